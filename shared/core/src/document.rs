@@ -1,0 +1,52 @@
+//! Reading the TOML and JSON that people write, with errors that name the key and the cure.
+
+use std::borrow::Cow;
+
+use serde::Deserializer;
+use serde::de::DeserializeOwned;
+
+use crate::{Error, Result, text};
+
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+pub fn parse_toml(source: &str) -> Result<toml::Table> {
+    source.parse().map_err(|error: toml::de::Error| {
+        // The parser's own message quotes the line, which may hold a key.
+        let line = error.span().map_or(1, |span| source[..span.start].matches('\n').count() + 1);
+        Error::input(format!("line {line} is not valid TOML: {}", error.message().trim()))
+    })
+}
+
+/// Gives a parsed document its type. An unknown key or value is refused with the nearest valid one.
+pub fn typed<'de, T: DeserializeOwned>(document: impl Deserializer<'de>) -> Result<T> {
+    serde_path_to_error::deserialize(document).map_err(|error| {
+        let cause = error.inner().to_string();
+        explain(&error.path().to_string(), cause.lines().next().unwrap_or_default())
+    })
+}
+
+fn explain(path: &str, cause: &str) -> Error {
+    let quoted: Vec<&str> = cause.split('`').skip(1).step_by(2).collect();
+    let (message, word, valid) = match quoted.split_first() {
+        Some((key, valid)) if cause.starts_with("unknown field") => {
+            let path = if path.ends_with(key) { path.to_owned() } else { format!("{path}.{key}") };
+            (format!("unknown key `{}`", path.trim_start_matches('.')), key, valid)
+        }
+        Some((value, valid)) if cause.starts_with("unknown variant") => {
+            (format!("`{path}` cannot be `{value}`"), value, valid)
+        }
+        _ if path == "." => return Error::input(cause),
+        _ => return Error::input(format!("`{path}`: {cause}")),
+    };
+    Error::input(message).hint(suggestion(word, valid))
+}
+
+/// A hint for a word that is not one of the valid ones.
+pub fn suggestion(word: &str, valid: &[&str]) -> String {
+    match text::nearest(word, valid.iter().copied()) {
+        Some(nearest) => format!("did you mean `{nearest}`? The choices are {}", valid.join(", ")),
+        None => "remove it".to_owned(),
+    }
+}

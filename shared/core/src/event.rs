@@ -1,0 +1,57 @@
+//! What happens during a goal, and the sink through which every layer reports it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_with::skip_serializing_none;
+
+use crate::evidence::{Digest, ToolCall};
+use crate::failure::Failure;
+use crate::model::{Effort, ModelRef, Role};
+use crate::usage::Usage;
+
+/// Something observed below the driver. It goes on the record.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(tag = "kind", content = "data", rename_all = "snake_case")]
+pub enum Observation {
+    ToolCall(ToolCall),
+    ModelCall(ModelCall),
+}
+
+#[skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ModelCall {
+    pub role: Role,
+    pub requested: ModelRef,
+    /// The model that really answered, where the runtime tells.
+    pub answered_by: Option<String>,
+    pub effort: Option<Effort>,
+    pub usage: Usage,
+    pub millis: u64,
+    pub failure: Option<Failure>,
+}
+
+/// What is going on at this moment. It is shown to a person and not recorded.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Progress<'a> {
+    Action(&'a str),
+    /// What the call under way has used so far.
+    Usage(Usage),
+}
+
+pub trait Sink {
+    fn observe(&self, observation: Observation);
+    fn progress(&self, progress: Progress<'_>);
+}
+
+/// One link of the record.
+#[skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Event {
+    pub seq: i64,
+    pub time: Timestamp,
+    pub kind: String,
+    pub goal_id: Option<String>,
+    pub data: Value,
+    pub hash: Digest,
+}

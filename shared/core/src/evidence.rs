@@ -1,0 +1,134 @@
+//! What ddc observes for itself: snapshots, changed files, check results and tool calls.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use sha2::{Digest as _, Sha256};
+
+use crate::text;
+
+/// A SHA-256 hash. Snapshots and their files are named by one.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Digest(#[serde(with = "hex")] pub [u8; 32]);
+
+impl Digest {
+    pub fn of(bytes: impl AsRef<[u8]>) -> Self {
+        Self(Sha256::digest(bytes).into())
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&hex::encode(self.0))
+    }
+}
+
+impl fmt::Debug for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ChangeKind {
+    Added,
+    Modified,
+    Deleted,
+    Renamed,
+}
+
+/// A changed file, by its path from the root of the workspace.
+#[skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    pub path: String,
+    pub change: ChangeKind,
+    /// The former path of a renamed file.
+    pub from: Option<String>,
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let paths: Vec<&str> = self.from.iter().chain([&self.path]).map(String::as_str).collect();
+        write!(f, "{:<8} {}", self.change, paths.join(" -> ").replace('\n', "\\n"))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Exit {
+    /// A death by signal is 128 plus the signal's number, as in a shell.
+    Code(i32),
+    TimedOut,
+}
+
+impl Exit {
+    pub const SUCCESS: Self = Self::Code(0);
+    /// What a shell answers for a command that it cannot find.
+    pub const NOT_FOUND: Self = Self::Code(127);
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exited with {code}"),
+            Self::TimedOut => f.write_str("timed out"),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CheckResult {
+    pub command: String,
+    pub exit: Exit,
+    /// An excerpt of stdout and stderr together.
+    pub output: String,
+    /// Stands for the whole output less timings and temporary paths; absent when the check was silent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<Digest>,
+}
+
+impl CheckResult {
+    pub fn passed(&self) -> bool {
+        self.exit == Exit::SUCCESS
+    }
+}
+
+impl fmt::Display for CheckResult {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` {}", self.command, self.exit)?;
+        if self.output.is_empty() { Ok(()) } else { write!(f, ":\n{}", self.output) }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ToolStatus {
+    Ok,
+    Failed,
+    Denied,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub tool: String,
+    /// The command or path where the tool has one, else its arguments as JSON.
+    pub input: String,
+    pub output: String,
+    pub status: ToolStatus,
+}
+
+impl ToolCall {
+    pub fn new(tool: &str, input: &str, output: &str, status: ToolStatus) -> Self {
+        let (input, output) = (text::excerpt(input, 4_096), text::excerpt(output, 2_000));
+        Self { tool: text::one_line(tool, 100), input, output, status }
+    }
+
+    pub fn is_command(&self) -> bool {
+        ["bash", "shell"].iter().any(|name| self.tool.eq_ignore_ascii_case(name))
+    }
+}

@@ -1,0 +1,77 @@
+//! Why a stage could not be carried out. A failure is never a pass, and never the worker's fault.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use crate::{Error, text};
+
+const MESSAGE_LIMIT: usize = 2_000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureKind {
+    #[strum(to_string = "not logged in")]
+    Auth,
+    #[strum(to_string = "out of credit")]
+    Billing,
+    #[strum(to_string = "rate-limited")]
+    RateLimited,
+    #[strum(to_string = "provider unavailable")]
+    Unavailable,
+    #[strum(to_string = "context window exceeded")]
+    ContextOverflow,
+    #[strum(to_string = "unknown model")]
+    UnknownModel,
+    /// The runtime stopped at a cap of its own on turns or money.
+    #[strum(to_string = "runtime's own limit reached")]
+    LimitReached,
+    #[strum(to_string = "unreadable reply")]
+    Unreadable,
+    #[strum(to_string = "timed out")]
+    TimedOut,
+    /// ddc ended the call, on a signal or at the goal's time cap.
+    #[strum(to_string = "stopped")]
+    Stopped,
+    #[strum(to_string = "runtime failed")]
+    Crashed,
+    /// ddc could not do its own part, such as starting a program or taking a snapshot.
+    #[strum(to_string = "system problem")]
+    System,
+}
+
+impl FailureKind {
+    /// Whether the same call may go better if it is simply made again.
+    pub fn is_transient(self) -> bool {
+        matches!(self, Self::RateLimited | Self::Unavailable | Self::TimedOut | Self::Crashed)
+    }
+}
+
+#[skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub message: String,
+    /// When a rate or usage limit ends, if the provider said.
+    pub resets_at: Option<Timestamp>,
+}
+
+impl Failure {
+    pub fn new(kind: FailureKind, message: impl AsRef<str>) -> Self {
+        Self { kind, message: text::excerpt(message.as_ref().trim(), MESSAGE_LIMIT), resets_at: None }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::new(FailureKind::System, error.to_string())
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.kind, self.message)
+    }
+}

@@ -1,0 +1,75 @@
+//! Finished rounds, and what can be read from them: a stall, and the best one.
+
+use std::cmp::Reverse;
+
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use super::State;
+use crate::evidence::{Change, CheckResult, Digest};
+use crate::gap::Gap;
+use crate::verdict::{Stage, Verdict};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Round {
+    pub work: Work,
+    pub review: Review,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Work {
+    pub before: Digest,
+    pub after: Digest,
+    pub reply: String,
+    /// Everything that the worker has changed since the start of the goal.
+    pub changes: Vec<Change>,
+    /// Equal for two rounds exactly when they leave the same changes.
+    pub fingerprint: Digest,
+    /// Ignored paths, too large to keep, that the worker removed in this round.
+    pub lost: Vec<String>,
+}
+
+#[skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Review {
+    pub verdict: Verdict,
+    pub checks: Vec<CheckResult>,
+    pub gap: Option<Gap>,
+}
+
+impl State {
+    /// Why the last round, which was rejected, shows that more rounds would not help.
+    pub(super) fn stall(&self) -> Option<String> {
+        let (last, earlier) = self.rounds[self.reviewed_rounds..].split_last()?;
+        let number = self.rounds.len();
+        if last.review.gap.is_some() && earlier.last()?.review.gap == last.review.gap {
+            return Some(format!("Rounds {} and {number} were rejected for the same gap.", number - 1));
+        }
+        // A goal that is answered in words can make progress without touching a file.
+        let has_checks = self.baseline.as_ref().is_some_and(|baseline| !baseline.checks.is_empty());
+        let is_about_files = has_checks || self.works().any(|work| !work.changes.is_empty());
+        let repeats = |round: &Round| {
+            round.work.fingerprint == last.work.fingerprint
+                && (is_about_files || round.work.reply == last.work.reply)
+        };
+        let repeated = self.reviewed_rounds + earlier.iter().position(repeats)? + 1;
+        Some(format!("Round {number} left the workspace as rejected round {repeated} had left it."))
+    }
+
+    /// What the panel last asked for, so that it does not move the goalposts.
+    pub fn last_panel_feedback(&self) -> Option<&str> {
+        let mut verdicts = self.rounds.iter().map(|round| &round.review.verdict);
+        verdicts.rfind(|verdict| verdict.stage == Stage::Panel).map(|verdict| verdict.feedback.as_str())
+    }
+
+    /// The accepted round; else the latest that got as far as the panel; else the one with the smallest
+    /// gap; else the latest.
+    pub fn best_round(&self) -> Option<u32> {
+        let rank = |review: &Review| {
+            let reached_panel = review.verdict.stage == Stage::Panel;
+            let gap_size = review.gap.map(|gap| gap.size).filter(|size| *size > 0 && !reached_panel);
+            (review.verdict.pass, reached_panel, gap_size.map(Reverse))
+        };
+        self.rounds.iter().zip(1..).max_by_key(|(round, _)| rank(&round.review)).map(|(_, number)| number)
+    }
+}

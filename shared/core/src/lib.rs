@@ -1,0 +1,19 @@
+//! The vocabulary of ddc and its decisions. Nothing here reads a clock, a file or the network.
+
+pub mod contract;
+pub mod document;
+pub mod error;
+pub mod event;
+pub mod evidence;
+pub mod failure;
+pub mod gap;
+pub mod goal;
+pub mod model;
+pub mod prompt;
+pub mod secrets;
+pub mod settings;
+pub mod text;
+pub mod usage;
+pub mod verdict;
+
+pub use error::{Context, Error, Result};

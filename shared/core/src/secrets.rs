@@ -1,0 +1,252 @@
+//! Recognising and masking secrets.
+//!
+//! The values to hide are registered once for the whole process, so that no call site can forget them.
+
+use std::borrow::Cow;
+use std::sync::{LazyLock, PoisonError, RwLock};
+
+use regex::bytes::{Captures, Regex, RegexBuilder};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+const MASK: &str = "***";
+const SHORTEST_SECRET: usize = 8;
+
+static KNOWN_VALUES: RwLock<Vec<String>> = RwLock::new(Vec::new());
+
+/// A kind of secret. Group 1 of the pattern is hidden. The pattern is compiled only once some text
+/// holds one of the lower-case cues, which keeps start-up quick.
+struct Shape {
+    cues: &'static [&'static str],
+    pattern: LazyLock<Regex>,
+    /// Spares a match that is ordinary code, which a judge needs to read.
+    is_code: fn(&Captures<'_>) -> bool,
+}
+
+const NAME: &str = r"(?i:(?:token|secret|passw(?:or)?d|api[_-]?key|(?:session|private|signing|access|secret)[_-]?key|credentials?|cookie|\bauth|authorization))";
+const NAME_CUES: &[&str] = &["token", "secret", "passw", "key", "credential", "cookie", "auth"];
+
+macro_rules! shape {
+    ($cues:expr, $pattern:expr) => {
+        shape!($cues, $pattern, |_| false)
+    };
+    ($cues:expr, $pattern:expr, $is_code:expr) => {
+        Shape { cues: $cues, pattern: LazyLock::new(|| compile(&$pattern)), is_code: $is_code }
+    };
+}
+
+static SHAPES: [Shape; 8] = [
+    shape!(
+        &["private key"],
+        r"-----BEGIN [A-Z ]*PRIVATE KEY-----((?:(?:\s|\\n|\\r)+[-+]?[A-Za-z0-9+/=]{16,})+(?:(?:\s|\\n|\\r)+[-+]?[A-Za-z0-9+/=]+)?)"
+    ),
+    shape!(
+        &[
+            "sk-",
+            "xox",
+            "xapp-",
+            "ghp_",
+            "gho_",
+            "ghs_",
+            "ghu_",
+            "github_pat_",
+            "glpat-",
+            "akia",
+            "aiza",
+            "eyj"
+        ],
+        r"\b((?:sk-ant-|sk-proj-|xox[abp]-|xapp-|gh[opsu]_|github_pat_|glpat-)[\w-]{8,}|sk-\w{20,}|AKIA[A-Z0-9]{12,}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*)"
+    ),
+    shape!(
+        &["bearer "],
+        r"\bBearer ([\w.~+/=-]*\d[\w.~+/=-]{7,}|[\w.~+/=-]{7,}\d[\w.~+/=-]*|[\w.~+/=-]{20,})"
+    ),
+    shape!(
+        &["authorization"],
+        r#"(?i)authorization["']?\s*[:=]\s*["']?(?:basic|bearer|token) ([\w.~+/=-]{6,})"#
+    ),
+    shape!(&["://"], r#"://[^\s/:@"']*:([^\s/@"'${<][^\s/@"']*)@"#),
+    shape!(&["/bot", "hooks.slack.com"], r"/bot\d+:([\w-]{20,})|hooks\.slack\.com/services/([\w/]+)"),
+    // A secret's name with a quoted literal that has no spaces or placeholders.
+    shape!(
+        NAME_CUES,
+        format!(r#"{NAME}\\?["']?[ \t]*[:=][ \t]*\\?["']([^\s"'\\${{}}<>]{{6,}})\\?["']"#),
+        is_lexer_token
+    ),
+    // The same unquoted, as in an env file, a header or a URL. Calls and indexing are code, not values.
+    shape!(NAME_CUES, format!(r#"{NAME}(?:=|: )([\w+/=.~!@#%^-]{{6,}})(?:$|[\s&;"'])"#), is_assignment),
+];
+
+fn compile(pattern: &str) -> Regex {
+    RegexBuilder::new(pattern).unicode(false).build().expect("secret patterns are valid")
+}
+
+/// Whether an environment variable should be kept from children that have no need of it.
+pub fn is_secret_variable(name: &str, value: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    if name.starts_with("GIT_CONFIG_KEY_") || name.ends_with("_PROXY") {
+        return false;
+    }
+    has_secret_name(&name) || matches!(mask_shapes(value), Cow::Owned(_))
+}
+
+fn has_secret_name(upper_case_name: &str) -> bool {
+    const ENDINGS: [&str; 8] =
+        ["KEY", "TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIALS"];
+    const WORDS: [&str; 6] = ["AUTH", "PASS", "PAT", "COOKIE", "CREDENTIAL", "WEBHOOK"];
+    let is_secret = |word| WORDS.contains(&word) || ENDINGS.iter().any(|ending| str::ends_with(word, ending));
+    upper_case_name.split(['_', '-']).any(is_secret)
+}
+
+/// From now on, masks this variable's value wherever it appears, if its name marks it as a secret.
+pub fn register_variable(name: &str, value: &str) {
+    if has_secret_name(&name.to_ascii_uppercase()) && !name.starts_with("GIT_CONFIG_KEY_") {
+        register(value);
+    }
+}
+
+/// From now on, masks this value wherever it appears. Paths and plain words such as `postgres` are
+/// let through, since hiding them everywhere would garble code.
+pub fn register(value: &str) {
+    let is_plain_word = value.len() < 12 && value.bytes().all(|byte| byte.is_ascii_lowercase());
+    let is_path = value.starts_with('/') && value.matches('/').count() > 1 && !value.contains(['+', '=']);
+    let mut known = KNOWN_VALUES.write().unwrap_or_else(PoisonError::into_inner);
+    if value.len() >= SHORTEST_SECRET && !is_plain_word && !is_path && !known.iter().any(|old| old == value) {
+        known.push(value.to_owned());
+        known.sort_by_key(|value| std::cmp::Reverse(value.len()));
+    }
+}
+
+pub fn mask(text: &str) -> Cow<'_, str> {
+    let known = KNOWN_VALUES.read().unwrap_or_else(PoisonError::into_inner);
+    let mut present = known.iter().filter(|value| text.contains(*value)).peekable();
+    if present.peek().is_none() {
+        return mask_shapes(text);
+    }
+    let replaced = present.fold(text.to_owned(), |text, value| text.replace(value, MASK));
+    Cow::Owned(mask_shapes(&replaced).into_owned())
+}
+
+fn mask_shapes(text: &str) -> Cow<'_, str> {
+    let lower_case = text.to_ascii_lowercase();
+    let mut spans = Vec::new();
+    for shape in &SHAPES {
+        if shape.cues.iter().any(|cue| lower_case.contains(cue)) {
+            let found = shape.pattern.captures_iter(text.as_bytes()).filter(|found| !(shape.is_code)(found));
+            spans
+                .extend(found.filter_map(|found| found.get(1).or(found.get(2))).map(|secret| secret.range()));
+        }
+    }
+    if spans.is_empty() {
+        return Cow::Borrowed(text);
+    }
+    spans.sort_by_key(|span| span.start);
+    let (mut masked, mut position) = (String::new(), 0);
+    for span in spans {
+        if span.start >= position {
+            masked += &text[position..span.start];
+            masked += MASK;
+        }
+        position = position.max(span.end);
+    }
+    Cow::Owned(masked + &text[position..])
+}
+
+fn is_identifier(value: &[u8]) -> bool {
+    value.iter().all(|byte| byte.is_ascii_alphabetic() || b"_.".contains(byte))
+}
+
+/// Such as `token = "IDENTIFIER"`.
+fn is_lexer_token(found: &Captures<'_>) -> bool {
+    found[0].starts_with(b"token") && is_identifier(&found[1]) && found[1].len() < 16
+}
+
+/// Such as `token=next_token` or `password: String`, but not `PASSWORD=swordfish`.
+fn is_assignment(found: &Captures<'_>) -> bool {
+    is_identifier(&found[1]) && !found[0].iter().take(3).all(u8::is_ascii_uppercase)
+}
+
+/// A copy of any serialisable value with every string in it masked.
+pub fn masked<T: Serialize + DeserializeOwned>(value: &T) -> T {
+    serde_json::from_value(masked_json(value)).expect("masking keeps the shape of a value")
+}
+
+pub fn masked_json(value: &impl Serialize) -> Value {
+    fn visit(value: &mut Value) {
+        match value {
+            Value::String(text) => {
+                if let Cow::Owned(masked) = mask(text) {
+                    *text = masked;
+                }
+            }
+            Value::Array(items) => items.iter_mut().for_each(visit),
+            Value::Object(fields) => fields.values_mut().for_each(visit),
+            _ => {}
+        }
+    }
+    let mut json = serde_json::to_value(value).expect("ddc's types serialise to JSON");
+    visit(&mut json);
+    json
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn masks_each_kind_of_secret() {
+        let key = format!("-----BEGIN RSA PRIVATE KEY-----\n+{0}\n+{0}\n+AB==\n+-----END", "QUJD".repeat(16));
+        for (text, expected) in [
+            ("use sk-ant-api03-abcdefgh now", "use *** now"),
+            ("id AKIAIOSFODNN7EXAMPLE", "id ***"),
+            ("Authorization: Basic dXNlcjpwYXNz", "Authorization: Basic ***"),
+            ("curl -H 'X: Bearer abc123def456'", "curl -H 'X: Bearer ***'"),
+            ("postgres://app:s3cr3t@db/x", "postgres://app:***@db/x"),
+            (r#"{"api_key": "abcdef", "n": 1}"#, r#"{"api_key": "***", "n": 1}"#),
+            ("password = '密碼密碼'", "password = '***'"),
+            ("DB_PASSWORD=swordfish\nPORT=1", "DB_PASSWORD=***\nPORT=1"),
+            ("GET /a?access_token=a1b2c3d4&x=1", "GET /a?access_token=***&x=1"),
+            ("https://hooks.slack.com/services/T0/B0/xyz", "https://hooks.slack.com/services/***"),
+            (&key, "-----BEGIN RSA PRIVATE KEY-----***\n+-----END"),
+        ] {
+            assert_eq!(mask(text), expected);
+            assert_eq!(mask(expected), expected, "masking twice changes nothing more");
+        }
+    }
+
+    #[test]
+    fn leaves_ordinary_code_alone() {
+        for code in [
+            "token = next(tokens)",
+            "login(password=password, token=self.token )",
+            "password: String,",
+            "let secret = load_secret();",
+            r#"api_key = "${API_KEY}""#,
+            r#"token = "IDENTIFIER""#,
+            "Bearer tokens expire; see http://localhost:8080/a@b",
+            "task-runner-configuration-for-everything",
+        ] {
+            assert_eq!(mask(code), code);
+        }
+    }
+
+    #[test]
+    fn masks_the_values_of_secret_variables_only() {
+        register_variable("DEPLOY_TOKEN", "Zq81-unusual");
+        register_variable("EDITOR", "Zq82-unusual");
+        register_variable("POSTGRES_PASSWORD", "postgres");
+        assert_eq!(mask("Zq81-unusual Zq82-unusual postgres"), "*** Zq82-unusual postgres");
+    }
+
+    #[test]
+    fn tells_secret_variables_from_their_look_alikes() {
+        for name in ["OPENAI_API_KEY", "GITHUB_TOKEN", "PGPASSWORD", "npm_config__auth", "SSH_AUTH_SOCK"] {
+            assert!(is_secret_variable(name, "x"), "{name}");
+        }
+        for name in ["PATH", "PWD", "GIT_AUTHOR_NAME", "TOKENIZERS_PARALLELISM", "GIT_CONFIG_KEY_0"] {
+            assert!(!is_secret_variable(name, "x"), "{name}");
+        }
+        assert!(is_secret_variable("DATABASE_URL", "postgres://app:s3cr3t@db/x"));
+    }
+}

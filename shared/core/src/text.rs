@@ -1,0 +1,110 @@
+//! Shortening text without splitting a character, a secret, or the reader's understanding.
+
+use crate::secrets;
+
+/// Masks secrets, then keeps about `limit` bytes from the two ends and says how much was left out.
+pub fn excerpt(text: &str, limit: usize) -> String {
+    Ends::of(text, limit).excerpt(limit)
+}
+
+/// As much of a masked text as an excerpt could need, for when its size is not yet known.
+pub struct Ends {
+    head: String,
+    tail: String,
+    length: usize,
+}
+
+impl Ends {
+    pub fn of(text: &str, largest_limit: usize) -> Self {
+        let text = secrets::mask(text);
+        Self {
+            head: head(&text, largest_limit).into(),
+            tail: tail(&text, largest_limit).into(),
+            length: text.len(),
+        }
+    }
+
+    /// The end gets the larger share, because that is where tools print their conclusions.
+    pub fn excerpt(&self, limit: usize) -> String {
+        if self.length <= limit {
+            return self.head.clone();
+        }
+        let (head, tail) = (head(&self.head, limit / 3), tail(&self.tail, limit - limit / 3));
+        join_ends(head, (self.length - head.len() - tail.len()) as u64, tail)
+    }
+}
+
+fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+pub fn join_ends(head: &str, omitted_bytes: u64, tail: &str) -> String {
+    format!("{head}\n[... {omitted_bytes} bytes cut ...]\n{tail}")
+}
+
+/// Masks secrets and gives one line of at most `limit` characters.
+pub fn one_line(text: &str, limit: usize) -> String {
+    let text = secrets::mask(text);
+    let mut characters =
+        text.split_whitespace().flat_map(|word| [' '].into_iter().chain(word.chars())).skip(1);
+    let mut line: String = characters.by_ref().take(limit).collect();
+    if characters.next().is_some() {
+        line.pop();
+        line.push('…');
+    }
+    line
+}
+
+/// "1 round", "2 rounds".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The first `most` items, and how many more there are.
+pub fn some_of(items: impl IntoIterator<Item = impl ToString>, most: usize, separator: &str) -> String {
+    let mut items = items.into_iter();
+    let mut shown = Vec::from_iter(items.by_ref().take(most).map(|item| item.to_string()));
+    shown.extend(Some(items.count()).filter(|more| *more > 0).map(|more| format!("and {more} more")));
+    shown.join(separator)
+}
+
+/// The candidate that a mistyped word most likely meant.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    let scored = candidates.into_iter().map(|candidate| (strsim::jaro_winkler(&word, candidate), candidate));
+    scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    #[test]
+    fn one_line_folds_white_space_and_marks_a_cut() {
+        assert_eq!(one_line("  a\n\tb ", 10), "a b");
+        assert_eq!(one_line("你好世界🙂!", 5), "你好世界…");
+    }
+
+    #[test]
+    fn a_secret_at_the_cut_does_not_leak_in_part() {
+        let text = format!("{} ghp_{}", "x".repeat(100), "Z9".repeat(18));
+        assert!(!excerpt(&text, 30).contains("Z9"));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn an_excerpt_is_whole_or_says_that_it_was_cut(text in "[a中🙂é\n]{0,80}", limit in 0..200usize) {
+            let short = excerpt(&text, limit);
+            prop_assert_eq!(short == text, text.len() <= limit);
+            prop_assert_eq!(short.contains("bytes cut"), text.len() > limit);
+            prop_assert!(short.len() <= limit + 30);
+        }
+    }
+}

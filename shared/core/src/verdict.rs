@@ -1,0 +1,52 @@
+//! The answer to "is this done?", and who gave it.
+
+use serde::{Deserialize, Serialize};
+
+/// The step of judging that decided. They run in this order, and the first rejection ends the round.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Stage {
+    Outcome,
+    Checks,
+    Panel,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AspectVerdict {
+    pub name: String,
+    pub pass: bool,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CriterionVerdict {
+    pub id: String,
+    pub pass: bool,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub pass: bool,
+    pub feedback: String,
+    pub stage: Stage,
+    pub aspects: Vec<AspectVerdict>,
+    pub criteria: Vec<CriterionVerdict>,
+    /// The model that answered, or `ddc` for a stage that needs none.
+    pub judge: String,
+}
+
+impl Verdict {
+    /// A verdict that ddc reached without a model.
+    pub fn mechanical(stage: Stage, pass: bool, feedback: impl Into<String>) -> Self {
+        Self {
+            pass,
+            feedback: feedback.into(),
+            stage,
+            aspects: vec![],
+            criteria: vec![],
+            judge: "ddc".into(),
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Where things are kept, and reading the settings from there.
+
+use std::fs::{self, DirBuilder};
+use std::io::ErrorKind;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{self, Path, PathBuf};
+
+use ddc_core::settings::{Layer, Scope, Settings};
+use ddc_core::{Context, Error, Result, document};
+
+use crate::Store;
+
+/// Naming a home creates nothing, so that a refused command leaves no trace.
+#[derive(Debug, Clone)]
+pub struct Home {
+    dir: PathBuf,
+    named_config: Option<PathBuf>,
+}
+
+impl Home {
+    pub fn locate(dir: Option<&Path>, config: Option<&Path>) -> Result<Self> {
+        let dir = dir.map(Path::to_owned).or_else(|| Some(std::env::home_dir()?.join(".ddc")));
+        let dir =
+            dir.ok_or_else(|| Error::input("there is no home folder").hint("set DDC_HOME or pass --home"))?;
+        if dir.exists() && !dir.is_dir() {
+            return Err(
+                Error::input(format!("{} is not a folder", dir.display())).hint("name a folder with --home")
+            );
+        }
+        let absolute = |path: &Path| path::absolute(path).context("cannot find the current directory");
+        Ok(Self { dir: absolute(&dir)?, named_config: config.map(absolute).transpose()? })
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.named_config.clone().unwrap_or_else(|| self.dir.join("config.toml"))
+    }
+
+    /// A folder of the home, which is created now, private to the user, if this is its first use.
+    pub fn folder(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.dir.join(name);
+        let created = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
+        created.with_context(|| format!("cannot create {}", folder.display())).map(|()| folder)
+    }
+
+    pub fn open_store(&self) -> Result<Store> {
+        Store::open(&self.folder("")?.join("ddc.db"))
+    }
+
+    pub fn settings(&self, agent: Option<&str>) -> Result<Settings> {
+        if let Some(file) = self.named_config.as_ref().filter(|file| !file.exists()) {
+            return Err(Error::input(format!("there is no settings file {}", file.display()))
+                .hint("correct --config, or write the file with `ddc-goal init`"));
+        }
+        let global = read_layer(&self.config_file(), Scope::Global)?;
+        let own = agent.map(|name| read_layer(&self.agent_dir(name)?.join("agent.toml"), Scope::Agent));
+        Settings::cascade(global, own.transpose()?.unwrap_or_default())
+    }
+
+    /// The agent's standing instructions.
+    pub fn soul(&self, agent: &str) -> Result<Option<String>> {
+        read_optional(&self.agent_dir(agent)?.join("SOUL.md"))
+    }
+
+    pub fn agents(&self) -> Vec<String> {
+        let entries = fs::read_dir(self.dir.join("agents")).into_iter().flatten().flatten();
+        let folders = entries.filter(|entry| entry.path().is_dir());
+        let mut names: Vec<_> = folders.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        names.sort();
+        names
+    }
+
+    fn agent_dir(&self, name: &str) -> Result<PathBuf> {
+        let (agents, folder) = (self.agents(), self.dir.join("agents").join(name));
+        if agents.iter().any(|agent| agent == name) {
+            return Ok(folder);
+        }
+        let hint = match &agents[..] {
+            [] => format!("create the folder {}", folder.display()),
+            _ => document::suggestion(name, &Vec::from_iter(agents.iter().map(String::as_str))),
+        };
+        Err(Error::input(format!("there is no agent `{name}`")).hint(hint))
+    }
+}
+
+fn read_layer(file: &Path, scope: Scope) -> Result<Layer> {
+    Layer::parse(&read_optional(file)?.unwrap_or_default(), scope)
+        .map_err(|error| error.within(file.display()))
+}
+
+fn read_optional(file: &Path) -> Result<Option<String>> {
+    match fs::read(file) {
+        Ok(bytes) => Ok(Some(document::decode(&bytes).into_owned())),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(Error::input(format!("cannot read {}: {error}", file.display()))),
+    }
+}

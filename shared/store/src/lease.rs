@@ -1,0 +1,42 @@
+//! The right to work on a goal and in its folder. It is a file lock, so the system takes it back from
+//! a driver that dies, however it dies, and no timer has to guess.
+
+use std::fs::{File, TryLockError};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use ddc_core::evidence::Digest;
+use ddc_core::{Context, Result};
+
+use crate::Home;
+
+#[must_use = "the lease ends when it is dropped"]
+pub struct Lease {
+    _locks: Vec<File>,
+}
+
+impl Home {
+    /// `None` while another process holds this folder, one inside it, or one around it.
+    pub fn lease_folder(&self, root: &Path) -> Result<Option<Lease>> {
+        let locks = root.ancestors().map(|folder| {
+            let name = Digest::of(folder.as_os_str().as_bytes()).to_string();
+            self.lock(&name, if folder == root { File::try_lock } else { File::try_lock_shared })
+        });
+        Ok(locks.collect::<Result<Option<_>>>()?.map(|locks| Lease { _locks: locks }))
+    }
+
+    /// `None` while a live driver has this goal.
+    pub fn lease_goal(&self, id: &str) -> Result<Option<Lease>> {
+        Ok(self.lock(id, File::try_lock)?.map(|lock| Lease { _locks: vec![lock] }))
+    }
+
+    fn lock(&self, name: &str, take: fn(&File) -> Result<(), TryLockError>) -> Result<Option<File>> {
+        let path = self.folder("locks")?.join(name);
+        let failed = || format!("cannot lock {}", path.display());
+        let file = File::create(&path).with_context(failed)?;
+        match take(&file) {
+            Err(TryLockError::WouldBlock) => Ok(None),
+            taken => taken.with_context(failed).map(|()| Some(file)),
+        }
+    }
+}

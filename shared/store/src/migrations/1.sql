@@ -1,0 +1,42 @@
+CREATE TABLE goals (
+    id       TEXT PRIMARY KEY,
+    created  TEXT NOT NULL,
+    contract TEXT NOT NULL,
+    setup    TEXT NOT NULL,
+    status   TEXT NOT NULL,
+    state    TEXT NOT NULL
+) STRICT;
+
+CREATE INDEX goals_by_status ON goals (status);
+
+CREATE TRIGGER contract_is_frozen BEFORE UPDATE OF id, created, contract, setup ON goals
+BEGIN SELECT RAISE(ABORT, 'goal_contract_frozen'); END;
+
+-- REPLACE would get round the trigger above, and fires no trigger for what it deletes.
+CREATE TRIGGER goal_is_not_replaced BEFORE INSERT ON goals
+WHEN EXISTS (SELECT 1 FROM goals WHERE id = NEW.id)
+BEGIN SELECT RAISE(ABORT, 'goal_contract_frozen'); END;
+
+CREATE TRIGGER goal_is_not_deleted BEFORE DELETE ON goals
+BEGIN SELECT RAISE(ABORT, 'goal_contract_frozen'); END;
+
+CREATE TABLE events (
+    seq     INTEGER PRIMARY KEY,
+    time    TEXT NOT NULL,
+    kind    TEXT NOT NULL,
+    goal_id TEXT REFERENCES goals,
+    data    TEXT NOT NULL,
+    hash    BLOB NOT NULL
+) STRICT;
+
+CREATE INDEX events_by_goal ON events (goal_id, kind);
+
+CREATE TRIGGER event_is_not_changed BEFORE UPDATE ON events
+BEGIN SELECT RAISE(ABORT, 'events_append_only'); END;
+
+CREATE TRIGGER event_is_not_replaced BEFORE INSERT ON events
+WHEN NEW.seq <= (SELECT max(seq) FROM events)
+BEGIN SELECT RAISE(ABORT, 'events_append_only'); END;
+
+CREATE TRIGGER event_is_not_deleted BEFORE DELETE ON events
+BEGIN SELECT RAISE(ABORT, 'events_append_only'); END;
