@@ -1,0 +1,69 @@
+//! The variables that a child gets: the operator's, less any secret that it has no need of.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use ddc_core::secrets;
+
+/// Git sets these for its hooks. They would aim a child's git at the wrong repository or index.
+const GIT_LOCATIONS: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"];
+
+#[derive(Debug, Clone, Default)]
+pub struct Environment(pub(crate) BTreeMap<OsString, OsString>);
+
+/// Has the values of this process's secret variables masked from now on.
+pub fn register_secrets() {
+    for (name, value) in env::vars_os() {
+        secrets::register_variable(&name.to_string_lossy(), &value.to_string_lossy());
+    }
+}
+
+impl Environment {
+    /// Keeps only the secrets that are named. A name that ends in `*` is a prefix.
+    pub fn inherit(kept_secrets: &[impl AsRef<str>]) -> Self {
+        let is_kept = |name: &str| {
+            let mut patterns = kept_secrets.iter().map(AsRef::as_ref);
+            patterns
+                .any(|kept| kept.strip_suffix('*').map_or(kept == name, |prefix| name.starts_with(prefix)))
+        };
+        let is_passed = |(name, value): &(OsString, OsString)| {
+            let name = name.to_string_lossy();
+            !GIT_LOCATIONS.contains(&&*name)
+                && (is_kept(&name) || !secrets::is_secret_variable(&name, &value.to_string_lossy()))
+        };
+        Self(env::vars_os().filter(is_passed).collect())
+    }
+
+    pub fn with(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        secrets::register_variable(name, &value.as_ref().to_string_lossy());
+        self.0.insert(name.into(), value.as_ref().into());
+        self
+    }
+
+    pub fn without(mut self, name: &str) -> Self {
+        self.0.remove(OsStr::new(name));
+        self
+    }
+
+    /// A variable's value, unless it is unset, empty or not text.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(OsStr::new(name))?.to_str().filter(|value| !value.is_empty())
+    }
+
+    /// Puts ddc's own binaries on the PATH, after the operator's.
+    pub fn with_ddc_on_path(self) -> Self {
+        let own_folder = env::current_exe().ok().and_then(|exe| exe.parent().map(Path::to_owned));
+        let folders = self.get("PATH").into_iter().flat_map(env::split_paths).chain(own_folder);
+        match env::join_paths(folders) {
+            Ok(path) => self.with("PATH", path),
+            Err(_) => self,
+        }
+    }
+
+    /// The executable that this name stands for. A relative path starts from ddc's own directory.
+    pub fn find_program(&self, name: impl AsRef<OsStr>) -> Option<PathBuf> {
+        which::which_in(name, self.0.get(OsStr::new("PATH")), env::current_dir().unwrap_or_default()).ok()
+    }
+}

@@ -1,0 +1,13 @@
+//! The one way in which ddc runs a child: with a deadline, bounded capture, and an end to its whole tree.
+//!
+//! Every child runs under a supervisor, which is this same executable started again. A binary that
+//! runs jobs must therefore call [`supervise_if_asked`] first thing in `main`.
+
+mod capture;
+mod environment;
+mod job;
+mod supervisor;
+
+pub use environment::{Environment, register_secrets};
+pub use job::{Finished, Job, Reading};
+pub use supervisor::supervise_if_asked;

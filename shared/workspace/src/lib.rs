@@ -1,0 +1,105 @@
+//! The folder that an agent works in: snapshots of it, the differences between them, and checks run in it.
+//!
+//! Snapshots are made by reading the files. Nothing in `.git` is written, and nothing in it can hide an edit.
+
+mod checks;
+mod compare;
+mod glob;
+mod objects;
+mod patch;
+mod renames;
+mod restore;
+mod rules;
+mod scan;
+mod tree;
+
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use ddc_core::evidence::Digest;
+use ddc_core::{Error, Result};
+
+pub use checks::CheckRunner;
+pub use compare::{Comparison, FileChange, Span};
+pub use glob::Glob;
+
+use crate::objects::Objects;
+use crate::rules::Rules;
+use crate::scan::Scan;
+use crate::tree::Snapshot;
+
+pub struct Workspace {
+    root: PathBuf,
+    /// ddc's own folder, which snapshots leave out if it lies inside the workspace.
+    home: PathBuf,
+    objects: Objects,
+    seen: Mutex<Option<scan::Seen>>,
+}
+
+/// Where an operator who stands in `dir` means to work.
+#[derive(Debug, Clone)]
+pub struct Place {
+    /// The repository around `dir`, short of the user's home; else `dir` itself.
+    pub root: PathBuf,
+    pub dir: PathBuf,
+}
+
+impl Place {
+    pub fn around(dir: &Path) -> Result<Self> {
+        let refuse = |cause: &dyn std::fmt::Display| {
+            Error::input(format!("cannot work in {}: {cause}", dir.display()))
+                .hint("name an existing folder with -C")
+        };
+        let dir = dir.canonicalize().map_err(|error| refuse(&error))?;
+        if !dir.is_dir() || dir.parent().is_none() || dir.to_str().is_none() {
+            return Err(refuse(&"it is not a project folder with a UTF-8 path"));
+        }
+        let user_home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+        let mut candidates = dir.ancestors().take_while(|folder| Some(*folder) != user_home.as_deref());
+        let root = candidates.find(|folder| folder.parent().is_some() && folder.join(".git").exists());
+        Ok(Self { root: root.unwrap_or(&dir).to_owned(), dir })
+    }
+}
+
+impl Workspace {
+    /// Keeps the snapshots of `root` in the existing folder `home`.
+    pub fn open(root: &Path, home: &Path) -> Result<Self> {
+        let objects = Objects::open(&home.join("snapshots.db"))?;
+        let home = home.canonicalize().unwrap_or_else(|_| home.to_owned());
+        Ok(Self { root: root.to_owned(), home, objects, seen: Mutex::default() })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The first snapshot of a goal. It fixes the ignore rules for all that follow it.
+    pub async fn first_snapshot(&self) -> Result<Digest> {
+        let rules = Mutex::new(Rules::of_repository(&self.root).await);
+        let root = Scan::run(self, &Rules::learner(&rules, &self.root))?;
+        let rules = self.objects.put_value(&*objects::lock(&rules))?;
+        self.commit(&Snapshot { rules, root })
+    }
+
+    /// The workspace as it is now, under the ignore rules of an earlier snapshot.
+    pub fn snapshot(&self, earlier: Digest) -> Result<Digest> {
+        let Snapshot { rules, .. } = self.objects.get_value(&earlier.0)?;
+        let root = Scan::run(self, &self.objects.get_value::<Rules>(&rules)?.reader())?;
+        self.commit(&Snapshot { rules, root })
+    }
+
+    /// Keeps bytes that must not go into the store because they hold a secret.
+    pub fn keep_private(&self, bytes: Vec<u8>) -> Result<Digest> {
+        let id = self.objects.put(bytes)?;
+        self.objects.flush().map(|()| Digest(id))
+    }
+
+    pub fn read_private(&self, id: Digest) -> Result<Vec<u8>> {
+        self.objects.get(&id.0)
+    }
+
+    fn commit(&self, snapshot: &Snapshot) -> Result<Digest> {
+        let id = self.objects.put_value(snapshot)?;
+        self.objects.flush().map(|()| Digest(id))
+    }
+}

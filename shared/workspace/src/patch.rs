@@ -1,0 +1,97 @@
+//! A changed file as a unified diff, in the form that `git apply` reads.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::time::Duration;
+
+use ddc_core::{Result, secrets};
+use similar::TextDiff;
+
+use crate::tree::Node;
+use crate::{FileChange, Workspace};
+
+const LARGEST_SHOWN: u64 = 16 << 20;
+/// Past this the diff is still right, but may be longer than it has to be.
+const SEARCH_TIME: Duration = Duration::from_millis(500);
+const LINK_MODE: u32 = 0o120_000;
+
+impl Workspace {
+    /// Secrets in it are masked.
+    pub fn patch(&self, change: &FileChange) -> Result<String> {
+        let (old_mode, new_mode) = (change.old.as_ref().map(git_mode), change.new.as_ref().map(git_mode));
+        if old_mode.zip(new_mode).is_some_and(|(old, new)| (old == LINK_MODE) != (new == LINK_MODE)) {
+            let removal = self.patch(&FileChange { new: None, ..change.clone() })?;
+            return Ok(removal + &self.patch(&FileChange { old: None, ..change.clone() })?);
+        }
+        let old_path = change.from.as_ref().unwrap_or(&change.path);
+        let (a, b) = (quote("a/", old_path), quote("b/", &change.path));
+        let mut patch = format!("diff --git {a} {b}\n");
+        match (old_mode, new_mode) {
+            (None, Some(mode)) => patch += &format!("new file mode {mode:o}\n"),
+            (Some(mode), None) => patch += &format!("deleted file mode {mode:o}\n"),
+            (Some(old), Some(new)) if old != new => patch += &format!("old mode {old:o}\nnew mode {new:o}\n"),
+            _ => {}
+        }
+        if change.from.is_some() {
+            patch += &format!("rename from {}\nrename to {}\n", quote("", old_path), quote("", &change.path));
+        }
+        let label = |side: &Option<Node>, name| if side.is_some() { name } else { "/dev/null".to_owned() };
+        patch += &self.hunks(change, &label(&change.old, a), &label(&change.new, b))?;
+        Ok(secrets::mask(&patch).into_owned())
+    }
+
+    fn hunks(&self, change: &FileChange, a: &str, b: &str) -> Result<String> {
+        let content = |node: &Option<Node>| node.as_ref()?.content();
+        if content(&change.old).is_some() && content(&change.old) == content(&change.new) {
+            return Ok(String::new());
+        }
+        let (Some(old), Some(new)) = (self.bytes(change.old.as_ref())?, self.bytes(change.new.as_ref())?)
+        else {
+            return Ok(format!("Files {a} and {b} differ, and are unreadable or too large to show\n"));
+        };
+        if old.contains(&0) || new.contains(&0) {
+            return Ok(format!("Binary files {a} and {b} differ ({} and {} bytes)\n", old.len(), new.len()));
+        }
+        // Only a line feed ends a line, as for git; the library would end one at a lone carriage return too.
+        let [old, new] =
+            [&old, &new].map(|bytes| Vec::from_iter(bytes.split_inclusive(|&byte| byte == b'\n')));
+        let diff =
+            TextDiff::configure().timeout(SEARCH_TIME).newline_terminated(true).diff_slices(&old, &new);
+        // A tab ends a name that has spaces in it.
+        let [a, b] =
+            [a, b].map(|name| if name.contains(' ') { format!("{name}\t") } else { name.to_owned() });
+        Ok(diff.unified_diff().header(&a, &b).to_string())
+    }
+
+    fn bytes(&self, node: Option<&Node>) -> Result<Option<Vec<u8>>> {
+        match node {
+            None => Ok(Some(vec![])),
+            Some(Node::Link { target }) => Ok(Some(target.clone())),
+            Some(Node::File { content, .. }) if content.size <= LARGEST_SHOWN => {
+                self.objects.get_file(*content).map(Some)
+            }
+            Some(_) => Ok(None),
+        }
+    }
+}
+
+fn git_mode(node: &Node) -> u32 {
+    match node {
+        Node::Link { .. } => LINK_MODE,
+        Node::File { mode, .. } => 0o100_000 | mode,
+        _ => 0o100_644,
+    }
+}
+
+/// A name that could be mistaken for a line of the diff, or that is not UTF-8, is quoted with octal escapes.
+fn quote(prefix: &str, path: &Path) -> String {
+    let is_awkward = |character: char| character.is_control() || matches!(character, '"' | '\\');
+    if let Some(name) = path.to_str().filter(|name| !name.contains(is_awkward)) {
+        return format!("{prefix}{name}");
+    }
+    let escape = |&byte: &u8| match char::from(byte) {
+        plain if plain.is_ascii() && !is_awkward(plain) => plain.to_string(),
+        _ => format!("\\{byte:03o}"),
+    };
+    format!("\"{prefix}{}\"", path.as_os_str().as_bytes().iter().map(escape).collect::<String>())
+}

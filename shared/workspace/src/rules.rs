@@ -1,0 +1,138 @@
+//! Which paths are ignored. The rules are read once, at the start of a goal, so a worker cannot hide a
+//! file by adding one.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::Duration;
+
+use ddc_core::document;
+use ddc_process::{Environment, Job, Reading};
+use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
+use serde::{Deserialize, Serialize};
+
+use crate::objects::lock;
+
+/// Ignored in any project, unless git tracks them or a rule of the project's takes them back.
+const PRIVATE_FILES: [&str; 5] = [".env", ".env.*", "!.env.example", "!.env.sample", "!.env.template"];
+
+/// Folders that tools fill by themselves, each with the file that must be in it if its name is not proof enough.
+const TOOL_FOLDERS: [(&str, Option<&str>); 10] = [
+    ("__pycache__", None),
+    (".pytest_cache", None),
+    (".mypy_cache", None),
+    (".ruff_cache", None),
+    (".tox", None),
+    (".gradle", None),
+    ("node_modules", None),
+    ("target", Some("CACHEDIR.TAG")),
+    (".venv", Some("pyvenv.cfg")),
+    ("venv", Some("pyvenv.cfg")),
+];
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Rules {
+    /// The user's global excludes and the repository's `info/exclude`.
+    excludes: String,
+    /// The text of each `.gitignore`, by folder.
+    files: BTreeMap<String, String>,
+    /// Files that git tracks although a rule matches them.
+    tracked: BTreeSet<PathBuf>,
+}
+
+/// What a scan needs to know of the rules, whether they are being learnt or were stored.
+pub struct RuleSource<'a> {
+    pub base: Gitignore,
+    pub tracked: BTreeSet<PathBuf>,
+    text_in: Box<dyn Fn(&Path) -> Option<String> + Sync + 'a>,
+}
+
+impl Rules {
+    /// All but the `.gitignore` files, which the first scan picks up on its way.
+    pub async fn of_repository(root: &Path) -> Self {
+        if !root.join(".git").exists() {
+            return Self::default();
+        }
+        let local = if root.join(".git").is_dir() {
+            vec![PathBuf::from(".git/info/exclude")]
+        } else {
+            git_paths(root, &["rev-parse", "--git-path", "info/exclude"]).await
+        };
+        let exclude_files = gitconfig_excludes_path().into_iter().chain(local);
+        let excludes =
+            Vec::from_iter(exclude_files.filter_map(|file| read_text(&root.join(file)))).join("\n");
+        let mut listing = vec!["ls-files", "--cached", "--ignored", "--exclude-standard"];
+        let built_in = PRIVATE_FILES.into_iter().chain(TOOL_FOLDERS.map(|(name, _)| name));
+        listing.extend(built_in.flat_map(|pattern| ["--exclude", pattern]));
+        Self {
+            excludes,
+            files: BTreeMap::new(),
+            tracked: git_paths(root, &listing).await.into_iter().collect(),
+        }
+    }
+
+    pub fn learner<'a>(rules: &'a Mutex<Self>, root: &'a Path) -> RuleSource<'a> {
+        lock(rules).source(move |folder| {
+            let text = read_text(&root.join(folder).join(".gitignore"))?;
+            lock(rules).files.insert(folder.to_string_lossy().into_owned(), text.clone());
+            Some(text)
+        })
+    }
+
+    pub fn reader(&self) -> RuleSource<'_> {
+        self.source(|folder| self.files.get(&*folder.to_string_lossy()).cloned())
+    }
+
+    fn source<'a>(&self, text_in: impl Fn(&Path) -> Option<String> + Sync + 'a) -> RuleSource<'a> {
+        let base = matcher(Path::new(""), PRIVATE_FILES.into_iter().chain(self.excludes.lines()));
+        RuleSource { base, tracked: self.tracked.clone(), text_in: Box::new(text_in) }
+    }
+}
+
+impl RuleSource<'_> {
+    pub fn of_folder(&self, folder: &Path) -> Option<Gitignore> {
+        (self.text_in)(folder).map(|text| matcher(folder, text.lines()))
+    }
+
+    /// Whether git tracks this file, or one inside this folder, in spite of a rule.
+    pub fn is_tracked(&self, path: &Path) -> bool {
+        self.tracked.range(path.to_owned()..).next().is_some_and(|tracked| tracked.starts_with(path))
+    }
+}
+
+pub fn is_tool_folder(folder: &Path) -> bool {
+    let has_proof = |proof: Option<&str>| proof.is_none_or(|file| folder.join(file).exists());
+    TOOL_FOLDERS.into_iter().any(|(name, proof)| folder.ends_with(name) && has_proof(proof))
+}
+
+pub fn has_tool_folder_name(path: &Path) -> bool {
+    TOOL_FOLDERS.into_iter().any(|(name, _)| path.ends_with(name))
+}
+
+fn matcher<'a>(folder: &Path, lines: impl Iterator<Item = &'a str>) -> Gitignore {
+    let mut builder = GitignoreBuilder::new(folder);
+    for line in lines {
+        // Git too passes over a pattern that it cannot read.
+        let _ = builder.add_line(None, line);
+    }
+    builder.build().unwrap_or_else(|_| Gitignore::empty())
+}
+
+fn read_text(file: &Path) -> Option<String> {
+    file.is_file().then(|| fs::read(file).ok()).flatten().map(|bytes| document::decode(&bytes).into_owned())
+}
+
+/// The paths that git prints; none if git is absent or cannot read the repository.
+async fn git_paths(root: &Path, args: &[&str]) -> Vec<PathBuf> {
+    let job = Job::new("git", root, Environment::inherit(&[""; 0]), Duration::from_mins(1));
+    let job = job.args(["-c", "core.fsmonitor=false", "-c", "core.quotePath=false"]).args(args);
+    let mut paths = Vec::new();
+    let _ = job
+        .stream(|line| {
+            paths.push(line.into());
+            Reading::More
+        })
+        .await;
+    paths
+}

@@ -1,0 +1,68 @@
+//! The stored form of a snapshot: a tree of folders, each named by the hash of its entries, so that
+//! what did not change is neither stored nor compared again.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+use serde::{Deserialize, Serialize};
+
+pub type Id = [u8; 32];
+
+#[derive(Serialize, Deserialize)]
+pub struct Snapshot {
+    pub rules: Id,
+    pub root: Id,
+}
+
+/// A folder is a list of these, sorted by name.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub name: Vec<u8>,
+    pub ignored: bool,
+    pub node: Node,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Node {
+    File {
+        content: Content,
+        mode: u32,
+    },
+    Link {
+        target: Vec<u8>,
+    },
+    Folder {
+        id: Id,
+        mode: u32,
+    },
+    /// Known to exist, but too large to keep, or unreadable. The stamp changes when it is written to.
+    Unkept {
+        stamp: i64,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Content {
+    pub id: Id,
+    pub size: u64,
+}
+
+impl Entry {
+    pub fn name(&self) -> &OsStr {
+        OsStr::from_bytes(&self.name)
+    }
+}
+
+impl Node {
+    pub fn is_folder(&self) -> bool {
+        matches!(self, Self::Folder { .. })
+    }
+
+    pub fn is_unkept(&self) -> bool {
+        matches!(self, Self::Unkept { .. })
+    }
+
+    pub fn content(&self) -> Option<Content> {
+        if let Self::File { content, .. } = self { Some(*content) } else { None }
+    }
+}
