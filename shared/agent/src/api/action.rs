@@ -1,0 +1,93 @@
+//! What the model can ask for, and reading its requests however a small model has mangled them.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::schema;
+
+// The comments on the variants are the tools' descriptions.
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(tag = "tool", rename_all = "snake_case")]
+#[schemars(deny_unknown_fields)]
+pub enum Action {
+    /// Show a text file.
+    Read { path: String },
+    /// Replace text that occurs exactly once in a file.
+    Edit { path: String, old: String, new: String },
+    /// Create or overwrite a file.
+    Write { path: String, content: String },
+    /// Run a shell command and show its output.
+    Shell { command: String },
+    /// End the work with a final reply.
+    Finish { reply: String },
+}
+
+impl Action {
+    fn variants() -> Vec<Value> {
+        serde_json::from_value(schema::of::<Self>()["oneOf"].take())
+            .expect("an enum's schema lists its variants")
+    }
+
+    /// With tool calls there is no need of `finish`: a reply without a call ends the work.
+    pub fn tool_definitions() -> Value {
+        let define = |mut parameters: Value| {
+            let name = parameters["properties"].as_object_mut()?.shift_remove("tool")?["const"].take();
+            let description = parameters.as_object_mut()?.shift_remove("description")?;
+            parameters["required"].as_array_mut()?.retain(|field| field != "tool");
+            let function = json!({"name": name, "description": description, "parameters": parameters});
+            (name != "finish").then(|| json!({"type": "function", "function": function}))
+        };
+        Self::variants().into_iter().filter_map(define).collect()
+    }
+
+    /// A grammar writes fields in this order, so the model thinks, then names the tool, then fills it in.
+    pub fn step_schema() -> Value {
+        let tool_first = |mut variant: Value| {
+            let properties = variant["properties"].as_object_mut()?;
+            let tool = properties.shift_remove("tool")?;
+            properties.shift_insert(0, "tool".into(), tool);
+            Some(variant)
+        };
+        let variants = Vec::from_iter(Self::variants().into_iter().filter_map(tool_first));
+        json!({
+            "type": "object",
+            "properties": {"thought": {"type": "string"}, "action": {"anyOf": variants}},
+            "required": ["thought", "action"],
+            "additionalProperties": false,
+        })
+    }
+
+    pub fn from_tool_call(function: &Value) -> Result<Self, String> {
+        let arguments = match &function["arguments"] {
+            Value::String(text) => serde_json::from_str(text).map_err(|error| error.to_string())?,
+            object => object.clone(),
+        };
+        Self::from_arguments(&function["name"], &arguments)
+    }
+
+    pub fn from_step(text: &str) -> Result<Self, String> {
+        let step = Value::deserialize(&mut serde_json::Deserializer::from_str(text))
+            .map_err(|error| error.to_string())?;
+        Self::from_arguments(&step["action"]["tool"], &step["action"])
+    }
+
+    /// Small models often wrap the arguments in one object too many.
+    fn from_arguments(tool: &Value, arguments: &Value) -> Result<Self, String> {
+        let outer = arguments.as_object().ok_or("its arguments are not an object")?;
+        let mut fields = outer.values().find_map(Value::as_object).unwrap_or(outer).clone();
+        fields.insert("tool".into(), tool.clone());
+        serde_json::from_value(fields.into()).map_err(|error| error.to_string())
+    }
+
+    /// The tool, and what it acts on.
+    pub fn summary(&self) -> (&'static str, &str) {
+        match self {
+            Self::Read { path } => ("read", path),
+            Self::Edit { path, .. } => ("edit", path),
+            Self::Write { path, .. } => ("write", path),
+            Self::Shell { command } => ("shell", command),
+            Self::Finish { reply } => ("finish", reply),
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! The loop of ddc's own agent: ask for an action, carry it out, report back.
+
+use ddc_core::evidence::{ToolCall, ToolStatus};
+use ddc_core::failure::{Failure, FailureKind};
+use ddc_core::settings::ToolCalling;
+use ddc_core::{prompt, text};
+use serde_json::{Value, json};
+
+use super::Api;
+use super::action::Action;
+use super::chat::Conversation;
+use super::tools::Toolbox;
+use crate::runtime::{Call, Workplace, tool_finished, tool_started};
+
+/// A model that asks for the same thing this many times running is going nowhere.
+const MOST_REPEATS: usize = 3;
+/// The system prompt and the task.
+const OPENING_MESSAGES: usize = 2;
+
+pub struct Agent<'a> {
+    call: &'a Call<'a>,
+    conversation: Conversation<'a>,
+    toolbox: Toolbox<'a>,
+    max_turns: u32,
+    /// Actions are asked for as JSON in a forced schema, and not as tool calls.
+    forced: bool,
+    history: Vec<Result<Action, String>>,
+}
+
+impl<'a> Agent<'a> {
+    pub fn new(
+        api: &'a Api,
+        call: &'a Call<'a>,
+        workplace: Workplace<'a>,
+        conversation: Conversation<'a>,
+    ) -> Self {
+        let toolbox = Toolbox { workplace, environment: &api.environment };
+        let forced = api.tool_calling == ToolCalling::Schema;
+        Self { call, conversation, toolbox, max_turns: api.max_turns, forced, history: vec![] }
+    }
+
+    /// Running out of turns is no failure: what was done by then is there to be judged.
+    pub async fn run(mut self) -> Result<String, Failure> {
+        self.open();
+        for _ in 0..self.max_turns {
+            match if self.forced { self.forced_turn().await } else { self.native_turn().await } {
+                Ok(Some(reply)) => return Ok(reply),
+                Ok(None) if self.is_repeating() => {
+                    return Ok("(The agent was stopped for repeating itself.)".into());
+                }
+                Ok(None) => {}
+                Err(failure) if failure.kind == FailureKind::ContextOverflow && self.shorten_history() => {}
+                Err(failure) => return Err(failure),
+            }
+        }
+        Ok(format!("(The agent was stopped after {} turns.)", self.max_turns))
+    }
+
+    fn open(&mut self) {
+        let request = self.call.request;
+        let system = prompt::render(
+            include_str!("system.jinja"),
+            json!({"system": request.system, "forced": self.forced}),
+        );
+        let (listing, shown) = self.toolbox.survey(request.prompt);
+        let shown =
+            Vec::from_iter(shown.iter().map(|(path, text)| json!({"path": path, "text": text.trim_end()})));
+        let variables = json!({"listing": listing, "shown": shown, "prompt": request.prompt});
+        let task = prompt::render(include_str!("opening.jinja"), variables);
+        self.conversation.messages =
+            vec![json!({"role": "system", "content": system}), json!({"role": "user", "content": task})];
+    }
+
+    async fn native_turn(&mut self) -> Result<Option<String>, Failure> {
+        let message = match self.conversation.complete(Some(("tools", Action::tool_definitions()))).await {
+            // Ollama, llama.cpp and vLLM each say so in their own words when a model cannot call tools.
+            Err(failure) if self.history.is_empty() && failure.message.contains("tool") => Default::default(),
+            message => message?,
+        };
+        let calls = message.tool_calls.unwrap_or_default();
+        if calls.is_empty() && self.history.is_empty() {
+            // A small model often describes the fix and makes none. Under a schema it has to act or finish.
+            self.forced = true;
+            self.open();
+            return Ok(None);
+        } else if calls.is_empty() {
+            return Ok(Some(message.content.unwrap_or_default()));
+        }
+        let calls: Vec<Value> = calls.into_iter().filter(|call| call["function"].is_object()).collect();
+        let actions = Vec::from_iter(calls.iter().map(|call| Action::from_tool_call(&call["function"])));
+        let echoed = Vec::from_iter(calls.iter().map(with_valid_arguments));
+        self.conversation
+            .push(json!({"role": "assistant", "content": message.content, "tool_calls": echoed}));
+        for (call, action) in calls.iter().zip(actions) {
+            let result = self.perform(action).await;
+            self.conversation.push(json!({"role": "tool", "tool_call_id": call["id"], "content": result}));
+        }
+        Ok(None)
+    }
+
+    async fn forced_turn(&mut self) -> Result<Option<String>, Failure> {
+        let reply = self.conversation.answer(Some(&Action::step_schema())).await?;
+        let action = match reply.find('{') {
+            Some(start) if reply.contains("\"action\"") || reply.contains("\"thought\"") => {
+                Action::from_step(&reply[start..])
+            }
+            _ => return Ok(Some(reply)),
+        };
+        if let Ok(Action::Finish { reply }) = action {
+            return Ok(Some(reply));
+        }
+        self.conversation.push(json!({"role": "assistant", "content": reply}));
+        let result = self.perform(action).await;
+        self.conversation.push(json!({"role": "user", "content": result}));
+        Ok(None)
+    }
+
+    /// Returns what the model is told. A mistake is told too, so that it can be put right.
+    async fn perform(&mut self, action: Result<Action, String>) -> String {
+        self.history.push(action.clone());
+        let action = match action {
+            Ok(action) => action,
+            Err(mistake) => {
+                return format!("That action could not be read: {mistake}. Send it again, whole.");
+            }
+        };
+        let (tool, subject) = action.summary();
+        tool_started(self.call.sink, tool, subject);
+        let (status, output) = match self.toolbox.perform(&action).await {
+            Ok(output) => (ToolStatus::Ok, output),
+            Err(output) => (ToolStatus::Failed, output),
+        };
+        tool_finished(self.call.sink, ToolCall::new(tool, subject, &output, status));
+        output
+    }
+
+    fn is_repeating(&self) -> bool {
+        self.history
+            .last_chunk::<MOST_REPEATS>()
+            .is_some_and(|last| last.iter().all(|action| *action == last[0]))
+    }
+
+    /// Makes room by cutting the earlier half of the long messages. False when there is nothing left to cut.
+    fn shorten_history(&mut self) -> bool {
+        const KEPT_BYTES: usize = 300;
+        let contents =
+            self.conversation.messages[OPENING_MESSAGES..].iter_mut().map(|message| &mut message["content"]);
+        let mut long: Vec<_> = contents
+            .filter(|content| content.as_str().is_some_and(|text| text.len() > 2 * KEPT_BYTES))
+            .collect();
+        long.truncate(long.len().div_ceil(2));
+        for content in &mut long {
+            **content = json!(text::excerpt(content.as_str().unwrap_or_default(), KEPT_BYTES));
+        }
+        !long.is_empty()
+    }
+}
+
+/// Servers refuse a history that holds a call whose arguments were cut off.
+fn with_valid_arguments(call: &Value) -> Value {
+    let mut call = call.clone();
+    if call["function"]["arguments"].as_str().is_some_and(|text| serde_json::from_str::<Value>(text).is_err())
+    {
+        call["function"]["arguments"] = json!("{}");
+    }
+    call
+}

@@ -1,0 +1,151 @@
+//! Carrying out the actions of ddc's own agent.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
+
+use ddc_core::evidence::Exit;
+use ddc_core::text;
+use ddc_process::{Environment, Job};
+
+use super::action::Action;
+use crate::runtime::Workplace;
+
+const SHELL_TIMEOUT: Duration = Duration::from_mins(10);
+const OUTPUT_LIMIT: usize = 6_000;
+const READ_LIMIT: usize = 32_000;
+const LARGEST_FILE: u64 = 8 << 20;
+const LISTED_FILES: usize = 60;
+const SHOWN_BYTES: usize = 6_000;
+const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
+const INTERACTIVE: [&str; 6] = ["vi", "vim", "nvim", "nano", "emacs", "pico"];
+
+pub struct Toolbox<'a> {
+    pub workplace: Workplace<'a>,
+    pub environment: &'a Environment,
+}
+
+/// Either way the text is for the model.
+type Told<T = String> = Result<T, String>;
+
+impl Toolbox<'_> {
+    pub async fn perform(&self, action: &Action) -> Told {
+        match action {
+            Action::Read { path } => self.read(path).map(|content| match content.len() {
+                ..=READ_LIMIT => content,
+                _ => text::excerpt(&content, READ_LIMIT) + "\n(To see the rest, use shell with sed -n.)",
+            }),
+            Action::Write { path, content } => self.write(path, content).map(|()| format!("Wrote {path}.")),
+            Action::Edit { path, old, new } => self.edit(path, old, new),
+            Action::Shell { command } => self.shell(command).await,
+            Action::Finish { .. } => Ok("Give your final reply as text.".into()),
+        }
+    }
+
+    /// The first files of the project, and the text of its instructions and of the small files that the
+    /// task names. Each file shown saves a call.
+    pub fn survey(&self, task: &str) -> (String, Vec<(String, String)>) {
+        let walk = ignore::WalkBuilder::new(self.workplace.dir)
+            .require_git(false)
+            .max_depth(Some(4))
+            .sort_by_file_name(Ord::cmp)
+            .build();
+        let files = walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+        let relative = |entry: ignore::DirEntry| {
+            Some(entry.path().strip_prefix(self.workplace.dir).ok()?.to_str()?.to_owned())
+        };
+        let mut paths: Vec<String> = files.filter_map(relative).take(50 * LISTED_FILES).collect();
+        paths.sort_by_key(|path| path.matches('/').count());
+
+        let instructions =
+            INSTRUCTION_FILES.iter().flat_map(|name| [PathBuf::from(name), self.workplace.root.join(name)]);
+        let read = |path: String| Some((path.clone(), self.read(&path).ok()?));
+        let mut shown = Vec::from_iter(instructions.map(|path| path.display().to_string()).find_map(read));
+        let mut room = SHOWN_BYTES;
+        let words: Vec<&str> = task
+            .split(|c: char| !c.is_alphanumeric() && !"._-".contains(c))
+            .map(|word| word.trim_end_matches('.'))
+            .collect();
+        let is_named = |path: &&String| {
+            path.rsplit('/').next().is_some_and(|name| name.contains('.') && words.contains(&name))
+        };
+        for (path, content) in paths.iter().filter(is_named).cloned().filter_map(read) {
+            if content.len() <= room && !INSTRUCTION_FILES.contains(&path.as_str()) {
+                room -= content.len();
+                shown.push((path, content));
+            }
+        }
+        if paths.len() > LISTED_FILES {
+            paths.truncate(LISTED_FILES);
+            paths.push("(and more)".into());
+        }
+        (paths.join("\n"), shown)
+    }
+
+    fn read(&self, path: &str) -> Told {
+        let file = self.resolve(path)?;
+        match fs::metadata(&file) {
+            Ok(metadata) if metadata.is_file() && metadata.len() <= LARGEST_FILE => fs::read_to_string(file),
+            Ok(_) => {
+                return Err(format!("{path} is not a text file of a size that can be shown; use shell."));
+            }
+            Err(error) => Err(error),
+        }
+        .map_err(|error| format!("Cannot read {path}: {error}"))
+    }
+
+    fn write(&self, path: &str, content: &str) -> Told<()> {
+        let file = self.resolve(path)?;
+        if file.exists() && !file.is_file() {
+            return Err(format!("{path} is not a file."));
+        }
+        let written =
+            file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&file, content));
+        written.map_err(|error| format!("Cannot write {path}: {error}"))
+    }
+
+    fn edit(&self, path: &str, old: &str, new: &str) -> Told {
+        let content = self.read(path)?;
+        // Models write plain line feeds whatever the file has.
+        let line_end = if content.contains("\r\n") { "\r\n" } else { "\n" };
+        let [old, new] = [old, new].map(|text| text.replace("\r\n", "\n").replace('\n', line_end));
+        match content.matches(&old).count() {
+            _ if old == new => Err("Nothing changed: `old` and `new` are the same.".into()),
+            1 => self.write(path, &content.replacen(&old, &new, 1)).map(|()| format!("Edited {path}.")),
+            0 => Err(format!(
+                "Nothing changed: `old` is not in {path}. The file is:\n{}",
+                text::excerpt(&content, 2_000)
+            )),
+            times => Err(format!(
+                "Nothing changed: `old` occurs {times} times in {path}. Include more of the lines around it."
+            )),
+        }
+    }
+
+    async fn shell(&self, command: &str) -> Told {
+        if command.split_whitespace().next().is_some_and(|program| INTERACTIVE.contains(&program)) {
+            return Err("There is no terminal for an editor. Use the edit or write tool.".into());
+        }
+        let job = Job::shell(command, self.workplace.dir, self.environment.clone(), SHELL_TIMEOUT);
+        let finished =
+            job.env("PYTHONDONTWRITEBYTECODE", "1").run().await.map_err(|error| error.to_string())?;
+        let output = text::excerpt(&(finished.stdout + &finished.stderr), OUTPUT_LIMIT);
+        let report = format!("The command {}.\n{output}", finished.exit);
+        if finished.exit == Exit::SUCCESS { Ok(report) } else { Err(report) }
+    }
+
+    /// Refuses a path that leads out of the workspace, by name or through a link.
+    fn resolve(&self, path: &str) -> Told<PathBuf> {
+        let joined = self.workplace.dir.join(path);
+        let existing =
+            joined.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok()).unwrap_or(Path::new("/"));
+        let is_plain = |rest: &Path| rest.components().all(|part| matches!(part, Component::Normal(_)));
+        let is_inside = existing.canonicalize().is_ok_and(|real| real.starts_with(self.workplace.root))
+            && joined.strip_prefix(existing).is_ok_and(is_plain);
+        if is_inside {
+            Ok(joined)
+        } else {
+            Err(format!("{path} is outside the workspace. Use a relative path."))
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! Claude's `stream-json` output.
+
+use std::collections::{BTreeMap, HashMap};
+
+use ddc_core::event::{Progress, Sink};
+use ddc_core::evidence::{Exit, ToolCall, ToolStatus};
+use ddc_core::failure::{Failure, FailureKind};
+use ddc_core::usage::Usage;
+use ddc_process::{Finished, Reading};
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::cli::{self, Transcript};
+use crate::runtime::{Meter, tool_finished, tool_started};
+
+#[derive(Default)]
+pub struct Stream {
+    /// Tool calls that wait for their results, by id.
+    open_calls: HashMap<String, ToolCall>,
+    last_message_id: String,
+    last_text: String,
+    meter: Meter,
+    api_error: Option<String>,
+    resets_at: Option<Timestamp>,
+    result: Option<Outcome>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Line {
+    Assistant { message: Message, error: Option<String>, parent_tool_use_id: Option<String> },
+    User { message: Message },
+    System { subtype: String, tool_use_id: Option<String>, error: Option<String> },
+    RateLimitEvent { rate_limit_info: RateLimit },
+    Result(Outcome),
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Message {
+    id: String,
+    model: Option<String>,
+    content: Vec<Block>,
+    usage: Tokens,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Block {
+    Text {
+        text: String,
+    },
+    ToolUse {
+        id: String,
+        name: String,
+        input: Value,
+    },
+    ToolResult {
+        tool_use_id: String,
+        #[serde(default)]
+        content: Value,
+        is_error: Option<bool>,
+    },
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RateLimit {
+    status: String,
+    resets_at: Option<i64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Outcome {
+    subtype: String,
+    /// The only sign of an API failure, whose subtype is `success`.
+    is_error: bool,
+    terminal_reason: Option<String>,
+    result: Option<String>,
+    errors: Vec<String>,
+    structured_output: Option<Value>,
+    total_cost_usd: Option<f64>,
+    usage: Tokens,
+    #[serde(rename = "modelUsage")]
+    session_usage: BTreeMap<String, Tokens>,
+    model_usage_since_last_result: BTreeMap<String, Tokens>,
+}
+
+#[derive(Default, Clone, Copy, Deserialize)]
+struct Tokens {
+    #[serde(alias = "inputTokens")]
+    input_tokens: Option<u64>,
+    #[serde(alias = "outputTokens")]
+    output_tokens: Option<u64>,
+    #[serde(alias = "cacheReadInputTokens")]
+    cache_read_input_tokens: Option<u64>,
+    #[serde(alias = "cacheCreationInputTokens")]
+    cache_creation_input_tokens: Option<u64>,
+    #[serde(rename = "costUSD")]
+    cost_usd: Option<f64>,
+}
+
+impl From<Tokens> for Usage {
+    fn from(tokens: Tokens) -> Self {
+        Self {
+            input_tokens: tokens.input_tokens,
+            output_tokens: tokens.output_tokens,
+            cache_read_tokens: tokens.cache_read_input_tokens,
+            cache_write_tokens: tokens.cache_creation_input_tokens,
+            cost_usd: tokens.cost_usd,
+        }
+    }
+}
+
+impl Transcript for Stream {
+    type Line = Line;
+
+    fn read(&mut self, line: Line, sink: &dyn Sink) -> Reading {
+        match line {
+            Line::Assistant { error: Some(error), .. } => self.api_error = Some(error),
+            Line::Assistant { message, parent_tool_use_id, .. } => {
+                self.count(&message, parent_tool_use_id.is_none(), sink);
+                message.content.into_iter().for_each(|block| self.read_block(block, sink));
+            }
+            Line::User { message } => {
+                message.content.into_iter().for_each(|block| self.read_block(block, sink))
+            }
+            Line::System { subtype, tool_use_id: Some(id), .. } if subtype == "permission_denied" => {
+                self.open_calls.entry(id).and_modify(|call| call.status = ToolStatus::Denied);
+            }
+            Line::System { subtype, error: Some(error), .. } if subtype == "api_retry" => {
+                sink.progress(Progress::Action(&format!("claude is retrying after {error}")));
+            }
+            Line::RateLimitEvent { rate_limit_info: limit } if limit.status == "rejected" => {
+                self.resets_at = limit.resets_at.and_then(|second| Timestamp::from_second(second).ok());
+            }
+            Line::Result(outcome) => {
+                self.result = Some(outcome);
+                return Reading::Complete;
+            }
+            Line::System { .. } | Line::RateLimitEvent { .. } => {}
+        }
+        Reading::More
+    }
+
+    fn finish(self, finished: &Finished, meter: &mut Meter) -> Result<String, Failure> {
+        *meter = self.meter;
+        let outcome = self.result.ok_or_else(|| cli::ended_badly(finished))?;
+        meter.usage = outcome.spent();
+        if outcome.is_error {
+            let kind = outcome.failure_kind(self.api_error.as_deref());
+            let said = outcome.result.into_iter().chain(outcome.errors).chain(outcome.terminal_reason);
+            return Err(Failure {
+                resets_at: self.resets_at,
+                ..Failure::new(kind, Vec::from_iter(said).join("; "))
+            });
+        } else if finished.exit != Exit::SUCCESS {
+            return Err(cli::ended_badly(finished));
+        }
+        let text = outcome.result.filter(|text| !text.is_empty()).unwrap_or(self.last_text);
+        Ok(outcome.structured_output.map_or(text, |output| output.to_string()))
+    }
+}
+
+impl Stream {
+    /// One reply comes as a line for each of its blocks, all with the same usage, whose output count is a placeholder.
+    fn count(&mut self, message: &Message, is_main_agent: bool, sink: &dyn Sink) {
+        if message.id != self.last_message_id {
+            self.last_message_id.clone_from(&message.id);
+            self.meter.usage = self.meter.usage + Usage { output_tokens: None, ..message.usage.into() };
+            sink.progress(Progress::Usage(self.meter.usage));
+        }
+        if is_main_agent {
+            self.meter.answered_by.clone_from(&message.model);
+        }
+    }
+
+    fn read_block(&mut self, block: Block, sink: &dyn Sink) {
+        match block {
+            Block::Text { text } => self.last_text = text,
+            Block::ToolUse { id, name, input } if name != "StructuredOutput" => {
+                let subject =
+                    ["command", "file_path", "pattern"].iter().find_map(|field| input[field].as_str());
+                let call = ToolCall::new(
+                    &name,
+                    &subject.map_or_else(|| input.to_string(), str::to_owned),
+                    "",
+                    ToolStatus::Ok,
+                );
+                tool_started(sink, &call.tool, &call.input);
+                self.open_calls.insert(id, call);
+            }
+            Block::ToolResult { tool_use_id, content, is_error } => {
+                let Some(call) = self.open_calls.remove(&tool_use_id) else { return };
+                let has_failed = is_error == Some(true) && call.status != ToolStatus::Denied;
+                let status = if has_failed { ToolStatus::Failed } else { call.status };
+                tool_finished(
+                    sink,
+                    ToolCall::new(&call.tool, &call.input, &cli::content_text(&content), status),
+                );
+            }
+            Block::ToolUse { .. } | Block::Other => {}
+        }
+    }
+}
+
+impl Outcome {
+    /// The figures by model also count side calls, and the reply that broke a budget; `usage` does not.
+    fn spent(&self) -> Usage {
+        let sum = |by_model: &BTreeMap<String, Tokens>| {
+            by_model.values().map(|&tokens| tokens.into()).reduce(|a, b| a + b)
+        };
+        let by_model = sum(&self.model_usage_since_last_result).or(sum(&self.session_usage));
+        let usage: Usage = by_model.unwrap_or(self.usage.into());
+        Usage { cost_usd: usage.cost_usd.or(self.total_cost_usd), ..usage }
+    }
+
+    fn failure_kind(&self, api_error: Option<&str>) -> FailureKind {
+        match (self.subtype.as_str(), self.terminal_reason.as_deref(), api_error) {
+            ("error_max_turns" | "error_max_budget_usd", ..) => FailureKind::LimitReached,
+            ("error_max_structured_output_retries", ..) => FailureKind::Unreadable,
+            (_, Some("prompt_too_long"), _) => FailureKind::ContextOverflow,
+            (.., Some("authentication_failed")) => FailureKind::Auth,
+            (.., Some("billing_error")) => FailureKind::Billing,
+            (.., Some("rate_limit")) => FailureKind::RateLimited,
+            (.., Some("server_error")) => FailureKind::Unavailable,
+            (.., Some("model_not_found")) => FailureKind::UnknownModel,
+            _ => FailureKind::Crashed,
+        }
+    }
+}

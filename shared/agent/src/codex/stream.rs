@@ -1,0 +1,184 @@
+//! The output of `codex exec --json`. It names neither the model nor the cost.
+
+use ddc_core::event::{Progress, Sink};
+use ddc_core::evidence::{Exit, ToolCall, ToolStatus};
+use ddc_core::failure::{Failure, FailureKind};
+use ddc_core::usage::Usage;
+use ddc_process::{Finished, Reading};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::cli::{self, Transcript};
+use crate::runtime::{Meter, tool_finished, tool_started};
+
+/// Codex reports a failure only in its own prose. The first phrase that is found decides.
+const FAILURE_PHRASES: &[(&str, FailureKind)] = &[
+    ("401 unauthorized", FailureKind::Auth),
+    ("403 forbidden", FailureKind::Auth),
+    ("quota exceeded", FailureKind::Billing),
+    ("usage limit", FailureKind::RateLimited),
+    ("rate limit", FailureKind::RateLimited),
+    ("429 too many requests", FailureKind::RateLimited),
+    ("context window", FailureKind::ContextOverflow),
+    ("does not exist", FailureKind::UnknownModel),
+    ("high demand", FailureKind::Unavailable),
+    ("at capacity", FailureKind::Unavailable),
+    ("connection failed", FailureKind::Unavailable),
+    ("stream disconnected", FailureKind::Unavailable),
+];
+
+#[derive(Default)]
+pub struct Stream {
+    reply: String,
+    /// What it is retrying after, until something goes well again.
+    trouble: Option<String>,
+    ending: Option<Result<Tokens, String>>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type")]
+pub enum Line {
+    #[serde(rename = "item.started")]
+    Started { item: Item },
+    #[serde(rename = "item.completed")]
+    Completed { item: Item },
+    #[serde(rename = "error")]
+    Trouble(Complaint),
+    #[serde(rename = "turn.completed")]
+    TurnCompleted {
+        #[serde(default)]
+        usage: Tokens,
+    },
+    #[serde(rename = "turn.failed")]
+    TurnFailed { error: Complaint },
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Item {
+    AgentMessage {
+        text: String,
+    },
+    CommandExecution {
+        command: String,
+        aggregated_output: Option<String>,
+        status: String,
+    },
+    FileChange {
+        changes: Vec<ChangedFile>,
+        status: String,
+    },
+    McpToolCall {
+        server: String,
+        tool: String,
+        arguments: Value,
+        result: Option<Value>,
+        error: Option<Complaint>,
+        status: String,
+    },
+    WebSearch {
+        query: String,
+    },
+}
+
+#[derive(Deserialize)]
+pub struct ChangedFile {
+    path: String,
+}
+
+#[derive(Deserialize)]
+pub struct Complaint {
+    message: String,
+}
+
+#[derive(Default, Deserialize)]
+pub struct Tokens {
+    /// Includes the cached ones.
+    input_tokens: Option<u64>,
+    cached_input_tokens: Option<u64>,
+    cache_write_input_tokens: Option<u64>,
+    output_tokens: Option<u64>,
+}
+
+impl Transcript for Stream {
+    type Line = Line;
+
+    fn read(&mut self, line: Line, sink: &dyn Sink) -> Reading {
+        self.trouble = None;
+        match line {
+            Line::Completed { item: Item::AgentMessage { text } } => self.reply = text,
+            Line::Completed { item } => {
+                item.tool_call().into_iter().for_each(|call| tool_finished(sink, call))
+            }
+            Line::Started { item } => {
+                item.tool_call().iter().for_each(|call| tool_started(sink, &call.tool, &call.input))
+            }
+            Line::Trouble(trouble) => {
+                sink.progress(Progress::Action(&trouble.message));
+                self.trouble = Some(trouble.message);
+            }
+            Line::TurnCompleted { usage } => self.ending = Some(Ok(usage)),
+            Line::TurnFailed { error } => self.ending = Some(Err(error.message)),
+        }
+        if self.ending.is_some() { Reading::Complete } else { Reading::More }
+    }
+
+    fn finish(self, finished: &Finished, meter: &mut Meter) -> Result<String, Failure> {
+        let ending = self.ending.or(self.trouble.map(Err)).ok_or_else(|| cli::ended_badly(finished))?;
+        let tokens = ending.map_err(|message| classify(&message))?;
+        meter.usage = Usage {
+            input_tokens: tokens.input_tokens,
+            output_tokens: tokens.output_tokens,
+            cache_read_tokens: tokens.cached_input_tokens,
+            cache_write_tokens: tokens.cache_write_input_tokens,
+            cost_usd: None,
+        }
+        .with_cache_taken_from_input();
+        if finished.exit == Exit::SUCCESS { Ok(self.reply) } else { Err(cli::ended_badly(finished)) }
+    }
+}
+
+fn classify(message: &str) -> Failure {
+    let lower_case = message.to_lowercase();
+    let known = FAILURE_PHRASES.iter().find(|(phrase, _)| lower_case.contains(phrase));
+    Failure::new(known.map_or(FailureKind::Crashed, |(_, kind)| *kind), message)
+}
+
+impl Item {
+    fn tool_call(self) -> Option<ToolCall> {
+        let (tool, input, output, status) = match self {
+            Self::AgentMessage { .. } => return None,
+            Self::CommandExecution { command, aggregated_output, status } => {
+                let typed = command.split_once(" -lc ").map_or(&*command, |(_, quoted)| quoted);
+                let typed = shlex::split(typed)
+                    .filter(|words| words.len() == 1)
+                    .map_or(typed.to_owned(), |words| words.concat());
+                ("shell".to_owned(), typed, aggregated_output.unwrap_or_default(), status)
+            }
+            Self::FileChange { changes, status } => {
+                let paths = Vec::from_iter(changes.into_iter().map(|file| file.path));
+                ("apply_patch".to_owned(), paths.join(", "), String::new(), status)
+            }
+            Self::McpToolCall { server, tool, arguments, result, error, status } => {
+                let output = error.map_or_else(
+                    || cli::content_text(&result.unwrap_or_default()["content"]),
+                    |error| error.message,
+                );
+                let is_denied = status == "failed" && output.contains("requires approval");
+                (
+                    format!("mcp__{server}__{tool}"),
+                    arguments.to_string(),
+                    output,
+                    if is_denied { "declined".into() } else { status },
+                )
+            }
+            Self::WebSearch { query } => ("web_search".to_owned(), query, String::new(), String::new()),
+        };
+        let status = match status.as_str() {
+            "failed" => ToolStatus::Failed,
+            "declined" => ToolStatus::Denied,
+            _ => ToolStatus::Ok,
+        };
+        Some(ToolCall::new(&tool, &input, &output, status))
+    }
+}

@@ -1,0 +1,91 @@
+//! Any program as a runtime: the prompt on stdin, the reply on stdout.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use async_trait::async_trait;
+use ddc_core::evidence::Exit;
+use ddc_core::failure::{Failure, FailureKind};
+use ddc_core::settings::RuntimeDefinition;
+use ddc_core::usage::Usage;
+use ddc_core::{Error, Result};
+use ddc_process::Environment;
+
+use crate::cli;
+use crate::runtime::{Call, Meter, Runtime};
+
+/// `EX_TEMPFAIL` of sysexits.h.
+const RATE_LIMITED: Exit = Exit::Code(75);
+const INTERPRETERS: [&str; 8] = ["sh", "bash", "zsh", "python", "python3", "node", "ruby", "perl"];
+
+pub struct Command {
+    program: PathBuf,
+    args: Vec<String>,
+    environment: Environment,
+}
+
+impl Command {
+    pub fn new(name: &str, definition: &RuntimeDefinition, environment: Environment) -> Result<Self> {
+        let refuse = |cause: String| {
+            Error::input(format!("the runtime `{name}` cannot start: {cause}"))
+                .hint(format!(r#"under [runtimes.{name}], set command = ["PROGRAM", "ARGUMENT"]"#))
+        };
+        let Some([wanted, args @ ..]) = definition.command.as_deref() else {
+            return Err(refuse("it has no command".into()));
+        };
+        let environment = environment.with_ddc_on_path();
+        let program =
+            environment.find_program(wanted).ok_or_else(|| refuse(format!("cannot find {wanted}")))?;
+        if let Some(script) = args.first().map(Path::new)
+            && INTERPRETERS.iter().any(|interpreter| program.ends_with(interpreter))
+            && script.is_absolute()
+            && !script.exists()
+        {
+            return Err(refuse(format!("cannot find {}", script.display())));
+        }
+        Ok(Self { program, args: args.to_vec(), environment })
+    }
+}
+
+#[async_trait(?Send)]
+impl Runtime for Command {
+    async fn probe(&self, _model: Option<&str>) -> Result<String> {
+        Ok(format!("runs {}", self.program.display()))
+    }
+
+    async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
+        let request = call.request;
+        let usage_file = call.scratch.join("usage.json");
+        let schema_file =
+            request.schema.map(|schema| call.scratch_file("schema.json", &schema.to_string())).transpose()?;
+        let variables = [
+            ("DDC_ROLE", Some(request.role.to_string())),
+            ("DDC_MODEL", call.model.map(str::to_owned)),
+            ("DDC_EFFORT", call.effort.map(|effort| effort.to_string())),
+            ("DDC_GOAL_ID", request.goal_id.map(str::to_owned)),
+            ("DDC_ROUND", request.round.map(|round| round.to_string())),
+            ("DDC_OUTPUT_SCHEMA", schema_file.map(|file| file.display().to_string())),
+            ("DDC_USAGE_FILE", Some(usage_file.display().to_string())),
+        ];
+        let environment =
+            variables.into_iter().fold(self.environment.clone(), |environment, (name, value)| match value {
+                Some(value) => environment.with(name, value),
+                None => environment.without(name),
+            });
+        let finished =
+            call.job(&self.program, environment).args(&self.args).stdin(&call.whole_prompt()).run().await?;
+        meter.usage = read_usage(&usage_file).unwrap_or_default();
+        match finished.exit {
+            Exit::SUCCESS => Ok(finished.stdout.trim().to_owned()),
+            RATE_LIMITED => Err(Failure { kind: FailureKind::RateLimited, ..cli::ended_badly(&finished) }),
+            _ => Err(cli::ended_badly(&finished)),
+        }
+    }
+}
+
+/// A file that cannot be read, or that claims a refund, leaves the usage unknown.
+fn read_usage(file: &Path) -> Option<Usage> {
+    let file = file.is_file().then(|| std::fs::File::open(file).ok())??;
+    let usage: Usage = serde_json::from_reader(std::io::BufReader::new(file.take(64 << 10))).ok()?;
+    usage.cost_usd.is_none_or(|cost| (0.0..1e9).contains(&cost)).then_some(usage)
+}

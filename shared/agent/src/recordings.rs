@@ -1,0 +1,137 @@
+//! The stream readers against recordings of the real CLIs.
+
+use std::cell::RefCell;
+use std::fs;
+use std::path::Path;
+
+use ddc_core::event::{Observation, Progress, Sink};
+use ddc_core::evidence::{Exit, ToolCall, ToolStatus};
+use ddc_core::failure::Failure;
+use ddc_core::usage::Usage;
+use ddc_process::Finished;
+use proptest::prelude::*;
+
+use crate::cli::Transcript;
+use crate::runtime::Meter;
+use crate::{claude, codex};
+
+#[derive(Default)]
+struct Calls(RefCell<Vec<ToolCall>>);
+
+impl Sink for Calls {
+    fn observe(&self, observation: Observation) {
+        if let Observation::ToolCall(call) = observation {
+            self.0.borrow_mut().push(call);
+        }
+    }
+
+    fn progress(&self, _: Progress<'_>) {}
+}
+
+struct Replayed {
+    reply: Result<String, Failure>,
+    meter: Meter,
+    calls: Vec<ToolCall>,
+}
+
+fn read(name: &str) -> String {
+    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("recordings").join(name)).unwrap()
+}
+
+fn replay<T: Transcript>(stream: &str, exit: Exit) -> Replayed {
+    let (mut transcript, mut meter, calls) = (T::default(), Meter::default(), Calls::default());
+    stream.lines().for_each(|line| _ = transcript.read_text(line, &calls));
+    let reply =
+        transcript.finish(&Finished { exit, stdout: String::new(), stderr: String::new() }, &mut meter);
+    Replayed { reply, meter, calls: calls.0.take() }
+}
+
+fn check_table<T: Transcript>(cli: &str, usage_of: impl Fn(&str, u64) -> Usage) {
+    let table = read(&format!("{cli}.txt"));
+    let recordings =
+        fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("recordings").join(cli)).unwrap();
+    assert_eq!(table.lines().count() - 1, recordings.count(), "every recording has a row");
+    for row in table.lines().skip(1) {
+        let [name, exit, outcome, replies, tools, unsuccessful] = Vec::from_iter(row.split_whitespace())[..]
+        else {
+            panic!("bad row: {row}")
+        };
+        let run = replay::<T>(
+            &read(&format!("{cli}/{name}.jsonl")),
+            exit.parse().map_or(Exit::TimedOut, Exit::Code),
+        );
+        match &run.reply {
+            Ok(reply) => assert!(outcome == "ok" && !reply.is_empty(), "{name} gave {reply:?}"),
+            Err(failure) => assert_eq!(serde_json::json!(failure.kind), outcome, "{name}"),
+        }
+        let cost_usd = run.meter.usage.cost_usd.map(|cost| (cost * 1e6).round());
+        let expected = replies.parse().map_or(Usage::default(), |replies| usage_of(name, replies));
+        assert_eq!(Usage { cost_usd, ..run.meter.usage }, expected, "{name}");
+        let failed = run.calls.iter().filter(|call| call.status != ToolStatus::Ok).count();
+        assert_eq!(
+            (run.calls.len(), failed),
+            (tools.parse().unwrap(), unsuccessful.parse().unwrap()),
+            "{name}"
+        );
+    }
+}
+
+fn billed(replies: u64, cache_write: u64) -> Usage {
+    Usage {
+        input_tokens: Some(100 * replies),
+        output_tokens: Some(20 * replies),
+        cache_read_tokens: Some(40 * replies),
+        cache_write_tokens: Some(cache_write * replies),
+        cost_usd: None,
+    }
+}
+
+#[test]
+fn every_claude_recording_gives_its_outcome_and_usage() {
+    check_table::<claude::stream::Stream>("claude", |name, replies| match name {
+        // Killed before its result line, which alone has the output and the cost.
+        "sigkill" | "sigterm" => Usage { output_tokens: None, ..billed(replies, 10) },
+        _ => Usage { cost_usd: Some(858.0 * replies as f64), ..billed(replies, 10) },
+    });
+}
+
+#[test]
+fn every_codex_recording_gives_its_outcome_and_usage() {
+    check_table::<codex::stream::Stream>("codex", |_, replies| billed(replies, 0));
+}
+
+#[test]
+fn claude_tells_its_model_its_denials_and_when_a_limit_ends() {
+    let run = |name: &str, code| {
+        replay::<claude::stream::Stream>(&read(&format!("claude/{name}.jsonl")), Exit::Code(code))
+    };
+    let tools = run("tools", 0);
+    assert_eq!(tools.reply.unwrap(), "All done.");
+    assert_eq!(tools.meter.answered_by.unwrap(), "claude-opus-5-6");
+    assert_eq!(tools.calls[1], ToolCall::new("Bash", r#"python3 -c "print(6*7)""#, "42", ToolStatus::Ok));
+    assert_eq!(run("denied-default", 0).calls[0].status, ToolStatus::Denied);
+    assert_eq!(run("judge-schema", 0).reply.unwrap(), r#"{"verdict":"pass"}"#);
+    let limited = run("error-usage-limit-subscription", 1);
+    assert_eq!(limited.reply.unwrap_err().resets_at.unwrap().as_second(), 1_798_876_423);
+    assert_eq!(limited.meter.answered_by, None);
+    assert!(run("text", 1).reply.is_err(), "a good result does not make up for a bad exit");
+}
+
+#[test]
+fn codex_commands_are_shown_as_the_model_typed_them() {
+    let run = replay::<codex::stream::Stream>(&read("codex/denied-mcp-non-root.jsonl"), Exit::SUCCESS);
+    assert_eq!(run.reply.unwrap(), "All done.");
+    assert_eq!(run.calls[1], ToolCall::new("shell", r#"python3 -c "print(6*7)""#, "42\n", ToolStatus::Ok));
+    assert_eq!((run.calls[4].tool.as_str(), run.calls[4].status), ("mcp__orch__echo", ToolStatus::Denied));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 64, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn a_stream_that_is_cut_short_is_never_a_success(fraction in 0.0..0.999f64) {
+        let cut = |stream: String| stream[..stream.floor_char_boundary((stream.len() as f64 * fraction) as usize)].to_owned();
+        prop_assert!(replay::<claude::stream::Stream>(&cut(read("claude/tools.jsonl")), Exit::SUCCESS).reply.is_err());
+        prop_assert!(replay::<codex::stream::Stream>(&cut(read("codex/tools.jsonl")), Exit::SUCCESS).reply.is_err());
+    }
+}

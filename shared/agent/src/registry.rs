@@ -1,0 +1,135 @@
+//! From a name in a flag or a setting to a model that can be asked.
+
+use std::collections::BTreeMap;
+
+use ddc_core::model::{Effort, ModelRef};
+use ddc_core::settings::{RuntimeDefinition, RuntimeKind};
+use ddc_core::{Error, Result, document};
+use ddc_process::Environment;
+
+use crate::catalog::{self, BUILT_IN, BuiltIn};
+use crate::cli::Cli;
+use crate::runtime::Runtime;
+use crate::{Model, api, claude, codex, command};
+
+/// The built-in runtimes, and those that the settings define.
+pub struct Registry {
+    definitions: BTreeMap<String, RuntimeDefinition>,
+}
+
+impl Registry {
+    pub fn new(configured: &BTreeMap<String, RuntimeDefinition>) -> Result<Self> {
+        let mut definitions: BTreeMap<_, _> =
+            configured.iter().map(|(name, definition)| (name.to_lowercase(), definition.clone())).collect();
+        for built_in in BUILT_IN {
+            definitions.entry(built_in.name.to_owned()).or_default().kind.get_or_insert(built_in.kind);
+        }
+        for (name, definition) in &definitions {
+            let kind = kind_of(name, definition)?;
+            if let Some(key) = definition.stray_key(kind) {
+                return Err(Error::input(format!(
+                    "`runtimes.{name}.{key}` does not apply to a {kind} runtime"
+                ))
+                .hint("remove it, or change the runtime's `kind`"));
+            }
+        }
+        Ok(Self { definitions })
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.definitions.keys().map(String::as_str)
+    }
+
+    /// The built-in agent CLIs that are on this machine.
+    pub fn installed(&self) -> Vec<ModelRef> {
+        let names =
+            BUILT_IN.iter().map(|built_in| ModelRef { runtime: built_in.name.to_owned(), model: None });
+        names.filter(|name| self.model(name, None).is_ok()).collect()
+    }
+
+    /// The built-in runtime whose vendor makes this model.
+    pub fn runtime_for(model: &str) -> Option<&'static str> {
+        let family = catalog::family_of(model)?.name;
+        BUILT_IN.iter().find(|built_in| built_in.family.name == family).map(|built_in| built_in.name)
+    }
+
+    /// Joins a runtime and a model that were set apart from each other, and refuses a plain mismatch.
+    pub fn pair(&self, runtime: &str, model: Option<&str>) -> Result<ModelRef> {
+        let name: ModelRef = runtime.parse()?;
+        let Some(model) = model else { return Ok(name) };
+        let is_built_in = BUILT_IN.iter().any(|built_in| built_in.name == name.runtime);
+        match Self::runtime_for(model) {
+            Some(own) if is_built_in && own != name.runtime => {
+                Err(Error::input(format!("{} does not serve `{model}`", name.runtime))
+                    .hint(format!("set the provider to `{own}`")))
+            }
+            _ => format!("{}:{model}", name.runtime).parse(),
+        }
+    }
+
+    pub fn model(&self, name: &ModelRef, effort: Option<Effort>) -> Result<Model> {
+        let definition = self.definitions.get(&name.runtime).ok_or_else(|| self.unknown(&name.runtime))?;
+        let kind = kind_of(&name.runtime, definition)?;
+        let built_in = BUILT_IN.iter().find(|built_in| built_in.kind == kind);
+        let model = name.model.clone().or(definition.model.clone());
+        let known_family = model.as_deref().and_then(catalog::family_of).or(built_in.map(|cli| &cli.family));
+        let family =
+            definition.family.as_deref().or(known_family.map(|family| family.name)).unwrap_or(&name.runtime);
+
+        let environment = environment(definition, built_in, family);
+        let (runtime, highest_effort): (Box<dyn Runtime>, _) = match built_in {
+            Some(built_in) => {
+                let cli = Cli::new(&name.runtime, built_in, definition, environment)?;
+                let is_claude = kind == RuntimeKind::Claude;
+                (
+                    if is_claude { Box::new(claude::Claude(cli)) } else { Box::new(codex::Codex(cli)) },
+                    built_in.highest_effort,
+                )
+            }
+            None if kind == RuntimeKind::Command => {
+                (Box::new(command::Command::new(&name.runtime, definition, environment)?), Effort::Max)
+            }
+            None => (
+                Box::new(api::Api::new(&name.runtime, definition, environment)?),
+                catalog::HIGHEST_API_EFFORT,
+            ),
+        };
+        let (family, effort) = (family.to_owned(), effort.map(|effort| effort.min(highest_effort)));
+        Ok(Model { name: ModelRef { runtime: name.runtime.clone(), model }, family, effort, runtime })
+    }
+
+    fn unknown(&self, name: &str) -> Error {
+        let hint = match Self::runtime_for(name) {
+            Some(runtime) if !name.starts_with(runtime) || name.contains('-') => {
+                format!("did you mean `{runtime}:{name}`?")
+            }
+            _ => document::suggestion(name, &Vec::from_iter(self.names())),
+        };
+        Error::input(format!("there is no runtime `{name}`"))
+            .hint(format!("{hint}; another can be defined as [runtimes.{name}] in config.toml"))
+    }
+}
+
+fn kind_of(name: &str, definition: &RuntimeDefinition) -> Result<RuntimeKind> {
+    definition.kind.ok_or_else(|| {
+        Error::input(format!("`runtimes.{name}` has no `kind`"))
+            .hint(r#"add kind = "command" or kind = "openai_compat"; only claude and codex need none"#)
+    })
+}
+
+/// A runtime gets its own vendor's secrets and no other's.
+fn environment(definition: &RuntimeDefinition, built_in: Option<&BuiltIn>, family: &str) -> Environment {
+    let vendor = built_in.map(|cli| &cli.family).or(catalog::family_named(family));
+    let vendor = vendor.filter(|_| definition.kind != Some(RuntimeKind::OpenaiCompat));
+    let mut kept: Vec<&str> = definition.pass_env.iter().map(String::as_str).collect();
+    kept.extend(vendor.iter().flat_map(|family| family.secrets));
+    let is_set = |name: &str| definition.env.contains_key(name) || std::env::var_os(name).is_some();
+    kept.extend(
+        built_in.iter().flat_map(|cli| cli.clouds).filter(|(switch, _)| is_set(switch)).map(|cloud| cloud.1),
+    );
+
+    let markers = BUILT_IN.iter().flat_map(|cli| cli.markers);
+    let inherited =
+        markers.fold(Environment::inherit(&kept), |environment, marker| environment.without(marker));
+    definition.env.iter().fold(inherited, |environment, (name, value)| environment.with(name, value))
+}

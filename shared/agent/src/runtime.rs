@@ -1,0 +1,92 @@
+//! The trait that every runtime implements, and what passes through it.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use ddc_core::event::{Observation, Progress, Sink};
+use ddc_core::evidence::ToolCall;
+use ddc_core::failure::Failure;
+use ddc_core::model::{Effort, Role};
+use ddc_core::usage::Usage;
+use ddc_core::{Context, Result};
+use ddc_process::{Environment, Job};
+use serde_json::Value;
+
+#[async_trait(?Send)]
+pub trait Runtime {
+    fn accepts(&self, _model: Option<&str>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Finds out, without paying for it, whether a call could start. Returns a few words on the runtime.
+    async fn probe(&self, model: Option<&str>) -> Result<String>;
+
+    /// Makes one call and returns the final reply. What it cost goes in `meter`, also when it fails.
+    async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure>;
+}
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub role: Role,
+    /// The part of the prompt that is the same from call to call.
+    pub system: &'a str,
+    pub prompt: &'a str,
+    /// With none, the model gets no tools and sees nothing but the prompt.
+    pub workplace: Option<Workplace<'a>>,
+    /// The JSON Schema of the reply, when a shape is wanted.
+    pub schema: Option<&'a Value>,
+    pub timeout: Duration,
+    pub goal_id: Option<&'a str>,
+    pub round: Option<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Workplace<'a> {
+    /// All of this may be changed.
+    pub root: &'a Path,
+    /// Where commands run.
+    pub dir: &'a Path,
+}
+
+/// A request on its way to one model.
+pub struct Call<'a> {
+    pub request: Request<'a>,
+    pub model: Option<&'a str>,
+    pub effort: Option<Effort>,
+    /// An empty folder that lasts as long as the call.
+    pub scratch: &'a Path,
+    pub sink: &'a dyn Sink,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Meter {
+    pub usage: Usage,
+    pub answered_by: Option<String>,
+}
+
+impl Call<'_> {
+    /// A role without a workspace runs in the scratch folder, out of reach of the repository's hooks and instructions.
+    pub fn job<'a>(&self, program: &Path, environment: Environment) -> Job<'a> {
+        let dir = self.request.workplace.map_or(self.scratch, |workplace| workplace.dir);
+        Job::new(program, dir, environment, self.request.timeout)
+    }
+
+    pub fn scratch_file(&self, name: &str, text: &str) -> Result<PathBuf> {
+        let path = self.scratch.join(name);
+        std::fs::write(&path, text).with_context(|| format!("cannot write {}", path.display())).map(|()| path)
+    }
+
+    /// For runtimes that have no place of their own for a system prompt.
+    pub fn whole_prompt(&self) -> String {
+        format!("{}\n\n{}\n", self.request.system, self.request.prompt)
+    }
+}
+
+pub fn tool_started(sink: &dyn Sink, tool: &str, input: &str) {
+    sink.progress(Progress::Action(&format!("{tool}: {input}")));
+}
+
+pub fn tool_finished(sink: &dyn Sink, call: ToolCall) {
+    sink.observe(Observation::ToolCall(call));
+}
