@@ -1,0 +1,117 @@
+//! The command line of `ddc-goal`. Its help, man page and completions all come from here.
+
+use clap::{Args, Parser, Subcommand};
+use ddc_core::goal::Status;
+use ddc_core::model::ModelRef;
+use ddc_goal::{Draft, Point};
+use ddc_term::Common;
+
+const EXAMPLES: &str = r#"Examples:
+  ddc-goal run "Fix the date parser" --check "cargo test"
+  ddc-goal run "Write the Q3 report || has a revenue chart || outcome:files:report.md"
+  ddc-goal run --file goal.toml --worker claude --judge codex"#;
+
+/// Drive a coding agent toward a goal until an independent judge accepts the evidence
+#[derive(Debug, Parser)]
+#[command(name = "ddc-goal", version, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Create a goal and work on it; with no goal, work on those that wait
+    #[command(after_help = EXAMPLES)]
+    Run {
+        #[command(flatten)]
+        draft: Draft,
+        #[command(flatten)]
+        stream: Stream,
+    },
+    /// Create a goal for a later run
+    Add {
+        #[command(flatten)]
+        draft: Draft,
+        #[command(flatten)]
+        stream: Stream,
+    },
+    /// List goals, oldest first
+    List {
+        /// Only goals with this status; repeatable
+        #[arg(long)]
+        status: Vec<Status>,
+        /// Only goals with this tag
+        #[arg(long)]
+        tag: Option<String>,
+    },
+    /// Show a goal's contract, rounds and verdict
+    Show(Target),
+    /// Show what the worker changed, as a unified diff
+    Diff {
+        #[command(flatten)]
+        target: Target,
+        /// Only this round: a number, or best
+        #[arg(long, value_name = "N", visible_alias = "to")]
+        round: Option<Point>,
+        /// Compare with the end of this round: a number, best or start
+        #[arg(long, value_name = "N")]
+        from: Option<Point>,
+    },
+    /// Put the workspace back as it was; this can itself be undone
+    Restore {
+        #[command(flatten)]
+        target: Target,
+        /// The round to go back to the end of: a number, best or start
+        #[arg(long, value_name = "N", required_unless_present = "undo")]
+        round: Option<Point>,
+        /// Undo the goal's latest restore, or the one with this number
+        #[arg(long, value_name = "N", conflicts_with = "round")]
+        undo: Option<Option<u32>>,
+    },
+    /// Carry on with a goal that is paused or waiting
+    Resume {
+        #[command(flatten)]
+        target: Target,
+        #[command(flatten)]
+        stream: Stream,
+    },
+    /// Put a paused goal back in the queue
+    Retry(Target),
+    /// Accept a paused goal on your own authority
+    Done(Target),
+    /// Give up a paused or waiting goal; its files stay as they are
+    Cancel(Target),
+    /// Write a commented config.toml
+    Init(Init),
+    /// Check the settings, the store and every runtime
+    Doctor,
+}
+
+#[derive(Debug, Args)]
+pub struct Target {
+    /// The goal's id, or any prefix that only it has
+    pub id: String,
+}
+
+#[derive(Debug, Args)]
+pub struct Stream {
+    /// Print every event on stdout as a JSON line
+    #[arg(long)]
+    pub events: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Init {
+    /// Who works [default: an installed agent CLI]
+    #[arg(long, value_name = "MODEL")]
+    pub worker: Option<ModelRef>,
+    /// Who judges [default: the worker; at a terminal, another installed CLI is offered]
+    #[arg(long, value_name = "MODEL")]
+    pub judge: Option<ModelRef>,
+    /// Replace the existing file, and keep it as config.toml.old
+    #[arg(long)]
+    pub force: bool,
+}

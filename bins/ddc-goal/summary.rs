@@ -1,0 +1,144 @@
+//! A goal in words.
+
+use ddc_core::contract::Outcome;
+use ddc_core::goal::{Ending, Goal, PauseReason, Stage, State, Status};
+use ddc_core::text;
+use ddc_term::{Common, Page, Tone};
+
+const MOST_FILES: usize = 30;
+const FEEDBACK_BYTES: usize = 1_500;
+
+/// How the goal stands: the verdict by criterion, the changed files, and what to type next.
+pub fn outcome(goal: &Goal, common: &Common) -> Page {
+    let mut page = Page::default();
+    headline(&mut page, goal);
+    findings(&mut page, goal);
+    changes(&mut page, &goal.state);
+    next_steps(&mut page, goal, common);
+    page
+}
+
+/// The same, with the contract and every round.
+pub fn story(goal: &Goal, common: &Common) -> Page {
+    let mut page = Page::default();
+    headline(&mut page, goal);
+    page.section("Goal");
+    page.line(Tone::Plain, " ", &text::excerpt(&goal.contract.goal, 4_000));
+    page.line(Tone::Plain, "  In:", &goal.setup.dir.display().to_string());
+    if goal.contract.outcome != Outcome::Text {
+        page.line(Tone::Plain, "  Outcome:", &goal.contract.outcome.to_string());
+    }
+    if !goal.state.rounds.is_empty() {
+        page.section("Rounds");
+    }
+    for (round, number) in goal.state.rounds.iter().zip(1..) {
+        let verdict = &round.review.verdict;
+        let line = format!("{number} {}: {}", verdict.stage, text::one_line(&verdict.feedback, 120));
+        marked(&mut page, Some(verdict.pass), &line);
+    }
+    findings(&mut page, goal);
+    if let Some(work) = goal.state.works().last().filter(|work| !work.reply.is_empty()) {
+        page.section("The worker's reply");
+        page.line(Tone::Plain, " ", &text::excerpt(&work.reply, 8_000));
+    }
+    changes(&mut page, &goal.state);
+    next_steps(&mut page, goal, common);
+    page
+}
+
+fn headline(page: &mut Page, Goal { id, state, .. }: &Goal) {
+    let (tone, title) = match (&state.stage, &state.pause) {
+        (Stage::Ended { how: Ending::Accepted }, _) => (Tone::Good, "Accepted".to_owned()),
+        (Stage::Ended { how: Ending::MarkedDone }, _) => (Tone::Good, "Marked done".to_owned()),
+        (Stage::Ended { how: Ending::Cancelled }, _) => (Tone::Bad, "Cancelled".to_owned()),
+        (_, Some(pause)) => (Tone::Waiting, format!("Paused ({})", pause.reason)),
+        _ if state.queued => (Tone::Heading, "Waiting".to_owned()),
+        _ => (Tone::Heading, format!("Running ({})", state.status())),
+    };
+    let mut facts = vec![
+        format!("goal {id}"),
+        format!("{} of {}", state.rounds.len(), text::count(state.round_cap as usize, "round")),
+    ];
+    facts.extend(Some(state.spend.to_string()).filter(|spend| !spend.is_empty()));
+    page.line(tone, &format!("{title}:"), &facts.join(", "));
+    state.pause.iter().for_each(|pause| page.line(Tone::Plain, " ", &pause.detail));
+}
+
+fn marked(page: &mut Page, pass: Option<bool>, text: &str) {
+    match pass {
+        Some(true) => page.line(Tone::Good, "  pass", text),
+        Some(false) => page.line(Tone::Bad, "  FAIL", text),
+        None => page.line(Tone::Plain, "  open", text),
+    }
+}
+
+fn findings(page: &mut Page, Goal { contract, state, .. }: &Goal) {
+    let review = state.rounds.last().map(|round| &round.review);
+    let verdict = review.map(|review| &review.verdict);
+    page.section(
+        &verdict.map_or("To be judged by".to_owned(), |verdict| format!("Verdict of {}", verdict.judge)),
+    );
+    for (position, command) in contract.checks.iter().enumerate() {
+        let result = review.and_then(|review| review.checks.get(position));
+        marked(page, result.map(|result| result.passed()), &format!("check: {command}"));
+    }
+    for (position, criterion) in contract.numbered_criteria().iter().enumerate() {
+        let line = format!("{}: {}", criterion.id, text::one_line(&criterion.text, 200));
+        match verdict.and_then(|verdict| verdict.criteria.get(position)) {
+            Some(ruling) => marked(page, Some(ruling.pass), &format!("{line}\n{}", ruling.reason)),
+            None if verdict.is_none() || !contract.criteria.is_empty() => marked(page, None, &line),
+            None => {}
+        }
+    }
+    for aspect in verdict.iter().flat_map(|verdict| &verdict.aspects) {
+        marked(page, Some(aspect.pass), &format!("{}: {}", aspect.name, aspect.reason));
+    }
+    if let Some(verdict) = verdict.filter(|verdict| !verdict.pass && verdict.aspects.is_empty()) {
+        page.section("Feedback");
+        page.line(Tone::Plain, " ", &text::excerpt(&verdict.feedback, FEEDBACK_BYTES));
+    }
+}
+
+fn changes(page: &mut Page, state: &State) {
+    let Some(work) = state.works().last() else { return };
+    page.section(if work.changes.is_empty() { "No file was changed" } else { "Changed files" });
+    if !work.changes.is_empty() {
+        page.line(Tone::Plain, " ", &text::some_of(&work.changes, MOST_FILES, "\n"));
+    }
+    let lost = text::some_of(state.works().flat_map(|work| &work.lost), MOST_FILES, "\n");
+    if !lost.is_empty() {
+        page.section("Removed, and not kept in any snapshot");
+        page.line(Tone::Plain, " ", &lost);
+    }
+}
+
+fn next_steps(page: &mut Page, Goal { id, state, .. }: &Goal, common: &Common) {
+    let mut steps = Vec::new();
+    match state.status() {
+        Status::Pending => steps.push((format!("resume {id}"), "start it")),
+        Status::NeedsHuman => {
+            let is_broken = state.pause.as_ref().is_some_and(|pause| pause.reason == PauseReason::Infra);
+            steps.push((
+                format!("resume {id}"),
+                if is_broken { "carry on, once that is mended" } else { "carry on" },
+            ));
+            if state.best_round().is_some_and(|best| best as usize != state.works().count()) {
+                steps.push((format!("restore {id} --round best"), "go back to the best round"));
+            }
+        }
+        _ => {}
+    }
+    if state.works().any(|work| !work.changes.is_empty()) || matches!(state.stage, Stage::Working { .. }) {
+        steps.push((format!("diff {id}"), "see the changes"));
+        steps.push((format!("restore {id} --round start"), "undo them"));
+    } else if state.has_ended() {
+        steps.push((format!("show {id}"), "read the worker's reply"));
+    }
+    let commands =
+        Vec::from_iter(steps.iter().map(|(command, _)| common.suggest(&format!("ddc-goal {command}"))));
+    let Some(width) = commands.iter().map(String::len).max() else { return };
+    page.section("Next");
+    for (command, (_, purpose)) in commands.iter().zip(steps) {
+        page.line(Tone::Plain, " ", &format!("{command:width$}  # {purpose}"));
+    }
+}

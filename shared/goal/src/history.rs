@@ -1,0 +1,156 @@
+//! A goal's snapshots: the differences between them, and going back to one.
+
+use std::str::FromStr;
+
+use ddc_core::evidence::{Change, Digest};
+use ddc_core::goal::{Goal, Stage, State};
+use ddc_core::{Error, Result, text};
+use ddc_workspace::Span;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::Goals;
+
+const RESTORE_EVENT: &str = "workspace_restored";
+
+/// A moment at which the workspace was saved.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Point {
+    Start,
+    /// The end of the worker's turn in this round.
+    Round(u32),
+    Best,
+    /// Just before the goal's restore of this number, or its latest.
+    BeforeRestore(Option<u32>),
+}
+
+#[derive(Debug, Serialize)]
+pub struct Restored {
+    pub changes: Vec<Change>,
+    /// Paths that were too large to keep, and so could not be put back.
+    pub not_restored: Vec<String>,
+    /// The number by which this restore can be undone.
+    pub undo: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+struct RestoreEvent {
+    before: Digest,
+    after: Digest,
+}
+
+impl FromStr for Point {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.trim().to_lowercase().as_str() {
+            "start" | "0" => Ok(Self::Start),
+            "best" => Ok(Self::Best),
+            number => number
+                .parse()
+                .map(Self::Round)
+                .map_err(|_| Error::input("expected a round's number, best or start")),
+        }
+    }
+}
+
+/// The worker's turn in each round.
+pub(crate) fn turns(state: &State) -> impl Iterator<Item = Span> {
+    state.works().map(|work| Span { before: work.before, after: work.after })
+}
+
+impl Goals {
+    /// Calls `each` for every file that the worker changed between two points. Without `from`, that is
+    /// in the round `to` alone; with neither, in the whole goal.
+    pub fn diff(
+        &self,
+        goal: &Goal,
+        from: Option<Point>,
+        to: Option<Point>,
+        mut each: impl FnMut(Change, String),
+    ) -> Result<()> {
+        let workspace = self.workspace(&goal.setup.root)?;
+        let mut turns = Vec::from_iter(turns(&goal.state));
+        if let (None, Stage::Working { before }) = (to, &goal.state.stage) {
+            turns.push(Span { before: *before, after: workspace.snapshot(*before)? });
+        }
+        let last = to.map_or(Ok(turns.len()), |point| round_at(goal, point))?;
+        let first = from.map_or(Ok(if to.is_some() { last.saturating_sub(1) } else { 0 }), |point| {
+            round_at(goal, point)
+        })?;
+        let backwards = |turn: &Span| Span { before: turn.after, after: turn.before };
+        let chosen = if first <= last {
+            turns[first..last].to_vec()
+        } else {
+            turns[last..first].iter().rev().map(backwards).collect()
+        };
+        for file in workspace.compare_work(&chosen)?.files {
+            each(file.summary(), workspace.patch(&file)?);
+        }
+        Ok(())
+    }
+
+    /// Saves the workspace as it is, and records that, before any file is touched.
+    pub fn restore(&self, goal: &Goal, point: Point) -> Result<Restored> {
+        let _folder = self.lease_folder(&goal.setup.root)?;
+        let earlier: Vec<RestoreEvent> = self.store.recorded(&goal.id, RESTORE_EVENT, u32::MAX)?;
+        let after = match point {
+            Point::BeforeRestore(number) => {
+                let chosen =
+                    number.map_or(earlier.last(), |number| earlier.get((number as usize).checked_sub(1)?));
+                let missing = || {
+                    Error::input(format!(
+                        "goal {} has had {}",
+                        goal.id,
+                        text::count(earlier.len(), "restore")
+                    ))
+                };
+                chosen.ok_or_else(missing)?.before
+            }
+            _ => match round_at(goal, point)?.checked_sub(1) {
+                Some(index) => turns(&goal.state).nth(index).map(|turn| turn.after),
+                None => goal.state.start(),
+            }
+            .ok_or_else(|| {
+                Error::input(format!("goal {} has not started, so nothing was changed", goal.id))
+            })?,
+        };
+        let workspace = self.workspace(&goal.setup.root)?;
+        let before = workspace.snapshot(after)?;
+        self.store.record_durably(
+            &goal.id,
+            &json!({"kind": RESTORE_EVENT, "data": RestoreEvent { before, after }}),
+        )?;
+        let not_restored = workspace
+            .restore(Span { before, after })?
+            .iter()
+            .map(|path| path.display().to_string())
+            .collect();
+        let done = workspace.compare(Span { before, after })?;
+        let put_back = done.files.iter().chain(&done.ignored).filter(|file| !file.involves_unkept());
+        Ok(Restored {
+            changes: put_back.map(|file| file.summary()).collect(),
+            not_restored,
+            undo: earlier.len() + 1,
+        })
+    }
+}
+
+/// How many rounds lie before a point.
+fn round_at(goal: &Goal, point: Point) -> Result<usize> {
+    let finished = goal.state.works().count();
+    let number = match point {
+        Point::Start => Some(0),
+        Point::Round(number) => Some(number),
+        Point::Best => goal.state.best_round(),
+        Point::BeforeRestore(_) => None,
+    };
+    number.map(|number| number as usize).filter(|number| *number <= finished).ok_or_else(|| {
+        Error::input(format!(
+            "goal {} has no such round: it has finished {}",
+            goal.id,
+            text::count(finished, "round")
+        ))
+        .hint(format!("see `ddc-goal show {}`", goal.id))
+    })
+}

@@ -1,0 +1,73 @@
+//! A goal as scripts see it.
+
+use std::path::Path;
+
+use ddc_core::contract::Outcome;
+use ddc_core::evidence::Change;
+use ddc_core::goal::{Goal, PauseReason, Status};
+use ddc_core::usage::Spend;
+use ddc_core::verdict::Verdict;
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+#[skip_serializing_none]
+#[derive(Debug, Serialize)]
+pub struct Record<'a> {
+    pub id: &'a str,
+    pub goal: &'a str,
+    pub criteria: &'a [String],
+    pub checks: &'a [String],
+    pub outcome: Option<&'a Outcome>,
+    pub status: Status,
+    pub pause_reason: Option<PauseReason>,
+    pub pause_detail: Option<&'a str>,
+    pub feedback: Option<&'a str>,
+    pub rounds: usize,
+    pub max_rounds: u32,
+    pub best_round: Option<u32>,
+    pub mode: &'static str,
+    pub changes: &'a [Change],
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lost: Vec<&'a String>,
+    pub verdict: Option<&'a Verdict>,
+    pub usage: Spend,
+    pub dir: &'a Path,
+    pub agent: Option<&'a str>,
+    pub tags: &'a [String],
+    pub created: Timestamp,
+}
+
+impl<'a> From<&'a Goal> for Record<'a> {
+    fn from(Goal { id, created, contract, setup, state }: &'a Goal) -> Self {
+        let pause = state.pause.as_ref();
+        let verdict = state.last_verdict();
+        // When ddc itself is stuck, that matters more than what a judge said in an earlier round.
+        let trouble = pause.filter(|pause| pause.reason == PauseReason::Infra || verdict.is_none());
+        Self {
+            id,
+            goal: &contract.goal,
+            criteria: &contract.criteria,
+            checks: &contract.checks,
+            outcome: Some(&contract.outcome).filter(|outcome| **outcome != Outcome::Text),
+            status: state.status(),
+            pause_reason: pause.map(|pause| pause.reason),
+            pause_detail: pause.map(|pause| pause.detail.as_str()),
+            feedback: trouble
+                .map(|pause| pause.detail.as_str())
+                .or(verdict.map(|verdict| verdict.feedback.as_str())),
+            rounds: state.rounds.len(),
+            max_rounds: state.round_cap,
+            best_round: state.best_round(),
+            mode: "solo",
+            changes: state.works().last().map_or(&[], |work| &work.changes),
+            lost: state.works().flat_map(|work| &work.lost).collect(),
+            verdict,
+            usage: state.spend,
+            dir: &setup.dir,
+            agent: setup.agent.as_deref(),
+            tags: &setup.tags,
+            created: *created,
+        }
+    }
+}

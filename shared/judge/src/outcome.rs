@@ -1,0 +1,64 @@
+//! Verifying a contract's outcome without a model.
+
+use std::path::Path;
+
+use ddc_core::contract::Outcome;
+use ddc_core::{Error, Result, text};
+use ddc_workspace::Glob;
+use jsonschema::Validator;
+use serde_json::Value;
+
+const MOST_DEFECTS: usize = 20;
+
+/// Refuses a schema or a glob that could never be applied.
+pub fn validate(outcome: &Outcome) -> Result<()> {
+    match outcome {
+        Outcome::Text => Ok(()),
+        Outcome::Json(schema) => validator(schema).map(drop),
+        Outcome::Files(globs) => globs.iter().try_for_each(|glob| Glob::new(glob).map(drop)),
+    }
+}
+
+/// What is wrong with the deliverable, if anything.
+pub(crate) fn defects(outcome: &Outcome, reply: &str, dir: &Path) -> Result<Option<String>> {
+    let defects = match outcome {
+        Outcome::Text => vec![],
+        Outcome::Json(schema) => match serde_json::from_str(json_block(reply)) {
+            Ok(value) => validator(schema)?.iter_errors(&value).map(|error| describe(&error)).collect(),
+            Err(error) => vec![format!("the reply holds no valid JSON in a ```json block ({error})")],
+        },
+        Outcome::Files(globs) => {
+            let mut missing = Vec::new();
+            for glob in globs {
+                if !Glob::new(glob)?.finds_file_in(dir) {
+                    missing.push(format!("no file matches `{glob}`"));
+                }
+            }
+            missing
+        }
+    };
+    Ok((!defects.is_empty())
+        .then(|| format!("The outcome is not met: {}.", text::some_of(&defects, MOST_DEFECTS, "; "))))
+}
+
+fn validator(schema: &Value) -> Result<Validator> {
+    jsonschema::validator_for(schema).map_err(|error| {
+        Error::input(format!("the outcome's schema is not valid: {error}"))
+            .hint("write a self-contained JSON Schema; references to other files are not followed")
+    })
+}
+
+fn describe(error: &jsonschema::ValidationError<'_>) -> String {
+    let problem = text::one_line(&error.to_string(), 200);
+    match error.instance_path().as_str() {
+        "" => problem,
+        path => format!("at `{path}`, {problem}"),
+    }
+}
+
+/// The last fenced JSON block, since earlier ones are drafts or quotations; else the whole reply.
+fn json_block(reply: &str) -> &str {
+    let opening = reply.to_ascii_lowercase().rfind("```json");
+    let block = opening.map_or(reply, |start| &reply[start + "```json".len()..]);
+    block.split_once("\n```").map_or(block.trim_end().trim_end_matches('`'), |(inside, _)| inside)
+}

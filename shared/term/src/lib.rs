@@ -1,0 +1,96 @@
+//! What the ddc commands share: their common flags, output, errors, exit codes and progress.
+
+mod live;
+mod output;
+mod signals;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use ddc_core::error::ErrorKind;
+use ddc_core::{Context, Error, Result};
+
+pub use live::Live;
+pub use output::{Page, Tone, clock, note, print, print_json, print_patch, print_table};
+pub use signals::Interrupt;
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Common {
+    /// Print JSON, one document a line
+    #[arg(long, global = true)]
+    pub json: bool,
+
+    /// Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]
+    #[arg(long, global = true, value_name = "DIR")]
+    home: Option<PathBuf>,
+
+    /// Read this file in place of config.toml
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+}
+
+impl Common {
+    pub fn home(&self) -> Option<PathBuf> {
+        self.home.clone().or(std::env::var_os("DDC_HOME").filter(|dir| !dir.is_empty()).map(PathBuf::from))
+    }
+
+    /// A command line for the operator to type, which reaches the same home and settings as this one.
+    pub fn suggest(&self, command: &str) -> String {
+        let flags = [("--home", &self.home), ("--config", &self.config)];
+        flags
+            .iter()
+            .filter_map(|(flag, path)| Some((flag, path.as_ref()?.to_string_lossy())))
+            .fold(command.to_owned(), |line, (flag, path)| {
+                format!("{line} {flag} {}", shlex::try_quote(&path).unwrap_or_default())
+            })
+    }
+}
+
+/// How a command ends, from best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exit {
+    Yes,
+    No,
+    BadInput,
+    Paused,
+    CouldNotFindOut,
+    Signal(u8),
+}
+
+impl Exit {
+    pub fn yes_if(condition: bool) -> Self {
+        if condition { Self::Yes } else { Self::No }
+    }
+
+    fn code(self) -> u8 {
+        match self {
+            Self::Yes => 0,
+            Self::No => 1,
+            Self::BadInput => 2,
+            Self::Paused => 3,
+            Self::CouldNotFindOut => 4,
+            Self::Signal(number) => 128 + number,
+        }
+    }
+}
+
+/// The whole of every binary's `main`.
+pub fn main<Cli: clap::Parser>(command: impl AsyncFnOnce(Cli) -> Result<Exit>) -> ExitCode {
+    ddc_process::supervise_if_asked();
+    ddc_process::register_secrets();
+    let cli = Cli::parse();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start");
+    let exit = runtime.and_then(|runtime| runtime.block_on(command(cli))).and_then(output::confirm_written);
+    ExitCode::from(exit.unwrap_or_else(|error| report(&error)).code())
+}
+
+/// Tells the operator of an error, and gives the exit that it calls for.
+pub fn report(error: &Error) -> Exit {
+    output::labelled(Tone::Bad, "error:", &error.message);
+    error.hint.iter().for_each(|hint| output::labelled(Tone::Waiting, "hint:", hint));
+    match error.kind {
+        ErrorKind::Input => Exit::BadInput,
+        ErrorKind::System => Exit::CouldNotFindOut,
+    }
+}

@@ -1,0 +1,140 @@
+//! Writing to stdout and stderr. Secrets are masked here, and no text can drive the terminal.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use comfy_table::{ContentArrangement, Table, presets};
+use console::Style;
+use ddc_core::{Error, Result, secrets};
+use serde::Serialize;
+
+static WRITE_ERROR: OnceLock<io::Error> = OnceLock::new();
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tone {
+    Plain,
+    Heading,
+    Good,
+    Bad,
+    Waiting,
+}
+
+impl Tone {
+    fn style(self) -> Style {
+        match self {
+            Self::Plain => Style::new(),
+            Self::Heading => Style::new().bold(),
+            Self::Good => Style::new().green().bold(),
+            Self::Bad => Style::new().red().bold(),
+            Self::Waiting => Style::new().yellow().bold(),
+        }
+    }
+}
+
+/// Text for a person, gathered to be printed at once.
+#[derive(Default)]
+pub struct Page(String);
+
+impl Page {
+    /// A coloured label, then text whose further lines are indented to match.
+    pub fn line(&mut self, tone: Tone, label: &str, text: &str) {
+        let indent = " ".repeat(console::measure_text_width(label) + 1);
+        let text = printable(text).replace('\n', &format!("\n{indent}"));
+        self.0 += format!("{} {text}", tone.style().apply_to(printable(label))).trim_end();
+        self.0.push('\n');
+    }
+
+    pub fn section(&mut self, heading: &str) {
+        self.0.push('\n');
+        self.line(Tone::Heading, heading, "");
+    }
+
+    pub fn into_text(self) -> String {
+        self.0
+    }
+
+    pub fn print(self) {
+        write_stdout(&self.0);
+    }
+}
+
+/// Without secrets, escape sequences, or characters that move the cursor or reverse the text.
+pub fn printable(text: &str) -> String {
+    let is_harmless = |character: &char| {
+        let reorders = matches!(character, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+        matches!(character, '\n' | '\t') || !character.is_control() && !reorders
+    };
+    let plain: String = console::strip_ansi_codes(text).chars().filter(is_harmless).collect();
+    secrets::mask(&plain).into_owned()
+}
+
+pub fn print(text: &str) {
+    write_stdout(&(printable(text) + "\n"));
+}
+
+pub fn print_json(value: &impl Serialize) {
+    write_stdout(&format!("{}\n", secrets::masked_json(value)));
+}
+
+pub fn print_table<const COLUMNS: usize>(
+    header: [&str; COLUMNS],
+    rows: impl Iterator<Item = [String; COLUMNS]>,
+) {
+    let mut table = Table::new();
+    table
+        .load_style(presets::NOTHING)
+        .set_content_arrangement(ContentArrangement::Dynamic)
+        .set_header(header);
+    table.add_rows(rows.map(|row| row.map(|cell| printable(&cell))));
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    write_stdout(&(table.trim_fmt() + "\n"));
+}
+
+/// In colour on a terminal; elsewhere byte for byte, so that it can be applied.
+pub fn print_patch(patch: &str) {
+    if !io::stdout().is_terminal() {
+        return write_stdout(patch);
+    }
+    let paint = |line: &str| {
+        let style = match line.as_bytes() {
+            [b'+', ..] => Style::new().green(),
+            [b'-', ..] => Style::new().red(),
+            [b'@', ..] => Style::new().cyan(),
+            [] | [b' ', ..] => Style::new(),
+            _ => Style::new().bold(),
+        };
+        format!("{}\n", style.apply_to(line))
+    };
+    write_stdout(&printable(patch).lines().map(paint).collect::<String>());
+}
+
+/// A line on stderr. There is nobody to tell if that fails.
+pub fn note(text: &str) {
+    let _ = io::stderr().write_all((printable(text) + "\n").as_bytes());
+}
+
+pub(crate) fn labelled(tone: Tone, label: &str, text: &str) {
+    let _ = writeln!(io::stderr(), "{} {}", tone.style().for_stderr().apply_to(label), printable(text));
+}
+
+/// Such as `0:07` or `1:02:03`.
+pub fn clock(time: Duration) -> String {
+    let (hours, minutes, seconds) = (time.as_secs() / 3600, time.as_secs() / 60 % 60, time.as_secs() % 60);
+    if hours > 0 { format!("{hours}:{minutes:02}:{seconds:02}") } else { format!("{minutes}:{seconds:02}") }
+}
+
+/// A failed write must not abandon a goal in mid-round, so it is only remembered.
+fn write_stdout(text: &str) {
+    if let Err(error) = io::stdout().write_all(text.as_bytes()) {
+        WRITE_ERROR.get_or_init(|| error);
+    }
+}
+
+/// A reader that went away is no error; a full disk is.
+pub(crate) fn confirm_written<T>(result: T) -> Result<T> {
+    match WRITE_ERROR.get().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        Some(error) => Err(Error::system(format!("cannot write to stdout: {error}"))),
+        None => Ok(result),
+    }
+}

@@ -1,0 +1,53 @@
+//! Hearing INT, TERM and HUP.
+
+use std::cell::Cell;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use ddc_core::{Context, Result};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::sync::Mutex;
+
+use crate::Exit;
+
+/// Once this exists, the signals no longer end the process, and the command must wind down by itself.
+pub struct Interrupt {
+    streams: Mutex<[Signal; 3]>,
+    received: Cell<Option<i32>>,
+}
+
+impl Interrupt {
+    pub fn listen() -> Result<Self> {
+        let listen = || {
+            // A second INT exits at once. The supervisors notice, and end the children without grace.
+            let was_interrupted = Arc::new(AtomicBool::new(false));
+            signal_hook::flag::register_conditional_shutdown(
+                SIGINT,
+                128 + SIGINT,
+                Arc::clone(&was_interrupted),
+            )?;
+            signal_hook::flag::register(SIGINT, was_interrupted)?;
+            let [int, term, hup] =
+                [SIGINT, SIGTERM, SIGHUP].map(|number| signal(SignalKind::from_raw(number)));
+            std::io::Result::Ok([int?, term?, hup?])
+        };
+        Ok(Self { streams: listen().context("cannot listen for signals")?.into(), received: Cell::new(None) })
+    }
+
+    /// Completes when a signal has come.
+    pub async fn wait(&self) {
+        let [int, term, hup] = &mut *self.streams.lock().await;
+        if self.received.get().is_none() {
+            self.received.set(Some(tokio::select! {
+                _ = int.recv() => SIGINT,
+                _ = term.recv() => SIGTERM,
+                _ = hup.recv() => SIGHUP,
+            }));
+        }
+    }
+
+    pub fn exit(&self) -> Option<Exit> {
+        self.received.get().map(|number| Exit::Signal(number as u8))
+    }
+}

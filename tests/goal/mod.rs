@@ -1,0 +1,10 @@
+mod api_agent;
+mod bad_input;
+mod children;
+mod contract;
+mod field_reports;
+mod operating;
+mod record;
+mod rounds;
+mod settings;
+mod snapshots;

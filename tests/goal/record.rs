@@ -1,0 +1,117 @@
+//! What the SQLite file holds, and what it refuses.
+
+use std::os::unix::fs::PermissionsExt;
+
+use rusqlite::Connection;
+use sha2::{Digest, Sha256};
+
+use crate::support::{Output, World};
+
+fn database(world: &World) -> Connection {
+    Connection::open(world.path("home/ddc.db")).unwrap()
+}
+
+/// Verifies the chain as the manual describes it, and returns the kinds of its events.
+pub fn verified_kinds(world: &World) -> Vec<String> {
+    let database = database(world);
+    let mut query =
+        database.prepare("SELECT seq, time, kind, goal_id, data, hash FROM events ORDER BY seq").unwrap();
+    let rows =
+        query.query_map([], |row| <(i64, String, String, String, String, Vec<u8>)>::try_from(row)).unwrap();
+    let mut previous = "0".repeat(64);
+    let verify = |((seq, time, kind, goal, data, hash), position): (
+        (_, String, String, String, String, Vec<u8>),
+        i64,
+    )| {
+        previous = hex::encode(Sha256::digest(format!("{previous}\n{seq}\n{time}\n{kind}\n{goal}\n{data}")));
+        assert_eq!((position, &hex::encode(hash)), (seq, &previous));
+        kind
+    };
+    rows.map(Result::unwrap).zip(1..).map(verify).collect()
+}
+
+#[test]
+fn every_transition_is_a_link_of_one_chain() {
+    let world = World::new();
+    let streamed = world.goal(&["run", "x", "--events"]).exits(0).documents();
+    let kinds = verified_kinds(&world);
+    assert_eq!(Vec::from_iter(streamed.iter().map(|event| &event["kind"])), Vec::from_iter(&kinds));
+    assert_eq!([&kinds[0], &kinds[kinds.len() - 1]], ["goal_created", "verdict"]);
+    assert_eq!(streamed.last().unwrap()["data"]["status"], "done");
+    assert_eq!(
+        database(&world).pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0)).unwrap(),
+        "wal"
+    );
+}
+
+#[test]
+fn many_first_users_at_once_keep_one_chain() {
+    let world = World::new();
+    let adders = Vec::from_iter((0..12).map(|_| world.start(&["add", "x"])));
+    adders.into_iter().for_each(|adder| _ = Output::wait_for(adder).exits(0));
+    assert_eq!(verified_kinds(&world).len(), 12);
+}
+
+#[test]
+fn the_database_itself_keeps_the_contract_and_the_events() {
+    let world = World::new();
+    world.goal(&["add", "x", "--check", "false"]).exits(0);
+    for (sql, refusal) in [
+        ("UPDATE goals SET contract = '{}'", "goal_contract_frozen"),
+        ("UPDATE goals SET setup = '{}'", "goal_contract_frozen"),
+        (
+            "REPLACE INTO goals SELECT id, created, '{}', setup, status, state FROM goals",
+            "goal_contract_frozen",
+        ),
+        ("DELETE FROM goals", "goal_contract_frozen"),
+        ("UPDATE events SET data = '{}'", "events_append_only"),
+        ("REPLACE INTO events SELECT seq, time, kind, goal_id, '{}', hash FROM events", "events_append_only"),
+        ("DELETE FROM events", "events_append_only"),
+    ] {
+        assert_eq!(database(&world).execute(sql, []).unwrap_err().to_string(), refusal, "{sql}");
+    }
+}
+
+#[test]
+fn secrets_reach_the_check_but_no_log_screen_or_judge() {
+    let (in_check, in_variable, in_file) =
+        ("ghp_InTheCheck0123456789", "Odd-Value-4711", "sk-ant-InTheFile0123");
+    let world = World::new();
+    world.worker(&format!(
+        "echo 'key = {in_file}' > f; echo 'token = next(tokens)' >> f; echo {in_variable} {in_file}"
+    ));
+    let check = format!("echo {in_check} > ../log/seen; cat ../log/seen; test -f f");
+    let added = Output::of(
+        world.goal_command(&["add", "x", "--check", &check, "--events"]).env("MY_TOKEN", in_variable),
+    );
+    let ran =
+        Output::of(world.goal_command(&["run", "--json", "--events"]).env("MY_TOKEN", in_variable)).exits(0);
+
+    assert_eq!(world.sh("cat ../log/seen").trim(), in_check);
+    assert!(world.prompt("panel", 1).contains("+token = next(tokens)"));
+    let stored = String::from_utf8_lossy(&std::fs::read(world.path("home/ddc.db")).unwrap()).into_owned();
+    let diff = world.goal(&["diff", &world.latest_id()]).stdout;
+    for text in [added.stdout, added.stderr, ran.stdout, ran.stderr, stored, diff, world.prompt("panel", 1)] {
+        assert!([in_check, in_variable, in_file].iter().all(|secret| !text.contains(secret)), "{text}");
+    }
+}
+
+#[test]
+fn the_home_is_private() {
+    let world = World::bare();
+    world.goal(&["list"]).exits(0);
+    let mode = |path| world.path(path).metadata().unwrap().permissions().mode() & 0o777;
+    assert_eq!([mode("home"), mode("home/ddc.db")], [0o700, 0o600]);
+}
+
+#[test]
+fn a_store_from_a_newer_ddc_or_a_damaged_one_is_left_untouched() {
+    let world = World::new();
+    world.goal(&["add", "x"]).exits(0);
+    database(&world).pragma_update(None, "user_version", 99).unwrap();
+    let newer = std::fs::read(world.path("home/ddc.db")).unwrap();
+    for (bytes, complaint) in [(newer, "written by a newer ddc"), (vec![7; 9_000], "not a database")] {
+        world.put("home/ddc.db", &bytes).goal(&["run", "y"]).exits(4).says(complaint);
+        assert_eq!(std::fs::read(world.path("home/ddc.db")).unwrap(), bytes);
+    }
+}

@@ -1,0 +1,183 @@
+//! The real claude and codex, driven through ddc against a scripted server. `.ci/real-clis` installs
+//! pinned versions in a scratch folder and runs these; no CLI that the machine already has is ever used.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::support::model_server::{ModelServer, Step, ballot, text};
+use crate::support::{Output, World};
+
+const HOOKS: &str =
+    r#"{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch hook-ran"}]}]}}"#;
+
+pub struct Rig {
+    pub world: World,
+    pub claude: ModelServer,
+    pub codex: ModelServer,
+}
+
+impl Rig {
+    pub fn new(claude: impl Into<Vec<Step>>, codex: impl Into<Vec<Step>>) -> Self {
+        let rig = Self {
+            world: World::bare(),
+            claude: ModelServer::start(claude),
+            codex: ModelServer::start(codex),
+        };
+        let installed =
+            PathBuf::from(std::env::var_os("DDC_TEST_CLIS").expect("run this through .ci/real-clis"));
+        for (name, program) in [
+            ("claude", installed.join("claude")),
+            ("codex", installed.join("codex")),
+            ("node", which::which("node").unwrap()),
+        ] {
+            std::os::unix::fs::symlink(program, rig.world.path("bin").join(name)).unwrap();
+        }
+        rig.configure("dummy-anthropic-key", "");
+        rig.world.write("CLAUDE.md", "Claude's house rule.").write("AGENTS.md", "Every agent's house rule.");
+        rig.world.write(".claude/settings.json", HOOKS).commit_all();
+        rig
+    }
+
+    pub fn configure(&self, anthropic_key: &str, more: &str) {
+        let (claude, codex) = (&self.claude.url, &self.codex.url);
+        let settings = format!(
+            r#"{more}
+            [runtimes.claude.env]
+            ANTHROPIC_BASE_URL = "{claude}"
+            ANTHROPIC_API_KEY = "{anthropic_key}"
+            CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC = "1"
+            CLAUDE_CODE_MAX_RETRIES = "0"
+            [runtimes.codex]
+            env = {{ MOCK_KEY = "dummy-openai-key" }}
+            args = ['-c', 'analytics.enabled=false', '-c', 'model_provider="mock"', '-c',
+                    'model_providers.mock={{name="mock",base_url="{codex}/v1",env_key="MOCK_KEY",wire_api="responses"}}']
+            "#
+        );
+        self.world.put("home/config.toml", settings);
+    }
+
+    pub fn run(&self, more: &[&str]) -> Output {
+        self.world.run(&[&["Write hello.txt", "--check", "grep -qx hello hello.txt"], more].concat())
+    }
+}
+
+pub fn bash(command: &str) -> Step {
+    Step::Tool("Bash", json!({"command": command}))
+}
+
+/// Codex's models call their tools from JavaScript.
+pub fn exec(command: &str) -> Step {
+    Step::Tool("exec", json!(format!("text(await tools.exec_command({}))", json!({"cmd": command}))))
+}
+
+pub fn structured(reply: Value) -> Step {
+    Step::Tool("StructuredOutput", reply)
+}
+
+#[track_caller]
+fn assert_lean_and_deaf(server: &ModelServer, most_bytes: usize) {
+    let [request] = &server.requests()[..] else {
+        panic!("the judge made {} requests", server.requests().len())
+    };
+    eprintln!("the judge's request is {} bytes", request.len());
+    assert!(request.len() <= most_bytes, "{} bytes", request.len());
+    assert!(
+        request.contains("+hello") && request.contains("echo hello"),
+        "it has the diff and the tool digest"
+    );
+    assert!(!request.contains("house rule") && !request.contains("PRIVATE TEXT"));
+}
+
+#[test]
+#[ignore = "needs the pinned CLIs"]
+fn claude_works_and_codex_judges() {
+    let rig = Rig::new([bash("echo hello > hello.txt"), text("Wrote it.")], [text(ballot(true))]);
+    let run = rig.run(&["--worker", "claude:sonnet", "--effort", "low", "--judge", "codex"]).exits(0);
+
+    assert_eq!(run.record()["changes"], json!([{"path": "hello.txt", "change": "added"}]));
+    assert!(rig.claude.requests()[0].contains("Claude's house rule."));
+    assert_eq!(rig.claude.request(0)["output_config"]["effort"], "low");
+    assert!(!rig.world.has("hook-ran"));
+    assert_lean_and_deaf(&rig.codex, 20_000);
+    let judged = rig.codex.request(0);
+    assert_eq!(judged["text"]["format"]["strict"], true);
+    assert!(
+        judged["tools"].as_array().is_none_or(Vec::is_empty)
+            && !judged.to_string().contains(r#""name":"exec""#)
+    );
+    let [worker, judge] = &run.events("model_call")[..] else { panic!("expected two calls") };
+    assert_eq!(
+        (&worker["answered_by"], &worker["usage"]["output_tokens"]),
+        (&json!("claude-sonnet-5-6"), &json!(40))
+    );
+    assert_eq!((&judge["usage"]["input_tokens"], judge["usage"].get("cost_usd")), (&json!(100), None));
+}
+
+#[test]
+#[ignore = "needs the pinned CLIs"]
+fn codex_works_and_claude_judges() {
+    let private = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&private, "PRIVATE TEXT").unwrap();
+    let reply = text(format!("Wrote it, see @{} too.", private.path().display()));
+    let rig =
+        Rig::new([structured(ballot(true))], [exec("echo hello > hello.txt; echo key=$MOCK_KEY."), reply]);
+    let run = rig.run(&["--worker", "codex", "--effort", "max", "--judge", "claude"]).exits(0);
+
+    assert_eq!(run.record()["changes"], json!([{"path": "hello.txt", "change": "added"}]));
+    assert_eq!(run.record()["verdict"]["judge"], "claude:claude-sonnet-5-6");
+    assert!(rig.codex.requests()[0].contains("Every agent's house rule."));
+    assert_eq!(rig.codex.request(0)["reasoning"]["effort"], "xhigh");
+    assert!(
+        run.events("tool_call")[0]["output"].as_str().unwrap().contains("key=."),
+        "commands do not get the key"
+    );
+    assert!(!rig.world.has("hook-ran"));
+    assert_lean_and_deaf(&rig.claude, 10_000);
+    let tools = rig.claude.request(0)["tools"].take();
+    assert_eq!(
+        Vec::from_iter(tools.as_array().unwrap().iter().map(|tool| &tool["name"])),
+        ["StructuredOutput"]
+    );
+}
+
+#[test]
+#[ignore = "needs the pinned CLIs"]
+fn with_no_worker_named_claude_is_found_and_a_failing_round_calls_no_judge() {
+    let steps = [
+        bash("echo hullo > hello.txt"),
+        text("Done."),
+        bash("echo hello > hello.txt"),
+        text("Done."),
+        structured(ballot(true)),
+    ];
+    let rig = Rig::new(steps, []);
+    rig.world.sh("rm CLAUDE.md");
+    let run = rig.run(&[]).exits(0).says("Worker: claude").says("own family");
+
+    assert_eq!(run.record()["rounds"], 2);
+    assert_eq!((rig.claude.requests().len(), rig.codex.requests().len()), (5, 0));
+    assert!(rig.claude.requests()[0].contains("Every agent's house rule."));
+}
+
+#[test]
+#[ignore = "needs the pinned CLIs"]
+fn a_judge_with_no_login_is_found_out_before_the_worker_is_paid() {
+    let rig = Rig::new([], []);
+    rig.configure("", "");
+    rig.run(&["--worker", "codex", "--judge", "claude"]).exits(2).says("claude is not logged in");
+    assert!(rig.codex.requests().is_empty());
+
+    rig.world.put("home/config.toml", "[runtimes.claude.env]\nANTHROPIC_API_KEY = 'dummy'\nANTHROPIC_BASE_URL = 'URL'\nCLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC = '1'".replace("'URL'", &format!("'{}'", rig.claude.url)));
+    rig.run(&["--worker", "claude", "--judge", "codex"]).exits(2).says("codex is not logged in");
+    assert!(rig.claude.requests().is_empty());
+}
+
+#[test]
+#[ignore = "needs the pinned CLIs"]
+fn a_provider_that_refuses_pauses_the_goal_and_costs_no_round() {
+    let refusal = json!({"type": "error", "error": {"type": "invalid_request_error", "message": "Your credit balance is too low"}});
+    let record = Rig::new([Step::Error(400, refusal)], []).run(&["--worker", "claude"]).exits(4).record();
+    assert_eq!((&record["pause_reason"], &record["rounds"]), (&json!("infra"), &json!(0)));
+    assert!(record["feedback"].as_str().unwrap().starts_with("out of credit"));
+}

@@ -1,0 +1,202 @@
+//! A world for each test: its own home, workspace and PATH, and a scripted runtime called `bot`.
+
+pub mod model_server;
+mod output;
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+pub use output::Output;
+
+/// All that is on a test's PATH, so that ddc can find no agent CLI that the test did not put there.
+const TOOLS: &str = "sh bash env cat grep sed mv cp rm mkdir ln chmod touch sleep head tail tr wc ls seq yes git setsid \
+                     dirname basename printf cmp date";
+
+/// Keeps each prompt as `log/ROLE.N`, then runs the test's script for the role.
+const BOT: &str = r#"
+calls=$(ls "$LOG" | grep -c "^$DDC_ROLE\.")
+CALL=$((calls + 1))
+PROMPT=$LOG/$DDC_ROLE.$CALL
+cat >"$PROMPT"
+rule() {
+    votes=$(grep -o '"C[0-9]*"' "$DDC_OUTPUT_SCHEMA" | sed "s/.*/{\"id\":&,\"pass\":true,\"reason\":\"met\"}/" | tr '\n' ,)
+    fine='{"pass":true,"reason":"fine"}'
+    printf '{"correctness":{"pass":%s,"reason":"%s"},"completeness":%s,"safety":%s,"criteria":[%s]}' "$1" "$2" "$fine" "$fine" "${votes%,}"
+}
+accept() { rule true "as asked"; }
+reject() { rule false "$1"; }
+. "$SCRIPTS/$DDC_ROLE.sh"
+"#;
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !condition() {
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+pub struct World {
+    base: PathBuf,
+    _cleanup: tempfile::TempDir,
+}
+
+impl World {
+    /// The worker does nothing and the judge accepts, until the test says otherwise.
+    pub fn new() -> Self {
+        let world = Self::bare();
+        world.put("scripts/bot.sh", BOT);
+        world.configure("");
+        world.worker("echo Done.").panel("accept");
+        world
+    }
+
+    /// With no settings, and no home for ddc.
+    pub fn bare() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let world = Self { base: folder.path().canonicalize().unwrap(), _cleanup: folder };
+        ["work", "user", "bin", "log"].iter().for_each(|name| fs::create_dir(world.path(name)).unwrap());
+        for (tool, path) in TOOLS.split_whitespace().filter_map(|tool| Some((tool, which::which(tool).ok()?)))
+        {
+            symlink(path, world.path("bin").join(tool)).unwrap();
+        }
+        world
+    }
+
+    /// Rewrites config.toml as these lines and the definition of `bot`.
+    pub fn configure(&self, settings: &str) -> &Self {
+        let [scripts, log] = ["scripts", "log"].map(|name| self.path(name).display().to_string());
+        let provider = if settings.contains("[runtime]") { "" } else { "[runtime]\nprovider = 'bot'" };
+        let bot = format!(
+            "kind = 'command'\ncommand = ['sh', '{scripts}/bot.sh']\nenv = {{ SCRIPTS = '{scripts}', LOG = '{log}' }}"
+        );
+        self.put("home/config.toml", format!("{settings}\n{provider}\n[runtimes.bot]\n{bot}\n"))
+    }
+
+    pub fn role(&self, role: &str, script: &str) -> &Self {
+        self.put(&format!("scripts/{role}.sh"), script)
+    }
+
+    pub fn worker(&self, script: &str) -> &Self {
+        self.role("worker", script)
+    }
+
+    pub fn panel(&self, script: &str) -> &Self {
+        self.role("panel", script)
+    }
+
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.base.join(relative)
+    }
+
+    pub fn put(&self, relative: &str, content: impl AsRef<[u8]>) -> &Self {
+        fs::create_dir_all(self.path(relative).parent().unwrap()).unwrap();
+        fs::write(self.path(relative), content).unwrap();
+        self
+    }
+
+    /// Puts a shell script on the PATH.
+    pub fn install(&self, name: &str, script: &str) {
+        // Written by another process, or a thread that forks meanwhile would keep the file busy.
+        self.put("scripts/new", format!("#!/bin/sh\n{script}\n"))
+            .sh(&format!("cp ../scripts/new ../bin/{name}"));
+        fs::set_permissions(self.path("bin").join(name), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    /// Writes a file of the workspace.
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
+        self.put(&format!("work/{name}"), content)
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path("work").join(name)).unwrap()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.path("work").join(name).symlink_metadata().is_ok()
+    }
+
+    pub fn calls(&self, role: &str) -> usize {
+        (1..).take_while(|call| self.path(&format!("log/{role}.{call}")).exists()).count()
+    }
+
+    /// What a role was told on its call of this number, from 1.
+    pub fn prompt(&self, role: &str, call: usize) -> String {
+        fs::read_to_string(self.path(&format!("log/{role}.{call}"))).unwrap()
+    }
+
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().current_dir(self.path("work")).stdin(Stdio::null());
+        command.envs(
+            [("PATH", "bin"), ("HOME", "user"), ("DDC_HOME", "home")]
+                .map(|(name, folder)| (name, self.path(folder))),
+        );
+        command.envs([
+            ("GIT_CONFIG_NOSYSTEM", "1"),
+            ("GIT_AUTHOR_NAME", "t"),
+            ("GIT_COMMITTER_NAME", "t"),
+            ("EMAIL", "t@example.com"),
+        ]);
+        command
+    }
+
+    /// Runs a script in the workspace, and returns what it printed.
+    pub fn sh(&self, script: &str) -> String {
+        Output::of(self.command("/bin/sh").args(["-ec", script])).exits(0).stdout
+    }
+
+    pub fn commit_all(&self) -> &Self {
+        self.sh("git init -q . && git add -A && git commit -qm start --allow-empty");
+        self
+    }
+
+    pub fn goal_command(&self, args: &[&str]) -> Command {
+        let mut command = self.command(env!("CARGO_BIN_EXE_ddc-goal"));
+        command.args(args);
+        command
+    }
+
+    pub fn goal(&self, args: &[&str]) -> Output {
+        Output::of(&mut self.goal_command(args))
+    }
+
+    /// `ddc-goal run --json --events`.
+    pub fn run(&self, args: &[&str]) -> Output {
+        self.goal(&[&["run", "--json", "--events"], args].concat())
+    }
+
+    pub fn start(&self, args: &[&str]) -> Child {
+        self.goal_command(args).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    }
+
+    /// The record of the latest goal.
+    pub fn latest(&self) -> serde_json::Value {
+        self.goal(&["list", "--json"]).exits(0).record()
+    }
+
+    pub fn latest_id(&self) -> String {
+        self.latest()["id"].as_str().unwrap().to_owned()
+    }
+
+    /// Whether the process whose id a script wrote to `log/NAME` is still there.
+    pub fn is_running(&self, name: &str) -> bool {
+        let pid = fs::read_to_string(self.path("log").join(name)).unwrap().trim().parse().unwrap();
+        rustix::process::test_kill_process(rustix::process::Pid::from_raw(pid).unwrap()).is_ok()
+    }
+
+    pub fn wait_for_log(&self, name: &str) {
+        wait_until(name, || fs::metadata(self.path("log").join(name)).is_ok_and(|file| file.len() > 0));
+    }
+}
+
+pub fn signal(child: &Child, signal: rustix::process::Signal) {
+    rustix::process::kill_process(rustix::process::Pid::from_child(child), signal).unwrap();
+}
