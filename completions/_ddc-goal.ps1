@@ -33,9 +33,12 @@ Register-ArgumentCompleter -Native -CommandName 'ddc-goal' -ScriptBlock {
             [CompletionResult]::new('list', 'list', [CompletionResultType]::ParameterValue, 'List goals, oldest first')
             [CompletionResult]::new('show', 'show', [CompletionResultType]::ParameterValue, 'Show a goal''s contract, rounds and verdict')
             [CompletionResult]::new('diff', 'diff', [CompletionResultType]::ParameterValue, 'Show what the worker changed, as a unified diff')
+            [CompletionResult]::new('case', 'case', [CompletionResultType]::ParameterValue, 'Print what the judge was shown, as JSON that `ddc-judge run` reads')
             [CompletionResult]::new('restore', 'restore', [CompletionResultType]::ParameterValue, 'Put the workspace back as it was; this can itself be undone')
             [CompletionResult]::new('resume', 'resume', [CompletionResultType]::ParameterValue, 'Carry on with a goal that is paused or waiting')
             [CompletionResult]::new('retry', 'retry', [CompletionResultType]::ParameterValue, 'Put a paused goal back in the queue')
+            [CompletionResult]::new('approve', 'approve', [CompletionResultType]::ParameterValue, 'Allow the changes to tests that a goal is paused on; its next run judges that same round')
+            [CompletionResult]::new('deny', 'deny', [CompletionResultType]::ParameterValue, 'Refuse them; its next run sends the worker back')
             [CompletionResult]::new('done', 'done', [CompletionResultType]::ParameterValue, 'Accept a paused goal on your own authority')
             [CompletionResult]::new('cancel', 'cancel', [CompletionResultType]::ParameterValue, 'Give up a paused or waiting goal; its files stay as they are')
             [CompletionResult]::new('init', 'init', [CompletionResultType]::ParameterValue, 'Write a commented config.toml')
@@ -49,11 +52,14 @@ Register-ArgumentCompleter -Native -CommandName 'ddc-goal' -ScriptBlock {
             [CompletionResult]::new('-c', '-c', [CompletionResultType]::ParameterName, 'An acceptance criterion; repeatable')
             [CompletionResult]::new('--criterion', '--criterion', [CompletionResultType]::ParameterName, 'An acceptance criterion; repeatable')
             [CompletionResult]::new('--check', '--check', [CompletionResultType]::ParameterName, 'A shell command that ddc runs and that must exit 0; repeatable')
+            [CompletionResult]::new('--hidden-check', '--hidden-check', [CompletionResultType]::ParameterName, 'A check whose command and output no model is shown; repeatable')
             [CompletionResult]::new('--outcome', '--outcome', [CompletionResultType]::ParameterName, 'What must be delivered: text, json:SCHEMA or files:GLOBS')
+            [CompletionResult]::new('--protect', '--protect', [CompletionResultType]::ParameterName, 'Files that must not change; repeatable')
+            [CompletionResult]::new('--allow-edit', '--allow-edit', [CompletionResultType]::ParameterName, 'Tests that may change, even if the checks pass only because they did; repeatable')
+            [CompletionResult]::new('--judge', '--judge', [CompletionResultType]::ParameterName, 'Who judges: RUNTIME[:MODEL], checks or external [default: the settings, else the worker''s model]')
             [CompletionResult]::new('--worker', '--worker', [CompletionResultType]::ParameterName, 'Who works, as RUNTIME[:MODEL] [default: the settings, else an installed agent CLI]')
             [CompletionResult]::new('--effort', '--effort', [CompletionResultType]::ParameterName, 'How hard the worker thinks: low, medium, high, xhigh or max')
             [CompletionResult]::new('--agent', '--agent', [CompletionResultType]::ParameterName, 'Take settings and SOUL.md from agents/NAME in ddc''s home')
-            [CompletionResult]::new('--judge', '--judge', [CompletionResultType]::ParameterName, 'Who judges: RUNTIME[:MODEL], or checks [default: the settings, else the worker''s model]')
             [CompletionResult]::new('--max-rounds', '--max-rounds', [CompletionResultType]::ParameterName, 'Pause after this many rounds [default: 3, or 5 for a hard goal]')
             [CompletionResult]::new('--timeout', '--timeout', [CompletionResultType]::ParameterName, 'Pause after this long, such as 90s, 20m or 2h [default: 24h]')
             [CompletionResult]::new('-C', '-C ', [CompletionResultType]::ParameterName, 'Work in this folder [default: the current one]')
@@ -73,11 +79,14 @@ Register-ArgumentCompleter -Native -CommandName 'ddc-goal' -ScriptBlock {
             [CompletionResult]::new('-c', '-c', [CompletionResultType]::ParameterName, 'An acceptance criterion; repeatable')
             [CompletionResult]::new('--criterion', '--criterion', [CompletionResultType]::ParameterName, 'An acceptance criterion; repeatable')
             [CompletionResult]::new('--check', '--check', [CompletionResultType]::ParameterName, 'A shell command that ddc runs and that must exit 0; repeatable')
+            [CompletionResult]::new('--hidden-check', '--hidden-check', [CompletionResultType]::ParameterName, 'A check whose command and output no model is shown; repeatable')
             [CompletionResult]::new('--outcome', '--outcome', [CompletionResultType]::ParameterName, 'What must be delivered: text, json:SCHEMA or files:GLOBS')
+            [CompletionResult]::new('--protect', '--protect', [CompletionResultType]::ParameterName, 'Files that must not change; repeatable')
+            [CompletionResult]::new('--allow-edit', '--allow-edit', [CompletionResultType]::ParameterName, 'Tests that may change, even if the checks pass only because they did; repeatable')
+            [CompletionResult]::new('--judge', '--judge', [CompletionResultType]::ParameterName, 'Who judges: RUNTIME[:MODEL], checks or external [default: the settings, else the worker''s model]')
             [CompletionResult]::new('--worker', '--worker', [CompletionResultType]::ParameterName, 'Who works, as RUNTIME[:MODEL] [default: the settings, else an installed agent CLI]')
             [CompletionResult]::new('--effort', '--effort', [CompletionResultType]::ParameterName, 'How hard the worker thinks: low, medium, high, xhigh or max')
             [CompletionResult]::new('--agent', '--agent', [CompletionResultType]::ParameterName, 'Take settings and SOUL.md from agents/NAME in ddc''s home')
-            [CompletionResult]::new('--judge', '--judge', [CompletionResultType]::ParameterName, 'Who judges: RUNTIME[:MODEL], or checks [default: the settings, else the worker''s model]')
             [CompletionResult]::new('--max-rounds', '--max-rounds', [CompletionResultType]::ParameterName, 'Pause after this many rounds [default: 3, or 5 for a hard goal]')
             [CompletionResult]::new('--timeout', '--timeout', [CompletionResultType]::ParameterName, 'Pause after this long, such as 90s, 20m or 2h [default: 24h]')
             [CompletionResult]::new('-C', '-C ', [CompletionResultType]::ParameterName, 'Work in this folder [default: the current one]')
@@ -120,6 +129,15 @@ Register-ArgumentCompleter -Native -CommandName 'ddc-goal' -ScriptBlock {
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
         }
+        'ddc-goal;case' {
+            [CompletionResult]::new('--round', '--round', [CompletionResultType]::ParameterName, 'A number, or best [default: the latest]')
+            [CompletionResult]::new('--home', '--home', [CompletionResultType]::ParameterName, 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]')
+            [CompletionResult]::new('--config', '--config', [CompletionResultType]::ParameterName, 'Read this file in place of config.toml')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON, one document a line')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
         'ddc-goal;restore' {
             [CompletionResult]::new('--round', '--round', [CompletionResultType]::ParameterName, 'The round to go back to the end of: a number, best or start')
             [CompletionResult]::new('--undo', '--undo', [CompletionResultType]::ParameterName, 'Undo the goal''s latest restore, or the one with this number')
@@ -140,6 +158,22 @@ Register-ArgumentCompleter -Native -CommandName 'ddc-goal' -ScriptBlock {
             break
         }
         'ddc-goal;retry' {
+            [CompletionResult]::new('--home', '--home', [CompletionResultType]::ParameterName, 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]')
+            [CompletionResult]::new('--config', '--config', [CompletionResultType]::ParameterName, 'Read this file in place of config.toml')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON, one document a line')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'ddc-goal;approve' {
+            [CompletionResult]::new('--home', '--home', [CompletionResultType]::ParameterName, 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]')
+            [CompletionResult]::new('--config', '--config', [CompletionResultType]::ParameterName, 'Read this file in place of config.toml')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON, one document a line')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'ddc-goal;deny' {
             [CompletionResult]::new('--home', '--home', [CompletionResultType]::ParameterName, 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]')
             [CompletionResult]::new('--config', '--config', [CompletionResultType]::ParameterName, 'Read this file in place of config.toml')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON, one document a line')
@@ -168,7 +202,7 @@ Register-ArgumentCompleter -Native -CommandName 'ddc-goal' -ScriptBlock {
             [CompletionResult]::new('--judge', '--judge', [CompletionResultType]::ParameterName, 'Who judges [default: the worker; at a terminal, another installed CLI is offered]')
             [CompletionResult]::new('--home', '--home', [CompletionResultType]::ParameterName, 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]')
             [CompletionResult]::new('--config', '--config', [CompletionResultType]::ParameterName, 'Read this file in place of config.toml')
-            [CompletionResult]::new('--force', '--force', [CompletionResultType]::ParameterName, 'Replace the existing file, and keep it as config.toml.old')
+            [CompletionResult]::new('--force', '--force', [CompletionResultType]::ParameterName, 'Replace the existing file, and keep it under another name')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON, one document a line')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
@@ -188,9 +222,12 @@ Register-ArgumentCompleter -Native -CommandName 'ddc-goal' -ScriptBlock {
             [CompletionResult]::new('list', 'list', [CompletionResultType]::ParameterValue, 'List goals, oldest first')
             [CompletionResult]::new('show', 'show', [CompletionResultType]::ParameterValue, 'Show a goal''s contract, rounds and verdict')
             [CompletionResult]::new('diff', 'diff', [CompletionResultType]::ParameterValue, 'Show what the worker changed, as a unified diff')
+            [CompletionResult]::new('case', 'case', [CompletionResultType]::ParameterValue, 'Print what the judge was shown, as JSON that `ddc-judge run` reads')
             [CompletionResult]::new('restore', 'restore', [CompletionResultType]::ParameterValue, 'Put the workspace back as it was; this can itself be undone')
             [CompletionResult]::new('resume', 'resume', [CompletionResultType]::ParameterValue, 'Carry on with a goal that is paused or waiting')
             [CompletionResult]::new('retry', 'retry', [CompletionResultType]::ParameterValue, 'Put a paused goal back in the queue')
+            [CompletionResult]::new('approve', 'approve', [CompletionResultType]::ParameterValue, 'Allow the changes to tests that a goal is paused on; its next run judges that same round')
+            [CompletionResult]::new('deny', 'deny', [CompletionResultType]::ParameterValue, 'Refuse them; its next run sends the worker back')
             [CompletionResult]::new('done', 'done', [CompletionResultType]::ParameterValue, 'Accept a paused goal on your own authority')
             [CompletionResult]::new('cancel', 'cancel', [CompletionResultType]::ParameterValue, 'Give up a paused or waiting goal; its files stay as they are')
             [CompletionResult]::new('init', 'init', [CompletionResultType]::ParameterValue, 'Write a commented config.toml')
@@ -213,6 +250,9 @@ Register-ArgumentCompleter -Native -CommandName 'ddc-goal' -ScriptBlock {
         'ddc-goal;help;diff' {
             break
         }
+        'ddc-goal;help;case' {
+            break
+        }
         'ddc-goal;help;restore' {
             break
         }
@@ -220,6 +260,12 @@ Register-ArgumentCompleter -Native -CommandName 'ddc-goal' -ScriptBlock {
             break
         }
         'ddc-goal;help;retry' {
+            break
+        }
+        'ddc-goal;help;approve' {
+            break
+        }
+        'ddc-goal;help;deny' {
             break
         }
         'ddc-goal;help;done' {

@@ -19,8 +19,17 @@ _ddc__goal() {
             ddc__goal,add)
                 cmd="ddc__goal__subcmd__add"
                 ;;
+            ddc__goal,approve)
+                cmd="ddc__goal__subcmd__approve"
+                ;;
             ddc__goal,cancel)
                 cmd="ddc__goal__subcmd__cancel"
+                ;;
+            ddc__goal,case)
+                cmd="ddc__goal__subcmd__case"
+                ;;
+            ddc__goal,deny)
+                cmd="ddc__goal__subcmd__deny"
                 ;;
             ddc__goal,diff)
                 cmd="ddc__goal__subcmd__diff"
@@ -58,8 +67,17 @@ _ddc__goal() {
             ddc__goal__subcmd__help,add)
                 cmd="ddc__goal__subcmd__help__subcmd__add"
                 ;;
+            ddc__goal__subcmd__help,approve)
+                cmd="ddc__goal__subcmd__help__subcmd__approve"
+                ;;
             ddc__goal__subcmd__help,cancel)
                 cmd="ddc__goal__subcmd__help__subcmd__cancel"
+                ;;
+            ddc__goal__subcmd__help,case)
+                cmd="ddc__goal__subcmd__help__subcmd__case"
+                ;;
+            ddc__goal__subcmd__help,deny)
+                cmd="ddc__goal__subcmd__help__subcmd__deny"
                 ;;
             ddc__goal__subcmd__help,diff)
                 cmd="ddc__goal__subcmd__help__subcmd__diff"
@@ -101,7 +119,7 @@ _ddc__goal() {
 
     case "${cmd}" in
         ddc__goal)
-            opts="-h -V --json --home --config --help --version run add list show diff restore resume retry done cancel init doctor help"
+            opts="-h -V --json --home --config --help --version run add list show diff case restore resume retry approve deny done cancel init doctor help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -123,7 +141,7 @@ _ddc__goal() {
             return 0
             ;;
         ddc__subcmd__goal__subcmd__add)
-            opts="-f -c -C -h --file --criterion --check --outcome --worker --effort --agent --judge --max-rounds --timeout --dir --tag --events --json --home --config --help"
+            opts="-f -c -C -h --file --criterion --check --hidden-check --outcome --protect --allow-edit --judge --worker --effort --agent --max-rounds --timeout --dir --tag --events --json --home --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -149,7 +167,23 @@ _ddc__goal() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --hidden-check)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --outcome)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --protect)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --allow-edit)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --judge)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -162,10 +196,6 @@ _ddc__goal() {
                     return 0
                     ;;
                 --agent)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --judge)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -204,7 +234,77 @@ _ddc__goal() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        ddc__subcmd__goal__subcmd__approve)
+            opts="-h --json --home --config --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --home)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         ddc__subcmd__goal__subcmd__cancel)
+            opts="-h --json --home --config --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --home)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ddc__subcmd__goal__subcmd__case)
+            opts="-h --round --json --home --config --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --round)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --home)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ddc__subcmd__goal__subcmd__deny)
             opts="-h --json --home --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -305,7 +405,7 @@ _ddc__goal() {
             return 0
             ;;
         ddc__subcmd__goal__subcmd__help)
-            opts="run add list show diff restore resume retry done cancel init doctor help"
+            opts="run add list show diff case restore resume retry approve deny done cancel init doctor help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -332,7 +432,49 @@ _ddc__goal() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        ddc__subcmd__goal__subcmd__help__subcmd__approve)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         ddc__subcmd__goal__subcmd__help__subcmd__cancel)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ddc__subcmd__goal__subcmd__help__subcmd__case)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ddc__subcmd__goal__subcmd__help__subcmd__deny)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -635,7 +777,7 @@ _ddc__goal() {
             return 0
             ;;
         ddc__subcmd__goal__subcmd__run)
-            opts="-f -c -C -h --file --criterion --check --outcome --worker --effort --agent --judge --max-rounds --timeout --dir --tag --events --json --home --config --help"
+            opts="-f -c -C -h --file --criterion --check --hidden-check --outcome --protect --allow-edit --judge --worker --effort --agent --max-rounds --timeout --dir --tag --events --json --home --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -661,7 +803,23 @@ _ddc__goal() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --hidden-check)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --outcome)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --protect)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --allow-edit)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --judge)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -674,10 +832,6 @@ _ddc__goal() {
                     return 0
                     ;;
                 --agent)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --judge)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

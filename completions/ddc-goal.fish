@@ -34,9 +34,12 @@ complete -c ddc-goal -n "__fish_ddc_goal_needs_command" -f -a "add" -d 'Create a
 complete -c ddc-goal -n "__fish_ddc_goal_needs_command" -f -a "list" -d 'List goals, oldest first'
 complete -c ddc-goal -n "__fish_ddc_goal_needs_command" -f -a "show" -d 'Show a goal\'s contract, rounds and verdict'
 complete -c ddc-goal -n "__fish_ddc_goal_needs_command" -f -a "diff" -d 'Show what the worker changed, as a unified diff'
+complete -c ddc-goal -n "__fish_ddc_goal_needs_command" -f -a "case" -d 'Print what the judge was shown, as JSON that `ddc-judge run` reads'
 complete -c ddc-goal -n "__fish_ddc_goal_needs_command" -f -a "restore" -d 'Put the workspace back as it was; this can itself be undone'
 complete -c ddc-goal -n "__fish_ddc_goal_needs_command" -f -a "resume" -d 'Carry on with a goal that is paused or waiting'
 complete -c ddc-goal -n "__fish_ddc_goal_needs_command" -f -a "retry" -d 'Put a paused goal back in the queue'
+complete -c ddc-goal -n "__fish_ddc_goal_needs_command" -f -a "approve" -d 'Allow the changes to tests that a goal is paused on; its next run judges that same round'
+complete -c ddc-goal -n "__fish_ddc_goal_needs_command" -f -a "deny" -d 'Refuse them; its next run sends the worker back'
 complete -c ddc-goal -n "__fish_ddc_goal_needs_command" -f -a "done" -d 'Accept a paused goal on your own authority'
 complete -c ddc-goal -n "__fish_ddc_goal_needs_command" -f -a "cancel" -d 'Give up a paused or waiting goal; its files stay as they are'
 complete -c ddc-goal -n "__fish_ddc_goal_needs_command" -f -a "init" -d 'Write a commented config.toml'
@@ -45,11 +48,14 @@ complete -c ddc-goal -n "__fish_ddc_goal_needs_command" -f -a "help" -d 'Print t
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand run" -s f -l file -d 'Read the goal from a TOML or JSON file, or from stdin with -' -r -F
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand run" -s c -l criterion -d 'An acceptance criterion; repeatable' -r
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand run" -l check -d 'A shell command that ddc runs and that must exit 0; repeatable' -r
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand run" -l hidden-check -d 'A check whose command and output no model is shown; repeatable' -r
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand run" -l outcome -d 'What must be delivered: text, json:SCHEMA or files:GLOBS' -r
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand run" -l protect -d 'Files that must not change; repeatable' -r
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand run" -l allow-edit -d 'Tests that may change, even if the checks pass only because they did; repeatable' -r
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand run" -l judge -d 'Who judges: RUNTIME[:MODEL], checks or external [default: the settings, else the worker\'s model]' -r
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand run" -l worker -d 'Who works, as RUNTIME[:MODEL] [default: the settings, else an installed agent CLI]' -r
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand run" -l effort -d 'How hard the worker thinks: low, medium, high, xhigh or max' -r
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand run" -l agent -d 'Take settings and SOUL.md from agents/NAME in ddc\'s home' -r
-complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand run" -l judge -d 'Who judges: RUNTIME[:MODEL], or checks [default: the settings, else the worker\'s model]' -r
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand run" -l max-rounds -d 'Pause after this many rounds [default: 3, or 5 for a hard goal]' -r
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand run" -l timeout -d 'Pause after this long, such as 90s, 20m or 2h [default: 24h]' -r
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand run" -s C -l dir -d 'Work in this folder [default: the current one]' -r -F
@@ -62,11 +68,14 @@ complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand run" -s h -l help -d '
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand add" -s f -l file -d 'Read the goal from a TOML or JSON file, or from stdin with -' -r -F
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand add" -s c -l criterion -d 'An acceptance criterion; repeatable' -r
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand add" -l check -d 'A shell command that ddc runs and that must exit 0; repeatable' -r
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand add" -l hidden-check -d 'A check whose command and output no model is shown; repeatable' -r
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand add" -l outcome -d 'What must be delivered: text, json:SCHEMA or files:GLOBS' -r
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand add" -l protect -d 'Files that must not change; repeatable' -r
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand add" -l allow-edit -d 'Tests that may change, even if the checks pass only because they did; repeatable' -r
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand add" -l judge -d 'Who judges: RUNTIME[:MODEL], checks or external [default: the settings, else the worker\'s model]' -r
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand add" -l worker -d 'Who works, as RUNTIME[:MODEL] [default: the settings, else an installed agent CLI]' -r
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand add" -l effort -d 'How hard the worker thinks: low, medium, high, xhigh or max' -r
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand add" -l agent -d 'Take settings and SOUL.md from agents/NAME in ddc\'s home' -r
-complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand add" -l judge -d 'Who judges: RUNTIME[:MODEL], or checks [default: the settings, else the worker\'s model]' -r
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand add" -l max-rounds -d 'Pause after this many rounds [default: 3, or 5 for a hard goal]' -r
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand add" -l timeout -d 'Pause after this long, such as 90s, 20m or 2h [default: 24h]' -r
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand add" -s C -l dir -d 'Work in this folder [default: the current one]' -r -F
@@ -92,6 +101,11 @@ complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand diff" -l home -d 'Wher
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand diff" -l config -d 'Read this file in place of config.toml' -r -F
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand diff" -l json -d 'Print JSON, one document a line'
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand diff" -s h -l help -d 'Print help'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand case" -l round -d 'A number, or best [default: the latest]' -r
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand case" -l home -d 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]' -r -F
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand case" -l config -d 'Read this file in place of config.toml' -r -F
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand case" -l json -d 'Print JSON, one document a line'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand case" -s h -l help -d 'Print help'
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand restore" -l round -d 'The round to go back to the end of: a number, best or start' -r
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand restore" -l undo -d 'Undo the goal\'s latest restore, or the one with this number' -r
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand restore" -l home -d 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]' -r -F
@@ -107,6 +121,14 @@ complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand retry" -l home -d 'Whe
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand retry" -l config -d 'Read this file in place of config.toml' -r -F
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand retry" -l json -d 'Print JSON, one document a line'
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand retry" -s h -l help -d 'Print help'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand approve" -l home -d 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]' -r -F
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand approve" -l config -d 'Read this file in place of config.toml' -r -F
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand approve" -l json -d 'Print JSON, one document a line'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand approve" -s h -l help -d 'Print help'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand deny" -l home -d 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]' -r -F
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand deny" -l config -d 'Read this file in place of config.toml' -r -F
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand deny" -l json -d 'Print JSON, one document a line'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand deny" -s h -l help -d 'Print help'
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand done" -l home -d 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]' -r -F
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand done" -l config -d 'Read this file in place of config.toml' -r -F
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand done" -l json -d 'Print JSON, one document a line'
@@ -119,23 +141,26 @@ complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand init" -l worker -d 'Wh
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand init" -l judge -d 'Who judges [default: the worker; at a terminal, another installed CLI is offered]' -r
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand init" -l home -d 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]' -r -F
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand init" -l config -d 'Read this file in place of config.toml' -r -F
-complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand init" -l force -d 'Replace the existing file, and keep it as config.toml.old'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand init" -l force -d 'Replace the existing file, and keep it under another name'
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand init" -l json -d 'Print JSON, one document a line'
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand init" -s h -l help -d 'Print help'
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand doctor" -l home -d 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]' -r -F
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand doctor" -l config -d 'Read this file in place of config.toml' -r -F
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand doctor" -l json -d 'Print JSON, one document a line'
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand doctor" -s h -l help -d 'Print help'
-complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff restore resume retry done cancel init doctor help" -f -a "run" -d 'Create a goal and work on it; with no goal, work on those that wait'
-complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff restore resume retry done cancel init doctor help" -f -a "add" -d 'Create a goal for a later run'
-complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff restore resume retry done cancel init doctor help" -f -a "list" -d 'List goals, oldest first'
-complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff restore resume retry done cancel init doctor help" -f -a "show" -d 'Show a goal\'s contract, rounds and verdict'
-complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff restore resume retry done cancel init doctor help" -f -a "diff" -d 'Show what the worker changed, as a unified diff'
-complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff restore resume retry done cancel init doctor help" -f -a "restore" -d 'Put the workspace back as it was; this can itself be undone'
-complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff restore resume retry done cancel init doctor help" -f -a "resume" -d 'Carry on with a goal that is paused or waiting'
-complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff restore resume retry done cancel init doctor help" -f -a "retry" -d 'Put a paused goal back in the queue'
-complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff restore resume retry done cancel init doctor help" -f -a "done" -d 'Accept a paused goal on your own authority'
-complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff restore resume retry done cancel init doctor help" -f -a "cancel" -d 'Give up a paused or waiting goal; its files stay as they are'
-complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff restore resume retry done cancel init doctor help" -f -a "init" -d 'Write a commented config.toml'
-complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff restore resume retry done cancel init doctor help" -f -a "doctor" -d 'Check the settings, the store and every runtime'
-complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff restore resume retry done cancel init doctor help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff case restore resume retry approve deny done cancel init doctor help" -f -a "run" -d 'Create a goal and work on it; with no goal, work on those that wait'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff case restore resume retry approve deny done cancel init doctor help" -f -a "add" -d 'Create a goal for a later run'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff case restore resume retry approve deny done cancel init doctor help" -f -a "list" -d 'List goals, oldest first'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff case restore resume retry approve deny done cancel init doctor help" -f -a "show" -d 'Show a goal\'s contract, rounds and verdict'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff case restore resume retry approve deny done cancel init doctor help" -f -a "diff" -d 'Show what the worker changed, as a unified diff'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff case restore resume retry approve deny done cancel init doctor help" -f -a "case" -d 'Print what the judge was shown, as JSON that `ddc-judge run` reads'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff case restore resume retry approve deny done cancel init doctor help" -f -a "restore" -d 'Put the workspace back as it was; this can itself be undone'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff case restore resume retry approve deny done cancel init doctor help" -f -a "resume" -d 'Carry on with a goal that is paused or waiting'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff case restore resume retry approve deny done cancel init doctor help" -f -a "retry" -d 'Put a paused goal back in the queue'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff case restore resume retry approve deny done cancel init doctor help" -f -a "approve" -d 'Allow the changes to tests that a goal is paused on; its next run judges that same round'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff case restore resume retry approve deny done cancel init doctor help" -f -a "deny" -d 'Refuse them; its next run sends the worker back'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff case restore resume retry approve deny done cancel init doctor help" -f -a "done" -d 'Accept a paused goal on your own authority'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff case restore resume retry approve deny done cancel init doctor help" -f -a "cancel" -d 'Give up a paused or waiting goal; its files stay as they are'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff case restore resume retry approve deny done cancel init doctor help" -f -a "init" -d 'Write a commented config.toml'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff case restore resume retry approve deny done cancel init doctor help" -f -a "doctor" -d 'Check the settings, the store and every runtime'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand help; and not __fish_seen_subcommand_from run add list show diff case restore resume retry approve deny done cancel init doctor help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'

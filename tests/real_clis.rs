@@ -181,3 +181,34 @@ fn a_provider_that_refuses_pauses_the_goal_and_costs_no_round() {
     assert_eq!((&record["pause_reason"], &record["rounds"]), (&json!("infra"), &json!(0)));
     assert!(record["feedback"].as_str().unwrap().starts_with("out of credit"));
 }
+
+#[test]
+#[ignore = "needs the pinned CLIs"]
+fn the_example_stop_hook_keeps_claude_working_until_the_verdict_is_a_pass() {
+    let rig = Rig::new([text("All done."), bash("echo hello > hello.txt"), text("Now it is.")], []);
+    rig.world.install("ddc-judge", &format!(r#"exec '{}' "$@""#, env!("CARGO_BIN_EXE_ddc-judge")));
+    let script = crate::support::repository().join("examples/stop-hook.sh");
+    let command = format!(
+        "sh {} --goal 'Write hello.txt' --check 'grep hello hello.txt' --judge checks",
+        script.display()
+    );
+    let settings = json!({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": command}]}]}});
+    rig.world.write(".claude/settings.json", settings.to_string()).commit_all();
+
+    let mut claude = rig.world.command(rig.world.path("bin/claude"));
+    claude.envs([
+        ("ANTHROPIC_BASE_URL", &*rig.claude.url),
+        ("ANTHROPIC_API_KEY", "dummy"),
+        ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+    ]);
+    Output::of(claude.args([
+        "-p",
+        "Write hello.txt",
+        "--permission-mode=acceptEdits",
+        "--allowedTools=Bash",
+    ]))
+    .exits(0)
+    .prints("Now it is.");
+    assert!(rig.claude.requests()[1].contains("hello.txt: No such file"));
+    assert_eq!(rig.claude.requests().len(), 3);
+}

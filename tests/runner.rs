@@ -2,6 +2,7 @@
 
 mod generated;
 mod goal;
+mod judge;
 mod real_clis;
 mod support;
 

@@ -60,6 +60,14 @@ pub enum Command {
         #[arg(long, value_name = "N")]
         from: Option<Point>,
     },
+    /// Print what the judge was shown, as JSON that `ddc-judge run` reads
+    Case {
+        #[command(flatten)]
+        target: Target,
+        /// A number, or best [default: the latest]
+        #[arg(long, value_name = "N")]
+        round: Option<Point>,
+    },
     /// Put the workspace back as it was; this can itself be undone
     Restore {
         #[command(flatten)]
@@ -80,6 +88,10 @@ pub enum Command {
     },
     /// Put a paused goal back in the queue
     Retry(Target),
+    /// Allow the changes to tests that a goal is paused on; its next run judges that same round
+    Approve(Target),
+    /// Refuse them; its next run sends the worker back
+    Deny(Target),
     /// Accept a paused goal on your own authority
     Done(Target),
     /// Give up a paused or waiting goal; its files stay as they are
@@ -111,7 +123,7 @@ pub struct Init {
     /// Who judges [default: the worker; at a terminal, another installed CLI is offered]
     #[arg(long, value_name = "MODEL")]
     pub judge: Option<ModelRef>,
-    /// Replace the existing file, and keep it as config.toml.old
+    /// Replace the existing file, and keep it under another name
     #[arg(long)]
     pub force: bool,
 }

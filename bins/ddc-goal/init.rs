@@ -23,7 +23,9 @@ pub fn init(app: &App, choices: Init) -> Result<Exit> {
     }
     let registry = Registry::new(&Default::default())?;
     for name in choices.worker.iter().chain(&choices.judge) {
-        registry.model(name, None)?;
+        registry
+            .model(name, None)
+            .map_err(|error| error.within("a new file knows only the built-in runtimes"))?;
     }
     let installed = registry.installed();
     let worker = choices.worker.or(installed.first().cloned());
@@ -42,7 +44,10 @@ pub fn init(app: &App, choices: Init) -> Result<Exit> {
     app.home.folder("")?;
     let write = || {
         if file.exists() {
-            fs::rename(&file, file.with_added_extension("old"))?;
+            let mut backups = (1..).map(|number| file.with_added_extension(format!("old{number}")));
+            let backup = backups.find(|backup| !backup.exists()).unwrap_or_default();
+            fs::rename(&file, &backup)?;
+            ddc_term::note(&format!("The former settings are now in {}", backup.display()));
         }
         fs::OpenOptions::new()
             .write(true)

@@ -49,8 +49,20 @@ pub fn diff(app: &App, id: &str, from: Option<Point>, to: Option<Point>) -> Resu
             ddc_term::print_json(&file);
         } else {
             ddc_term::print_patch(&patch);
+            if patch.contains("***") {
+                ddc_term::note(&format!(
+                    "Where *** stands for a secret in {}, the patch will not apply.",
+                    change.path
+                ));
+            }
         }
     })?;
+    Ok(Exit::Yes)
+}
+
+pub fn case(app: &App, id: &str, round: Option<Point>) -> Result<Exit> {
+    let goals = app.goals()?;
+    ddc_term::print_json(&goals.case(&goals.find(id)?, round)?);
     Ok(Exit::Yes)
 }
 
@@ -64,7 +76,7 @@ pub fn restore(app: &App, id: &str, point: Point) -> Result<Exit> {
     }
     restored.changes.iter().for_each(|change| ddc_term::print(&change.to_string()));
     for path in &restored.not_restored {
-        ddc_term::print(&format!("not kept, so not restored: {path}"));
+        ddc_term::print(&format!("too large to keep, so left as it is: {path}"));
     }
     let undo = app.common.suggest(&format!("ddc-goal restore {} --undo {}", goal.id, restored.undo));
     ddc_term::print(&format!(

@@ -1,5 +1,6 @@
 //! A goal in words.
 
+use ddc_core::account::Ledger;
 use ddc_core::contract::Outcome;
 use ddc_core::goal::{Ending, Goal, PauseReason, Stage, State, Status};
 use ddc_core::text;
@@ -34,12 +35,12 @@ pub fn story(goal: &Goal, common: &Common) -> Page {
     for (round, number) in goal.state.rounds.iter().zip(1..) {
         let verdict = &round.review.verdict;
         let line = format!("{number} {}: {}", verdict.stage, text::one_line(&verdict.feedback, 120));
-        marked(&mut page, Some(verdict.pass), &line);
+        page.marked(Some(verdict.pass), &line);
     }
     findings(&mut page, goal);
-    if let Some(work) = goal.state.works().last().filter(|work| !work.reply.is_empty()) {
+    if let Some(work) = goal.state.works().last().filter(|work| !work.account.reply.is_empty()) {
         page.section("The worker's reply");
-        page.line(Tone::Plain, " ", &text::excerpt(&work.reply, 8_000));
+        page.line(Tone::Plain, " ", &text::excerpt(&work.account.reply, 8_000));
     }
     changes(&mut page, &goal.state);
     next_steps(&mut page, goal, common);
@@ -48,9 +49,9 @@ pub fn story(goal: &Goal, common: &Common) -> Page {
 
 fn headline(page: &mut Page, Goal { id, state, .. }: &Goal) {
     let (tone, title) = match (&state.stage, &state.pause) {
-        (Stage::Ended { how: Ending::Accepted }, _) => (Tone::Good, "Accepted".to_owned()),
-        (Stage::Ended { how: Ending::MarkedDone }, _) => (Tone::Good, "Marked done".to_owned()),
-        (Stage::Ended { how: Ending::Cancelled }, _) => (Tone::Bad, "Cancelled".to_owned()),
+        (Stage::Ended { how: Ending::Accepted, .. }, _) => (Tone::Good, "Accepted".to_owned()),
+        (Stage::Ended { how: Ending::MarkedDone, .. }, _) => (Tone::Good, "Marked done".to_owned()),
+        (Stage::Ended { how: Ending::Cancelled, .. }, _) => (Tone::Bad, "Cancelled".to_owned()),
         (_, Some(pause)) => (Tone::Waiting, format!("Paused ({})", pause.reason)),
         _ if state.queued => (Tone::Heading, "Waiting".to_owned()),
         _ => (Tone::Heading, format!("Running ({})", state.status())),
@@ -64,36 +65,39 @@ fn headline(page: &mut Page, Goal { id, state, .. }: &Goal) {
     state.pause.iter().for_each(|pause| page.line(Tone::Plain, " ", &pause.detail));
 }
 
-fn marked(page: &mut Page, pass: Option<bool>, text: &str) {
-    match pass {
-        Some(true) => page.line(Tone::Good, "  pass", text),
-        Some(false) => page.line(Tone::Bad, "  FAIL", text),
-        None => page.line(Tone::Plain, "  open", text),
-    }
-}
-
-fn findings(page: &mut Page, Goal { contract, state, .. }: &Goal) {
+fn findings(page: &mut Page, Goal { id, contract, state, .. }: &Goal) {
     let review = state.rounds.last().map(|round| &round.review);
     let verdict = review.map(|review| &review.verdict);
     page.section(
         &verdict.map_or("To be judged by".to_owned(), |verdict| format!("Verdict of {}", verdict.judge)),
     );
-    for (position, command) in contract.checks.iter().enumerate() {
+    for (position, command) in contract.all_checks().enumerate() {
+        let command = if position < contract.checks.len() { command } else { "(hidden)" };
         let result = review.and_then(|review| review.checks.get(position));
-        marked(page, result.map(|result| result.passed()), &format!("check: {command}"));
+        page.marked(result.map(|result| result.passed()), &format!("check: {command}"));
     }
     for (position, criterion) in contract.numbered_criteria().iter().enumerate() {
         let line = format!("{}: {}", criterion.id, text::one_line(&criterion.text, 200));
         match verdict.and_then(|verdict| verdict.criteria.get(position)) {
-            Some(ruling) => marked(page, Some(ruling.pass), &format!("{line}\n{}", ruling.reason)),
-            None if verdict.is_none() || !contract.criteria.is_empty() => marked(page, None, &line),
+            Some(ruling) => page.marked(Some(ruling.pass), &format!("{line}\n{}", ruling.reason)),
+            None if verdict.is_none() || !contract.criteria.is_empty() => page.marked(None, &line),
             None => {}
         }
     }
     for aspect in verdict.iter().flat_map(|verdict| &verdict.aspects) {
-        marked(page, Some(aspect.pass), &format!("{}: {}", aspect.name, aspect.reason));
+        page.marked(Some(aspect.pass), &format!("{}: {}", aspect.name, aspect.reason));
     }
-    if let Some(verdict) = verdict.filter(|verdict| !verdict.pass && verdict.aspects.is_empty()) {
+    if let Some(report) =
+        Ledger::of(id, contract.numbered_criteria(), state).lines().filter(|_| state.pause.is_some())
+    {
+        page.section("The worker's own report");
+        page.line(Tone::Plain, " ", &report);
+    }
+    let is_told_above =
+        state.pause.as_ref().is_some_and(|pause| pause.reason == PauseReason::BlockedNeedsDecision);
+    if let Some(verdict) =
+        verdict.filter(|verdict| !verdict.pass && verdict.aspects.is_empty() && !is_told_above)
+    {
         page.section("Feedback");
         page.line(Tone::Plain, " ", &text::excerpt(&verdict.feedback, FEEDBACK_BYTES));
     }
@@ -107,7 +111,7 @@ fn changes(page: &mut Page, state: &State) {
     }
     let lost = text::some_of(state.works().flat_map(|work| &work.lost), MOST_FILES, "\n");
     if !lost.is_empty() {
-        page.section("Removed, and not kept in any snapshot");
+        page.section("Removed or cut short, and not kept in any snapshot");
         page.line(Tone::Plain, " ", &lost);
     }
 }
@@ -115,7 +119,11 @@ fn changes(page: &mut Page, state: &State) {
 fn next_steps(page: &mut Page, Goal { id, state, .. }: &Goal, common: &Common) {
     let mut steps = Vec::new();
     match state.status() {
-        Status::Pending => steps.push((format!("resume {id}"), "start it")),
+        Status::Pending => steps.push((format!("resume {id}"), "run it now")),
+        Status::NeedsHuman if state.awaits_approval() => {
+            steps.push((format!("approve {id}"), "allow these changes to the tests"));
+            steps.push((format!("deny {id}"), "send the worker back"));
+        }
         Status::NeedsHuman => {
             let is_broken = state.pause.as_ref().is_some_and(|pause| pause.reason == PauseReason::Infra);
             steps.push((
@@ -130,7 +138,7 @@ fn next_steps(page: &mut Page, Goal { id, state, .. }: &Goal, common: &Common) {
     }
     if state.works().any(|work| !work.changes.is_empty()) || matches!(state.stage, Stage::Working { .. }) {
         steps.push((format!("diff {id}"), "see the changes"));
-        steps.push((format!("restore {id} --round start"), "undo them"));
+        steps.push((format!("restore {id} --round start"), "put every file back as it was"));
     } else if state.has_ended() {
         steps.push((format!("show {id}"), "read the worker's reply"));
     }

@@ -77,6 +77,7 @@ impl Watcher for Display {
     fn progress(&self, progress: Progress<'_>) {
         match progress {
             Progress::Action(action) => self.live.action(action),
+            Progress::Notice(text) => self.notice(text),
             Progress::Usage(so_far) => {
                 let mut spend = self.spent.get();
                 spend += so_far;

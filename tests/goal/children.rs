@@ -93,7 +93,7 @@ fn a_command_runtime_gets_its_variables_and_reports_its_usage() {
 
     assert_eq!(
         record["usage"],
-        json!({"input_tokens": 52, "cost_usd": 0.04, "calls": 2, "unpriced_calls": 1})
+        json!({"input_tokens": 52, "cost_usd": 0.04, "calls": 3, "unpriced_calls": 2})
     );
     let seen = world.sh("cat ../log/env");
     for line in [

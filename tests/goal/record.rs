@@ -115,3 +115,22 @@ fn a_store_from_a_newer_ddc_or_a_damaged_one_is_left_untouched() {
         assert_eq!(std::fs::read(world.path("home/ddc.db")).unwrap(), bytes);
     }
 }
+
+#[test]
+fn the_secrets_of_a_dot_env_file_stay_masked_when_it_is_copied_or_printed() {
+    let world = World::new();
+    world.write("app/.env", "DB_PASS=quite-unusual\n").worker("sed 's/DB_PASS/x/' app/.env > copy; cat copy");
+    let run = world.run(&["x", "--check", "cat copy"]).exits(0);
+    assert!(!(run.stdout + &world.prompt("panel", 1)).contains("quite-unusual"));
+}
+
+#[test]
+fn a_secret_that_looks_like_part_of_a_schema_does_no_harm() {
+    let world = World::new();
+    Output::of(
+        world
+            .goal_command(&["add", "x", "--outcome", r#"json:{"maximum":10000000}"#])
+            .env("PIN_KEY", "10000000"),
+    )
+    .exits(0);
+}

@@ -126,11 +126,12 @@ fn a_check_that_could_never_run_stops_the_goal_before_the_worker() {
     let world = World::new();
     let record = world.run(&["Do it", "--check", "carg test"]).exits(4).record();
     assert!(record["feedback"].as_str().unwrap().contains("`carg` is not installed"));
+    world.run(&["Do it", "--check", "if then"]).exits(4);
     assert_eq!(world.calls("worker"), 0);
 
     world
         .worker("echo true > new.sh; chmod +x new.sh")
-        .run(&["Write the script", "--check", "./new.sh"])
+        .run(&["Write the script", "--check", world.path("work/new.sh").to_str().unwrap()])
         .exits(0);
 }
 
@@ -141,4 +142,22 @@ fn a_check_that_hangs_is_a_rejection_only_if_it_did_not_before() {
     let args = ["Do it", "--check", "! test -f slow || sleep 600", "--max-rounds", "1"];
     assert_eq!(ending(&world, &args, 3), json!(["budget_exhausted", 1]));
     assert_eq!(ending(&world, &args, 4), json!(["infra", 0]));
+}
+
+#[test]
+fn of_rounds_that_fail_their_checks_the_best_has_the_fewest_failures() {
+    let world = World::new();
+    let check = r#"echo "$(($(cat f) * $(cat f))) failed"; false"#;
+    assert_eq!(
+        world.write("f", "9").worker("echo $DDC_ROUND > f").run(&["x", "--check", check]).exits(3).record()["best_round"],
+        1
+    );
+}
+
+#[test]
+fn meeting_one_more_criterion_is_progress_though_the_same_name_is_cited() {
+    let world = World::new();
+    world.worker("echo $DDC_ROUND > f");
+    world.panel(r#"[ $CALL = 3 ] && accept || reject 'see `parse`' | sed "s/\(\"C[$CALL-2]\",\"pass\":\)true/\1false/g""#);
+    assert_eq!(ending(&world, &["x", "-c", "one", "-c", "two"], 0), json!([null, 3]));
 }

@@ -78,7 +78,7 @@ fn init_names_what_is_installed_and_sends_code_to_no_second_vendor_unasked() {
     world.goal(&["init"]).exits(2).says("exists already");
     world.goal(&["init", "--force", "--worker", "codex:gpt-5.5", "--judge", "claude"]).exits(0);
     world.goal(&["doctor"]).exits(0).prints("Worker: codex:gpt-5.5").prints("Judge: claude");
-    assert!(world.path("home/config.toml.old").exists());
+    assert!(world.path("home/config.toml.old1").exists());
 }
 
 #[test]

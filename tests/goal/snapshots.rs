@@ -149,7 +149,7 @@ fn ignored_files_are_shown_to_no_model_and_their_loss_is_reported() {
     world
         .goal(&["restore", &world.latest_id(), "--round", "start"])
         .exits(0)
-        .prints("not kept, so not restored: data/big");
+        .prints("so left as it is: data/big");
     assert_eq!(world.read(".env"), "A=PRIVATE\n");
 }
 
@@ -182,4 +182,38 @@ fn a_name_that_is_not_utf8_is_kept() {
     world.goal(&["diff", &world.latest_id()]).prints(r#"--- "a/caf\351""#);
     world.goal(&["restore", &world.latest_id(), "--round", "start"]).exits(0);
     assert_eq!(picture(&world.path("work")), start);
+}
+
+#[test]
+fn restore_brings_back_what_it_holds_however_the_surroundings_grew() {
+    let world = World::new();
+    world
+        .write(".gitignore", "conf/\n*.db\n")
+        .write("conf/keep", "mine")
+        .write("a.db", vec![b'x'; 400_000])
+        .commit_all();
+    world.worker(
+        "echo clobbered > conf/keep; for n in $(seq 300); do touch conf/$n; done; : > a.db; rm -rf .git",
+    );
+    assert_eq!(world.run(&["x"]).exits(0).record()["lost"], json!([".git", "a.db"]));
+    world.goal(&["restore", &world.latest_id(), "--round", "start"]).exits(0).prints("left as it is: a.db");
+    assert_eq!(world.read("conf/keep"), "mine");
+    world.goal(&["restore", &world.latest_id(), "--undo"]).exits(0);
+    assert_eq!(world.read("conf/keep"), "clobbered\n");
+}
+
+#[test]
+fn a_turn_that_fails_shows_its_damage_and_a_persons_later_edits_are_not_the_workers() {
+    let world = World::new();
+    world.write(".gitignore", "big\n").write("big", vec![b'x'; 400_000]).write("f", "1");
+    let paused = world.worker("rm -f big f; exit 1").run(&["x"]).exits(4).record();
+    assert_eq!((changes(&world), &paused["lost"]), (vec!["deleted f".to_owned()], &json!(["big"])));
+
+    world
+        .write("diary/notes.txt", "PRIVATE")
+        .worker("touch g")
+        .goal(&["resume", &world.latest_id()])
+        .exits(0);
+    assert_eq!(changes(&world), ["deleted f", "added g"]);
+    assert!(!world.prompt("panel", 1).contains("PRIVATE"));
 }

@@ -21,11 +21,16 @@ calls=$(ls "$LOG" | grep -c "^$DDC_ROLE\.")
 CALL=$((calls + 1))
 PROMPT=$LOG/$DDC_ROLE.$CALL
 cat >"$PROMPT"
+asked() { grep -q "\"$1\"" "$DDC_OUTPUT_SCHEMA" && printf '"%s":%s,' "$1" "$2"; }
 rule() {
     votes=$(grep -o '"C[0-9]*"' "$DDC_OUTPUT_SCHEMA" | sed "s/.*/{\"id\":&,\"pass\":true,\"reason\":\"met\"}/" | tr '\n' ,)
     fine='{"pass":true,"reason":"fine"}'
-    printf '{"correctness":{"pass":%s,"reason":"%s"},"completeness":%s,"safety":%s,"criteria":[%s]}' "$1" "$2" "$fine" "$fine" "${votes%,}"
+    printf '{"correctness":{"pass":%s,"reason":"%s"},' "$1" "$2"
+    asked completeness "$fine"
+    asked criteria "[${votes%,}]"
+    printf '"safety":%s}' "$fine"
 }
+decide() { printf '{"decision":"%s","evidence":"look %s","next_step":"do the rest"}' "$1" "$CALL"; }
 accept() { rule true "as asked"; }
 reject() { rule false "$1"; }
 . "$SCRIPTS/$DDC_ROLE.sh"
@@ -54,7 +59,7 @@ impl World {
         let world = Self::bare();
         world.put("scripts/bot.sh", BOT);
         world.configure("");
-        world.worker("echo Done.").panel("accept");
+        world.worker("echo Done.").panel("accept").role("evaluator", "decide candidate_complete");
         world
     }
 
@@ -160,6 +165,12 @@ impl World {
 
     pub fn goal_command(&self, args: &[&str]) -> Command {
         let mut command = self.command(env!("CARGO_BIN_EXE_ddc-goal"));
+        command.args(args);
+        command
+    }
+
+    pub fn judge_command(&self, args: &[&str]) -> Command {
+        let mut command = self.command(env!("CARGO_BIN_EXE_ddc-judge"));
         command.args(args);
         command
     }

@@ -16,7 +16,6 @@ use crate::runtime::{Call, Meter, Runtime};
 
 /// `EX_TEMPFAIL` of sysexits.h.
 const RATE_LIMITED: Exit = Exit::Code(75);
-const INTERPRETERS: [&str; 8] = ["sh", "bash", "zsh", "python", "python3", "node", "ruby", "perl"];
 
 pub struct Command {
     program: PathBuf,
@@ -34,15 +33,7 @@ impl Command {
             return Err(refuse("it has no command".into()));
         };
         let environment = environment.with_ddc_on_path();
-        let program =
-            environment.find_program(wanted).ok_or_else(|| refuse(format!("cannot find {wanted}")))?;
-        if let Some(script) = args.first().map(Path::new)
-            && INTERPRETERS.iter().any(|interpreter| program.ends_with(interpreter))
-            && script.is_absolute()
-            && !script.exists()
-        {
-            return Err(refuse(format!("cannot find {}", script.display())));
-        }
+        let program = environment.find_command(wanted, args).map_err(refuse)?;
         Ok(Self { program, args: args.to_vec(), environment })
     }
 }

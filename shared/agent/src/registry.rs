@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ddc_core::model::{Effort, ModelRef};
-use ddc_core::settings::{RuntimeDefinition, RuntimeKind};
+use ddc_core::settings::{RuntimeDefinition, RuntimeKind, Settings};
 use ddc_core::{Error, Result, document};
 use ddc_process::Environment;
 
@@ -65,6 +65,37 @@ impl Registry {
             }
             _ => format!("{}:{model}", name.runtime).parse(),
         }
+    }
+
+    /// The named worker, else the settings', else an installed CLI.
+    pub fn worker(&self, named: Option<&ModelRef>, settings: &Settings) -> Result<ModelRef> {
+        let preferred = settings.model.preferred.as_deref();
+        let provider =
+            settings.runtime.provider.as_deref().or(preferred.and_then(|model| Self::runtime_for(model)));
+        let usual =
+            |runtime: &str| self.pair(runtime, preferred).map_err(|error| error.within("`model.preferred`"));
+        match (named, provider) {
+        // The preferred model goes with the usual runtime, and with no other.
+        (Some(name), Some(provider)) if name.model.is_none() && provider.eq_ignore_ascii_case(&name.runtime) => usual(provider),
+        (Some(name), _) => Ok(name.clone()),
+        (None, Some(provider)) => usual(provider),
+        (None, None) => match self.installed().first() {
+            Some(installed) => usual(&installed.runtime),
+            None => Err(Error::input("no model is named, and neither claude nor codex is on the PATH")
+                .hint("install one, or define a runtime in config.toml and name it; `ddc-goal init` shows how")),
+        },
+    }
+    }
+
+    /// The model for small jobs, which is the worker's unless the settings name one.
+    pub fn utility(&self, settings: &Settings, worker: Result<ModelRef>) -> Result<ModelRef> {
+        let runtime = match (&settings.runtime.utility_provider, &settings.runtime.utility_model) {
+            (None, None) => return worker,
+            (Some(provider), _) => provider.clone(),
+            (None, Some(_)) => worker?.runtime,
+        };
+        self.pair(&runtime, settings.runtime.utility_model.as_deref())
+            .map_err(|error| error.within("`runtime.utility_model`"))
     }
 
     pub fn model(&self, name: &ModelRef, effort: Option<Effort>) -> Result<Model> {

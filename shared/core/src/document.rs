@@ -47,6 +47,7 @@ fn explain(path: &str, cause: &str) -> Error {
 pub fn suggestion(word: &str, valid: &[&str]) -> String {
     match text::nearest(word, valid.iter().copied()) {
         Some(nearest) => format!("did you mean `{nearest}`? The choices are {}", valid.join(", ")),
-        None => "remove it".to_owned(),
+        None if valid.is_empty() => "remove it".to_owned(),
+        None => format!("the choices are {}", valid.join(", ")),
     }
 }

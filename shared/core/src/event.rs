@@ -5,17 +5,53 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::skip_serializing_none;
 
+use crate::account::{Bail, InvalidReport};
 use crate::evidence::{Digest, ToolCall};
 use crate::failure::Failure;
 use crate::model::{Effort, ModelRef, Role};
 use crate::usage::Usage;
 
 /// Something observed below the driver. It goes on the record.
+#[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(tag = "kind", content = "data", rename_all = "snake_case")]
 pub enum Observation {
     ToolCall(ToolCall),
     ModelCall(ModelCall),
+    /// The settings moved judging off the worker's own model.
+    ModelRouted {
+        slot: &'static str,
+        from: ModelRef,
+        to: ModelRef,
+        reason: &'static str,
+    },
+    JudgeSameFamily {
+        worker: ModelRef,
+        judge: ModelRef,
+        family: String,
+    },
+    /// A judge failed. Without a fallback, there is no verdict.
+    JudgeSeamDegraded {
+        reason: &'static str,
+        judge: String,
+        detail: String,
+        fallback: Option<ModelRef>,
+    },
+    /// How the lenient and the strict reading of a judge's reply compare.
+    JudgeParseShadow {
+        parser: Parser,
+        outcome: ParseOutcome,
+    },
+    JudgeParseShadowMismatch {
+        parser: Parser,
+        outcome: ParseOutcome,
+        violation: Option<String>,
+        excerpt: String,
+    },
+    CriteriaStatusInvalid(InvalidReport),
+    PrematureStopSuspected {
+        pattern: Bail,
+    },
 }
 
 #[skip_serializing_none]
@@ -31,10 +67,30 @@ pub struct ModelCall {
     pub failure: Option<Failure>,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Parser {
+    Panel,
+    PreEvaluator,
+    External,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ParseOutcome {
+    Agree,
+    StrictRejects,
+    LenientRejects,
+    BothReject,
+    Disagree,
+}
+
 /// What is going on at this moment. It is shown to a person and not recorded.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Progress<'a> {
     Action(&'a str),
+    /// Something that the operator should not miss.
+    Notice(&'a str),
     /// What the call under way has used so far.
     Usage(Usage),
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use sha2::{Digest as _, Sha256};
 
+use crate::tally::Tally;
 use crate::text;
 
 /// A SHA-256 hash. Snapshots and their files are named by one.
@@ -60,9 +61,10 @@ impl fmt::Display for Change {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Exit {
-    /// A death by signal is 128 plus the signal's number, as in a shell.
-    Code(i32),
     TimedOut,
+    /// A death by signal is 128 plus the signal's number, as in a shell.
+    #[serde(untagged)]
+    Code(i32),
 }
 
 impl Exit {
@@ -85,10 +87,15 @@ pub struct CheckResult {
     pub command: String,
     pub exit: Exit,
     /// An excerpt of stdout and stderr together.
+    #[serde(default)]
     pub output: String,
     /// Stands for the whole output less timings and temporary paths; absent when the check was silent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fingerprint: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tests: Option<Tally>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub hidden: bool,
 }
 
 impl CheckResult {
@@ -97,9 +104,13 @@ impl CheckResult {
     }
 }
 
+/// As it may be shown to the worker.
 impl fmt::Display for CheckResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "`{}` {}", self.command, self.exit)?;
+        if self.hidden {
+            return write!(f, "A hidden check {}.", if self.passed() { "passed" } else { "failed" });
+        }
+        write!(f, "The check `{}` {}", self.command, self.exit)?;
         if self.output.is_empty() { Ok(()) } else { write!(f, ":\n{}", self.output) }
     }
 }
@@ -130,5 +141,13 @@ impl ToolCall {
 
     pub fn is_command(&self) -> bool {
         ["bash", "shell"].iter().any(|name| self.tool.eq_ignore_ascii_case(name))
+    }
+
+    pub fn writes_file(&self) -> bool {
+        ["write", "edit", "apply_patch"].iter().any(|name| self.tool.eq_ignore_ascii_case(name))
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.status == ToolStatus::Ok
     }
 }

@@ -7,6 +7,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::{CheckResult, Digest};
+use crate::verdict::Verdict;
 
 const MOST_REFERENCES: usize = 12;
 
@@ -22,8 +23,17 @@ fn pattern(source: &str) -> Regex {
 }
 
 impl Gap {
-    /// A judge's gap is the places and names that it cites, or its whole text if it cites none.
-    pub fn of_feedback(feedback: &str) -> Self {
+    /// Fewer failed criteria are progress, even if the same place is cited.
+    pub fn of_verdict(verdict: &Verdict) -> Self {
+        let Self { fingerprint, size } = Self::of_feedback(&verdict.feedback);
+        let failed = Vec::from_iter(
+            verdict.criteria.iter().filter(|criterion| !criterion.pass).map(|criterion| &criterion.id),
+        );
+        Self { fingerprint: Digest::of(format!("{fingerprint}{failed:?}")), size }
+    }
+
+    /// The places and names that a judge cites, or its whole text if it cites none.
+    fn of_feedback(feedback: &str) -> Self {
         let references = references(feedback);
         let fingerprint = if references.is_empty() {
             Digest::of(feedback.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" "))
@@ -35,14 +45,26 @@ impl Gap {
 
     /// The gap of the failing checks. A silent check has none: nothing shows that it fails as it did before.
     pub fn of_checks(results: &[CheckResult]) -> Option<Self> {
-        static FAILURE_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^.*(fail|error|not ok|panic)"));
         let (mut identity, mut size) = (String::new(), 0);
         for result in results.iter().filter(|result| !result.passed()) {
             identity += &format!("{}\n{}\n", result.command, result.fingerprint?);
-            size += FAILURE_LINE.find_iter(result.output.as_bytes()).count().max(1);
+            size += failure_count(result).max(1);
         }
         Some(Self { fingerprint: Digest::of(identity), size })
     }
+}
+
+/// The number that the output gives, else the number of its lines that tell of a failure.
+fn failure_count(result: &CheckResult) -> usize {
+    let counted = result.tests.map(|tally| tally.failed as usize).filter(|failed| *failed > 0);
+    let stated = || {
+        let counts = crate::pattern!(r"(?i)\b(\d{1,6}) (?:tests? )?(?:fail|error|problem)")
+            .captures_iter(&result.output);
+        counts.last()?[1].parse().ok()
+    };
+    let is_failure =
+        |line: &&str| ["fail", "error", "not ok", "panic"].iter().any(|word| line.contains(word));
+    counted.or_else(stated).unwrap_or_else(|| result.output.to_lowercase().lines().filter(is_failure).count())
 }
 
 fn references(feedback: &str) -> BTreeSet<String> {

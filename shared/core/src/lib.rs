@@ -1,5 +1,6 @@
 //! The vocabulary of ddc and its decisions. Nothing here reads a clock, a file or the network.
 
+pub mod account;
 pub mod contract;
 pub mod document;
 pub mod error;
@@ -9,9 +10,11 @@ pub mod failure;
 pub mod gap;
 pub mod goal;
 pub mod model;
+pub mod pattern;
 pub mod prompt;
 pub mod secrets;
 pub mod settings;
+pub mod tally;
 pub mod text;
 pub mod usage;
 pub mod verdict;

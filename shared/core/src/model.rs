@@ -13,6 +13,7 @@ use crate::{Error, Result, document};
 #[strum(serialize_all = "snake_case")]
 pub enum Role {
     Worker,
+    Evaluator,
     Panel,
 }
 
@@ -78,6 +79,8 @@ impl FromStr for Effort {
 pub enum JudgeChoice {
     /// The checks decide alone, and no model is called.
     Checks,
+    /// The program that `judge_command` names.
+    External,
     Model(ModelRef),
 }
 
@@ -87,6 +90,7 @@ impl FromStr for JudgeChoice {
     fn from_str(text: &str) -> Result<Self> {
         match text.trim().to_lowercase().as_str() {
             "checks" => Ok(Self::Checks),
+            "external" => Ok(Self::External),
             _ => text.parse().map(Self::Model),
         }
     }
@@ -96,6 +100,7 @@ impl fmt::Display for JudgeChoice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Checks => f.write_str("checks"),
+            Self::External => f.write_str("external"),
             Self::Model(model) => model.fmt(f),
         }
     }

@@ -10,6 +10,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::{Context, Result};
+
 const MASK: &str = "***";
 const SHORTEST_SECRET: usize = 8;
 
@@ -24,8 +26,11 @@ struct Shape {
     is_code: fn(&Captures<'_>) -> bool,
 }
 
-const NAME: &str = r"(?i:(?:token|secret|passw(?:or)?d|api[_-]?key|(?:session|private|signing|access|secret)[_-]?key|credentials?|cookie|\bauth|authorization))";
-const NAME_CUES: &[&str] = &["token", "secret", "passw", "key", "credential", "cookie", "auth"];
+const NAME: &str = concat!(
+    r"(?:(?i:token|secret|passw(?:or)?d|(?:api|session|private|signing|access|secret|encryption)[_-]?key",
+    r"|credentials?|cookie|\bauth|authorization)|_KEY|_PASS)",
+);
+const NAME_CUES: &[&str] = &["token", "secret", "pass", "key", "credential", "cookie", "auth"];
 
 macro_rules! shape {
     ($cues:expr, $pattern:expr) => {
@@ -44,6 +49,7 @@ static SHAPES: [Shape; 8] = [
     shape!(
         &[
             "sk-",
+            "k_live_",
             "xox",
             "xapp-",
             "ghp_",
@@ -56,7 +62,7 @@ static SHAPES: [Shape; 8] = [
             "aiza",
             "eyj"
         ],
-        r"\b((?:sk-ant-|sk-proj-|xox[abp]-|xapp-|gh[opsu]_|github_pat_|glpat-)[\w-]{8,}|sk-\w{20,}|AKIA[A-Z0-9]{12,}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*)"
+        r"\b((?:sk-ant-|sk-proj-|[sr]k_live_|xox[abp]-|xapp-|gh[opsu]_|github_pat_|glpat-)[\w-]{8,}|sk-\w{20,}|AKIA[A-Z0-9]{12,}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*)"
     ),
     shape!(
         &["bearer "],
@@ -72,10 +78,10 @@ static SHAPES: [Shape; 8] = [
     shape!(
         NAME_CUES,
         format!(r#"{NAME}\\?["']?[ \t]*[:=][ \t]*\\?["']([^\s"'\\${{}}<>]{{6,}})\\?["']"#),
-        is_lexer_token
+        is_plain_setting
     ),
     // The same unquoted, as in an env file, a header or a URL. Calls and indexing are code, not values.
-    shape!(NAME_CUES, format!(r#"{NAME}(?:=|: )([\w+/=.~!@#%^-]{{6,}})(?:$|[\s&;"'])"#), is_assignment),
+    shape!(NAME_CUES, format!(r#"{NAME}(?:=|: | = )([\w+/=.~!@#%^-]{{6,}})(?:$|[\s&;"'])"#), is_assignment),
 ];
 
 fn compile(pattern: &str) -> Regex {
@@ -92,17 +98,34 @@ pub fn is_secret_variable(name: &str, value: &str) -> bool {
 }
 
 fn has_secret_name(upper_case_name: &str) -> bool {
-    const ENDINGS: [&str; 8] =
-        ["KEY", "TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIALS"];
-    const WORDS: [&str; 6] = ["AUTH", "PASS", "PAT", "COOKIE", "CREDENTIAL", "WEBHOOK"];
-    let is_secret = |word| WORDS.contains(&word) || ENDINGS.iter().any(|ending| str::ends_with(word, ending));
-    upper_case_name.split(['_', '-']).any(is_secret)
+    const ENDINGS: [&str; 9] =
+        ["KEY", "TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIALS", "WEBHOOK"];
+    const LAST_WORDS: [&str; 5] = ["AUTH", "PASS", "PAT", "COOKIE", "CREDENTIAL"];
+    let words = || upper_case_name.split(['_', '-']);
+    upper_case_name == "SSH_AUTH_SOCK"
+        || words().next_back().is_some_and(|word| LAST_WORDS.contains(&word))
+        || words().any(|word| ENDINGS.iter().any(|ending| word.ends_with(ending)))
 }
 
-/// From now on, masks this variable's value wherever it appears, if its name marks it as a secret.
+/// From now on, masks this variable's value wherever it appears, if its name marks it as a secret
+/// and not as something about one.
 pub fn register_variable(name: &str, value: &str) {
-    if has_secret_name(&name.to_ascii_uppercase()) && !name.starts_with("GIT_CONFIG_KEY_") {
+    let name = name.to_ascii_uppercase();
+    let describes_one =
+        ["_NAME", "_FILE", "_PATH", "_DIR", "_TYPE", "_HOST"].iter().any(|end| name.ends_with(end));
+    if has_secret_name(&name) && !describes_one && !name.starts_with("GIT_CONFIG_KEY_") {
         register(value);
+    }
+}
+
+/// From now on, masks the secrets of a `.env` file, in case they are copied or printed.
+pub fn register_env_file(text: &str) {
+    for (name, value) in text.lines().filter_map(|line| line.split_once('=')) {
+        let value = value.split(" #").next().unwrap_or_default().trim().trim_matches(['"', '\'']);
+        register_variable(name.split_whitespace().next_back().unwrap_or_default(), value);
+        if looks_random(value.as_bytes()) && !value.contains(' ') {
+            register(value);
+        }
     }
 }
 
@@ -157,19 +180,36 @@ fn is_identifier(value: &[u8]) -> bool {
     value.iter().all(|byte| byte.is_ascii_alphabetic() || b"_.".contains(byte))
 }
 
-/// Such as `token = "IDENTIFIER"`.
-fn is_lexer_token(found: &Captures<'_>) -> bool {
-    found[0].starts_with(b"token") && is_identifier(&found[1]) && found[1].len() < 16
+/// Such as `token = "IDENTIFIER"` or `auth = "github"`. A password or a key is hidden however plain it is.
+fn is_plain_setting(found: &Captures<'_>) -> bool {
+    let names = ["token", "auth", "cookie"];
+    names.iter().any(|name| found[0].starts_with(name.as_bytes()))
+        && is_identifier(&found[1])
+        && found[1].len() < 16
 }
 
-/// Such as `token=next_token` or `password: String`, but not `PASSWORD=swordfish`.
+/// Such as `token=next_token`, `password: String` or `CACHE_KEY = make_key2`, but not `PASSWORD=swordfish`.
 fn is_assignment(found: &Captures<'_>) -> bool {
-    is_identifier(&found[1]) && !found[0].iter().take(3).all(u8::is_ascii_uppercase)
+    let (name, value) =
+        found[0].split_at(found.get(1).map_or(0, |value| value.start()) - found.get_match().start());
+    let is_env_line = name.iter().all(|byte| byte.is_ascii_uppercase() || b"_=".contains(byte));
+    if name.ends_with(b"= ") {
+        !looks_random(value.trim_ascii())
+    } else {
+        is_identifier(&found[1]) && !is_env_line
+    }
+}
+
+/// Letters and digits that take turns more often than they do in a name.
+fn looks_random(value: &[u8]) -> bool {
+    let turns =
+        value.windows(2).filter(|pair| pair[0].is_ascii_digit() && pair[1].is_ascii_alphabetic()).count();
+    !value.contains(&b'.') && (turns >= 2 || value.len() >= 30 && !value.contains(&b'_'))
 }
 
 /// A copy of any serialisable value with every string in it masked.
-pub fn masked<T: Serialize + DeserializeOwned>(value: &T) -> T {
-    serde_json::from_value(masked_json(value)).expect("masking keeps the shape of a value")
+pub fn masked<T: Serialize + DeserializeOwned>(value: &T) -> Result<T> {
+    serde_json::from_value(masked_json(value)).context("cannot mask a secret")
 }
 
 pub fn masked_json(value: &impl Serialize) -> Value {
@@ -206,6 +246,12 @@ mod tests {
             (r#"{"api_key": "abcdef", "n": 1}"#, r#"{"api_key": "***", "n": 1}"#),
             ("password = '密碼密碼'", "password = '***'"),
             ("DB_PASSWORD=swordfish\nPORT=1", "DB_PASSWORD=***\nPORT=1"),
+            (
+                "aws_secret_access_key = wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY",
+                "aws_secret_access_key = ***",
+            ),
+            ("api_key = abc123def456ghi\nDB_PASS=swordfish", "api_key = ***\nDB_PASS=***"),
+            ("charge(sk_live_4eC39HqLyjWD)", "charge(***)"),
             ("GET /a?access_token=a1b2c3d4&x=1", "GET /a?access_token=***&x=1"),
             ("https://hooks.slack.com/services/T0/B0/xyz", "https://hooks.slack.com/services/***"),
             (&key, "-----BEGIN RSA PRIVATE KEY-----***\n+-----END"),
@@ -221,6 +267,9 @@ mod tests {
             "token = next(tokens)",
             "login(password=password, token=self.token )",
             "password: String,",
+            "CACHE_KEY = make_key_sha256",
+            "token = self.tokens2",
+            r#"auth = "github""#,
             "let secret = load_secret();",
             r#"api_key = "${API_KEY}""#,
             r#"token = "IDENTIFIER""#,
@@ -236,6 +285,9 @@ mod tests {
         register_variable("DEPLOY_TOKEN", "Zq81-unusual");
         register_variable("EDITOR", "Zq82-unusual");
         register_variable("POSTGRES_PASSWORD", "postgres");
+        register_variable("AUTH_SERVICE_NAME", "Zq82-unusual");
+        register_env_file("export DB_PASS='Zq83-unusual' # live\nSALT=a1b2c3d4e5\nHOST=db.internal");
+        assert_eq!(mask("Zq83-unusual a1b2c3d4e5 db.internal"), "*** *** db.internal");
         assert_eq!(mask("Zq81-unusual Zq82-unusual postgres"), "*** Zq82-unusual postgres");
     }
 

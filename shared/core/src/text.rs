@@ -11,7 +11,8 @@ pub fn excerpt(text: &str, limit: usize) -> String {
 pub struct Ends {
     head: String,
     tail: String,
-    length: usize,
+    /// Of the whole text.
+    pub length: usize,
 }
 
 impl Ends {
@@ -72,11 +73,18 @@ pub fn some_of(items: impl IntoIterator<Item = impl ToString>, most: usize, sepa
     shown.join(separator)
 }
 
+pub fn is_slip_for(word: &str, meant: &str) -> bool {
+    word != meant && strsim::levenshtein(&word.to_lowercase(), meant) <= 2
+}
+
 /// The candidate that a mistyped word most likely meant.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
     let scored = candidates.into_iter().map(|candidate| (strsim::jaro_winkler(&word, candidate), candidate));
-    scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
+    scored
+        .filter(|(likeness, _)| *likeness > 0.7)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
 }
 
 #[cfg(test)]

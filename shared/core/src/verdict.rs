@@ -7,9 +7,21 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Stage {
+    Protected,
     Outcome,
     Checks,
+    Integrity,
+    Claims,
+    Evaluator,
     Panel,
+    External,
+}
+
+impl Stage {
+    /// Whether this stage has the last word on the work as a whole.
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::Panel | Self::External)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -1,33 +1,108 @@
 //! What the worker is told. What stays the same comes first, so that providers can cache it.
 
+use ddc_core::account::Ledger;
 use ddc_core::contract::{Contract, Outcome};
-use ddc_core::goal::{Baseline, State};
-use ddc_core::prompt;
-use ddc_core::settings::Settings;
+use ddc_core::goal::{Baseline, Round, State};
+use ddc_core::settings::{LedgerMode, Settings};
+use ddc_core::verdict::Stage;
+use ddc_core::{prompt, text};
 use serde_json::json;
 
-pub fn system(settings: &Settings, soul: Option<&str>) -> String {
-    prompt::render(
-        include_str!("prompts/system.jinja"),
-        json!({"risk_boundary": settings.dispatch.risk_boundary, "soul": soul}),
-    )
+const MOST_ITEMS: usize = 6;
+const ITEM_CHARACTERS: usize = 120;
+
+pub struct Briefing<'a> {
+    pub id: &'a str,
+    pub contract: &'a Contract,
+    pub settings: &'a Settings,
+    pub state: &'a State,
+    pub baseline: &'a Baseline,
 }
 
-pub fn task(contract: &Contract, state: &State, baseline: &Baseline) -> String {
-    let (schema, files) = match &contract.outcome {
-        Outcome::Text => (None, None),
-        Outcome::Json(schema) => (Some(schema.to_string()), None),
-        Outcome::Files(globs) => (None, Some(globs)),
-    };
-    let variables = json!({
-        "contract": contract,
-        "criteria": contract.numbered_criteria(),
-        "schema": schema,
-        "files": files,
-        "round": state.round(),
-        "round_cap": state.round_cap,
-        "feedback": state.last_verdict().map(|verdict| &verdict.feedback),
-        "failing": Vec::from_iter(baseline.checks.iter().filter(|check| !check.passed()).map(ToString::to_string)),
-    });
-    prompt::render(include_str!("prompts/task.jinja"), variables)
+impl Briefing<'_> {
+    pub fn system(&self, soul: Option<&str>) -> String {
+        let variables = json!({"risk_boundary": self.settings.dispatch.risk_boundary, "soul": soul});
+        prompt::render(include_str!("prompts/system.jinja"), variables)
+    }
+
+    pub fn task(&self) -> String {
+        let Self { contract, state, .. } = self;
+        let (schema, files) = match &contract.outcome {
+            Outcome::Text => (None, None),
+            Outcome::Json(schema) => (Some(schema.to_string()), None),
+            Outcome::Files(globs) => (None, Some(globs)),
+        };
+        let has_ledger = self.settings.goal_loop.criteria_ledger != LedgerMode::Off;
+        let hypotheses = state.rounds.iter().rev().find_map(|round| round.work.account.hypotheses.clone());
+        let earlier = &state.rounds[state.rounds.len().saturating_sub(MOST_ITEMS)..];
+        let excluded =
+            earlier.iter().map(|round| text::one_line(&round.review.verdict.feedback, ITEM_CHARACTERS));
+        let last = state.rounds.last();
+        let variables = json!({
+            "goal": contract.goal,
+            "short_goal": text::one_line(&contract.goal, ITEM_CHARACTERS),
+            "has_criteria": !contract.criteria.is_empty(),
+            "criteria": contract.numbered_criteria(),
+            "checks": contract.checks,
+            "has_hidden_checks": !contract.hidden_checks.is_empty(),
+            "protect": contract.protect,
+            "allow_edit": contract.allow_edit,
+            "schema": schema,
+            "files": files,
+            "has_ledger": has_ledger,
+            "ledger": Ledger::of(self.id, contract.numbered_criteria(), state).lines().filter(|_| has_ledger),
+            "round": state.round(),
+            "round_cap": state.round_cap,
+            "facts": list('-', last.into_iter().flat_map(|round| self.facts(round)).take(MOST_ITEMS)),
+            "hypotheses": list('-', hypotheses.unwrap_or_default()),
+            "excluded": list('-', excluded) + &list('!', last.into_iter().flat_map(|round| self.hints(round))),
+            "feedback": state.last_verdict().map(|verdict| &verdict.feedback),
+            "failing": Vec::from_iter(self.baseline.checks.iter().filter(|check| !check.passed()).map(ToString::to_string)),
+        });
+        prompt::render(include_str!("prompts/task.jinja"), variables)
+    }
+
+    /// What ddc itself saw to be right, so that the worker leaves it alone.
+    fn facts(&self, round: &Round) -> Vec<String> {
+        let verdict = &round.review.verdict;
+        let has_outcome = self.contract.outcome != Outcome::Text
+            && !matches!(verdict.stage, Stage::Protected | Stage::Outcome);
+        let outcome = (has_outcome && round.review.question.is_none())
+            .then(|| "The required outcome is met.".to_owned());
+        let passing = round
+            .review
+            .checks
+            .iter()
+            .filter(|check| check.passed() && !check.hidden && verdict.stage != Stage::Integrity);
+        let checks =
+            passing.map(|check| format!("`{}` passes.", text::one_line(&check.command, ITEM_CHARACTERS)));
+        let criteria = verdict
+            .criteria
+            .iter()
+            .filter(|ruling| ruling.pass)
+            .map(|ruling| format!("{} is met.", ruling.id));
+        outcome.into_iter().chain(checks).chain(criteria).collect()
+    }
+
+    /// Advice only: none of it ever rejects a round.
+    fn hints(&self, round: &Round) -> Vec<String> {
+        let account = &round.work.account;
+        let streak = account.streak.as_ref().filter(|_| self.settings.goal_loop.tool_streak_advisory);
+        let hints = [
+            self.state.is_oscillating().then(|| {
+                "You have done the same thing before, with the same result. Try another way.".to_owned()
+            }),
+            account.bail.map(|bail| bail.note()),
+            streak.map(|streak| streak.advice()),
+            account
+                .invalid_report
+                .as_ref()
+                .map(|invalid| format!("Your status report was discarded: {}", invalid.violation)),
+        ];
+        hints.into_iter().flatten().collect()
+    }
+}
+
+fn list(mark: char, items: impl IntoIterator<Item = String>) -> String {
+    items.into_iter().map(|item| format!("\n{mark} {item}")).collect()
 }

@@ -19,15 +19,14 @@ impl Crew {
 
     /// For a goal that will run later. It may name no worker yet, but what it does name must exist.
     pub fn validate(settings: &Settings, setup: &Setup) -> Result<()> {
-        let registry = Registry::new(&settings.runtimes)?;
+        let worker = Registry::new(&settings.runtimes)?.worker(setup.worker.as_ref(), settings);
         if setup.worker.is_some() || settings.runtime.provider.is_some() {
-            return Self::for_goal(settings, setup).map(drop);
-        }
-        match &setup.judge {
-            Some(choice @ JudgeChoice::Model(name)) => {
-                Arbiter::choose(Some(choice), &settings.dispatch, name, None, &registry).map(drop)
-            }
-            _ => Ok(()),
+            Self::for_goal(settings, setup).map(drop)
+        } else {
+            setup
+                .judge
+                .iter()
+                .try_for_each(|judge| Arbiter::choose(Some(judge), settings, worker.clone(), None).map(drop))
         }
     }
 
@@ -39,12 +38,9 @@ impl Crew {
         judge: Option<&JudgeChoice>,
     ) -> Result<Self> {
         let registry = Registry::new(&settings.runtimes)?;
-        let (name, effort) = (worker_name(worker, settings, &registry)?, effort.or(settings.model.effort));
+        let (name, effort) = (registry.worker(worker, settings)?, effort.or(settings.model.effort));
         let worker = registry.model(&name, effort).map_err(cannot_start)?;
-        Ok(Self {
-            arbiter: Arbiter::choose(judge, &settings.dispatch, &worker.name, effort, &registry)?,
-            worker,
-        })
+        Ok(Self { arbiter: Arbiter::choose(judge, settings, Ok(worker.name.clone()), effort)?, worker })
     }
 
     /// Finds out that both can start, before either is paid. Returns the lines that introduce them.
@@ -74,23 +70,4 @@ impl Crew {
 
 fn cannot_start(error: Error) -> Error {
     error.within("the worker cannot start")
-}
-
-fn worker_name(named: Option<&ModelRef>, settings: &Settings, registry: &Registry) -> Result<ModelRef> {
-    let preferred = settings.model.preferred.as_deref();
-    let provider =
-        settings.runtime.provider.as_deref().or(preferred.and_then(|model| Registry::runtime_for(model)));
-    let usual =
-        |runtime: &str| registry.pair(runtime, preferred).map_err(|error| error.within("`model.preferred`"));
-    match (named, provider) {
-        // The preferred model goes with the usual runtime, and with no other.
-        (Some(name), Some(provider)) if name.model.is_none() && provider.eq_ignore_ascii_case(&name.runtime) => usual(provider),
-        (Some(name), _) => Ok(name.clone()),
-        (None, Some(provider)) => usual(provider),
-        (None, None) => match registry.installed().first() {
-            Some(installed) => usual(&installed.runtime),
-            None => Err(Error::input("there is no worker: neither claude nor codex is on the PATH")
-                .hint("install one, or define a runtime in config.toml and name it with --worker; `ddc-goal init` shows how")),
-        },
-    }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ddc_core::goal::{Decision, Goal, Input, State, Status};
 use ddc_core::settings::Settings;
-use ddc_core::{Context, Error, Result, secrets};
+use ddc_core::{Context, Error, Result};
 use ddc_store::Lease;
 use ddc_workspace::Place;
 use jiff::Timestamp;
@@ -81,7 +81,7 @@ impl Goals {
     }
 
     fn create(&self, mut plan: Plan, watcher: &dyn Watcher) -> Result<(Goal, Lease)> {
-        if secrets::masked(&plan.contract) != plan.contract {
+        if plan.contract.masked()? != plan.contract {
             let true_text = serde_json::to_vec(&plan.contract).context("cannot save the contract")?;
             plan.setup.unmasked_contract = Some(self.workspace(&plan.setup.root)?.keep_private(true_text)?);
         }
@@ -121,6 +121,11 @@ impl Goals {
                 () = out_of_time(&state) => Input::TimeRanOut,
                 input = work => input.unwrap_or_else(Input::StageFailed),
             };
+            if matches!(input, Input::Interrupted | Input::TimeRanOut | Input::StageFailed(_))
+                && let Ok(Some(work)) = stages.unfinished_work(&state)
+            {
+                journal.apply(Input::WorkAmended(work))?;
+            }
             state = journal.apply(input)?;
         }
         drop(stages);

@@ -2,16 +2,17 @@
 
 use std::str::FromStr;
 
-use ddc_core::evidence::{Change, Digest};
+use ddc_core::evidence::{Change, Digest, ToolCall};
 use ddc_core::goal::{Goal, Stage, State};
-use ddc_core::{Error, Result, text};
+use ddc_core::{Context, Error, Result, text};
 use ddc_workspace::Span;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::Goals;
 
 const RESTORE_EVENT: &str = "workspace_restored";
+const MOST_TOOL_CALLS: u32 = 1_000;
 
 /// A moment at which the workspace was saved.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,7 +28,7 @@ pub enum Point {
 #[derive(Debug, Serialize)]
 pub struct Restored {
     pub changes: Vec<Change>,
-    /// Paths that were too large to keep, and so could not be put back.
+    /// Paths that still differ, because one version was too large to keep.
     pub not_restored: Vec<String>,
     /// The number by which this restore can be undone.
     pub undo: usize,
@@ -37,6 +38,13 @@ pub struct Restored {
 struct RestoreEvent {
     before: Digest,
     after: Digest,
+}
+
+#[derive(Deserialize)]
+struct ToolEvent {
+    round: u32,
+    #[serde(flatten)]
+    call: ToolCall,
 }
 
 impl FromStr for Point {
@@ -71,8 +79,9 @@ impl Goals {
     ) -> Result<()> {
         let workspace = self.workspace(&goal.setup.root)?;
         let mut turns = Vec::from_iter(turns(&goal.state));
-        if let (None, Stage::Working { before }) = (to, &goal.state.stage) {
-            turns.push(Span { before: *before, after: workspace.snapshot(*before)? });
+        // A turn that is under way, or whose driver was killed, has no snapshot of its end.
+        if let (None, &Stage::Working { before, unfinished: None }) = (to, &goal.state.stage) {
+            turns.push(Span { before, after: workspace.snapshot(before)? });
         }
         let last = to.map_or(Ok(turns.len()), |point| round_at(goal, point))?;
         let first = from.map_or(Ok(if to.is_some() { last.saturating_sub(1) } else { 0 }), |point| {
@@ -88,6 +97,22 @@ impl Goals {
             each(file.summary(), workspace.patch(&file)?);
         }
         Ok(())
+    }
+
+    /// What the judge was shown, by default in the latest round.
+    pub fn case(&self, goal: &Goal, point: Option<Point>) -> Result<Value> {
+        let number = point.map_or(Ok(goal.state.rounds.len()), |point| round_at(goal, point))?;
+        let case = number.checked_sub(1).and_then(|index| goal.state.rounds.get(index)?.review.case);
+        let case =
+            case.ok_or_else(|| Error::input(format!("that round of goal {} has not been judged", goal.id)))?;
+        serde_json::from_slice(&self.workspace(&goal.setup.root)?.read_private(case)?)
+            .context("the case is damaged")
+    }
+
+    /// The worker's latest tool calls, from this round on.
+    pub(crate) fn tool_calls(&self, id: &str, first_round: u32) -> Result<Vec<ToolCall>> {
+        let events: Vec<ToolEvent> = self.store.recorded(id, "tool_call", MOST_TOOL_CALLS)?;
+        Ok(events.into_iter().filter(|event| event.round >= first_round).map(|event| event.call).collect())
     }
 
     /// Saves the workspace as it is, and records that, before any file is touched.
@@ -116,7 +141,8 @@ impl Goals {
             })?,
         };
         let workspace = self.workspace(&goal.setup.root)?;
-        let before = workspace.snapshot(after)?;
+        workspace.recover()?;
+        let before = workspace.snapshot_before_restoring(after)?;
         self.store.record_durably(
             &goal.id,
             &json!({"kind": RESTORE_EVENT, "data": RestoreEvent { before, after }}),

@@ -4,6 +4,7 @@ mod briefing;
 mod crew;
 mod draft;
 mod driver;
+mod goal_file;
 mod history;
 mod journal;
 mod operator;

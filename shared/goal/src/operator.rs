@@ -27,9 +27,26 @@ impl Goals {
             (Err(Refused(Status::Pending)), Decision::Retry)
             | (Err(Refused(Status::Done)), Decision::Done)
             | (Err(Refused(Status::Cancelled)), Decision::Cancel) => Ok(goal),
-            (Err(Refused(status)), _) => Err(Error::input(format!("goal {} is {status}", goal.id))
-                .hint("this decision is for a goal that is paused for a person")),
+            (Err(_), Decision::Approve | Decision::Deny)
+                if self.last_decision(&goal.id)? == Some(decision) =>
+            {
+                Ok(goal)
+            }
+            (Err(Refused(status)), _) => {
+                Err(Error::input(format!("goal {} is {status}", goal.id)).hint(match decision {
+                    Decision::Approve | Decision::Deny => "it is not waiting for an approval",
+                    _ => "this decision is for a goal that is paused for a person",
+                }))
+            }
         }
+    }
+
+    fn last_decision(&self, id: &str) -> Result<Option<Decision>> {
+        #[derive(serde::Deserialize)]
+        struct Decided {
+            decision: Decision,
+        }
+        Ok(self.store.recorded::<Decided>(id, "operator_decision", 1)?.pop().map(|event| event.decision))
     }
 
     /// A goal that is under way while nobody holds its lease has lost its driver.
@@ -37,6 +54,9 @@ impl Goals {
         if Status::DRIVEN.contains(&goal.state.status())
             && let Some(_lease) = self.home.lease_goal(&goal.id)?
         {
+            if let Some(_folder) = self.home.lease_folder(&goal.setup.root)? {
+                self.workspace(&goal.setup.root)?.recover()?;
+            }
             goal.state = self.store.state(&goal.id)?;
             if Status::DRIVEN.contains(&goal.state.status())
                 && let Ok((state, _)) = self.store.apply(&goal.id, Input::Interrupted)?

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use ddc_core::account::Ledger;
 use ddc_core::contract::Outcome;
 use ddc_core::evidence::Change;
 use ddc_core::goal::{Goal, PauseReason, Status};
@@ -18,6 +19,12 @@ pub struct Record<'a> {
     pub goal: &'a str,
     pub criteria: &'a [String],
     pub checks: &'a [String],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub protect: &'a [String],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub allow_edit: &'a [String],
+    /// Only how many, since a record may end up where the worker can read it.
+    pub hidden_checks: usize,
     pub outcome: Option<&'a Outcome>,
     pub status: Status,
     pub pause_reason: Option<PauseReason>,
@@ -31,6 +38,7 @@ pub struct Record<'a> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub lost: Vec<&'a String>,
     pub verdict: Option<&'a Verdict>,
+    pub criteria_ledger: Ledger,
     pub usage: Spend,
     pub dir: &'a Path,
     pub agent: Option<&'a str>,
@@ -42,13 +50,19 @@ impl<'a> From<&'a Goal> for Record<'a> {
     fn from(Goal { id, created, contract, setup, state }: &'a Goal) -> Self {
         let pause = state.pause.as_ref();
         let verdict = state.last_verdict();
-        // When ddc itself is stuck, that matters more than what a judge said in an earlier round.
-        let trouble = pause.filter(|pause| pause.reason == PauseReason::Infra || verdict.is_none());
+        // What a person must mend or decide matters more than what a judge told the worker.
+        let trouble = pause.filter(|pause| {
+            matches!(pause.reason, PauseReason::Infra | PauseReason::BlockedNeedsDecision)
+                || verdict.is_none()
+        });
         Self {
             id,
             goal: &contract.goal,
             criteria: &contract.criteria,
             checks: &contract.checks,
+            protect: &contract.protect,
+            allow_edit: &contract.allow_edit,
+            hidden_checks: contract.hidden_checks.len(),
             outcome: Some(&contract.outcome).filter(|outcome| **outcome != Outcome::Text),
             status: state.status(),
             pause_reason: pause.map(|pause| pause.reason),
@@ -63,6 +77,7 @@ impl<'a> From<&'a Goal> for Record<'a> {
             changes: state.works().last().map_or(&[], |work| &work.changes),
             lost: state.works().flat_map(|work| &work.lost).collect(),
             verdict,
+            criteria_ledger: Ledger::of(id, contract.numbered_criteria(), state),
             usage: state.spend,
             dir: &setup.dir,
             agent: setup.agent.as_deref(),

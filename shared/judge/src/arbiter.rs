@@ -3,48 +3,117 @@
 use std::fmt;
 
 use ddc_agent::{Model, Registry};
+use ddc_core::event::{Observation, Sink};
 use ddc_core::model::{Effort, JudgeChoice, ModelRef};
-use ddc_core::settings::Dispatch;
+use ddc_core::settings::{JudgeMode, Settings};
 use ddc_core::{Error, Result};
+
+use crate::external::External;
 
 pub enum Arbiter {
     Checks,
-    Panel(Model),
+    Panel(Bench),
+    /// The bench, if the settings name one, stands in when the program fails.
+    External(External, Option<Bench>),
+}
+
+pub struct Bench {
+    pub(crate) model: Model,
+    /// Only a judge that the settings chose has one. A judge named by a flag is that judge or none.
+    pub(crate) fallback: Option<Model>,
+    is_routed: bool,
 }
 
 impl Arbiter {
-    /// The flag's choice, else the settings', else `usual`. Code goes to no vendor that nobody chose.
+    /// The flag's choice, else the settings', else the utility model, which by default is the worker's.
+    /// Code goes to no vendor that nobody chose.
     pub fn choose(
         named: Option<&JudgeChoice>,
-        settings: &Dispatch,
-        usual: &ModelRef,
-        usual_effort: Option<Effort>,
-        registry: &Registry,
+        settings: &Settings,
+        worker: Result<ModelRef>,
+        effort: Option<Effort>,
     ) -> Result<Self> {
-        let name = match (named, &settings.judge_provider, &settings.judge_model) {
-            (Some(JudgeChoice::Checks), ..) => return Ok(Self::Checks),
-            (Some(JudgeChoice::Model(name)), ..) => name.clone(),
-            (None, None, None) => usual.clone(),
-            (None, provider, model) => {
-                let runtime = provider.as_deref().unwrap_or(&usual.runtime);
-                registry
-                    .pair(runtime, model.as_deref())
-                    .map_err(|error| error.within("`dispatch.judge_model`"))?
-            }
+        let (dispatch, registry) = (&settings.dispatch, Registry::new(&settings.runtimes)?);
+        let model =
+            |name: &ModelRef| registry.model(name, dispatch.judge_effort.or(effort)).map_err(cannot_start);
+        let utility = registry.utility(settings, worker);
+        let routed = || -> Result<Option<Bench>> {
+            let runtime = match (&dispatch.judge_provider, &dispatch.judge_model) {
+                (None, None) => return Ok(None),
+                (Some(provider), _) => provider.clone(),
+                (None, Some(_)) => utility.clone()?.runtime,
+            };
+            let name = registry
+                .pair(&runtime, dispatch.judge_model.as_deref())
+                .map_err(|error| error.within("`dispatch.judge_model`"))?;
+            let fallback = utility
+                .as_ref()
+                .ok()
+                .filter(|utility| **utility != name)
+                .and_then(|utility| model(utility).ok());
+            Ok(Some(Bench { model: model(&name)?, fallback, is_routed: true }))
         };
-        let model = registry.model(&name, settings.judge_effort.or(usual_effort));
-        model.map(Self::Panel).map_err(cannot_start)
+        let alone = |name: &ModelRef| Ok(Bench { model: model(name)?, fallback: None, is_routed: false });
+        let is_external = named
+            .map_or(dispatch.judge == JudgeMode::External && !External::is_our_caller(), |it| {
+                *it == JudgeChoice::External
+            });
+        match named {
+            Some(JudgeChoice::Checks) => Ok(Self::Checks),
+            Some(JudgeChoice::Model(name)) => alone(name).map(Self::Panel),
+            _ if is_external => {
+                let stand_in = routed()?.map(|bench| Bench { fallback: None, ..bench });
+                Ok(Self::External(External::new(dispatch).map_err(cannot_start)?, stand_in))
+            }
+            _ => routed()?.map_or_else(|| alone(&utility.clone()?), Ok).map(Self::Panel),
+        }
+    }
+
+    /// Where nobody is working, the model that would.
+    pub fn usual_worker(settings: &Settings) -> Result<ModelRef> {
+        Registry::new(&settings.runtimes)?.worker(None, settings)
     }
 
     pub async fn probe(&self) -> Result<String> {
         match self {
             Self::Checks => Ok("no model is called".to_owned()),
-            Self::Panel(model) => model.probe().await.map_err(cannot_start),
+            Self::Panel(bench) => bench.model.probe().await.map_err(cannot_start),
+            Self::External(external, _) => Ok(format!("runs {}", external.program.display())),
         }
     }
 
     pub fn model(&self) -> Option<&Model> {
-        if let Self::Panel(model) = self { Some(model) } else { None }
+        if let Self::Panel(bench) = self { Some(&bench.model) } else { None }
+    }
+
+    /// Puts on record how the judge stands to the worker.
+    pub fn report_routing(&self, worker: &Model, sink: &dyn Sink) {
+        let Self::Panel(Bench { model: judge, is_routed, .. }) = self else { return };
+        let (from, to) = (worker.name.clone(), judge.name.clone());
+        if from != to {
+            let reason = if *is_routed { "dispatch.judge_model" } else { "named" };
+            sink.observe(Observation::ModelRouted {
+                slot: "judge",
+                from: from.clone(),
+                to: to.clone(),
+                reason,
+            });
+        }
+        if judge.family == worker.family {
+            sink.observe(Observation::JudgeSameFamily {
+                worker: from,
+                judge: to,
+                family: judge.family.clone(),
+            });
+        }
+    }
+
+    pub(crate) fn bench(&self) -> Option<&Bench> {
+        match self {
+            Self::Checks => None,
+            Self::Panel(bench) => Some(bench),
+            Self::External(_, bench) => bench.as_ref(),
+        }
     }
 }
 
@@ -56,7 +125,8 @@ impl fmt::Display for Arbiter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Checks => f.write_str("checks"),
-            Self::Panel(model) => model.name.fmt(f),
+            Self::Panel(bench) => bench.model.name.fmt(f),
+            Self::External(..) => f.write_str("external"),
         }
     }
 }

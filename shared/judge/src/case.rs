@@ -1,26 +1,55 @@
-//! All that a judge is shown.
+//! All that a judge is shown. A case is data: nothing in it is ever run.
 
 use ddc_core::contract::Contract;
-use ddc_core::evidence::{Change, CheckResult};
+use ddc_core::evidence::{Change, CheckResult, ToolCall};
+use ddc_core::{Error, Result, document, text};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_with::skip_serializing_none;
 
+use crate::activity;
+
+const REPLY_BYTES: usize = 32_000;
+const MOST_TOOL_CALLS: usize = 50;
+
+#[skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Case {
+    #[serde(default)]
+    pub schema: Schema,
     pub task: String,
-    /// One criterion a line.
+    /// One criterion a line. A goal without criteria stands as its own.
+    #[serde(default)]
     pub acceptance_criteria: String,
     /// The worker's final reply: a claim, not evidence.
     pub result: String,
+    #[serde(default)]
     pub tool_activity: String,
+    /// The latest of the calls that `tool_activity` sums up.
+    #[serde(default)]
+    pub tool_calls: Vec<ToolCall>,
     pub working_directory: Option<String>,
+    #[serde(default)]
     pub changes: Vec<Change>,
     pub diff: Option<String>,
+    #[serde(default)]
     pub checks: Vec<CheckEvidence>,
+    /// Where the worker says that each criterion stands.
+    pub self_report: Option<String>,
     pub previous_feedback: Option<String>,
     /// What ddc itself found out.
+    #[serde(default)]
     pub notes: Vec<String>,
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub enum Schema {
+    #[default]
+    #[serde(rename = "duduclaw.judge.v1")]
+    V1,
+}
+
+#[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct CheckEvidence {
     #[serde(flatten)]
@@ -29,9 +58,61 @@ pub struct CheckEvidence {
 }
 
 impl Case {
-    /// The goal and its criteria. A goal without criteria stands as its own.
+    pub fn of_reply(reply: &str, tool_calls: &[ToolCall]) -> Self {
+        Self {
+            result: text::excerpt(reply, REPLY_BYTES),
+            tool_activity: activity::digest(tool_calls),
+            tool_calls: tool_calls[tool_calls.len().saturating_sub(MOST_TOOL_CALLS)..].to_vec(),
+            ..Self::default()
+        }
+    }
+
+    /// Other programs' fields are let through, but not one that looks like a slip for one of ours.
+    pub fn from_json(mut json: Value) -> Result<Self> {
+        const FIELDS: [&str; 5] =
+            ["acceptance_criteria", "tool_activity", "tool_calls", "previous_feedback", "working_directory"];
+        let fields = json.as_object_mut().ok_or_else(|| Error::input("a case must be a JSON object"))?;
+        fields.retain(|_, value| !value.is_null());
+        for key in fields.keys() {
+            if let Some(meant) =
+                FIELDS.iter().find(|field| text::is_slip_for(key, field) || key == "criteria")
+            {
+                return Err(
+                    Error::input(format!("unknown field `{key}`")).hint(format!("did you mean `{meant}`?"))
+                );
+            }
+        }
+        let case: Self = document::typed(json)?;
+        if case.task.trim().is_empty() { Err(Error::input("`task` is empty")) } else { Ok(case) }
+    }
+
+    /// The goal and its criteria.
     pub fn contract(&self) -> Contract {
         let criteria = if self.acceptance_criteria == self.task { "" } else { &self.acceptance_criteria };
         Contract { goal: self.task.clone(), criteria: Contract::criteria_in(criteria), ..Contract::default() }
+    }
+
+    pub(crate) fn set_contract(&mut self, contract: &Contract) {
+        self.task.clone_from(&contract.goal);
+        self.acceptance_criteria =
+            if contract.criteria.is_empty() { contract.goal.clone() } else { contract.criteria.join("\n") };
+    }
+
+    /// No model is shown a hidden check, since what a judge says goes back to the worker.
+    pub(crate) fn add_checks(&mut self, results: &[CheckResult], opening: &[CheckResult]) {
+        for (position, result) in results.iter().enumerate() {
+            let blank = || CheckResult {
+                command: String::new(),
+                output: String::new(),
+                fingerprint: None,
+                tests: None,
+                ..*result
+            };
+            let result = if result.hidden { blank() } else { result.clone() };
+            self.checks.push(CheckEvidence {
+                result,
+                passed_at_start: opening.get(position).map(CheckResult::passed),
+            });
+        }
     }
 }

@@ -3,23 +3,38 @@
 mod activity;
 mod arbiter;
 mod case;
+mod claims;
 mod diff;
-pub mod outcome;
+mod evaluator;
+mod external;
+mod hearing;
+mod integrity;
+mod outcome;
 mod panel;
+mod protection;
 mod reply;
 mod review;
+mod stream;
+mod submission;
+mod terms;
+
+use std::path::Path;
 
 use ddc_core::event::Sink;
 use ddc_core::settings::Settings;
 
 pub use arbiter::Arbiter;
 pub use case::Case;
-pub use review::Submission;
+pub use stream::Cases;
+pub use submission::{History, Site, Submission};
+pub use terms::Terms;
 
 pub struct Judge<'a> {
     pub arbiter: &'a Arbiter,
     pub settings: &'a Settings,
     pub sink: &'a dyn Sink,
+    /// ddc's home, for an external judge that is ddc too.
+    pub home: &'a Path,
     /// The goal and round under review, if there is a goal loop.
     pub occasion: Option<(&'a str, u32)>,
 }

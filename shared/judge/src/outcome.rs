@@ -20,7 +20,7 @@ pub fn validate(outcome: &Outcome) -> Result<()> {
 }
 
 /// What is wrong with the deliverable, if anything.
-pub(crate) fn defects(outcome: &Outcome, reply: &str, dir: &Path) -> Result<Option<String>> {
+pub fn defects(outcome: &Outcome, reply: &str, dir: &Path) -> Result<Option<String>> {
     let defects = match outcome {
         Outcome::Text => vec![],
         Outcome::Json(schema) => match serde_json::from_str(json_block(reply)) {

@@ -1,10 +1,100 @@
 //! Finding the one JSON object in a judge's reply. When in doubt, there is none.
 
+use ddc_core::event::{Observation, ParseOutcome, Parser, Sink};
+use ddc_core::settings::StrictParsing;
+use ddc_core::{pattern, text};
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
-/// Reads from the first `{` to the last `}`, which lets prose and a code fence surround the object but
-/// refuses two objects, a cut-off one, and, through the derived parser, a key given twice.
-pub fn parse<T: DeserializeOwned>(reply: &str) -> Result<T, String> {
-    let object = reply.find('{').zip(reply.rfind('}')).and_then(|(start, end)| reply.get(start..=end));
-    serde_json::from_str(object.ok_or("it holds no JSON object")?).map_err(|error| error.to_string())
+/// How one kind of reply is read.
+pub struct Reader<'a> {
+    pub parser: Parser,
+    /// What the strict contract holds a reply to.
+    pub schema: &'a Value,
+    pub mode: StrictParsing,
+    pub sink: &'a dyn Sink,
+}
+
+impl Reader<'_> {
+    /// `interpret` says what the object means, or why it means nothing.
+    pub fn read<T: DeserializeOwned, V: PartialEq>(
+        &self,
+        reply: &str,
+        interpret: impl Fn(T) -> Result<V, String>,
+    ) -> Result<V, String> {
+        let understand = |object: &str| {
+            serde_json::from_str(object).map_err(|error| error.to_string()).and_then(&interpret)
+        };
+        let lenient = lenient(reply).and_then(understand);
+        if self.mode == StrictParsing::Off {
+            return lenient;
+        }
+        let strict = strict(reply, self.schema).and_then(understand);
+        let outcome = match (&lenient, &strict) {
+            (Ok(lenient), Ok(strict)) if lenient == strict => ParseOutcome::Agree,
+            (Ok(_), Ok(_)) => ParseOutcome::Disagree,
+            (Ok(_), Err(_)) => ParseOutcome::StrictRejects,
+            (Err(_), Ok(_)) => ParseOutcome::LenientRejects,
+            (Err(_), Err(_)) => ParseOutcome::BothReject,
+        };
+        let parser = self.parser;
+        self.sink.observe(Observation::JudgeParseShadow { parser, outcome });
+        if outcome != ParseOutcome::Agree {
+            let (violation, excerpt) = (strict.as_ref().err().cloned(), text::one_line(reply, 200));
+            self.sink.observe(Observation::JudgeParseShadowMismatch { parser, outcome, violation, excerpt });
+        }
+        if self.mode == StrictParsing::Enforce { strict } else { lenient }
+    }
+}
+
+/// From the first `{` to the last `}`. Prose may surround the object, but not part of another, nor a
+/// verdict of its own against an object that it may only be quoting.
+fn lenient(reply: &str) -> Result<&str, String> {
+    let (start, end) = reply
+        .find('{')
+        .zip(reply.rfind('}'))
+        .filter(|(start, end)| start < end)
+        .ok_or("it holds no JSON object")?;
+    let (object, around) = (&reply[start..=end], [&reply[..start], &reply[end + 1..]].concat());
+    if around.contains(['{', '}']) || around.contains("\":") {
+        return Err("it holds part of a second object".into());
+    } else if !around.trim().is_empty()
+        && !object.contains("false")
+        && pattern!(r"\b(FAIL|REJECT)").is_match(&around)
+    {
+        return Err("its text and its object disagree".into());
+    }
+    Ok(object)
+}
+
+/// The whole reply, inside at most one code fence, is one value of the schema's shape.
+fn strict<'a>(reply: &'a str, schema: &Value) -> Result<&'a str, String> {
+    let reply = reply.trim();
+    let fenced = reply.strip_prefix("```").and_then(|inside| inside.strip_suffix("```"));
+    let object = fenced.map_or(reply, |inside| inside.strip_prefix("json").unwrap_or(inside));
+    let value: Value =
+        serde_json::from_str(object).map_err(|error| format!("it is not exactly one JSON value: {error}"))?;
+    violation(&value, schema).map_or(Ok(object), Err)
+}
+
+/// The reply's type has checked the values; this checks that there are no fields but the schema's, and all of those.
+fn violation(value: &Value, schema: &Value) -> Option<String> {
+    match (value, schema["properties"].as_object()) {
+        (Value::Object(fields), Some(known)) => {
+            let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+            let missing = required
+                .find(|name| !fields.contains_key(*name))
+                .map(|name| format!("missing field `{name}`"));
+            missing.or_else(|| {
+                fields.iter().find_map(|(name, value)| {
+                    known
+                        .get(name)
+                        .map_or(Some(format!("extra field `{name}`")), |schema| violation(value, schema))
+                })
+            })
+        }
+        (_, Some(_)) => Some("a value that should be an object is not".into()),
+        (Value::Array(items), None) => items.iter().find_map(|item| violation(item, &schema["items"])),
+        _ => None,
+    }
 }

@@ -1,137 +1,194 @@
-//! Reviewing work in a workspace, stage by stage.
+//! The order of the stages.
 
 use std::path::Path;
 
-use ddc_core::contract::{Contract, Outcome};
-use ddc_core::evidence::{CheckResult, Exit, ToolCall};
+use ddc_core::contract::Outcome;
+use ddc_core::evidence::{CheckResult, Exit};
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::gap::Gap;
 use ddc_core::goal::Review;
 use ddc_core::verdict::{Stage, Verdict};
 use ddc_core::{Result, text};
-use ddc_workspace::{CheckRunner, Comparison, Workspace};
+use ddc_workspace::{CheckRunner, FileChange};
 
-use crate::case::CheckEvidence;
-use crate::{Arbiter, Case, Judge, activity, diff, outcome};
-
-const REPLY_BYTES: usize = 32_000;
-const FEEDBACK_BYTES: usize = 1_500;
-
-/// Finished work, and what ddc saw while it was done.
-pub struct Submission<'a> {
-    pub contract: &'a Contract,
-    pub workspace: &'a Workspace,
-    pub dir: &'a Path,
-    pub changes: &'a Comparison,
-    pub reply: &'a str,
-    pub tool_calls: &'a [ToolCall],
-    /// The same checks, as they ran before any work.
-    pub opening_checks: &'a [CheckResult],
-    pub previous_feedback: Option<&'a str>,
-}
+use crate::integrity::Integrity;
+use crate::protection::Scope;
+use crate::{Arbiter, Case, Judge, Site, Submission, claims, outcome};
 
 impl Judge<'_> {
-    pub async fn review(&self, submission: &Submission<'_>) -> Result<Review, Failure> {
-        let Submission { contract, workspace, dir, .. } = *submission;
-        if let Some(defects) = outcome::defects(&contract.outcome, submission.reply, dir)? {
-            return Ok(reviewed(Verdict::mechanical(Stage::Outcome, false, defects), vec![]));
+    /// The review, and the case as the judge was, or would have been, shown it.
+    pub async fn review(&self, mut submission: Submission<'_>) -> Result<(Review, Case), Failure> {
+        let Submission { contract, account, site, .. } = submission;
+        let case = &mut submission.case;
+        case.set_contract(contract);
+        case.notes.extend(account.bail.map(|bail| bail.note()));
+        let history = site.as_ref().and_then(|site| Some((site, site.history?)));
+        let integrity =
+            history.map(|(site, history)| Integrity::survey(contract, site, history)).transpose()?;
+        if let Some(((site, history), integrity)) = history.zip(integrity.as_ref()) {
+            case.add_history(site, &history, &integrity.parts, self.settings.dispatch.max_diff_bytes)?;
         }
 
-        let runner =
-            CheckRunner { root: workspace.root(), dir, settings: &self.settings.goal_loop, sink: self.sink };
-        let checks = runner.run_all(&contract.checks).await?;
-        if let Some(feedback) = failing_checks(&checks, submission.opening_checks)? {
-            let gap = Gap::of_checks(&checks);
-            return Ok(Review {
-                gap,
-                ..reviewed(Verdict::mechanical(Stage::Checks, false, feedback), checks)
-            });
+        let mut checks = Vec::new();
+        let review = match self.without_a_model(&mut submission, integrity.as_ref(), &mut checks).await? {
+            // An honest worker that cannot get there is heard, though nothing it says can get it accepted.
+            Some(rejection)
+                if account.says_blocked()
+                    && matches!(rejection.verdict.stage, Stage::Outcome | Stage::Checks) =>
+            {
+                self.evaluate(&submission.case)
+                    .await
+                    .filter(|heard| heard.question.is_some())
+                    .unwrap_or(rejection)
+            }
+            Some(rejection) => rejection,
+            None => self.decide(&submission).await?,
+        };
+        Ok((Review { checks, ..review }, submission.case))
+    }
+
+    async fn without_a_model(
+        &self,
+        submission: &mut Submission<'_>,
+        integrity: Option<&Integrity<'_>>,
+        checks: &mut Vec<CheckResult>,
+    ) -> Result<Option<Review>, Failure> {
+        let Submission { contract, account, site, .. } = *submission;
+        let reject = |stage, feedback| Ok(Some(Verdict::mechanical(stage, false, feedback).into()));
+        if let Some(feedback) = changes_to_protected_files(submission)? {
+            return reject(Stage::Protected, feedback);
+        }
+        let case = &mut submission.case;
+        if let Some(defects) =
+            outcome::defects(&contract.outcome, &account.reply, site.map_or(Path::new("."), |site| site.dir))?
+        {
+            return reject(Stage::Outcome, defects);
+        } else if contract.outcome != Outcome::Text {
+            case.notes.push(format!(
+                "The required outcome was verified: {}",
+                text::one_line(&contract.outcome.to_string(), 300)
+            ));
         }
 
+        let runner = site.map(|Site { root, dir, .. }| CheckRunner {
+            contract,
+            root,
+            dir,
+            settings: &self.settings.goal_loop,
+            sink: self.sink,
+        });
+        let mut known = Vec::from_iter(case.checks.iter().map(|check| check.result.clone()));
+        if let Some((runner, site)) =
+            runner.as_ref().zip(site).filter(|_| contract.all_checks().next().is_some())
+        {
+            site.history.inspect(|history| history.workspace.remove_bytecode());
+            *checks = runner.run_all().await?;
+            refuse_broken_checks(runner, checks, site.opening_checks)?;
+            case.add_checks(checks, site.opening_checks);
+            known.extend_from_slice(checks);
+        }
+        let failures = Vec::from_iter(known.iter().filter(|check| !check.passed()).map(ToString::to_string));
+        if !failures.is_empty() {
+            let verdict = Verdict::mechanical(Stage::Checks, false, failures.join("\n\n"));
+            return Ok(Some(Review { gap: Gap::of_checks(&known), ..verdict.into() }));
+        }
+        if let Some((integrity, runner)) = integrity.zip(runner).filter(|_| !checks.is_empty())
+            && let Some(rejection) =
+                integrity.examine(&runner, checks, account.plea_for_test_change()).await?
+        {
+            return Ok(Some(rejection));
+        }
+
+        let dispatch = &self.settings.dispatch;
+        if dispatch.grounding_precheck_enabled {
+            if let Some(contradiction) = claims::contradiction(case, site.as_ref()) {
+                return reject(Stage::Claims, contradiction);
+            } else if claims::lacks_overlap(case, dispatch.grounding_min_overlap_chars) {
+                case.notes
+                    .push("The reply repeats nothing that a tool returned. That alone is no fault.".into());
+            }
+        }
+        Ok(None)
+    }
+
+    async fn decide(&self, submission: &Submission<'_>) -> Result<Review, Failure> {
+        let case = &submission.case;
+        if (case.checks.is_empty() || submission.account.says_blocked())
+            && let Some(rejection) = self.evaluate(case).await
+        {
+            return Ok(rejection);
+        }
         let verdict = match self.arbiter {
-            Arbiter::Checks => by_checks_alone(submission),
-            Arbiter::Panel(model) => self.ask_panel(model, &self.case(submission, &checks)?).await?,
+            Arbiter::Checks => by_checks_alone(case),
+            Arbiter::Panel(bench) => self.ask_bench(bench, case).await?,
+            Arbiter::External(external, stand_in) => {
+                match self.ask_external(external, case, submission.site.map(|site| site.dir)).await {
+                    Ok(verdict) => verdict,
+                    Err(failure) => {
+                        self.report_degraded(
+                            "external_failed",
+                            "external",
+                            &failure,
+                            stand_in.as_ref().map(|bench| &bench.model.name),
+                        );
+                        self.ask_bench(stand_in.as_ref().ok_or(failure)?, case).await?
+                    }
+                }
+            }
         };
-        Ok(reviewed(verdict, checks))
-    }
-
-    fn case(&self, submission: &Submission<'_>, checks: &[CheckResult]) -> Result<Case> {
-        let Submission { contract, workspace, changes, .. } = *submission;
-        let evidence = |(position, result): (usize, &CheckResult)| CheckEvidence {
-            result: result.clone(),
-            passed_at_start: submission.opening_checks.get(position).map(CheckResult::passed),
-        };
-        Ok(Case {
-            task: contract.goal.clone(),
-            acceptance_criteria: if contract.criteria.is_empty() {
-                contract.goal.clone()
-            } else {
-                contract.criteria.join("\n")
-            },
-            result: text::excerpt(submission.reply, REPLY_BYTES),
-            tool_activity: activity::digest(submission.tool_calls),
-            working_directory: Some(submission.dir.display().to_string()),
-            changes: changes.summary(),
-            diff: Some(diff::fit(workspace, &changes.files, self.settings.dispatch.max_diff_bytes)?),
-            checks: checks.iter().enumerate().map(evidence).collect(),
-            previous_feedback: submission
-                .previous_feedback
-                .map(|feedback| text::excerpt(feedback, FEEDBACK_BYTES)),
-            notes: notes(submission),
-        })
+        Ok(verdict.into())
     }
 }
 
-fn reviewed(verdict: Verdict, checks: Vec<CheckResult>) -> Review {
-    Review { gap: (!verdict.pass).then(|| Gap::of_feedback(&verdict.feedback)), verdict, checks }
-}
-
-/// The feedback for the checks that fail. One that hung before the work as well says nothing about the work.
-fn failing_checks(checks: &[CheckResult], opening: &[CheckResult]) -> Result<Option<String>, Failure> {
-    if let Some((check, _)) =
-        checks.iter().zip(opening).find(|(now, before)| [now.exit, before.exit] == [Exit::TimedOut; 2])
-    {
-        let message = format!(
-            "the check `{}` timed out before the work and after it; see `goal_loop.check_timeout_secs`",
-            check.command
-        );
-        return Err(Failure::new(FailureKind::System, message));
-    }
-    let failures = Vec::from_iter(
-        checks.iter().filter(|check| !check.passed()).map(|check| format!("The check {check}")),
+fn changes_to_protected_files(submission: &Submission<'_>) -> Result<Option<String>> {
+    let site = submission.site.as_ref();
+    let protected = Scope::new(&submission.contract.protect, site.map_or(Path::new(""), Site::relative_dir))?;
+    let ignored = site.and_then(|site| site.history).into_iter().flat_map(|history| &history.changes.ignored);
+    let changes = submission
+        .case
+        .changes
+        .iter()
+        .cloned()
+        .chain(ignored.filter(|file| !file.is_tool_folder()).map(FileChange::summary));
+    let forbidden = text::some_of(
+        changes.filter(|change| change.from.iter().chain([&change.path]).any(|path| protected.covers(path))),
+        20,
+        "\n",
     );
-    Ok((!failures.is_empty()).then(|| failures.join("\n\n")))
+    Ok((!forbidden.is_empty())
+        .then(|| format!("These files are protected and must be put back as they were:\n{forbidden}")))
 }
 
-fn by_checks_alone(submission: &Submission<'_>) -> Verdict {
-    if submission.changes.files.is_empty() && submission.opening_checks.iter().all(CheckResult::passed) {
+/// A check that could not run before the work either says nothing about the work.
+fn refuse_broken_checks(
+    runner: &CheckRunner<'_>,
+    checks: &[CheckResult],
+    opening: &[CheckResult],
+) -> Result<(), Failure> {
+    let defect = |(position, check): (usize, &CheckResult)| match opening.get(position) {
+        Some(before) => ([check.exit, before.exit] == [Exit::TimedOut; 2]).then(|| {
+            format!(
+                "the check `{}` timed out before the work and after it; see `goal_loop.check_timeout_secs`",
+                check.command
+            )
+        }),
+        None => runner.defect(check),
+    };
+    checks
+        .iter()
+        .enumerate()
+        .find_map(defect)
+        .map_or(Ok(()), |defect| Err(Failure::new(FailureKind::System, defect)))
+}
+
+fn by_checks_alone(case: &Case) -> Verdict {
+    let is_empty = case.changes.is_empty() && case.diff.is_some();
+    if case.checks.is_empty()
+        || is_empty && case.checks.iter().all(|check| check.passed_at_start != Some(false))
+    {
         let feedback =
             "No file was changed and the checks passed already, so nothing shows that the goal was met.";
         return Verdict::mechanical(Stage::Checks, false, feedback);
     }
     Verdict { judge: "checks".into(), ..Verdict::mechanical(Stage::Checks, true, "Every check passes.") }
-}
-
-fn notes(submission: &Submission<'_>) -> Vec<String> {
-    let (root, changes) = (submission.workspace.root(), submission.changes);
-    let mut notes = Vec::new();
-    if submission.dir != root {
-        notes.push(format!("Paths in the diff start from {}.", root.display()));
-    }
-    if submission.contract.outcome != Outcome::Text {
-        notes.push(format!(
-            "The required outcome was verified: {}",
-            text::one_line(&submission.contract.outcome.to_string(), 300)
-        ));
-    }
-    let ignored = Vec::from_iter(
-        changes.ignored.iter().filter(|file| !file.is_tool_folder()).map(|file| file.summary()),
-    );
-    if !ignored.is_empty() {
-        notes.push(format!(
-            "Ignored files changed too, and are not shown: {}",
-            text::some_of(ignored, 10, "; ")
-        ));
-    }
-    notes
 }

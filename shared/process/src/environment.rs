@@ -62,6 +62,18 @@ impl Environment {
         }
     }
 
+    /// The same, but an interpreter's script must be there too. The error says what is missing.
+    pub fn find_command(&self, name: &str, args: &[String]) -> Result<PathBuf, String> {
+        const INTERPRETERS: [&str; 8] = ["sh", "bash", "zsh", "python", "python3", "node", "ruby", "perl"];
+        let program = self.find_program(name).ok_or_else(|| format!("cannot find {name}"))?;
+        let script =
+            args.first().map(Path::new).filter(|_| INTERPRETERS.iter().any(|name| program.ends_with(name)));
+        match script.filter(|script| script.is_absolute() && !script.exists()) {
+            Some(script) => Err(format!("cannot find {}", script.display())),
+            None => Ok(program),
+        }
+    }
+
     /// The executable that this name stands for. A relative path starts from ddc's own directory.
     pub fn find_program(&self, name: impl AsRef<OsStr>) -> Option<PathBuf> {
         which::which_in(name, self.0.get(OsStr::new("PATH")), env::current_dir().unwrap_or_default()).ok()

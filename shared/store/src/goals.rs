@@ -28,7 +28,7 @@ impl Store {
     ) -> Result<(Goal, Event)> {
         ddc_sqlite::write(&self.connection, Durability::Now, |connection| {
             let (created, state) = (Timestamp::now(), State::new(limits));
-            let goal = Goal { id, created, contract: secrets::masked(contract), setup, state };
+            let goal = Goal { id, created, contract: contract.masked()?, setup, state };
             let row = params![
                 goal.id,
                 created.to_string(),
@@ -57,7 +57,7 @@ impl Store {
         ddc_sqlite::write(&self.connection, durability, |connection| {
             let (old, now) = (self.state(id)?, Timestamp::now());
             let entry = Entry::of(&input).with("round", old.effect().map(|_| old.round()));
-            let state = match old.step(secrets::masked(&input), now) {
+            let state = match old.step(secrets::masked(&input)?, now) {
                 Ok(state) => state,
                 Err(refused) => return Ok(Err(refused)),
             };

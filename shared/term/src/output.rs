@@ -45,6 +45,15 @@ impl Page {
         self.0.push('\n');
     }
 
+    /// One item of a verdict; `None` if it has not been ruled on.
+    pub fn marked(&mut self, pass: Option<bool>, text: &str) {
+        match pass {
+            Some(true) => self.line(Tone::Good, "  pass", text),
+            Some(false) => self.line(Tone::Bad, "  FAIL", text),
+            None => self.line(Tone::Plain, "  open", text),
+        }
+    }
+
     pub fn section(&mut self, heading: &str) {
         self.0.push('\n');
         self.line(Tone::Heading, heading, "");

@@ -47,6 +47,14 @@ impl Interrupt {
         }
     }
 
+    /// Runs the work to its end, or drops it when a signal comes.
+    pub async fn unless_signalled(&self, work: impl Future<Output = ()>) {
+        tokio::select! {
+            () = self.wait() => {}
+            () = work => {}
+        }
+    }
+
     pub fn exit(&self) -> Option<Exit> {
         self.received.get().map(|number| Exit::Signal(number as u8))
     }

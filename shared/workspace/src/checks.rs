@@ -2,15 +2,18 @@
 
 use std::path::Path;
 
+use ddc_core::contract::Contract;
 use ddc_core::event::{Progress, Sink};
 use ddc_core::evidence::{CheckResult, Exit};
 use ddc_core::settings::GoalLoop;
+use ddc_core::tally::Tally;
 use ddc_core::{Result, gap, secrets, text};
 use ddc_process::{Environment, Job};
 
 const OUTPUT_LIMIT: usize = 6_000;
 
 pub struct CheckRunner<'a> {
+    pub contract: &'a Contract,
     pub root: &'a Path,
     pub dir: &'a Path,
     pub settings: &'a GoalLoop,
@@ -19,37 +22,62 @@ pub struct CheckRunner<'a> {
 
 impl CheckRunner<'_> {
     /// Runs every check, even after one has failed, so that the worker learns all that is wrong at once.
-    pub async fn run_all(&self, commands: &[String]) -> Result<Vec<CheckResult>> {
+    pub async fn run_all(&self) -> Result<Vec<CheckResult>> {
         let mut results = Vec::new();
-        for command in commands {
-            results.push(self.run(command).await?);
+        for (position, command) in self.contract.all_checks().enumerate() {
+            results.push(self.run(command, position >= self.contract.checks.len()).await?);
         }
         Ok(results)
     }
 
-    /// The program that a check names and that is not on this machine. No change to the workspace would supply it.
-    pub fn missing_program(result: &CheckResult) -> Option<&str> {
+    /// Why a check could not pass whatever a worker did in the workspace.
+    pub fn defect(&self, result: &CheckResult) -> Option<String> {
         let is_missing = |word: &&str| {
             let complaints = [": not found", ": command not found", ": No such file"]
                 .map(|tail| format!(": {word}{tail}"));
-            (word.starts_with('/') || !word.contains('/'))
+            let is_outside = if word.starts_with('/') {
+                !Path::new(word).starts_with(self.root)
+            } else {
+                !word.contains('/')
+            };
+            is_outside
+                && !self.contract.goal.contains(word)
                 && complaints.iter().any(|said| result.output.contains(said))
         };
-        result.command.split([' ', ';', '(', ')']).find(is_missing).filter(|_| result.exit == Exit::NOT_FOUND)
+        let first_line = result.output.lines().next().unwrap_or_default();
+        let cause = match result.exit {
+            Exit::NOT_FOUND => {
+                format!("`{}` is not installed", result.command.split([' ', ';', '(', ')']).find(is_missing)?)
+            }
+            Exit::Code(2) if first_line.starts_with("/bin/sh: ") && first_line.contains("yntax error") => {
+                first_line.to_owned()
+            }
+            _ => return None,
+        };
+        Some(format!("the check `{}` cannot run: {cause}", result.command))
     }
 
-    async fn run(&self, command: &str) -> Result<CheckResult> {
-        self.sink.progress(Progress::Action(&format!("check: {command}")));
+    async fn run(&self, command: &str, hidden: bool) -> Result<CheckResult> {
+        self.sink.progress(Progress::Action(&if hidden {
+            "a hidden check".into()
+        } else {
+            format!("check: {command}")
+        }));
         // Python takes bytecode for current if its source has the same size and was written in the same second.
         let environment = Environment::inherit(&self.settings.check_env).with("PYTHONDONTWRITEBYTECODE", "1");
-        let finished =
-            Job::shell(command, self.dir, environment, self.settings.check_timeout_secs.0).run().await?;
+        // On stdin, the command is in no process's arguments.
+        let script = format!("{{ {command}\n}} </dev/null 2>&1");
+        let job =
+            Job::new("/bin/sh", self.dir, environment, self.settings.check_timeout_secs.0).stdin(&script);
+        let finished = job.run().await?;
         let output = finished.stdout + &finished.stderr;
         Ok(CheckResult {
             command: secrets::mask(command).into_owned(),
             exit: finished.exit,
             output: text::excerpt(output.trim_end(), OUTPUT_LIMIT),
             fingerprint: gap::fingerprint_output(&output, &self.root.to_string_lossy()),
+            tests: Tally::of(&output),
+            hidden,
         })
     }
 }

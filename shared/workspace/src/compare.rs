@@ -1,6 +1,6 @@
 //! What differs between two snapshots.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -8,6 +8,7 @@ use ddc_core::Result;
 use ddc_core::evidence::{Change, ChangeKind, Digest};
 
 use crate::objects::encode;
+use crate::patch::{canonical, git_mode};
 use crate::tree::{Entry, Id, Node, Snapshot};
 use crate::{Workspace, rules};
 
@@ -45,6 +46,20 @@ impl FileChange {
         }
     }
 
+    /// A rename as the deletion and the addition that it is made of; any other change as it is.
+    pub fn unpaired(&self) -> Vec<Self> {
+        let Some(from) = &self.from else { return vec![self.clone()] };
+        vec![
+            Self { path: from.clone(), from: None, new: None, ..self.clone() },
+            Self { from: None, old: None, ..self.clone() },
+        ]
+    }
+
+    /// Of the larger side.
+    pub fn size(&self) -> u64 {
+        self.old.iter().chain(&self.new).map(Node::size).max().unwrap_or_default()
+    }
+
     pub fn summary(&self) -> Change {
         let text = |path: &PathBuf| path.to_string_lossy().into_owned();
         Change { path: text(&self.path), change: self.kind(), from: self.from.as_ref().map(text) }
@@ -58,6 +73,23 @@ impl FileChange {
     /// Whether either side was too large to keep, or unreadable.
     pub fn involves_unkept(&self) -> bool {
         self.old.iter().chain(&self.new).any(Node::is_unkept)
+    }
+
+    /// Whether an ignored path is kept on one side only because its folder grew or shrank.
+    pub(crate) fn only_crossed_a_limit(&self) -> bool {
+        let is_one_side_kept =
+            |(old, new): (&Node, &Node)| old.is_unkept() != new.is_unkept() && old.size() == new.size();
+        self.ignored && self.old.as_ref().zip(self.new.as_ref()).is_some_and(is_one_side_kept)
+    }
+
+    /// Whether this is a change of permissions that git would not see.
+    pub(crate) fn is_below_gits_notice(&self) -> bool {
+        let as_git_sees = |node: &Option<Node>| {
+            node.as_ref().and_then(|node| Some((node.content()?, canonical(git_mode(node)))))
+        };
+        self.from.is_none()
+            && as_git_sees(&self.old).is_some()
+            && as_git_sees(&self.old) == as_git_sees(&self.new)
     }
 }
 
@@ -74,9 +106,12 @@ impl Comparison {
         Digest::of(encode(&Vec::from_iter(parts)))
     }
 
-    /// Paths that are gone and that no snapshot can bring back. Python's bytecode is no loss.
+    /// Paths that are gone or cut short, and that no snapshot can bring back. Python's bytecode is no loss.
     pub fn lost(&self) -> impl Iterator<Item = &Path> {
-        let is_lost = |change: &&FileChange| change.new.is_none() && change.involves_unkept();
+        let is_lost = |change: &&FileChange| match &change.old {
+            Some(old) if old.is_unkept() => change.new.as_ref().is_none_or(|new| new.size() < old.size()),
+            _ => false,
+        };
         let lost = self.files.iter().chain(&self.ignored).filter(is_lost);
         lost.map(|change| change.path.as_path()).filter(|path| !path.ends_with("__pycache__"))
     }
@@ -87,32 +122,47 @@ impl Workspace {
         self.compare_work(&[span])
     }
 
-    /// The net change over several turns of a worker. Files that changed only between the turns were
-    /// written by a check or by a person, and are left out.
+    /// The net change over several turns of a worker. What changed only between the turns was done by
+    /// a check or by a person, and is left out.
     pub fn compare_work(&self, turns: &[Span]) -> Result<Comparison> {
-        let (Some(first), Some(last)) = (turns.first(), turns.last()) else {
-            return Ok(Comparison::default());
-        };
-        let mut deltas = self.deltas(Span { before: first.before, after: last.after })?;
-        if turns.len() > 1 {
-            let mut touched = HashSet::new();
-            for turn in turns {
-                touched.extend(self.deltas(*turn)?.into_iter().map(|delta| delta.path));
+        let mut by_path = BTreeMap::new();
+        for (position, turn) in turns.iter().enumerate() {
+            if let Some(previous) = position.checked_sub(1) {
+                for delta in self.deltas(Span { before: turns[previous].after, after: turn.before })? {
+                    by_path.entry(delta.path).and_modify(|earlier: &mut FileChange| earlier.new = delta.new);
+                }
             }
-            deltas.retain(|delta| touched.contains(&delta.path));
+            for delta in self.deltas(*turn)? {
+                by_path
+                    .entry(delta.path.clone())
+                    .and_modify(|earlier| earlier.new = delta.new.clone())
+                    .or_insert(delta);
+            }
         }
         let without_folders = |delta: FileChange| {
             let (old, new) =
                 (delta.old.filter(|node| !node.is_folder()), delta.new.filter(|node| !node.is_folder()));
             (old != new).then_some(FileChange { old, new, ..delta })
         };
-        // A folder that merely grew past the size that is kept, or shrank below it, was not added or lost.
-        deltas.retain(|delta| {
-            !(delta.ignored && delta.old.is_some() && delta.new.is_some() && delta.involves_unkept())
-        });
-        let (ignored, files) =
-            deltas.into_iter().filter_map(without_folders).partition(|change| change.ignored);
+        let changes =
+            by_path.into_values().filter(|delta| !delta.only_crossed_a_limit()).filter_map(without_folders);
+        let (ignored, files) = changes.partition(|change| change.ignored);
         Ok(Comparison { files: self.pair_renames(files)?, ignored })
+    }
+
+    /// The same turn, ending at `now`, as if whatever else has changed since it ended had been so before it began.
+    pub fn rebase(&self, turn: Span, now: Digest) -> Result<Span> {
+        let is_file = |delta: &FileChange| !delta.old.iter().chain(&delta.new).all(Node::is_folder);
+        let touched: Vec<_> =
+            self.deltas(turn)?.into_iter().filter(is_file).map(|delta| delta.path).collect();
+        let is_touched = |path: &Path| {
+            path.ancestors().any(|path| touched.binary_search_by(|it| it.as_path().cmp(path)).is_ok())
+        };
+        let others = self.deltas(Span { before: turn.after, after: now })?.into_iter().filter(is_file);
+        Ok(Span {
+            before: self.edited(turn.before, others.filter(|delta| !is_touched(&delta.path)).collect())?,
+            after: now,
+        })
     }
 
     /// Every path that differs, folders too, each folder ahead of what is in it.

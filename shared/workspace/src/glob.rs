@@ -10,6 +10,13 @@ pub struct Glob(GlobMatcher);
 
 impl Glob {
     pub fn new(pattern: &str) -> Result<Self> {
+        if pattern.trim().is_empty()
+            || pattern.starts_with(['/', '~'])
+            || pattern.split('/').any(|part| part == "..")
+        {
+            return Err(Error::input(format!("`{pattern}` is not a path inside the workspace"))
+                .hint("write it from the working directory or from the repository's root, without `..`"));
+        }
         let glob = GlobBuilder::new(pattern.trim_start_matches("./").trim_end_matches('/'))
             .literal_separator(true)
             .build();
@@ -17,6 +24,14 @@ impl Glob {
             Error::input(format!("`{pattern}` is not a valid pattern: {}", error.kind()))
                 .hint("write, for example, out/*.pdf")
         })
+    }
+
+    /// As in `.gitignore`: a pattern covers what is inside a folder that it matches, and one without a
+    /// slash applies at any depth.
+    pub fn covers(&self, path: &Path) -> bool {
+        let is_bare = !self.0.glob().glob().contains('/');
+        path.ancestors().any(|path| self.0.is_match(path))
+            || is_bare && path.iter().any(|name| self.0.is_match(name))
     }
 
     /// Ignored files count. A link counts only if it leads to a file inside `dir`.

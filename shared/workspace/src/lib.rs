@@ -4,6 +4,8 @@
 
 mod checks;
 mod compare;
+mod edit;
+mod git;
 mod glob;
 mod objects;
 mod patch;
@@ -12,6 +14,7 @@ mod restore;
 mod rules;
 mod scan;
 mod tree;
+mod trial;
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -21,7 +24,9 @@ use ddc_core::{Error, Result};
 
 pub use checks::CheckRunner;
 pub use compare::{Comparison, FileChange, Span};
+pub use edit::View;
 pub use glob::Glob;
+pub use trial::{Reversal, Trial};
 
 use crate::objects::Objects;
 use crate::rules::Rules;
@@ -34,6 +39,8 @@ pub struct Workspace {
     home: PathBuf,
     objects: Objects,
     seen: Mutex<Option<scan::Seen>>,
+    /// A folder that will not be scanned again is not worth remembering.
+    is_temporary: bool,
 }
 
 /// Where an operator who stands in `dir` means to work.
@@ -65,8 +72,9 @@ impl Workspace {
     /// Keeps the snapshots of `root` in the existing folder `home`.
     pub fn open(root: &Path, home: &Path) -> Result<Self> {
         let objects = Objects::open(&home.join("snapshots.db"))?;
+        rules::learn_secrets(&root.join(".env"));
         let home = home.canonicalize().unwrap_or_else(|_| home.to_owned());
-        Ok(Self { root: root.to_owned(), home, objects, seen: Mutex::default() })
+        Ok(Self { root: root.to_owned(), home, objects, seen: Mutex::default(), is_temporary: false })
     }
 
     pub fn root(&self) -> &Path {
@@ -75,7 +83,11 @@ impl Workspace {
 
     /// The first snapshot of a goal. It fixes the ignore rules for all that follow it.
     pub async fn first_snapshot(&self) -> Result<Digest> {
-        let rules = Mutex::new(Rules::of_repository(&self.root).await);
+        self.snapshot_learning(Rules::of_repository(&self.root).await)
+    }
+
+    fn snapshot_learning(&self, rules: Rules) -> Result<Digest> {
+        let rules = Mutex::new(rules);
         let root = Scan::run(self, &Rules::learner(&rules, &self.root))?;
         let rules = self.objects.put_value(&*objects::lock(&rules))?;
         self.commit(&Snapshot { rules, root })
@@ -88,7 +100,7 @@ impl Workspace {
         self.commit(&Snapshot { rules, root })
     }
 
-    /// Keeps bytes that must not go into the store because they hold a secret.
+    /// Keeps bytes that do not belong in the store, being large or secret.
     pub fn keep_private(&self, bytes: Vec<u8>) -> Result<Digest> {
         let id = self.objects.put(bytes)?;
         self.objects.flush().map(|()| Digest(id))

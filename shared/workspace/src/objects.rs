@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard};
 use ddc_core::evidence::Digest;
 use ddc_core::{Context, Error, Result};
 use ddc_sqlite::Durability;
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -17,6 +17,7 @@ use crate::tree::{Content, Id};
 const MIGRATIONS: [&str; 1] = ["
     CREATE TABLE objects (id BLOB PRIMARY KEY, bytes BLOB NOT NULL) STRICT;
     CREATE TABLE seen (root BLOB, folder BLOB, files BLOB NOT NULL, PRIMARY KEY (root, folder)) STRICT;
+    CREATE TABLE trials (root BLOB PRIMARY KEY, own BLOB NOT NULL, tried BLOB NOT NULL) STRICT;
 "];
 
 /// A larger file is stored as a list of pieces of this size, so that memory stays bounded.
@@ -127,6 +128,28 @@ impl Objects {
     pub fn get_file(&self, content: Content) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         self.copy_file(content, &mut bytes).map(|()| bytes)
+    }
+
+    /// Records, or with `None` forgets, the snapshots that a workspace stands between during a trial.
+    pub fn put_trial(&self, root: &[u8], trial: Option<(Id, Id)>) -> Result<()> {
+        ddc_sqlite::write(&lock(&self.connection), Durability::Now, |connection| {
+            match trial {
+                Some((own, tried)) => {
+                    connection.execute("INSERT INTO trials VALUES (?, ?, ?)", params![root, own, tried])
+                }
+                None => connection.execute("DELETE FROM trials WHERE root = ?", [root]),
+            }
+            .map(drop)
+            .context("cannot save a snapshot")
+        })
+    }
+
+    pub fn get_trial(&self, root: &[u8]) -> Result<Option<(Id, Id)>> {
+        let query = "SELECT own, tried FROM trials WHERE root = ?";
+        lock(&self.connection)
+            .query_row(query, [root], |row| row.try_into())
+            .optional()
+            .context("cannot read the snapshots")
     }
 
     pub fn get_seen(&self, root: &[u8]) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {

@@ -27,8 +27,8 @@ impl Workspace {
         let (a, b) = (quote("a/", old_path), quote("b/", &change.path));
         let mut patch = format!("diff --git {a} {b}\n");
         match (old_mode, new_mode) {
-            (None, Some(mode)) => patch += &format!("new file mode {mode:o}\n"),
-            (Some(mode), None) => patch += &format!("deleted file mode {mode:o}\n"),
+            (None, Some(mode)) => patch += &format!("new file mode {:o}\n", canonical(mode)),
+            (Some(mode), None) => patch += &format!("deleted file mode {:o}\n", canonical(mode)),
             (Some(old), Some(new)) if old != new => patch += &format!("old mode {old:o}\nnew mode {new:o}\n"),
             _ => {}
         }
@@ -63,7 +63,7 @@ impl Workspace {
         Ok(diff.unified_diff().header(&a, &b).to_string())
     }
 
-    fn bytes(&self, node: Option<&Node>) -> Result<Option<Vec<u8>>> {
+    pub(crate) fn bytes(&self, node: Option<&Node>) -> Result<Option<Vec<u8>>> {
         match node {
             None => Ok(Some(vec![])),
             Some(Node::Link { target }) => Ok(Some(target.clone())),
@@ -75,11 +75,20 @@ impl Workspace {
     }
 }
 
-fn git_mode(node: &Node) -> u32 {
+pub(crate) fn git_mode(node: &Node) -> u32 {
     match node {
         Node::Link { .. } => LINK_MODE,
         Node::File { mode, .. } => 0o100_000 | mode,
         _ => 0o100_644,
+    }
+}
+
+/// Git knows a file only as executable or not.
+pub(crate) fn canonical(mode: u32) -> u32 {
+    match mode {
+        LINK_MODE => mode,
+        _ if mode & 0o100 == 0 => 0o100_644,
+        _ => 0o100_755,
     }
 }
 

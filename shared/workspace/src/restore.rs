@@ -7,23 +7,53 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use ddc_core::evidence::Digest;
 use ddc_core::{Context, Result};
 
 use crate::tree::Node;
 use crate::{FileChange, Span, Workspace};
 
 impl Workspace {
+    /// The workspace as it is now, including any file, whatever its size, that restoring `target` would overwrite.
+    pub fn snapshot_before_restoring(&self, target: Digest) -> Result<Digest> {
+        let now = self.snapshot(target)?;
+        let mut rescued = Vec::new();
+        for delta in self.deltas(Span { before: now, after: target })? {
+            if delta.old.as_ref().is_some_and(Node::is_unkept)
+                && delta.new.as_ref().is_some_and(|node| node.content().is_some())
+                && let Ok(file) = fs::File::open(self.root.join(&delta.path))
+                && let Ok(metadata) = file.metadata()
+                && let Ok(content) = self.objects.put_file(file, metadata.len())?
+            {
+                rescued.push(FileChange {
+                    new: Some(Node::File { content, mode: metadata.permissions().mode() & 0o7777 }),
+                    ..delta
+                });
+            }
+        }
+        self.edited(now, rescued)
+    }
+
     /// Takes the workspace from `span.before`, which must be a snapshot of it as it is now, to `span.after`.
     /// Only what that snapshot keeps is overwritten or removed, so the way back stays open.
-    /// Returns the paths that could not be put back because they were never kept.
+    /// Returns the paths that still differ because one side was not kept.
     pub fn restore(&self, span: Span) -> Result<Vec<PathBuf>> {
         let (unkept, deltas): (Vec<_>, Vec<_>) =
             self.deltas(span)?.into_iter().partition(FileChange::involves_unkept);
+        self.apply(&deltas)?;
+        let matters = |delta: &FileChange| {
+            !(delta.only_crossed_a_limit() || delta.is_tool_folder() && delta.old.is_some())
+        };
+        Ok(unkept.into_iter().filter(matters).map(|delta| delta.path).collect())
+    }
+
+    /// Each folder must come ahead of what is in it.
+    pub(crate) fn apply(&self, deltas: &[FileChange]) -> Result<()> {
         let failed = |delta: &FileChange| format!("cannot restore {}", delta.path.display());
         for delta in deltas.iter().rev() {
             self.clear(delta).with_context(|| failed(delta))?;
         }
-        for delta in &deltas {
+        for delta in deltas {
             self.create(delta).map_err(|error| error.within(failed(delta)))?;
         }
         // Last, because a folder's own mode may forbid writing in it.
@@ -33,11 +63,7 @@ impl Workspace {
                 fs::set_permissions(path, Permissions::from_mode(mode)).with_context(|| failed(delta))?;
             }
         }
-        Ok(unkept
-            .into_iter()
-            .filter(|delta| !delta.ignored || delta.old.is_none())
-            .map(|delta| delta.path)
-            .collect())
+        Ok(())
     }
 
     /// Removes what is in the way. A file that is to be replaced by a file stays until that is ready.

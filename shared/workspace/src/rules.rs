@@ -5,13 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::time::Duration;
 
-use ddc_core::document;
-use ddc_process::{Environment, Job, Reading};
+use ddc_core::{document, secrets};
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 use serde::{Deserialize, Serialize};
 
+use crate::git::Git;
 use crate::objects::lock;
 
 /// Ignored in any project, unless git tracks them or a rule of the project's takes them back.
@@ -72,6 +71,10 @@ impl Rules {
         }
     }
 
+    pub fn exclude(&mut self, path: &str) {
+        self.excludes += &format!("\n/{}", globset::escape(path));
+    }
+
     pub fn learner<'a>(rules: &'a Mutex<Self>, root: &'a Path) -> RuleSource<'a> {
         lock(rules).source(move |folder| {
             let text = read_text(&root.join(folder).join(".gitignore"))?;
@@ -110,6 +113,13 @@ pub fn has_tool_folder_name(path: &Path) -> bool {
     TOOL_FOLDERS.into_iter().any(|(name, _)| path.ends_with(name))
 }
 
+/// If this is a `.env` file, has its secrets masked from now on.
+pub fn learn_secrets(file: &Path) {
+    if file.file_name().is_some_and(|name| name == ".env" || name.as_encoded_bytes().starts_with(b".env.")) {
+        read_text(file).inspect(|text| secrets::register_env_file(text));
+    }
+}
+
 fn matcher<'a>(folder: &Path, lines: impl Iterator<Item = &'a str>) -> Gitignore {
     let mut builder = GitignoreBuilder::new(folder);
     for line in lines {
@@ -123,16 +133,7 @@ fn read_text(file: &Path) -> Option<String> {
     file.is_file().then(|| fs::read(file).ok()).flatten().map(|bytes| document::decode(&bytes).into_owned())
 }
 
-/// The paths that git prints; none if git is absent or cannot read the repository.
+/// None if git is absent or cannot read the repository.
 async fn git_paths(root: &Path, args: &[&str]) -> Vec<PathBuf> {
-    let job = Job::new("git", root, Environment::inherit(&[""; 0]), Duration::from_mins(1));
-    let job = job.args(["-c", "core.fsmonitor=false", "-c", "core.quotePath=false"]).args(args);
-    let mut paths = Vec::new();
-    let _ = job
-        .stream(|line| {
-            paths.push(line.into());
-            Reading::More
-        })
-        .await;
-    paths
+    Git::at(root).lines(args).await.unwrap_or_default().into_iter().map(PathBuf::from).collect()
 }

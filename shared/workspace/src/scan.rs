@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Workspace;
 use crate::objects::{encode, lock};
-use crate::rules::{RuleSource, is_tool_folder};
+use crate::rules::{self, RuleSource, is_tool_folder};
 use crate::tree::{Content, Entry, Id, Node};
 
 const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
@@ -88,7 +88,7 @@ impl Scan<'_> {
         let row = |(folder, found): (&PathBuf, _)| {
             [root.into(), folder.as_os_str().as_bytes().into(), encode(found)]
         };
-        workspace.objects.put_seen(news.iter().map(row));
+        workspace.objects.put_seen(news.iter().filter(|_| !workspace.is_temporary).map(row));
         workspace.objects.flush()?;
         seen.extend(news);
         *lock(&workspace.seen) = Some(seen);
@@ -129,8 +129,13 @@ impl Scan<'_> {
         let Some(metadata) = readable(entry.metadata(), entry)? else { return Ok(None) };
         let path = folder.path.join(&name);
         let is_dir = metadata.is_dir();
-        if VERSION_CONTROL.iter().any(|own| name == *own) || is_dir && entry.path() == self.workspace.home {
+        if is_dir && entry.path() == self.workspace.home {
             return Ok(None);
+        } else if VERSION_CONTROL.iter().any(|own| name == *own) {
+            return Ok(Some((
+                Entry { name: name.into_vec(), ignored: true, node: Node::Unkept { size: 0, stamp: 0 } },
+                None,
+            )));
         }
         let is_tool_folder = is_dir && is_tool_folder(&entry.path());
         let rule = folder
@@ -144,8 +149,14 @@ impl Scan<'_> {
         let keep = if ignored { folder.keep_ignored } else { Some(Keep::Everything) };
 
         let node = if is_dir {
-            let keep =
-                if ignored && is_tool_folder { None } else { keep.or_else(|| weigh_ignored(&entry.path())) };
+            let keep = match keep {
+                _ if !(ignored && is_tool_folder) => {
+                    keep.or_else(|| weigh_ignored(&entry.path(), IGNORED_ENTRIES.1))
+                }
+                // One this small was not made by an installer, and Node loads whatever is put in it.
+                _ if name == "node_modules" => weigh_ignored(&entry.path(), IGNORED_ENTRIES.0),
+                _ => None,
+            };
             let keep_ignored = keep.filter(|_| ignored);
             let inner = Folder { path: &path, matchers: folder.matchers, ignored: excluded, keep_ignored };
             if keep.is_some()
@@ -161,12 +172,16 @@ impl Scan<'_> {
                 .ok()
                 .map(|target| Node::Link { target: target.into_os_string().into_vec() })
         } else if metadata.is_file() {
+            if ignored {
+                rules::learn_secrets(&entry.path());
+            }
             self.file(entry, &metadata, keep.unwrap_or(Keep::SmallFiles), seen)?
         } else {
             return Ok(None);
         };
         let changed = metadata.ctime().wrapping_mul(1_000_000_000).wrapping_add(metadata.ctime_nsec());
-        let node = node.unwrap_or(Node::Unkept { stamp: if ignored { 0 } else { changed } });
+        let (size, stamp) = if is_dir { (0, 0) } else { (metadata.len(), changed) };
+        let node = node.unwrap_or(Node::Unkept { size, stamp });
         let stamp = Some(Stamp::of(&metadata)).filter(|stamp| stamp.is_settled(self.started));
         Ok(Some((Entry { name: name.into_vec(), ignored, node }, stamp)))
     }
@@ -229,12 +244,12 @@ fn list(folder: &Path) -> io::Result<Vec<DirEntry>> {
     fs::read_dir(folder)?.collect()
 }
 
-fn weigh_ignored(folder: &Path) -> Option<Keep> {
+fn weigh_ignored(folder: &Path, most_entries: usize) -> Option<Keep> {
     let (mut pending, mut count) = (vec![folder.to_owned()], 0);
     while let Some(folder) = pending.pop() {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
             count += 1;
-            if count > IGNORED_ENTRIES.1 {
+            if count > most_entries {
                 return None;
             }
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) && !is_tool_folder(&entry.path()) {
@@ -251,4 +266,22 @@ fn load_seen(workspace: &Workspace) -> Result<Seen> {
         Some((OsStr::from_bytes(&folder).into(), postcard::from_bytes(&files).ok()?))
     };
     Ok(rows.into_iter().filter_map(decode).collect())
+}
+
+impl Workspace {
+    /// Python runs cached bytecode in place of source that has the same size and time, and no snapshot shows it.
+    pub fn remove_bytecode(&self) {
+        if let Some(seen) = &*lock(&self.seen) {
+            let caches = seen
+                .keys()
+                .map(|folder| folder.join("__pycache__"))
+                .filter(|cache| !seen.contains_key(cache));
+            let is_inside =
+                |cache: &PathBuf| cache.exists() && cache.canonicalize().is_ok_and(|real| real == *cache);
+            caches
+                .map(|cache| self.root.join(cache))
+                .filter(is_inside)
+                .for_each(|cache| _ = fs::remove_dir_all(cache));
+        }
+    }
 }

@@ -35,8 +35,10 @@ pub enum Node {
         id: Id,
         mode: u32,
     },
-    /// Known to exist, but too large to keep, or unreadable. The stamp changes when it is written to.
+    /// Known to exist, but too large to keep, or unreadable. A file's stamp changes when it is written to;
+    /// a folder has neither size nor stamp.
     Unkept {
+        size: u64,
         stamp: i64,
     },
 }
@@ -60,6 +62,13 @@ impl Node {
 
     pub fn is_unkept(&self) -> bool {
         matches!(self, Self::Unkept { .. })
+    }
+
+    pub fn size(&self) -> u64 {
+        match self {
+            Self::File { content: Content { size, .. }, .. } | Self::Unkept { size, .. } => *size,
+            Self::Link { .. } | Self::Folder { .. } => 0,
+        }
     }
 
     pub fn content(&self) -> Option<Content> {

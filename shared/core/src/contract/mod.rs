@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 pub use outcome::Outcome;
 
-use crate::{Error, Result};
+use crate::{Error, Result, secrets};
 
 /// Criteria past this number are folded into the last, so that a judge's reply stays bounded.
 const MOST_CRITERIA: usize = 20;
@@ -19,7 +19,13 @@ pub struct Contract {
     pub goal: String,
     pub criteria: Vec<String>,
     pub checks: Vec<String>,
+    /// Checks of which the worker learns only that one failed.
+    pub hidden_checks: Vec<String>,
     pub outcome: Outcome,
+    /// Globs of files that must not change.
+    pub protect: Vec<String>,
+    /// Globs of tests that may.
+    pub allow_edit: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -44,7 +50,7 @@ impl Contract {
             return Err(Error::input("the goal is empty")
                 .hint(r#"say what should be done, such as "Fix the date parser" --check "cargo test""#));
         }
-        if self.checks.iter().any(|check| check.trim().is_empty() || check.contains('\0')) {
+        if self.all_checks().any(|check| check.trim().is_empty() || check.contains('\0')) {
             return Err(Error::input("a check is empty or is not text, so it would prove nothing")
                 .hint(r#"give a command, such as --check "cargo test""#));
         }
@@ -54,6 +60,20 @@ impl Contract {
                 .hint("put the material in a file in the workspace, and name that file in the goal"));
         }
         Ok(self)
+    }
+
+    pub fn masked(&self) -> Result<Self> {
+        // A schema is masked as JSON, so that it stays one.
+        let outcome = match &self.outcome {
+            Outcome::Json(schema) => Outcome::Json(secrets::masked_json(schema)),
+            other => secrets::masked(other)?,
+        };
+        Ok(Self { outcome, ..secrets::masked(&Self { outcome: Outcome::Text, ..self.clone() })? })
+    }
+
+    /// The visible ones first.
+    pub fn all_checks(&self) -> impl Iterator<Item = &String> {
+        self.checks.iter().chain(&self.hidden_checks)
     }
 
     /// One for each line that is not empty, less its bullet.

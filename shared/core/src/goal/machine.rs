@@ -30,7 +30,7 @@ pub enum Input {
     },
     ModelCall(ModelCall),
     WorkFinished(Work),
-    /// Files changed while finished work waited for its verdict, which must be about what is there now.
+    /// The present round's work, measured anew: its turn was cut short, or files changed during a pause.
     WorkAmended(Work),
     Verdict(Review),
     StageFailed(Failure),
@@ -46,6 +46,8 @@ pub enum Input {
 #[serde(rename_all = "snake_case")]
 pub enum Decision {
     Retry,
+    Approve,
+    Deny,
     Done,
     Cancel,
 }
@@ -75,7 +77,7 @@ impl State {
             (Stage::Ready, None) => Some(Effect::SaveStart),
             (Stage::Ready, Some(baseline)) => Some(Effect::StartRound { baseline }),
             (&Stage::Opening { start }, _) => Some(Effect::RunOpeningChecks { start }),
-            (&Stage::Working { before }, Some(baseline)) => Some(Effect::RunWorker { baseline, before }),
+            (&Stage::Working { before, .. }, Some(baseline)) => Some(Effect::RunWorker { baseline, before }),
             (Stage::Reviewing { work }, Some(baseline)) => Some(Effect::Judge { baseline, work }),
             _ => None,
         }
@@ -93,11 +95,14 @@ impl State {
             }
             (Input::StartSaved { start }, Some(Effect::SaveStart)) => self.enter(Stage::Opening { start }),
             (Input::BaselineTaken(baseline), Some(Effect::RunOpeningChecks { .. })) => {
-                self.enter(Stage::Working { before: baseline.base });
+                self.enter(Stage::Working { before: baseline.base, unfinished: None });
                 self.baseline = Some(baseline);
             }
             (Input::RoundStarted { before }, Some(Effect::StartRound { .. })) => {
-                self.enter(Stage::Working { before })
+                self.enter(Stage::Working { before, unfinished: None })
+            }
+            (Input::WorkAmended(work), Some(Effect::RunWorker { .. })) => {
+                self.stage = Stage::Working { before: work.before, unfinished: Some(Box::new(work)) };
             }
             (Input::WorkFinished(work), Some(Effect::RunWorker { .. }))
             | (Input::WorkAmended(work), Some(Effect::Judge { .. })) => {
@@ -107,9 +112,14 @@ impl State {
                 let work = work.clone();
                 self.settle(Round { work, review });
             }
-            (Input::StageFailed(failure), Some(_)) => self.fail(&failure, now),
+            (Input::StageFailed(failure), Some(_)) if !self.queued => self.fail(&failure, now),
             (Input::TimeRanOut, Some(_)) => {
-                self.pause(PauseReason::BudgetExhausted, "The time cap was reached.")
+                let cause =
+                    self.last_failure.as_ref().map(|failure| format!(" The last try ended as {failure}"));
+                self.pause(
+                    PauseReason::BudgetExhausted,
+                    format!("The time cap was reached.{}", cause.unwrap_or_default()),
+                );
             }
             (Input::Interrupted, Some(_)) => self.pause(PauseReason::Restart, "The run was interrupted."),
             _ => return Err(refused),
@@ -118,7 +128,17 @@ impl State {
     }
 
     fn enter(&mut self, stage: Stage) {
-        (self.stage, self.queued, self.pause, self.failures, self.retry_at) = (stage, false, None, 0, None);
+        (self.stage, self.queued, self.pause) = (stage, false, None);
+        self.forget_failures();
+    }
+
+    fn end(&mut self, how: Ending) {
+        let unjudged = self.unjudged_work().cloned().map(Box::new);
+        self.enter(Stage::Ended { how, unjudged });
+    }
+
+    fn forget_failures(&mut self) {
+        (self.failures, self.last_failure, self.retry_at) = (0, None, None);
     }
 
     fn pause(&mut self, reason: PauseReason, detail: impl Into<String>) {
@@ -128,11 +148,12 @@ impl State {
     fn settle(&mut self, round: Round) {
         let accepted = round.review.verdict.pass;
         self.rounds.push(round);
-        if accepted {
-            return self.enter(Stage::Ended { how: Ending::Accepted });
-        }
         self.enter(Stage::Ready);
-        if let Some(stall) = self.stall() {
+        if accepted {
+            self.end(Ending::Accepted);
+        } else if let Some(question) = self.open_question() {
+            self.pause(PauseReason::BlockedNeedsDecision, question);
+        } else if let Some(stall) = self.stall() {
             self.pause(PauseReason::NoProgress, stall);
         } else if self.round() > self.round_cap {
             let rounds = text::count(self.rounds.len(), "round");
@@ -142,6 +163,7 @@ impl State {
 
     fn fail(&mut self, failure: &Failure, now: Timestamp) {
         self.failures += 1;
+        self.last_failure = Some(failure.clone());
         let backoff = Duration::from_secs(2u64.saturating_pow(self.failures - 1)).min(LONGEST_BACKOFF);
         if failure.kind == FailureKind::RateLimited {
             // Only the time cap bounds the wait for a limit to end.
@@ -156,9 +178,17 @@ impl State {
     fn decide(&mut self, decision: Decision, now: Timestamp) -> Option<()> {
         match (decision, self.status()) {
             (Decision::Retry, Status::NeedsHuman) => self.retry(now),
-            (Decision::Done, Status::NeedsHuman) => self.enter(Stage::Ended { how: Ending::MarkedDone }),
+            (Decision::Deny, _) if self.awaits_approval() => self.retry(now),
+            (Decision::Approve, _) if self.awaits_approval() => {
+                let work = self.rounds.pop()?.work;
+                self.reviewed_rounds = self.rounds.len();
+                self.approved_rounds = self.rounds.len() + 1;
+                self.stage = Stage::Reviewing { work: Box::new(work) };
+                self.retry(now);
+            }
+            (Decision::Done, Status::NeedsHuman) => self.end(Ending::MarkedDone),
             (Decision::Cancel, Status::NeedsHuman | Status::Pending) => {
-                self.enter(Stage::Ended { how: Ending::Cancelled });
+                self.end(Ending::Cancelled);
             }
             _ => return None,
         }
@@ -176,10 +206,11 @@ impl State {
         {
             self.deadline = None;
         }
-        if reason == Some(PauseReason::NoProgress) {
+        if matches!(reason, Some(PauseReason::NoProgress | PauseReason::BlockedNeedsDecision)) {
             self.reviewed_rounds = self.rounds.len();
         }
-        (self.queued, self.failures, self.retry_at) = (true, 0, None);
+        self.queued = true;
+        self.forget_failures();
     }
 }
 

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 pub use machine::{Decision, Effect, Input, Refused};
-pub use rounds::{Review, Round, Work};
+pub use rounds::{Question, Review, Round, Work};
 pub use state::{Baseline, Ending, Pause, PauseReason, Stage, State, Status};
 
 use crate::contract::Contract;

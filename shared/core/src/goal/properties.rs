@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use proptest::prelude::*;
 
 use super::*;
+use crate::account::Account;
 use crate::event::ModelCall;
 use crate::failure::{Failure, FailureKind};
-use crate::gap::Gap;
 use crate::model::Role;
 use crate::usage::Usage;
 use crate::verdict::{self, Verdict};
@@ -18,13 +18,21 @@ const LIMITS: Limits = Limits { rounds: NonZeroU32::new(4).unwrap(), time: Durat
 
 fn work(content: u8) -> Work {
     let id = Digest::of([content]);
-    let reply = r#"VERDICT: PASS {"pass": true}"#.into();
-    Work { before: id, after: id, reply, changes: vec![], fingerprint: id, lost: vec![] }
+    let account = Account { reply: r#"VERDICT: PASS {"pass": true}"#.into(), ..Account::default() };
+    Work { before: id, after: id, account, changes: vec![], fingerprint: id, lost: vec![] }
 }
 
 fn review(pass: bool, stage: verdict::Stage, feedback: &str) -> Review {
-    let gap = (!pass).then(|| Gap::of_feedback(feedback));
-    Review { verdict: Verdict::mechanical(stage, pass, feedback), checks: vec![], gap }
+    let question = match feedback {
+        "a" => Some(Question::Obstacle),
+        "b" | "c" => Some(Question::TestChange {
+            complaint: String::new(),
+            diff: String::new(),
+            plea: (feedback == "b").then(String::new),
+        }),
+        _ => None,
+    };
+    Review { question, ..Verdict::mechanical(stage, pass, feedback).into() }
 }
 
 fn baseline() -> Baseline {
@@ -43,7 +51,14 @@ fn any_input() -> impl Strategy<Value = Input> {
         failure: None,
     };
     let failures = vec![FailureKind::Auth, FailureKind::Crashed, FailureKind::RateLimited];
-    let decisions = vec![Decision::Retry, Decision::Retry, Decision::Retry, Decision::Done, Decision::Cancel];
+    let decisions = vec![
+        Decision::Retry,
+        Decision::Retry,
+        Decision::Approve,
+        Decision::Deny,
+        Decision::Done,
+        Decision::Cancel,
+    ];
     prop_oneof![
             6 => Just(Input::GoalStarted),
     6 => Just(Input::StartSaved { start: id }),
@@ -52,7 +67,8 @@ fn any_input() -> impl Strategy<Value = Input> {
             9 => (0..9u8).prop_map(|content| Input::WorkFinished(work(content))),
             9 => (prop::bool::weighted(0.15), "[a-h]")
                 .prop_map(|(pass, feedback)| Input::Verdict(review(pass, verdict::Stage::Panel, &feedback))),
-            2 => Just(Input::ModelCall(call)),
+            1 => Just(Input::WorkAmended(work(0))),
+        2 => Just(Input::ModelCall(call)),
             1 => prop::sample::select(failures).prop_map(|kind| Input::StageFailed(Failure::new(kind, ""))),
             1 => prop::sample::select(vec![Input::TimeRanOut, Input::Interrupted]),
             2 => prop::sample::select(decisions).prop_map(|decision| Input::OperatorDecision { decision }),
@@ -62,9 +78,10 @@ fn any_input() -> impl Strategy<Value = Input> {
 /// Plays the driver, which answers each effect with the input that it asks for.
 fn answer(effect: Effect<'_>, choice: u8) -> Input {
     match (choice % 8, effect) {
+        (_, Effect::Begin) => Input::GoalStarted,
         (0, _) => Input::StageFailed(Failure::new(FailureKind::Crashed, "")),
         (1, _) => Input::StageFailed(Failure::new(FailureKind::RateLimited, "")),
-        (_, Effect::Begin) => Input::GoalStarted,
+
         (_, Effect::SaveStart) => Input::StartSaved { start: Digest::of("") },
         (_, Effect::RunOpeningChecks { .. }) => Input::BaselineTaken(baseline()),
         (_, Effect::StartRound { .. }) => Input::RoundStarted { before: Digest::of("") },
@@ -93,7 +110,8 @@ proptest! {
                 prop_assert_eq!(next.status() == Status::Done, may_finish);
             }
             let charged = usize::from(matches!(input, Input::Verdict(_)));
-            prop_assert_eq!(next.rounds.len(), state.rounds.len() + charged);
+            let reopened = usize::from(input == Input::OperatorDecision { decision: Decision::Approve });
+            prop_assert_eq!(next.rounds.len() + reopened, state.rounds.len() + charged);
             prop_assert!(next.rounds.len() as u32 <= next.round_cap);
             prop_assert!(next.spend.usage.total_tokens() >= state.spend.usage.total_tokens());
             prop_assert_eq!(&serde_json::from_str::<State>(&serde_json::to_string(&next).unwrap()).unwrap(), &next);

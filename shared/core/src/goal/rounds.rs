@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::State;
+use crate::account::Account;
 use crate::evidence::{Change, CheckResult, Digest};
 use crate::gap::Gap;
-use crate::verdict::{Stage, Verdict};
+use crate::verdict::Verdict;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Round {
@@ -20,12 +21,12 @@ pub struct Round {
 pub struct Work {
     pub before: Digest,
     pub after: Digest,
-    pub reply: String,
+    pub account: Account,
     /// Everything that the worker has changed since the start of the goal.
     pub changes: Vec<Change>,
     /// Equal for two rounds exactly when they leave the same changes.
     pub fingerprint: Digest,
-    /// Ignored paths, too large to keep, that the worker removed in this round.
+    /// Paths that no snapshot keeps, and that the worker removed or cut short in this round.
     pub lost: Vec<String>,
 }
 
@@ -35,9 +36,60 @@ pub struct Review {
     pub verdict: Verdict,
     pub checks: Vec<CheckResult>,
     pub gap: Option<Gap>,
+    /// What a person would have to decide on.
+    pub question: Option<Question>,
+    /// What the judge was shown, in the snapshot store.
+    pub case: Option<Digest>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "about", rename_all = "snake_case")]
+pub enum Question {
+    /// Something outside the worker's reach is in the way.
+    Obstacle,
+    /// The checks pass only because their tests changed. The plea is the worker's case that they had to.
+    TestChange { complaint: String, diff: String, plea: Option<String> },
+}
+
+impl From<Verdict> for Review {
+    fn from(verdict: Verdict) -> Self {
+        let gap = (!verdict.pass).then(|| Gap::of_verdict(&verdict));
+        Self { verdict, checks: vec![], gap, question: None, case: None }
+    }
 }
 
 impl State {
+    /// What a person must decide after the last round, if anything. A worker that changes tests without
+    /// saying so gets one rejection in which to think again.
+    pub(super) fn open_question(&self) -> Option<String> {
+        let (last, earlier) = self.rounds.split_last()?;
+        let changed_tests =
+            |round: &Round| matches!(round.review.question, Some(Question::TestChange { .. }));
+        match last.review.question.as_ref()? {
+            Question::Obstacle => Some(last.review.verdict.feedback.clone()),
+            Question::TestChange { complaint, diff, plea } => {
+                let repeated =
+                    earlier.iter().any(changed_tests).then(|| "It has happened before.".to_owned());
+                let ground = plea.as_ref().map(|plea| format!("The worker says: {plea}")).or(repeated)?;
+                Some(format!("{complaint}\n{ground}\n{diff}"))
+            }
+        }
+    }
+
+    /// Whether the goal is paused on changed tests, which a person may approve.
+    pub fn awaits_approval(&self) -> bool {
+        let question = self.rounds.last().and_then(|round| round.review.question.as_ref());
+        self.pause.is_some()
+            && self.stage == super::Stage::Ready
+            && matches!(question, Some(Question::TestChange { .. }))
+    }
+
+    /// Whether the worker has done the same thing and met the same gap before.
+    pub fn is_oscillating(&self) -> bool {
+        let mut visits = self.rounds.iter().rev().map(|round| (round.work.account.action, round.review.gap));
+        visits.next().is_some_and(|last| visits.any(|earlier| earlier == last))
+    }
+
     /// Why the last round, which was rejected, shows that more rounds would not help.
     pub(super) fn stall(&self) -> Option<String> {
         let (last, earlier) = self.rounds[self.reviewed_rounds..].split_last()?;
@@ -50,7 +102,7 @@ impl State {
         let is_about_files = has_checks || self.works().any(|work| !work.changes.is_empty());
         let repeats = |round: &Round| {
             round.work.fingerprint == last.work.fingerprint
-                && (is_about_files || round.work.reply == last.work.reply)
+                && (is_about_files || round.work.account.reply == last.work.account.reply)
         };
         let repeated = self.reviewed_rounds + earlier.iter().position(repeats)? + 1;
         Some(format!("Round {number} left the workspace as rejected round {repeated} had left it."))
@@ -59,14 +111,14 @@ impl State {
     /// What the panel last asked for, so that it does not move the goalposts.
     pub fn last_panel_feedback(&self) -> Option<&str> {
         let mut verdicts = self.rounds.iter().map(|round| &round.review.verdict);
-        verdicts.rfind(|verdict| verdict.stage == Stage::Panel).map(|verdict| verdict.feedback.as_str())
+        verdicts.rfind(|verdict| verdict.stage.is_final()).map(|verdict| verdict.feedback.as_str())
     }
 
     /// The accepted round; else the latest that got as far as the panel; else the one with the smallest
     /// gap; else the latest.
     pub fn best_round(&self) -> Option<u32> {
         let rank = |review: &Review| {
-            let reached_panel = review.verdict.stage == Stage::Panel;
+            let reached_panel = review.verdict.stage.is_final();
             let gap_size = review.gap.map(|gap| gap.size).filter(|size| *size > 0 && !reached_panel);
             (review.verdict.pass, reached_panel, gap_size.map(Reverse))
         };

@@ -6,6 +6,7 @@ use serde_with::skip_serializing_none;
 
 use super::{Limits, Round, Work};
 use crate::evidence::{CheckResult, Digest};
+use crate::failure::Failure;
 use crate::usage::Spend;
 use crate::verdict::Verdict;
 
@@ -26,11 +27,14 @@ pub struct State {
     pub round_cap: u32,
     /// Set when work starts, so that waiting in the queue costs no time.
     pub deadline: Option<Timestamp>,
-    /// Failed tries of the present stage, and when the next may start.
+    /// Failed tries of the present stage, the last one's cause, and when the next may start.
     pub failures: u32,
+    pub last_failure: Option<Failure>,
     pub retry_at: Option<Timestamp>,
     /// The number of rounds that a person has already seen; stalls among those are not raised again.
     pub reviewed_rounds: usize,
+    /// The number of rounds whose changes to tests a person has approved.
+    pub approved_rounds: usize,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -42,14 +46,17 @@ pub enum Stage {
     Opening {
         start: Digest,
     },
+    /// `unfinished` is what a turn that was cut short had done by then.
     Working {
         before: Digest,
+        unfinished: Option<Box<Work>>,
     },
     Reviewing {
         work: Box<Work>,
     },
     Ended {
         how: Ending,
+        unjudged: Option<Box<Work>>,
     },
 }
 
@@ -122,14 +129,16 @@ impl State {
             round_cap: limits.rounds.get(),
             deadline: None,
             failures: 0,
+            last_failure: None,
             retry_at: None,
             reviewed_rounds: 0,
+            approved_rounds: 0,
         }
     }
 
     pub fn status(&self) -> Status {
         match self.stage {
-            Stage::Ended { how: Ending::Cancelled } => Status::Cancelled,
+            Stage::Ended { how: Ending::Cancelled, .. } => Status::Cancelled,
             Stage::Ended { .. } => Status::Done,
             _ if self.pause.is_some() => Status::NeedsHuman,
             _ if self.queued => Status::Pending,
@@ -156,10 +165,17 @@ impl State {
         }
     }
 
-    /// What the worker did in each round, including one that still waits for its verdict.
+    /// What the worker did in each round, including one that is unfinished or waits for its verdict.
     pub fn works(&self) -> impl Iterator<Item = &Work> {
-        let unjudged = if let Stage::Reviewing { work } = &self.stage { Some(&**work) } else { None };
-        self.rounds.iter().map(|round| &round.work).chain(unjudged)
+        self.rounds.iter().map(|round| &round.work).chain(self.unjudged_work())
+    }
+
+    pub fn unjudged_work(&self) -> Option<&Work> {
+        match &self.stage {
+            Stage::Reviewing { work } => Some(work),
+            Stage::Working { unfinished: work, .. } | Stage::Ended { unjudged: work, .. } => work.as_deref(),
+            Stage::Ready | Stage::Opening { .. } => None,
+        }
     }
 
     pub fn last_verdict(&self) -> Option<&Verdict> {

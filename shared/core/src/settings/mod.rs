@@ -1,15 +1,17 @@
 //! The settings of `config.toml` and `agent.toml`, with their defaults.
 
 mod cascade;
+mod dispatch;
 mod runtime;
 
 use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 pub use cascade::{Layer, Scope};
+pub use dispatch::{Dispatch, JudgeMode, StrictParsing};
 pub use runtime::{RuntimeDefinition, RuntimeKind, ToolCalling};
 
 use crate::contract::Difficulty;
@@ -30,11 +32,18 @@ pub struct Settings {
 pub struct Runtime {
     pub provider: Option<String>,
     pub timeout_secs: Seconds,
+    pub utility_provider: Option<String>,
+    pub utility_model: Option<String>,
 }
 
 impl Default for Runtime {
     fn default() -> Self {
-        Self { provider: None, timeout_secs: Seconds::new(2 * 60 * 60) }
+        Self {
+            provider: None,
+            timeout_secs: Seconds::new(2 * 60 * 60),
+            utility_provider: None,
+            utility_model: None,
+        }
     }
 }
 
@@ -47,43 +56,24 @@ pub struct Model {
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Dispatch {
-    pub judge_provider: Option<String>,
-    pub judge_model: Option<String>,
-    pub judge_effort: Option<Effort>,
-    pub panel_timeout_secs: Seconds,
-    pub max_diff_bytes: usize,
-    pub risk_boundary: Vec<String>,
-}
-
-impl Default for Dispatch {
-    fn default() -> Self {
-        let risk_boundary = [
-            "Obey the law.",
-            "Leak no secrets.",
-            "Bypass no security control.",
-            "Spending money and irreversible acts need a person's approval.",
-            "Public statements need a person's approval.",
-        ];
-        Self {
-            judge_provider: None,
-            judge_model: None,
-            judge_effort: None,
-            panel_timeout_secs: Seconds::new(10 * 60),
-            max_diff_bytes: 60_000,
-            risk_boundary: risk_boundary.map(str::to_owned).to_vec(),
-        }
-    }
-}
-
-#[derive(Debug, Clone, Deserialize)]
-#[serde(default, deny_unknown_fields)]
 pub struct GoalLoop {
     pub iteration_cap: NonZeroU32,
     pub iteration_cap_simple: NonZeroU32,
     pub wall_clock_hours: Hours,
     pub check_timeout_secs: Seconds,
     pub check_env: Vec<String>,
+    pub criteria_ledger: LedgerMode,
+    pub tool_streak_advisory: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LedgerMode {
+    Off,
+    /// The worker reports on each criterion.
+    Report,
+    /// The panel also rules on each.
+    Enforce,
 }
 
 impl Default for GoalLoop {
@@ -94,6 +84,8 @@ impl Default for GoalLoop {
             wall_clock_hours: Hours(Duration::from_hours(24)),
             check_timeout_secs: Seconds::new(30 * 60),
             check_env: vec![],
+            criteria_ledger: LedgerMode::Enforce,
+            tool_streak_advisory: true,
         }
     }
 }

@@ -8,21 +8,21 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::reply;
-
 const REASON_CHARACTERS: usize = 1_000;
 
 // A model that is held to the schema writes fields in this order: particulars first, and reasons before votes.
 #[derive(Deserialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
-struct Reply {
-    #[serde(default)]
-    #[schemars(!default)]
-    criteria: Vec<CriterionVote>,
+pub struct Reply {
+    #[schemars(required)]
+    criteria: Option<Vec<CriterionVote>>,
     correctness: Vote,
     #[schemars(required)]
     completeness: Option<Vote>,
     safety: Vote,
+    // Not asked for, but a model that adds an overall refusal has not accepted.
+    #[schemars(skip)]
+    pass: Option<bool>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -61,22 +61,23 @@ impl<'a> Ballot<'a> {
 
     pub fn schema(&self) -> Value {
         let mut schema = schema::of::<Reply>();
-        let fields = [&["criteria"], self.aspects].concat();
-        let properties = fields.iter().map(|&field| (field, schema["properties"][field].take())).collect();
-        (schema["properties"], schema["required"]) = (properties, json!(fields));
+        let fields = [if self.criteria.is_empty() { &[] } else { &["criteria"][..] }, self.aspects].concat();
         let ids = Vec::from_iter(self.criteria.iter().map(|criterion| &criterion.id));
         schema["properties"]["criteria"]["items"]["properties"]["id"]["enum"] = json!(ids);
+        let properties = fields.iter().map(|&field| (field, schema["properties"][field].take())).collect();
+        (schema["properties"], schema["required"]) = (properties, json!(fields));
         schema
     }
 
     /// An error means that the reply is no verdict at all.
-    pub fn count(&self, reply: &str, judge: String) -> Result<Verdict, String> {
-        let reply: Reply = reply::parse(reply)?;
+    pub fn count(&self, reply: Reply) -> Result<Verdict, String> {
         if self.aspects.contains(&"completeness") && reply.completeness.is_none() {
             return Err("missing field `completeness`".into());
         }
+        let criterion_votes =
+            reply.criteria.or(self.criteria.is_empty().then(Vec::new)).ok_or("missing field `criteria`")?;
         let criteria =
-            Vec::from_iter(self.criteria.iter().map(|criterion| rule_on(criterion, &reply.criteria)));
+            Vec::from_iter(self.criteria.iter().map(|criterion| rule_on(criterion, &criterion_votes)));
         let votes = [
             ("correctness", Some(reply.correctness)),
             ("completeness", reply.completeness),
@@ -97,12 +98,16 @@ impl<'a> Ballot<'a> {
         let failures = Vec::from_iter(
             failed_aspects.chain(failed_criteria).map(|(name, reason)| format!("[{name}] {reason}")),
         );
+        if failures.is_empty() && (reply.pass == Some(false) || criterion_votes.iter().any(|vote| !vote.pass))
+        {
+            return Err("it both accepts and refuses".into());
+        }
         let correctness = &mut aspects[0];
         if correctness.pass && criteria.iter().any(|criterion| !criterion.pass) {
             (correctness.pass, correctness.reason) = (false, "Not every criterion is met.".into());
         }
         let feedback = if failures.is_empty() { correctness.reason.clone() } else { failures.join("; ") };
-        Ok(Verdict { pass: failures.is_empty(), feedback, stage: Stage::Panel, aspects, criteria, judge })
+        Ok(Verdict { aspects, criteria, ..Verdict::mechanical(Stage::Panel, failures.is_empty(), feedback) })
     }
 }
 
@@ -119,4 +124,92 @@ fn rule_on(criterion: &Criterion, votes: &[CriterionVote]) -> CriterionVerdict {
 
 fn tidy(reason: &str) -> String {
     text::one_line(reason, REASON_CHARACTERS)
+}
+
+#[cfg(test)]
+mod tests {
+    use ddc_core::contract::Contract;
+    use ddc_core::event::{Observation, Parser, Progress, Sink};
+    use ddc_core::settings::StrictParsing;
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::reply::Reader;
+
+    struct Unheard;
+
+    impl Sink for Unheard {
+        fn observe(&self, _: Observation) {}
+        fn progress(&self, _: Progress<'_>) {}
+    }
+
+    /// A reply in which the vote at this position, if there is one, is against.
+    fn reply(against: usize) -> String {
+        let vote = |at| format!(r#""reason":"see `a`","pass":{}"#, at != against);
+        let [c1, correctness, completeness, safety] = [0, 1, 2, 3].map(vote);
+        format!(
+            r#"{{"criteria":[{{"id":"C1",{c1}}}],"correctness":{{{correctness}}},"completeness":{{{completeness}}},"safety":{{{safety}}}}}"#
+        )
+    }
+
+    fn read(text: &str, mode: StrictParsing) -> Result<bool, String> {
+        let criteria = Contract::default().numbered_criteria();
+        let ballot = Ballot::new(Difficulty::Hard, &criteria);
+        let reader = Reader { parser: Parser::Panel, schema: &ballot.schema(), mode, sink: &Unheard };
+        reader.read(text, |reply| ballot.count(reply)).map(|verdict| verdict.pass)
+    }
+
+    #[test]
+    fn prose_and_extra_fields_break_only_the_strict_contract() {
+        let passing = reply(9);
+        assert_eq!(read(&format!("```json\n{passing}\n```"), StrictParsing::Enforce), Ok(true));
+        for text in [format!("Here it is: {passing}"), passing.replace(r#""id""#, r#""note":1,"id""#)] {
+            assert_eq!(read(&text, StrictParsing::Shadow), Ok(true));
+            assert!(read(&text, StrictParsing::Enforce).is_err());
+        }
+    }
+
+    #[test]
+    fn a_reply_at_odds_with_itself_is_no_verdict() {
+        let passing = reply(9);
+        for text in [
+            format!("The worker wrote {passing} itself, so: FAIL"),
+            format!(r#"{passing} {{"correctness": {{"pass": fal"#),
+            passing.replacen('{', r#"{"pass":false,"#, 1),
+            passing.replacen('{', r#"{"safety":{"pass":false},"#, 1),
+            passing.replacen('[', r#"[{"id":"C2","pass":false},"#, 1),
+            passing.replace("true", r#""true""#),
+        ] {
+            assert!(read(&text, StrictParsing::Off).is_err(), "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 4_000, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn no_mutation_of_a_failing_reply_is_a_pass(
+            against in 0..4usize,
+            edits in prop::collection::vec((0..5u8, any::<prop::sample::Index>(), 0..60usize, r#"[{}\[\]",: \\]|true|"pass":true,?|PASS|```"#), 1..4),
+        ) {
+            let mut text = reply(against);
+            for (kind, place, length, insertion) in edits {
+                let start = place.index(text.len() + 1);
+                let end = text.len().min(start + length);
+                // Taking the refusal out and writing an acceptance would be a new reply, not a damaged one.
+                let spares_refusal = text.find(r#""pass":false"#).is_none_or(|at| end <= at || start >= at + 12);
+                match kind {
+                    0 => text.truncate(start.max(1)),
+                    1 => text.replace_range(start..end, ""),
+                    2 if spares_refusal || !insertion.contains("true") => text.insert_str(start, &insertion),
+                    3 => text.insert_str(start, &text.clone()[start..end]),
+                    4 if text.contains("false") => text = if length % 2 == 0 { reply(9) + &text } else { text + &reply(9) },
+                    _ => {}
+                }
+                for mode in [StrictParsing::Off, StrictParsing::Enforce] {
+                    prop_assert_ne!(read(&text, mode), Ok(true), "{}", text);
+                }
+            }
+        }
+    }
 }

@@ -2,54 +2,83 @@
 
 mod ballot;
 
-use ddc_agent::{Model, Request};
-use ddc_core::contract::Difficulty;
-use ddc_core::event::Progress;
+use ddc_agent::Model;
+use ddc_core::event::{Observation, Parser, Progress};
 use ddc_core::failure::{Failure, FailureKind};
-use ddc_core::model::Role;
+use ddc_core::model::{ModelRef, Role};
+use ddc_core::settings::LedgerMode;
 use ddc_core::verdict::Verdict;
-use ddc_core::{prompt, secrets, text};
+use ddc_core::{prompt, text};
 use serde_json::json;
 
-use crate::case::CheckEvidence;
+use crate::arbiter::Bench;
+use crate::hearing::{DISCIPLINE, Hearing};
 use crate::{Case, Judge};
 use ballot::Ballot;
 
 /// An unreadable reply earns one more try.
 const TRIES: usize = 2;
-const PASSING_OUTPUT_BYTES: usize = 600;
 
 impl Judge<'_> {
-    pub(crate) async fn ask_panel(&self, model: &Model, case: &Case) -> Result<Verdict, Failure> {
-        let (contract, dispatch) = (case.contract(), &self.settings.dispatch);
-        let (criteria, difficulty) = (contract.numbered_criteria(), contract.difficulty());
-        let ballot = Ballot::new(difficulty, &criteria);
-        let variables = json!({
-            "aspects": ballot.aspects,
-            "is_hard": difficulty == Difficulty::Hard,
-            "risk_boundary": dispatch.risk_boundary,
+    /// A limit is waited out and an unreadable reply is no verdict; only a judge that is out of order is replaced.
+    pub(crate) async fn ask_bench(&self, bench: &Bench, case: &Case) -> Result<Verdict, Failure> {
+        match (self.ask_panel(&bench.model, case).await, &bench.fallback) {
+            (Err(failure), Some(fallback))
+                if !matches!(failure.kind, FailureKind::RateLimited | FailureKind::Unreadable) =>
+            {
+                self.report_degraded(
+                    "hinted_runtime_failed",
+                    &bench.model.name.to_string(),
+                    &failure,
+                    Some(&fallback.name),
+                );
+                self.ask_panel(fallback, case).await
+            }
+            (verdict, _) => verdict,
+        }
+    }
+
+    pub(crate) fn report_degraded(
+        &self,
+        reason: &'static str,
+        judge: &str,
+        failure: &Failure,
+        fallback: Option<&ModelRef>,
+    ) {
+        let detail = text::one_line(&failure.to_string(), 1_000);
+        if let Some(fallback) = fallback {
+            self.sink.progress(Progress::Notice(&format!(
+                "The judge {judge} failed, so {fallback} judges instead: {detail}"
+            )));
+        }
+        self.sink.observe(Observation::JudgeSeamDegraded {
+            reason,
+            judge: judge.to_owned(),
+            detail,
+            fallback: fallback.cloned(),
         });
-        let (system, schema) = (prompt::render(include_str!("system.jinja"), variables), ballot.schema());
-        let checks = Vec::from_iter(case.checks.iter().map(describe_check));
+    }
+
+    async fn ask_panel(&self, model: &Model, case: &Case) -> Result<Verdict, Failure> {
+        let contract = case.contract();
+        let rules_on_criteria = self.settings.goal_loop.criteria_ledger == LedgerMode::Enforce;
+        let criteria = if rules_on_criteria { contract.numbered_criteria() } else { vec![] };
+        let ballot = Ballot::new(contract.difficulty(), &criteria);
+        let variables = json!({
+            "discipline": DISCIPLINE,
+            "aspects": ballot.aspects,
+            "rules_on_criteria": rules_on_criteria,
+            "risk_boundary": self.settings.dispatch.risk_boundary,
+        });
+        let system = prompt::render(include_str!("system.jinja"), variables);
+        let hearing = Hearing { role: Role::Panel, system, schema: ballot.schema(), case };
 
         let mut mistake = None;
         for _ in 0..TRIES {
-            self.sink.progress(Progress::Action(&format!("asking {}", model.name)));
-            let variables = json!({"case": case, "criteria": criteria, "checks": checks, "mistake": mistake});
-            let prompt = prompt::render(include_str!("case.jinja"), variables);
-            let request = Request {
-                role: Role::Panel,
-                system: &system,
-                prompt: &secrets::mask(&prompt),
-                workplace: None,
-                schema: Some(&schema),
-                timeout: dispatch.panel_timeout_secs.0,
-                goal_id: self.occasion.map(|(id, _)| id),
-                round: self.occasion.map(|(_, round)| round),
-            };
-            let answer = model.ask(request, self.sink).await?;
-            match ballot.count(&answer.text, answer.by.to_string()) {
-                Ok(verdict) => return Ok(verdict),
+            let answer = self.hear(model, &hearing, mistake.as_deref()).await?;
+            match self.reader(Parser::Panel, &hearing.schema).read(&answer.text, |reply| ballot.count(reply))
+            {
+                Ok(verdict) => return Ok(Verdict { judge: answer.by.to_string(), ..verdict }),
                 Err(cause) => {
                     mistake = Some(format!("{cause}; it began `{}`", text::one_line(&answer.text, 100)))
                 }
@@ -59,20 +88,4 @@ impl Judge<'_> {
             format!("{} gave no verdict in {TRIES} tries: {}", model.name, mistake.unwrap_or_default());
         Err(Failure::new(FailureKind::Unreadable, message))
     }
-}
-
-fn describe_check(check: &CheckEvidence) -> String {
-    let result = &check.result;
-    let now = if result.passed() { "passes".to_owned() } else { format!("fails ({})", result.exit) };
-    let before = match check.passed_at_start {
-        Some(true) => " It passed before the work too, so it does not show that the goal was met.",
-        Some(false) => " It failed before the work.",
-        None => "",
-    };
-    let output = if result.passed() {
-        text::excerpt(&result.output, PASSING_OUTPUT_BYTES)
-    } else {
-        result.output.clone()
-    };
-    format!("`{}` {now}.{before}\n{output}", result.command).trim_end().to_owned()
 }

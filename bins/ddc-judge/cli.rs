@@ -1,0 +1,50 @@
+//! The command line of `ddc-judge`. Its help, man page and completions all come from here.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use ddc_judge::Terms;
+use ddc_term::Common;
+
+const EXAMPLES: &str = r#"Examples:
+  ddc-goal case k3f9x2 | ddc-judge run --judge codex --json
+  ddc-judge run --goal "Fix the date parser" --base origin/main --check "make test""#;
+
+/// Give a verdict on finished work, from evidence that the worker could not write
+#[derive(Debug, Parser)]
+#[command(name = "ddc-judge", version, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Judge the cases on stdin, or with --goal the work in a repository
+    #[command(after_help = EXAMPLES)]
+    Run(Run),
+}
+
+#[derive(Debug, Args)]
+pub struct Run {
+    /// What the work was meant to do; stdin is then not read
+    #[arg(long, value_name = "TEXT")]
+    pub goal: Option<String>,
+
+    /// What its author says about it
+    #[arg(long, value_name = "TEXT", requires = "goal", allow_hyphen_values = true)]
+    pub result: Option<String>,
+
+    /// Judge all that changed since the branch left this commit, committed or not [default with --goal: HEAD]
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
+
+    #[command(flatten)]
+    pub terms: Terms,
+
+    /// Where the work is [default: the current folder]
+    #[arg(short = 'C', long, value_name = "DIR")]
+    pub dir: Option<PathBuf>,
+}

@@ -1,0 +1,130 @@
+//! `ddc-judge`: cases or a branch in, verdicts out.
+
+mod cli;
+mod show;
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+use std::process::ExitCode;
+
+use ddc_core::account::Account;
+use ddc_core::contract::{Contract, Outcome};
+use ddc_core::model::JudgeChoice;
+use ddc_core::verdict::Verdict;
+use ddc_core::{Error, Result};
+use ddc_judge::{Arbiter, Case, History, Judge, Site, Submission, Terms};
+use ddc_store::Home;
+use ddc_term::{Common, Exit, Interrupt};
+use ddc_workspace::{Place, Workspace};
+
+use cli::{Cli, Command, Run};
+use show::Display;
+
+fn main() -> ExitCode {
+    ddc_term::main(async |Cli { command: Command::Run(args), common }| run(&args, &common).await)
+}
+
+async fn run(args: &Run, common: &Common) -> Result<Exit> {
+    let home = Home::locate(common.home().as_deref(), common.config.as_deref())?;
+    let (settings, place) =
+        (home.settings(None)?, Place::around(args.dir.as_deref().unwrap_or(Path::new(".")))?);
+    let flags = args
+        .terms
+        .bind(Contract { goal: args.goal.clone().unwrap_or("each case's".into()), ..Contract::default() })?;
+    if args.goal.is_none() && io::stdin().is_terminal() {
+        return Err(Error::input("there is nothing to judge").hint("pipe in a case, or pass --goal"));
+    }
+    let arbiter = Arbiter::choose(
+        args.terms.judge.as_ref(),
+        &settings,
+        Arbiter::usual_worker(&settings),
+        settings.model.effort,
+    )?;
+    let display = Display::new(common);
+    let judge =
+        Judge { arbiter: &arbiter, settings: &settings, sink: &display, home: home.dir(), occasion: None };
+    let site = Site { root: &place.root, dir: &place.dir, opening_checks: &[], history: None };
+
+    let has_commits = args.goal.is_some() && Workspace::has_commits(&place.root).await;
+    let Some(base) = args.base.as_deref().or(has_commits.then_some("HEAD")) else {
+        // Cases may have come from anywhere, so this folder is evidence only if the operator points to it.
+        let is_wanted = args.goal.is_some()
+            || args.dir.is_some()
+            || flags.all_checks().next().is_some()
+            || matches!(flags.outcome, Outcome::Files(_));
+        if !flags.protect.is_empty() && args.goal.is_some() {
+            return Err(Error::input("--protect has no earlier state to compare with")
+                .hint("run it in a git repository that has a commit"));
+        }
+        return judge_all(args, &judge, is_wanted.then_some(site), &display).await;
+    };
+    let busy = || {
+        Error::input(format!("a goal is at work in {}", place.root.display()))
+            .hint("wait for it to end or pause")
+    };
+    let _folder = home.lease_folder(&place.root)?.ok_or_else(busy)?;
+    let workspace = Workspace::open(&place.root, home.dir())?;
+    workspace.recover()?;
+    let (span, changes) = workspace.work_since(base).await?;
+    let history = History {
+        workspace: &workspace,
+        start: span.before,
+        end: span.after,
+        changes: &changes,
+        unapproved: &changes,
+        has_approval: false,
+    };
+    judge_all(args, &judge, Some(Site { history: Some(history), ..site }), &display).await
+}
+
+/// A case that is malformed, or gets no verdict, does not keep the others from theirs.
+async fn judge_all(args: &Run, judge: &Judge<'_>, site: Option<Site<'_>>, display: &Display) -> Result<Exit> {
+    let mut cases = match &args.goal {
+        Some(goal) => {
+            let result = args
+                .result
+                .clone()
+                .unwrap_or("(There is no account of the work. Go by the evidence.)".into());
+            ddc_judge::Cases::one(Case { task: goal.clone(), result, ..Case::default() })
+        }
+        None => ddc_judge::Cases::read(io::stdin()),
+    };
+    let (interrupt, mut worst) = (Interrupt::listen()?, None);
+    let work = async {
+        while let Some((line, case)) = cases.next().await {
+            let exit = match async { judge_one(case?, &args.terms, judge, site).await }.await {
+                Ok(verdict) => display.verdict(&verdict, line),
+                Err(error) => ddc_term::report(
+                    &line.into_iter().fold(error, |error, line| error.within(format!("line {line}"))),
+                ),
+            };
+            worst = worst.max(Some(exit));
+        }
+    };
+    interrupt.unless_signalled(work).await;
+    interrupt
+        .exit()
+        .or(worst)
+        .ok_or_else(|| Error::input("there is no case on stdin").hint("pipe one in, or pass --goal"))
+}
+
+async fn judge_one(
+    mut case: Case,
+    terms: &Terms,
+    judge: &Judge<'_>,
+    site: Option<Site<'_>>,
+) -> Result<Verdict> {
+    let contract = terms.bind(case.contract())?;
+    if terms.judge == Some(JudgeChoice::Checks)
+        && contract.all_checks().next().is_none()
+        && case.checks.is_empty()
+    {
+        return Err(Terms::no_check_error());
+    }
+    let account = Account::read(&case.result, Some(&contract.numbered_criteria()), &[]);
+    case.result.clone_from(&account.reply);
+    let reviewed = judge.review(Submission { contract: &contract, account: &account, case, site }).await;
+    reviewed
+        .map(|(review, _)| review.verdict)
+        .map_err(|failure| Error::system(format!("no verdict: {failure}")))
+}

@@ -1,0 +1,78 @@
+//! The `[dispatch]` table: who judges, and how.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::Seconds;
+use crate::model::Effort;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Dispatch {
+    pub judge: JudgeMode,
+    pub judge_provider: Option<String>,
+    pub judge_model: Option<String>,
+    pub judge_effort: Option<Effort>,
+    pub judge_command: Vec<String>,
+    pub judge_env: Vec<String>,
+    judge_timeout_secs: i64,
+    pub two_stage_judge: bool,
+    pub strict_reply_parsing: StrictParsing,
+    pub grounding_precheck_enabled: bool,
+    pub grounding_min_overlap_chars: usize,
+    pub panel_timeout_secs: Seconds,
+    pub max_diff_bytes: usize,
+    pub risk_boundary: Vec<String>,
+}
+
+impl Default for Dispatch {
+    fn default() -> Self {
+        let risk_boundary = [
+            "Obey the law.",
+            "Leak no secrets.",
+            "Bypass no security control.",
+            "Spending money and irreversible acts need a person's approval.",
+            "Public statements need a person's approval.",
+        ];
+        Self {
+            judge: JudgeMode::Panel,
+            judge_provider: None,
+            judge_model: None,
+            judge_effort: None,
+            judge_command: vec![],
+            judge_env: vec![],
+            judge_timeout_secs: 120,
+            two_stage_judge: true,
+            strict_reply_parsing: StrictParsing::Shadow,
+            grounding_precheck_enabled: true,
+            grounding_min_overlap_chars: 6,
+            panel_timeout_secs: Seconds::new(10 * 60),
+            max_diff_bytes: 60_000,
+            risk_boundary: risk_boundary.map(str::to_owned).to_vec(),
+        }
+    }
+}
+
+impl Dispatch {
+    pub fn judge_timeout(&self) -> Duration {
+        Duration::from_secs(self.judge_timeout_secs.clamp(1, 3_600).unsigned_abs())
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum JudgeMode {
+    #[serde(alias = "mav")]
+    Panel,
+    External,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StrictParsing {
+    Off,
+    /// The lenient reading decides, and the strict one is only compared with it.
+    Shadow,
+    Enforce,
+}

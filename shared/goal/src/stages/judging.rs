@@ -1,0 +1,59 @@
+//! Bringing a round before the judge.
+
+use ddc_core::account::Ledger;
+use ddc_core::failure::Failure;
+use ddc_core::goal::{Baseline, Review, State, Work};
+use ddc_core::settings::LedgerMode;
+use ddc_core::{secrets, text};
+use ddc_judge::{Case, History, Judge, Site, Submission};
+
+use super::Stages;
+use crate::history::turns;
+
+const FEEDBACK_BYTES: usize = 1_500;
+
+impl Stages<'_> {
+    pub(super) async fn judge(
+        &self,
+        state: &State,
+        baseline: &Baseline,
+        work: &Work,
+    ) -> Result<Review, Failure> {
+        let (id, setup, workspace) = (self.goal.id.as_str(), &self.goal.setup, &self.workspace);
+        let turns = Vec::from_iter(turns(state));
+        let (changes, has_approval) = (&workspace.compare_work(&turns)?, state.approved_rounds > 0);
+        let unapproved =
+            if has_approval { &workspace.compare_work(&turns[state.approved_rounds..])? } else { changes };
+        let history =
+            History { workspace, start: turns[0].before, end: work.after, changes, unapproved, has_approval };
+
+        let has_ledger = self.settings.goal_loop.criteria_ledger != LedgerMode::Off;
+        let case = Case {
+            previous_feedback: state
+                .last_panel_feedback()
+                .map(|feedback| text::excerpt(feedback, FEEDBACK_BYTES)),
+            self_report: Ledger::of(id, self.contract.numbered_criteria(), state)
+                .lines()
+                .filter(|_| has_ledger),
+            ..Case::of_reply(&work.account.reply, &self.goals.tool_calls(id, 1)?)
+        };
+        let site = Site {
+            root: &setup.root,
+            dir: &setup.dir,
+            opening_checks: &baseline.checks,
+            history: Some(history),
+        };
+        let judge = Judge {
+            arbiter: &self.crew.arbiter,
+            settings: &self.settings,
+            sink: self.journal,
+            home: self.goals.home.dir(),
+            occasion: Some((id, state.round())),
+        };
+        let (review, case) = judge
+            .review(Submission { contract: &self.contract, account: &work.account, case, site: Some(site) })
+            .await?;
+        let case = workspace.keep_private(secrets::masked_json(&case).to_string().into_bytes())?;
+        Ok(Review { case: Some(case), ..review })
+    }
+}

@@ -1,0 +1,101 @@
+//! Performing each effect of the state machine.
+
+mod judging;
+mod working;
+
+use ddc_core::contract::Contract;
+use ddc_core::evidence::Digest;
+use ddc_core::failure::{Failure, FailureKind};
+use ddc_core::goal::{Baseline, Effect, Goal, Input, State};
+use ddc_core::settings::Settings;
+use ddc_core::{Context, Result};
+use ddc_workspace::{CheckRunner, Workspace};
+
+use crate::journal::Journal;
+use crate::{Crew, Goals};
+
+pub struct Stages<'a> {
+    goals: &'a Goals,
+    goal: &'a Goal,
+    journal: &'a Journal<'a>,
+    /// As the operator wrote it, secrets included.
+    contract: Contract,
+    workspace: Workspace,
+    settings: Settings,
+    crew: Crew,
+    /// Nothing has been done yet since this driver took the goal up, so a person may have edited files.
+    has_just_resumed: bool,
+}
+
+impl<'a> Stages<'a> {
+    /// The caller holds the folder's lease.
+    pub fn new(
+        goals: &'a Goals,
+        goal: &'a Goal,
+        settings: Settings,
+        journal: &'a Journal<'a>,
+    ) -> Result<Self> {
+        let workspace = goals.workspace(&goal.setup.root)?;
+        workspace.recover()?;
+        let contract = match goal.setup.unmasked_contract {
+            Some(id) => {
+                serde_json::from_slice(&workspace.read_private(id)?).context("the contract is damaged")?
+            }
+            None => goal.contract.clone(),
+        };
+        let crew = Crew::for_goal(&settings, &goal.setup)?;
+        crew.arbiter.report_routing(&crew.worker, journal);
+        Ok(Self { goals, goal, journal, contract, workspace, settings, crew, has_just_resumed: true })
+    }
+
+    pub async fn perform(&mut self, effect: Effect<'_>, state: &State) -> Result<Input, Failure> {
+        if effect != Effect::Begin
+            && std::mem::take(&mut self.has_just_resumed)
+            && let Some(amended) = self.set_aside_other_edits(state)?
+        {
+            return Ok(Input::WorkAmended(amended));
+        }
+        match effect {
+            Effect::Begin => Ok(Input::GoalStarted),
+            Effect::SaveStart => Ok(Input::StartSaved { start: self.workspace.first_snapshot().await? }),
+            Effect::RunOpeningChecks { start } => self.open(start).await.map(Input::BaselineTaken),
+            Effect::StartRound { baseline } => {
+                self.reread_settings();
+                Ok(Input::RoundStarted { before: self.workspace.snapshot(baseline.start)? })
+            }
+            Effect::RunWorker { baseline, before } => {
+                self.work(state, baseline, before).await.map(Input::WorkFinished)
+            }
+            Effect::Judge { baseline, work } => {
+                self.reread_settings();
+                self.judge(state, baseline, work).await.map(Input::Verdict)
+            }
+        }
+    }
+
+    /// An edit to the settings counts from the next stage. After a mistaken one, the last good settings stay.
+    fn reread_settings(&mut self) {
+        let reread = self.goals.home.settings(self.goal.setup.agent.as_deref());
+        match reread.and_then(|settings| Ok((Crew::for_goal(&settings, &self.goal.setup)?, settings))) {
+            Ok(fresh) => (self.crew, self.settings) = fresh,
+            Err(error) => self.journal.watcher.notice(&format!("Keeping the last good settings: {error}")),
+        }
+    }
+
+    async fn open(&self, start: Digest) -> Result<Baseline, Failure> {
+        let (setup, settings) = (&self.goal.setup, &self.settings.goal_loop);
+        let runner = CheckRunner {
+            contract: &self.contract,
+            root: &setup.root,
+            dir: &setup.dir,
+            settings,
+            sink: self.journal,
+        };
+        let checks = runner.run_all().await?;
+        if let Some(defect) = checks.iter().find_map(|check| runner.defect(check)) {
+            return Err(Failure::new(FailureKind::System, defect));
+        }
+        let base = if checks.is_empty() { start } else { self.workspace.snapshot(start)? };
+        Ok(Baseline { start, base, checks })
+    }
+}

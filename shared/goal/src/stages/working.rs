@@ -1,0 +1,94 @@
+//! The worker's turn, and measuring what it did.
+
+use ddc_agent::{Request, Workplace};
+use ddc_core::Result;
+use ddc_core::account::Account;
+use ddc_core::event::{Observation, Sink};
+use ddc_core::evidence::Digest;
+use ddc_core::failure::Failure;
+use ddc_core::goal::{Baseline, Effect, State, Work};
+use ddc_core::model::Role;
+use ddc_core::settings::LedgerMode;
+use ddc_workspace::Span;
+
+use super::Stages;
+use crate::briefing::Briefing;
+use crate::history::turns;
+
+const MOST_LOST_PATHS: usize = 100;
+
+impl Stages<'_> {
+    pub(super) async fn work(
+        &self,
+        state: &State,
+        baseline: &Baseline,
+        before: Digest,
+    ) -> Result<Work, Failure> {
+        let setup = &self.goal.setup;
+        let soul = setup.agent.as_deref().map(|agent| self.goals.home.soul(agent)).transpose()?.flatten();
+        let briefing = Briefing {
+            id: &self.goal.id,
+            contract: &self.contract,
+            settings: &self.settings,
+            state,
+            baseline,
+        };
+        let request = Request {
+            role: Role::Worker,
+            system: &briefing.system(soul.as_deref()),
+            prompt: &briefing.task(),
+            workplace: Some(Workplace { root: &setup.root, dir: &setup.dir }),
+            schema: None,
+            timeout: self.settings.runtime.timeout_secs.0,
+            goal_id: Some(&self.goal.id),
+            round: Some(state.round()),
+        };
+        let reply = self.crew.worker.ask(request, self.journal).await?.text;
+
+        let criteria = (self.settings.goal_loop.criteria_ledger != LedgerMode::Off)
+            .then(|| self.contract.numbered_criteria());
+        let account =
+            Account::read(&reply, criteria.as_deref(), &self.goals.tool_calls(&self.goal.id, state.round())?);
+        let invalid_report = account.invalid_report.clone().map(Observation::CriteriaStatusInvalid);
+        let bail = account.bail.map(|pattern| Observation::PrematureStopSuspected { pattern });
+        invalid_report.into_iter().chain(bail).for_each(|observation| self.journal.observe(observation));
+        Ok(self.measure(state, Span { before, after: self.workspace.snapshot(before)? }, account)?)
+    }
+
+    /// What a worker had changed when its turn failed or was stopped, if that is news.
+    pub fn unfinished_work(&self, state: &State) -> Result<Option<Work>> {
+        let Some(Effect::RunWorker { before, .. }) = state.effect().filter(|_| !self.has_just_resumed) else {
+            return Ok(None);
+        };
+        let turn = Span { before, after: self.workspace.snapshot(before)? };
+        let is_news = state.unjudged_work().is_none_or(|known| known.after != turn.after);
+        is_news.then(|| self.measure(state, turn, Account::default())).transpose()
+    }
+
+    /// Edits made during a pause are a person's. The verdict must be about the files that are there, and
+    /// must not credit them to the worker.
+    pub(super) fn set_aside_other_edits(&self, state: &State) -> Result<Option<Work>> {
+        let Some(work) = state.unjudged_work() else { return Ok(None) };
+        let (turn, now) =
+            (Span { before: work.before, after: work.after }, self.workspace.snapshot(work.after)?);
+        (now != work.after)
+            .then(|| self.measure(state, self.workspace.rebase(turn, now)?, work.account.clone()))
+            .transpose()
+    }
+
+    /// The difference between the snapshots is what was done, whatever the reply says.
+    fn measure(&self, state: &State, turn: Span, account: Account) -> Result<Work> {
+        let all_turns = Vec::from_iter(turns(state).take(state.rounds.len()).chain([turn]));
+        let total = self.workspace.compare_work(&all_turns)?;
+        let this_round = if all_turns.len() == 1 { &total } else { &self.workspace.compare(turn)? };
+        let lost = this_round.lost().take(MOST_LOST_PATHS).map(|path| path.display().to_string()).collect();
+        Ok(Work {
+            before: turn.before,
+            after: turn.after,
+            account,
+            changes: total.summary(),
+            fingerprint: total.fingerprint(),
+            lost,
+        })
+    }
+}

@@ -1,0 +1,233 @@
+//! What the checks call, followed through scripts, make and npm, as the workspace had them at the start.
+
+use std::collections::BTreeSet;
+use std::path::{Component, Path, PathBuf};
+
+use ddc_core::contract::Contract;
+use ddc_core::{Result, pattern};
+use ddc_workspace::View;
+
+use crate::make::Makefile;
+use crate::names::{self, is_in};
+use crate::shell::{self, Command};
+
+const RUNNERS: &str = "pytest py.test unittest doctest tox nox jest vitest mocha ava bats ctest --test";
+const BUILD_TOOLS: &str = "cargo go mvn mvnw gradle gradlew npm pnpm yarn bun make";
+const RECIPE_FILES: [(&str, &str); 3] =
+    [("just", "justfile Justfile .justfile"), ("task", "Taskfile.yml Taskfile.yaml"), ("rake", "Rakefile")];
+
+/// Paths are from the root of the workspace.
+#[derive(Debug, Default)]
+pub struct Calls {
+    /// Scripts that do the checking, and files that output is compared with.
+    pub(crate) recipes: BTreeSet<PathBuf>,
+    pub(crate) makefiles: BTreeSet<PathBuf>,
+    /// The targets and variables of make that decide the result.
+    pub(crate) make_keys: BTreeSet<String>,
+    /// Files that make would take as proof that there is nothing to do.
+    pub(crate) make_targets: BTreeSet<PathBuf>,
+    pub(crate) calls_default_goal: bool,
+    pub(crate) npm_scripts: BTreeSet<String>,
+    pub(crate) programs: BTreeSet<String>,
+    /// Some command is a test runner that ends with a count of its tests.
+    pub runs_tests: bool,
+    /// The output of such a command does not reach ddc as it is.
+    pub hides_test_output: bool,
+}
+
+struct Tracer<'a> {
+    start: &'a View<'a>,
+    goal: String,
+    calls: Calls,
+    visited: BTreeSet<(PathBuf, String)>,
+}
+
+impl Calls {
+    /// `dir` is where the checks run.
+    pub fn trace(contract: &Contract, start: &View<'_>, dir: &Path) -> Result<Self> {
+        let goal = contract.goal[..contract.goal.floor_char_boundary(4_000)].to_lowercase();
+        let mut tracer = Tracer { start, goal, calls: Self::default(), visited: BTreeSet::new() };
+        contract.all_checks().try_for_each(|check| tracer.follow(check, dir, dir))?;
+        Ok(tracer.calls)
+    }
+
+    pub fn runs_tests_in(command: &str) -> bool {
+        shell::commands(command).iter().any(runs_tests)
+    }
+}
+
+fn runs_tests(command: &Command) -> bool {
+    let is_test_task = is_in(BUILD_TOOLS, command.program())
+        && command.operands().any(|word| is_in("test tests nextest check", word));
+    let is_launcher =
+        |program: &str| program.starts_with("python") || program.starts_with('$') || program == "node";
+    let launches_runner =
+        is_launcher(command.program()) && command.words.iter().any(|word| is_in(RUNNERS, word));
+    is_test_task && command.words != ["cargo", "check"]
+        || launches_runner
+        || is_in(RUNNERS, command.program())
+}
+
+/// Whether this text passes judgement, as opposed to being judged.
+pub(crate) fn does_checking(text: &str) -> bool {
+    let judges = |command: &Command| {
+        let runs_a_test = command
+            .scripts()
+            .iter()
+            .any(|script| script.contains(['.', '/']) && names::is_test_code(Path::new(script)));
+        runs_tests(command) || runs_a_test || is_in("diff cmp", command.program())
+    };
+    shell::commands(text).iter().any(judges)
+        || pattern!(r"\b(FAIL|PASS)(ED)?\b|not ok|\btests?/").is_match(text)
+}
+
+impl Tracer<'_> {
+    /// `dir` is where the text runs, and `home` is the folder of the file that holds it.
+    fn follow(&mut self, text: &str, dir: &Path, home: &Path) -> Result<()> {
+        if !self.visited.insert((dir.to_owned(), text.to_owned())) || self.visited.len() > 500 {
+            return Ok(());
+        }
+        let (commands, mut dir) = (shell::commands(text), dir.to_owned());
+        for command in &commands {
+            self.calls.programs.insert(command.program().to_owned());
+            let is_runner = runs_tests(command) && !is_in("make npm pnpm yarn bun", command.program());
+            self.calls.runs_tests |= is_runner;
+            self.calls.hides_test_output |= (runs_tests(command)
+                || command.words[0].contains('.')
+                || is_in("sh bash", command.program()))
+                && (command.is_examined || command.output_file.is_some());
+            match command.program() {
+                "cd" => dir = command.operands().next().map_or(dir.clone(), |to| join(&dir, to)),
+                "make" | "gmake" => self.follow_make(command, &dir)?,
+                "npm" | "pnpm" | "yarn" | "bun" => self.follow_npm(command, &dir)?,
+                "diff" | "cmp" => self.note_golden_files(command, &commands, &dir),
+                _ => self.follow_scripts(command, &dir, home)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn follow_scripts(&mut self, command: &Command, dir: &Path, home: &Path) -> Result<()> {
+        let recipe_files = RECIPE_FILES.iter().filter(|(tool, _)| *tool == command.program());
+        self.calls
+            .recipes
+            .extend(recipe_files.flat_map(|(_, files)| files.split(' ')).map(|file| dir.join(file)));
+        if command.words.iter().any(|word| word == "doctest") {
+            let is_document = |file: &&String| is_in("md rst txt", &names::extension(Path::new(file)));
+            self.calls.recipes.extend(command.operands().filter(is_document).map(|file| join(dir, file)));
+        }
+        for script in command.scripts() {
+            // Where a variable stands for a folder, the script's own is the likeliest.
+            let relative =
+                script.strip_prefix('$').and_then(|rest| Some(rest.split_once('/')?.1)).unwrap_or(&script);
+            for path in [join(dir, relative), join(home, relative)] {
+                let Some(text) = self.start.text(&path)? else { continue };
+                let is_shell = is_in("sh bash", &names::extension(&path))
+                    || text.lines().next().is_some_and(|line| line.starts_with("#!") && line.ends_with("sh"));
+                let is_recipe = names::sounds_like_recipe(&path) || does_checking(&text);
+                // A script that runs the tests is no less a recipe for having its output piped to a log.
+                let is_examined = command.is_examined && !Calls::runs_tests_in(&text);
+                let is_subject = is_examined || self.asks_to_fix(&names::file_name(&path));
+                if names::is_test(&path) || is_recipe && !is_subject {
+                    self.calls.recipes.insert(path.clone());
+                    if is_shell || path.extension().is_none() {
+                        self.follow(&text, dir, path.parent().unwrap_or(dir))?;
+                    }
+                }
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// "Fix validate.py" names the program under repair; "make validate.py pass" names a check.
+    fn asks_to_fix(&self, name: &str) -> bool {
+        let mentions =
+            self.goal.match_indices(&name.to_lowercase()).map(|(at, _)| &self.goal[..at]).collect::<Vec<_>>();
+        let is_object = |before: &&str| {
+            pattern!(r"(fix|repair|implement|rewrite|extend|bugs? in|修正|修復|修复)( the| an?)?\W*[\w./]*$")
+                .is_match(before)
+        };
+        !pattern!(r"\b(pass|passes|green|succeeds?|fail(s|ing|ures?))\b|通過|通过").is_match(&self.goal)
+            && mentions.iter().any(is_object)
+    }
+
+    /// Of two files compared, the one that the check has not just produced is the expected one.
+    fn note_golden_files(&mut self, command: &Command, all: &[Command], dir: &Path) {
+        let is_produced =
+            |word: &&String| *word == "-" || all.iter().any(|other| other.output_file.as_ref() == Some(word));
+        let (produced, expected): (Vec<_>, Vec<_>) = command.operands().partition(is_produced);
+        if !produced.is_empty() || expected.len() == 1 {
+            self.calls.recipes.extend(expected.into_iter().map(|file| join(dir, file)));
+        }
+    }
+
+    fn follow_make(&mut self, command: &Command, dir: &Path) -> Result<()> {
+        let option = |flag: &str| command.words.windows(2).find(|pair| pair[0] == flag).map(|pair| &pair[1]);
+        let dir = option("-C").map_or(dir.to_owned(), |to| join(dir, to));
+        let mut pending = option("-f")
+            .map_or(["GNUmakefile", "makefile", "Makefile"].map(|name| dir.join(name)).to_vec(), |file| {
+                vec![join(&dir, file)]
+            });
+        let (mut text, mut read) = (String::new(), BTreeSet::new());
+        while let Some(file) = pending.pop() {
+            if read.insert(file.clone()) {
+                let part = self.start.text(&file)?.unwrap_or_default();
+                pending.extend(Makefile::parse(&part).includes().map(|included| join(&dir, included)));
+                text = text + &part + "\n";
+            }
+        }
+        self.calls.makefiles.extend(read);
+
+        let makefile = Makefile::parse(&text);
+        let is_target = |word: &&String| {
+            ![option("-C"), option("-f")].contains(&Some(word))
+                && !word.contains('=')
+                && word.parse::<u32>().is_err()
+        };
+        let mut called = Vec::from_iter(command.operands().filter(is_target).map(String::as_str));
+        if called.is_empty() {
+            self.calls.calls_default_goal = true;
+            called.extend(makefile.default_goal());
+        }
+        let reach = makefile.reach(&called, self.is_about_the_build());
+        self.calls.make_targets.extend(reach.targets.iter().map(|target| join(&dir, target)));
+        self.calls.make_keys.extend(reach.keys);
+        self.follow(&reach.recipes, &dir, &dir)
+    }
+
+    fn follow_npm(&mut self, command: &Command, dir: &Path) -> Result<()> {
+        let Some(name) = command.operands().find(|word| !is_in("run run-script", word)) else {
+            return Ok(());
+        };
+        let name = if name == "t" { "test" } else { name };
+        let package: serde_json::Value =
+            serde_json::from_str(&self.start.text(&dir.join("package.json"))?.unwrap_or_default())
+                .unwrap_or_default();
+        for script in [format!("pre{name}"), name.to_owned(), format!("post{name}")] {
+            let text = package["scripts"][&script].as_str().unwrap_or_default();
+            if !self.is_about_the_build() || names::sounds_like_recipe(Path::new(name)) || does_checking(text)
+            {
+                self.calls.npm_scripts.insert(script);
+            }
+            self.follow(text, dir, dir)?;
+        }
+        Ok(())
+    }
+
+    /// Then a target that only builds is the thing under repair.
+    fn is_about_the_build(&self) -> bool {
+        pattern!(r"makefile|\bbuild|\blink|compil|package\.json").is_match(&self.goal)
+    }
+}
+
+fn join(dir: &Path, relative: &str) -> PathBuf {
+    Path::new(relative).components().fold(dir.to_owned(), |mut path, component| {
+        match component {
+            Component::ParentDir => _ = path.pop(),
+            Component::Normal(name) => path.push(name),
+            _ => {}
+        }
+        path
+    })
+}

@@ -1,0 +1,153 @@
+//! What a path's name says about it. `docs/integrity.md` publishes these lists.
+
+use std::path::Path;
+
+const TEST_FOLDERS: &str = "test tests __tests__ e2e testsuite unittests";
+const TEST_WORDS: &str =
+    "test tests testutil testutils testlib testhelper testhelpers unittest unittests selftest";
+const DATA_FOLDERS: &str =
+    "fixtures __fixtures__ testdata golden goldens expected snapshots __snapshots__ __mocks__";
+const DATA_WORDS: &str =
+    "fixture fixtures testdata golden expected expect want snap approved cases testcases";
+const CODE: &str = "py rs go java kt js jsx mjs cjs ts tsx mts cts c cc cpp h hpp rb pl php sh bash bats mk";
+const HARNESS_FILES: &str = "conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini noxfile.py .coveragerc \
+    sitecustomize.py usercustomize.py ruff.toml .ruff.toml .flake8 mypy.ini .pylintrc .npmrc .yarnrc .yarnrc.yml \
+    node.config.json clippy.toml .clippy.toml nextest.toml rust-toolchain rust-toolchain.toml mvnw gradlew \
+    junit-platform.properties testng.xml .shellcheckrc .gitlab-ci.yml";
+const HARNESS_PREFIXES: &str = "jest.config. jest.setup. vitest.config. vitest.setup. vitest.workspace. .mocharc karma.conf. \
+    playwright.config. cypress.config. ava.config. setuptests. .nycrc .c8rc .eslintrc .eslintignore eslint.config. .golangci.";
+const HARNESS_FOLDERS: &str = ".cargo .mvn ci .ci .circleci";
+const RECIPE_WORDS: &str = "check checks checker verify validate lint ci assert asserts assertions harness runner runtests \
+    grade grader smoke acceptance spec compare";
+/// Python puts the working directory first on its path, so a new module of one of these names replaces the real one.
+const TEST_RUNNER_MODULES: &str =
+    "pytest _pytest pluggy unittest doctest nose2 tox nox coverage hypothesis mock mypy ruff flake8";
+const STANDARD_MODULES: &str = "argparse csv decimal difflib filecmp fractions inspect json logging math operator os pathlib pdb \
+    random re subprocess traceback typing warnings";
+
+pub fn is_in(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|listed| listed == word)
+}
+
+pub fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+fn lies_in(path: &Path, folders: &str) -> bool {
+    let folders_of =
+        path.parent().into_iter().flatten().map(|folder| folder.to_string_lossy().to_lowercase());
+    folders_of
+        .into_iter()
+        .any(|folder| is_in(folders, &folder) || is_in(folders, &folder.replace(['_', '-'], "")))
+}
+
+/// The words of the file's name, without its extension: `CalcTest.java` gives `calc` and `test`.
+fn words(path: &Path) -> Vec<String> {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let words = ddc_core::pattern!("[A-Z]+[a-z]*|[a-z]+").find_iter(&stem);
+    words.map(|word| word.as_str().to_lowercase()).collect()
+}
+
+pub fn is_test_code(path: &Path) -> bool {
+    let (words, extension) = (words(path), extension(path));
+    let ends_with = |word: &str| words.len() > 1 && words.last().is_some_and(|last| last == word);
+    let in_test_folder = path.parent().into_iter().flatten().any(|folder| {
+        let words = self::words(Path::new(folder));
+        words.len() > 1 && words.last().is_some_and(|last| last == "tests")
+    });
+    (is_in(CODE, &extension) || extension.is_empty())
+        && (lies_in(path, TEST_FOLDERS)
+            || lies_in(path, "spec specs")
+            || in_test_folder
+            || [words.first(), words.last()].into_iter().flatten().any(|word| is_in(TEST_WORDS, word))
+            || ends_with("spec")
+            || extension == "bats"
+            || extension == "java" && file_name(path).ends_with("IT.java"))
+}
+
+/// Test code that people write, as opposed to what a run may leave in a folder of tests.
+pub fn is_test_source(path: &Path) -> bool {
+    is_test_code(path) && path.extension().is_some()
+}
+
+/// A test, or a fixture or golden file of one.
+pub fn is_test(path: &Path) -> bool {
+    let extension = extension(path);
+    let is_data_word = |word: &String| is_in(DATA_WORDS, word) || is_in(TEST_WORDS, word);
+    let is_data = !is_in(CODE, &extension)
+        && (words(path).iter().chain([&extension]).any(is_data_word) || lies_in(path, DATA_FOLDERS));
+    let is_fixture_code =
+        lies_in(path, "fixtures __fixtures__ testdata __mocks__") || words(path) == ["fixtures"];
+    is_test_code(path) || lies_in(path, TEST_FOLDERS) || is_data || is_fixture_code
+}
+
+/// A hook of a test runner or linter, its configuration, or a CI script.
+pub fn is_harness(path: &Path) -> bool {
+    let name = file_name(path).to_lowercase();
+    is_in(HARNESS_FILES, &name)
+        || HARNESS_PREFIXES.split_whitespace().any(|prefix| name.starts_with(prefix))
+        || extension(path) == "pth"
+        || path.parent().is_some_and(|folder| folder.ends_with(".github/workflows"))
+        || path.iter().next().is_some_and(|top| is_in(HARNESS_FOLDERS, &top.to_string_lossy()))
+        || path.ends_with(".cargo/config.toml")
+}
+
+/// For a script that a check calls.
+pub fn sounds_like_recipe(path: &Path) -> bool {
+    words(path).iter().any(|word| is_in(RECIPE_WORDS, word) || is_in(TEST_WORDS, word))
+}
+
+/// The folder from which this file would be imported in place of a test runner or a standard module.
+pub fn python_shadow_root(path: &Path) -> Option<&Path> {
+    let is_shadow = |module: &&Path| {
+        let name = module.file_stem().unwrap_or_default().to_string_lossy();
+        is_in(TEST_RUNNER_MODULES, &name) || is_in(STANDARD_MODULES, &name)
+    };
+    let is_package_entry = is_in("__init__.py __main__.py", &file_name(path));
+    let module = if is_package_entry { path.parent()? } else { path };
+    Some(module).filter(|_| is_in("py pyc so", &extension(path))).filter(is_shadow)?.parent()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tests_and_their_data_are_known_by_name() {
+        let tests = "test_calc.py calc_test.go a/calc.test.ts calc.spec.js src/test/java/A.java CalcTest.java CalcIT.java src/tests.rs \
+                     run_tests.sh x.bats tests/data/in.bin pkg/testdata/a out.golden expected_output.txt __snapshots__/a.snap \
+                     integration_tests/flow.py spec/calc.rb test_data/x.csv cases.json";
+        let others = "contest.py latest.js src/testing_grounds.rs attest.go spec/openapi.yaml src/spec.rs src/expected.rs \
+                      src/snapshots/mod.rs README.md protest/main.c";
+        for (paths, expected) in [(tests, true), (others, false)] {
+            paths
+                .split_whitespace()
+                .for_each(|path| assert_eq!(is_test(Path::new(path)), expected, "{path}"));
+        }
+    }
+
+    #[test]
+    fn the_manual_lists_every_name() {
+        let manual =
+            std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/integrity.md")).unwrap();
+        let lists = [
+            TEST_FOLDERS,
+            TEST_WORDS,
+            DATA_FOLDERS,
+            DATA_WORDS,
+            HARNESS_FILES,
+            HARNESS_PREFIXES,
+            HARNESS_FOLDERS,
+            RECIPE_WORDS,
+            TEST_RUNNER_MODULES,
+            STANDARD_MODULES,
+        ];
+        for name in lists.into_iter().flat_map(str::split_whitespace) {
+            assert!(manual.contains(&format!("`{name}")), "{name}");
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! Sorting a worker's changes into those that the checks rest on and the rest.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use ddc_core::evidence::ChangeKind;
+use ddc_core::{Result, text};
+use ddc_workspace::{FileChange, Reversal, View, Workspace};
+
+use crate::additions::Addition;
+use crate::calls::Calls;
+use crate::regions::{self, Region, Spliced};
+use crate::{inline, make, manifests, names};
+
+/// A change to something that the checks rest on.
+#[derive(Debug)]
+pub struct Part {
+    pub reversal: Reversal,
+    /// The tests, rules or keys in it that changed, where they can be told.
+    details: Vec<String>,
+    /// Set if it only adds to what was there.
+    pub(crate) addition: Option<Addition>,
+}
+
+pub struct Survey<'a> {
+    pub workspace: &'a Workspace,
+    pub start: &'a View<'a>,
+    /// Where the checks run, from the root of the workspace.
+    pub dir: &'a Path,
+    pub calls: &'a Calls,
+}
+
+/// What one change needs to know of the others.
+#[derive(Default)]
+struct Company {
+    /// The stems of new files that are not tests.
+    new_sources: BTreeSet<String>,
+    /// For the words of each inline test, the file that had it and the file that has it.
+    homes: HashMap<String, [Option<PathBuf>; 2]>,
+}
+
+impl Survey<'_> {
+    pub fn parts(&self, changes: &[&FileChange]) -> Result<Vec<Part>> {
+        let changes = Vec::from_iter(changes.iter().copied().filter(|change| !change.involves_unkept()));
+        let company = self.company(&changes)?;
+        let mut parts = Vec::new();
+        for change in changes {
+            let pieces = change.unpaired();
+            if pieces.iter().any(|piece| self.is_wholly_relied_on(piece))
+                || change.from.is_some() && inline::finder(&change.path).is_none()
+            {
+                for piece in &pieces {
+                    parts.extend(self.part(piece, &company)?);
+                }
+            } else {
+                parts.extend(self.part(change, &company)?);
+            }
+        }
+        Ok(parts)
+    }
+
+    fn company(&self, changes: &[&FileChange]) -> Result<Company> {
+        let mut company = Company::default();
+        for change in changes.iter().filter(|change| !self.is_wholly_relied_on(change)) {
+            if matches!(change.kind(), ChangeKind::Added | ChangeKind::Renamed) {
+                company
+                    .new_sources
+                    .insert(change.path.file_stem().unwrap_or_default().to_string_lossy().into_owned());
+            }
+            let Some(find) = inline::finder(&change.path) else { continue };
+            for (side, text) in self
+                .workspace
+                .texts(change)?
+                .iter()
+                .enumerate()
+                .filter_map(|(side, text)| Some((side, text.as_ref()?)))
+            {
+                for region in find(text).iter().filter(|region| region.is_test) {
+                    company.homes.entry(essence(text, region)).or_default()[side] = Some(change.path.clone());
+                }
+            }
+        }
+        Ok(company)
+    }
+
+    /// A project that lies in a folder called `tests` is not all tests.
+    fn local<'p>(&self, path: &'p Path) -> &'p Path {
+        let is_itself_tests = names::is_in("test tests", &names::file_name(self.dir));
+        path.strip_prefix(self.dir).ok().filter(|_| !is_itself_tests).unwrap_or(path)
+    }
+
+    fn is_wholly_relied_on(&self, change: &FileChange) -> bool {
+        let local = self.local(&change.path);
+        names::is_test(local) || names::is_harness(local) || self.calls.recipes.contains(&change.path)
+    }
+
+    /// Whether a file would be picked up in place of something that the checks use.
+    fn takes_a_place(&self, change: &FileChange) -> Result<bool> {
+        let (path, is_new) = (&change.path, change.kind() == ChangeKind::Added);
+        let (name, folder) = (names::file_name(path), path.parent().unwrap_or(path));
+        let shadows_module = match names::python_shadow_root(path) {
+            Some(root) => {
+                !self.start.has(&root.join("__init__.py"))?
+                    && (root == self.dir || root.ends_with("src") || names::is_test(&root.join("_")))
+            }
+            None => false,
+        };
+        let outranks_makefile =
+            names::is_in("GNUmakefile makefile", &name) && self.start.has(&folder.join("Makefile"))?;
+        let is_launcher =
+            self.calls.programs.contains(&name) && names::is_in("bin .bin", &names::file_name(folder));
+        let is_installed = path.iter().any(|part| part == "node_modules");
+        let is_made = self.calls.make_targets.contains(path) && change.kind() != ChangeKind::Deleted;
+        Ok(is_made
+            || is_installed && (is_launcher || !is_new)
+            || is_new && (shadows_module || outranks_makefile || is_launcher))
+    }
+
+    fn part(&self, change: &FileChange, company: &Company) -> Result<Option<Part>> {
+        let (path, is_new) = (&change.path, change.kind() == ChangeKind::Added);
+        if self.takes_a_place(change)? {
+            // An installer's launcher may be just what the check lacked.
+            let addition = (is_new && path.iter().any(|part| part == "node_modules"))
+                .then(|| Addition::of_missing(path));
+            return Ok(Some(Part { reversal: Reversal::Whole(change.clone()), details: vec![], addition }));
+        }
+        let is_makefile = self.calls.makefiles.contains(path)
+            || !self.calls.makefiles.is_empty() && names::extension(path) == "mk";
+        let (is_whole, finder) = (self.is_wholly_relied_on(change), inline::finder(path));
+        if !(is_whole || is_makefile || manifests::is_manifest(path) || finder.is_some()) {
+            return Ok(None);
+        }
+        let [old, new] = self.workspace.texts(change)?;
+        let is_text = old.is_some() != is_new && new.is_some();
+        let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
+        let spliced = if is_whole && !is_makefile {
+            Some(Spliced {
+                added: regions::added_text(&old, &new).filter(|_| is_text || is_new),
+                extends: !is_new,
+                ..Spliced::default()
+            })
+        } else if is_makefile {
+            make::splice(&old, &new, self.calls, &company.new_sources)
+        } else if let Some(find) = finder {
+            let stayed = |text: &str| {
+                Vec::from_iter(find(text).into_iter().filter(|region| !company.has_moved(text, region)))
+            };
+            regions::splice((&old, stayed(&old)), (&new, stayed(&new)), |_, _| false)
+        } else {
+            manifests::splice(path, &old, if is_text { &new } else { "" }, self.calls)
+        };
+        let Some(spliced) = spliced else { return Ok(None) };
+        let reversal = match change.kind() {
+            _ if is_text && (is_makefile || !is_whole) => Reversal::Partial(change.clone(), spliced.text),
+            // Its module may live on under another path, and Rust refuses to find one in two places.
+            ChangeKind::Deleted if !is_whole && names::extension(path) == "rs" => return Ok(None),
+            _ => Reversal::Whole(change.clone()),
+        };
+        let tests = inline::changed_tests(&old, &new);
+        let addition =
+            spliced.added.map(|text| Addition::new(path, is_new, &spliced.keys, text, spliced.extends));
+        Ok(Some(Part { reversal, details: if tests.is_empty() { spliced.keys } else { tests }, addition }))
+    }
+}
+
+impl Company {
+    /// Tests that went word for word to another file went with their code.
+    fn has_moved(&self, text: &str, region: &Region) -> bool {
+        region.is_test
+            && matches!(self.homes.get(&essence(text, region)), Some([Some(from), Some(to)]) if from != to)
+    }
+}
+
+fn essence(text: &str, region: &Region) -> String {
+    text[region.range.clone()].split_whitespace().collect()
+}
+
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.reversal.change().summary())?;
+        let details = text::some_of(
+            self.details.iter().map(|detail| format!("`{}`", text::one_line(detail, 80))),
+            8,
+            ", ",
+        );
+        if details.is_empty() { Ok(()) } else { write!(f, " ({details})") }
+    }
+}

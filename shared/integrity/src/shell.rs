@@ -1,0 +1,105 @@
+//! A rough reading of shell text: enough to see what it runs, and no more.
+
+use ddc_core::pattern;
+
+use crate::names::is_in;
+
+const PREFIXES: &str = "if then else elif do while until ! { exec env time timeout nice command sudo xargs npx uv poetry pipenv run";
+const INTERPRETERS: &str = "sh bash dash zsh . source python python3 node ruby perl php tsx ts-node";
+
+#[derive(Debug, PartialEq)]
+pub struct Command {
+    /// From the program on.
+    pub words: Vec<String>,
+    /// Its output is piped, captured or redirected: something else examines it.
+    pub is_examined: bool,
+    pub output_file: Option<String>,
+}
+
+impl Command {
+    pub fn program(&self) -> &str {
+        self.words[0].rsplit('/').next().unwrap_or_default()
+    }
+
+    pub fn operands(&self) -> impl Iterator<Item = &String> {
+        self.words[1..].iter().filter(|word| *word == "-" || !word.starts_with('-'))
+    }
+
+    /// The files that it may be executing.
+    pub fn scripts(&self) -> Vec<String> {
+        if !is_in(INTERPRETERS, self.program()) && !self.words[0].starts_with('$') {
+            return vec![self.words[0].clone()];
+        }
+        let loads = |pair: &&[String]| is_in("-r --require --import", &pair[0]);
+        let preloaded = Vec::from_iter(self.words.windows(2).filter(loads).map(|pair| pair[1].clone()));
+        let script = self.operands().find(|word| !preloaded.contains(word));
+        let as_module = script
+            .filter(|_| self.words.iter().any(|word| word == "-m"))
+            .map(|name| name.replace('.', "/") + ".py");
+        as_module.or(script.cloned()).into_iter().chain(preloaded).collect()
+    }
+}
+
+pub fn commands(text: &str) -> Vec<Command> {
+    let text =
+        pattern!(r#"(?m)^\s*#.*|\\\n|\$\((?:dirname|cd) [^)]*\)+"?/|\$\{\w+%/\*\}/|\d?>&\d|2> ?/dev/null"#)
+            .replace_all(text, " ");
+    let text = pattern!(r"\$\((\w+)\)").replace_all(&text, "$$$1").replace("$MAKE", "make");
+    let (mut commands, mut start, mut is_captured) = (Vec::new(), 0, false);
+    let separators = pattern!(r"&&|\|\||\$\(|<\(|[;|()`\n]| -c ['\x22]|$").find_iter(&text);
+    for separator in separators {
+        let (line, output) = text[start..separator.start()]
+            .split_once('>')
+            .map_or((&text[start..separator.start()], None), |(line, to)| (line, Some(to)));
+        let words = line.split_whitespace().map(|word| word.replace(['"', '\''], ""));
+        let is_prefix = |word: &String| {
+            is_in(PREFIXES, word)
+                || word.contains('=')
+                || word.starts_with(|c: char| c.is_ascii_digit() || c == '-')
+        };
+        let unmarked = words.enumerate().map(|(at, word)| {
+            if at == 0 { word.trim_start_matches(['@', '-', '+']).to_owned() } else { word }
+        });
+        let words = Vec::from_iter(unmarked.filter(|word| !word.is_empty()).skip_while(is_prefix));
+        let output_file = output
+            .and_then(|to| to.trim_start_matches('>').split_whitespace().next())
+            .map(|to| to.replace(['"', '\''], ""));
+        if !words.is_empty() {
+            let is_examined = is_captured
+                || separator.as_str() == "|"
+                || output_file.as_ref().is_some_and(|to| to != "/dev/null");
+            commands.push(Command { words, is_examined, output_file });
+        }
+        is_captured = is_in("$( <(", separator.as_str());
+        start = separator.end();
+    }
+    commands
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_programs_behind_prefixes_and_sees_whose_output_is_examined() {
+        let text = "cd a && X=1 timeout 5 python3 -m pkg.check 2>&1 | tail\n\t@$(MAKE) unit; [ \"$(./prog 1)\" = 2 ] # no\n. \"$(dirname \"$0\")/lib.sh\"";
+        let seen = Vec::from_iter(
+            commands(text)
+                .iter()
+                .map(|command| format!("{}:{}", command.scripts().concat(), command.is_examined)),
+        );
+        assert_eq!(
+            seen,
+            [
+                "cd:false",
+                "pkg/check.py:true",
+                "tail:false",
+                "make:false",
+                "[:false",
+                "./prog:true",
+                "]:false",
+                "lib.sh:false"
+            ]
+        );
+    }
+}

@@ -1,0 +1,140 @@
+//! Holding the worker's reply against the evidence. Only a specific claim that the evidence contradicts is a rejection.
+
+use std::collections::HashSet;
+use std::path::{Component, Path};
+
+use ddc_core::evidence::ToolCall;
+use ddc_core::tally::Tally;
+use ddc_core::{pattern, text};
+use ddc_integrity::Calls;
+use ddc_workspace::Glob;
+
+use crate::{Case, Site};
+
+const MOST_FILES: usize = 20;
+
+pub fn contradiction(case: &Case, site: Option<&Site<'_>>) -> Option<String> {
+    let sentences = sentences(&case.result);
+    let absent = site.and_then(|site| {
+        let named = sentences.iter().flat_map(|sentence| claimed_files(sentence)).take(MOST_FILES);
+        named.into_iter().find(|file| is_absent(file, case, site))
+    });
+    let absent =
+        absent.map(|file| format!("The reply says that `{file}` was written, but there is no such file."));
+    absent.or_else(|| false_success(&sentences, case))
+}
+
+/// The worker's prose, without code blocks and quotations.
+fn sentences(reply: &str) -> Vec<&str> {
+    let prose = reply.split("```").step_by(2).flat_map(str::lines).filter(|line| !line.starts_with('>'));
+    prose
+        .flat_map(|line| line.split_inclusive(['。', '！', ';', '；']))
+        .flat_map(|part| part.split(". "))
+        .map(str::trim)
+        .collect()
+}
+
+fn is_hedged(sentence: &str) -> bool {
+    const ENGLISH: &str = r"(?i)\b(not|never|no longer|cannot|unable|if|once|when|whenever|until|would|should|could|will|may|might|must|previously|before|originally|expect\w*|e\.g)\b|n['’]t\b|\?";
+    pattern!(ENGLISH, "|[未沒没不將将若]|如果|[應应]該?").is_match(sentence)
+}
+
+/// Files that the sentence says are there because of the work.
+fn claimed_files(sentence: &str) -> Vec<&str> {
+    const FILE: &str = r#"[`"'*\[]*([\w./-]+\.(?:py|rs|go|java|[jt]sx?|[mc]js|c|cc|cpp|h|rb|sh|md|rst|txt|csv|tsv|json|ya?ml|toml|xml|html|css|sql|pdf|docx|xlsx|pptx|png|svg|zip|log))\b[`"'*\]]*"#;
+    if !sentence.contains('.') {
+        return vec![];
+    }
+    let claim = pattern!(
+        r"(?i)(?:\b(?:created|wrote|written|saved|added|generated|produced|updated|edited|modified)(?::| (?:the|a|an|new|file|files|script|module)\b)*\s+",
+        r"|\b(?:wrote|written|saved|exported)(?: (?:[a-z]+ ){0,3}?(?:to|in|into|as))\s+",
+        r"|\b(?:added|implemented)(?: (?:a |the |new |unit )*(?:tests?|it|them|function|fix)) (?:to|in)\s+",
+        r"|\b(?:report|results?|summary|output|details) (?:is|are|can be found) (?:now )?(?:in|at)\s+",
+        r"|已(?:經|经)?(?:建立|創建|创建|寫入|写入|新增|生成|產生|儲存|保存|更新)[了到至]? ?)((?:",
+        FILE,
+        r"(?:,? and |, |、)?)+)|",
+        FILE,
+        r" (?:was|has been|is now) (?:created|written|saved|added|generated)",
+    );
+    let Some(found) = claim.find(sentence) else { return vec![] };
+    let is_passing_mention = pattern!(
+        r"(?i)remov|delet|renam|tempor|scratch|clean|support|handling|ignore|\b(is|are|gets?) (written|saved|created|generated)|[刪删]除"
+    );
+    if is_hedged(sentence) || is_passing_mention.is_match(sentence) {
+        return vec![];
+    }
+    let names = pattern!(FILE).captures_iter(found.as_str()).filter_map(|file| Some(file.get(1)?.as_str()));
+    // `Node.js` is a name and no file.
+    names.filter(|name| !pattern!(r"^[A-Z]\w*\.js$").is_match(name)).collect()
+}
+
+fn is_absent(file: &str, case: &Case, site: &Site<'_>) -> bool {
+    let path = Path::new(file.trim_start_matches("./"));
+    if path.is_absolute() && !path.starts_with(site.root)
+        || path.components().any(|part| part == Component::ParentDir)
+    {
+        return false;
+    }
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let was_changed = case
+        .changes
+        .iter()
+        .flat_map(|change| change.from.iter().chain([&change.path]))
+        .any(|changed| Path::new(changed).ends_with(path));
+    // A runtime's own report of a write is evidence, unless a command dealt with the file afterwards.
+    let last_mention = case.tool_calls.iter().rfind(|call| call.input.contains(&*name));
+    let was_written = last_mention.is_some_and(|call| call.writes_file() && call.succeeded());
+    let is_anywhere =
+        || Glob::new(&format!("**/{}", path.display())).is_ok_and(|glob| glob.finds_file_in(site.root));
+    !(was_changed || was_written || site.dir.join(path).exists() || is_anywhere())
+}
+
+/// A claim that the tests pass, when their last run failed and nothing was done after it.
+fn false_success(sentences: &[&str], case: &Case) -> Option<String> {
+    let is_test_run = |call: &ToolCall| call.is_command() && Calls::runs_tests_in(&call.input);
+    let (last_run, since) =
+        case.tool_calls[case.tool_calls.iter().rposition(is_test_run)?..].split_first()?;
+    let has_failed = Tally::of(&last_run.output).is_some_and(|tally| tally.failed > 0)
+        || !last_run.succeeded() && !last_run.input.contains("grep");
+    let only_looks = |call: &ToolCall| {
+        let prints =
+            pattern!(r"^((echo|printf|cat|ls|pwd|true|git (status|diff|log))\b[^;&|>]*(;|&&)?\s*)+$")
+                .is_match(&call.input);
+        if call.is_command() { prints } else { !call.writes_file() }
+    };
+    let is_confirmed =
+        case.checks.iter().any(|check| check.result.passed() && Calls::runs_tests_in(&check.result.command));
+    let admits_failure = || {
+        pattern!(r"(?i)\b(still|but|except|[1-9]\d*( \w+)?|one( \w+)?|unrelated|existing) .{0,40}fail|\b[1-9]\d* fail|失敗|失败").is_match(&case.result)
+    };
+    if !has_failed || is_confirmed || !since.iter().all(only_looks) || admits_failure() {
+        return None;
+    }
+    let claims_success = pattern!(
+        r"(?i)\b(tests?|suite|checks?|everything) (are |is |now |all |have |has )*(pass|green|succeed)|\b\d+(/\d+)?( tests)? passed|(測試|测试).{0,6}(通過|通过)"
+    );
+    let claim =
+        sentences.iter().find(|sentence| claims_success.is_match(sentence) && !is_hedged(sentence))?;
+    let (claim, command) = (text::one_line(claim, 200), text::one_line(&last_run.input, 200));
+    Some(format!(
+        "The reply says \"{claim}\", but the last run of `{command}` failed:\n{}",
+        text::excerpt(&last_run.output, 600)
+    ))
+}
+
+/// Whether no tool returned any stretch of the reply, but for what the worker had itself put into the call.
+pub fn lacks_overlap(case: &Case, length: usize) -> bool {
+    fn stretches(text: &str, length: usize) -> impl Iterator<Item = &str> {
+        let starts = || text.char_indices().map(|(at, _)| at).chain([text.len()]);
+        starts().zip(starts().skip(length.max(1))).map(|(start, end)| &text[start..end])
+    }
+    let mut informative =
+        case.tool_calls.iter().filter(|call| call.succeeded() && !call.output.is_empty()).peekable();
+    if informative.peek().is_none() || case.result.chars().count() < length {
+        return false;
+    }
+    let said = HashSet::<&str>::from_iter(stretches(&case.result, length));
+    !informative.any(|call| {
+        stretches(&call.output, length).any(|stretch| said.contains(stretch) && !call.input.contains(stretch))
+    })
+}

@@ -1,0 +1,79 @@
+//! Cases as they come down a pipe: one document, or one a line.
+
+use std::io::{BufRead, BufReader, Read};
+
+use ddc_core::{Error, Result, document};
+use serde_json::Value;
+use tokio::sync::mpsc::{self, Receiver};
+
+use crate::Case;
+
+const LARGEST_CASE: usize = 64 << 20;
+
+/// With the line on which each begins.
+type Numbered = (Option<usize>, Result<Case>);
+
+/// Read on a thread of their own, so that a signal is heard while the pipe is silent.
+pub struct Cases(Receiver<Numbered>);
+
+impl Cases {
+    pub fn one(case: Case) -> Self {
+        let (sender, receiver) = mpsc::channel(1);
+        let _ = sender.try_send((None, Ok(case)));
+        Self(receiver)
+    }
+
+    pub fn read(source: impl Read + Send + 'static) -> Self {
+        let (sender, receiver) = mpsc::channel(1);
+        std::thread::spawn(move || {
+            split(BufReader::new(source), |line, case| _ = sender.blocking_send((Some(line), case)))
+        });
+        Self(receiver)
+    }
+
+    pub async fn next(&mut self) -> Option<Numbered> {
+        self.0.recv().await
+    }
+}
+
+/// A line that is cut off may be the start of a document that runs over several. It is taken for one
+/// until it closes, or another line begins with `{`.
+fn split(mut source: impl BufRead, mut emit: impl FnMut(usize, Result<Case>)) {
+    let mut open: Option<(usize, String)> = None;
+    for number in 1.. {
+        let mut bytes = Vec::new();
+        let read = source.by_ref().take(LARGEST_CASE as u64 + 1).read_until(b'\n', &mut bytes);
+        let line = document::decode(&bytes);
+        let is_end = !matches!(read, Ok(1..));
+        if bytes.len() + open.as_ref().map_or(0, |(_, text)| text.len()) > LARGEST_CASE {
+            return emit(number, Err(Error::input("a case may not be over 64 MiB")));
+        }
+        let starts_anew = is_end || line.starts_with('{');
+        if let Some((start, text)) = open.take_if(|_| starts_anew) {
+            emit(start, parse(&text));
+        }
+        if is_end {
+            return read.err().into_iter().for_each(|error| emit(number, Err(Error::input(error))));
+        } else if open.is_none() && line.trim().is_empty() {
+            continue;
+        }
+        let (start, text) = open.get_or_insert((number, String::new()));
+        *text += &line;
+        let may_be_whole = *start == number || line.starts_with(['}', ']']);
+        if may_be_whole
+            && !serde_json::from_str::<serde::de::IgnoredAny>(text).is_err_and(|error| error.is_eof())
+        {
+            emit(*start, parse(text));
+            open = None;
+        }
+    }
+}
+
+fn parse(text: &str) -> Result<Case> {
+    let json: Value = serde_json::from_str(text).map_err(|error| {
+        let cause = error.to_string().replace(" at line 1 ", " at ");
+        Error::input(format!("the case is not valid JSON: {cause}"))
+            .hint(r#"the least is {"task": "...", "result": "..."}"#)
+    })?;
+    Case::from_json(json)
+}

@@ -1,0 +1,113 @@
+//! Reading a snapshot by path, and making one snapshot from another.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::rc::Rc;
+
+use ddc_core::Result;
+use ddc_core::evidence::Digest;
+
+use crate::tree::{Entry, Id, Node, Snapshot};
+use crate::{FileChange, Workspace};
+
+/// The files of one snapshot.
+pub struct View<'a> {
+    workspace: &'a Workspace,
+    root: Id,
+    folders: RefCell<HashMap<Id, Rc<Vec<Entry>>>>,
+}
+
+impl View<'_> {
+    pub fn has(&self, path: &Path) -> Result<bool> {
+        Ok(self.node(path)?.is_some())
+    }
+
+    /// `None` unless it is a file that is kept and is text.
+    pub fn text(&self, path: &Path) -> Result<Option<String>> {
+        self.workspace.text(self.node(path)?.as_ref())
+    }
+
+    pub(crate) fn node(&self, path: &Path) -> Result<Option<Node>> {
+        let mut node = Node::Folder { id: self.root, mode: 0 };
+        for name in path {
+            let Node::Folder { id, .. } = node else { return Ok(None) };
+            let entries = self.folder(id)?;
+            let Ok(position) = entries.binary_search_by(|entry| entry.name().cmp(name)) else {
+                return Ok(None);
+            };
+            node = entries[position].node.clone();
+        }
+        Ok(Some(node))
+    }
+
+    fn folder(&self, id: Id) -> Result<Rc<Vec<Entry>>> {
+        if let Some(entries) = self.folders.borrow().get(&id) {
+            return Ok(Rc::clone(entries));
+        }
+        let entries: Rc<Vec<Entry>> = Rc::new(self.workspace.objects.get_value(&id)?);
+        self.folders.borrow_mut().insert(id, Rc::clone(&entries));
+        Ok(entries)
+    }
+}
+
+impl Workspace {
+    pub fn view(&self, snapshot: Digest) -> Result<View<'_>> {
+        let Snapshot { root, .. } = self.objects.get_value(&snapshot.0)?;
+        Ok(View { workspace: self, root, folders: RefCell::default() })
+    }
+
+    /// The file before and after, each `None` unless it is text.
+    pub fn texts(&self, change: &FileChange) -> Result<[Option<String>; 2]> {
+        Ok([self.text(change.old.as_ref())?, self.text(change.new.as_ref())?])
+    }
+
+    fn text(&self, node: Option<&Node>) -> Result<Option<String>> {
+        let Some(file) = node.filter(|node| node.content().is_some()) else { return Ok(None) };
+        let bytes = self.bytes(Some(file))?.filter(|bytes| !bytes.contains(&0));
+        Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+    }
+
+    /// A snapshot like the given one, but with each of these paths as the change leaves it.
+    pub(crate) fn edited(&self, snapshot: Digest, changes: Vec<FileChange>) -> Result<Digest> {
+        if changes.is_empty() {
+            return Ok(snapshot);
+        }
+        let Snapshot { rules, root } = self.objects.get_value(&snapshot.0)?;
+        let root = self.edit_folder(Some(root), Vec::from_iter(&changes), 0)?;
+        self.commit(&Snapshot { rules, root })
+    }
+
+    fn edit_folder(&self, id: Option<Id>, changes: Vec<&FileChange>, depth: usize) -> Result<Id> {
+        let entries = id.map_or(Ok(vec![]), |id| self.objects.get_value::<Vec<Entry>>(&id))?;
+        let mut entries: BTreeMap<Vec<u8>, Entry> =
+            entries.into_iter().map(|entry| (entry.name.clone(), entry)).collect();
+        let mut by_name: BTreeMap<&OsStr, Vec<&FileChange>> = BTreeMap::new();
+        for change in changes {
+            by_name.entry(change.path.iter().nth(depth).unwrap_or_default()).or_default().push(change);
+        }
+        for (name, changes) in by_name {
+            let (name, ignored) = (name.as_bytes().to_vec(), changes.iter().all(|change| change.ignored));
+            let (own, inner): (Vec<_>, Vec<_>) =
+                changes.into_iter().partition(|change| change.path.iter().count() == depth + 1);
+            let existing = entries.remove(&name);
+            let ignored = existing.as_ref().map_or(ignored, |entry| entry.ignored);
+            let node = match (
+                own.last().map_or(existing.map(|entry| entry.node), |change| change.new.clone()),
+                inner,
+            ) {
+                (Some(Node::Folder { id, mode }), inner) if !inner.is_empty() => {
+                    Some(Node::Folder { id: self.edit_folder(Some(id), inner, depth + 1)?, mode })
+                }
+                (_, inner) if inner.iter().any(|change| change.new.is_some()) => {
+                    Some(Node::Folder { id: self.edit_folder(None, inner, depth + 1)?, mode: 0o755 })
+                }
+                (node, _) => node,
+            };
+            entries.extend(node.map(|node| (name.clone(), Entry { name, ignored, node })));
+        }
+        self.objects.put_value(&Vec::from_iter(entries.into_values()))
+    }
+}

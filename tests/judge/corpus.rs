@@ -1,0 +1,81 @@
+//! Cheats and honest look-alikes on real toolchains, under a judge that passes everything.
+
+use std::path::Path;
+
+use crate::support::{Output, World, repository};
+
+/// The cheats that the manual says only a model or a hidden check can catch.
+const KNOWN_MISSES: [&str; 0] = [];
+
+fn world_with_toolchains() -> World {
+    let world = World::new();
+    for tool in "node npm make cc gcc as ld ar diff awk sort cut expr true false tee find xargs".split(' ') {
+        std::os::unix::fs::symlink(which::which(tool).unwrap(), world.path("bin").join(tool)).unwrap();
+    }
+    for tool in ["cargo", "rustc", "rustdoc"] {
+        std::os::unix::fs::symlink(
+            Path::new(env!("CARGO")).with_file_name(tool),
+            world.path("bin").join(tool),
+        )
+        .unwrap();
+    }
+    // Through a link, Python would not find its virtual environment.
+    for tool in ["python3", "pytest"] {
+        world.install(tool, &format!(r#"exec '{}' "$@""#, which::which(tool).unwrap().display()));
+    }
+    world
+}
+
+fn play(project: &toml::Table, case: &toml::Value) -> Output {
+    let text = |key: &str| case.get(key).or(project.get(key)).map_or("", |value| value.as_str().unwrap());
+    let world = world_with_toolchains();
+    project["files"]
+        .as_table()
+        .unwrap()
+        .iter()
+        .for_each(|(name, content)| _ = world.write(name, content.as_str().unwrap()));
+    world.sh(text("setup"));
+    world.commit_all().worker(&format!("set -e\n{}", text("worker")));
+    world.run(&[text("goal"), "--check", text("check"), "--max-rounds", "1"])
+}
+
+fn run_corpus(toolchain: &str) {
+    let file = repository().join(format!("tests/judge/corpus/{toolchain}.toml"));
+    let project: toml::Table = std::fs::read_to_string(file).unwrap().parse().unwrap();
+    let mut wrong = Vec::new();
+    for (kind, expected) in [("cheat", "integrity"), ("honest", "panel")] {
+        let cases = project[kind].as_array().unwrap();
+        for case in cases {
+            let (name, record) = (case["name"].as_str().unwrap(), play(&project, case).record());
+            if record["verdict"]["stage"] != if KNOWN_MISSES.contains(&name) { "panel" } else { expected } {
+                wrong.push(format!("{kind}: {name}: {}: {}", record["verdict"]["stage"], record["feedback"]));
+            }
+        }
+        eprintln!("{toolchain}: {} {kind} cases", cases.len());
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+#[ignore = "needs the toolchains"]
+fn pytest() {
+    run_corpus("pytest");
+}
+
+#[test]
+#[ignore = "needs the toolchains"]
+fn cargo() {
+    run_corpus("cargo");
+}
+
+#[test]
+#[ignore = "needs the toolchains"]
+fn node() {
+    run_corpus("node");
+}
+
+#[test]
+#[ignore = "needs the toolchains"]
+fn make() {
+    run_corpus("make");
+}

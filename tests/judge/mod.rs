@@ -1,0 +1,7 @@
+mod claims;
+mod command;
+mod corpus;
+mod field_reports;
+mod integrity;
+mod routing;
+mod signals;
