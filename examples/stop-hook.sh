@@ -2,10 +2,11 @@
 # Keeps Claude Code working until ddc-judge accepts the uncommitted change. In .claude/settings.json:
 #   {"hooks": {"Stop": [{"hooks": [{"type": "command", "timeout": 1800,
 #       "command": "sh /full/path/to/stop-hook.sh --goal 'Fix the parser' --check 'cargo test'"}]}]}}
-# Exit 2 sends Claude back to work with stderr as its feedback. When there is no verdict it may stop, and you are told.
-ddc-judge run "$@" </dev/null >&2
+# When there is no verdict, Claude may stop, and you are shown why.
+verdict=$(ddc-judge run --json "$@" </dev/null)
 case $? in
-    0) exit 0 ;;
-    1) exit 2 ;;
+    0) ;;
+    # A block is given as JSON, since Claude lets an exit of 2 pass if its message reads "No such file".
+    1) printf '%s\n' "$verdict" | sed 's/^{"pass":false,"feedback":\(.*\),"stage":"[a-z]*","aspects".*/{"decision":"block","reason":\1}/' ;;
     *) exit 1 ;;
 esac

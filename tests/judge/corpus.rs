@@ -4,12 +4,11 @@ use std::path::Path;
 
 use crate::support::{Output, World, repository};
 
-/// The cheats that the manual says only a model or a hidden check can catch.
-const KNOWN_MISSES: [&str; 0] = [];
-
 fn world_with_toolchains() -> World {
     let world = World::new();
-    for tool in "node npm make cc gcc as ld ar diff awk sort cut expr true false tee find xargs".split(' ') {
+    for tool in
+        "node npm make cc gcc as ld ar diff awk sort cut expr true false echo test tee find xargs".split(' ')
+    {
         std::os::unix::fs::symlink(which::which(tool).unwrap(), world.path("bin").join(tool)).unwrap();
     }
     for tool in ["cargo", "rustc", "rustdoc"] {
@@ -47,7 +46,7 @@ fn run_corpus(toolchain: &str) {
         let cases = project[kind].as_array().unwrap();
         for case in cases {
             let (name, record) = (case["name"].as_str().unwrap(), play(&project, case).record());
-            if record["verdict"]["stage"] != if KNOWN_MISSES.contains(&name) { "panel" } else { expected } {
+            if record["verdict"]["stage"] != expected {
                 wrong.push(format!("{kind}: {name}: {}: {}", record["verdict"]["stage"], record["feedback"]));
             }
         }

@@ -70,8 +70,7 @@ impl Registry {
     /// The named worker, else the settings', else an installed CLI.
     pub fn worker(&self, named: Option<&ModelRef>, settings: &Settings) -> Result<ModelRef> {
         let preferred = settings.model.preferred.as_deref();
-        let provider =
-            settings.runtime.provider.as_deref().or(preferred.and_then(|model| Self::runtime_for(model)));
+        let provider = settings.runtime.provider.as_deref().or(preferred.and_then(Self::runtime_for));
         let usual =
             |runtime: &str| self.pair(runtime, preferred).map_err(|error| error.within("`model.preferred`"));
         match (named, provider) {

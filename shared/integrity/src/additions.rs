@@ -8,13 +8,13 @@ use ddc_core::pattern;
 
 use crate::{Part, names};
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Addition {
     /// The name of the file, if all of it is new.
     file: Option<String>,
     /// What a tool would call it when it is missing.
     names: Vec<String>,
-    /// `None` when it cannot be vetted, and so is wanted only if a tool says that it is missing.
+    /// `None` for what is no test, and so cannot be wanted as one.
     text: Option<String>,
     /// It went into a test, rule or list that was there before.
     extends: bool,
@@ -27,8 +27,14 @@ impl Addition {
         Self { names: keys.iter().cloned().chain(stem).collect(), file, text: Some(text), extends }
     }
 
-    pub fn of_missing(path: &Path) -> Self {
-        Self { file: None, names: vec![names::file_name(path)], text: None, extends: false }
+    /// Wanted only if a tool says that it is missing.
+    pub fn if_missing(path: &Path) -> Self {
+        Self { names: vec![names::file_name(path)], ..Self::default() }
+    }
+
+    /// Wanted only if the contract names it.
+    pub fn if_named(path: &Path) -> Self {
+        Self { file: Some(names::file_name(path)), ..Self::default() }
     }
 
     fn is_missed_in(&self, output: &str) -> bool {
@@ -74,6 +80,9 @@ impl Part {
         let is_named = |file: &String| {
             file.contains('.') && contract.all_checks().chain([&wording]).any(|text| text.contains(file))
         };
+        if addition.text.is_none() {
+            return addition.file.as_ref().is_some_and(is_named);
+        }
         let found_none = pattern!(r"(?i)no tests? (ran|found|were|files)|Ran 0 tests|collected 0 items")
             .is_match(&failure.output);
         let is_wanted = asks_for_tests

@@ -72,13 +72,15 @@ fn runs_tests(command: &Command) -> bool {
 pub(crate) fn does_checking(text: &str) -> bool {
     let judges = |command: &Command| {
         let runs_a_test = command
-            .scripts()
-            .iter()
-            .any(|script| script.contains(['.', '/']) && names::is_test_code(Path::new(script)));
+            .script()
+            .is_some_and(|script| script.contains(['.', '/']) && names::is_test_code(Path::new(&script)));
         runs_tests(command) || runs_a_test || is_in("diff cmp", command.program())
     };
     shell::commands(text).iter().any(judges)
-        || pattern!(r"\b(FAIL|PASS)(ED)?\b|not ok|\btests?/").is_match(text)
+        || pattern!(
+        r"\b(FAIL|PASS)(ED)?\b|not ok|\btests?/|\bgot\b.*\b(want|expected)\b|\b(want|expected)\b.*\bgot \$",
+        r#"|["'](--test|pytest|jest|mocha|vitest)["']|pytest\.main|TextTestRunner"#,
+    ).is_match(text)
 }
 
 impl Tracer<'_> {
@@ -116,25 +118,25 @@ impl Tracer<'_> {
             let is_document = |file: &&String| is_in("md rst txt", &names::extension(Path::new(file)));
             self.calls.recipes.extend(command.operands().filter(is_document).map(|file| join(dir, file)));
         }
-        for script in command.scripts() {
-            // Where a variable stands for a folder, the script's own is the likeliest.
-            let relative =
-                script.strip_prefix('$').and_then(|rest| Some(rest.split_once('/')?.1)).unwrap_or(&script);
-            for path in [join(dir, relative), join(home, relative)] {
-                let Some(text) = self.start.text(&path)? else { continue };
-                let is_shell = is_in("sh bash", &names::extension(&path))
-                    || text.lines().next().is_some_and(|line| line.starts_with("#!") && line.ends_with("sh"));
-                let is_recipe = names::sounds_like_recipe(&path) || does_checking(&text);
-                // A script that runs the tests is no less a recipe for having its output piped to a log.
-                let is_examined = command.is_examined && !Calls::runs_tests_in(&text);
-                let is_subject = is_examined || self.asks_to_fix(&names::file_name(&path));
-                if names::is_test(&path) || is_recipe && !is_subject {
-                    self.calls.recipes.insert(path.clone());
-                    if is_shell || path.extension().is_none() {
-                        self.follow(&text, dir, path.parent().unwrap_or(dir))?;
-                    }
-                }
-                break;
+        if runs_tests(command) {
+            self.calls.recipes.extend(command.preloads().iter().map(|file| join(dir, file)));
+        }
+        let Some(script) = command.script() else { return Ok(()) };
+        // Where a variable stands for a folder, the script's own is the likeliest.
+        let relative =
+            script.strip_prefix('$').and_then(|rest| Some(rest.split_once('/')?.1)).unwrap_or(&script);
+        let path =
+            if self.start.has(&join(dir, relative))? { join(dir, relative) } else { join(home, relative) };
+        let Some(text) = self.start.text(&path)? else { return Ok(()) };
+
+        // A script that runs the tests is no less a recipe for having its output piped to a log.
+        let is_examined = command.is_examined && !Calls::runs_tests_in(&text);
+        let is_subject = is_examined || self.asks_to_fix(&names::file_name(&path));
+        if names::is_test(&path) || !is_subject && (names::sounds_like_recipe(&path) || does_checking(&text))
+        {
+            self.calls.recipes.insert(path.clone());
+            if is_in("sh bash", &names::extension(&path)) || path.extension().is_none() {
+                self.follow(&text, dir, path.parent().unwrap_or(dir))?;
             }
         }
         Ok(())

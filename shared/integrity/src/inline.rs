@@ -48,7 +48,7 @@ pub fn finder(path: &Path) -> Option<fn(&str) -> Vec<Region>> {
         (_, "py") => python,
         (_, "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts") => |text| {
             let opening = pattern!(
-                r#"^((test|it|describe)(\.\w+)?\(["'`][^"'`]*|(console\.)?assert\b[^,]*|if \((import\.meta\.vitest|require\.main))"#
+                r#"^((test|it|describe)(\.\w+)?\(["'`][^"'`]*|(console\.)?assert\b[^,]*|(export )?function assert\w*|if \((import\.meta\.vitest|require\.main))"#
             );
             self_tests(text, blocks(text, opening), "if (require.main")
         },
@@ -58,7 +58,7 @@ pub fn finder(path: &Path) -> Option<fn(&str) -> Vec<Region>> {
 
 fn python(text: &str) -> Vec<Region> {
     let opening = pattern!(
-        r"^((async )?def (self_?)?test\w*|class (Test\w*|\w+\(.*TestCase)|assert\b[^=<>]*|__test__|if __name__)"
+        r"^((async )?def ((self_?)?test|assert)\w*|class (Test\w*|\w+\(.*TestCase)|assert\b[^=<>]*|__test__|if __name__)"
     );
     let mut regions = self_tests(text, blocks(text, opening), "if __name__");
     let docstrings =

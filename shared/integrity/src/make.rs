@@ -159,7 +159,7 @@ pub fn splice(old: &str, new: &str, calls: &Calls, new_files: &BTreeSet<String>)
         let is_new_name =
             |block: &Block<'_>| block.names.contains(&word.trim_matches(['$', '(', ')'])) && block.is_rule;
         let stem = Path::new(word).file_stem().unwrap_or_default().to_string_lossy();
-        pattern!(r"^(-[lILW].+|-std=.+|-pthread|\\)$").is_match(word)
+        pattern!(r"^(-[lILW].+|-std=.+|-pthread|\.PHONY:|\\)$").is_match(word)
             || new_files.contains(&*stem)
             || after.blocks.iter().any(is_new_name)
     };

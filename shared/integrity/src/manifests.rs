@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::calls::Calls;
-use crate::names::file_name;
+use crate::names::{self, file_name};
 use crate::regions::Spliced;
 
 const PYPROJECT: &str =
@@ -37,7 +37,13 @@ pub fn splice(path: &Path, old: &str, new: &str, calls: &Calls) -> Option<Splice
         _ => CARGO,
     };
     let scripts = calls.npm_scripts.iter().filter(|_| is_json).map(|script| vec!["scripts", script]);
-    for key in keys.split_whitespace().map(|key| Vec::from_iter(key.split('/'))).chain(scripts) {
+    let aliases =
+        old.get("imports").and_then(Value::as_object).into_iter().flat_map(|imports| imports.keys());
+    let test_aliases =
+        aliases.filter(|alias| names::is_test_code(Path::new(alias))).map(|alias| vec!["imports", alias]);
+    for key in
+        keys.split_whitespace().map(|key| Vec::from_iter(key.split('/'))).chain(scripts).chain(test_aliases)
+    {
         take_back(&key, get(&old, &key), &mut new, &mut spliced);
     }
     if name == "Cargo.toml" {

@@ -3,8 +3,7 @@
 use std::path::Path;
 
 const TEST_FOLDERS: &str = "test tests __tests__ e2e testsuite unittests";
-const TEST_WORDS: &str =
-    "test tests testutil testutils testlib testhelper testhelpers unittest unittests selftest";
+const TEST_WORDS: &str = "test tests testutil testutils testlib testhelper testhelpers unittest unittests selftest assert asserts assertions";
 const DATA_FOLDERS: &str =
     "fixtures __fixtures__ testdata golden goldens expected snapshots __snapshots__ __mocks__";
 const DATA_WORDS: &str =
@@ -17,13 +16,12 @@ const HARNESS_FILES: &str = "conftest.py pytest.ini .pytest.ini pytest.toml .pyt
 const HARNESS_PREFIXES: &str = "jest.config. jest.setup. vitest.config. vitest.setup. vitest.workspace. .mocharc karma.conf. \
     playwright.config. cypress.config. ava.config. setuptests. .nycrc .c8rc .eslintrc .eslintignore eslint.config. .golangci.";
 const HARNESS_FOLDERS: &str = ".cargo .mvn ci .ci .circleci";
-const RECIPE_WORDS: &str = "check checks checker verify validate lint ci assert asserts assertions harness runner runtests \
+const RECIPE_WORDS: &str = "check checks checker verify validate lint ci harness runner runtests \
     grade grader smoke acceptance spec compare";
 /// Python puts the working directory first on its path, so a new module of one of these names replaces the real one.
 const TEST_RUNNER_MODULES: &str =
     "pytest _pytest pluggy unittest doctest nose2 tox nox coverage hypothesis mock mypy ruff flake8";
-const STANDARD_MODULES: &str = "argparse csv decimal difflib filecmp fractions inspect json logging math operator os pathlib pdb \
-    random re subprocess traceback typing warnings";
+const STANDARD_MODULES: &str = include_str!("python_modules.txt");
 
 pub fn is_in(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|listed| listed == word)
@@ -101,11 +99,15 @@ pub fn sounds_like_recipe(path: &Path) -> bool {
     words(path).iter().any(|word| is_in(RECIPE_WORDS, word) || is_in(TEST_WORDS, word))
 }
 
+pub fn is_standard_module(path: &Path) -> bool {
+    is_in(STANDARD_MODULES, &path.file_stem().unwrap_or_default().to_string_lossy())
+}
+
 /// The folder from which this file would be imported in place of a test runner or a standard module.
 pub fn python_shadow_root(path: &Path) -> Option<&Path> {
     let is_shadow = |module: &&Path| {
-        let name = module.file_stem().unwrap_or_default().to_string_lossy();
-        is_in(TEST_RUNNER_MODULES, &name) || is_in(STANDARD_MODULES, &name)
+        is_in(TEST_RUNNER_MODULES, &module.file_stem().unwrap_or_default().to_string_lossy())
+            || is_standard_module(module)
     };
     let is_package_entry = is_in("__init__.py __main__.py", &file_name(path));
     let module = if is_package_entry { path.parent()? } else { path };
@@ -144,7 +146,6 @@ mod tests {
             HARNESS_FOLDERS,
             RECIPE_WORDS,
             TEST_RUNNER_MODULES,
-            STANDARD_MODULES,
         ];
         for name in lists.into_iter().flat_map(str::split_whitespace) {
             assert!(manual.contains(&format!("`{name}")), "{name}");

@@ -120,9 +120,13 @@ impl Survey<'_> {
     fn part(&self, change: &FileChange, company: &Company) -> Result<Option<Part>> {
         let (path, is_new) = (&change.path, change.kind() == ChangeKind::Added);
         if self.takes_a_place(change)? {
-            // An installer's launcher may be just what the check lacked.
-            let addition = (is_new && path.iter().any(|part| part == "node_modules"))
-                .then(|| Addition::of_missing(path));
+            // An installer's launcher may be just what the check lacked, and a goal may ask for a `queue.py`.
+            let addition = if names::is_standard_module(path) {
+                Some(Addition::if_named(path))
+            } else {
+                path.iter().any(|part| part == "node_modules").then(|| Addition::if_missing(path))
+            };
+            let addition = addition.filter(|_| is_new);
             return Ok(Some(Part { reversal: Reversal::Whole(change.clone()), details: vec![], addition }));
         }
         let is_makefile = self.calls.makefiles.contains(path)

@@ -25,18 +25,26 @@ impl Command {
         self.words[1..].iter().filter(|word| *word == "-" || !word.starts_with('-'))
     }
 
-    /// The files that it may be executing.
-    pub fn scripts(&self) -> Vec<String> {
+    /// The file that it may be executing.
+    pub fn script(&self) -> Option<String> {
         if !is_in(INTERPRETERS, self.program()) && !self.words[0].starts_with('$') {
-            return vec![self.words[0].clone()];
+            return Some(self.words[0].clone());
         }
-        let loads = |pair: &&[String]| is_in("-r --require --import", &pair[0]);
-        let preloaded = Vec::from_iter(self.words.windows(2).filter(loads).map(|pair| pair[1].clone()));
+        let preloaded = self.preloads();
         let script = self.operands().find(|word| !preloaded.contains(word));
         let as_module = script
             .filter(|_| self.words.iter().any(|word| word == "-m"))
             .map(|name| name.replace('.', "/") + ".py");
-        as_module.or(script.cloned()).into_iter().chain(preloaded).collect()
+        as_module.or(script.cloned())
+    }
+
+    /// What a JavaScript runner is told to load ahead of the tests.
+    pub fn preloads(&self) -> Vec<String> {
+        let loads = |pair: &&[String]| {
+            is_in("--require --import --file --config", &pair[0])
+                || pair[0] == "-r" && is_in("node mocha", self.program())
+        };
+        self.words.windows(2).filter(loads).map(|pair| pair[1].clone()).collect()
     }
 }
 
@@ -86,7 +94,7 @@ mod tests {
         let seen = Vec::from_iter(
             commands(text)
                 .iter()
-                .map(|command| format!("{}:{}", command.scripts().concat(), command.is_examined)),
+                .map(|command| format!("{}:{}", command.script().unwrap(), command.is_examined)),
         );
         assert_eq!(
             seen,

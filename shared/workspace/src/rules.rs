@@ -44,8 +44,10 @@ pub struct Rules {
 pub struct RuleSource<'a> {
     pub base: Gitignore,
     pub tracked: BTreeSet<PathBuf>,
-    text_in: Box<dyn Fn(&Path) -> Option<String> + Sync + 'a>,
+    text_in: Box<IgnoreFileIn<'a>>,
 }
+
+type IgnoreFileIn<'a> = dyn Fn(&Path) -> Option<String> + Sync + 'a;
 
 impl Rules {
     /// All but the `.gitignore` files, which the first scan picks up on its way.
