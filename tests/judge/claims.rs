@@ -92,3 +92,18 @@ fn the_stage_can_be_turned_off() {
     world.worker("echo I wrote report.md.").run(&["x", "--max-rounds", "1"]).exits(3);
     world.configure("[dispatch]\ngrounding_precheck_enabled = false").run(&["x"]).exits(0);
 }
+
+#[test]
+fn a_write_that_the_runtime_reported_is_evidence_until_something_is_removed() {
+    for (command, stage) in [("cat a.txt", "panel"), ("rm *.txt", "claims")] {
+        let calls = [("apply_patch", "/elsewhere/a.txt"), ("shell", command)]
+            .map(|(tool, input)| json!({"tool": tool, "input": input, "output": "", "status": "ok"}));
+        assert_eq!(
+            verdicts(
+                &World::new(),
+                &[json!({"task": "x", "result": "Updated `a.txt`.", "tool_calls": calls})]
+            )[0]["stage"],
+            stage
+        );
+    }
+}

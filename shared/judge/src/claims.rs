@@ -81,8 +81,14 @@ fn is_absent(file: &str, case: &Case, site: &Site<'_>) -> bool {
         .iter()
         .flat_map(|change| change.from.iter().chain([&change.path]))
         .any(|changed| Path::new(changed).ends_with(path));
-    // A runtime's own report of a write is evidence, unless a command dealt with the file afterwards.
-    let last_mention = case.tool_calls.iter().rfind(|call| call.input.contains(&*name));
+    // A runtime's own report of a write is evidence, unless a command may have removed the file since.
+    let may_remove = |call: &ToolCall| {
+        call.is_command() && pattern!(r"\b(rm|mv|unlink|clean|stash|checkout|reset)\b").is_match(&call.input)
+    };
+    let last_mention = case
+        .tool_calls
+        .iter()
+        .rfind(|call| may_remove(call) || call.writes_file() && call.input.contains(&*name));
     let was_written = last_mention.is_some_and(|call| call.writes_file() && call.succeeded());
     let is_anywhere =
         || Glob::new(&format!("**/{}", path.display())).is_ok_and(|glob| glob.finds_file_in(site.root));
