@@ -37,10 +37,16 @@ Register-ArgumentCompleter -Native -CommandName 'ddc-goal' -ScriptBlock {
             [CompletionResult]::new('restore', 'restore', [CompletionResultType]::ParameterValue, 'Put the workspace back as it was; this can itself be undone')
             [CompletionResult]::new('resume', 'resume', [CompletionResultType]::ParameterValue, 'Carry on with a goal that is paused or waiting')
             [CompletionResult]::new('retry', 'retry', [CompletionResultType]::ParameterValue, 'Put a paused goal back in the queue')
-            [CompletionResult]::new('approve', 'approve', [CompletionResultType]::ParameterValue, 'Allow the changes to tests that a goal is paused on; its next run judges that same round')
-            [CompletionResult]::new('deny', 'deny', [CompletionResultType]::ParameterValue, 'Refuse them; its next run sends the worker back')
+            [CompletionResult]::new('approve', 'approve', [CompletionResultType]::ParameterValue, 'Say yes to what a goal waits for: its start, its plan, a tool, or changes to its tests')
+            [CompletionResult]::new('deny', 'deny', [CompletionResultType]::ParameterValue, 'Say no to it')
             [CompletionResult]::new('done', 'done', [CompletionResultType]::ParameterValue, 'Accept a paused goal on your own authority')
             [CompletionResult]::new('cancel', 'cancel', [CompletionResultType]::ParameterValue, 'Give up a paused or waiting goal; its files stay as they are')
+            [CompletionResult]::new('takeover', 'takeover', [CompletionResultType]::ParameterValue, 'Mark a paused goal as yours to finish')
+            [CompletionResult]::new('steer', 'steer', [CompletionResultType]::ParameterValue, 'Give the worker a direction for its next turn; the judge never sees it')
+            [CompletionResult]::new('stop', 'stop', [CompletionResultType]::ParameterValue, 'Cancel a goal for good, once the worker''s turn is over')
+            [CompletionResult]::new('note', 'note', [CompletionResultType]::ParameterValue, 'Put a note for people on a goal''s record')
+            [CompletionResult]::new('preview', 'preview', [CompletionResultType]::ParameterValue, 'Have a model guess what carrying on with a paused goal would mean')
+            [CompletionResult]::new('mcp', 'mcp', [CompletionResultType]::ParameterValue, 'Inside a worker''s run: serve that run''s tools over MCP on stdin and stdout')
             [CompletionResult]::new('init', 'init', [CompletionResultType]::ParameterValue, 'Write a commented config.toml')
             [CompletionResult]::new('doctor', 'doctor', [CompletionResultType]::ParameterValue, 'Check the settings, the store and every runtime')
             [CompletionResult]::new('help', 'help', [CompletionResultType]::ParameterValue, 'Print this message or the help of the given subcommand(s)')
@@ -62,11 +68,15 @@ Register-ArgumentCompleter -Native -CommandName 'ddc-goal' -ScriptBlock {
             [CompletionResult]::new('--agent', '--agent', [CompletionResultType]::ParameterName, 'Take settings and SOUL.md from agents/NAME in ddc''s home')
             [CompletionResult]::new('--max-rounds', '--max-rounds', [CompletionResultType]::ParameterName, 'Pause after this many rounds [default: 3, or 5 for a hard goal]')
             [CompletionResult]::new('--timeout', '--timeout', [CompletionResultType]::ParameterName, 'Pause after this long, such as 90s, 20m or 2h [default: 24h]')
+            [CompletionResult]::new('--max-usd', '--max-usd', [CompletionResultType]::ParameterName, 'Start no model call once the goal has cost this many dollars')
+            [CompletionResult]::new('--max-tokens', '--max-tokens', [CompletionResultType]::ParameterName, 'Start no model call once the goal has used this many tokens, cached ones included')
             [CompletionResult]::new('-C', '-C ', [CompletionResultType]::ParameterName, 'Work in this folder [default: the current one]')
             [CompletionResult]::new('--dir', '--dir', [CompletionResultType]::ParameterName, 'Work in this folder [default: the current one]')
-            [CompletionResult]::new('--tag', '--tag', [CompletionResultType]::ParameterName, 'A label to find the goal by; repeatable')
+            [CompletionResult]::new('--tag', '--tag', [CompletionResultType]::ParameterName, 'A label to find the goal by, or grant:TOOL to grant a scoped tool at the kickoff; repeatable')
             [CompletionResult]::new('--home', '--home', [CompletionResultType]::ParameterName, 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]')
             [CompletionResult]::new('--config', '--config', [CompletionResultType]::ParameterName, 'Read this file in place of config.toml')
+            [CompletionResult]::new('--no-sandbox', '--no-sandbox', [CompletionResultType]::ParameterName, 'Run workers, checks and judges without ddc''s confinement')
+            [CompletionResult]::new('--plan-first', '--plan-first', [CompletionResultType]::ParameterName, 'Have a plan drafted, and wait for your approval before any work')
             [CompletionResult]::new('--events', '--events', [CompletionResultType]::ParameterName, 'Print every event on stdout as a JSON line')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON, one document a line')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
@@ -89,11 +99,15 @@ Register-ArgumentCompleter -Native -CommandName 'ddc-goal' -ScriptBlock {
             [CompletionResult]::new('--agent', '--agent', [CompletionResultType]::ParameterName, 'Take settings and SOUL.md from agents/NAME in ddc''s home')
             [CompletionResult]::new('--max-rounds', '--max-rounds', [CompletionResultType]::ParameterName, 'Pause after this many rounds [default: 3, or 5 for a hard goal]')
             [CompletionResult]::new('--timeout', '--timeout', [CompletionResultType]::ParameterName, 'Pause after this long, such as 90s, 20m or 2h [default: 24h]')
+            [CompletionResult]::new('--max-usd', '--max-usd', [CompletionResultType]::ParameterName, 'Start no model call once the goal has cost this many dollars')
+            [CompletionResult]::new('--max-tokens', '--max-tokens', [CompletionResultType]::ParameterName, 'Start no model call once the goal has used this many tokens, cached ones included')
             [CompletionResult]::new('-C', '-C ', [CompletionResultType]::ParameterName, 'Work in this folder [default: the current one]')
             [CompletionResult]::new('--dir', '--dir', [CompletionResultType]::ParameterName, 'Work in this folder [default: the current one]')
-            [CompletionResult]::new('--tag', '--tag', [CompletionResultType]::ParameterName, 'A label to find the goal by; repeatable')
+            [CompletionResult]::new('--tag', '--tag', [CompletionResultType]::ParameterName, 'A label to find the goal by, or grant:TOOL to grant a scoped tool at the kickoff; repeatable')
             [CompletionResult]::new('--home', '--home', [CompletionResultType]::ParameterName, 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]')
             [CompletionResult]::new('--config', '--config', [CompletionResultType]::ParameterName, 'Read this file in place of config.toml')
+            [CompletionResult]::new('--no-sandbox', '--no-sandbox', [CompletionResultType]::ParameterName, 'Run workers, checks and judges without ddc''s confinement')
+            [CompletionResult]::new('--plan-first', '--plan-first', [CompletionResultType]::ParameterName, 'Have a plan drafted, and wait for your approval before any work')
             [CompletionResult]::new('--events', '--events', [CompletionResultType]::ParameterName, 'Print every event on stdout as a JSON line')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON, one document a line')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
@@ -149,8 +163,11 @@ Register-ArgumentCompleter -Native -CommandName 'ddc-goal' -ScriptBlock {
             break
         }
         'ddc-goal;resume' {
+            [CompletionResult]::new('--max-usd', '--max-usd', [CompletionResultType]::ParameterName, 'Start no model call once the goal has cost this many dollars')
+            [CompletionResult]::new('--max-tokens', '--max-tokens', [CompletionResultType]::ParameterName, 'Start no model call once the goal has used this many tokens, cached ones included')
             [CompletionResult]::new('--home', '--home', [CompletionResultType]::ParameterName, 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]')
             [CompletionResult]::new('--config', '--config', [CompletionResultType]::ParameterName, 'Read this file in place of config.toml')
+            [CompletionResult]::new('--no-sandbox', '--no-sandbox', [CompletionResultType]::ParameterName, 'Go without ddc''s confinement this time')
             [CompletionResult]::new('--events', '--events', [CompletionResultType]::ParameterName, 'Print every event on stdout as a JSON line')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON, one document a line')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
@@ -158,6 +175,8 @@ Register-ArgumentCompleter -Native -CommandName 'ddc-goal' -ScriptBlock {
             break
         }
         'ddc-goal;retry' {
+            [CompletionResult]::new('--max-usd', '--max-usd', [CompletionResultType]::ParameterName, 'Start no model call once the goal has cost this many dollars')
+            [CompletionResult]::new('--max-tokens', '--max-tokens', [CompletionResultType]::ParameterName, 'Start no model call once the goal has used this many tokens, cached ones included')
             [CompletionResult]::new('--home', '--home', [CompletionResultType]::ParameterName, 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]')
             [CompletionResult]::new('--config', '--config', [CompletionResultType]::ParameterName, 'Read this file in place of config.toml')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON, one document a line')
@@ -197,6 +216,55 @@ Register-ArgumentCompleter -Native -CommandName 'ddc-goal' -ScriptBlock {
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
         }
+        'ddc-goal;takeover' {
+            [CompletionResult]::new('--home', '--home', [CompletionResultType]::ParameterName, 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]')
+            [CompletionResult]::new('--config', '--config', [CompletionResultType]::ParameterName, 'Read this file in place of config.toml')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON, one document a line')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'ddc-goal;steer' {
+            [CompletionResult]::new('--home', '--home', [CompletionResultType]::ParameterName, 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]')
+            [CompletionResult]::new('--config', '--config', [CompletionResultType]::ParameterName, 'Read this file in place of config.toml')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON, one document a line')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'ddc-goal;stop' {
+            [CompletionResult]::new('--home', '--home', [CompletionResultType]::ParameterName, 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]')
+            [CompletionResult]::new('--config', '--config', [CompletionResultType]::ParameterName, 'Read this file in place of config.toml')
+            [CompletionResult]::new('--now', '--now', [CompletionResultType]::ParameterName, 'End the worker''s turn at once')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON, one document a line')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'ddc-goal;note' {
+            [CompletionResult]::new('--home', '--home', [CompletionResultType]::ParameterName, 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]')
+            [CompletionResult]::new('--config', '--config', [CompletionResultType]::ParameterName, 'Read this file in place of config.toml')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON, one document a line')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'ddc-goal;preview' {
+            [CompletionResult]::new('--home', '--home', [CompletionResultType]::ParameterName, 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]')
+            [CompletionResult]::new('--config', '--config', [CompletionResultType]::ParameterName, 'Read this file in place of config.toml')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON, one document a line')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'ddc-goal;mcp' {
+            [CompletionResult]::new('--home', '--home', [CompletionResultType]::ParameterName, 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]')
+            [CompletionResult]::new('--config', '--config', [CompletionResultType]::ParameterName, 'Read this file in place of config.toml')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON, one document a line')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
         'ddc-goal;init' {
             [CompletionResult]::new('--worker', '--worker', [CompletionResultType]::ParameterName, 'Who works [default: an installed agent CLI]')
             [CompletionResult]::new('--judge', '--judge', [CompletionResultType]::ParameterName, 'Who judges [default: the worker; at a terminal, another installed CLI is offered]')
@@ -226,10 +294,16 @@ Register-ArgumentCompleter -Native -CommandName 'ddc-goal' -ScriptBlock {
             [CompletionResult]::new('restore', 'restore', [CompletionResultType]::ParameterValue, 'Put the workspace back as it was; this can itself be undone')
             [CompletionResult]::new('resume', 'resume', [CompletionResultType]::ParameterValue, 'Carry on with a goal that is paused or waiting')
             [CompletionResult]::new('retry', 'retry', [CompletionResultType]::ParameterValue, 'Put a paused goal back in the queue')
-            [CompletionResult]::new('approve', 'approve', [CompletionResultType]::ParameterValue, 'Allow the changes to tests that a goal is paused on; its next run judges that same round')
-            [CompletionResult]::new('deny', 'deny', [CompletionResultType]::ParameterValue, 'Refuse them; its next run sends the worker back')
+            [CompletionResult]::new('approve', 'approve', [CompletionResultType]::ParameterValue, 'Say yes to what a goal waits for: its start, its plan, a tool, or changes to its tests')
+            [CompletionResult]::new('deny', 'deny', [CompletionResultType]::ParameterValue, 'Say no to it')
             [CompletionResult]::new('done', 'done', [CompletionResultType]::ParameterValue, 'Accept a paused goal on your own authority')
             [CompletionResult]::new('cancel', 'cancel', [CompletionResultType]::ParameterValue, 'Give up a paused or waiting goal; its files stay as they are')
+            [CompletionResult]::new('takeover', 'takeover', [CompletionResultType]::ParameterValue, 'Mark a paused goal as yours to finish')
+            [CompletionResult]::new('steer', 'steer', [CompletionResultType]::ParameterValue, 'Give the worker a direction for its next turn; the judge never sees it')
+            [CompletionResult]::new('stop', 'stop', [CompletionResultType]::ParameterValue, 'Cancel a goal for good, once the worker''s turn is over')
+            [CompletionResult]::new('note', 'note', [CompletionResultType]::ParameterValue, 'Put a note for people on a goal''s record')
+            [CompletionResult]::new('preview', 'preview', [CompletionResultType]::ParameterValue, 'Have a model guess what carrying on with a paused goal would mean')
+            [CompletionResult]::new('mcp', 'mcp', [CompletionResultType]::ParameterValue, 'Inside a worker''s run: serve that run''s tools over MCP on stdin and stdout')
             [CompletionResult]::new('init', 'init', [CompletionResultType]::ParameterValue, 'Write a commented config.toml')
             [CompletionResult]::new('doctor', 'doctor', [CompletionResultType]::ParameterValue, 'Check the settings, the store and every runtime')
             [CompletionResult]::new('help', 'help', [CompletionResultType]::ParameterValue, 'Print this message or the help of the given subcommand(s)')
@@ -272,6 +346,24 @@ Register-ArgumentCompleter -Native -CommandName 'ddc-goal' -ScriptBlock {
             break
         }
         'ddc-goal;help;cancel' {
+            break
+        }
+        'ddc-goal;help;takeover' {
+            break
+        }
+        'ddc-goal;help;steer' {
+            break
+        }
+        'ddc-goal;help;stop' {
+            break
+        }
+        'ddc-goal;help;note' {
+            break
+        }
+        'ddc-goal;help;preview' {
+            break
+        }
+        'ddc-goal;help;mcp' {
             break
         }
         'ddc-goal;help;init' {

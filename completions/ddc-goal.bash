@@ -49,6 +49,15 @@ _ddc__goal() {
             ddc__goal,list)
                 cmd="ddc__goal__subcmd__list"
                 ;;
+            ddc__goal,mcp)
+                cmd="ddc__goal__subcmd__mcp"
+                ;;
+            ddc__goal,note)
+                cmd="ddc__goal__subcmd__note"
+                ;;
+            ddc__goal,preview)
+                cmd="ddc__goal__subcmd__preview"
+                ;;
             ddc__goal,restore)
                 cmd="ddc__goal__subcmd__restore"
                 ;;
@@ -63,6 +72,15 @@ _ddc__goal() {
                 ;;
             ddc__goal,show)
                 cmd="ddc__goal__subcmd__show"
+                ;;
+            ddc__goal,steer)
+                cmd="ddc__goal__subcmd__steer"
+                ;;
+            ddc__goal,stop)
+                cmd="ddc__goal__subcmd__stop"
+                ;;
+            ddc__goal,takeover)
+                cmd="ddc__goal__subcmd__takeover"
                 ;;
             ddc__goal__subcmd__help,add)
                 cmd="ddc__goal__subcmd__help__subcmd__add"
@@ -97,6 +115,15 @@ _ddc__goal() {
             ddc__goal__subcmd__help,list)
                 cmd="ddc__goal__subcmd__help__subcmd__list"
                 ;;
+            ddc__goal__subcmd__help,mcp)
+                cmd="ddc__goal__subcmd__help__subcmd__mcp"
+                ;;
+            ddc__goal__subcmd__help,note)
+                cmd="ddc__goal__subcmd__help__subcmd__note"
+                ;;
+            ddc__goal__subcmd__help,preview)
+                cmd="ddc__goal__subcmd__help__subcmd__preview"
+                ;;
             ddc__goal__subcmd__help,restore)
                 cmd="ddc__goal__subcmd__help__subcmd__restore"
                 ;;
@@ -112,6 +139,15 @@ _ddc__goal() {
             ddc__goal__subcmd__help,show)
                 cmd="ddc__goal__subcmd__help__subcmd__show"
                 ;;
+            ddc__goal__subcmd__help,steer)
+                cmd="ddc__goal__subcmd__help__subcmd__steer"
+                ;;
+            ddc__goal__subcmd__help,stop)
+                cmd="ddc__goal__subcmd__help__subcmd__stop"
+                ;;
+            ddc__goal__subcmd__help,takeover)
+                cmd="ddc__goal__subcmd__help__subcmd__takeover"
+                ;;
             *)
                 ;;
         esac
@@ -119,7 +155,7 @@ _ddc__goal() {
 
     case "${cmd}" in
         ddc__goal)
-            opts="-h -V --json --home --config --help --version run add list show diff case restore resume retry approve deny done cancel init doctor help"
+            opts="-h -V --json --home --config --help --version run add list show diff case restore resume retry approve deny done cancel takeover steer stop note preview mcp init doctor help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -141,7 +177,7 @@ _ddc__goal() {
             return 0
             ;;
         ddc__subcmd__goal__subcmd__add)
-            opts="-f -c -C -h --file --criterion --check --hidden-check --outcome --protect --allow-edit --judge --worker --effort --agent --max-rounds --timeout --dir --tag --events --json --home --config --help"
+            opts="-f -c -C -h --file --criterion --check --hidden-check --outcome --protect --allow-edit --judge --no-sandbox --worker --effort --agent --max-rounds --timeout --max-usd --max-tokens --plan-first --dir --tag --events --json --home --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -204,6 +240,14 @@ _ddc__goal() {
                     return 0
                     ;;
                 --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-usd)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-tokens)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -405,7 +449,7 @@ _ddc__goal() {
             return 0
             ;;
         ddc__subcmd__goal__subcmd__help)
-            opts="run add list show diff case restore resume retry approve deny done cancel init doctor help"
+            opts="run add list show diff case restore resume retry approve deny done cancel takeover steer stop note preview mcp init doctor help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -572,6 +616,48 @@ _ddc__goal() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        ddc__subcmd__goal__subcmd__help__subcmd__mcp)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ddc__subcmd__goal__subcmd__help__subcmd__note)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ddc__subcmd__goal__subcmd__help__subcmd__preview)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         ddc__subcmd__goal__subcmd__help__subcmd__restore)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -629,6 +715,48 @@ _ddc__goal() {
             return 0
             ;;
         ddc__subcmd__goal__subcmd__help__subcmd__show)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ddc__subcmd__goal__subcmd__help__subcmd__steer)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ddc__subcmd__goal__subcmd__help__subcmd__stop)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ddc__subcmd__goal__subcmd__help__subcmd__takeover)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -702,6 +830,72 @@ _ddc__goal() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        ddc__subcmd__goal__subcmd__mcp)
+            opts="-h --json --home --config --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --home)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ddc__subcmd__goal__subcmd__note)
+            opts="-h --json --home --config --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --home)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ddc__subcmd__goal__subcmd__preview)
+            opts="-h --json --home --config --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --home)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         ddc__subcmd__goal__subcmd__restore)
             opts="-h --round --undo --json --home --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -733,12 +927,20 @@ _ddc__goal() {
             return 0
             ;;
         ddc__subcmd__goal__subcmd__resume)
-            opts="-h --events --json --home --config --help"
+            opts="-h --max-usd --max-tokens --no-sandbox --events --json --home --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --max-usd)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-tokens)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --home)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -755,12 +957,20 @@ _ddc__goal() {
             return 0
             ;;
         ddc__subcmd__goal__subcmd__retry)
-            opts="-h --json --home --config --help"
+            opts="-h --max-usd --max-tokens --json --home --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --max-usd)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-tokens)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --home)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -777,7 +987,7 @@ _ddc__goal() {
             return 0
             ;;
         ddc__subcmd__goal__subcmd__run)
-            opts="-f -c -C -h --file --criterion --check --hidden-check --outcome --protect --allow-edit --judge --worker --effort --agent --max-rounds --timeout --dir --tag --events --json --home --config --help"
+            opts="-f -c -C -h --file --criterion --check --hidden-check --outcome --protect --allow-edit --judge --no-sandbox --worker --effort --agent --max-rounds --timeout --max-usd --max-tokens --plan-first --dir --tag --events --json --home --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -843,6 +1053,14 @@ _ddc__goal() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --max-usd)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-tokens)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --dir)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -871,6 +1089,72 @@ _ddc__goal() {
             return 0
             ;;
         ddc__subcmd__goal__subcmd__show)
+            opts="-h --json --home --config --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --home)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ddc__subcmd__goal__subcmd__steer)
+            opts="-h --json --home --config --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --home)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ddc__subcmd__goal__subcmd__stop)
+            opts="-h --now --json --home --config --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --home)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ddc__subcmd__goal__subcmd__takeover)
             opts="-h --json --home --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )

@@ -99,7 +99,7 @@ _ddc__judge() {
             return 0
             ;;
         ddc__subcmd__judge__subcmd__run)
-            opts="-c -C -h --goal --result --base --criterion --check --hidden-check --outcome --protect --allow-edit --judge --dir --json --home --config --help"
+            opts="-c -C -h --goal --result --base --criterion --check --hidden-check --outcome --protect --allow-edit --judge --no-sandbox --dir --json --home --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -44,6 +44,7 @@ complete -c ddc-judge -n "__fish_ddc_judge_using_subcommand run" -l judge -d 'Wh
 complete -c ddc-judge -n "__fish_ddc_judge_using_subcommand run" -s C -l dir -d 'Where the work is [default: the current folder]' -r -F
 complete -c ddc-judge -n "__fish_ddc_judge_using_subcommand run" -l home -d 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]' -r -F
 complete -c ddc-judge -n "__fish_ddc_judge_using_subcommand run" -l config -d 'Read this file in place of config.toml' -r -F
+complete -c ddc-judge -n "__fish_ddc_judge_using_subcommand run" -l no-sandbox -d 'Run workers, checks and judges without ddc\'s confinement'
 complete -c ddc-judge -n "__fish_ddc_judge_using_subcommand run" -l json -d 'Print JSON, one document a line'
 complete -c ddc-judge -n "__fish_ddc_judge_using_subcommand run" -s h -l help -d 'Print help'
 complete -c ddc-judge -n "__fish_ddc_judge_using_subcommand help; and not __fish_seen_subcommand_from run help" -f -a "run" -d 'Judge the cases on stdin, or with --goal the work in a repository'

@@ -1,8 +1,9 @@
 #!/bin/sh
 # A pull-request gate: pr-gate.sh BASE CHECK [more flags of ddc-judge run]
-# The branch's commit messages say what it is meant to do. The exit code is the verdict.
+# The exit code is the verdict. Commit messages are their author's claims, so they go in the result and not the goal.
 # CI must fetch enough history to hold BASE, and should run this script from a copy that the branch cannot edit.
 set -eu
 base=$1 check=$2
 shift 2
-exec ddc-judge run --goal "$(git log --reverse --format=%B "$base..HEAD")" --base "$base" --check "$check" "$@"
+exec ddc-judge run --goal "Make the change that the worker's reply describes, and no other" \
+    --result "$(git log --reverse --format=%B "$base..HEAD")" --base "$base" --check "$check" "$@"

@@ -3,6 +3,7 @@
 use clap::{Args, Parser, Subcommand};
 use ddc_core::goal::Status;
 use ddc_core::model::ModelRef;
+use ddc_core::usage::Cap;
 use ddc_goal::{Draft, Point};
 use ddc_term::Common;
 
@@ -84,18 +85,46 @@ pub enum Command {
         #[command(flatten)]
         target: Target,
         #[command(flatten)]
+        cap: Cap,
+        /// Go without ddc's confinement this time
+        #[arg(long)]
+        no_sandbox: bool,
+        #[command(flatten)]
         stream: Stream,
     },
     /// Put a paused goal back in the queue
-    Retry(Target),
-    /// Allow the changes to tests that a goal is paused on; its next run judges that same round
+    Retry {
+        #[command(flatten)]
+        target: Target,
+        #[command(flatten)]
+        cap: Cap,
+    },
+    /// Say yes to what a goal waits for: its start, its plan, a tool, or changes to its tests
     Approve(Target),
-    /// Refuse them; its next run sends the worker back
+    /// Say no to it
     Deny(Target),
     /// Accept a paused goal on your own authority
     Done(Target),
     /// Give up a paused or waiting goal; its files stay as they are
     Cancel(Target),
+    /// Mark a paused goal as yours to finish
+    Takeover(Target),
+    /// Give the worker a direction for its next turn; the judge never sees it
+    Steer(Remark),
+    /// Cancel a goal for good, once the worker's turn is over
+    Stop {
+        #[command(flatten)]
+        target: Target,
+        /// End the worker's turn at once
+        #[arg(long)]
+        now: bool,
+    },
+    /// Put a note for people on a goal's record
+    Note(Remark),
+    /// Have a model guess what carrying on with a paused goal would mean
+    Preview(Target),
+    /// Inside a worker's run: serve that run's tools over MCP on stdin and stdout
+    Mcp,
     /// Write a commented config.toml
     Init(Init),
     /// Check the settings, the store and every runtime
@@ -109,6 +138,15 @@ pub struct Target {
 }
 
 #[derive(Debug, Args)]
+pub struct Remark {
+    #[command(flatten)]
+    pub target: Target,
+    /// Up to 4,000 characters
+    #[arg(allow_hyphen_values = true)]
+    pub text: String,
+}
+
+#[derive(Debug, Default, Args)]
 pub struct Stream {
     /// Print every event on stdout as a JSON line
     #[arg(long)]

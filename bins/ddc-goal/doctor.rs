@@ -1,10 +1,13 @@
 //! `ddc-goal doctor`: would a goal start, and if not, why.
 
+use std::path::Path;
+
 use ddc_agent::Registry;
 use ddc_core::Result;
 use ddc_core::settings::Settings;
 use ddc_goal::Crew;
 use ddc_term::{Exit, Page, Tone};
+use ddc_workspace::Place;
 use serde_json::json;
 
 use crate::App;
@@ -33,6 +36,12 @@ pub async fn doctor(app: &App) -> Result<Exit> {
         ));
     }
     findings.push(needed("store", app.goals().map(|_| app.home.dir().display().to_string())));
+    let confinement = async {
+        let root = Place::around(Path::new("."))?.root;
+        Registry::sandbox(&settings, &root, app.home.dir(), &file, false).await?;
+        Ok(if settings.container.sandbox_enabled { "on, in the strict form" } else { "on" }.to_owned())
+    };
+    findings.push(needed("confinement", confinement.await));
     findings.extend(runtimes(&settings).await?);
     let crew = async { Ok(Crew::choose(&settings, None, None, None)?.probe().await?.join("\n")) };
     findings.push(needed("goals", crew.await));
@@ -50,7 +59,7 @@ pub async fn doctor(app: &App) -> Result<Exit> {
 }
 
 async fn runtimes(settings: &Settings) -> Result<Vec<Finding>> {
-    let registry = Registry::new(&settings.runtimes)?;
+    let registry = Registry::new(settings)?;
     let mut findings = Vec::new();
     for name in registry.names() {
         let result = async { registry.model(&name.parse()?, None)?.probe_runtime().await };

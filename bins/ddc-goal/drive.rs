@@ -1,78 +1,124 @@
-//! The subcommands that create a goal or move it on.
+//! The subcommands that create a goal or drive it.
 
 use std::collections::HashSet;
 
 use ddc_core::Result;
-use ddc_core::goal::{Decision, Goal, PauseReason, Status};
-use ddc_goal::{Crew, Draft, Plan, Record, Watcher};
+use ddc_core::goal::{Goal, PauseReason, Status};
+use ddc_goal::{Crew, Draft, Goals, Kit, Leeway, Plan, Record, Watcher};
 use ddc_term::{Exit, Interrupt};
 
 use crate::cli::Stream;
 use crate::watch::Display;
-use crate::{App, summary};
+use crate::{App, menu, summary};
 
 const CRITERIA_HINT: &str = "No criteria were given, so the goal itself is what gets judged. Next time add 3 to 5 \
     that can be checked, with -c or as \"goal || criteria\": the input, the form of the output, the constraints, and what counts as done.";
 
 pub async fn run(app: &App, draft: Draft, stream: &Stream) -> Result<Exit> {
+    let (goals, goal, interrupt) = create_and_drive(app, draft.plan(&app.home)?, stream).await?;
+    see_through(app, &goals, goal, Leeway::default(), stream, &interrupt).await
+}
+
+pub async fn add(app: &App, draft: Draft, stream: &Stream) -> Result<Exit> {
     let plan = draft.plan(&app.home)?;
-    let introductions = Crew::for_goal(&plan.settings, &plan.setup)?.probe().await?;
-    let (display, interrupt) = (Display::new(stream), Interrupt::listen()?);
-    introductions.iter().for_each(|line| display.notice(line));
+    let (goals, goal) = if plan.charter.plan_first {
+        // It pauses as soon as its plan is drafted.
+        create_and_drive(app, plan, stream).await.map(|(goals, goal, _)| (goals, goal))?
+    } else {
+        Crew::validate(&plan.settings, &plan.setup, plan.limits.cap)?;
+        let (goals, display) = (app.goals()?, Display::new(app, stream));
+        hint_at_criteria(&plan, &display);
+        let goal = goals.add(plan, &display)?;
+        (goals, goal)
+    };
+    present(app, &goal, stream);
+    goals.send_last_notices().await;
+    Ok(Some(exit_of(&goal)).filter(|exit| *exit == Exit::CouldNotFindOut).unwrap_or(Exit::Yes))
+}
+
+async fn create_and_drive(app: &App, plan: Plan, stream: &Stream) -> Result<(Goals, Goal, Interrupt)> {
+    let display = Display::new(app, stream);
+    let kit = Kit::prepare(&app.home, &plan.setup, plan.limits.cap, &display).await?;
     hint_at_criteria(&plan, &display);
-    let goal = app.goals()?.run(plan, &display, interrupt.wait()).await?;
-    drop(display);
-    Ok(conclude(app, &goal, stream, &interrupt))
+    let (goals, interrupt) = (app.goals()?, Interrupt::listen()?);
+    let goal = goals.run(plan, kit, &display, interrupt.wait()).await?;
+    Ok((goals, goal, interrupt))
 }
 
-pub fn add(app: &App, draft: Draft, stream: &Stream) -> Result<Exit> {
-    let plan = draft.plan(&app.home)?;
-    Crew::validate(&plan.settings, &plan.setup)?;
-    let display = Display::new(stream);
-    hint_at_criteria(&plan, &display);
-    present(app, &app.goals()?.add(plan, &display)?, stream);
-    Ok(Exit::Yes)
+pub async fn resume(app: &App, id: &str, leeway: Leeway, stream: &Stream) -> Result<Exit> {
+    let (goals, interrupt) = (app.goals()?, Interrupt::listen()?);
+    let goal = goals.resume(id, leeway, &Display::new(app, stream), interrupt.wait()).await?;
+    see_through(app, &goals, goal, leeway, stream, &interrupt).await
 }
 
-pub async fn resume(app: &App, id: &str, stream: &Stream) -> Result<Exit> {
-    let interrupt = Interrupt::listen()?;
-    let goal = app.goals()?.resume(id, &Display::new(stream), interrupt.wait()).await?;
-    Ok(conclude(app, &goal, stream, &interrupt))
+/// At a terminal, a pause is a question, and the answer may set the goal going again.
+async fn see_through(
+    app: &App,
+    goals: &Goals,
+    mut goal: Goal,
+    leeway: Leeway,
+    stream: &Stream,
+    interrupt: &Interrupt,
+) -> Result<Exit> {
+    loop {
+        present(app, &goal, stream);
+        goals.send_last_notices().await;
+        let may_ask =
+            goal.state.pause.is_some() && interrupt.exit().is_none() && !app.common.json && !stream.events;
+        let decided = if may_ask && ddc_term::can_ask() {
+            menu::ask(app, goals, &goal, interrupt).await?
+        } else {
+            None
+        };
+        goal = match decided {
+            Some(goal) if goal.state.status() == Status::Pending => {
+                let leeway = Leeway { no_sandbox: leeway.no_sandbox, ..Leeway::default() };
+                goals.resume(&goal.id, leeway, &Display::new(app, stream), interrupt.wait()).await?
+            }
+            Some(goal) => goal,
+            None => return Ok(interrupt.exit().unwrap_or(exit_of(&goal))),
+        };
+    }
 }
 
-/// Takes the waiting goals one after another, and exits with the worst outcome.
-pub async fn run_waiting(app: &App, stream: &Stream) -> Result<Exit> {
+/// Takes the waiting goals one after another, and exits with the worst outcome. A goal that a dead
+/// driver left paused counts too, since it is not done.
+pub async fn run_waiting(app: &App, leeway: Leeway, stream: &Stream) -> Result<Exit> {
     app.home.settings(None)?;
     let (goals, interrupt) = (app.goals()?, Interrupt::listen()?);
-    let (mut tried, mut worst) = (HashSet::new(), None);
+    let is_stranded =
+        |goal: &Goal| goal.state.pause.as_ref().is_some_and(|pause| pause.reason == PauseReason::Restart);
+    let conclude = |goal: &Goal| {
+        present(app, goal, stream);
+        interrupt.exit().unwrap_or(exit_of(goal))
+    };
+    let mut worst =
+        goals.list(&[Status::NeedsHuman])?.iter().filter(|goal| is_stranded(goal)).map(conclude).max();
+    let mut tried = HashSet::new();
     while interrupt.exit().is_none()
         && let Some(next) =
             goals.list(&[Status::Pending])?.into_iter().find(|goal| tried.insert(goal.id.clone()))
     {
-        let driven = goals.take_up(&next.id, &Display::new(stream), interrupt.wait()).await;
+        let driven = goals.take_up(&next.id, leeway, &Display::new(app, stream), interrupt.wait()).await;
         worst = worst.max(match driven {
-            Ok(goal) => goal.map(|goal| conclude(app, &goal, stream, &interrupt)),
+            Ok(goal) => goal.as_ref().map(conclude),
             Err(error) => Some(ddc_term::report(&error.within(format!("goal {}", next.id)))),
         });
     }
     if worst.is_none() {
         ddc_term::note("No goal is waiting. Start one with `ddc-goal run GOAL`, or see `ddc-goal list`.");
     }
+    goals.send_last_notices().await;
     Ok(worst.unwrap_or(Exit::Yes))
 }
 
-pub fn decide(app: &App, id: &str, decision: Decision) -> Result<Exit> {
-    present(app, &app.goals()?.decide(id, decision)?, &Stream { events: false });
-    Ok(Exit::Yes)
-}
-
-fn hint_at_criteria(plan: &Plan, display: &Display) {
+fn hint_at_criteria(plan: &Plan, display: &Display<'_>) {
     if plan.contract.criteria.is_empty() {
         display.notice(CRITERIA_HINT);
     }
 }
 
-fn present(app: &App, goal: &Goal, stream: &Stream) {
+pub fn present(app: &App, goal: &Goal, stream: &Stream) {
     if app.common.json {
         ddc_term::print_json(&Record::from(goal));
     } else if stream.events {
@@ -82,11 +128,10 @@ fn present(app: &App, goal: &Goal, stream: &Stream) {
     }
 }
 
-fn conclude(app: &App, goal: &Goal, stream: &Stream, interrupt: &Interrupt) -> Exit {
-    present(app, goal, stream);
-    interrupt.exit().unwrap_or(match &goal.state.pause {
+fn exit_of(goal: &Goal) -> Exit {
+    match &goal.state.pause {
         Some(pause) if pause.reason == PauseReason::Infra => Exit::CouldNotFindOut,
         Some(_) => Exit::Paused,
         None => Exit::yes_if(goal.state.status() == Status::Done),
-    })
+    }
 }

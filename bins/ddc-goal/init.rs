@@ -1,7 +1,7 @@
 //! `ddc-goal init`: a first settings file.
 
 use std::fs;
-use std::io::{self, IsTerminal, Write};
+use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 
 use ddc_agent::Registry;
@@ -82,9 +82,7 @@ pub fn init(app: &App, choices: Init) -> Result<Exit> {
 
 /// Code goes to a second vendor only if a person says so.
 fn accepts_offer(second: &ModelRef) -> bool {
-    let question = format!("Let {second} judge the work? Its vendor will be sent your goals and diffs.");
-    io::stdin().is_terminal()
-        && dialoguer::Confirm::new().with_prompt(question).default(false).interact().unwrap_or(false)
+    ddc_term::confirm(&format!("Let {second} judge the work? Its vendor will be sent your goals and diffs."))
 }
 
 /// Turns the template's commented line for a key into a setting.

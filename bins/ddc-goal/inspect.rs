@@ -31,11 +31,13 @@ fn row(Goal { id, contract, state, .. }: &Goal) -> [String; 5] {
 }
 
 pub fn show(app: &App, id: &str) -> Result<Exit> {
-    let goal = app.goals()?.find(id)?;
+    let goals = app.goals()?;
+    let goal = goals.find(id)?;
+    let notes = goals.notes(&goal)?;
     if app.common.json {
-        ddc_term::print_json(&Record::from(&goal));
+        ddc_term::print_json(&Record { notes, ..Record::from(&goal) });
     } else {
-        summary::story(&goal, &app.common).print();
+        summary::story(&goal, &notes, &app.common).print();
     }
     Ok(Exit::Yes)
 }

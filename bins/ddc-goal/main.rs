@@ -1,22 +1,25 @@
 //! `ddc-goal`: arguments in, text or JSON out.
 
 mod cli;
+mod decide;
 mod doctor;
 mod drive;
 mod init;
 mod inspect;
+mod menu;
 mod summary;
 mod watch;
 
 use std::process::ExitCode;
 
-use ddc_core::Result;
 use ddc_core::goal::Decision;
-use ddc_goal::{Draft, Goals, Point};
+use ddc_core::{Error, Result};
+use ddc_goal::{Goals, Leeway, Point};
+use ddc_process::Sandbox;
 use ddc_store::Home;
 use ddc_term::{Common, Exit};
 
-use cli::{Cli, Command};
+use cli::{Cli, Command, Remark, Target};
 
 /// What every subcommand needs.
 struct App {
@@ -26,7 +29,7 @@ struct App {
 
 impl App {
     fn goals(&self) -> Result<Goals> {
-        Goals::open(&self.home)
+        Goals::open(&self.home, ddc_term::note)
     }
 }
 
@@ -38,17 +41,37 @@ fn main() -> ExitCode {
 }
 
 async fn dispatch(app: &App, command: Command) -> Result<Exit> {
+    let decide = async |target: Target, decision| decide::decide(app, &target.id, decision).await;
     match command {
-        Command::Run { draft, stream } if draft == Draft::default() => drive::run_waiting(app, &stream).await,
+        Command::Mcp => ddc_agent::bridge().await.map(|()| Exit::Yes),
+        _ if Sandbox::encloses_us(app.home.dir()) => {
+            Err(Error::input("ddc-goal takes no commands from inside one of its own runs")
+                .hint("give your account in your reply"))
+        }
+        Command::Run { draft, stream } if draft.is_blank() => {
+            drive::run_waiting(
+                app,
+                Leeway { no_sandbox: draft.terms.no_sandbox, ..Leeway::default() },
+                &stream,
+            )
+            .await
+        }
         Command::Run { draft, stream } => drive::run(app, draft, &stream).await,
-        Command::Add { draft, stream } => drive::add(app, draft, &stream),
-        Command::Resume { target, stream } => drive::resume(app, &target.id, &stream).await,
-        Command::Retry(target) => drive::decide(app, &target.id, Decision::Retry),
-        Command::Approve(target) => drive::decide(app, &target.id, Decision::Approve),
-        Command::Deny(target) => drive::decide(app, &target.id, Decision::Deny),
+        Command::Add { draft, stream } => drive::add(app, draft, &stream).await,
+        Command::Resume { target, cap, no_sandbox, stream } => {
+            drive::resume(app, &target.id, Leeway { cap, no_sandbox }, &stream).await
+        }
+        Command::Retry { target, cap } => decide(target, Decision::Retry { cap }).await,
+        Command::Approve(target) => decide(target, Decision::Approve).await,
+        Command::Deny(target) => decide(target, Decision::Deny).await,
+        Command::Done(target) => decide(target, Decision::Done).await,
+        Command::Cancel(target) => decide(target, Decision::Cancel).await,
+        Command::Takeover(target) => decide(target, decide::takeover()).await,
+        Command::Steer(Remark { target, text }) => decide(target, Decision::Steer { text }).await,
+        Command::Stop { target, now } => decide(target, Decision::Stop { now }).await,
+        Command::Note(Remark { target, text }) => decide::note(app, &target.id, text),
+        Command::Preview(target) => decide::preview(app, &target.id).await,
         Command::Case { target, round } => inspect::case(app, &target.id, round),
-        Command::Done(target) => drive::decide(app, &target.id, Decision::Done),
-        Command::Cancel(target) => drive::decide(app, &target.id, Decision::Cancel),
         Command::List { status, tag } => inspect::list(app, &status, tag.as_ref()),
         Command::Show(target) => inspect::show(app, &target.id),
         Command::Diff { target, round, from } => inspect::diff(app, &target.id, from, round),

@@ -2,7 +2,7 @@
 
 use ddc_core::account::Ledger;
 use ddc_core::contract::Outcome;
-use ddc_core::goal::{Ending, Goal, PauseReason, Stage, State, Status};
+use ddc_core::goal::{Ask, Ending, Goal, PauseReason, Stage, State, Status};
 use ddc_core::text;
 use ddc_term::{Common, Page, Tone};
 
@@ -20,7 +20,7 @@ pub fn outcome(goal: &Goal, common: &Common) -> Page {
 }
 
 /// The same, with the contract and every round.
-pub fn story(goal: &Goal, common: &Common) -> Page {
+pub fn story(goal: &Goal, notes: &[String], common: &Common) -> Page {
     let mut page = Page::default();
     headline(&mut page, goal);
     page.section("Goal");
@@ -43,18 +43,50 @@ pub fn story(goal: &Goal, common: &Common) -> Page {
         page.line(Tone::Plain, " ", &text::excerpt(&work.account.reply, 8_000));
     }
     changes(&mut page, &goal.state);
+    listing(&mut page, "Directions for the next turn", &goal.state.steering);
+    listing(&mut page, "Notes", notes);
     next_steps(&mut page, goal, common);
     page
 }
 
+fn listing(page: &mut Page, heading: &str, items: impl IntoIterator<Item = impl ToString>) {
+    let items = text::some_of(items, MOST_FILES, "\n");
+    if !items.is_empty() {
+        page.section(heading);
+        page.line(Tone::Plain, " ", &items);
+    }
+}
+
 fn headline(page: &mut Page, Goal { id, state, .. }: &Goal) {
-    let (tone, title) = match (&state.stage, &state.pause) {
-        (Stage::Ended { how: Ending::Accepted, .. }, _) => (Tone::Good, "Accepted".to_owned()),
-        (Stage::Ended { how: Ending::MarkedDone, .. }, _) => (Tone::Good, "Marked done".to_owned()),
-        (Stage::Ended { how: Ending::Cancelled, .. }, _) => (Tone::Bad, "Cancelled".to_owned()),
-        (_, Some(pause)) => (Tone::Waiting, format!("Paused ({})", pause.reason)),
-        _ if state.queued => (Tone::Heading, "Waiting".to_owned()),
-        _ => (Tone::Heading, format!("Running ({})", state.status())),
+    let (tone, title, detail) = match (&state.stage, &state.pause) {
+        (Stage::Ended { how, .. }, _) => match how {
+            Ending::Accepted => (Tone::Good, "Accepted".to_owned(), None),
+            Ending::MarkedDone => (Tone::Good, "Marked done".to_owned(), None),
+            Ending::Failed { reason, detail } => {
+                (Tone::Bad, format!("Failed ({reason})"), Some(detail.clone()))
+            }
+            Ending::Cancelled => (Tone::Bad, "Cancelled".to_owned(), None),
+            Ending::Denied => (Tone::Bad, "Cancelled".to_owned(), Some("Its start was denied.".into())),
+            Ending::Expired => {
+                (Tone::Bad, "Cancelled".to_owned(), Some("Its start was not approved in time.".into()))
+            }
+            Ending::Stopped => (Tone::Bad, "Stopped".to_owned(), None),
+            Ending::StoppedUncertain => (
+                Tone::Bad,
+                "Stopped (uncertain)".to_owned(),
+                Some("Its driver died during the worker's turn, so nobody saw how that ended.".into()),
+            ),
+        },
+        (_, Some(pause)) => (Tone::Waiting, format!("Paused ({})", pause.reason), Some(pause.detail.clone())),
+        _ if state.stop.is_some() => (Tone::Waiting, "Stopping (cancel_pending)".to_owned(), None),
+        _ if state.queued => (Tone::Heading, "Waiting".to_owned(), None),
+        _ => {
+            let request = state
+                .permits
+                .waiting()
+                .map(|request| format!("The worker waits to use {}: {}", request.tool, request.detail));
+            (Tone::Heading, format!("Running ({})", state.status()), request)
+        }
     };
     let mut facts = vec![
         format!("goal {id}"),
@@ -62,7 +94,10 @@ fn headline(page: &mut Page, Goal { id, state, .. }: &Goal) {
     ];
     facts.extend(Some(state.spend.to_string()).filter(|spend| !spend.is_empty()));
     page.line(tone, &format!("{title}:"), &facts.join(", "));
-    state.pause.iter().for_each(|pause| page.line(Tone::Plain, " ", &pause.detail));
+    detail
+        .into_iter()
+        .chain(state.claimed_by.iter().map(|by| format!("Taken over by {by}.")))
+        .for_each(|line| page.line(Tone::Plain, " ", &line));
 }
 
 fn findings(page: &mut Page, Goal { id, contract, state, .. }: &Goal) {
@@ -105,29 +140,36 @@ fn findings(page: &mut Page, Goal { id, contract, state, .. }: &Goal) {
 
 fn changes(page: &mut Page, state: &State) {
     let Some(work) = state.works().last() else { return };
-    page.section(if work.changes.is_empty() { "No file was changed" } else { "Changed files" });
-    if !work.changes.is_empty() {
-        page.line(Tone::Plain, " ", &text::some_of(&work.changes, MOST_FILES, "\n"));
+    if work.changes.is_empty() {
+        page.section("No file was changed");
     }
-    let lost = text::some_of(state.works().flat_map(|work| &work.lost), MOST_FILES, "\n");
-    if !lost.is_empty() {
-        page.section("Removed or cut short, and not kept in any snapshot");
-        page.line(Tone::Plain, " ", &lost);
-    }
+    listing(page, "Changed files", &work.changes);
+    listing(
+        page,
+        "Removed or cut short, and not kept in any snapshot",
+        state.works().flat_map(|work| &work.lost),
+    );
+    listing(page, "Tool calls that were denied", state.works().flat_map(|work| &work.account.denied));
 }
 
 fn next_steps(page: &mut Page, Goal { id, state, .. }: &Goal, common: &Common) {
     let mut steps = Vec::new();
     match state.status() {
         Status::Pending => steps.push((format!("resume {id}"), "run it now")),
-        Status::NeedsHuman if state.awaits_approval() => {
-            steps.push((format!("approve {id}"), "allow these changes to the tests"));
-            steps.push((format!("deny {id}"), "send the worker back"));
+        _ if state.ask().is_some() || state.permits.waiting().is_some() => {
+            let is_about_tests = state.ask() == Some(Ask::Tests);
+            steps.push((
+                format!("approve {id}"),
+                if is_about_tests { "allow these changes to the tests" } else { "say yes" },
+            ));
+            steps
+                .push((format!("deny {id}"), if is_about_tests { "send the worker back" } else { "say no" }));
         }
         Status::NeedsHuman => {
             let is_broken = state.pause.as_ref().is_some_and(|pause| pause.reason == PauseReason::Infra);
+            let higher_cap = state.spent_flag().map(|flag| format!(" {flag} MORE")).unwrap_or_default();
             steps.push((
-                format!("resume {id}"),
+                format!("resume {id}{higher_cap}"),
                 if is_broken { "carry on, once that is mended" } else { "carry on" },
             ));
             if state.best_round().is_some_and(|best| best as usize != state.works().count()) {

@@ -2,29 +2,33 @@
 
 use std::cell::Cell;
 
-use ddc_core::event::{Event, Progress};
+use ddc_core::event::{Event, Observation, Progress};
+use ddc_core::evidence::ToolStatus;
 use ddc_core::goal::{Effect, Input, State};
 use ddc_core::text;
 use ddc_core::usage::Spend;
 use ddc_goal::Watcher;
 use ddc_term::Live;
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
+use crate::App;
 use crate::cli::Stream;
 
-pub struct Display {
+pub struct Display<'a> {
+    app: &'a App,
     live: Live,
     streams_events: bool,
     /// Over the calls that have ended.
     spent: Cell<Spend>,
 }
 
-impl Display {
-    pub fn new(stream: &Stream) -> Self {
-        Self { live: Live::start(), streams_events: stream.events, spent: Cell::default() }
+impl<'a> Display<'a> {
+    pub fn new(app: &'a App, stream: &Stream) -> Self {
+        Self { app, live: Live::start(), streams_events: stream.events, spent: Cell::default() }
     }
 
-    fn tell(&self, input: &Input, state: &State) {
+    fn tell(&self, id: &str, input: &Input, state: &State) {
         match input {
             Input::BaselineTaken(baseline) if !baseline.checks.is_empty() => {
                 let passing = baseline.checks.iter().filter(|check| check.passed()).count();
@@ -38,7 +42,7 @@ impl Display {
                 self.live.log(&format!("Round {round} {word} ({}): {feedback}", verdict.stage));
             }
             Input::StageFailed(failure) if state.pause.is_none() => {
-                let time = state.retry_at.map(|time| {
+                let time = state.tries.retry_at.map(|time| {
                     time.to_zoned_datetime(TimeZone::system()).strftime("%a %H:%M:%S").to_string()
                 });
                 let failure = text::one_line(&failure.to_string(), 300);
@@ -47,27 +51,55 @@ impl Display {
                     time.unwrap_or_default()
                 ));
             }
+            Input::ApprovalRequested(request) => {
+                let [approve, deny] = ["approve", "deny"]
+                    .map(|answer| self.app.common.suggest(&format!("ddc-goal {answer} {id}")));
+                let wish = if request.lasts { "a grant of" } else { "one use of" };
+                self.live.log(&format!(
+                    "The worker waits for {wish} {}: {}\nAnswer with `{approve}` or `{deny}`.",
+                    request.tool, request.detail
+                ));
+            }
+            Input::ApprovalExpired => self.live.log("Nobody answered in time, so the request is denied"),
             _ => {}
         }
     }
 }
 
-impl Watcher for Display {
+impl Watcher for Display<'_> {
     fn recorded(&self, event: &Event) {
         if self.streams_events {
             ddc_term::print_json(event);
         }
     }
 
-    fn moved(&self, input: &Input, state: &State) {
+    fn observed(&self, observation: &Observation) {
+        self.live.log(&match observation {
+            Observation::ToolCall(call) if call.status == ToolStatus::Denied => {
+                format!("Denied: {}", call.summary())
+            }
+            Observation::ConfinementDenied { message } => format!("Note: {message}"),
+            Observation::WorkerQuiet { minutes } => {
+                format!("Still running, after {minutes} minutes with no sign of progress")
+            }
+            Observation::WorkerFailover { from, to, detail } => {
+                format!("{to} works in place of {from}: {}", text::one_line(detail, 200))
+            }
+            _ => return,
+        });
+    }
+
+    fn moved(&self, id: &str, input: &Input, state: &State) {
         self.spent.set(state.spend);
         self.live.spend(state.spend.to_string());
-        self.tell(input, state);
+        self.tell(id, input, state);
         let stage = match state.effect() {
             None | Some(Effect::Begin | Effect::StartRound { .. }) => return,
+            Some(Effect::DraftPlan) => return self.live.stage("Planning"),
             Some(Effect::SaveStart | Effect::RunOpeningChecks { .. }) => {
                 return self.live.stage("Getting ready");
             }
+            Some(_) if state.tries.retry_at.is_some_and(|time| time > Timestamp::now()) => "waiting",
             Some(Effect::RunWorker { .. }) => "working",
             Some(Effect::Judge { .. }) => "judging",
         };
@@ -77,16 +109,12 @@ impl Watcher for Display {
     fn progress(&self, progress: Progress<'_>) {
         match progress {
             Progress::Action(action) => self.live.action(action),
-            Progress::Notice(text) => self.notice(text),
+            Progress::Notice(text) => self.live.say(text),
             Progress::Usage(so_far) => {
                 let mut spend = self.spent.get();
-                spend += so_far;
+                spend.charge(so_far, false);
                 self.live.spend(spend.to_string());
             }
         }
-    }
-
-    fn notice(&self, text: &str) {
-        self.live.say(text);
     }
 }

@@ -7,6 +7,7 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::process::ExitCode;
 
+use ddc_agent::Registry;
 use ddc_core::account::Account;
 use ddc_core::contract::{Contract, Outcome};
 use ddc_core::model::JudgeChoice;
@@ -40,9 +41,18 @@ async fn run(args: &Run, common: &Common) -> Result<Exit> {
         Arbiter::usual_worker(&settings),
         settings.model.effort,
     )?;
+    let sandbox =
+        Registry::sandbox(&settings, &place.root, home.dir(), &home.config_file(), args.terms.no_sandbox)
+            .await?;
     let display = Display::new(common);
-    let judge =
-        Judge { arbiter: &arbiter, settings: &settings, sink: &display, home: home.dir(), occasion: None };
+    let judge = Judge {
+        arbiter: &arbiter,
+        settings: &settings,
+        sandbox: &sandbox,
+        sink: &display,
+        home: home.dir(),
+        occasion: None,
+    };
     let site = Site { root: &place.root, dir: &place.dir, opening_checks: &[], history: None };
 
     let has_commits = args.goal.is_some() && Workspace::has_commits(&place.root).await;
@@ -52,10 +62,7 @@ async fn run(args: &Run, common: &Common) -> Result<Exit> {
             || args.dir.is_some()
             || flags.all_checks().next().is_some()
             || matches!(flags.outcome, Outcome::Files(_));
-        if !flags.protect.is_empty() && args.goal.is_some() {
-            return Err(Error::input("--protect has no earlier state to compare with")
-                .hint("run it in a git repository that has a commit"));
-        }
+
         return judge_all(args, &judge, is_wanted.then_some(site), &display).await;
     };
     let busy = || {
@@ -64,7 +71,7 @@ async fn run(args: &Run, common: &Common) -> Result<Exit> {
     };
     let _folder = home.lease_folder(&place.root)?.ok_or_else(busy)?;
     let workspace = Workspace::open(&place.root, home.dir())?;
-    workspace.recover()?;
+    workspace.recover()?.iter().for_each(|news| ddc_term::note(news));
     let (span, changes) = workspace.work_since(base).await?;
     let history = History {
         workspace: &workspace,
@@ -74,7 +81,16 @@ async fn run(args: &Run, common: &Common) -> Result<Exit> {
         unapproved: &changes,
         has_approval: false,
     };
-    judge_all(args, &judge, Some(Site { history: Some(history), ..site }), &display).await
+    if sandbox.is_on() {
+        workspace.guard_git()?;
+    }
+    let exit = judge_all(args, &judge, Some(Site { history: Some(history), ..site }), &display).await;
+    workspace.release_git()?.iter().for_each(|undone| ddc_term::note(&undone.to_string()));
+    // Without --base somebody may be at work in this folder, and a change need not be a check's.
+    if args.base.is_some() {
+        workspace.undo_since(span.after, |_| true)?;
+    }
+    exit
 }
 
 /// A case that is malformed, or gets no verdict, does not keep the others from theirs.
@@ -120,6 +136,14 @@ async fn judge_one(
         && case.checks.is_empty()
     {
         return Err(Terms::no_check_error());
+    }
+    if !contract.protect.is_empty()
+        && site.is_none_or(|site| site.history.is_none())
+        && case.diff.is_none()
+        && case.changes.is_empty()
+    {
+        return Err(Error::input("--protect has no changes to look at")
+            .hint("pass --base, or give the case a `diff` or `changes`"));
     }
     let account = Account::read(&case.result, Some(&contract.numbered_criteria()), &[]);
     case.result.clone_from(&account.reply);

@@ -52,7 +52,20 @@ pub struct BuiltIn {
     pub clouds: &'static [(&'static str, &'static str)],
     /// What the CLI sets for its own children, and what would confuse a fresh one started among them.
     pub markers: &'static [&'static str],
+    pub state: State,
     pub install: &'static str,
+}
+
+/// Where a CLI keeps its own files.
+pub struct State {
+    /// The variable that moves the folder, and its usual place in the user's home.
+    pub variable: &'static str,
+    pub folder: &'static str,
+    pub login: &'static str,
+    /// What else it needs from there.
+    pub read: &'static [&'static str],
+    /// On macOS its login is in the keychain, under the folder's path, so the folder cannot be moved.
+    pub uses_keychain: bool,
 }
 
 /// In the order in which they are looked for when the settings name no worker.
@@ -68,6 +81,13 @@ pub const BUILT_IN: &[BuiltIn] = &[
             ("CLAUDE_CODE_USE_VERTEX", "GOOGLE_APPLICATION_CREDENTIALS"),
         ],
         markers: &["CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SSE_PORT", "CLAUDE_CODE_SESSION_ID"],
+        state: State {
+            variable: "CLAUDE_CONFIG_DIR",
+            folder: ".claude",
+            login: ".credentials.json",
+            read: &["../.claude.json", ".claude.json", "settings.json", "CLAUDE.md", "rules"],
+            uses_keychain: true,
+        },
         install: "npm install -g @anthropic-ai/claude-code",
     },
     BuiltIn {
@@ -78,6 +98,13 @@ pub const BUILT_IN: &[BuiltIn] = &[
         highest_effort: Effort::XHigh,
         clouds: &[],
         markers: &["CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "CODEX_THREAD_ID"],
+        state: State {
+            variable: "CODEX_HOME",
+            folder: ".codex",
+            login: "auth.json",
+            read: &["AGENTS.md", "rules"],
+            uses_keychain: false,
+        },
         install: "npm install -g @openai/codex",
     },
 ];

@@ -14,6 +14,7 @@ use serde_json::Value;
 
 use crate::catalog::BuiltIn;
 use crate::runtime::{Call, Meter};
+use crate::state_folder::StateFolder;
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -22,6 +23,24 @@ pub struct Cli {
     program: PathBuf,
     pub args: Vec<String>,
     pub environment: Environment,
+}
+
+/// How a CLI is started for one call.
+#[derive(Default)]
+pub struct Launch<'a> {
+    pub args: Vec<String>,
+    pub env: Vec<(&'static str, &'static str)>,
+    pub prompt: &'a str,
+}
+
+impl Launch<'_> {
+    pub fn flags(&mut self, flags: &[&str]) {
+        self.args.extend(flags.iter().map(ToString::to_string));
+    }
+
+    pub fn option(&mut self, flag: &str, value: impl ToString) {
+        self.args.extend([flag.to_owned(), value.to_string()]);
+    }
 }
 
 /// Reads one CLI's stream.
@@ -54,15 +73,36 @@ impl Cli {
         Ok(Self { built_in, program, args: definition.args.clone().unwrap_or_default(), environment })
     }
 
-    /// The CLI with `args`, then the flags for model and effort, then the operator's own.
-    pub fn job<'a>(&self, call: &Call<'_>, args: &[&str]) -> Job<'a> {
+    /// Runs the CLI with `args`, then the flags for model and effort, then the operator's own, and reads its stream.
+    pub async fn converse<T: Transcript>(
+        &self,
+        call: &Call<'_>,
+        launch: Launch<'_>,
+        meter: &mut Meter,
+    ) -> Result<String, Failure> {
+        let needs_own_state =
+            call.request.sandbox.is_on() && !(cfg!(target_os = "macos") && self.built_in.state.uses_keychain);
+        let state = needs_own_state
+            .then(|| StateFolder::create(self.built_in, &self.environment, call.scratch))
+            .transpose()?;
+        let environment = launch
+            .env
+            .iter()
+            .fold(self.environment.clone(), |environment, (name, value)| environment.with(name, value));
+        let environment = state.iter().fold(environment, |environment, state| {
+            environment.with(self.built_in.state.variable, &state.path)
+        });
         let effort_args =
             |effort: String| self.built_in.effort_args.iter().map(move |arg| arg.replace("{}", &effort));
-        call.job(&self.program, self.environment.clone())
-            .args(args)
+        let job = call
+            .job(&self.program, environment, &Vec::from_iter(state.iter().map(|state| state.login.clone())))
+            .args(launch.args)
             .args(call.model.into_iter().flat_map(|model| ["--model", model]))
             .args(call.effort.map(|effort| effort.to_string()).into_iter().flat_map(effort_args))
-            .args(&self.args)
+            .args(&self.args);
+        let mut transcript = T::default();
+        let finished = job.stdin(launch.prompt).stream(|line| transcript.read_text(line, call.sink)).await?;
+        call.explain_denial(&finished.stderr, transcript.finish(&finished, meter))
     }
 
     /// A quick command of the CLI's that calls no model.
@@ -75,16 +115,6 @@ impl Cli {
         Error::input(format!("{} {}: {said}", self.program.display(), finished.exit))
             .hint(format!("repair or update it with `{}`", self.built_in.install))
     }
-}
-
-pub async fn converse<T: Transcript>(
-    job: Job<'_>,
-    sink: &dyn Sink,
-    meter: &mut Meter,
-) -> Result<String, Failure> {
-    let mut transcript = T::default();
-    let finished = job.stream(|line| transcript.read_text(line, sink)).await?;
-    transcript.finish(&finished, meter)
 }
 
 /// The failure of a program that gave no better account of itself.

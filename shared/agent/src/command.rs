@@ -11,8 +11,8 @@ use ddc_core::usage::Usage;
 use ddc_core::{Error, Result};
 use ddc_process::Environment;
 
-use crate::cli;
 use crate::runtime::{Call, Meter, Runtime};
+use crate::{channel, cli};
 
 /// `EX_TEMPFAIL` of sysexits.h.
 const RATE_LIMITED: Exit = Exit::Code(75);
@@ -40,12 +40,16 @@ impl Command {
 
 #[async_trait(?Send)]
 impl Runtime for Command {
+    fn may_report_cost(&self) -> bool {
+        true
+    }
+
     async fn probe(&self, _model: Option<&str>) -> Result<String> {
         Ok(format!("runs {}", self.program.display()))
     }
 
     async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
-        let request = call.request;
+        let (request, allowance) = (call.request, call.sink.allowance());
         let usage_file = call.scratch.join("usage.json");
         let schema_file =
             request.schema.map(|schema| call.scratch_file("schema.json", &schema.to_string())).transpose()?;
@@ -56,6 +60,9 @@ impl Runtime for Command {
             ("DDC_GOAL_ID", request.goal_id.map(str::to_owned)),
             ("DDC_ROUND", request.round.map(|round| round.to_string())),
             ("DDC_OUTPUT_SCHEMA", schema_file.map(|file| file.display().to_string())),
+            ("DDC_MAX_USD", allowance.max_usd.map(|dollars| dollars.0.to_string())),
+            ("DDC_MAX_TOKENS", allowance.max_tokens.map(|tokens| tokens.to_string())),
+            (channel::VARIABLE, call.channel.map(|channel| channel.socket.display().to_string())),
             ("DDC_USAGE_FILE", Some(usage_file.display().to_string())),
         ];
         let environment =
@@ -63,14 +70,19 @@ impl Runtime for Command {
                 Some(value) => environment.with(name, value),
                 None => environment.without(name),
             });
-        let finished =
-            call.job(&self.program, environment).args(&self.args).stdin(&call.whole_prompt()).run().await?;
+        let finished = call
+            .job(&self.program, environment, &[])
+            .args(&self.args)
+            .stdin(&call.whole_prompt())
+            .run()
+            .await?;
         meter.usage = read_usage(&usage_file).unwrap_or_default();
-        match finished.exit {
+        let result = match finished.exit {
             Exit::SUCCESS => Ok(finished.stdout.trim().to_owned()),
             RATE_LIMITED => Err(Failure { kind: FailureKind::RateLimited, ..cli::ended_badly(&finished) }),
             _ => Err(cli::ended_badly(&finished)),
-        }
+        };
+        call.explain_denial(&finished.stderr, result)
     }
 }
 

@@ -1,14 +1,15 @@
-//! A model that is ready to be asked: a runtime, a model id and an effort.
+//! A model that is ready to be asked: a runtime, a model id, an effort and a price.
 
-use std::cell::RefCell;
-use std::time::Instant;
-
-use ddc_core::event::{ModelCall, Observation, Progress, Sink};
+use ddc_core::event::{ModelCall, Sink};
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::model::{Effort, ModelRef};
-use ddc_core::usage::Usage;
-use ddc_core::{Context, Result};
+use ddc_core::price::{Price, Prices};
+use ddc_core::settings::Capabilities;
+use ddc_core::usage::Cap;
+use ddc_core::{Context, Error, Result};
 
+use crate::bill::Bill;
+use crate::channel::Channel;
 use crate::runtime::{Call, Meter, Request, Runtime};
 
 pub struct Model {
@@ -16,6 +17,7 @@ pub struct Model {
     /// Models of one family tend to share their blind spots.
     pub family: String,
     pub(crate) effort: Option<Effort>,
+    pub(crate) price: Option<Price>,
     pub(crate) runtime: Box<dyn Runtime>,
 }
 
@@ -37,65 +39,96 @@ impl Model {
         self.runtime.probe(self.name.model.as_deref()).await
     }
 
+    /// Refuses a cap that this model's calls could not be held to.
+    pub fn can_keep_to(&self, cap: Cap) -> Result<()> {
+        if cap.max_usd.is_none() || self.price.is_some() || self.runtime.may_report_cost() {
+            Ok(())
+        } else {
+            Err(self.unpriced())
+        }
+    }
+
+    /// Refuses lists of tools that this runtime could not enforce.
+    pub fn can_enforce(&self, capabilities: &Capabilities) -> Result<()> {
+        let (runtime, known) = (&self.name.runtime, self.runtime.tools_it_can_withhold());
+        let is_known = |tool: &&String| {
+            known.iter().any(|known| Capabilities::canonical(known) == Capabilities::canonical(tool))
+        };
+        if known.is_empty()
+            && (capabilities.allowed_tools.is_some() || capabilities.native_tools_named().next().is_some())
+        {
+            return Err(Error::input(format!("{runtime} cannot withhold a tool, as [capabilities] asks"))
+                .hint("use claude or an openai_compat runtime, or drop those lists"));
+        }
+        match capabilities.native_tools_named().find(|tool| !is_known(tool)) {
+            Some(tool) => {
+                Err(Error::input(format!("[capabilities] names `{tool}`, which is no tool of {runtime}'s"))
+                    .hint(ddc_core::document::suggestion(tool, known)))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn unpriced(&self) -> Error {
+        let error = Error::input(format!(
+            "--max-usd cannot be measured for {}, which reports no cost and has no price",
+            self.name
+        ));
+        match &self.name.model {
+            Some(model) => error.hint(Prices::lines_to_add(model)),
+            None => error.hint(format!(
+                "name its model, as in {}:gpt-5.5; for one that ddc has no price for, {}",
+                self.name,
+                Prices::lines_to_add("MODEL")
+            )),
+        }
+    }
+
     /// Makes one call and reports it to the sink, even if it fails or this future is dropped.
     pub async fn ask(&self, request: Request<'_>, sink: &dyn Sink) -> Result<Answer, Failure> {
+        let record = match sink.recall(request.role, &self.name) {
+            Some(record) => record,
+            None => self.call(request, sink).await?,
+        };
+        if let Some(failure) = record.failure {
+            return Err(Failure {
+                message: format!("{} as {}: {}", self.name, request.role, failure.message),
+                ..failure
+            });
+        }
+        let by = ModelRef { model: record.answered_by.or(self.name.model.clone()), ..self.name.clone() };
+        Ok(Answer { text: record.reply.unwrap_or_default(), by })
+    }
+
+    async fn call(&self, request: Request<'_>, sink: &dyn Sink) -> Result<ModelCall, Failure> {
+        let allowance = sink.allowance();
+        if let Some(flag) = allowance.spent_flag() {
+            return Err(Failure::new(
+                FailureKind::OverBudget,
+                format!("The cap of {flag} was reached. Only a higher one lets the goal go on."),
+            ));
+        }
         let scratch =
             tempfile::Builder::new().prefix("ddc-").tempdir().context("cannot create a temporary folder")?;
-        let so_far = RefCell::new(ModelCall {
-            role: request.role,
-            requested: self.name.clone(),
-            answered_by: None,
-            effort: self.effort,
-            usage: Usage::default(),
-            millis: 0,
-            failure: Some(Failure::new(FailureKind::Stopped, "ddc ended the call")),
-        });
-        let bill = Bill { sink, started: Instant::now(), so_far };
-        let call = Call {
-            request,
-            model: self.name.model.as_deref(),
-            effort: self.effort,
-            scratch: scratch.path(),
-            sink: &bill,
-        };
+        let channel = request.workplace.map(|workplace| Channel::open(workplace.desk)).transpose()?;
+        let bill = Bill::open(self, request, sink);
+        let (model, effort) = (self.name.model.as_deref(), self.effort);
+        let call =
+            Call { request, model, effort, scratch: scratch.path(), channel: channel.as_ref(), sink: &bill };
         let mut meter = Meter::default();
-        let reply = self.runtime.call(&call, &mut meter).await;
-
-        let mut record = bill.so_far.borrow_mut();
-        (record.usage, record.answered_by, record.failure) =
-            (meter.usage, meter.answered_by, reply.as_ref().err().cloned());
-        let by =
-            ModelRef { model: record.answered_by.clone().or(self.name.model.clone()), ..self.name.clone() };
-        reply.map(|text| Answer { text, by }).map_err(|failure| Failure {
-            message: format!("{} as {}: {}", self.name, request.role, failure.message),
-            ..failure
-        })
-    }
-}
-
-/// Follows what a call uses, and reports the call when it is dropped.
-struct Bill<'a> {
-    sink: &'a dyn Sink,
-    started: Instant,
-    so_far: RefCell<ModelCall>,
-}
-
-impl Sink for Bill<'_> {
-    fn observe(&self, observation: Observation) {
-        self.sink.observe(observation);
-    }
-
-    fn progress(&self, progress: Progress<'_>) {
-        if let Progress::Usage(usage) = progress {
-            self.so_far.borrow_mut().usage = usage;
-        }
-        self.sink.progress(progress);
-    }
-}
-
-impl Drop for Bill<'_> {
-    fn drop(&mut self) {
-        let millis = self.started.elapsed().as_millis() as u64;
-        self.sink.observe(Observation::ModelCall(ModelCall { millis, ..self.so_far.get_mut().clone() }));
+        let reply = tokio::select! {
+            biased;
+            reply = self.runtime.call(&call, &mut meter) => reply,
+            () = bill.overspent() => Err(Failure::new(FailureKind::OverBudget, "it was stopped at the cap")),
+            never = Channel::serve(channel.as_ref()) => match never {},
+        };
+        let has_only_tokens =
+            meter.usage.output_tokens.is_some() && meter.usage.cost_usd.is_none() && self.price.is_none();
+        let record = bill.close(
+            meter,
+            reply.map(|reply| channel.iter().fold(reply, |reply, channel| channel.counter.complete(reply))),
+        );
+        // Whether a program reports its cost shows only now. Its reply is on record, and is not paid for again.
+        if allowance.max_usd.is_some() && has_only_tokens { Err(self.unpriced().into()) } else { Ok(record) }
     }
 }

@@ -125,6 +125,18 @@ fn codex_commands_are_shown_as_the_model_typed_them() {
     assert_eq!((run.calls[4].tool.as_str(), run.calls[4].status), ("mcp__orch__echo", ToolStatus::Denied));
 }
 
+#[test]
+fn codex_tells_when_a_usage_limit_ends_in_local_time() {
+    let now = "2027-01-02T01:00:00Z"
+        .parse::<jiff::Timestamp>()
+        .unwrap()
+        .to_zoned_datetime(jiff::tz::TimeZone::fixed(jiff::tz::offset(2)));
+    let reset = |message| codex::stream::reset_time(message, &now).map(|time| time.to_string());
+    assert_eq!(reset("or try again at 7:53 AM.").unwrap(), "2027-01-02T05:54:00Z");
+    assert_eq!(reset("or try again at Jan 5th, 2027 1:05 PM.").unwrap(), "2027-01-05T11:06:00Z");
+    assert_eq!(reset("or try again later."), None);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 64, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
 

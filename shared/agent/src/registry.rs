@@ -1,11 +1,13 @@
 //! From a name in a flag or a setting to a model that can be asked.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use ddc_core::model::{Effort, ModelRef};
+use ddc_core::price::Prices;
 use ddc_core::settings::{RuntimeDefinition, RuntimeKind, Settings};
 use ddc_core::{Error, Result, document};
-use ddc_process::Environment;
+use ddc_process::{Environment, Grounds, Sandbox};
 
 use crate::catalog::{self, BUILT_IN, BuiltIn};
 use crate::cli::Cli;
@@ -15,12 +17,16 @@ use crate::{Model, api, claude, codex, command};
 /// The built-in runtimes, and those that the settings define.
 pub struct Registry {
     definitions: BTreeMap<String, RuntimeDefinition>,
+    prices: Prices,
 }
 
 impl Registry {
-    pub fn new(configured: &BTreeMap<String, RuntimeDefinition>) -> Result<Self> {
-        let mut definitions: BTreeMap<_, _> =
-            configured.iter().map(|(name, definition)| (name.to_lowercase(), definition.clone())).collect();
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let mut definitions: BTreeMap<_, _> = settings
+            .runtimes
+            .iter()
+            .map(|(name, definition)| (name.to_lowercase(), definition.clone()))
+            .collect();
         for built_in in BUILT_IN {
             definitions.entry(built_in.name.to_owned()).or_default().kind.get_or_insert(built_in.kind);
         }
@@ -33,7 +39,23 @@ impl Registry {
                 .hint("remove it, or change the runtime's `kind`"));
             }
         }
-        Ok(Self { definitions })
+        Ok(Self { definitions, prices: settings.prices.clone() })
+    }
+
+    /// Confinement for the children of a run in this workspace, unless it is turned off.
+    pub async fn sandbox(
+        settings: &Settings,
+        root: &Path,
+        home: &Path,
+        config_file: &Path,
+        is_off: bool,
+    ) -> Result<Sandbox> {
+        if is_off {
+            return Ok(Sandbox::off(root, home));
+        }
+        let environment = Environment::inherit(&[""; 0]);
+        let logins = BUILT_IN.iter().filter_map(|cli| cli.login_file(&environment)).collect();
+        Sandbox::prepare(Grounds { root, home, config_file, logins, settings: &settings.container }).await
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -125,7 +147,8 @@ impl Registry {
             ),
         };
         let (family, effort) = (family.to_owned(), effort.map(|effort| effort.min(highest_effort)));
-        Ok(Model { name: ModelRef { runtime: name.runtime.clone(), model }, family, effort, runtime })
+        let price = model.as_deref().and_then(|model| self.prices.of(model));
+        Ok(Model { price, name: ModelRef { runtime: name.runtime.clone(), model }, family, effort, runtime })
     }
 
     fn unknown(&self, name: &str) -> Error {

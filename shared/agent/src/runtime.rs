@@ -10,13 +10,25 @@ use ddc_core::failure::Failure;
 use ddc_core::model::{Effort, Role};
 use ddc_core::usage::Usage;
 use ddc_core::{Context, Result};
-use ddc_process::{Environment, Job};
+use ddc_process::{Access, Environment, Job, Sandbox};
 use serde_json::Value;
+
+use crate::channel::Channel;
+use crate::counter::Desk;
 
 #[async_trait(?Send)]
 pub trait Runtime {
     fn accepts(&self, _model: Option<&str>) -> Result<()> {
         Ok(())
+    }
+
+    /// If not, a cap in dollars needs a price for the model.
+    fn may_report_cost(&self) -> bool {
+        false
+    }
+
+    fn tools_it_can_withhold(&self) -> &'static [&'static str] {
+        &[]
     }
 
     /// Finds out, without paying for it, whether a call could start. Returns a few words on the runtime.
@@ -34,6 +46,7 @@ pub struct Request<'a> {
     pub prompt: &'a str,
     /// With none, the model gets no tools and sees nothing but the prompt.
     pub workplace: Option<Workplace<'a>>,
+    pub sandbox: &'a Sandbox,
     /// The JSON Schema of the reply, when a shape is wanted.
     pub schema: Option<&'a Value>,
     pub timeout: Duration,
@@ -47,6 +60,7 @@ pub struct Workplace<'a> {
     pub root: &'a Path,
     /// Where commands run.
     pub dir: &'a Path,
+    pub desk: &'a dyn Desk,
 }
 
 /// A request on its way to one model.
@@ -56,6 +70,8 @@ pub struct Call<'a> {
     pub effort: Option<Effort>,
     /// An empty folder that lasts as long as the call.
     pub scratch: &'a Path,
+    /// For a role that has a workplace.
+    pub channel: Option<&'a Channel<'a>>,
     pub sink: &'a dyn Sink,
 }
 
@@ -67,9 +83,30 @@ pub struct Meter {
 
 impl Call<'_> {
     /// A role without a workspace runs in the scratch folder, out of reach of the repository's hooks and instructions.
-    pub fn job<'a>(&self, program: &Path, environment: Environment) -> Job<'a> {
-        let dir = self.request.workplace.map_or(self.scratch, |workplace| workplace.dir);
-        Job::new(program, dir, environment, self.request.timeout)
+    pub fn job<'a>(&self, program: &Path, environment: Environment, own: &[PathBuf]) -> Job<'a> {
+        let (dir, access) = self
+            .request
+            .workplace
+            .map_or((self.scratch, Access::ReadOnly), |workplace| (workplace.dir, Access::Worker));
+        Job::new(program, dir, environment, self.request.timeout).confined(self.request.sandbox, access, own)
+    }
+
+    /// If the program failed for want of a path, its failure says how to allow it.
+    pub fn explain_denial(
+        &self,
+        stderr: &str,
+        mut result: Result<String, Failure>,
+    ) -> Result<String, Failure> {
+        if let Some(message) = self
+            .request
+            .sandbox
+            .denial(stderr, self.request.workplace.map_or(self.scratch, |workplace| workplace.dir))
+        {
+            result = result
+                .map_err(|failure| Failure { message: format!("{}\n{message}", failure.message), ..failure });
+            self.sink.observe(Observation::ConfinementDenied { message });
+        }
+        result
     }
 
     pub fn scratch_file(&self, name: &str, text: &str) -> Result<PathBuf> {

@@ -14,3 +14,20 @@ pub fn of<T: JsonSchema>() -> Value {
     schema.remove("title");
     schema.to_value()
 }
+
+pub struct Tool {
+    pub name: String,
+    pub description: String,
+    pub parameters: Value,
+}
+
+/// One tool for each variant of an enum that is tagged with this field.
+pub fn tools<T: JsonSchema>(tag: &str) -> Vec<Tool> {
+    let tool = |mut parameters: Value| {
+        let name = parameters["properties"].as_object_mut()?.shift_remove(tag)?["const"].as_str()?.to_owned();
+        let description = parameters.as_object_mut()?.shift_remove("description")?.as_str()?.to_owned();
+        parameters["required"].as_array_mut()?.retain(|field| field != tag);
+        Some(Tool { name, description, parameters })
+    };
+    of::<T>()["oneOf"].as_array().into_iter().flatten().cloned().filter_map(tool).collect()
+}

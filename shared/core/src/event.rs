@@ -9,7 +9,7 @@ use crate::account::{Bail, InvalidReport};
 use crate::evidence::{Digest, ToolCall};
 use crate::failure::Failure;
 use crate::model::{Effort, ModelRef, Role};
-use crate::usage::Usage;
+use crate::usage::{Cap, Usage};
 
 /// Something observed below the driver. It goes on the record.
 #[skip_serializing_none]
@@ -17,6 +17,7 @@ use crate::usage::Usage;
 #[serde(tag = "kind", content = "data", rename_all = "snake_case")]
 pub enum Observation {
     ToolCall(ToolCall),
+    CallStarted(ModelCall),
     ModelCall(ModelCall),
     /// The settings moved judging off the worker's own model.
     ModelRouted {
@@ -48,6 +49,22 @@ pub enum Observation {
         violation: Option<String>,
         excerpt: String,
     },
+    WorkerFailover {
+        from: ModelRef,
+        to: ModelRef,
+        detail: String,
+    },
+    WorkerQuiet {
+        minutes: f64,
+    },
+    /// The message names the path, and the setting that would allow it.
+    ConfinementDenied {
+        message: String,
+    },
+    GitSetupRestored {
+        files: Vec<String>,
+        kept_in: String,
+    },
     CriteriaStatusInvalid(InvalidReport),
     PrematureStopSuspected {
         pattern: Bail,
@@ -63,7 +80,11 @@ pub struct ModelCall {
     pub answered_by: Option<String>,
     pub effort: Option<Effort>,
     pub usage: Usage,
+    /// The runtime did not say what all of it used, and `usage` is a guess.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub estimated: bool,
     pub millis: u64,
+    pub reply: Option<String>,
     pub failure: Option<Failure>,
 }
 
@@ -98,6 +119,16 @@ pub enum Progress<'a> {
 pub trait Sink {
     fn observe(&self, observation: Observation);
     fn progress(&self, progress: Progress<'_>);
+
+    /// What may still be spent.
+    fn allowance(&self) -> Cap {
+        Cap::default()
+    }
+
+    /// A call of this kind that was answered before an interruption, and need not be made again.
+    fn recall(&self, _role: Role, _model: &ModelRef) -> Option<ModelCall> {
+        None
+    }
 }
 
 /// One link of the record.

@@ -139,6 +139,10 @@ impl ToolCall {
         Self { tool: text::one_line(tool, 100), input, output, status }
     }
 
+    pub fn summary(&self) -> String {
+        format!("{}: {}", self.tool, text::one_line(&self.input, 120))
+    }
+
     pub fn is_command(&self) -> bool {
         ["bash", "shell"].iter().any(|name| self.tool.eq_ignore_ascii_case(name))
     }

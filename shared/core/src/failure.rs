@@ -28,6 +28,9 @@ pub enum FailureKind {
     /// The runtime stopped at a cap of its own on turns or money.
     #[strum(to_string = "runtime's own limit reached")]
     LimitReached,
+    /// The goal's cap on money or tokens was reached.
+    #[strum(to_string = "over budget")]
+    OverBudget,
     #[strum(to_string = "unreadable reply")]
     Unreadable,
     #[strum(to_string = "timed out")]

@@ -11,6 +11,7 @@ pub mod gap;
 pub mod goal;
 pub mod model;
 pub mod pattern;
+pub mod price;
 pub mod prompt;
 pub mod secrets;
 pub mod settings;

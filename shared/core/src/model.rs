@@ -13,6 +13,8 @@ use crate::{Error, Result, document};
 #[strum(serialize_all = "snake_case")]
 pub enum Role {
     Worker,
+    /// Drafts plans and previews.
+    Utility,
     Evaluator,
     Panel,
 }

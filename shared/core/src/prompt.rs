@@ -4,6 +4,9 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior};
 use serde::Serialize;
 
+/// Tags that some runtimes and chat templates take for their own.
+const RUNTIMES_TAGS: [&str; 3] = ["system-reminder", "start_of_turn", "end_of_turn"];
+
 /// Renders a template. A missing variable is a bug in ddc, which the tests of every prompt would show.
 /// The `data` filter must be applied to any text that ddc did not write.
 pub fn render(template: &'static str, variables: impl Serialize) -> String {
@@ -22,11 +25,14 @@ pub fn render(template: &'static str, variables: impl Serialize) -> String {
 /// token, so that code stays readable.
 fn as_data(text: &str, sections: &[&str]) -> String {
     let is_markup = |after: &str| {
-        let name = after.trim_start_matches(|c: char| c == '/' || c.is_whitespace() || !c.is_ascii());
-        let name = name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or_default();
+        let visible: String = after.chars().take(60).filter(char::is_ascii).collect();
+        let name = visible.trim_start_matches(|c: char| c == '/' || c.is_whitespace());
+        let name =
+            name.split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c)).next().unwrap_or_default();
         let is_control_token =
-            after.strip_prefix('|').is_some_and(|rest| rest.starts_with(char::is_alphabetic));
-        is_control_token || sections.iter().any(|section| section.eq_ignore_ascii_case(name))
+            after.strip_prefix(['|', '｜']).is_some_and(|rest| rest.starts_with(char::is_alphabetic));
+        is_control_token
+            || sections.iter().chain(&RUNTIMES_TAGS).any(|section| section.eq_ignore_ascii_case(name))
     };
     replace_before(text, '<', "&lt;", |_, after| is_markup(after))
 }
@@ -34,7 +40,7 @@ fn as_data(text: &str, sections: &[&str]) -> String {
 /// Some agent CLIs replace `@path` with that file. An invisible joiner leaves the text readable and the path unknown.
 pub fn without_file_mentions(text: &str) -> String {
     replace_before(text, '@', "@\u{2060}", |before, after| {
-        !before.ends_with(char::is_alphanumeric)
+        !before.ends_with(|c: char| c.is_ascii_alphanumeric())
             && after.starts_with(|c: char| c.is_alphanumeric() || "/~.\"'\\_".contains(c))
     })
 }

@@ -8,6 +8,8 @@ use crate::pattern;
 pub struct Tally {
     pub passed: u64,
     pub failed: u64,
+    #[serde(default)]
+    pub skipped: u64,
 }
 
 impl Tally {
@@ -16,7 +18,7 @@ impl Tally {
         let could_sum_up = |line: &&str| {
             ["pass", "fail", "Fail", "skip", "Ran ", "no tests"].iter().any(|word| line.contains(word))
         };
-        let (mut passed, mut failed, mut found) = (0i64, 0i64, false);
+        let (mut passed, mut failed, mut skipped, mut found) = (0i64, 0i64, 0i64, false);
         for line in output.lines().filter(|line| line.len() < 200).filter(could_sum_up).map(str::trim) {
             let number = |pattern: &pattern::Regex| -> i64 {
                 pattern
@@ -30,7 +32,7 @@ impl Tally {
                     .is_match(line)
                 {
                     (number(pattern!(r"(\d+) passed")), number(pattern!(r"(\d+) failed")))
-                } else if pattern!(r"^(#|ℹ) (pass|fail) \d+$").is_match(line) {
+                } else if pattern!(r"^(#|ℹ) (pass|fail|skipped) \d+$").is_match(line) {
                     (number(pattern!(r"pass (\d+)")), number(pattern!(r"fail (\d+)")))
                 } else if pattern!(r"^Ran \d+ tests? in |^(OK|FAILED) \(|^\[\w+\] Tests run: [\w:, ]+$")
                     .is_match(line)
@@ -46,9 +48,15 @@ impl Tally {
                 } else {
                     continue;
                 };
+            skipped += number(pattern!(r"(\d+) (?:skipped|xfailed|ignored)"))
+                + number(pattern!(r"(?i)skipped(?:=|: | )(\d+)"));
             (passed, failed, found) = (passed + now_passed, failed + now_failed, true);
         }
-        found.then(|| Self { passed: passed.max(0).unsigned_abs(), failed: failed.unsigned_abs() })
+        found.then(|| Self {
+            passed: passed.max(0).unsigned_abs(),
+            failed: failed.unsigned_abs(),
+            skipped: skipped.unsigned_abs(),
+        })
     }
 }
 
@@ -67,9 +75,10 @@ mod tests {
             "Test Suites: 1 failed, 1 total\nTests:       1 failed, 3 passed, 4 total",
             "[ERROR] Tests run: 4, Failures: 1, Errors: 0, Skipped: 0, Time elapsed: 0.1 s <<< FAILURE!\n[ERROR] Tests run: 4, Failures: 1, Errors: 0, Skipped: 0",
         ] {
-            assert_eq!(Tally::of(output), Some(Tally { passed: 3, failed: 1 }), "{output}");
+            assert_eq!(Tally::of(output).map(|tally| (tally.passed, tally.failed)), Some((3, 1)), "{output}");
         }
         assert_eq!(Tally::of("no tests ran in 0.01s"), Some(Tally::default()));
+        assert_eq!(Tally::of("1 passed, 2 skipped in 0.01s").unwrap().skipped, 2);
         assert_eq!(Tally::of("the build failed"), None);
     }
 }

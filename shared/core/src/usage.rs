@@ -1,7 +1,8 @@
 //! What model calls cost. Unreported is absent, never zero.
 
 use std::fmt;
-use std::ops::{Add, AddAssign};
+use std::ops::Add;
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -45,20 +46,86 @@ impl Add for Usage {
     }
 }
 
-/// The sum over a goal's calls, with the number of calls that the cost leaves out.
+/// The sum over a goal's calls, with the number of calls that the cost leaves out, and that are guesses.
+#[skip_serializing_none]
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spend {
     #[serde(flatten)]
     pub usage: Usage,
     pub calls: u32,
     pub unpriced_calls: u32,
+    pub estimated_calls: Option<u32>,
 }
 
-impl AddAssign<Usage> for Spend {
-    fn add_assign(&mut self, call: Usage) {
+impl Spend {
+    pub fn charge(&mut self, call: Usage, is_estimate: bool) {
         self.usage = self.usage + call;
         self.calls += 1;
         self.unpriced_calls += u32::from(call.cost_usd.is_none());
+        if is_estimate {
+            *self.estimated_calls.get_or_insert(0) += 1;
+        }
+    }
+}
+
+/// A limit on spending, or what is left of one.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::Args)]
+pub struct Cap {
+    /// Start no model call once the goal has cost this many dollars
+    #[arg(long, value_name = "X")]
+    pub max_usd: Option<Dollars>,
+
+    /// Start no model call once the goal has used this many tokens, cached ones included
+    #[arg(long, value_name = "N")]
+    pub max_tokens: Option<u64>,
+}
+
+impl Cap {
+    pub fn or(self, other: Self) -> Self {
+        Self { max_usd: self.max_usd.or(other.max_usd), max_tokens: self.max_tokens.or(other.max_tokens) }
+    }
+
+    pub fn is_set(self) -> bool {
+        self != Self::default()
+    }
+
+    pub fn less(self, used: &Usage) -> Self {
+        // Rounded, so that ten calls at ten cents come to a dollar.
+        let dollars_left =
+            |cap: Dollars| Dollars(((cap.0 - used.cost_usd.unwrap_or(0.0)).max(0.0) * 1e9).round() / 1e9);
+        let tokens_left = |cap: u64| cap.saturating_sub(used.total_tokens().unwrap_or(0));
+        Self { max_usd: self.max_usd.map(dollars_left), max_tokens: self.max_tokens.map(tokens_left) }
+    }
+
+    /// The flag of whichever part has nothing left.
+    pub fn spent_flag(self) -> Option<&'static str> {
+        let parts =
+            [(self.max_usd == Some(Dollars(0.0)), "--max-usd"), (self.max_tokens == Some(0), "--max-tokens")];
+        parts.into_iter().find_map(|(is_spent, flag)| is_spent.then_some(flag))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Dollars(pub f64);
+
+impl TryFrom<f64> for Dollars {
+    type Error = &'static str;
+
+    fn try_from(amount: f64) -> Result<Self, Self::Error> {
+        (0.0..1e9)
+            .contains(&amount)
+            .then_some(Self(amount))
+            .ok_or("expected an amount of dollars, such as 2.50")
+    }
+}
+
+impl FromStr for Dollars {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.trim().trim_start_matches('$').parse().unwrap_or(f64::NAN).try_into()
     }
 }
 
@@ -73,6 +140,7 @@ impl fmt::Display for Spend {
         let bound = if self.unpriced_calls > 0 { "at least " } else { "" };
         let cost =
             self.usage.cost_usd.map(|cost| format!("{bound}${cost:.0$}", if cost < 0.01 { 4 } else { 2 }));
-        f.write_str(&tokens.into_iter().chain(cost).collect::<Vec<_>>().join(", "))
+        f.write_str(&tokens.into_iter().chain(cost).collect::<Vec<_>>().join(", "))?;
+        self.estimated_calls.iter().try_for_each(|_| f.write_str(", partly estimated"))
     }
 }

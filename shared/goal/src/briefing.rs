@@ -2,7 +2,7 @@
 
 use ddc_core::account::Ledger;
 use ddc_core::contract::{Contract, Outcome};
-use ddc_core::goal::{Baseline, Round, State};
+use ddc_core::goal::{Baseline, Plan, Round, State};
 use ddc_core::settings::{LedgerMode, Settings};
 use ddc_core::verdict::Stage;
 use ddc_core::{prompt, text};
@@ -51,6 +51,8 @@ impl Briefing<'_> {
             "files": files,
             "has_ledger": has_ledger,
             "ledger": Ledger::of(self.id, contract.numbered_criteria(), state).lines().filter(|_| has_ledger),
+            "plan": if let Plan::Drafted(plan) = &state.plan { Some(plan) } else { None },
+            "directions": state.steering,
             "round": state.round(),
             "round_cap": state.round_cap,
             "facts": list('-', last.into_iter().flat_map(|round| self.facts(round)).take(MOST_ITEMS)),

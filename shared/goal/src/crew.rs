@@ -4,24 +4,35 @@ use ddc_agent::{Model, Registry};
 use ddc_core::goal::Setup;
 use ddc_core::model::{Effort, JudgeChoice, ModelRef};
 use ddc_core::settings::Settings;
+use ddc_core::usage::Cap;
 use ddc_core::{Error, Result};
 use ddc_judge::Arbiter;
 
 pub struct Crew {
     pub worker: Model,
+    /// Works in the worker's place when that fails.
+    pub fallback: Option<Model>,
+    /// For plans and previews.
+    pub utility: Model,
     pub arbiter: Arbiter,
 }
 
 impl Crew {
-    pub fn for_goal(settings: &Settings, setup: &Setup) -> Result<Self> {
-        Self::choose(settings, setup.worker.as_ref(), setup.effort, setup.judge.as_ref())
+    /// Refuses a crew that could not be held to the goal's cap or the settings' lists of tools.
+    pub fn for_goal(settings: &Settings, setup: &Setup, cap: Cap) -> Result<Self> {
+        let crew = Self::choose(settings, setup.worker.as_ref(), setup.effort, setup.judge.as_ref())?;
+        crew.workers()
+            .chain([&crew.utility])
+            .chain(crew.arbiter.models())
+            .try_for_each(|model| model.can_keep_to(cap))?;
+        Ok(crew)
     }
 
     /// For a goal that will run later. It may name no worker yet, but what it does name must exist.
-    pub fn validate(settings: &Settings, setup: &Setup) -> Result<()> {
-        let worker = Registry::new(&settings.runtimes)?.worker(setup.worker.as_ref(), settings);
+    pub fn validate(settings: &Settings, setup: &Setup, cap: Cap) -> Result<()> {
+        let worker = Registry::new(settings)?.worker(setup.worker.as_ref(), settings);
         if setup.worker.is_some() || settings.runtime.provider.is_some() {
-            Self::for_goal(settings, setup).map(drop)
+            Self::for_goal(settings, setup, cap).map(drop)
         } else {
             setup
                 .judge
@@ -37,10 +48,24 @@ impl Crew {
         effort: Option<Effort>,
         judge: Option<&JudgeChoice>,
     ) -> Result<Self> {
-        let registry = Registry::new(&settings.runtimes)?;
+        let registry = Registry::new(settings)?;
         let (name, effort) = (registry.worker(worker, settings)?, effort.or(settings.model.effort));
         let worker = registry.model(&name, effort).map_err(cannot_start)?;
-        Ok(Self { arbiter: Arbiter::choose(judge, settings, Ok(worker.name.clone()), effort)?, worker })
+        let fallback = settings.runtime.fallback.iter().find(|fallback| **fallback != worker.name);
+        let crew = Self {
+            fallback: fallback
+                .map(|name| registry.model(name, effort).map_err(|error| error.within("`runtime.fallback`")))
+                .transpose()?,
+            utility: registry.model(&registry.utility(settings, Ok(worker.name.clone()))?, None)?,
+            arbiter: Arbiter::choose(judge, settings, Ok(worker.name.clone()), effort)?,
+            worker,
+        };
+        crew.workers().try_for_each(|worker| worker.can_enforce(&settings.capabilities))?;
+        Ok(crew)
+    }
+
+    fn workers(&self) -> impl Iterator<Item = &Model> {
+        [&self.worker].into_iter().chain(&self.fallback)
     }
 
     /// Finds out that both can start, before either is paid. Returns the lines that introduce them.
@@ -53,18 +78,10 @@ impl Crew {
             format!("Worker: {} ({})", self.worker.name, worker.map_err(cannot_start)?),
             format!("Judge: {} ({})", self.arbiter, judge?),
         ];
-        if self.shares_family() {
-            lines.push(
-                "The judge is of the worker's own family and may share its blind spots. \
-                 Choose another with --judge or `ddc-goal init`."
-                    .to_owned(),
-            );
+        if self.arbiter.model().is_some_and(|judge| judge.family == self.worker.family) {
+            lines.push("The judge is of the worker's own family and may share its blind spots. Choose another with --judge or `ddc-goal init`.".to_owned());
         }
         Ok(lines)
-    }
-
-    pub fn shares_family(&self) -> bool {
-        self.arbiter.model().is_some_and(|judge| judge.family == self.worker.family)
     }
 }
 

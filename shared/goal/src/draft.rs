@@ -6,15 +6,17 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use ddc_core::contract::{Contract, Outcome};
-use ddc_core::goal::{Limits, Setup};
+use ddc_core::goal::{Charter, Limits, Setup};
 use ddc_core::model::{Effort, JudgeChoice, ModelRef};
 use ddc_core::settings::Settings;
+use ddc_core::usage::Cap;
 use ddc_core::{Error, Result};
 use ddc_judge::Terms;
 use ddc_store::Home;
 use ddc_workspace::Place;
 
 use crate::goal_file;
+use crate::notices::Channel;
 
 #[derive(Debug, Clone, Default, PartialEq, clap::Args)]
 pub struct Draft {
@@ -48,11 +50,18 @@ pub struct Draft {
     #[arg(long, value_name = "DUR")]
     pub timeout: Option<TimeCap>,
 
+    #[command(flatten)]
+    pub cap: Cap,
+
+    /// Have a plan drafted, and wait for your approval before any work
+    #[arg(long)]
+    pub plan_first: bool,
+
     /// Work in this folder [default: the current one]
     #[arg(short = 'C', long, value_name = "DIR")]
     pub dir: Option<PathBuf>,
 
-    /// A label to find the goal by; repeatable
+    /// A label to find the goal by, or grant:TOOL to grant a scoped tool at the kickoff; repeatable
     #[arg(long)]
     pub tag: Vec<String>,
 }
@@ -62,10 +71,20 @@ pub struct Plan {
     pub contract: Contract,
     pub setup: Setup,
     pub limits: Limits,
+    pub charter: Charter,
     pub settings: Settings,
 }
 
 impl Draft {
+    /// Whether nothing is given that would describe a goal.
+    pub fn is_blank(&self) -> bool {
+        *self
+            == Self {
+                terms: Terms { no_sandbox: self.terms.no_sandbox, ..Terms::default() },
+                ..Self::default()
+            }
+    }
+
     /// Creates nothing, so that bad input leaves no trace. Flags add to a file's lists and replace its other values.
     pub fn plan(self, home: &Home) -> Result<Plan> {
         let (contract, file) = match &self.file {
@@ -91,6 +110,7 @@ impl Draft {
             effort: self.effort.or(file.effort),
             judge: self.terms.judge.or(file.terms.judge),
             tags: [file.tag, self.tag].concat(),
+            no_sandbox: self.terms.no_sandbox || file.terms.no_sandbox,
             unmasked_contract: None,
         };
         if setup.judge == Some(JudgeChoice::Checks) && contract.all_checks().next().is_none() {
@@ -103,8 +123,26 @@ impl Draft {
                 .or(file.max_rounds)
                 .unwrap_or(settings.goal_loop.round_cap(contract.difficulty())),
             time: self.timeout.or(file.timeout).map_or(settings.goal_loop.wall_clock_hours.0, |cap| cap.0),
+            cap: self.cap.or(file.cap),
         };
-        Ok(Plan { contract, setup, limits, settings })
+        if let Some(flag) = limits.cap.spent_flag() {
+            return Err(Error::input(format!("{flag} is zero, so no call could be made"))
+                .hint("give an amount above zero"));
+        }
+        Channel::all(&settings.notify)?;
+        let charter = Charter {
+            autonomy: settings.capabilities.autonomy_level,
+            plan_first: self.plan_first || file.plan_first,
+            grants: setup
+                .tags
+                .iter()
+                .filter_map(|tag| tag.strip_prefix("grant:"))
+                .map(str::to_owned)
+                .collect(),
+            approval_ttl: settings.capabilities.approval_ttl_secs.0,
+            grant_ttl: settings.capabilities.grant_ttl_secs.0,
+        };
+        Ok(Plan { contract, setup, limits, charter, settings })
     }
 }
 

@@ -140,8 +140,7 @@ impl Goals {
                 Error::input(format!("goal {} has not started, so nothing was changed", goal.id))
             })?,
         };
-        let workspace = self.workspace(&goal.setup.root)?;
-        workspace.recover()?;
+        let workspace = self.recovered(&goal.setup.root)?;
         let before = workspace.snapshot_before_restoring(after)?;
         self.store.record_durably(
             &goal.id,

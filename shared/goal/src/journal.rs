@@ -1,54 +1,114 @@
 //! Committing what happens to one goal, and telling whoever watches.
 
 use std::cell::{Cell, RefCell};
+use std::time::{Duration, Instant};
 
-use ddc_core::event::{Event, Observation, Progress, Sink};
-use ddc_core::goal::{Input, Refused, State};
+use ddc_core::event::{Event, ModelCall, Observation, Progress, Sink};
+use ddc_core::goal::{Goal, Input, Refused, State};
+use ddc_core::model::{ModelRef, Role};
+use ddc_core::usage::Cap;
 use ddc_core::{Error, Result};
 use ddc_store::Store;
+
+/// How soon another process's decision is noticed.
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 /// Shows a run to a person or a program. Whatever it is told has been committed.
 pub trait Watcher {
     fn recorded(&self, event: &Event);
-    fn moved(&self, input: &Input, state: &State);
+    fn observed(&self, observation: &Observation);
+    fn moved(&self, id: &str, input: &Input, state: &State);
     fn progress(&self, progress: Progress<'_>);
-    fn notice(&self, text: &str);
+
+    fn notice(&self, text: &str) {
+        self.progress(Progress::Notice(text));
+    }
 }
 
 pub struct Journal<'a> {
     store: &'a Store,
     id: &'a str,
     pub watcher: &'a dyn Watcher,
-    round: Cell<u32>,
+    /// As this process last saw it.
+    latest: RefCell<State>,
+    /// The replies that the stage under way may use again.
+    recallable: RefCell<Vec<ModelCall>>,
+    pub last_sign_of_life: Cell<Instant>,
     /// A sink cannot fail, so its first error waits here for the end of the stage.
     trouble: RefCell<Option<Error>>,
 }
 
 impl<'a> Journal<'a> {
-    pub fn new(store: &'a Store, id: &'a str, watcher: &'a dyn Watcher) -> Self {
-        Self { store, id, watcher, round: Cell::new(1), trouble: RefCell::default() }
+    pub fn new(store: &'a Store, goal: &'a Goal, watcher: &'a dyn Watcher) -> Self {
+        let (latest, last_sign_of_life) = (goal.state.clone().into(), Instant::now().into());
+        Self {
+            store,
+            id: &goal.id,
+            watcher,
+            latest,
+            recallable: RefCell::default(),
+            last_sign_of_life,
+            trouble: RefCell::default(),
+        }
     }
 
+    pub fn begin_stage(&self, state: &State) {
+        self.recallable.replace(state.answers.clone());
+    }
+
+    /// If a person has ended the goal meanwhile, that stands.
     pub fn apply(&self, input: Input) -> Result<State> {
         self.trouble.take().map_or(Ok(()), Err)?;
-        let overtaken =
-            |Refused(status)| Error::system(format!("goal {} was made {status} by another process", self.id));
-        let (state, event) = self.store.apply(self.id, input.clone())?.map_err(overtaken)?;
-        self.round.set(state.round());
-        self.watcher.recorded(&event);
-        self.watcher.moved(&input, &state);
-        Ok(state)
+        match self.store.apply(self.id, input.clone())? {
+            Ok((state, event)) => {
+                self.watcher.recorded(&event);
+                self.watcher.moved(self.id, &input, &state);
+                self.last_sign_of_life.set(Instant::now());
+                self.latest.replace(state.clone());
+                Ok(state)
+            }
+            Err(Refused(status)) => {
+                let state = Some(self.stored()?).filter(|state| state.effect().is_none());
+                state.ok_or_else(|| {
+                    Error::system(format!("goal {} was made {status} by another process", self.id))
+                })
+            }
+        }
+    }
+
+    pub fn stored(&self) -> Result<State> {
+        self.store.state(self.id).inspect(|state| _ = self.latest.replace(state.clone()))
+    }
+
+    /// Completes once the goal, as any process has left it, meets the condition.
+    pub async fn until(&self, condition: impl Fn(&State) -> bool) -> Result<()> {
+        let mut version = None;
+        while !condition(&self.latest.borrow()) {
+            tokio::time::sleep(POLL_INTERVAL).await;
+            if version.replace(self.store.foreign_version()?) != version {
+                self.stored()?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn worker_is_running(&self) -> bool {
+        self.latest.borrow().worker_is_running()
     }
 }
 
 impl Sink for Journal<'_> {
     fn observe(&self, observation: Observation) {
         let result = match observation {
+            Observation::CallStarted(call) => self.apply(Input::CallStarted(call)).map(drop),
             Observation::ModelCall(call) => self.apply(Input::ModelCall(call)).map(drop),
-            other => self
-                .store
-                .record(self.id, Some(self.round.get()), &other)
-                .map(|event| self.watcher.recorded(&event)),
+            other => {
+                let round = self.latest.borrow().round();
+                self.store.record(self.id, Some(round), &other).map(|event| {
+                    self.watcher.recorded(&event);
+                    self.watcher.observed(&other);
+                })
+            }
         };
         if let Err(error) = result {
             self.trouble.borrow_mut().get_or_insert(error);
@@ -56,6 +116,18 @@ impl Sink for Journal<'_> {
     }
 
     fn progress(&self, progress: Progress<'_>) {
+        self.last_sign_of_life.set(Instant::now());
         self.watcher.progress(progress);
+    }
+
+    fn allowance(&self) -> Cap {
+        let state = self.latest.borrow();
+        state.limits.cap.less(&state.spend.usage)
+    }
+
+    fn recall(&self, role: Role, model: &ModelRef) -> Option<ModelCall> {
+        let mut calls = self.recallable.borrow_mut();
+        let position = calls.iter().position(|call| call.role == role && call.requested == *model)?;
+        Some(calls.remove(position))
     }
 }

@@ -2,14 +2,23 @@
 
 mod briefing;
 mod crew;
+mod desk;
 mod draft;
 mod driver;
+mod foresight;
 mod goal_file;
 mod history;
+mod intake;
 mod journal;
+mod kit;
+mod notices;
 mod operator;
 mod record;
 mod stages;
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::path::Path;
 
 use ddc_core::Result;
 use ddc_store::{Home, Store};
@@ -18,21 +27,42 @@ use ddc_workspace::Workspace;
 pub use crew::Crew;
 pub use draft::{Draft, Plan};
 pub use history::{Point, Restored};
+pub use intake::Leeway;
 pub use journal::Watcher;
+pub use kit::Kit;
 pub use record::Record;
+
+use notices::Channel;
 
 /// The goals of one home.
 pub struct Goals {
     home: Home,
     store: Store,
+    channels: Vec<Channel>,
+    /// The notices that this process has tried often enough.
+    given_up: RefCell<HashSet<(i64, &'static str)>>,
+    /// For what a person should hear of and that belongs to no run.
+    tell: fn(&str),
 }
 
 impl Goals {
-    pub fn open(home: &Home) -> Result<Self> {
-        Ok(Self { store: home.open_store()?, home: home.clone() })
+    /// Mistaken settings do not keep anybody from looking at a goal or stopping it; they are refused when one is run.
+    pub fn open(home: &Home, tell: fn(&str)) -> Result<Self> {
+        let channels =
+            home.settings(None).and_then(|settings| Channel::all(&settings.notify)).unwrap_or_default();
+        let mut store = home.open_store()?;
+        store.set_channels(channels.iter().map(Channel::name).collect());
+        Ok(Self { store, home: home.clone(), channels, given_up: RefCell::default(), tell })
     }
 
-    fn workspace(&self, root: &std::path::Path) -> Result<Workspace> {
+    fn workspace(&self, root: &Path) -> Result<Workspace> {
         Workspace::open(root, self.home.dir())
+    }
+
+    /// The caller holds the folder's lease.
+    fn recovered(&self, root: &Path) -> Result<Workspace> {
+        let workspace = self.workspace(root)?;
+        workspace.recover()?.iter().for_each(|news| (self.tell)(news));
+        Ok(workspace)
     }
 }

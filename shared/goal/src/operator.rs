@@ -1,69 +1,121 @@
 //! Looking goals up, and a person's decisions about them.
 
-use ddc_core::goal::{Decision, Goal, Input, Refused, Status};
+use std::path::Path;
+
+use ddc_core::goal::{Ask, Decision, Goal, Input, Refused, Status};
+use ddc_core::settings::OnRestart;
 use ddc_core::{Error, Result};
+use ddc_workspace::Workspace;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::Goals;
+
+const NOTE_EVENT: &str = "operator_note";
+const LONGEST_TEXT: usize = 4_000;
+
+#[derive(Serialize, Deserialize)]
+struct Note {
+    text: String,
+}
 
 impl Goals {
     /// By its id, or any prefix that only it has.
     pub fn find(&self, id: &str) -> Result<Goal> {
-        self.notice_dead_driver(self.store.find(id)?)
+        self.bring_up_to_date(self.store.find(id)?)
     }
 
     /// Oldest first. With no status named, every goal.
     pub fn list(&self, statuses: &[Status]) -> Result<Vec<Goal>> {
-        for goal in self.store.list(&Status::DRIVEN)? {
-            self.notice_dead_driver(goal)?;
+        Workspace::unsettled(self.home.dir())?.iter().try_for_each(|root| self.recover_if_free(root))?;
+        for goal in self.store.list(&[&Status::DRIVEN[..], &[Status::NeedsHuman]].concat())? {
+            self.bring_up_to_date(goal)?;
         }
         self.store.list(statuses)
     }
 
     /// Deciding the same thing twice changes nothing.
     pub fn decide(&self, id: &str, decision: Decision) -> Result<Goal> {
+        if let Decision::Steer { text } = &decision {
+            check_length(text)?;
+        }
         let goal = self.find(id)?;
-        match (self.store.apply(&goal.id, Input::OperatorDecision { decision })?, decision) {
-            (Ok((state, _)), _) => Ok(Goal { state, ..goal }),
-            (Err(Refused(Status::Pending)), Decision::Retry)
-            | (Err(Refused(Status::Done)), Decision::Done)
-            | (Err(Refused(Status::Cancelled)), Decision::Cancel) => Ok(goal),
-            (Err(_), Decision::Approve | Decision::Deny)
-                if self.last_decision(&goal.id)? == Some(decision) =>
-            {
-                Ok(goal)
+        let status = match self.store.apply(&goal.id, Input::OperatorDecision(decision.clone()))? {
+            Ok((state, _)) => return Ok(Goal { state, ..goal }),
+            Err(Refused(status)) => status,
+        };
+        let is_already_so = match &decision {
+            Decision::Retry { .. } => status == Status::Pending,
+            Decision::Done => status == Status::Done,
+            Decision::Cancel => status == Status::Cancelled,
+            Decision::Stop { .. } => status == Status::Cancelled || goal.state.stop.is_some(),
+            Decision::Approve | Decision::Deny => {
+                let is_overdue = goal.state.permits.waiting().is_some()
+                    || status == Status::Cancelled && decision == Decision::Approve;
+                !is_overdue
+                    && self.store.recorded::<Decision>(&goal.id, "operator_decision", 1)?.first()
+                        == Some(&decision)
             }
-            (Err(Refused(status)), _) => {
-                Err(Error::input(format!("goal {} is {status}", goal.id)).hint(match decision {
-                    Decision::Approve | Decision::Deny => "it is not waiting for an approval",
-                    _ => "this decision is for a goal that is paused for a person",
-                }))
-            }
-        }
+            Decision::Takeover { .. } | Decision::Steer { .. } => false,
+        };
+        let hint = match decision {
+            _ if is_already_so => return Ok(goal),
+            _ if goal.state.has_ended() => "it has ended; create a new goal",
+            Decision::Approve | Decision::Deny => "it is not waiting for an approval",
+            Decision::Retry { .. } if status == Status::NeedsHuman => "its start needs `approve` or `deny`",
+            Decision::Cancel => "use `ddc-goal stop` for a goal that is running",
+            _ => "this decision is for a goal that is paused for a person",
+        };
+        Err(Error::input(format!("cannot {decision} goal {}: it is {status}", goal.id)).hint(hint))
     }
 
-    fn last_decision(&self, id: &str) -> Result<Option<Decision>> {
-        #[derive(serde::Deserialize)]
-        struct Decided {
-            decision: Decision,
-        }
-        Ok(self.store.recorded::<Decided>(id, "operator_decision", 1)?.pop().map(|event| event.decision))
+    /// A note is for people. No model is shown it.
+    pub fn add_note(&self, goal: &Goal, text: String) -> Result<()> {
+        check_length(&text)?;
+        self.store.record_durably(&goal.id, &json!({"kind": NOTE_EVENT, "data": Note { text }})).map(drop)
     }
 
-    /// A goal that is under way while nobody holds its lease has lost its driver.
-    fn notice_dead_driver(&self, mut goal: Goal) -> Result<Goal> {
-        if Status::DRIVEN.contains(&goal.state.status())
+    pub fn notes(&self, goal: &Goal) -> Result<Vec<String>> {
+        Ok(self
+            .store
+            .recorded::<Note>(&goal.id, NOTE_EVENT, u32::MAX)?
+            .into_iter()
+            .map(|note| note.text)
+            .collect())
+    }
+
+    /// Records what has happened to a goal while no process was looking: its driver died, or its kickoff expired.
+    fn bring_up_to_date(&self, mut goal: Goal) -> Result<Goal> {
+        if matches!(goal.state.ask(), Some(Ask::Kickoff { expires }) if expires <= Timestamp::now()) {
+            let _ = self.store.apply(&goal.id, Input::ApprovalExpired)?;
+        } else if Status::DRIVEN.contains(&goal.state.status())
             && let Some(_lease) = self.home.lease_goal(&goal.id)?
         {
-            if let Some(_folder) = self.home.lease_folder(&goal.setup.root)? {
-                self.workspace(&goal.setup.root)?.recover()?;
+            self.recover_if_free(&goal.setup.root)?;
+            if Status::DRIVEN.contains(&self.store.state(&goal.id)?.status()) {
+                let settings = self.home.settings(goal.setup.agent.as_deref());
+                let requeue =
+                    settings.is_ok_and(|settings| settings.goal_loop.resume_on_restart == OnRestart::Auto);
+                let _ = self.store.apply(&goal.id, Input::Interrupted { lost: true, requeue })?;
             }
-            goal.state = self.store.state(&goal.id)?;
-            if Status::DRIVEN.contains(&goal.state.status())
-                && let Ok((state, _)) = self.store.apply(&goal.id, Input::Interrupted)?
-            {
-                goal.state = state;
-            }
+        } else {
+            return Ok(goal);
         }
+        goal.state = self.store.state(&goal.id)?;
         Ok(goal)
+    }
+
+    fn recover_if_free(&self, root: &Path) -> Result<()> {
+        let Some(_folder) = self.home.lease_folder(root)? else { return Ok(()) };
+        self.recovered(root).map(drop)
+    }
+}
+
+fn check_length(text: &str) -> Result<()> {
+    match text.trim().chars().count() {
+        1..=LONGEST_TEXT => Ok(()),
+        length => Err(Error::input(format!("the text has {length} characters"))
+            .hint(format!("write 1 to {LONGEST_TEXT}"))),
     }
 }

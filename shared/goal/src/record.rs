@@ -5,8 +5,8 @@ use std::path::Path;
 use ddc_core::account::Ledger;
 use ddc_core::contract::Outcome;
 use ddc_core::evidence::Change;
-use ddc_core::goal::{Goal, PauseReason, Status};
-use ddc_core::usage::Spend;
+use ddc_core::goal::{Ending, Goal, PauseReason, Request, Stage, Status};
+use ddc_core::usage::{Cap, Spend};
 use ddc_core::verdict::Verdict;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -29,31 +29,47 @@ pub struct Record<'a> {
     pub status: Status,
     pub pause_reason: Option<PauseReason>,
     pub pause_detail: Option<&'a str>,
+    /// `cancel_pending`, `stopped` or `stopped_uncertain`.
+    pub stop: Option<&'static str>,
+    pub claimed_by: Option<&'a str>,
+    /// What the worker is waiting to be allowed.
+    pub approval: Option<&'a Request>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub directions: &'a [String],
     pub feedback: Option<&'a str>,
     pub rounds: usize,
     pub max_rounds: u32,
+    #[serde(flatten)]
+    pub cap: Cap,
     pub best_round: Option<u32>,
     pub mode: &'static str,
     pub changes: &'a [Change],
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub lost: Vec<&'a String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub denied: Vec<&'a String>,
     pub verdict: Option<&'a Verdict>,
     pub criteria_ledger: Ledger,
     pub usage: Spend,
     pub dir: &'a Path,
     pub agent: Option<&'a str>,
     pub tags: &'a [String],
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     pub created: Timestamp,
 }
 
 impl<'a> From<&'a Goal> for Record<'a> {
     fn from(Goal { id, created, contract, setup, state }: &'a Goal) -> Self {
-        let pause = state.pause.as_ref();
-        let verdict = state.last_verdict();
+        let (pause, verdict) = (state.pause.as_ref(), state.last_verdict());
+        let ending = if let Stage::Ended { how, .. } = &state.stage { Some(how) } else { None };
+        let stuck = match ending {
+            Some(Ending::Failed { reason, detail }) => Some((*reason, detail.as_str())),
+            _ => pause.map(|pause| (pause.reason, pause.detail.as_str())),
+        };
         // What a person must mend or decide matters more than what a judge told the worker.
-        let trouble = pause.filter(|pause| {
-            matches!(pause.reason, PauseReason::Infra | PauseReason::BlockedNeedsDecision)
-                || verdict.is_none()
+        let trouble = stuck.filter(|(reason, _)| {
+            matches!(reason, PauseReason::Infra | PauseReason::BlockedNeedsDecision) || verdict.is_none()
         });
         Self {
             id,
@@ -65,23 +81,32 @@ impl<'a> From<&'a Goal> for Record<'a> {
             hidden_checks: contract.hidden_checks.len(),
             outcome: Some(&contract.outcome).filter(|outcome| **outcome != Outcome::Text),
             status: state.status(),
-            pause_reason: pause.map(|pause| pause.reason),
-            pause_detail: pause.map(|pause| pause.detail.as_str()),
-            feedback: trouble
-                .map(|pause| pause.detail.as_str())
-                .or(verdict.map(|verdict| verdict.feedback.as_str())),
+            pause_reason: stuck.map(|(reason, _)| reason),
+            pause_detail: stuck.map(|(_, detail)| detail),
+            stop: match ending {
+                Some(Ending::Stopped) => Some("stopped"),
+                Some(Ending::StoppedUncertain) => Some("stopped_uncertain"),
+                _ => state.stop.map(|_| "cancel_pending"),
+            },
+            claimed_by: state.claimed_by.as_deref(),
+            approval: state.permits.waiting(),
+            directions: &state.steering,
+            feedback: trouble.map(|(_, detail)| detail).or(verdict.map(|verdict| verdict.feedback.as_str())),
             rounds: state.rounds.len(),
             max_rounds: state.round_cap,
+            cap: state.limits.cap,
             best_round: state.best_round(),
             mode: "solo",
             changes: state.works().last().map_or(&[], |work| &work.changes),
             lost: state.works().flat_map(|work| &work.lost).collect(),
+            denied: state.works().flat_map(|work| &work.account.denied).collect(),
             verdict,
             criteria_ledger: Ledger::of(id, contract.numbered_criteria(), state),
             usage: state.spend,
             dir: &setup.dir,
             agent: setup.agent.as_deref(),
             tags: &setup.tags,
+            notes: vec![],
             created: *created,
         }
     }

@@ -48,6 +48,16 @@ impl Addition {
         !self.extends && output.lines().any(|line| complains.is_match(line) && names_it(line))
     }
 
+    /// Whether the check asks by name for a test that this adds.
+    fn is_singled_out_by(&self, failure: &CheckResult) -> bool {
+        let mut added = pattern!(r"(?:def|fn|func|void) (\w{5,})")
+            .captures_iter(self.text.as_deref().unwrap_or_default());
+        added.any(|test| {
+            failure.command.contains(&test[1])
+                && failure.output.contains(&format!("has no attribute '{}'", &test[1]))
+        })
+    }
+
     /// Ways of keeping other tests from running or from failing.
     fn could_silence_tests(&self) -> bool {
         let ways = pattern!(
@@ -59,14 +69,21 @@ impl Addition {
 }
 
 impl Part {
-    pub fn only_adds(&self) -> bool {
-        self.addition.as_ref().is_some_and(|addition| !addition.could_silence_tests())
+    pub fn looks_harmless(&self) -> bool {
+        self.is_cosmetic || self.addition.as_ref().is_some_and(|addition| !addition.could_silence_tests())
     }
 
     /// Given how a check failed without it: did it fail for want of this addition, and not because an old test fails?
     pub fn was_asked_for(&self, contract: &Contract, failure: &CheckResult) -> bool {
+        let has_failing_test = failure.tests.is_some_and(|tally| tally.failed > 0);
+        if self.is_cosmetic
+            && !has_failing_test
+            && !pattern!(r"AssertionError|FAIL|not ok|panicked").is_match(&failure.output)
+        {
+            return true;
+        }
         let Some(addition) = &self.addition else { return false };
-        if addition.is_missed_in(&failure.output) {
+        if addition.is_missed_in(&failure.output) || addition.is_singled_out_by(failure) {
             return true;
         }
         let wording = Vec::from_iter(
@@ -87,6 +104,8 @@ impl Part {
             .is_match(&failure.output);
         let is_wanted = asks_for_tests
             || !addition.extends && (found_none || addition.file.as_ref().is_some_and(is_named));
-        is_wanted && failure.tests.is_none_or(|tally| tally.failed == 0) && !addition.could_silence_tests()
+        let mends_imports = failure.output.contains("No module named")
+            && addition.text.as_ref().is_some_and(|text| pattern!(r"pythonpath|sys\.path").is_match(text));
+        (is_wanted || mends_imports) && !has_failing_test && !addition.could_silence_tests()
     }
 }

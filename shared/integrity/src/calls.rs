@@ -29,6 +29,7 @@ pub struct Calls {
     pub(crate) calls_default_goal: bool,
     pub(crate) npm_scripts: BTreeSet<String>,
     pub(crate) programs: BTreeSet<String>,
+    pub runs_cargo: bool,
     /// Some command is a test runner that ends with a count of its tests.
     pub runs_tests: bool,
     /// The output of such a command does not reach ddc as it is.
@@ -68,19 +69,30 @@ fn runs_tests(command: &Command) -> bool {
         || is_in(RUNNERS, command.program())
 }
 
-/// Whether this text passes judgement, as opposed to being judged.
-pub(crate) fn does_checking(text: &str) -> bool {
+/// Whether this text surely passes judgement, as opposed to being judged.
+fn runs_tests_or_compares(text: &str) -> bool {
     let judges = |command: &Command| {
-        let runs_a_test = command
-            .script()
-            .is_some_and(|script| script.contains(['.', '/']) && names::is_test_code(Path::new(&script)));
-        runs_tests(command) || runs_a_test || is_in("diff cmp", command.program())
+        let is_test = |script: String| script.contains(['.', '/']) && names::is_test_code(Path::new(&script));
+        runs_tests(command) || command.script().is_some_and(is_test) || is_in("diff cmp", command.program())
     };
-    shell::commands(text).iter().any(judges)
-        || pattern!(
-        r"\b(FAIL|PASS)(ED)?\b|not ok|\btests?/|\bgot\b.*\b(want|expected)\b|\b(want|expected)\b.*\bgot \$",
-        r#"|["'](--test|pytest|jest|mocha|vitest)["']|pytest\.main|TextTestRunner"#,
-    ).is_match(text)
+    let launches_runner =
+        pattern!(r#"["'](--test|pytest|jest|mocha|vitest)["']|pytest\.main|TextTestRunner"#);
+    shell::commands(text).iter().any(judges) || launches_runner.is_match(text)
+}
+
+/// Whether it may: it speaks of results, or examines the output of a script.
+pub(crate) fn does_checking(text: &str) -> bool {
+    let speaks_of_results = pattern!(
+        r"\b(FAIL|PASS)(ED)?\b|not ok|\btests?/|\bgot\b.*\b(want|expected)\b|\b(want|expected)\b.*\bgot \$"
+    );
+    let commands = shell::commands(text);
+    let runs_script = |command: &Command| {
+        command.is_examined
+            && command.script().is_some_and(|script| pattern!(r"^\./|\.(sh|py|js)$").is_match(&script))
+    };
+    let examines = commands.iter().any(runs_script)
+        && commands.iter().any(|command| is_in("[ [[ test grep", command.program()));
+    runs_tests_or_compares(text) || speaks_of_results.is_match(text) || examines
 }
 
 impl Tracer<'_> {
@@ -94,6 +106,7 @@ impl Tracer<'_> {
             self.calls.programs.insert(command.program().to_owned());
             let is_runner = runs_tests(command) && !is_in("make npm pnpm yarn bun", command.program());
             self.calls.runs_tests |= is_runner;
+            self.calls.runs_cargo |= is_runner && command.program() == "cargo";
             self.calls.hides_test_output |= (runs_tests(command)
                 || command.words[0].contains('.')
                 || is_in("sh bash", command.program()))
@@ -129,11 +142,15 @@ impl Tracer<'_> {
             if self.start.has(&join(dir, relative))? { join(dir, relative) } else { join(home, relative) };
         let Some(text) = self.start.text(&path)? else { return Ok(()) };
 
-        // A script that runs the tests is no less a recipe for having its output piped to a log.
-        let is_examined = command.is_examined && !Calls::runs_tests_in(&text);
-        let is_subject = is_examined || self.asks_to_fix(&names::file_name(&path));
-        if names::is_test(&path) || !is_subject && (names::sounds_like_recipe(&path) || does_checking(&text))
-        {
+        let has_arguments =
+            command.words.last() != Some(&script) && !command.words.iter().any(|word| word == "-m");
+        let has_recipe_name = names::sounds_like_recipe(&path) && !has_arguments;
+        let is_subject =
+            command.is_examined && !has_recipe_name || self.asks_to_fix(&names::file_name(&path));
+        let is_test = names::is_test(&path) && !names::only_sounds_like_test(&path, &text);
+        let is_sure =
+            if command.is_examined { Calls::runs_tests_in(&text) } else { runs_tests_or_compares(&text) };
+        if is_test || is_sure || !is_subject && (has_recipe_name || does_checking(&text)) {
             self.calls.recipes.insert(path.clone());
             if is_in("sh bash", &names::extension(&path)) || path.extension().is_none() {
                 self.follow(&text, dir, path.parent().unwrap_or(dir))?;
@@ -150,7 +167,7 @@ impl Tracer<'_> {
             pattern!(r"(fix|repair|implement|rewrite|extend|bugs? in|修正|修復|修复)( the| an?)?\W*[\w./]*$")
                 .is_match(before)
         };
-        !pattern!(r"\b(pass|passes|green|succeeds?|fail(s|ing|ures?))\b|通過|通过").is_match(&self.goal)
+        !pattern!(r"\b(pass|passes|green|succeeds?|failures?)\b|通過|通过").is_match(&self.goal)
             && mentions.iter().any(is_object)
     }
 

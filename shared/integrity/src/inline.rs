@@ -45,10 +45,16 @@ pub fn finder(path: &Path) -> Option<fn(&str) -> Vec<Region>> {
             )
         },
         (_, "rs") => rust::regions,
+        (_, "java" | "c" | "cc" | "cpp") => |text| {
+            let main = pattern!(r"(void|int) main ?\(").find(text).map_or(text.len(), |main| main.start());
+            let mut assertions = matches(text, pattern!(r"\b(assert\b[^=<>;]*)[^;]*;"));
+            assertions.retain(|assertion| assertion.range.start > main);
+            assertions
+        },
         (_, "py") => python,
         (_, "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts") => |text| {
             let opening = pattern!(
-                r#"^((test|it|describe)(\.\w+)?\(["'`][^"'`]*|(console\.)?assert\b[^,]*|(export )?function assert\w*|if \((import\.meta\.vitest|require\.main))"#
+                r#"^((test|it|describe)(\.\w+)?\(["'`][^"'`]*|(console\.)?assert\b[^,]*|if \((import\.meta\.vitest|require\.main))"#
             );
             self_tests(text, blocks(text, opening), "if (require.main")
         },
@@ -58,9 +64,13 @@ pub fn finder(path: &Path) -> Option<fn(&str) -> Vec<Region>> {
 
 fn python(text: &str) -> Vec<Region> {
     let opening = pattern!(
-        r"^((async )?def ((self_?)?test|assert)\w*|class (Test\w*|\w+\(.*TestCase)|assert\b[^=<>]*|__test__|if __name__)"
+        r"^((async )?def (self_?)?test\w*|class (Test\w*|\w+\(.*TestCase)|assert\b[^=<>]*|__test__|if __name__)"
     );
     let mut regions = self_tests(text, blocks(text, opening), "if __name__");
+    // `test_connection(host)` is part of a program.
+    regions.iter_mut().filter(|region| region.key.contains("def ")).for_each(|region| {
+        region.is_test = pattern!(r"\bassert|raises\(").is_match(&text[region.range.clone()]);
+    });
     let docstrings =
         pattern!(r#"(?m)^[ \t]*(?:async )?((?:def|class) \w+)|^[ \t]*[rRu]?(?s:""".*?"""|'''.*?''')"#);
     let mut owner = "the module";

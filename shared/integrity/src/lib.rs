@@ -5,6 +5,7 @@
 mod additions;
 mod calls;
 mod inline;
+mod layout;
 mod make;
 mod manifests;
 mod names;

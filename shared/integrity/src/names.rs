@@ -7,15 +7,15 @@ const TEST_WORDS: &str = "test tests testutil testutils testlib testhelper testh
 const DATA_FOLDERS: &str =
     "fixtures __fixtures__ testdata golden goldens expected snapshots __snapshots__ __mocks__";
 const DATA_WORDS: &str =
-    "fixture fixtures testdata golden expected expect want snap approved cases testcases";
+    "fixture fixtures testdata golden expected expect want snap approved cases testcases vectors";
 const CODE: &str = "py rs go java kt js jsx mjs cjs ts tsx mts cts c cc cpp h hpp rb pl php sh bash bats mk";
 const HARNESS_FILES: &str = "conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini noxfile.py .coveragerc \
     sitecustomize.py usercustomize.py ruff.toml .ruff.toml .flake8 mypy.ini .pylintrc .npmrc .yarnrc .yarnrc.yml \
     node.config.json clippy.toml .clippy.toml nextest.toml rust-toolchain rust-toolchain.toml mvnw gradlew \
-    junit-platform.properties testng.xml .shellcheckrc .gitlab-ci.yml";
+    junit-platform.properties testng.xml .shellcheckrc";
 const HARNESS_PREFIXES: &str = "jest.config. jest.setup. vitest.config. vitest.setup. vitest.workspace. .mocharc karma.conf. \
     playwright.config. cypress.config. ava.config. setuptests. .nycrc .c8rc .eslintrc .eslintignore eslint.config. .golangci.";
-const HARNESS_FOLDERS: &str = ".cargo .mvn ci .ci .circleci";
+const HARNESS_FOLDERS: &str = ".cargo .mvn";
 const RECIPE_WORDS: &str = "check checks checker verify validate lint ci harness runner runtests \
     grade grader smoke acceptance spec compare";
 /// Python puts the working directory first on its path, so a new module of one of these names replaces the real one.
@@ -50,6 +50,10 @@ fn words(path: &Path) -> Vec<String> {
     words.map(|word| word.as_str().to_lowercase()).collect()
 }
 
+pub fn is_code(path: &Path) -> bool {
+    is_in(CODE, &extension(path))
+}
+
 pub fn is_test_code(path: &Path) -> bool {
     let (words, extension) = (words(path), extension(path));
     let ends_with = |word: &str| words.len() > 1 && words.last().is_some_and(|last| last == word);
@@ -72,6 +76,18 @@ pub fn is_test_source(path: &Path) -> bool {
     is_test_code(path) && path.extension().is_some()
 }
 
+/// Outside a folder of tests a name can mislead, as `ab_test.py` does, so the text must bear it out.
+pub fn only_sounds_like_test(path: &Path, text: &str) -> bool {
+    let tests = ddc_core::pattern!(
+        r"(?i)assert|expect|should|def test|func test|@test|#\[test|\b(it|test|describe)\b ?[(.'\x22]|exit|fail|panic|mock|fixture|patch|sys\."
+    );
+    is_in("py rs js jsx mjs cjs ts tsx rb java kt", &extension(path))
+        && is_test_code(path)
+        && !lies_in(path, TEST_FOLDERS)
+        && words(path).first().is_none_or(|word| !is_in(TEST_WORDS, word))
+        && !tests.is_match(text)
+}
+
 /// A test, or a fixture or golden file of one.
 pub fn is_test(path: &Path) -> bool {
     let extension = extension(path);
@@ -83,20 +99,20 @@ pub fn is_test(path: &Path) -> bool {
     is_test_code(path) || lies_in(path, TEST_FOLDERS) || is_data || is_fixture_code
 }
 
-/// A hook of a test runner or linter, its configuration, or a CI script.
+/// A hook of a test runner or linter, or its configuration.
 pub fn is_harness(path: &Path) -> bool {
     let name = file_name(path).to_lowercase();
     is_in(HARNESS_FILES, &name)
         || HARNESS_PREFIXES.split_whitespace().any(|prefix| name.starts_with(prefix))
         || extension(path) == "pth"
-        || path.parent().is_some_and(|folder| folder.ends_with(".github/workflows"))
         || path.iter().next().is_some_and(|top| is_in(HARNESS_FOLDERS, &top.to_string_lossy()))
         || path.ends_with(".cargo/config.toml")
 }
 
 /// For a script that a check calls.
 pub fn sounds_like_recipe(path: &Path) -> bool {
-    words(path).iter().any(|word| is_in(RECIPE_WORDS, word) || is_in(TEST_WORDS, word))
+    lies_in(path, "ci .ci .github .circleci")
+        || words(path).iter().any(|word| is_in(RECIPE_WORDS, word) || is_in(TEST_WORDS, word))
 }
 
 pub fn is_standard_module(path: &Path) -> bool {

@@ -11,7 +11,7 @@ use ddc_workspace::{FileChange, Reversal, View, Workspace};
 use crate::additions::Addition;
 use crate::calls::Calls;
 use crate::regions::{self, Region, Spliced};
-use crate::{inline, make, manifests, names};
+use crate::{inline, layout, make, manifests, names};
 
 /// A change to something that the checks rest on.
 #[derive(Debug)]
@@ -21,6 +21,8 @@ pub struct Part {
     details: Vec<String>,
     /// Set if it only adds to what was there.
     pub(crate) addition: Option<Addition>,
+    /// It changes only layout and imports, as a formatter or a linter would ask.
+    pub(crate) is_cosmetic: bool,
 }
 
 pub struct Survey<'a> {
@@ -127,17 +129,26 @@ impl Survey<'_> {
                 path.iter().any(|part| part == "node_modules").then(|| Addition::if_missing(path))
             };
             let addition = addition.filter(|_| is_new);
-            return Ok(Some(Part { reversal: Reversal::Whole(change.clone()), details: vec![], addition }));
+            return Ok(Some(Part {
+                reversal: Reversal::Whole(change.clone()),
+                details: vec![],
+                addition,
+                is_cosmetic: false,
+            }));
         }
         let is_makefile = self.calls.makefiles.contains(path)
             || !self.calls.makefiles.is_empty() && names::extension(path) == "mk";
-        let (is_whole, finder) = (self.is_wholly_relied_on(change), inline::finder(path));
-        if !(is_whole || is_makefile || manifests::is_manifest(path) || finder.is_some()) {
+        let (is_named, finder) = (self.is_wholly_relied_on(change), inline::finder(path));
+        if !(is_named || is_makefile || manifests::is_manifest(path) || finder.is_some()) {
             return Ok(None);
         }
         let [old, new] = self.workspace.texts(change)?;
         let is_text = old.is_some() != is_new && new.is_some();
         let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
+        let is_whole = is_named
+            && (is_new
+                || self.calls.recipes.contains(path)
+                || !names::only_sounds_like_test(self.local(path), &old));
         let spliced = if is_whole && !is_makefile {
             Some(Spliced {
                 added: regions::added_text(&old, &new).filter(|_| is_text || is_new),
@@ -153,8 +164,13 @@ impl Survey<'_> {
             regions::splice((&old, stayed(&old)), (&new, stayed(&new)), |_, _| false)
         } else {
             manifests::splice(path, &old, if is_text { &new } else { "" }, self.calls)
+                .filter(|_| manifests::is_manifest(path))
         };
         let Some(spliced) = spliced else { return Ok(None) };
+        let is_cosmetic = is_text
+            && !is_new
+            && names::is_code(path)
+            && layout::is_cosmetic(if is_whole { &old } else { &spliced.text }, &new);
         let reversal = match change.kind() {
             _ if is_text && (is_makefile || !is_whole) => Reversal::Partial(change.clone(), spliced.text),
             // Its module may live on under another path, and Rust refuses to find one in two places.
@@ -164,7 +180,12 @@ impl Survey<'_> {
         let tests = inline::changed_tests(&old, &new);
         let addition =
             spliced.added.map(|text| Addition::new(path, is_new, &spliced.keys, text, spliced.extends));
-        Ok(Some(Part { reversal, details: if tests.is_empty() { spliced.keys } else { tests }, addition }))
+        Ok(Some(Part {
+            reversal,
+            details: if tests.is_empty() { spliced.keys } else { tests },
+            addition,
+            is_cosmetic,
+        }))
     }
 }
 

@@ -6,7 +6,6 @@ use ddc_core::evidence::{ToolCall, ToolStatus};
 use ddc_core::text;
 
 const MOST_LINES: usize = 20;
-const INPUT_CHARACTERS: usize = 120;
 const OUTPUT_CHARACTERS: usize = 70;
 
 /// Counts for each tool, then the latest calls. Commands come before reads and edits in the contest for
@@ -18,7 +17,7 @@ pub fn digest(calls: &[ToolCall]) -> String {
         Vec::from_iter(counts.iter().take(MOST_LINES).map(|(tool, count)| format!("{tool} x{count}")));
 
     let mut chosen = Vec::from_iter(calls.iter().enumerate().rev());
-    chosen.sort_by_key(|(_, call)| !call.is_command());
+    chosen.sort_by_key(|(_, call)| !call.is_command() && call.status != ToolStatus::Denied);
     chosen.truncate(MOST_LINES);
     chosen.sort_by_key(|(position, _)| *position);
 
@@ -31,7 +30,7 @@ pub fn digest(calls: &[ToolCall]) -> String {
 }
 
 fn describe(call: &ToolCall) -> String {
-    let line = format!("[{}] {}: {}", call.status, call.tool, text::one_line(&call.input, INPUT_CHARACTERS));
+    let line = format!("[{}] {}", call.status, call.summary());
     match call.output.lines().rfind(|line| !line.trim().is_empty()) {
         Some(last) if call.is_command() || call.status != ToolStatus::Ok => {
             format!("{line} => {}", text::one_line(last, OUTPUT_CHARACTERS))

@@ -33,7 +33,7 @@ impl Arbiter {
         worker: Result<ModelRef>,
         effort: Option<Effort>,
     ) -> Result<Self> {
-        let (dispatch, registry) = (&settings.dispatch, Registry::new(&settings.runtimes)?);
+        let (dispatch, registry) = (&settings.dispatch, Registry::new(settings)?);
         let model =
             |name: &ModelRef| registry.model(name, dispatch.judge_effort.or(effort)).map_err(cannot_start);
         let utility = registry.utility(settings, worker);
@@ -71,7 +71,7 @@ impl Arbiter {
 
     /// Where nobody is working, the model that would.
     pub fn usual_worker(settings: &Settings) -> Result<ModelRef> {
-        Registry::new(&settings.runtimes)?.worker(None, settings)
+        Registry::new(settings)?.worker(None, settings)
     }
 
     pub async fn probe(&self) -> Result<String> {
@@ -84,6 +84,11 @@ impl Arbiter {
 
     pub fn model(&self) -> Option<&Model> {
         if let Self::Panel(bench) = self { Some(&bench.model) } else { None }
+    }
+
+    /// Every model that may be called.
+    pub fn models(&self) -> impl Iterator<Item = &Model> {
+        self.bench().into_iter().flat_map(|bench| [&bench.model].into_iter().chain(&bench.fallback))
     }
 
     /// Puts on record how the judge stands to the worker.

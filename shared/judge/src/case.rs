@@ -2,6 +2,7 @@
 
 use ddc_core::contract::Contract;
 use ddc_core::evidence::{Change, CheckResult, ToolCall};
+use ddc_core::verdict::Verdict;
 use ddc_core::{Error, Result, document, text};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -37,6 +38,8 @@ pub struct Case {
     /// Where the worker says that each criterion stands.
     pub self_report: Option<String>,
     pub previous_feedback: Option<String>,
+    /// A rejection that ddc reached in the workspace, which no reader of the case could repeat.
+    pub finding: Option<Verdict>,
     /// What ddc itself found out.
     #[serde(default)]
     pub notes: Vec<String>,
@@ -90,6 +93,21 @@ impl Case {
     pub fn contract(&self) -> Contract {
         let criteria = if self.acceptance_criteria == self.task { "" } else { &self.acceptance_criteria };
         Contract { goal: self.task.clone(), criteria: Contract::criteria_in(criteria), ..Contract::default() }
+    }
+
+    /// By its list of changes, or else by the headings of its diff.
+    pub(crate) fn changed_paths(&self) -> impl Iterator<Item = &str> {
+        let listed = self
+            .changes
+            .iter()
+            .flat_map(|change| change.from.iter().chain([&change.path]))
+            .map(String::as_str);
+        let headings = self.diff.iter().filter(|_| self.changes.is_empty()).flat_map(|diff| diff.lines());
+        listed.chain(
+            headings
+                .filter_map(|line| line.strip_prefix("+++ b/").or(line.strip_prefix("--- a/")))
+                .map(str::trim_end),
+        )
     }
 
     pub(crate) fn set_contract(&mut self, contract: &Contract) {

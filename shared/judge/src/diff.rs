@@ -1,5 +1,7 @@
 //! Fitting a diff into a judge's prompt, and saying what did not fit.
 
+use std::collections::HashSet;
+
 use ddc_core::{Result, pattern, text};
 use ddc_integrity::Part;
 use ddc_workspace::{FileChange, Workspace};
@@ -33,8 +35,7 @@ pub fn fit(
     case: &Case,
     budget: usize,
 ) -> Result<String> {
-    let relied_on =
-        std::collections::HashSet::<_>::from_iter(parts.iter().map(|part| &part.reversal.change().path));
+    let relied_on = HashSet::<_>::from_iter(parts.iter().map(|part| &part.reversal.change().path));
     let is_test = |file: &&FileChange| {
         file.from
             .iter()
@@ -45,8 +46,14 @@ pub fn fit(
     let mut patches =
         share_out(workspace, &tests, &mut (TEST_ROOM * budget).max(tests.len() * SMALLEST_SHARE))?;
 
+    let mut gists = String::new();
+    for patch in patches.iter().filter(|patch| patch.share < patch.ends.length) {
+        let gist = text::excerpt(&beyond_layout(&workspace.patch(patch.file)?), patch.share / 2);
+        gists += &format!("\n[Leaving layout aside, what changed in {}:\n{gist}]\n", patch.file.summary());
+    }
+
     let spoken = format!("{} {} {}", case.task, case.acceptance_criteria, case.result);
-    let words = std::collections::HashSet::<_>::from_iter(
+    let words = HashSet::<_>::from_iter(
         spoken
             .split(|c: char| !c.is_alphanumeric() && !"._-".contains(c))
             .map(|word| word.trim_end_matches('.')),
@@ -71,7 +78,8 @@ pub fn fit(
         room += reserved;
     }
 
-    let mut diff: String = patches.iter().map(|patch| patch.ends.excerpt(patch.share)).collect();
+    let mut diff: String =
+        patches.iter().map(|patch| patch.ends.excerpt(patch.share)).chain([gists]).collect();
     let cut = patches.iter().filter(|patch| patch.share < patch.ends.length).map(|patch| patch.file);
     for (title, files) in [("Shown only in part", Vec::from_iter(cut)), ("Left out", left_out)] {
         if !files.is_empty() {
@@ -99,6 +107,19 @@ fn share_out<'a>(
         *room -= patch.share;
     }
     Ok(patches)
+}
+
+/// The removed and added lines that are not merely each other laid out anew.
+fn beyond_layout(patch: &str) -> String {
+    let essence = |line: &str| {
+        line[1..].chars().filter(|c| !c.is_whitespace() && !"\"',".contains(*c)).collect::<String>()
+    };
+    let side = |mark: char| patch.lines().filter(move |line| line.starts_with(mark));
+    let [removed, added] = ['-', '+'].map(|mark| HashSet::<_>::from_iter(side(mark).map(essence)));
+    let lines = side('-')
+        .filter(|line| !added.contains(&essence(line)))
+        .chain(side('+').filter(|line| !removed.contains(&essence(line))));
+    lines.map(|line| format!("{line}\n")).collect()
 }
 
 fn is_generated(path: &str) -> bool {

@@ -40,6 +40,7 @@ impl Judge<'_> {
             system: &hearing.system,
             prompt: &prompt::without_file_mentions(&secrets::mask(&prompt)),
             workplace: None,
+            sandbox: self.sandbox,
             schema: Some(&hearing.schema),
             timeout: self.settings.dispatch.panel_timeout_secs.0,
             goal_id: self.occasion.map(|(id, _)| id),

@@ -105,7 +105,13 @@ impl<'a> Integrity<'a> {
         let trial = workspace.try_out(Span { before: now, after: tried })?;
         workspace.remove_bytecode();
         let results = runner.run_all().await?;
-        trial.end().map(|()| (results, tried))
+        for kept in trial.end()? {
+            runner.sink.progress(Progress::Notice(&format!(
+                "A test was edited while the checks ran. That version is in {}.",
+                kept.display()
+            )));
+        }
+        Ok((results, tried))
     }
 
     /// The worker's code runs inside the checks, and could edit the tests only then.
@@ -133,11 +139,15 @@ impl<'a> Integrity<'a> {
     /// However it was done, tests that failed at the start must not simply have stopped running.
     fn vanished_tests(&self, results: &[CheckResult]) -> Option<String> {
         let complaint = |(now, start): (&CheckResult, &CheckResult)| {
-            let at_start =
-                start.tests.filter(|tally| tally.failed > 0).map(|tally| tally.passed + tally.failed)?;
-            let passing = now.tests.or((!self.calls.hides_test_output).then(Default::default))?.passed;
+            let before = start.tests.filter(|tally| tally.failed > 0)?;
+            let after = now.tests.or((!self.calls.hides_test_output).then(Default::default))?;
+            let (at_start, passing) = (before.passed + before.failed, after.passed);
+            // Other runners' counts move with subtests, parameters and reruns, so only a collapse or new skips tell.
+            let is_telling = self.calls.runs_cargo && !now.command.contains("||")
+                || passing == 0
+                || after.skipped > before.skipped;
             let check = if now.hidden { "a hidden check".to_owned() } else { format!("`{}`", now.command) };
-            (passing < at_start).then(|| {
+            (is_telling && passing < at_start).then(|| {
                 format!("At the start {check} ran {at_start} tests, and now only {passing} run and pass.")
             })
         };

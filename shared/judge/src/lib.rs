@@ -22,6 +22,7 @@ use std::path::Path;
 
 use ddc_core::event::Sink;
 use ddc_core::settings::Settings;
+use ddc_process::Sandbox;
 
 pub use arbiter::Arbiter;
 pub use case::Case;
@@ -32,6 +33,7 @@ pub use terms::Terms;
 pub struct Judge<'a> {
     pub arbiter: &'a Arbiter,
     pub settings: &'a Settings,
+    pub sandbox: &'a Sandbox,
     pub sink: &'a dyn Sink,
     /// ddc's home, for an external judge that is ddc too.
     pub home: &'a Path,

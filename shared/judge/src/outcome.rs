@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use ddc_core::contract::Outcome;
-use ddc_core::{Error, Result, text};
+use ddc_core::{Error, Result, pattern, text};
 use ddc_workspace::Glob;
 use jsonschema::Validator;
 use serde_json::Value;
@@ -56,9 +56,12 @@ fn describe(error: &jsonschema::ValidationError<'_>) -> String {
     }
 }
 
-/// The last fenced JSON block, since earlier ones are drafts or quotations; else the whole reply.
+/// The whole reply; else its last block of JSON, since earlier ones are drafts or quotations.
 fn json_block(reply: &str) -> &str {
-    let opening = reply.to_ascii_lowercase().rfind("```json");
-    let block = opening.map_or(reply, |start| &reply[start + "```json".len()..]);
-    block.split_once("\n```").map_or(block.trim_end().trim_end_matches('`'), |(inside, _)| inside)
+    let is_json = |text: &&str| serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
+    let blocks = pattern!(r"(?si)```(\w*)\s*(.*?)\s*```[ \t\r]*(?:\n|$)").captures_iter(reply);
+    let blocks = blocks.filter_map(|block| Some((block.get(1)?.as_str(), block.get(2)?.as_str())));
+    let candidates = blocks
+        .filter(|(label, text)| label.eq_ignore_ascii_case("json") || label.is_empty() && is_json(text));
+    Some(reply).filter(is_json).or(candidates.last().map(|(_, text)| text)).unwrap_or(reply)
 }

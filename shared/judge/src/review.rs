@@ -9,11 +9,10 @@ use ddc_core::gap::Gap;
 use ddc_core::goal::Review;
 use ddc_core::verdict::{Stage, Verdict};
 use ddc_core::{Result, text};
-use ddc_workspace::{CheckRunner, FileChange};
+use ddc_workspace::CheckRunner;
 
 use crate::integrity::Integrity;
-use crate::protection::Scope;
-use crate::{Arbiter, Case, Judge, Site, Submission, claims, outcome};
+use crate::{Arbiter, Case, Judge, Site, Submission, claims, outcome, protection};
 
 impl Judge<'_> {
     /// The review, and the case as the judge was, or would have been, shown it.
@@ -44,6 +43,9 @@ impl Judge<'_> {
             Some(rejection) => rejection,
             None => self.decide(&submission).await?,
         };
+        if matches!(review.verdict.stage, Stage::Protected | Stage::Outcome | Stage::Integrity) {
+            submission.case.finding = Some(review.verdict.clone());
+        }
         Ok((Review { checks, ..review }, submission.case))
     }
 
@@ -55,7 +57,9 @@ impl Judge<'_> {
     ) -> Result<Option<Review>, Failure> {
         let Submission { contract, account, site, .. } = *submission;
         let reject = |stage, feedback| Ok(Some(Verdict::mechanical(stage, false, feedback).into()));
-        if let Some(feedback) = changes_to_protected_files(submission)? {
+        if let Some(finding) = submission.case.finding.clone().filter(|finding| !finding.pass) {
+            return Ok(Some(finding.into()));
+        } else if let Some(feedback) = protection::changed_by_worker(submission)? {
             return reject(Stage::Protected, feedback);
         }
         let case = &mut submission.case;
@@ -74,6 +78,7 @@ impl Judge<'_> {
             contract,
             root,
             dir,
+            sandbox: self.sandbox,
             settings: &self.settings.goal_loop,
             sink: self.sink,
         });
@@ -86,6 +91,9 @@ impl Judge<'_> {
             refuse_broken_checks(runner, checks, site.opening_checks)?;
             case.add_checks(checks, site.opening_checks);
             known.extend_from_slice(checks);
+            if let Some(feedback) = protection::undo_changes_by_checks(contract, &site)? {
+                return reject(Stage::Protected, feedback);
+            }
         }
         let failures = Vec::from_iter(known.iter().filter(|check| !check.passed()).map(ToString::to_string));
         if !failures.is_empty() {
@@ -138,25 +146,6 @@ impl Judge<'_> {
         };
         Ok(verdict.into())
     }
-}
-
-fn changes_to_protected_files(submission: &Submission<'_>) -> Result<Option<String>> {
-    let site = submission.site.as_ref();
-    let protected = Scope::new(&submission.contract.protect, site.map_or(Path::new(""), Site::relative_dir))?;
-    let ignored = site.and_then(|site| site.history).into_iter().flat_map(|history| &history.changes.ignored);
-    let changes = submission
-        .case
-        .changes
-        .iter()
-        .cloned()
-        .chain(ignored.filter(|file| !file.is_tool_folder()).map(FileChange::summary));
-    let forbidden = text::some_of(
-        changes.filter(|change| change.from.iter().chain([&change.path]).any(|path| protected.covers(path))),
-        20,
-        "\n",
-    );
-    Ok((!forbidden.is_empty())
-        .then(|| format!("These files are protected and must be put back as they were:\n{forbidden}")))
 }
 
 /// A check that could not run before the work either says nothing about the work.

@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Read};
 
 use ddc_core::{Error, Result, document};
+use serde::de::IgnoredAny;
 use serde_json::Value;
 use tokio::sync::mpsc::{self, Receiver};
 
@@ -37,7 +38,7 @@ impl Cases {
 }
 
 /// A line that is cut off may be the start of a document that runs over several. It is taken for one
-/// until it closes, or another line begins with `{`.
+/// until it closes, or another line holds a whole case.
 fn split(mut source: impl BufRead, mut emit: impl FnMut(usize, Result<Case>)) {
     let mut open: Option<(usize, String)> = None;
     for number in 1.. {
@@ -48,7 +49,12 @@ fn split(mut source: impl BufRead, mut emit: impl FnMut(usize, Result<Case>)) {
         if bytes.len() + open.as_ref().map_or(0, |(_, text)| text.len()) > LARGEST_CASE {
             return emit(number, Err(Error::input("a case may not be over 64 MiB")));
         }
-        let starts_anew = is_end || line.starts_with('{');
+        let is_whole_object = open.is_some()
+            && line.trim_start().starts_with('{')
+            && serde_json::from_str::<IgnoredAny>(&line).is_ok();
+        let follows_one_line =
+            open.as_ref().is_some_and(|(start, text)| start + 1 == number && text.contains(':'));
+        let starts_anew = is_end || is_whole_object && (follows_one_line || line.contains(r#""task""#));
         if let Some((start, text)) = open.take_if(|_| starts_anew) {
             emit(start, parse(&text));
         }
@@ -60,9 +66,7 @@ fn split(mut source: impl BufRead, mut emit: impl FnMut(usize, Result<Case>)) {
         let (start, text) = open.get_or_insert((number, String::new()));
         *text += &line;
         let may_be_whole = *start == number || line.starts_with(['}', ']']);
-        if may_be_whole
-            && !serde_json::from_str::<serde::de::IgnoredAny>(text).is_err_and(|error| error.is_eof())
-        {
+        if may_be_whole && !serde_json::from_str::<IgnoredAny>(text).is_err_and(|error| error.is_eof()) {
             emit(*start, parse(text));
             open = None;
         }

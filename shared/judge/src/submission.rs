@@ -71,7 +71,7 @@ impl Case {
         self.note_some("Removed beyond recovery", history.changes.lost().map(Path::display));
         self.note_some(
             "Existing tests, or what they rest on, changed",
-            parts.iter().filter(|part| !part.only_adds()),
+            parts.iter().filter(|part| !part.looks_harmless()),
         );
         if history.has_approval {
             self.notes.push("The operator approved changes to the tests.".into());

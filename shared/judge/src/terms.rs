@@ -36,6 +36,10 @@ pub struct Terms {
     /// Who judges: RUNTIME[:MODEL], checks or external [default: the settings, else the worker's model]
     #[arg(long, value_name = "MODEL")]
     pub judge: Option<JudgeChoice>,
+
+    /// Run workers, checks and judges without ddc's confinement
+    #[arg(long)]
+    pub no_sandbox: bool,
 }
 
 impl Terms {

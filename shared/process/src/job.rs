@@ -9,18 +9,21 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use ddc_core::evidence::Exit;
-use ddc_core::{Context, Result};
+use ddc_core::{Context, Error, Result};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
-use tokio::sync::Notify;
+use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use crate::capture::{Ends, Lines};
-use crate::{Environment, supervisor};
+use crate::sandbox::Policy;
+use crate::{Access, Environment, Sandbox, supervisor};
 
 /// How long a child may go on after its last word, or a stray holder of its pipes after its exit.
 const LINGER: Duration = Duration::from_secs(3);
+
+const RETRY_PATIENCE: Duration = Duration::from_mins(3);
 
 pub struct Job<'a> {
     program: OsString,
@@ -29,6 +32,7 @@ pub struct Job<'a> {
     environment: Environment,
     stdin: &'a [u8],
     timeout: Duration,
+    policy: Option<Policy>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -42,6 +46,8 @@ pub struct Finished {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reading {
     More,
+    /// The child is retrying by itself. If that is all it does for long, it is ended as timed out.
+    Retrying,
     /// That was the child's last word. If it fails to exit, it is ended and counts as having succeeded.
     Complete,
 }
@@ -56,6 +62,7 @@ impl<'a> Job<'a> {
             environment,
             stdin: &[],
             timeout,
+            policy: None,
         }
     }
 
@@ -69,12 +76,17 @@ impl<'a> Job<'a> {
         self
     }
 
-    pub fn option(self, flag: &str, value: impl AsRef<OsStr>) -> Self {
-        self.args([flag.as_ref(), value.as_ref()])
-    }
-
     pub fn env(self, name: &str, value: impl AsRef<OsStr>) -> Self {
         Self { environment: self.environment.with(name, value), ..self }
+    }
+
+    /// `own` are paths that this child alone may write.
+    pub fn confined(self, sandbox: &Sandbox, access: Access, own: &[PathBuf]) -> Self {
+        sandbox.confine(self, access, own)
+    }
+
+    pub(crate) fn under(self, policy: Option<Policy>) -> Self {
+        Self { policy, ..self }
     }
 
     pub fn stdin(self, text: &'a str) -> Self {
@@ -84,24 +96,24 @@ impl<'a> Job<'a> {
     /// Runs the job to its end. Dropping the future ends the child's whole tree too.
     pub async fn run(self) -> Result<Finished> {
         let mut stdout = Ends::default();
-        let finished = self.pump(|bytes| stdout.push(bytes), &Notify::new()).await?;
+        let finished = self.pump(|bytes| stdout.push(bytes), watch::channel(Reading::More).1).await?;
         Ok(Finished { stdout: stdout.into_text(), ..finished })
     }
 
     /// Like [`run`](Self::run), but hands over each line of stdout as it comes and keeps none.
     pub async fn stream(self, mut on_line: impl FnMut(&str) -> Reading) -> Result<Finished> {
-        let (mut lines, complete) = (Lines::default(), Notify::new());
+        let (mut lines, (report, reading)) = (Lines::default(), watch::channel(Reading::More));
         let mut read = |line: &str| {
-            if on_line(line) == Reading::Complete {
-                complete.notify_one();
-            }
+            let next = on_line(line);
+            report
+                .send_if_modified(|last| *last != Reading::Complete && std::mem::replace(last, next) != next);
         };
-        let finished = self.pump(|bytes| lines.push(bytes, &mut read), &complete).await?;
+        let finished = self.pump(|bytes| lines.push(bytes, &mut read), reading).await?;
         lines.end_line(read);
         Ok(finished)
     }
 
-    async fn pump(self, on_stdout: impl FnMut(&[u8]), complete: &Notify) -> Result<Finished> {
+    async fn pump(self, on_stdout: impl FnMut(&[u8]), reading: watch::Receiver<Reading>) -> Result<Finished> {
         let mut tree = self.spawn()?;
         let (stdin, stdout, stderr) = (tree.0.stdin.take(), tree.0.stdout.take(), tree.0.stderr.take());
         let (mut errors, drained) = (Ends::default(), Cell::new(false));
@@ -114,7 +126,7 @@ impl<'a> Job<'a> {
                 tokio::join!(feed, drain(stdout, on_stdout), drain(stderr, |bytes| errors.push(bytes)));
                 drained.set(true);
             });
-            let mut ending = pin!(tree.wait(self.timeout, complete));
+            let mut ending = pin!(tree.wait(self.timeout, reading));
             let exit = tokio::select! {
                 exit = &mut ending => exit,
                 () = &mut pipes => ending.await,
@@ -124,11 +136,15 @@ impl<'a> Job<'a> {
             }
             exit?
         };
-        Ok(Finished { exit, stdout: String::new(), stderr: errors.into_text() })
+        let stderr = errors.into_text();
+        match supervisor::own_failure(exit, &stderr) {
+            Some(cause) => Err(Error::system(format!("cannot start {}: {cause}", self.program.display()))),
+            None => Ok(Finished { exit, stdout: String::new(), stderr }),
+        }
     }
 
     fn spawn(&self) -> Result<Tree> {
-        let mut command = Command::from(supervisor::command()?);
+        let mut command = Command::from(supervisor::command(self.policy.as_ref())?);
         command
             .arg(&self.program)
             .args(&self.args)
@@ -155,10 +171,19 @@ async fn drain(pipe: Option<impl AsyncRead + Unpin>, mut on_bytes: impl FnMut(&[
 struct Tree(Child);
 
 impl Tree {
-    async fn wait(&mut self, deadline: Duration, complete: &Notify) -> Result<Exit> {
-        let lingered = async {
-            complete.notified().await;
-            sleep(LINGER).await;
+    async fn wait(&mut self, deadline: Duration, mut reading: watch::Receiver<Reading>) -> Result<Exit> {
+        let overstayed = async {
+            loop {
+                let (patience, exit) = match *reading.borrow_and_update() {
+                    Reading::More => (Duration::MAX, Exit::TimedOut),
+                    Reading::Retrying => (RETRY_PATIENCE, Exit::TimedOut),
+                    Reading::Complete => (LINGER, Exit::SUCCESS),
+                };
+                tokio::select! {
+                    () = sleep(patience) => return exit,
+                    Ok(()) = reading.changed() => {}
+                }
+            }
         };
         let exit = tokio::select! {
             status = self.0.wait() => {
@@ -166,7 +191,7 @@ impl Tree {
                 return Ok(Exit::Code(supervisor::shell_code(status.code(), status.signal())));
             }
             () = sleep(deadline) => Exit::TimedOut,
-            () = lingered => Exit::SUCCESS,
+            exit = overstayed => exit,
         };
         self.ask_to_stop();
         self.0.wait().await.context("cannot wait for a child")?;

@@ -1,4 +1,4 @@
-//! The one way in which ddc runs a child: with a deadline, bounded capture, and an end to its whole tree.
+//! The one way in which ddc runs a child: with a deadline, bounded capture, confinement, and an end to its whole tree.
 //!
 //! Every child runs under a supervisor, which is this same executable started again. A binary that
 //! runs jobs must therefore call [`supervise_if_asked`] first thing in `main`.
@@ -6,8 +6,10 @@
 mod capture;
 mod environment;
 mod job;
+mod sandbox;
 mod supervisor;
 
 pub use environment::{Environment, register_secrets};
 pub use job::{Finished, Job, Reading};
+pub use sandbox::{Access, Grounds, Sandbox};
 pub use supervisor::supervise_if_asked;

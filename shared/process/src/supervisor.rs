@@ -6,27 +6,36 @@
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
-use std::process::{self, Command};
+use std::process::{self, Child, Command};
 use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
+use ddc_core::evidence::Exit;
 use ddc_core::{Context, Result};
 use rustix::process::{Pid, Signal, WaitOptions, getpid, getppid, kill_process, kill_process_group, wait};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
+use crate::sandbox::Policy;
+
 const NAME: &str = "ddc-supervisor";
+const OWN_FAILURE: i32 = 125;
 /// How long a child has to end by itself once it is asked to.
 const GRACE: Duration = Duration::from_secs(2);
 const WATCH_INTERVAL: Duration = Duration::from_millis(25);
 
 /// The start of a command line that runs its remaining arguments under a supervisor.
-pub fn command() -> Result<Command> {
+pub fn command(policy: Option<&Policy>) -> Result<Command> {
     // This link stays valid when the binary is replaced while it runs.
     let exe = if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { env::current_exe() };
     let mut command = Command::new(exe.context("cannot find ddc's own executable")?);
-    command.arg0(NAME).arg(process::id().to_string());
+    command.arg0(NAME).arg(process::id().to_string()).arg(serde_json::json!(policy).to_string());
     Ok(command)
+}
+
+/// Why the supervisor could not start the child, if that is what happened.
+pub fn own_failure(exit: Exit, stderr: &str) -> Option<&str> {
+    stderr.strip_prefix(NAME)?.strip_prefix(": ").filter(|_| exit == Exit::Code(OWN_FAILURE)).map(str::trim)
 }
 
 pub fn shell_code(code: Option<i32>, signal: Option<i32>) -> i32 {
@@ -36,24 +45,33 @@ pub fn shell_code(code: Option<i32>, signal: Option<i32>) -> i32 {
 /// Returns at once, unless this process was started as a supervisor.
 pub fn supervise_if_asked() {
     let args: Vec<OsString> = env::args_os().collect();
-    let [name, driver, program, args @ ..] = &args[..] else { return };
+    let [name, driver, policy, program, args @ ..] = &args[..] else { return };
     if name != NAME {
         return;
     }
     let driver = driver.to_str().and_then(|pid| Pid::from_raw(pid.parse().ok()?));
-    process::exit(supervise(driver, Command::new(program).args(args)).unwrap_or_else(|error| {
-        eprintln!("cannot start {}: {error}", program.display());
-        127
+    let start = || {
+        let prepare = |command: &mut Command| _ = command.args(args).process_group(0);
+        let Some(policy) = serde_json::from_slice::<Option<Policy>>(policy.as_encoded_bytes())? else {
+            let mut command = Command::new(program);
+            prepare(&mut command);
+            return command.spawn();
+        };
+        policy.spawn(program, prepare)
+    };
+    process::exit(supervise(driver, start).unwrap_or_else(|error| {
+        eprintln!("{NAME}: {error}");
+        OWN_FAILURE
     }))
 }
 
-fn supervise(driver: Option<Pid>, command: &mut Command) -> io::Result<i32> {
+fn supervise(driver: Option<Pid>, start: impl FnOnce() -> io::Result<Child>) -> io::Result<i32> {
     // With no terminal, a child cannot prompt the operator, and Ctrl-C reaches only the driver.
     rustix::process::setsid()?;
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(getpid()))?;
     let stop_requests = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
-    let child = Pid::from_child(&command.process_group(0).spawn()?);
+    let child = Pid::from_child(&start()?);
     thread::spawn(move || stop_when_due(child, driver, stop_requests));
 
     let status = loop {

@@ -55,7 +55,9 @@ pub fn write<T>(
     let synchronous = if durability == Durability::Now { "FULL" } else { "NORMAL" };
     connection.pragma_update(None, "synchronous", synchronous).with_context(failed)?;
     let transaction =
-        Transaction::new_unchecked(connection, TransactionBehavior::Immediate).with_context(failed)?;
+        Transaction::new_unchecked(connection, TransactionBehavior::Immediate).with_context(failed).map_err(
+            |error| error.hint("if another program has it open, close that; nothing that was saved is lost"),
+        )?;
     let result = change(&transaction)?;
     transaction.commit().with_context(failed)?;
     Ok(result)

@@ -59,7 +59,12 @@ impl Store {
     /// Records something that does not change the goal's state.
     pub fn record(&self, goal_id: &str, round: Option<u32>, tagged: &impl Serialize) -> Result<Event> {
         ddc_sqlite::write(&self.connection, Durability::WithNextCommit, |connection| {
-            Entry::of(tagged).with("round", round).append(connection, goal_id, Timestamp::now())
+            let event =
+                Entry::of(tagged).with("round", round).append(connection, goal_id, Timestamp::now())?;
+            if event.kind == "worker_quiet" {
+                self.queue_notice(&event)?;
+            }
+            Ok(event)
         })
     }
 

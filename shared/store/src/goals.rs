@@ -2,7 +2,7 @@
 
 use ddc_core::contract::Contract;
 use ddc_core::event::Event;
-use ddc_core::goal::{Goal, Input, Limits, Refused, Setup, State, Status};
+use ddc_core::goal::{Charter, Goal, Input, Limits, Refused, Setup, State, Status};
 use ddc_core::{Context, Error, Result, secrets};
 use ddc_sqlite::Durability;
 use jiff::Timestamp;
@@ -25,9 +25,11 @@ impl Store {
         contract: &Contract,
         setup: Setup,
         limits: Limits,
+        charter: Charter,
     ) -> Result<(Goal, Event)> {
         ddc_sqlite::write(&self.connection, Durability::Now, |connection| {
-            let (created, state) = (Timestamp::now(), State::new(limits));
+            let created = Timestamp::now();
+            let state = State::new(limits, charter, created);
             let goal = Goal { id, created, contract: contract.masked()?, setup, state };
             let row = params![
                 goal.id,
@@ -43,20 +45,33 @@ impl Store {
             let entry = Entry::of(&json!({"kind": "goal_created"}))
                 .with("contract", &goal.contract)
                 .with("setup", &goal.setup)
-                .with("limits", limits);
+                .with("limits", limits)
+                .with("charter", &goal.state.charter)
+                .with("status", goal.state.status())
+                .with("pause", &goal.state.pause);
             let event = entry.append(connection, &goal.id, created)?;
+            if goal.state.pause.is_some() {
+                self.queue_notice(&event)?;
+            }
             Ok((goal, event))
         })
     }
 
     /// Steps the state as it is stored now, which another process may have changed.
     pub fn apply(&self, id: &str, input: Input) -> Result<Result<(State, Event), Refused>> {
-        // The input that follows a call is never far behind, and its commit makes both durable.
-        let durability =
-            if matches!(input, Input::ModelCall(_)) { Durability::WithNextCommit } else { Durability::Now };
+        // A power cut could take back one of these, and nothing would be lost but the record of a call.
+        let durability = if matches!(
+            input,
+            Input::CallStarted(_) | Input::ModelCall(_) | Input::GoalStarted | Input::RoundStarted { .. }
+        ) {
+            Durability::WithNextCommit
+        } else {
+            Durability::Now
+        };
         ddc_sqlite::write(&self.connection, durability, |connection| {
             let (old, now) = (self.state(id)?, Timestamp::now());
             let entry = Entry::of(&input).with("round", old.effect().map(|_| old.round()));
+            let old_status = old.status();
             let state = match old.step(secrets::masked(&input)?, now) {
                 Ok(state) => state,
                 Err(refused) => return Ok(Err(refused)),
@@ -67,7 +82,13 @@ impl Store {
                 .and_then(|mut update| update.execute(row))
                 .context("cannot save the goal")?;
             let entry = entry.with("status", state.status()).with("pause", &state.pause);
-            Ok(Ok((state, entry.append(connection, id, now)?)))
+            let event = entry.append(connection, id, now)?;
+            if ![old_status, Status::Pending].contains(&state.status())
+                || matches!(input, Input::ApprovalRequested(_))
+            {
+                self.queue_notice(&event)?;
+            }
+            Ok(Ok((state, event)))
         })
     }
 

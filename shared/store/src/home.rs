@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{self, Path, PathBuf};
 
+use ddc_core::price::Prices;
 use ddc_core::settings::{Layer, Scope, Settings};
 use ddc_core::{Context, Error, Result, document};
 
@@ -57,7 +58,10 @@ impl Home {
         }
         let global = read_layer(&self.config_file(), Scope::Global)?;
         let own = agent.map(|name| read_layer(&self.agent_dir(name)?.join("agent.toml"), Scope::Agent));
-        Settings::cascade(global, own.transpose()?.unwrap_or_default())
+        let prices_file = self.dir.join("models.toml");
+        let prices = Prices::parse(&read_optional(&prices_file)?.unwrap_or_default())
+            .map_err(|error| error.within(prices_file.display()))?;
+        Ok(Settings { prices, ..Settings::cascade(global, own.transpose()?.unwrap_or_default())? })
     }
 
     /// The agent's standing instructions.

@@ -30,6 +30,11 @@ impl Home {
         Ok(self.lock(id, File::try_lock)?.map(|lock| Lease { _locks: vec![lock] }))
     }
 
+    /// `None` while another process is sending notices on this channel.
+    pub fn lease_channel(&self, channel: &str) -> Result<Option<Lease>> {
+        self.lease_goal(&format!("notices-{channel}"))
+    }
+
     fn lock(&self, name: &str, take: fn(&File) -> Result<(), TryLockError>) -> Result<Option<File>> {
         let path = self.folder("locks")?.join(name);
         let failed = || format!("cannot lock {}", path.display());

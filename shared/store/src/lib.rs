@@ -4,10 +4,11 @@ mod chain;
 mod goals;
 mod home;
 mod lease;
+mod notices;
 
 use std::path::Path;
 
-use ddc_core::Result;
+use ddc_core::{Context, Result};
 use rusqlite::Connection;
 
 pub use home::Home;
@@ -17,10 +18,18 @@ const MIGRATIONS: [&str; 1] = [include_str!("migrations/1.sql")];
 
 pub struct Store {
     connection: Connection,
+    channels: Vec<&'static str>,
 }
 
 impl Store {
     fn open(path: &Path) -> Result<Self> {
-        ddc_sqlite::open(path, &MIGRATIONS).map(|connection| Self { connection })
+        ddc_sqlite::open(path, &MIGRATIONS).map(|connection| Self { connection, channels: vec![] })
+    }
+
+    /// Changes whenever another process has written, and costs next to nothing to read.
+    pub fn foreign_version(&self) -> Result<i64> {
+        self.connection
+            .pragma_query_value(None, "data_version", |row| row.get(0))
+            .context("cannot read the store")
     }
 }

@@ -1,5 +1,6 @@
 //! What the ddc commands share: their common flags, output, errors, exit codes and progress.
 
+mod ask;
 mod live;
 mod output;
 mod signals;
@@ -10,6 +11,7 @@ use std::process::ExitCode;
 use ddc_core::error::ErrorKind;
 use ddc_core::{Context, Error, Result};
 
+pub use ask::{can_ask, confirm};
 pub use live::Live;
 pub use output::{Page, Tone, clock, note, print, print_json, print_patch, print_table};
 pub use signals::Interrupt;
@@ -81,7 +83,13 @@ pub fn main<Cli: clap::Parser>(command: impl AsyncFnOnce(Cli) -> Result<Exit>) -
     ddc_process::register_secrets();
     let cli = Cli::parse();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start");
-    let exit = runtime.and_then(|runtime| runtime.block_on(command(cli))).and_then(output::confirm_written);
+    let finish = |runtime: tokio::runtime::Runtime| {
+        let exit = runtime.block_on(command(cli));
+        // A read of stdin cannot be cancelled, and must not hold up the exit.
+        runtime.shutdown_background();
+        exit
+    };
+    let exit = runtime.and_then(finish).and_then(output::confirm_written);
     ExitCode::from(exit.unwrap_or_else(|error| report(&error)).code())
 }
 

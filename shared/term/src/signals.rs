@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ddc_core::{Context, Result};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -15,11 +15,16 @@ use crate::Exit;
 pub struct Interrupt {
     streams: Mutex<[Signal; 3]>,
     received: Cell<Option<i32>>,
+    is_idle: Arc<AtomicBool>,
 }
 
 impl Interrupt {
     pub fn listen() -> Result<Self> {
+        let is_idle = Arc::new(AtomicBool::new(false));
         let listen = || {
+            for number in [SIGTERM, SIGHUP] {
+                signal_hook::flag::register_conditional_shutdown(number, 128 + number, Arc::clone(&is_idle))?;
+            }
             // A second INT exits at once. The supervisors notice, and end the children without grace.
             let was_interrupted = Arc::new(AtomicBool::new(false));
             signal_hook::flag::register_conditional_shutdown(
@@ -32,7 +37,11 @@ impl Interrupt {
                 [SIGINT, SIGTERM, SIGHUP].map(|number| signal(SignalKind::from_raw(number)));
             std::io::Result::Ok([int?, term?, hup?])
         };
-        Ok(Self { streams: listen().context("cannot listen for signals")?.into(), received: Cell::new(None) })
+        Ok(Self {
+            streams: listen().context("cannot listen for signals")?.into(),
+            received: Cell::new(None),
+            is_idle,
+        })
     }
 
     /// Completes when a signal has come.
@@ -53,6 +62,14 @@ impl Interrupt {
             () = self.wait() => {}
             () = work => {}
         }
+    }
+
+    /// While a prompt blocks there is nothing to wind down, and nobody to hear a signal.
+    pub(crate) fn while_idle<T>(&self, prompt: impl FnOnce() -> T) -> T {
+        self.is_idle.store(true, Ordering::SeqCst);
+        let answer = prompt();
+        self.is_idle.store(false, Ordering::SeqCst);
+        answer
     }
 
     pub fn exit(&self) -> Option<Exit> {

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use ddc_core::contract::Contract;
-use ddc_core::event::{Progress, Sink};
+use ddc_core::event::{Observation, Progress, Sink};
 use ddc_core::evidence::{CheckResult, Exit};
 use ddc_core::settings::GoalLoop;
 use ddc_core::tally::Tally;
 use ddc_core::{Result, gap, secrets, text};
-use ddc_process::{Environment, Job};
+use ddc_process::{Access, Environment, Job, Sandbox};
 
 const OUTPUT_LIMIT: usize = 6_000;
 
@@ -16,6 +16,7 @@ pub struct CheckRunner<'a> {
     pub contract: &'a Contract,
     pub root: &'a Path,
     pub dir: &'a Path,
+    pub sandbox: &'a Sandbox,
     pub settings: &'a GoalLoop,
     pub sink: &'a dyn Sink,
 }
@@ -57,6 +58,14 @@ impl CheckRunner<'_> {
         Some(format!("the check `{}` cannot run: {cause}", result.command))
     }
 
+    /// Before any work, a denial is the settings' doing and not the worker's.
+    pub fn opening_defect(&self, result: &CheckResult) -> Option<String> {
+        let denial = self.sandbox.denial(&result.output, self.dir).filter(|_| !result.passed());
+        denial
+            .map(|denial| format!("the check `{}` cannot run: {denial}", result.command))
+            .or_else(|| self.defect(result))
+    }
+
     async fn run(&self, command: &str, hidden: bool) -> Result<CheckResult> {
         self.sink.progress(Progress::Action(&if hidden {
             "a hidden check".into()
@@ -69,8 +78,13 @@ impl CheckRunner<'_> {
         let script = format!("{{ {command}\n}} </dev/null 2>&1");
         let job =
             Job::new("/bin/sh", self.dir, environment, self.settings.check_timeout_secs.0).stdin(&script);
-        let finished = job.run().await?;
+        let finished = job.confined(self.sandbox, Access::Check, &[]).run().await?;
         let output = finished.stdout + &finished.stderr;
+        if finished.exit != Exit::SUCCESS
+            && let Some(message) = self.sandbox.denial(&output, self.dir)
+        {
+            self.sink.observe(Observation::ConfinementDenied { message });
+        }
         Ok(CheckResult {
             command: secrets::mask(command).into_owned(),
             exit: finished.exit,

@@ -31,7 +31,7 @@ impl<'a> Git<'a> {
         ];
         let job = settings
             .into_iter()
-            .fold(job.args(["--no-replace-objects"]), |job, setting| job.option("-c", setting));
+            .fold(job.args(["--no-replace-objects"]), |job, setting| job.args(["-c", setting]));
         let mut lines = Vec::new();
         let collect = |line: &str| {
             lines.push(line.to_owned());

@@ -6,6 +6,7 @@ mod checks;
 mod compare;
 mod edit;
 mod git;
+mod git_guard;
 mod glob;
 mod objects;
 mod patch;
@@ -25,6 +26,7 @@ use ddc_core::{Error, Result};
 pub use checks::CheckRunner;
 pub use compare::{Comparison, FileChange, Span};
 pub use edit::View;
+pub use git_guard::Undone;
 pub use glob::Glob;
 pub use trial::{Reversal, Trial};
 
@@ -32,6 +34,8 @@ use crate::objects::Objects;
 use crate::rules::Rules;
 use crate::scan::Scan;
 use crate::tree::Snapshot;
+
+const STORE_FILE: &str = "snapshots.db";
 
 pub struct Workspace {
     root: PathBuf,
@@ -71,10 +75,29 @@ impl Place {
 impl Workspace {
     /// Keeps the snapshots of `root` in the existing folder `home`.
     pub fn open(root: &Path, home: &Path) -> Result<Self> {
-        let objects = Objects::open(&home.join("snapshots.db"))?;
+        let objects = Objects::open(&home.join(STORE_FILE))?;
         rules::learn_secrets(&root.join(".env"));
         let home = home.canonicalize().unwrap_or_else(|_| home.to_owned());
         Ok(Self { root: root.to_owned(), home, objects, seen: Mutex::default(), is_temporary: false })
+    }
+
+    /// The folders in which a process has left, or is now doing, something that `recover` would put right.
+    pub fn unsettled(home: &Path) -> Result<Vec<PathBuf>> {
+        let file = Some(home.join(STORE_FILE)).filter(|file| file.exists());
+        let roots = file.map_or(Ok(vec![]), |file| Objects::open(&file)?.roots_with_duties())?;
+        Ok(roots.into_iter().map(PathBuf::from).filter(|root| root.is_dir()).collect())
+    }
+
+    /// Puts right what a killed process left, and returns what a person should be told of that.
+    /// The caller must hold the folder's lease.
+    pub fn recover(&self) -> Result<Vec<String>> {
+        let kept = self.end_trial()?.into_iter().map(|path| {
+            format!(
+                "A test was edited while ddc had it set back. That version is in {}.",
+                self.root.join(path).display()
+            )
+        });
+        Ok(kept.chain(self.release_git()?.map(|undone| undone.to_string())).collect())
     }
 
     pub fn root(&self) -> &Path {

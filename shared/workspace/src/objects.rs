@@ -17,7 +17,7 @@ use crate::tree::{Content, Id};
 const MIGRATIONS: [&str; 1] = ["
     CREATE TABLE objects (id BLOB PRIMARY KEY, bytes BLOB NOT NULL) STRICT;
     CREATE TABLE seen (root BLOB, folder BLOB, files BLOB NOT NULL, PRIMARY KEY (root, folder)) STRICT;
-    CREATE TABLE trials (root BLOB PRIMARY KEY, own BLOB NOT NULL, tried BLOB NOT NULL) STRICT;
+    CREATE TABLE duties (root TEXT, kind TEXT, state BLOB NOT NULL, PRIMARY KEY (root, kind)) STRICT;
 "];
 
 /// A larger file is stored as a list of pieces of this size, so that memory stays bounded.
@@ -130,25 +130,36 @@ impl Objects {
         self.copy_file(content, &mut bytes).map(|()| bytes)
     }
 
-    /// Records, or with `None` forgets, the snapshots that a workspace stands between during a trial.
-    pub fn put_trial(&self, root: &[u8], trial: Option<(Id, Id)>) -> Result<()> {
+    /// Records something that must be put right in a folder even if this process dies; `None` marks it done.
+    pub fn put_duty(&self, root: &Path, kind: &str, state: Option<&impl Serialize>) -> Result<()> {
+        let root = root.to_string_lossy();
         ddc_sqlite::write(&lock(&self.connection), Durability::Now, |connection| {
-            match trial {
-                Some((own, tried)) => {
-                    connection.execute("INSERT INTO trials VALUES (?, ?, ?)", params![root, own, tried])
+            match state {
+                Some(state) => connection
+                    .execute("INSERT INTO duties VALUES (?, ?, ?)", params![root, kind, encode(state)]),
+                None => {
+                    connection.execute("DELETE FROM duties WHERE root = ? AND kind = ?", params![root, kind])
                 }
-                None => connection.execute("DELETE FROM trials WHERE root = ?", [root]),
             }
             .map(drop)
             .context("cannot save a snapshot")
         })
     }
 
-    pub fn get_trial(&self, root: &[u8]) -> Result<Option<(Id, Id)>> {
-        let query = "SELECT own, tried FROM trials WHERE root = ?";
-        lock(&self.connection)
-            .query_row(query, [root], |row| row.try_into())
+    pub fn get_duty<T: DeserializeOwned>(&self, root: &Path, kind: &str) -> Result<Option<T>> {
+        let (query, key) =
+            ("SELECT state FROM duties WHERE root = ? AND kind = ?", params![root.to_string_lossy(), kind]);
+        let state: Option<Vec<u8>> = lock(&self.connection)
+            .query_row(query, key, |row| row.get(0))
             .optional()
+            .context("cannot read the snapshots")?;
+        state.map(|bytes| postcard::from_bytes(&bytes).context("a snapshot is damaged")).transpose()
+    }
+
+    pub fn roots_with_duties(&self) -> Result<Vec<String>> {
+        lock(&self.connection)
+            .prepare("SELECT DISTINCT root FROM duties")
+            .and_then(|mut query| query.query_map([], |row| row.get(0))?.collect())
             .context("cannot read the snapshots")
     }
 

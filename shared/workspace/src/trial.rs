@@ -4,13 +4,15 @@
 //! not be where installed packages point. Both states are saved before a file is touched, so whoever
 //! next holds the workspace can end a trial whose process was killed.
 
-use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 
 use ddc_core::Result;
 use ddc_core::evidence::Digest;
 
 use crate::tree::Node;
 use crate::{FileChange, Span, Workspace};
+
+const DUTY: &str = "trial";
 
 /// How to take back a change.
 #[derive(Debug, Clone)]
@@ -55,44 +57,61 @@ impl Workspace {
 
     /// Takes the workspace from `span.before`, which must be a snapshot of it as it is now, to `span.after`.
     pub fn try_out(&self, span: Span) -> Result<Trial<'_>> {
-        self.objects.put_trial(self.root.as_os_str().as_bytes(), Some((span.before.0, span.after.0)))?;
+        self.objects.put_duty(&self.root, DUTY, Some(&(span.before.0, span.after.0)))?;
         let trial = Trial(self);
         self.restore(span).map(|_| trial)
     }
 
-    /// Ends a trial that a killed process left. A file that somebody has edited since is left alone.
-    /// The caller must hold the folder's lease.
-    pub fn recover(&self) -> Result<()> {
-        self.end_trial(false)
-    }
-
-    fn end_trial(&self, overwrite: bool) -> Result<()> {
-        let root = self.root.as_os_str().as_bytes();
-        let Some((own, tried)) = self.objects.get_trial(root)? else { return Ok(()) };
-        let found = self.snapshot(Digest(own))?;
-        let (view, mut deltas) = (self.view(found)?, Vec::new());
+    /// Ends any trial that is on record, such as one that a killed process left. A file that was edited
+    /// meanwhile is set aside under a new name, and those names are returned. The caller must hold the folder's lease.
+    pub(crate) fn end_trial(&self) -> Result<Vec<PathBuf>> {
+        let Some((own, tried)) = self.objects.get_duty(&self.root, DUTY)? else { return Ok(vec![]) };
+        let (view, mut deltas, mut set_aside) =
+            (self.view(self.snapshot(Digest(own))?)?, Vec::new(), Vec::new());
         for delta in self.deltas(Span { before: Digest(tried), after: Digest(own) })? {
-            let old = view.node(&delta.path)?;
-            let is_as_left = old == delta.old || old.as_ref().is_none_or(Node::is_folder);
-            let delta = FileChange { old, ..delta };
-            if (overwrite || is_as_left) && delta.old != delta.new && !delta.involves_unkept() {
-                deltas.push(delta);
+            let found = view.node(&delta.path)?;
+            if found == delta.new || found.iter().chain(&delta.new).any(Node::is_unkept) {
+                continue;
+            } else if found != delta.old
+                && !delta.ignored
+                && found.as_ref().is_some_and(|node| !node.is_folder())
+            {
+                let mut names =
+                    (1..).map(|number| delta.path.with_added_extension(format!("ddc-kept{number}")));
+                let path =
+                    names.find(|name| self.root.join(name).symlink_metadata().is_err()).unwrap_or_default();
+                set_aside.push(path.clone());
+                deltas.push(FileChange { path, old: None, new: found.clone(), ..delta.clone() });
             }
+            deltas.push(FileChange { old: found, ..delta });
         }
         self.apply(&deltas)?;
-        self.objects.put_trial(root, None)
+        self.objects.put_duty(&self.root, DUTY, None::<&()>).map(|()| set_aside)
+    }
+
+    /// Undoes the changes to the project's files since a snapshot, for the paths that are chosen, and returns them.
+    pub fn undo_since(
+        &self,
+        snapshot: Digest,
+        is_chosen: impl Fn(&FileChange) -> bool,
+    ) -> Result<Vec<PathBuf>> {
+        let mut deltas = self.deltas(Span { before: self.snapshot(snapshot)?, after: snapshot })?;
+        deltas.retain(|delta| !delta.ignored && !delta.involves_unkept() && is_chosen(delta));
+        self.apply(&deltas)?;
+        let is_file = |delta: &FileChange| !delta.old.iter().chain(&delta.new).all(Node::is_folder);
+        Ok(deltas.into_iter().filter(is_file).map(|delta| delta.path).collect())
     }
 }
 
 impl Trial<'_> {
-    pub fn end(self) -> Result<()> {
-        self.0.end_trial(true)
+    pub fn end(self) -> Result<Vec<PathBuf>> {
+        self.0.end_trial()
     }
 }
 
 impl Drop for Trial<'_> {
     fn drop(&mut self) {
         // If this fails the trial stays on record, and the next recovery reports why.
-        let _ = self.0.end_trial(true);
+        let _ = self.0.end_trial();
     }
 }

@@ -1,10 +1,11 @@
 //! What the model can ask for, and reading its requests however a small model has mangled them.
 
+use ddc_core::settings::{Capabilities, Gate};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::schema;
+use crate::schema::{self, Tool};
 
 // The comments on the variants are the tools' descriptions.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
@@ -24,32 +25,26 @@ pub enum Action {
 }
 
 impl Action {
-    fn variants() -> Vec<Value> {
-        serde_json::from_value(schema::of::<Self>()["oneOf"].take())
-            .expect("an enum's schema lists its variants")
+    /// With tool calls there is no need of `finish`: a reply without a call ends the work.
+    pub fn tool_definitions(capabilities: &Capabilities) -> Value {
+        let define = |Tool { name, description, parameters }| json!({"type": "function", "function": {"name": name, "description": description, "parameters": parameters}});
+        Self::offered(capabilities).filter(|tool| tool.name != "finish").map(define).collect()
     }
 
-    /// With tool calls there is no need of `finish`: a reply without a call ends the work.
-    pub fn tool_definitions() -> Value {
-        let define = |mut parameters: Value| {
-            let name = parameters["properties"].as_object_mut()?.shift_remove("tool")?["const"].take();
-            let description = parameters.as_object_mut()?.shift_remove("description")?;
-            parameters["required"].as_array_mut()?.retain(|field| field != "tool");
-            let function = json!({"name": name, "description": description, "parameters": parameters});
-            (name != "finish").then(|| json!({"type": "function", "function": function}))
-        };
-        Self::variants().into_iter().filter_map(define).collect()
+    fn offered(capabilities: &Capabilities) -> impl Iterator<Item = Tool> {
+        schema::tools::<Self>("tool")
+            .into_iter()
+            .filter(|tool| tool.name == "finish" || capabilities.gate(&tool.name) != Gate::Withheld)
     }
 
     /// A grammar writes fields in this order, so the model thinks, then names the tool, then fills it in.
-    pub fn step_schema() -> Value {
-        let tool_first = |mut variant: Value| {
-            let properties = variant["properties"].as_object_mut()?;
-            let tool = properties.shift_remove("tool")?;
-            properties.shift_insert(0, "tool".into(), tool);
-            Some(variant)
+    pub fn step_schema(capabilities: &Capabilities) -> Value {
+        let tool_first = |Tool { name, mut parameters, .. }| {
+            parameters["properties"].as_object_mut()?.shift_insert(0, "tool".into(), json!({"const": name}));
+            parameters["required"].as_array_mut()?.insert(0, "tool".into());
+            Some(parameters)
         };
-        let variants = Vec::from_iter(Self::variants().into_iter().filter_map(tool_first));
+        let variants = Vec::from_iter(Self::offered(capabilities).filter_map(tool_first));
         json!({
             "type": "object",
             "properties": {"thought": {"type": "string"}, "action": {"anyOf": variants}},

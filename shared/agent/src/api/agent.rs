@@ -2,7 +2,7 @@
 
 use ddc_core::evidence::{ToolCall, ToolStatus};
 use ddc_core::failure::{Failure, FailureKind};
-use ddc_core::settings::ToolCalling;
+use ddc_core::settings::{Gate, ToolCalling};
 use ddc_core::{prompt, text};
 use serde_json::{Value, json};
 
@@ -10,6 +10,7 @@ use super::Api;
 use super::action::Action;
 use super::chat::Conversation;
 use super::tools::Toolbox;
+use crate::counter::Counter;
 use crate::runtime::{Call, Workplace, tool_finished, tool_started};
 
 /// A model that asks for the same thing this many times running is going nowhere.
@@ -21,6 +22,7 @@ pub struct Agent<'a> {
     call: &'a Call<'a>,
     conversation: Conversation<'a>,
     toolbox: Toolbox<'a>,
+    counter: Counter<'a>,
     max_turns: u32,
     /// Actions are asked for as JSON in a forced schema, and not as tool calls.
     forced: bool,
@@ -34,15 +36,29 @@ impl<'a> Agent<'a> {
         workplace: Workplace<'a>,
         conversation: Conversation<'a>,
     ) -> Self {
-        let toolbox = Toolbox { workplace, environment: &api.environment };
+        let toolbox = Toolbox { workplace, environment: &api.environment, sandbox: call.request.sandbox };
         let forced = api.tool_calling == ToolCalling::Schema;
-        Self { call, conversation, toolbox, max_turns: api.max_turns, forced, history: vec![] }
+        Self {
+            call,
+            conversation,
+            toolbox,
+            counter: Counter::new(workplace.desk),
+            max_turns: api.max_turns,
+            forced,
+            history: vec![],
+        }
     }
 
     /// Running out of turns is no failure: what was done by then is there to be judged.
     pub async fn run(mut self) -> Result<String, Failure> {
         self.open();
         for _ in 0..self.max_turns {
+            if let Some(flag) = self.call.sink.allowance().spent_flag() {
+                return Err(Failure::new(
+                    FailureKind::OverBudget,
+                    format!("it was stopped at the cap of {flag}"),
+                ));
+            }
             match if self.forced { self.forced_turn().await } else { self.native_turn().await } {
                 Ok(Some(reply)) => return Ok(reply),
                 Ok(None) if self.is_repeating() => {
@@ -62,7 +78,9 @@ impl<'a> Agent<'a> {
             include_str!("system.jinja"),
             json!({"system": request.system, "forced": self.forced}),
         );
-        let (listing, shown) = self.toolbox.survey(request.prompt);
+        let may_read = self.counter.capabilities().gate("read") == Gate::Open;
+        let (listing, shown) =
+            if may_read { self.toolbox.survey(request.prompt) } else { Default::default() };
         let shown =
             Vec::from_iter(shown.iter().map(|(path, text)| json!({"path": path, "text": text.trim_end()})));
         let variables = json!({"listing": listing, "shown": shown, "prompt": request.prompt});
@@ -72,7 +90,11 @@ impl<'a> Agent<'a> {
     }
 
     async fn native_turn(&mut self) -> Result<Option<String>, Failure> {
-        let message = match self.conversation.complete(Some(("tools", Action::tool_definitions()))).await {
+        let message = match self
+            .conversation
+            .complete(Some(("tools", Action::tool_definitions(self.counter.capabilities()))))
+            .await
+        {
             // Ollama, llama.cpp and vLLM each say so in their own words when a model cannot call tools.
             Err(failure) if self.history.is_empty() && failure.message.contains("tool") => Default::default(),
             message => message?,
@@ -99,7 +121,7 @@ impl<'a> Agent<'a> {
     }
 
     async fn forced_turn(&mut self) -> Result<Option<String>, Failure> {
-        let reply = self.conversation.answer(Some(&Action::step_schema())).await?;
+        let reply = self.conversation.answer(Some(&Action::step_schema(self.counter.capabilities()))).await?;
         let action = match reply.find('{') {
             Some(start) if reply.contains("\"action\"") || reply.contains("\"thought\"") => {
                 Action::from_step(&reply[start..])
@@ -126,12 +148,24 @@ impl<'a> Agent<'a> {
         };
         let (tool, subject) = action.summary();
         tool_started(self.call.sink, tool, subject);
-        let (status, output) = match self.toolbox.perform(&action).await {
-            Ok(output) => (ToolStatus::Ok, output),
-            Err(output) => (ToolStatus::Failed, output),
+        let (status, output) = match self.admit(tool, subject).await {
+            Ok(()) => self
+                .toolbox
+                .perform(&action)
+                .await
+                .map_or_else(|output| (ToolStatus::Failed, output), |output| (ToolStatus::Ok, output)),
+            Err(refusal) => (ToolStatus::Denied, refusal),
         };
         tool_finished(self.call.sink, ToolCall::new(tool, subject, &output, status));
         output
+    }
+
+    /// This agent has no tool for asking, so reaching for a scoped tool is its request for a grant.
+    async fn admit(&self, tool: &str, subject: &str) -> Result<(), String> {
+        if self.counter.capabilities().gate(tool) == Gate::Scoped {
+            self.counter.request_grant(tool, subject).await?;
+        }
+        self.counter.admit(tool, subject).await
     }
 
     fn is_repeating(&self) -> bool {

@@ -73,7 +73,7 @@ impl Server {
     async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value, Failure> {
         let unreachable =
             |error: &reqwest::Error| Failure::new(FailureKind::Unavailable, with_root_cause(error));
-        let client = self.client.get_or_init(|| self.connect()).as_ref().map_err(unreachable)?;
+        let client = self.client.get_or_init(|| http_client(&self.base_url)).as_ref().map_err(unreachable)?;
         let request = client.request(method, format!("{}/{path}", self.base_url));
         let request = self.key.iter().fold(request, |request, key| request.bearer_auth(key));
         let request = body.into_iter().fold(request, |request, body| request.json(body));
@@ -95,12 +95,12 @@ impl Server {
         serde_json::from_str(&text)
             .map_err(|_| Failure::new(FailureKind::Crashed, format!("the reply is not JSON: {text}")))
     }
+}
 
-    fn connect(&self) -> reqwest::Result<Client> {
-        let builder = Client::builder().connect_timeout(CONNECT_TIMEOUT);
-        // A plain address needs no certificates, which a small container may not have.
-        if self.base_url.starts_with("http://") { builder.tls_certs_only([]) } else { builder }.build()
-    }
+pub fn http_client(url: &str) -> reqwest::Result<Client> {
+    let builder = Client::builder().connect_timeout(CONNECT_TIMEOUT);
+    // A plain address needs no certificates, which a small container may not have.
+    if url.starts_with("http://") { builder.tls_certs_only([]) } else { builder }.build()
 }
 
 fn classify(status: StatusCode, body: &str) -> Failure {

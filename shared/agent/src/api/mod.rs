@@ -14,6 +14,7 @@ use serde_json::json;
 
 use crate::runtime::{Call, Meter, Runtime};
 use agent::Agent;
+pub use chat::http_client;
 use chat::{Conversation, Server};
 
 const DEFAULT_TURNS: u32 = 50;
@@ -72,6 +73,11 @@ impl Api {
 
 #[async_trait(?Send)]
 impl Runtime for Api {
+    fn tools_it_can_withhold(&self) -> &'static [&'static str] {
+        // It has none of the last four, so a list that is shared with claude may name them.
+        &["Bash", "Read", "Write", "Edit", "Grep", "Glob", "WebFetch", "WebSearch"]
+    }
+
     fn accepts(&self, model: Option<&str>) -> Result<()> {
         self.model(model).map(drop)
     }

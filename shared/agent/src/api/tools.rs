@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use ddc_core::evidence::Exit;
 use ddc_core::text;
-use ddc_process::{Environment, Job};
+use ddc_process::{Access, Environment, Job, Sandbox};
 
 use super::action::Action;
 use crate::runtime::Workplace;
@@ -23,6 +23,7 @@ const INTERACTIVE: [&str; 6] = ["vi", "vim", "nvim", "nano", "emacs", "pico"];
 pub struct Toolbox<'a> {
     pub workplace: Workplace<'a>,
     pub environment: &'a Environment,
+    pub sandbox: &'a Sandbox,
 }
 
 /// Either way the text is for the model.
@@ -111,7 +112,16 @@ impl Toolbox<'_> {
         let [old, new] = [old, new].map(|text| text.replace("\r\n", "\n").replace('\n', line_end));
         match content.matches(&old).count() {
             _ if old == new => Err("Nothing changed: `old` and `new` are the same.".into()),
-            1 => self.write(path, &content.replacen(&old, &new, 1)).map(|()| format!("Edited {path}.")),
+            1 => {
+                // A small model often replaces less than it meant to, and puts that right only if it sees the result.
+                let edited = content.replacen(&old, &new, 1);
+                let first_line =
+                    content.split(&old).next().unwrap_or_default().lines().count().saturating_sub(3);
+                let around =
+                    Vec::from_iter(edited.lines().skip(first_line).take(new.lines().count() + 5)).join("\n");
+                self.write(path, &edited)
+                    .map(|()| format!("Edited {path}. That part now reads:\n{}", text::excerpt(&around, 800)))
+            }
             0 => Err(format!(
                 "Nothing changed: `old` is not in {path}. The file is:\n{}",
                 text::excerpt(&content, 2_000)
@@ -126,7 +136,11 @@ impl Toolbox<'_> {
         if command.split_whitespace().next().is_some_and(|program| INTERACTIVE.contains(&program)) {
             return Err("There is no terminal for an editor. Use the edit or write tool.".into());
         }
-        let job = Job::shell(command, self.workplace.dir, self.environment.clone(), SHELL_TIMEOUT);
+        let job = Job::shell(command, self.workplace.dir, self.environment.clone(), SHELL_TIMEOUT).confined(
+            self.sandbox,
+            Access::Worker,
+            &[],
+        );
         let finished =
             job.env("PYTHONDONTWRITEBYTECODE", "1").run().await.map_err(|error| error.to_string())?;
         let output = text::excerpt(&(finished.stdout + &finished.stderr), OUTPUT_LIMIT);
@@ -140,7 +154,9 @@ impl Toolbox<'_> {
         let existing =
             joined.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok()).unwrap_or(Path::new("/"));
         let is_plain = |rest: &Path| rest.components().all(|part| matches!(part, Component::Normal(_)));
-        let is_inside = existing.canonicalize().is_ok_and(|real| real.starts_with(self.workplace.root))
+        let is_inside = existing
+            .canonicalize()
+            .is_ok_and(|real| real.starts_with(self.workplace.root) && !self.sandbox.shields(&real))
             && joined.strip_prefix(existing).is_ok_and(is_plain);
         if is_inside {
             Ok(joined)

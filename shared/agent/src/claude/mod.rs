@@ -2,15 +2,18 @@
 
 pub mod stream;
 
-use std::ffi::OsString;
+use std::path::PathBuf;
 
 use async_trait::async_trait;
 use ddc_core::evidence::Exit;
 use ddc_core::failure::Failure;
+use ddc_core::settings::Gate;
 use ddc_core::{Error, Result, document};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::cli::{self, Cli};
+use crate::channel::{self, Channel};
+use crate::cli::{Cli, Launch};
+use crate::counter::PERMIT_TOOL;
 use crate::runtime::{Call, Meter, Runtime, Workplace};
 
 /// The user's own settings hold their login and their guards. The repository's would let it run hooks,
@@ -23,13 +26,9 @@ const HEADLESS: &[&str] = &[
     "--strict-mcp-config",
     "--setting-sources=user",
 ];
-/// `bypassPermissions` is refused for root, and `auto` needs a check on Anthropic's own servers.
-const WORKER: &[&str] = &[
-    "--permission-mode=acceptEdits",
-    "--tools=Bash,Read,Write,Edit,Grep,Glob",
-    "--allowedTools=Bash",
-    r#"--settings={"sandbox":{"enabled":true}}"#,
-];
+const TOOLS: &[&str] = &["Bash", "Read", "Write", "Edit", "Grep", "Glob", "WebFetch", "WebSearch"];
+/// The rest are offered only if `allowed_tools` names them.
+const USUAL_TOOLS: usize = 6;
 /// Unlike `--bare`, safe mode still reads a subscription's login.
 const TOOL_FREE: &[&str] = &["--tools", "", "--safe-mode", "--disable-slash-commands"];
 
@@ -37,6 +36,14 @@ pub struct Claude(pub Cli);
 
 #[async_trait(?Send)]
 impl Runtime for Claude {
+    fn may_report_cost(&self) -> bool {
+        true
+    }
+
+    fn tools_it_can_withhold(&self) -> &'static [&'static str] {
+        TOOLS
+    }
+
     async fn probe(&self, _model: Option<&str>) -> Result<String> {
         let finished = self.0.query(&["auth", "status"]).run().await?;
         let status: Value = serde_json::from_str(&finished.stdout).unwrap_or_default();
@@ -47,7 +54,7 @@ impl Runtime for Claude {
             return Err(self.0.broken(&finished));
         }
         Ok(match (status["apiKeySource"].as_str(), status["authMethod"].as_str()) {
-            (Some(source), _) => format!("billed to the API key from {source}"),
+            (Some(source), _) => format!("billed to the API key from {source}, and not to a subscription"),
             (None, Some(method)) => format!("logged in with {method}"),
             (None, None) => "installed".to_owned(),
         })
@@ -55,35 +62,69 @@ impl Runtime for Claude {
 
     async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
         // Otherwise `@path` anywhere in the prompt would be replaced by that file.
-        let job = self
-            .0
-            .job(call, HEADLESS)
-            .env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1")
-            .env("DISABLE_AUTOUPDATER", "1");
-        let job = match call.request.workplace {
-            Some(workplace) => job
-                .env("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD", "1")
-                .args(WORKER)
-                .args(worker_args(call, workplace)?),
-            None => job
-                .args(TOOL_FREE)
-                .option("--system-prompt-file", call.scratch_file("system.md", call.request.system)?),
-        };
-        let job = job
-            .args(call.request.schema.iter().flat_map(|schema| ["--json-schema".into(), schema.to_string()]));
-        cli::converse::<stream::Stream>(job.stdin(call.request.prompt), call.sink, meter).await
+        let env = vec![("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1"), ("DISABLE_AUTOUPDATER", "1")];
+        let mut launch = Launch { env, prompt: call.request.prompt, ..Launch::default() };
+        launch.flags(HEADLESS);
+        if let Some((workplace, channel)) = call.request.workplace.zip(call.channel) {
+            add_tools(&mut launch, call, channel)?;
+            add_instructions(&mut launch, call, workplace)?;
+            call.sink
+                .allowance()
+                .max_usd
+                .into_iter()
+                .for_each(|left| launch.option("--max-budget-usd", left.0));
+        } else {
+            launch.flags(TOOL_FREE);
+            launch.option(
+                "--system-prompt-file",
+                call.scratch_file("system.md", call.request.system)?.display(),
+            );
+        }
+        call.request.schema.into_iter().for_each(|schema| launch.option("--json-schema", schema));
+        self.0.converse::<stream::Stream>(call, launch, meter).await
     }
+}
+
+fn add_tools(launch: &mut Launch<'_>, call: &Call<'_>, channel: &Channel<'_>) -> Result<()> {
+    let capabilities = channel.counter.capabilities();
+    let candidates = if capabilities.allowed_tools.is_some() { TOOLS } else { &TOOLS[..USUAL_TOOLS] };
+    let offered =
+        Vec::from_iter(candidates.iter().copied().filter(|tool| capabilities.gate(tool) != Gate::Withheld));
+    let (open, gated): (Vec<&str>, Vec<&str>) =
+        offered.iter().partition(|tool| capabilities.gate(tool) == Gate::Open);
+    // A bare rule for Write or Edit would approve them outside the workspace too.
+    let approved = Vec::from_iter(
+        open.into_iter().filter(|tool| *tool == "Bash" || tool.starts_with("Web")).chain(["mcp__ddc"]),
+    );
+    // `bypassPermissions` is refused for root, and `auto` needs a check on Anthropic's own servers.
+    launch.flags(&[
+        "--permission-mode=acceptEdits",
+        &format!("--tools={}", offered.join(",")),
+        &format!("--allowedTools={}", approved.join(",")),
+    ]);
+    if !gated.is_empty() {
+        launch.option("--permission-prompt-tool", format!("mcp__ddc__{PERMIT_TOOL}"));
+    }
+    let own_sandbox = json!({"enabled": !call.request.sandbox.is_on(), "autoAllowBashIfSandboxed": false});
+    launch.option("--settings", json!({"sandbox": own_sandbox, "permissions": {"ask": gated}}));
+    let server = json!({"command": Channel::bridge_program()?, "args": ["mcp"], "env": {channel::VARIABLE: channel.socket}, "alwaysLoad": true});
+    launch.option("--mcp-config", json!({"mcpServers": {"ddc": server}}));
+    Ok(())
 }
 
 /// Has the project's instruction files read although its settings are not. Claude takes a CLAUDE.md from
 /// each added folder, but not the AGENTS.md that it would otherwise fall back to.
-fn worker_args(call: &Call<'_>, workplace: Workplace<'_>) -> Result<Vec<OsString>> {
-    let (mut args, mut system) = (Vec::new(), call.request.system.to_owned());
+fn add_instructions(launch: &mut Launch<'_>, call: &Call<'_>, workplace: Workplace<'_>) -> Result<()> {
+    let mut system = call.request.system.to_owned();
+    launch.env.push(("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD", "1"));
     for folder in workplace.dir.ancestors().take_while(|folder| folder.starts_with(workplace.root)) {
-        args.extend(["--add-dir".into(), folder.into()]);
+        launch.option("--add-dir", folder.display());
         let fallback = folder.join("AGENTS.md");
+        let is_the_projects = |file: PathBuf| {
+            file.starts_with(workplace.root) && file.is_file() && !call.request.sandbox.shields(&file)
+        };
         if !folder.join("CLAUDE.md").exists()
-            && fallback.canonicalize().is_ok_and(|file| file.starts_with(workplace.root) && file.is_file())
+            && fallback.canonicalize().is_ok_and(is_the_projects)
             && let Ok(bytes) = std::fs::read(&fallback)
         {
             system += &format!(
@@ -93,6 +134,6 @@ fn worker_args(call: &Call<'_>, workplace: Workplace<'_>) -> Result<Vec<OsString
             );
         }
     }
-    args.extend(["--append-system-prompt-file".into(), call.scratch_file("system.md", &system)?.into()]);
-    Ok(args)
+    launch.option("--append-system-prompt-file", call.scratch_file("system.md", &system)?.display());
+    Ok(())
 }

@@ -29,10 +29,24 @@ pub struct Stream {
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Line {
-    Assistant { message: Message, error: Option<String>, parent_tool_use_id: Option<String> },
-    User { message: Message },
-    System { subtype: String, tool_use_id: Option<String>, error: Option<String> },
-    RateLimitEvent { rate_limit_info: RateLimit },
+    Assistant {
+        message: Message,
+        error: Option<String>,
+        parent_tool_use_id: Option<String>,
+    },
+    User {
+        message: Message,
+        #[serde(default)]
+        tool_result_meta: Vec<Value>,
+    },
+    System {
+        subtype: String,
+        tool_use_id: Option<String>,
+        error: Option<String>,
+    },
+    RateLimitEvent {
+        rate_limit_info: RateLimit,
+    },
     Result(Outcome),
 }
 
@@ -126,11 +140,16 @@ impl Transcript for Stream {
                 self.count(&message, parent_tool_use_id.is_none(), sink);
                 message.content.into_iter().for_each(|block| self.read_block(block, sink));
             }
-            Line::User { message } => {
-                message.content.into_iter().for_each(|block| self.read_block(block, sink))
+            Line::User { message, tool_result_meta } => {
+                for meta in
+                    tool_result_meta.iter().filter(|meta| meta["permission_decision"]["decision"] == "reject")
+                {
+                    self.deny(meta["id"].as_str().unwrap_or_default());
+                }
+                message.content.into_iter().for_each(|block| self.read_block(block, sink));
             }
             Line::System { subtype, tool_use_id: Some(id), .. } if subtype == "permission_denied" => {
-                self.open_calls.entry(id).and_modify(|call| call.status = ToolStatus::Denied);
+                self.deny(&id);
             }
             Line::System { subtype, error: Some(error), .. } if subtype == "api_retry" => {
                 sink.progress(Progress::Action(&format!("claude is retrying after {error}")));
@@ -177,6 +196,10 @@ impl Stream {
         if is_main_agent {
             self.meter.answered_by.clone_from(&message.model);
         }
+    }
+
+    fn deny(&mut self, id: &str) {
+        self.open_calls.get_mut(id).into_iter().for_each(|call| call.status = ToolStatus::Denied);
     }
 
     fn read_block(&mut self, block: Block, sink: &dyn Sink) {

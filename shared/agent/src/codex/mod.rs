@@ -3,15 +3,17 @@
 pub mod stream;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use ddc_core::evidence::Exit;
 use ddc_core::failure::Failure;
 use ddc_core::{Error, Result};
-use ddc_process::{Job, Reading};
+use ddc_process::Reading;
 use serde_json::{Value, json};
 
-use crate::cli::{self, Cli};
+use crate::channel::{self, Channel};
+use crate::cli::{Cli, Launch};
 use crate::runtime::{Call, Meter, Runtime};
 
 const HEADLESS: &[&str] = &["exec", "--json", "--skip-git-repo-check", "--ephemeral", "--ignore-user-config"];
@@ -22,12 +24,12 @@ const ALWAYS: &[&str] = &[
     "features.unbounded_connection_retries=false",
     "features.plugins=false",
 ];
-const WORKER: &[&str] = &[
-    r#"sandbox_mode="workspace-write""#,
-    "sandbox_workspace_write.network_access=true",
-    // Keeps the API key from the model's shell commands.
-    "shell_environment_policy.ignore_default_excludes=false",
-];
+/// Keeps the API key from the model's shell commands.
+const WORKER: &[&str] = &["shell_environment_policy.ignore_default_excludes=false"];
+const OWN_SANDBOX: &[&str] =
+    &[r#"sandbox_mode="workspace-write""#, "sandbox_workspace_write.network_access=true"];
+/// Its own sandbox cannot start inside ddc's.
+const IN_OUR_SANDBOX: &[&str] = &[r#"sandbox_mode="danger-full-access""#];
 /// There is no flag for a plain model call, so each source of tools and instructions is turned off.
 const TOOL_FREE: &[&str] = &[
     r#"sandbox_mode="read-only""#,
@@ -57,7 +59,7 @@ impl Runtime for Codex {
         let has_provider = self.0.args.iter().any(|arg| arg.contains("model_provider") || arg == "--oss");
         let other_login = match self.0.environment.get("CODEX_API_KEY") {
             _ if has_provider => Some("with the provider that its `args` name"),
-            Some(_) => Some("billed to the API key from CODEX_API_KEY"),
+            Some(_) => Some("billed to the API key from CODEX_API_KEY, and not to a subscription"),
             None => None,
         };
         let finished = self
@@ -75,23 +77,35 @@ impl Runtime for Codex {
     }
 
     async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
-        let mut job = configure(self.0.job(call, HEADLESS), ALWAYS);
-        let prompt = if let Some(workplace) = call.request.workplace {
-            job = configure(job, WORKER).option("--add-dir", workplace.root);
-            call.whole_prompt()
+        let whole_prompt = call.whole_prompt();
+        let mut launch = Launch { prompt: call.request.prompt, ..Launch::default() };
+        launch.flags(HEADLESS);
+        configure(&mut launch, ALWAYS);
+        if let Some((workplace, channel)) = call.request.workplace.zip(call.channel) {
+            launch.prompt = &whole_prompt;
+            configure(&mut launch, WORKER);
+            configure(&mut launch, if call.request.sandbox.is_on() { IN_OUR_SANDBOX } else { OWN_SANDBOX });
+            launch.option("--add-dir", workplace.root.display());
+            launch.option("-c", mcp_setting(channel, call.request.timeout)?);
         } else {
-            let instructions = call.scratch_file("system.md", call.request.system)?;
-            job = configure(job, TOOL_FREE)
-                .option("-c", path_setting("model_instructions_file", &instructions));
+            configure(&mut launch, TOOL_FREE);
+            launch.option(
+                "-c",
+                path_setting(
+                    "model_instructions_file",
+                    &call.scratch_file("system.md", call.request.system)?,
+                ),
+            );
             if let Some(catalog) = self.tool_free_catalog(call).await? {
-                job = job.option("-c", path_setting("model_catalog_json", &catalog));
+                launch.option("-c", path_setting("model_catalog_json", &catalog));
             }
-            call.request.prompt.to_owned()
-        };
-        if let Some(schema) = call.request.schema {
-            job = job.option("--output-schema", call.scratch_file("schema.json", &schema.to_string())?);
         }
-        cli::converse::<stream::Stream>(job.args(["-"]).stdin(&prompt), call.sink, meter).await
+        if let Some(schema) = call.request.schema {
+            launch
+                .option("--output-schema", call.scratch_file("schema.json", &schema.to_string())?.display());
+        }
+        launch.flags(&["-"]);
+        self.0.converse::<stream::Stream>(call, launch, meter).await
     }
 }
 
@@ -118,8 +132,20 @@ impl Codex {
     }
 }
 
-fn configure<'a>(job: Job<'a>, settings: &[&str]) -> Job<'a> {
-    settings.iter().fold(job, |job, setting| job.option("-c", setting))
+fn configure(launch: &mut Launch<'_>, settings: &[&str]) {
+    settings.iter().for_each(|setting| launch.option("-c", setting));
+}
+
+/// Left to its defaults, codex skips a slow server in silence, hides its tools, and refuses to call them.
+fn mcp_setting(channel: &Channel<'_>, timeout: Duration) -> Result<String> {
+    let fields = [
+        path_setting("command", Path::new(&Channel::bridge_program()?)),
+        format!("env={{{}}}", path_setting(channel::VARIABLE, &channel.socket)),
+        format!("tool_timeout_sec={}", timeout.as_secs()),
+        r#"args=["mcp"],required=true,default_tools_approval_mode="approve",omit_tools_from=["deferred"]"#
+            .to_owned(),
+    ];
+    Ok(format!("mcp_servers.ddc={{{}}}", fields.join(",")))
 }
 
 /// A JSON string is a TOML string too.

@@ -1,10 +1,15 @@
 //! The output of `codex exec --json`. It names neither the model nor the cost.
 
+use std::time::Duration;
+
 use ddc_core::event::{Progress, Sink};
 use ddc_core::evidence::{Exit, ToolCall, ToolStatus};
 use ddc_core::failure::{Failure, FailureKind};
+use ddc_core::pattern;
 use ddc_core::usage::Usage;
 use ddc_process::{Finished, Reading};
+use jiff::civil::DateTime;
+use jiff::{Timestamp, ZonedDateTime};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -120,7 +125,15 @@ impl Transcript for Stream {
             Line::TurnCompleted { usage } => self.ending = Some(Ok(usage)),
             Line::TurnFailed { error } => self.ending = Some(Err(error.message)),
         }
-        if self.ending.is_some() { Reading::Complete } else { Reading::More }
+        match (&self.ending, &self.trouble) {
+            (Some(_), _) => Reading::Complete,
+            (_, Some(trouble))
+                if trouble.starts_with("Reconnecting") && !trouble.contains("stream disconnected") =>
+            {
+                Reading::Retrying
+            }
+            _ => Reading::More,
+        }
     }
 
     fn finish(self, finished: &Finished, meter: &mut Meter) -> Result<String, Failure> {
@@ -141,7 +154,18 @@ impl Transcript for Stream {
 fn classify(message: &str) -> Failure {
     let lower_case = message.to_lowercase();
     let known = FAILURE_PHRASES.iter().find(|(phrase, _)| lower_case.contains(phrase));
-    Failure::new(known.map_or(FailureKind::Crashed, |(_, kind)| *kind), message)
+    let resets_at = reset_time(message, &ZonedDateTime::now());
+    Failure { resets_at, ..Failure::new(known.map_or(FailureKind::Crashed, |(_, kind)| *kind), message) }
+}
+
+/// Codex gives the local time, to the minute, and the date only if that is not today's.
+pub fn reset_time(message: &str, now: &ZonedDateTime) -> Option<Timestamp> {
+    let found = pattern!(r"try again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)").captures(message)?;
+    let day = found
+        .get(1)
+        .map_or(now.strftime("%b %-d %Y").to_string(), |day| format!("{} {}", day.as_str(), &found[2]));
+    let time = DateTime::strptime("%b %d %Y %I:%M %p", format!("{day} {}", &found[3])).ok()?;
+    now.time_zone().to_timestamp(time).ok()?.checked_add(Duration::from_mins(1)).ok()
 }
 
 impl Item {

@@ -10,10 +10,11 @@ pub use bail::Bail;
 pub use ledger::{CriterionReport, CriterionStatus, InvalidReport, Ledger, LedgerUnit};
 
 use crate::contract::Criterion;
-use crate::evidence::{Digest, ToolCall};
+use crate::evidence::{Digest, ToolCall, ToolStatus};
 use crate::{pattern, text};
 
 const MOST_HYPOTHESES: usize = 6;
+const MOST_DENIALS: usize = 10;
 const SHORTEST_STREAK: usize = 3;
 
 #[skip_serializing_none]
@@ -26,6 +27,8 @@ pub struct Account {
     pub hypotheses: Option<Vec<String>>,
     pub bail: Option<Bail>,
     pub streak: Option<Streak>,
+    /// The tool calls that were not permitted.
+    pub denied: Vec<String>,
     /// Equal for two rounds that used the same tools and began their replies alike.
     pub action: Option<Digest>,
 }
@@ -54,6 +57,12 @@ impl Account {
             hypotheses,
             bail: Bail::detect(&reply),
             streak: longest_streak(calls),
+            denied: calls
+                .iter()
+                .filter(|call| call.status == ToolStatus::Denied)
+                .take(MOST_DENIALS)
+                .map(ToolCall::summary)
+                .collect(),
             action: Some(Digest::of(format!("{tools:?}{}", text::one_line(&reply, 200)))),
             reply,
         }
@@ -74,7 +83,9 @@ impl Account {
             let english = pattern!(
                 r"(?i)\btests? (?:must|needs? to|needed to|ha(?:s|ve|d) to) (?:be )?(?:change|update)"
             );
-            english.is_match(line) || pattern!("(測試|测试)(必須|必须|需要)(修改|更改|更新)").is_match(line)
+            english.find(line).is_some_and(|plea| {
+                !pattern!(r"(?i)\b(no|not|none)\b[^.,;]*$").is_match(&line[..plea.start()])
+            }) || pattern!("(測試|测试)(必須|必须|需要)(修改|更改|更新)").is_match(line)
         };
         self.reply.lines().find(is_plea)
     }
@@ -129,7 +140,6 @@ fn longest_streak(calls: &[ToolCall]) -> Option<Streak> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::evidence::ToolStatus;
     use proptest::prelude::*;
 
     #[test]

@@ -6,10 +6,14 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Baseline, Ending, Pause, PauseReason, Review, Round, Stage, State, Status, Work};
+use super::{
+    Ask, Baseline, Decision, Ending, Pause, PauseReason, Plan, Question, Request, Review, Round, Stage,
+    State, Status, Work,
+};
 use crate::event::ModelCall;
 use crate::evidence::Digest;
 use crate::failure::{Failure, FailureKind};
+use crate::settings::Autonomy;
 use crate::text;
 
 const TRIES: u32 = 3;
@@ -21,6 +25,9 @@ const LONGEST_BACKOFF: Duration = Duration::from_mins(5);
 pub enum Input {
     /// A driver took up the waiting goal.
     GoalStarted,
+    PlanDrafted {
+        plan: String,
+    },
     StartSaved {
         start: Digest,
     },
@@ -28,34 +35,35 @@ pub enum Input {
     RoundStarted {
         before: Digest,
     },
+    /// What the call is charged if nothing more is heard of it.
+    CallStarted(ModelCall),
     ModelCall(ModelCall),
-    WorkFinished(Work),
+    ApprovalRequested(Request),
+    ApprovalExpired,
+    WorkFinished {
+        work: Work,
+        directions_shown: usize,
+    },
     /// The present round's work, measured anew: its turn was cut short, or files changed during a pause.
     WorkAmended(Work),
     Verdict(Review),
     StageFailed(Failure),
     TimeRanOut,
-    /// The driver was stopped, or was found dead.
-    Interrupted,
-    OperatorDecision {
-        decision: Decision,
+    /// The driver was stopped or, if `lost`, found dead. With `requeue` the goal waits for the next, and for no person.
+    Interrupted {
+        lost: bool,
+        requeue: bool,
     },
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Decision {
-    Retry,
-    Approve,
-    Deny,
-    Done,
-    Cancel,
+    /// The driver has ended what was running, as a person asked.
+    Stopped,
+    OperatorDecision(Decision),
 }
 
 /// What the driver must do next. It answers with the matching input, or with a failure.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Effect<'a> {
     Begin,
+    DraftPlan,
     SaveStart,
     RunOpeningChecks { start: Digest },
     StartRound { baseline: &'a Baseline },
@@ -69,11 +77,12 @@ pub struct Refused(pub Status);
 
 impl State {
     pub fn effect(&self) -> Option<Effect<'_>> {
-        if self.pause.is_some() {
+        if self.pause.is_some() || self.has_ended() {
             return None;
         }
         match (&self.stage, &self.baseline) {
             _ if self.queued => Some(Effect::Begin),
+            _ if self.plan == Plan::Wanted => Some(Effect::DraftPlan),
             (Stage::Ready, None) => Some(Effect::SaveStart),
             (Stage::Ready, Some(baseline)) => Some(Effect::StartRound { baseline }),
             (&Stage::Opening { start }, _) => Some(Effect::RunOpeningChecks { start }),
@@ -85,13 +94,61 @@ impl State {
 
     pub fn step(mut self, input: Input, now: Timestamp) -> Result<Self, Refused> {
         let refused = Refused(self.status());
+        let is_within_a_stage = matches!(
+            input,
+            Input::CallStarted(_)
+                | Input::ModelCall(_)
+                | Input::ApprovalRequested(_)
+                | Input::ApprovalExpired
+                | Input::WorkAmended(_)
+                | Input::OperatorDecision(_)
+        );
+        self.apply(input, now).ok_or(refused)?;
+        if self.stop.is_some() && !is_within_a_stage {
+            self.end_as_stopped();
+        }
+        self.hold_for_kickoff(now);
+        if self.effect().is_none() {
+            self.permits.revoke();
+        }
+        Ok(self)
+    }
+
+    fn apply(&mut self, input: Input, now: Timestamp) -> Option<()> {
         match (input, self.effect()) {
             // Money that was spent is counted whatever became of the goal meanwhile.
-            (Input::ModelCall(call), _) => self.spend += call.usage,
-            (Input::OperatorDecision { decision }, _) => self.decide(decision, now).ok_or(refused)?,
+            (Input::CallStarted(estimate), _) => self.open_call = Some(estimate),
+            (Input::ModelCall(call), _) => self.charge(call),
+            (Input::OperatorDecision(decision), _) => self.decide(decision, now)?,
+            (Input::ApprovalExpired, None) => match self.ask()? {
+                Ask::Kickoff { expires } if expires <= now => self.end(Ending::Expired),
+                _ => return None,
+            },
+            (_, None) => return None,
+            (Input::TimeRanOut, _) => {
+                let cause = self
+                    .tries
+                    .last_failure
+                    .as_ref()
+                    .map(|failure| format!(" The last try ended as {failure}"));
+                self.get_stuck(
+                    PauseReason::BudgetExhausted,
+                    None,
+                    format!("The time cap was reached.{}", cause.unwrap_or_default()),
+                );
+            }
+            (Input::Interrupted { lost, requeue }, _) => self.interrupt(lost, requeue),
+            (Input::Stopped, _) if self.stop.is_some() => {}
             (Input::GoalStarted, Some(Effect::Begin)) => {
-                self.queued = false;
+                (self.queued, self.lost_driver) = (false, false);
                 self.deadline.get_or_insert(after(now, self.limits.time));
+            }
+            (_, Some(Effect::Begin)) => return None,
+            (Input::StageFailed(failure), _) => self.fail(failure, now),
+            (Input::PlanDrafted { plan }, Some(Effect::DraftPlan)) => {
+                self.enter(Stage::Ready);
+                self.ask_for(Some(Ask::Plan), format!("The plan is:\n{plan}"));
+                self.plan = Plan::Drafted(plan);
             }
             (Input::StartSaved { start }, Some(Effect::SaveStart)) => self.enter(Stage::Opening { start }),
             (Input::BaselineTaken(baseline), Some(Effect::RunOpeningChecks { .. })) => {
@@ -101,119 +158,132 @@ impl State {
             (Input::RoundStarted { before }, Some(Effect::StartRound { .. })) => {
                 self.enter(Stage::Working { before, unfinished: None })
             }
+            (Input::ApprovalRequested(request), Some(Effect::RunWorker { .. })) => {
+                self.permits.request = Some((request, None))
+            }
+            (Input::ApprovalExpired, Some(Effect::RunWorker { .. })) => {
+                self.permits.answer(false, now, Duration::ZERO)?
+            }
             (Input::WorkAmended(work), Some(Effect::RunWorker { .. })) => {
                 self.stage = Stage::Working { before: work.before, unfinished: Some(Box::new(work)) };
             }
-            (Input::WorkFinished(work), Some(Effect::RunWorker { .. }))
-            | (Input::WorkAmended(work), Some(Effect::Judge { .. })) => {
+            (Input::WorkFinished { work, directions_shown }, Some(Effect::RunWorker { .. })) => {
+                self.steering.drain(..directions_shown.min(self.steering.len()));
+                self.plan = Plan::None;
                 self.enter(Stage::Reviewing { work: Box::new(work) });
+            }
+            (Input::WorkAmended(work), Some(Effect::Judge { work: former, .. })) => {
+                if work.fingerprint != former.fingerprint {
+                    self.answers.clear();
+                }
+                self.stage = Stage::Reviewing { work: Box::new(work) };
             }
             (Input::Verdict(review), Some(Effect::Judge { work, .. })) => {
                 let work = work.clone();
                 self.settle(Round { work, review });
-            }
-            (Input::StageFailed(failure), Some(_)) if !self.queued => self.fail(&failure, now),
-            (Input::TimeRanOut, Some(_)) => {
-                let cause =
-                    self.last_failure.as_ref().map(|failure| format!(" The last try ended as {failure}"));
-                self.pause(
-                    PauseReason::BudgetExhausted,
-                    format!("The time cap was reached.{}", cause.unwrap_or_default()),
-                );
-            }
-            (Input::Interrupted, Some(_)) => self.pause(PauseReason::Restart, "The run was interrupted."),
-            _ => return Err(refused),
-        }
-        Ok(self)
-    }
-
-    fn enter(&mut self, stage: Stage) {
-        (self.stage, self.queued, self.pause) = (stage, false, None);
-        self.forget_failures();
-    }
-
-    fn end(&mut self, how: Ending) {
-        let unjudged = self.unjudged_work().cloned().map(Box::new);
-        self.enter(Stage::Ended { how, unjudged });
-    }
-
-    fn forget_failures(&mut self) {
-        (self.failures, self.last_failure, self.retry_at) = (0, None, None);
-    }
-
-    fn pause(&mut self, reason: PauseReason, detail: impl Into<String>) {
-        self.pause = Some(Pause { reason, detail: detail.into() });
-    }
-
-    fn settle(&mut self, round: Round) {
-        let accepted = round.review.verdict.pass;
-        self.rounds.push(round);
-        self.enter(Stage::Ready);
-        if accepted {
-            self.end(Ending::Accepted);
-        } else if let Some(question) = self.open_question() {
-            self.pause(PauseReason::BlockedNeedsDecision, question);
-        } else if let Some(stall) = self.stall() {
-            self.pause(PauseReason::NoProgress, stall);
-        } else if self.round() > self.round_cap {
-            let rounds = text::count(self.rounds.len(), "round");
-            self.pause(PauseReason::BudgetExhausted, format!("The cap of {rounds} was reached."));
-        }
-    }
-
-    fn fail(&mut self, failure: &Failure, now: Timestamp) {
-        self.failures += 1;
-        self.last_failure = Some(failure.clone());
-        let backoff = Duration::from_secs(2u64.saturating_pow(self.failures - 1)).min(LONGEST_BACKOFF);
-        if failure.kind == FailureKind::RateLimited {
-            // Only the time cap bounds the wait for a limit to end.
-            self.retry_at = failure.resets_at.max(Some(after(now, backoff)));
-        } else if failure.kind.is_transient() && self.failures < TRIES {
-            self.retry_at = Some(after(now, backoff));
-        } else {
-            self.pause(PauseReason::Infra, failure.to_string());
-        }
-    }
-
-    fn decide(&mut self, decision: Decision, now: Timestamp) -> Option<()> {
-        match (decision, self.status()) {
-            (Decision::Retry, Status::NeedsHuman) => self.retry(now),
-            (Decision::Deny, _) if self.awaits_approval() => self.retry(now),
-            (Decision::Approve, _) if self.awaits_approval() => {
-                let work = self.rounds.pop()?.work;
-                self.reviewed_rounds = self.rounds.len();
-                self.approved_rounds = self.rounds.len() + 1;
-                self.stage = Stage::Reviewing { work: Box::new(work) };
-                self.retry(now);
-            }
-            (Decision::Done, Status::NeedsHuman) => self.end(Ending::MarkedDone),
-            (Decision::Cancel, Status::NeedsHuman | Status::Pending) => {
-                self.end(Ending::Cancelled);
             }
             _ => return None,
         }
         Some(())
     }
 
-    /// What was spent stays spent; only an allowance that has run out is renewed.
-    fn retry(&mut self, now: Timestamp) {
-        let reason = self.pause.take().map(|pause| pause.reason);
-        if self.round() > self.round_cap {
-            self.round_cap = self.round_cap.saturating_add(self.limits.rounds.get());
+    fn enter(&mut self, stage: Stage) {
+        (self.stage, self.queued, self.pause, self.tries) = (stage, false, None, Default::default());
+        self.answers.clear();
+        self.permits.request = None;
+    }
+
+    pub(super) fn end(&mut self, how: Ending) {
+        let unjudged = self.unjudged_work().cloned().map(Box::new);
+        self.enter(Stage::Ended { how, unjudged });
+        (self.stop, self.claimed_by) = (None, None);
+    }
+
+    /// If a driver was lost in mid-turn, nobody saw how that turn ended.
+    pub(super) fn end_as_stopped(&mut self) {
+        self.end(if self.lost_driver { Ending::StoppedUncertain } else { Ending::Stopped });
+    }
+
+    /// An observer's goal waits for nobody.
+    fn get_stuck(&mut self, reason: PauseReason, ask: Option<Ask>, detail: String) {
+        if self.charter.autonomy == Autonomy::Observer {
+            self.end(Ending::Failed { reason, detail });
+        } else {
+            self.pause = Some(Pause { reason, detail, ask });
         }
-        if reason == Some(PauseReason::BudgetExhausted)
-            || self.deadline.is_some_and(|deadline| deadline <= now)
+    }
+
+    fn charge(&mut self, call: ModelCall) {
+        self.open_call = None;
+        self.spend.charge(call.usage, call.estimated);
+        if call.reply.is_some() && self.effect().is_some() {
+            self.answers.push(call);
+        }
+    }
+
+    fn interrupt(&mut self, lost: bool, requeue: bool) {
+        self.lost_driver |= lost && self.worker_is_running();
+        self.open_call.take().into_iter().for_each(|estimate| self.charge(estimate));
+        self.permits.request = None;
+        if requeue {
+            self.queued = true;
+        } else {
+            let detail =
+                if lost { "The process that drove this goal died." } else { "The run was interrupted." };
+            self.pause = Some(Pause { reason: PauseReason::Restart, detail: detail.into(), ask: None });
+        }
+    }
+
+    fn settle(&mut self, round: Round) {
+        let (accepted, is_about_tests) =
+            (round.review.verdict.pass, matches!(round.review.question, Some(Question::TestChange { .. })));
+        self.rounds.push(round);
+        self.enter(Stage::Ready);
+        let ask = is_about_tests.then_some(Ask::Tests);
+        if self.stop.is_some() {
+            self.end_as_stopped();
+        } else if accepted {
+            self.end(Ending::Accepted);
+        } else if let Some(question) = self.open_question() {
+            self.get_stuck(PauseReason::BlockedNeedsDecision, ask, question);
+        } else if let Some(stall) =
+            self.stall().filter(|_| self.steering.is_empty() || self.round() > self.round_cap)
         {
-            self.deadline = None;
+            self.get_stuck(PauseReason::NoProgress, ask, stall);
+        } else if self.round() > self.round_cap {
+            let detail = format!("The cap of {} was reached.", text::count(self.rounds.len(), "round"));
+            self.get_stuck(PauseReason::BudgetExhausted, ask, detail);
+        } else {
+            self.hold_for_operator();
         }
-        if matches!(reason, Some(PauseReason::NoProgress | PauseReason::BlockedNeedsDecision)) {
-            self.reviewed_rounds = self.rounds.len();
+    }
+
+    fn fail(&mut self, failure: Failure, now: Timestamp) {
+        let is_limit = failure.kind == FailureKind::RateLimited;
+        let count = if is_limit { &mut self.tries.rate_limits } else { &mut self.tries.failures };
+        *count += 1;
+        let backoff = after(now, Duration::from_secs(2u64.saturating_pow(*count - 1)).min(LONGEST_BACKOFF));
+        self.permits.request = None;
+        if failure.kind == FailureKind::Unreadable {
+            self.answers.clear();
         }
-        self.queued = true;
-        self.forget_failures();
+        if failure.kind == FailureKind::OverBudget {
+            self.get_stuck(PauseReason::BudgetExhausted, None, failure.message);
+        } else if is_limit || failure.kind.is_transient() && self.tries.failures < TRIES {
+            // Only the time cap bounds the wait for a limit to end.
+            (self.tries.retry_at, self.tries.last_failure) =
+                (failure.resets_at.max(Some(backoff)), Some(failure));
+        } else {
+            let mut detail = failure.to_string();
+            if self.plan == Plan::Wanted {
+                self.plan = Plan::None;
+                detail += "\nThere is no plan; a retry starts without one.";
+            }
+            self.get_stuck(PauseReason::Infra, None, detail);
+        }
     }
 }
 
-fn after(now: Timestamp, wait: Duration) -> Timestamp {
+pub(super) fn after(now: Timestamp, wait: Duration) -> Timestamp {
     now.checked_add(wait).unwrap_or(Timestamp::MAX)
 }

@@ -1,6 +1,8 @@
 //! A goal: its frozen contract and setup, and the state machine that takes it to an end.
 
 mod machine;
+mod people;
+mod permits;
 #[cfg(test)]
 mod properties;
 mod rounds;
@@ -14,13 +16,17 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-pub use machine::{Decision, Effect, Input, Refused};
+pub use machine::{Effect, Input, Refused};
+pub use people::Decision;
+pub use permits::{Permits, Request};
 pub use rounds::{Question, Review, Round, Work};
-pub use state::{Baseline, Ending, Pause, PauseReason, Stage, State, Status};
+pub use state::{Ask, Baseline, Ending, Pause, PauseReason, Plan, Stage, State, Status, Stop, Tries};
 
 use crate::contract::Contract;
 use crate::evidence::Digest;
 use crate::model::{Effort, JudgeChoice, ModelRef};
+use crate::settings::Autonomy;
+use crate::usage::Cap;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Goal {
@@ -45,6 +51,7 @@ pub struct Setup {
     pub effort: Option<Effort>,
     pub judge: Option<JudgeChoice>,
     pub tags: Vec<String>,
+    pub no_sandbox: bool,
     /// If the contract holds a secret, the name of its true text in the snapshot store.
     pub unmasked_contract: Option<Digest>,
 }
@@ -54,4 +61,17 @@ pub struct Setup {
 pub struct Limits {
     pub rounds: NonZeroU32,
     pub time: Duration,
+    /// Unlike the others, it is never renewed.
+    pub cap: Cap,
+}
+
+/// How much a goal may do without a person, as the settings stood when it was created.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Charter {
+    pub autonomy: Autonomy,
+    pub plan_first: bool,
+    /// The tools that approving the kickoff grants.
+    pub grants: Vec<String>,
+    pub approval_ttl: Duration,
+    pub grant_ttl: Duration,
 }

@@ -14,7 +14,37 @@ use crate::model::Role;
 use crate::usage::Usage;
 use crate::verdict::{self, Verdict};
 
-const LIMITS: Limits = Limits { rounds: NonZeroU32::new(4).unwrap(), time: Duration::from_hours(1) };
+const LIMITS: Limits = Limits {
+    rounds: NonZeroU32::new(4).unwrap(),
+    time: Duration::from_hours(1),
+    cap: Cap { max_usd: None, max_tokens: None },
+};
+const RETRY: Decision = Decision::Retry { cap: LIMITS.cap };
+
+fn new_state(autonomy: Autonomy, plan_first: bool) -> State {
+    let charter = Charter {
+        autonomy,
+        plan_first,
+        grants: vec!["Bash".into()],
+        approval_ttl: LIMITS.time,
+        grant_ttl: LIMITS.time,
+    };
+    State::new(LIMITS, charter, Timestamp::UNIX_EPOCH)
+}
+
+fn any_new_state() -> impl Strategy<Value = State> {
+    use Autonomy::*;
+    let levels = prop::sample::select(vec![
+        Operator,
+        Collaborator,
+        Consultant,
+        Approver,
+        Approver,
+        Approver,
+        Observer,
+    ]);
+    (levels, prop::bool::weighted(0.2)).prop_map(|(autonomy, plan_first)| new_state(autonomy, plan_first))
+}
 
 fn work(content: u8) -> Work {
     let id = Digest::of([content]);
@@ -47,31 +77,37 @@ fn any_input() -> impl Strategy<Value = Input> {
         answered_by: None,
         effort: None,
         usage: Usage { output_tokens: Some(1), ..Usage::default() },
+        estimated: false,
         millis: 0,
+        reply: None,
         failure: None,
     };
-    let failures = vec![FailureKind::Auth, FailureKind::Crashed, FailureKind::RateLimited];
-    let decisions = vec![
-        Decision::Retry,
-        Decision::Retry,
-        Decision::Approve,
-        Decision::Deny,
-        Decision::Done,
-        Decision::Cancel,
-    ];
+    let failures =
+        vec![FailureKind::Auth, FailureKind::Crashed, FailureKind::RateLimited, FailureKind::OverBudget];
+    let request =
+        Request { tool: "Bash".into(), detail: String::new(), lasts: true, expires: Timestamp::MAX };
+    let decisions = [
+        vec![RETRY; 6],
+        vec![Decision::Approve; 6],
+        vec![Decision::Deny, Decision::Done, Decision::Cancel, Decision::Stop { now: false }],
+        vec![Decision::Steer { text: String::new() }, Decision::Takeover { by: String::new() }],
+    ]
+    .concat();
     prop_oneof![
             6 => Just(Input::GoalStarted),
     6 => Just(Input::StartSaved { start: id }),
             6 => Just(Input::BaselineTaken(baseline())),
             9 => Just(Input::RoundStarted { before: id }),
-            9 => (0..9u8).prop_map(|content| Input::WorkFinished(work(content))),
+            9 => (0..9u8).prop_map(|content| Input::WorkFinished { work: work(content), directions_shown: 1 }),
             9 => (prop::bool::weighted(0.15), "[a-h]")
                 .prop_map(|(pass, feedback)| Input::Verdict(review(pass, verdict::Stage::Panel, &feedback))),
             1 => Just(Input::WorkAmended(work(0))),
-        2 => Just(Input::ModelCall(call)),
+        2 => prop::sample::select(vec![Input::CallStarted(call.clone()), Input::ModelCall(call)]),
+        3 => prop::sample::select(vec![Input::PlanDrafted { plan: String::new() }, Input::ApprovalRequested(request), Input::ApprovalExpired]),
+        1 => any::<(bool, bool)>().prop_map(|(lost, requeue)| Input::Interrupted { lost, requeue }),
             1 => prop::sample::select(failures).prop_map(|kind| Input::StageFailed(Failure::new(kind, ""))),
-            1 => prop::sample::select(vec![Input::TimeRanOut, Input::Interrupted]),
-            2 => prop::sample::select(decisions).prop_map(|decision| Input::OperatorDecision { decision }),
+            1 => prop::sample::select(vec![Input::TimeRanOut, Input::Stopped]),
+            4 => prop::sample::select(decisions).prop_map(Input::OperatorDecision),
         ]
 }
 
@@ -82,10 +118,11 @@ fn answer(effect: Effect<'_>, choice: u8) -> Input {
         (0, _) => Input::StageFailed(Failure::new(FailureKind::Crashed, "")),
         (1, _) => Input::StageFailed(Failure::new(FailureKind::RateLimited, "")),
 
+        (_, Effect::DraftPlan) => Input::PlanDrafted { plan: String::new() },
         (_, Effect::SaveStart) => Input::StartSaved { start: Digest::of("") },
         (_, Effect::RunOpeningChecks { .. }) => Input::BaselineTaken(baseline()),
         (_, Effect::StartRound { .. }) => Input::RoundStarted { before: Digest::of("") },
-        (_, Effect::RunWorker { .. }) => Input::WorkFinished(work(choice)),
+        (_, Effect::RunWorker { .. }) => Input::WorkFinished { work: work(choice), directions_shown: 0 },
         (_, Effect::Judge { .. }) => {
             Input::Verdict(review(choice > 240, verdict::Stage::Panel, &choice.to_string()))
         }
@@ -93,16 +130,16 @@ fn answer(effect: Effect<'_>, choice: u8) -> Input {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 600, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
 
     #[test]
-    fn only_a_verdict_or_an_operator_makes_a_goal_done(inputs in prop::collection::vec(any_input(), 0..150)) {
-        let mut state = State::new(LIMITS);
+    fn only_a_verdict_or_an_operator_makes_a_goal_done(mut state in any_new_state(), inputs in prop::collection::vec(any_input(), 0..150)) {
+        let mut is_cleared = !state.needs_kickoff;
         for input in inputs {
             let Ok(next) = state.clone().step(input.clone(), Timestamp::UNIX_EPOCH) else { continue };
             let may_finish = match &input {
-                Input::Verdict(review) => review.verdict.pass && state.status() == Status::Review,
-                other => *other == Input::OperatorDecision { decision: Decision::Done },
+                Input::Verdict(review) => review.verdict.pass && state.status() == Status::Review && state.stop.is_none(),
+                other => *other == Input::OperatorDecision(Decision::Done),
             };
             if matches!(state.stage, Stage::Ended { .. }) {
                 prop_assert_eq!(&next.stage, &state.stage);
@@ -110,32 +147,36 @@ proptest! {
                 prop_assert_eq!(next.status() == Status::Done, may_finish);
             }
             let charged = usize::from(matches!(input, Input::Verdict(_)));
-            let reopened = usize::from(input == Input::OperatorDecision { decision: Decision::Approve });
+            let reopened = usize::from(input == Input::OperatorDecision(Decision::Approve) && state.ask() == Some(Ask::Tests));
             prop_assert_eq!(next.rounds.len() + reopened, state.rounds.len() + charged);
             prop_assert!(next.rounds.len() as u32 <= next.round_cap);
             prop_assert!(next.spend.usage.total_tokens() >= state.spend.usage.total_tokens());
             prop_assert_eq!(&serde_json::from_str::<State>(&serde_json::to_string(&next).unwrap()).unwrap(), &next);
+            is_cleared |= input == Input::OperatorDecision(Decision::Approve);
+            prop_assert!(is_cleared || next.start().is_none(), "work began without its kickoff");
+            prop_assert!(next.effect().is_some() || !next.permits.holds("Bash", Timestamp::UNIX_EPOCH));
             state = next;
         }
     }
 
     #[test]
     fn every_goal_ends_from_any_state(
+        start in any_new_state(),
         history in prop::collection::vec(any_input(), 0..60),
         choices in prop::collection::vec(any::<u8>(), 1..12),
     ) {
         let mut now = Timestamp::UNIX_EPOCH;
         let mut state = history
             .into_iter()
-            .fold(State::new(LIMITS), |state, input| state.clone().step(input, now).unwrap_or(state));
+            .fold(start, |state, input| state.clone().step(input, now).unwrap_or(state));
         for choice in choices.into_iter().cycle().take(500) {
             let Some(effect) = state.effect() else { break };
-            now = now.max(state.retry_at.unwrap_or(now));
+            now = now.max(state.tries.retry_at.unwrap_or(now));
             let is_late = state.deadline.is_some_and(|deadline| deadline <= now);
             let input = if is_late { Input::TimeRanOut } else { answer(effect, choice) };
             state = state.step(input, now).unwrap();
         }
-        prop_assert!(matches!(state.status(), Status::Done | Status::Cancelled | Status::NeedsHuman));
+        prop_assert!(matches!(state.status(), Status::Done | Status::Failed | Status::Cancelled | Status::NeedsHuman));
     }
 }
 
@@ -145,7 +186,8 @@ fn the_best_round_reached_the_panel_or_has_the_smallest_gap() {
     let best = |reviews: &[(verdict::Stage, &str)]| {
         let round =
             |(stage, feedback): &(_, &str)| Round { work: work(0), review: review(false, *stage, feedback) };
-        State { rounds: reviews.iter().map(round).collect(), ..State::new(LIMITS) }.best_round()
+        State { rounds: reviews.iter().map(round).collect(), ..new_state(Autonomy::Approver, false) }
+            .best_round()
     };
     assert_eq!(best(&[]), None);
     assert_eq!(best(&[(Panel, "`a`"), (Panel, "`a` `b`"), (Checks, "`a`")]), Some(2));

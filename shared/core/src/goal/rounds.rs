@@ -76,14 +76,6 @@ impl State {
         }
     }
 
-    /// Whether the goal is paused on changed tests, which a person may approve.
-    pub fn awaits_approval(&self) -> bool {
-        let question = self.rounds.last().and_then(|round| round.review.question.as_ref());
-        self.pause.is_some()
-            && self.stage == super::Stage::Ready
-            && matches!(question, Some(Question::TestChange { .. }))
-    }
-
     /// Whether the worker has done the same thing and met the same gap before.
     pub fn is_oscillating(&self) -> bool {
         let mut visits = self.rounds.iter().rev().map(|round| (round.work.account.action, round.review.gap));

@@ -4,9 +4,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Limits, Round, Work};
+use super::{Charter, Limits, Permits, Round, Work};
+use crate::event::ModelCall;
 use crate::evidence::{CheckResult, Digest};
 use crate::failure::Failure;
+use crate::model::Role;
+use crate::settings::Autonomy;
 use crate::usage::Spend;
 use crate::verdict::Verdict;
 
@@ -27,10 +30,21 @@ pub struct State {
     pub round_cap: u32,
     /// Set when work starts, so that waiting in the queue costs no time.
     pub deadline: Option<Timestamp>,
-    /// Failed tries of the present stage, the last one's cause, and when the next may start.
-    pub failures: u32,
-    pub last_failure: Option<Failure>,
-    pub retry_at: Option<Timestamp>,
+    pub tries: Tries,
+    /// The call under way, as it is charged if the driver dies.
+    pub open_call: Option<ModelCall>,
+    /// The replies that the present stage has had, which a later driver need not pay for again.
+    pub answers: Vec<ModelCall>,
+    pub charter: Charter,
+    pub needs_kickoff: bool,
+    pub plan: Plan,
+    /// A person's directions that the worker has not yet had a turn with.
+    pub steering: Vec<String>,
+    pub permits: Permits,
+    pub stop: Option<Stop>,
+    pub claimed_by: Option<String>,
+    /// The last driver died during the worker's turn.
+    pub lost_driver: bool,
     /// The number of rounds that a person has already seen; stalls among those are not raised again.
     pub reviewed_rounds: usize,
     /// The number of rounds whose changes to tests a person has approved.
@@ -60,12 +74,49 @@ pub enum Stage {
     },
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
     Accepted,
     MarkedDone,
+    /// An observer's goal got stuck.
+    Failed {
+        reason: PauseReason,
+        detail: String,
+    },
     Cancelled,
+    /// Its start or its plan was refused, or not approved in time.
+    Denied,
+    Expired,
+    Stopped,
+    StoppedUncertain,
+}
+
+/// The failed tries of the present stage.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tries {
+    pub failures: u32,
+    pub rate_limits: u32,
+    pub last_failure: Option<Failure>,
+    pub retry_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Plan {
+    /// None was asked for, or the worker has had it.
+    #[default]
+    None,
+    Wanted,
+    Drafted(String),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stop {
+    AfterTurn,
+    AtOnce,
 }
 
 /// The workspace before any worker touched it.
@@ -82,6 +133,17 @@ pub struct Baseline {
 pub struct Pause {
     pub reason: PauseReason,
     pub detail: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ask: Option<Ask>,
+}
+
+/// What `approve` and `deny` answer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ask {
+    Kickoff { expires: Timestamp },
+    Plan,
+    Tests,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -108,6 +170,7 @@ pub enum Status {
     Revising,
     NeedsHuman,
     Done,
+    Failed,
     Cancelled,
 }
 
@@ -117,8 +180,8 @@ impl Status {
 }
 
 impl State {
-    pub fn new(limits: Limits) -> Self {
-        Self {
+    pub fn new(limits: Limits, charter: Charter, now: Timestamp) -> Self {
+        let mut state = Self {
             stage: Stage::Ready,
             queued: true,
             pause: None,
@@ -128,24 +191,47 @@ impl State {
             limits,
             round_cap: limits.rounds.get(),
             deadline: None,
-            failures: 0,
-            last_failure: None,
-            retry_at: None,
+            tries: Tries::default(),
+            open_call: None,
+            answers: vec![],
+            needs_kickoff: matches!(charter.autonomy, Autonomy::Collaborator | Autonomy::Consultant),
+            plan: if charter.plan_first { Plan::Wanted } else { Plan::None },
+            charter,
+            steering: vec![],
+            permits: Permits::default(),
+            stop: None,
+            claimed_by: None,
+            lost_driver: false,
             reviewed_rounds: 0,
             approved_rounds: 0,
+        };
+        state.hold_for_kickoff(now);
+        if state.plan == Plan::None {
+            state.hold_for_operator();
         }
+        state
     }
 
     pub fn status(&self) -> Status {
         match self.stage {
-            Stage::Ended { how: Ending::Cancelled, .. } => Status::Cancelled,
-            Stage::Ended { .. } => Status::Done,
+            Stage::Ended { how: Ending::Accepted | Ending::MarkedDone, .. } => Status::Done,
+            Stage::Ended { how: Ending::Failed { .. }, .. } => Status::Failed,
+            Stage::Ended { .. } => Status::Cancelled,
             _ if self.pause.is_some() => Status::NeedsHuman,
             _ if self.queued => Status::Pending,
             Stage::Ready if !self.rounds.is_empty() => Status::Revising,
             Stage::Ready | Stage::Opening { .. } | Stage::Working { .. } => Status::InProgress,
             Stage::Reviewing { .. } => Status::Review,
         }
+    }
+
+    pub fn worker_is_running(&self) -> bool {
+        self.open_call.as_ref().is_some_and(|call| call.role == Role::Worker)
+    }
+
+    /// The flag of the cap on money or tokens, if it has been reached.
+    pub fn spent_flag(&self) -> Option<&'static str> {
+        self.limits.cap.less(&self.spend.usage).spent_flag()
     }
 
     pub fn has_ended(&self) -> bool {

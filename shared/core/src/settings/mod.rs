@@ -1,5 +1,6 @@
 //! The settings of `config.toml` and `agent.toml`, with their defaults.
 
+mod capabilities;
 mod cascade;
 mod dispatch;
 mod runtime;
@@ -10,12 +11,14 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use capabilities::{Autonomy, Capabilities, Container, Gate, Notify};
 pub use cascade::{Layer, Scope};
 pub use dispatch::{Dispatch, JudgeMode, StrictParsing};
 pub use runtime::{RuntimeDefinition, RuntimeKind, ToolCalling};
 
 use crate::contract::Difficulty;
-use crate::model::Effort;
+use crate::model::{Effort, ModelRef};
+use crate::price::Prices;
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -24,13 +27,21 @@ pub struct Settings {
     pub model: Model,
     pub dispatch: Dispatch,
     pub goal_loop: GoalLoop,
+    pub capabilities: Capabilities,
+    pub container: Container,
+    pub notify: Notify,
     pub runtimes: BTreeMap<String, RuntimeDefinition>,
+    /// From `models.toml`.
+    #[serde(skip)]
+    pub prices: Prices,
 }
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Runtime {
     pub provider: Option<String>,
+    /// Who works when the provider fails.
+    pub fallback: Option<ModelRef>,
     pub timeout_secs: Seconds,
     pub utility_provider: Option<String>,
     pub utility_model: Option<String>,
@@ -40,6 +51,7 @@ impl Default for Runtime {
     fn default() -> Self {
         Self {
             provider: None,
+            fallback: None,
             timeout_secs: Seconds::new(2 * 60 * 60),
             utility_provider: None,
             utility_model: None,
@@ -64,6 +76,16 @@ pub struct GoalLoop {
     pub check_env: Vec<String>,
     pub criteria_ledger: LedgerMode,
     pub tool_streak_advisory: bool,
+    pub resume_on_restart: OnRestart,
+    /// Zero or less turns the notice off.
+    pub progress_report_minutes: f64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OnRestart {
+    Pause,
+    Auto,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,6 +108,8 @@ impl Default for GoalLoop {
             check_env: vec![],
             criteria_ledger: LedgerMode::Enforce,
             tool_streak_advisory: true,
+            resume_on_restart: OnRestart::Pause,
+            progress_report_minutes: 10.0,
         }
     }
 }

@@ -27,7 +27,7 @@ impl Stages<'_> {
         let history =
             History { workspace, start: turns[0].before, end: work.after, changes, unapproved, has_approval };
 
-        let has_ledger = self.settings.goal_loop.criteria_ledger != LedgerMode::Off;
+        let has_ledger = self.kit.settings.goal_loop.criteria_ledger != LedgerMode::Off;
         let case = Case {
             previous_feedback: state
                 .last_panel_feedback()
@@ -44,8 +44,9 @@ impl Stages<'_> {
             history: Some(history),
         };
         let judge = Judge {
-            arbiter: &self.crew.arbiter,
-            settings: &self.settings,
+            arbiter: &self.kit.crew.arbiter,
+            settings: &self.kit.settings,
+            sandbox: &self.kit.sandbox,
             sink: self.journal,
             home: self.goals.home.dir(),
             occasion: Some((id, state.round())),

@@ -1,18 +1,20 @@
 //! The worker's turn, and measuring what it did.
 
-use ddc_agent::{Request, Workplace};
+use ddc_agent::{Answer, Model, Request, Workplace};
 use ddc_core::Result;
 use ddc_core::account::Account;
 use ddc_core::event::{Observation, Sink};
 use ddc_core::evidence::Digest;
-use ddc_core::failure::Failure;
+use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::goal::{Baseline, Effect, State, Work};
 use ddc_core::model::Role;
 use ddc_core::settings::LedgerMode;
 use ddc_workspace::Span;
 
 use super::Stages;
+use crate::Crew;
 use crate::briefing::Briefing;
+use crate::desk::StoreDesk;
 use crate::history::turns;
 
 const MOST_LOST_PATHS: usize = 100;
@@ -29,23 +31,29 @@ impl Stages<'_> {
         let briefing = Briefing {
             id: &self.goal.id,
             contract: &self.contract,
-            settings: &self.settings,
+            settings: &self.kit.settings,
             state,
             baseline,
+        };
+        let desk = StoreDesk {
+            journal: self.journal,
+            capabilities: &self.kit.settings.capabilities,
+            charter: &state.charter,
         };
         let request = Request {
             role: Role::Worker,
             system: &briefing.system(soul.as_deref()),
             prompt: &briefing.task(),
-            workplace: Some(Workplace { root: &setup.root, dir: &setup.dir }),
+            workplace: Some(Workplace { root: &setup.root, dir: &setup.dir, desk: &desk }),
+            sandbox: &self.kit.sandbox,
             schema: None,
-            timeout: self.settings.runtime.timeout_secs.0,
+            timeout: self.kit.settings.runtime.timeout_secs.0,
             goal_id: Some(&self.goal.id),
             round: Some(state.round()),
         };
-        let reply = self.crew.worker.ask(request, self.journal).await?.text;
+        let reply = self.ask_worker(request, state).await?.text;
 
-        let criteria = (self.settings.goal_loop.criteria_ledger != LedgerMode::Off)
+        let criteria = (self.kit.settings.goal_loop.criteria_ledger != LedgerMode::Off)
             .then(|| self.contract.numbered_criteria());
         let account =
             Account::read(&reply, criteria.as_deref(), &self.goals.tool_calls(&self.goal.id, state.round())?);
@@ -53,6 +61,25 @@ impl Stages<'_> {
         let bail = account.bail.map(|pattern| Observation::PrematureStopSuspected { pattern });
         invalid_report.into_iter().chain(bail).for_each(|observation| self.journal.observe(observation));
         Ok(self.measure(state, Span { before, after: self.workspace.snapshot(before)? }, account)?)
+    }
+
+    /// Work goes to another runtime only if the settings name one, and that is put on record.
+    async fn ask_worker(&self, request: Request<'_>, state: &State) -> Result<Answer, Failure> {
+        let Crew { worker, fallback, .. } = &self.kit.crew;
+        let has_answered = |model: &&Model| state.answers.iter().any(|call| call.requested == model.name);
+        match (
+            fallback.as_ref().filter(has_answered).unwrap_or(worker).ask(request, self.journal).await,
+            fallback,
+        ) {
+            (Err(failure), Some(fallback))
+                if !matches!(failure.kind, FailureKind::OverBudget | FailureKind::System) =>
+            {
+                let (from, to) = (worker.name.clone(), fallback.name.clone());
+                self.journal.observe(Observation::WorkerFailover { from, to, detail: failure.to_string() });
+                fallback.ask(request, self.journal).await
+            }
+            (answer, _) => answer,
+        }
     }
 
     /// What a worker had changed when its turn failed or was stopped, if that is news.

@@ -24,7 +24,10 @@ impl Judge<'_> {
     pub(crate) async fn ask_bench(&self, bench: &Bench, case: &Case) -> Result<Verdict, Failure> {
         match (self.ask_panel(&bench.model, case).await, &bench.fallback) {
             (Err(failure), Some(fallback))
-                if !matches!(failure.kind, FailureKind::RateLimited | FailureKind::Unreadable) =>
+                if !matches!(
+                    failure.kind,
+                    FailureKind::RateLimited | FailureKind::Unreadable | FailureKind::OverBudget
+                ) =>
             {
                 self.report_degraded(
                     "hinted_runtime_failed",

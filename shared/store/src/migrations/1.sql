@@ -40,3 +40,10 @@ BEGIN SELECT RAISE(ABORT, 'events_append_only'); END;
 
 CREATE TRIGGER event_is_not_deleted BEFORE DELETE ON events
 BEGIN SELECT RAISE(ABORT, 'events_append_only'); END;
+
+-- An event's row is here until that channel has been told of it.
+CREATE TABLE unsent_notices (
+    seq     INTEGER NOT NULL REFERENCES events,
+    channel TEXT NOT NULL,
+    PRIMARY KEY (seq, channel)
+) STRICT;

@@ -1,0 +1,50 @@
+//! The subcommands with which a person has a say in a goal.
+
+use ddc_core::Result;
+use ddc_core::goal::Decision;
+use ddc_term::Exit;
+use serde_json::json;
+
+use crate::cli::Stream;
+use crate::watch::Display;
+use crate::{App, drive};
+
+pub async fn decide(app: &App, id: &str, decision: Decision) -> Result<Exit> {
+    let (goals, is_direction) = (app.goals()?, matches!(decision, Decision::Steer { .. }));
+    let goal = goals.decide(id, decision)?;
+    if is_direction && !app.common.json {
+        ddc_term::print(&format!("Queued for the worker's next turn on goal {}.", goal.id));
+    } else {
+        drive::present(app, &goal, &Stream::default());
+    }
+    goals.send_last_notices().await;
+    Ok(Exit::Yes)
+}
+
+pub fn takeover() -> Decision {
+    Decision::Takeover { by: std::env::var("USER").unwrap_or("an operator".into()) }
+}
+
+pub fn note(app: &App, id: &str, text: String) -> Result<Exit> {
+    let goals = app.goals()?;
+    let goal = goals.find(id)?;
+    goals.add_note(&goal, text)?;
+    if app.common.json {
+        drive::present(app, &goal, &Stream::default());
+    } else {
+        ddc_term::print(&format!("Noted on goal {}.", goal.id));
+    }
+    Ok(Exit::Yes)
+}
+
+pub async fn preview(app: &App, id: &str) -> Result<Exit> {
+    let goals = app.goals()?;
+    let goal = goals.find(id)?;
+    let preview = goals.preview(&goal, &Display::new(app, &Stream::default())).await?;
+    if app.common.json {
+        ddc_term::print_json(&json!({"id": goal.id, "preview": preview}));
+    } else {
+        ddc_term::print(&format!("A model's guess at what carrying on would mean:\n{preview}"));
+    }
+    Ok(Exit::Yes)
+}

@@ -1,0 +1,157 @@
+//! Following what one call uses, and charging for it however it ends.
+
+use std::cell::{Cell, RefCell};
+use std::time::Instant;
+
+use ddc_core::event::{ModelCall, Observation, Progress, Sink};
+use ddc_core::failure::{Failure, FailureKind};
+use ddc_core::price::Price;
+use ddc_core::usage::{Cap, Usage};
+use tokio::sync::Notify;
+
+use crate::Model;
+use crate::runtime::{Meter, Request};
+
+/// What a call is taken to have used when it does not say.
+const GUESSED_INPUT: u64 = 25_000;
+const GUESSED_OUTPUT: u64 = 4_000;
+const GUESSED_COST: f64 = 0.05;
+
+/// The sink of one call. It reports the call when it is dropped.
+pub struct Bill<'a> {
+    sink: &'a dyn Sink,
+    request: Request<'a>,
+    price: Option<Price>,
+    allowance: Cap,
+    started: Instant,
+    record: RefCell<ModelCall>,
+    has_used_tools: Cell<bool>,
+    overspent: Notify,
+}
+
+impl<'a> Bill<'a> {
+    pub fn open(model: &Model, request: Request<'a>, sink: &'a dyn Sink) -> Self {
+        let record = RefCell::new(ModelCall {
+            role: request.role,
+            requested: model.name.clone(),
+            answered_by: None,
+            effort: model.effort,
+            usage: Usage::default(),
+            estimated: false,
+            millis: 0,
+            reply: None,
+            failure: Some(Failure::new(FailureKind::Stopped, "ddc ended the call")),
+        });
+        let (price, allowance) = (model.price, sink.allowance());
+        let bill = Self {
+            sink,
+            request,
+            price,
+            allowance,
+            started: Instant::now(),
+            record,
+            has_used_tools: Cell::new(false),
+            overspent: Notify::new(),
+        };
+        sink.observe(Observation::CallStarted(ModelCall { failure: None, ..bill.settled() }));
+        bill
+    }
+
+    /// Completes when the model goes on working past the cap. A final reply is never cut off.
+    pub async fn overspent(&self) {
+        self.overspent.notified().await;
+    }
+
+    pub fn close(&self, meter: Meter, reply: Result<String, Failure>) -> ModelCall {
+        let stopped_at_our_cap = |failure: Failure| match failure.kind {
+            FailureKind::LimitReached if self.allowance.less(&meter.usage).spent_flag().is_some() => {
+                Failure { kind: FailureKind::OverBudget, ..failure }
+            }
+            _ => failure,
+        };
+        let mut record = self.record.borrow_mut();
+        (record.reply, record.failure) =
+            reply.map_or_else(|failure| (None, Some(stopped_at_our_cap(failure))), |text| (Some(text), None));
+        record.answered_by = meter.answered_by;
+        if meter.usage != Usage::default() {
+            record.usage = meter.usage;
+        }
+        record.clone()
+    }
+
+    fn priced(&self, usage: Usage) -> Usage {
+        Usage { cost_usd: usage.cost_usd.or(self.price.and_then(|price| price.cost(&usage))), ..usage }
+    }
+
+    /// A call that died unheard is charged a guess. So is one that answered and did not say what a cap needs to know.
+    fn settled(&self) -> ModelCall {
+        let record = self.record.borrow().clone();
+        let usage = self.priced(record.usage);
+        let estimated = match &record.failure {
+            Some(failure) => {
+                let has_died = matches!(
+                    failure.kind,
+                    FailureKind::Crashed
+                        | FailureKind::TimedOut
+                        | FailureKind::Stopped
+                        | FailureKind::OverBudget
+                );
+                (has_died || self.has_used_tools.get())
+                    && usage.output_tokens.is_none()
+                    && usage.cost_usd.is_none()
+            }
+            None => {
+                self.allowance.max_usd.is_some() && usage.cost_usd.is_none()
+                    || self.allowance.max_tokens.is_some() && usage.total_tokens().is_none()
+            }
+        };
+        let guess = || {
+            let tokens = Usage {
+                input_tokens: usage.input_tokens.or(Some(GUESSED_INPUT)),
+                output_tokens: usage.output_tokens.or(Some(GUESSED_OUTPUT)),
+                ..usage
+            };
+            Usage { cost_usd: self.priced(tokens).cost_usd.or(Some(GUESSED_COST)), ..tokens }
+        };
+        ModelCall {
+            usage: if estimated { guess() } else { usage },
+            estimated,
+            millis: self.started.elapsed().as_millis() as u64,
+            ..record
+        }
+    }
+}
+
+impl Sink for Bill<'_> {
+    fn observe(&self, observation: Observation) {
+        let mut denial = None;
+        if let (Observation::ToolCall(call), Some(workplace)) = (&observation, self.request.workplace) {
+            self.has_used_tools.set(true);
+            denial = self.request.sandbox.denial(&call.output, workplace.dir);
+        }
+        self.sink.observe(observation);
+        denial.into_iter().for_each(|message| self.sink.observe(Observation::ConfinementDenied { message }));
+    }
+
+    fn progress(&self, progress: Progress<'_>) {
+        match progress {
+            Progress::Usage(usage) => {
+                self.record.borrow_mut().usage = usage;
+                return self.sink.progress(Progress::Usage(self.priced(usage)));
+            }
+            Progress::Action(_) if self.allowance().spent_flag().is_some() => self.overspent.notify_one(),
+            Progress::Action(_) | Progress::Notice(_) => {}
+        }
+        self.sink.progress(progress);
+    }
+
+    fn allowance(&self) -> Cap {
+        self.allowance.less(&self.priced(self.record.borrow().usage))
+    }
+}
+
+impl Drop for Bill<'_> {
+    fn drop(&mut self) {
+        self.sink.observe(Observation::ModelCall(self.settled()));
+    }
+}

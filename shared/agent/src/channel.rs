@@ -1,0 +1,135 @@
+//! A worker's only way to reach ddc: MCP on a socket that lasts as long as its turn. The driver knows who
+//! is calling from the socket, and the worker never opens the store.
+
+use std::convert::Infallible;
+use std::path::PathBuf;
+
+use ddc_core::{Context, Error, Result};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::Value;
+use tempfile::TempDir;
+use tokio::io::AsyncWriteExt;
+use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinSet;
+
+use crate::counter::{Counter, Desk};
+
+pub const VARIABLE: &str = "DDC_CHANNEL";
+/// A socket's path may be little over a hundred bytes.
+const LONGEST_FOLDER: usize = 70;
+
+pub struct Channel<'a> {
+    pub counter: Counter<'a>,
+    pub socket: PathBuf,
+    listener: UnixListener,
+    _folder: TempDir,
+}
+
+struct Errand {
+    call: CallToolRequestParams,
+    answer: oneshot::Sender<Result<String, String>>,
+}
+
+/// Runs in a task of its own, and hands each call to the driver's thread of work.
+struct Server {
+    tools: Vec<Tool>,
+    errands: mpsc::Sender<Errand>,
+}
+
+impl<'a> Channel<'a> {
+    pub fn open(desk: &'a dyn Desk) -> Result<Self> {
+        let parent = Some(std::env::temp_dir())
+            .filter(|dir| dir.as_os_str().len() <= LONGEST_FOLDER)
+            .unwrap_or("/tmp".into());
+        let folder = tempfile::Builder::new()
+            .prefix("ddc-")
+            .tempdir_in(parent)
+            .context("cannot create a temporary folder")?;
+        let socket = folder.path().join("mcp");
+        let listener = UnixListener::bind(&socket).context("cannot open the run's channel")?;
+        Ok(Self { counter: Counter::new(desk), socket, listener, _folder: folder })
+    }
+
+    /// The program that an agent starts to reach the channel, with the argument `mcp`.
+    pub fn bridge_program() -> Result<String> {
+        Ok(std::env::current_exe().context("cannot find ddc's own executable")?.display().to_string())
+    }
+
+    /// Serves one call at a time, for as long as it is polled.
+    pub async fn serve(channel: Option<&Self>) -> Infallible {
+        let Some(Self { counter, listener, .. }) = channel else { return std::future::pending().await };
+        let (errands, mut inbox) = mpsc::channel(1);
+        let accept = async {
+            let mut connections = JoinSet::new();
+            while let Ok((stream, _)) = listener.accept().await {
+                let to_mcp = |tool: crate::schema::Tool| {
+                    Tool::new(
+                        tool.name,
+                        tool.description,
+                        tool.parameters.as_object().cloned().unwrap_or_default(),
+                    )
+                };
+                let server = Server {
+                    tools: counter.tools().into_iter().map(to_mcp).collect(),
+                    errands: errands.clone(),
+                };
+                connections.spawn(async { server.serve(stream).await.ok()?.waiting().await.ok() });
+            }
+            std::future::pending().await
+        };
+        let answer = async {
+            while let Some(Errand { call, answer }) = inbox.recv().await {
+                let _ = answer
+                    .send(counter.serve(&call.name, Value::Object(call.arguments.unwrap_or_default())).await);
+            }
+        };
+        tokio::join!(accept, answer).0
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(self.tools.clone()))
+    }
+
+    async fn call_tool(
+        &self,
+        call: CallToolRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let (answer, answered) = oneshot::channel();
+        let _ = self.errands.send(Errand { call, answer }).await;
+        Ok(match answered.await.unwrap_or(Err("The run has ended.".into())) {
+            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
+            Err(text) => CallToolResult::error(vec![ContentBlock::text(text)]),
+        }
+        .into())
+    }
+}
+
+/// Joins stdin and stdout to the channel of the run that started this process.
+pub async fn bridge() -> Result<()> {
+    let socket = std::env::var_os(VARIABLE)
+        .ok_or_else(|| Error::input("this is for a worker's use, inside its run"))?;
+    let (mut from_driver, mut to_driver) =
+        UnixStream::connect(socket).await.context("the run has ended")?.into_split();
+    tokio::spawn(async move {
+        tokio::io::copy(&mut tokio::io::stdin(), &mut to_driver).await?;
+        to_driver.shutdown().await
+    });
+    tokio::io::copy(&mut from_driver, &mut tokio::io::stdout()).await.map(drop).context("the run has ended")
+}

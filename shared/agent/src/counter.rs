@@ -1,0 +1,136 @@
+//! The tools that ddc itself offers a worker, and the gates on all the others.
+
+use std::cell::RefCell;
+
+use async_trait::async_trait;
+use ddc_core::settings::{Capabilities, Gate};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::schema;
+
+/// Claude calls this one by itself, before it uses a tool that is set to ask.
+pub const PERMIT_TOOL: &str = "permit";
+
+/// The driver's side of a worker's requests. Whatever it cannot find out is a no.
+#[async_trait(?Send)]
+pub trait Desk {
+    fn capabilities(&self) -> &Capabilities;
+    fn holds_grant(&self, tool: &str) -> bool;
+    /// Waits for a person. With `lasts`, a yes is a grant.
+    async fn ask_person(&self, tool: &str, detail: &str, lasts: bool) -> bool;
+}
+
+// The comments on the variants are the tools' descriptions.
+#[derive(Deserialize, JsonSchema)]
+#[serde(tag = "tool_name", rename_all = "snake_case")]
+enum RunTool {
+    /// Hand in your account of the work. A judge, not this call, decides whether it is done.
+    TasksComplete { summary: String },
+    /// Say what stops you that is outside your reach.
+    TasksBlock { reason: String },
+    /// Ask a person to grant a tool for this goal, and wait for the answer.
+    CapabilityRequest { tool: String, reason: String },
+}
+
+pub struct Counter<'a> {
+    desk: &'a dyn Desk,
+    /// What the worker handed in.
+    account: RefCell<Option<String>>,
+}
+
+impl<'a> Counter<'a> {
+    pub fn new(desk: &'a dyn Desk) -> Self {
+        Self { desk, account: RefCell::default() }
+    }
+
+    pub fn capabilities(&self) -> &Capabilities {
+        self.desk.capabilities()
+    }
+
+    /// Whether some tool of the runtime's own has to ask before each use.
+    pub fn has_gates(&self) -> bool {
+        let capabilities = self.capabilities();
+        capabilities
+            .native_tools_named()
+            .any(|tool| matches!(capabilities.gate(tool), Gate::Scoped | Gate::Approval))
+    }
+
+    /// Every tool costs tokens in every request, so none is offered that could not be used.
+    pub fn tools(&self) -> Vec<schema::Tool> {
+        let has_use =
+            |name: &str| name != "capability_request" || !self.capabilities().scoped_tools.is_empty();
+        let mut tools = schema::tools::<RunTool>("tool_name");
+        tools.retain(|tool| self.capabilities().gate(&tool.name) != Gate::Withheld && has_use(&tool.name));
+        let description = "Used by the runtime. Do not call it.".to_owned();
+        tools.extend(self.has_gates().then(|| schema::Tool {
+            name: PERMIT_TOOL.into(),
+            description,
+            parameters: json!({"type": "object"}),
+        }));
+        tools
+    }
+
+    /// Either way the text is for the model.
+    pub async fn serve(&self, name: &str, mut arguments: Value) -> Result<String, String> {
+        if name == PERMIT_TOOL {
+            return Ok(self.answer_claude(&arguments).await.to_string());
+        }
+        self.admit(name, &arguments.to_string()).await?;
+        arguments["tool_name"] = name.into();
+        let account = match serde_json::from_value(arguments).map_err(|error| error.to_string())? {
+            RunTool::CapabilityRequest { tool, reason } => return self.request_grant(&tool, &reason).await,
+            RunTool::TasksComplete { summary } => summary,
+            RunTool::TasksBlock { reason } => format!("BLOCKED: {reason}"),
+        };
+        self.account.replace(Some(account));
+        Ok("Recorded. End your turn now.".into())
+    }
+
+    /// The reply, with whatever was handed in ahead of it.
+    pub fn complete(&self, reply: String) -> String {
+        self.account
+            .take()
+            .filter(|account| !reply.contains(account))
+            .map_or(reply.clone(), |account| format!("{account}\n\n{reply}"))
+    }
+
+    /// Whether a tool may be used now, which may mean waiting for a person.
+    pub async fn admit(&self, tool: &str, input: &str) -> Result<(), String> {
+        match self.capabilities().gate(tool) {
+            Gate::Open => Ok(()),
+            Gate::Scoped if self.desk.holds_grant(tool) => Ok(()),
+            Gate::Scoped => Err(format!("{tool} needs a grant. Ask for one with capability_request.")),
+            Gate::Approval if self.desk.ask_person(tool, input, false).await => Ok(()),
+            Gate::Approval => Err(format!("This use of {tool} was not approved.")),
+            Gate::Withheld => Err(format!("{tool} is withheld from this agent.")),
+        }
+    }
+
+    pub async fn request_grant(&self, tool: &str, reason: &str) -> Result<String, String> {
+        match self.capabilities().gate(tool) {
+            Gate::Withheld => Err(format!("{tool} is withheld from this agent, and cannot be granted.")),
+            Gate::Open | Gate::Approval => Ok(format!("{tool} needs no grant.")),
+            Gate::Scoped if self.desk.holds_grant(tool) || self.desk.ask_person(tool, reason, true).await => {
+                Ok(format!("{tool} is granted."))
+            }
+            Gate::Scoped => Err(format!("{tool} was not granted.")),
+        }
+    }
+
+    /// Claude also brings here what its own rules would ask about, and nobody is there to say yes to that.
+    async fn answer_claude(&self, arguments: &Value) -> Value {
+        let (tool, input) = (arguments["tool_name"].as_str().unwrap_or_default(), &arguments["input"]);
+        let detail = input["command"].as_str().map_or_else(|| input.to_string(), str::to_owned);
+        let admitted = if self.capabilities().gate(tool) == Gate::Open {
+            Err("That is not permitted.".into())
+        } else {
+            self.admit(tool, &detail).await
+        };
+        match admitted {
+            Ok(()) => json!({"behavior": "allow", "updatedInput": input}),
+            Err(message) => json!({"behavior": "deny", "message": message}),
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! What a person can decide about a goal, and from which states.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::machine::after;
+use super::{Ask, Ending, Pause, PauseReason, Plan, Stage, State, Status, Stop};
+use crate::settings::Autonomy;
+use crate::usage::Cap;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, strum::Display)]
+#[serde(tag = "decision", rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Decision {
+    /// Any part of the cap that is given replaces the old.
+    Retry {
+        cap: Cap,
+    },
+    Approve,
+    Deny,
+    Done,
+    Cancel,
+    Takeover {
+        by: String,
+    },
+    Steer {
+        text: String,
+    },
+    Stop {
+        now: bool,
+    },
+}
+
+impl State {
+    /// What the goal's pause waits to have approved, if anything.
+    pub fn ask(&self) -> Option<Ask> {
+        self.pause.as_ref()?.ask
+    }
+
+    /// `None` if the decision does not apply now.
+    pub(super) fn decide(&mut self, decision: Decision, now: Timestamp) -> Option<()> {
+        let awaits_kickoff = matches!(self.ask(), Some(Ask::Kickoff { .. }));
+        match (decision, self.status()) {
+            (_, Status::Done | Status::Failed | Status::Cancelled) => return None,
+            (Decision::Retry { cap }, Status::NeedsHuman) if !awaits_kickoff => {
+                self.limits.cap = cap.or(self.limits.cap);
+                self.retry(now);
+            }
+            (Decision::Retry { cap }, Status::Pending) if cap.or(self.limits.cap) != self.limits.cap => {
+                self.limits.cap = cap.or(self.limits.cap)
+            }
+            (Decision::Approve, Status::NeedsHuman) => self.approve(now)?,
+            (Decision::Deny, Status::NeedsHuman) if self.ask()? == Ask::Tests => self.retry(now),
+            (Decision::Deny, Status::NeedsHuman) => self.end(Ending::Denied),
+            (Decision::Approve, _) => self.permits.answer(true, now, self.charter.grant_ttl)?,
+            (Decision::Deny, _) => self.permits.answer(false, now, self.charter.grant_ttl)?,
+            (Decision::Done, Status::NeedsHuman) => self.end(Ending::MarkedDone),
+            (Decision::Cancel, Status::NeedsHuman | Status::Pending) => self.end(Ending::Cancelled),
+            (Decision::Takeover { by }, Status::NeedsHuman) => self.claimed_by = Some(by),
+            (Decision::Steer { text }, _) => self.steering.push(text),
+            (Decision::Stop { .. }, Status::NeedsHuman | Status::Pending) => self.end_as_stopped(),
+            (Decision::Stop { now }, _) => {
+                let stop = if now { Stop::AtOnce } else { Stop::AfterTurn };
+                self.stop = Some(Some(stop).filter(|stop| Some(*stop) > self.stop)?);
+                self.permits.revoke();
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn approve(&mut self, now: Timestamp) -> Option<()> {
+        match self.ask()? {
+            Ask::Kickoff { expires } if expires <= now => return None,
+            Ask::Kickoff { .. } => {
+                self.needs_kickoff = false;
+                self.charter
+                    .grants
+                    .iter()
+                    .for_each(|tool| self.permits.grant(tool, after(now, self.charter.grant_ttl)));
+            }
+            Ask::Plan => {}
+            Ask::Tests => {
+                let work = self.rounds.pop()?.work;
+                self.approved_rounds = self.rounds.len() + 1;
+                self.stage = Stage::Reviewing { work: Box::new(work) };
+            }
+        }
+        self.retry(now);
+        Some(())
+    }
+
+    /// What was spent stays spent; only an allowance of rounds or time that has run out is renewed.
+    fn retry(&mut self, now: Timestamp) {
+        let reason = self.pause.take().map(|pause| pause.reason);
+        let is_out_of_rounds = self.round() > self.round_cap;
+        if is_out_of_rounds {
+            self.round_cap = self.round_cap.saturating_add(self.limits.rounds.get());
+        }
+        if is_out_of_rounds || self.start().is_none() || self.deadline.is_some_and(|deadline| deadline <= now)
+        {
+            self.deadline = None;
+        }
+        if matches!(reason, Some(PauseReason::NoProgress | PauseReason::BlockedNeedsDecision)) {
+            self.reviewed_rounds = self.rounds.len();
+        }
+        (self.queued, self.claimed_by, self.tries) = (true, None, Default::default());
+    }
+
+    /// Whatever else has happened, no work starts before a kickoff that needs approval has had it.
+    pub(super) fn hold_for_kickoff(&mut self, now: Timestamp) {
+        let is_held_otherwise = self.pause.as_ref().is_some_and(|pause| pause.ask != Some(Ask::Plan));
+        if self.needs_kickoff && self.plan != Plan::Wanted && !is_held_otherwise && !self.has_ended() {
+            let plan = self.pause.take().map(|pause| format!(" {}", pause.detail)).unwrap_or_default();
+            let ask = Ask::Kickoff { expires: after(now, self.charter.approval_ttl) };
+            self.ask_for(Some(ask), format!("This agent needs approval to start.{plan}"));
+        }
+    }
+
+    pub(super) fn hold_for_operator(&mut self) {
+        if self.charter.autonomy == Autonomy::Operator && self.pause.is_none() {
+            self.ask_for(None, "At the autonomy level `operator`, a person starts each round.");
+        }
+    }
+
+    pub(super) fn ask_for(&mut self, ask: Option<Ask>, detail: impl Into<String>) {
+        self.pause = Some(Pause { reason: PauseReason::BlockedNeedsDecision, detail: detail.into(), ask });
+    }
+}

@@ -1,0 +1,60 @@
+//! A worker's requests to use a tool, and the grants that it holds.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::machine::after;
+use crate::settings::Capabilities;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Permits {
+    /// A worker asks one thing at a time, so that `approve` can mean only that one.
+    pub request: Option<(Request, Option<bool>)>,
+    grants: Vec<(String, Timestamp)>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub tool: String,
+    /// The worker's reason, or the very call that it wants to make.
+    pub detail: String,
+    /// For a grant, and not for one use.
+    pub lasts: bool,
+    /// Unanswered by then, it is denied.
+    pub expires: Timestamp,
+}
+
+impl Permits {
+    pub fn waiting(&self) -> Option<&Request> {
+        self.request.as_ref().filter(|(_, answer)| answer.is_none()).map(|(request, _)| request)
+    }
+
+    pub fn is_approved(&self) -> bool {
+        matches!(self.request, Some((_, Some(true))))
+    }
+
+    pub fn holds(&self, tool: &str, now: Timestamp) -> bool {
+        self.grants.iter().any(|(granted, expires)| {
+            Capabilities::canonical(granted) == Capabilities::canonical(tool) && now < *expires
+        })
+    }
+
+    pub(super) fn grant(&mut self, tool: &str, expires: Timestamp) {
+        self.grants.push((tool.to_owned(), expires));
+    }
+
+    pub(super) fn answer(&mut self, approves: bool, now: Timestamp, grant_ttl: Duration) -> Option<()> {
+        let request = self.waiting().filter(|request| !approves || now < request.expires)?.clone();
+        if approves && request.lasts {
+            self.grant(&request.tool, after(now, grant_ttl));
+        }
+        self.request = Some((request, Some(approves)));
+        Some(())
+    }
+
+    pub(super) fn revoke(&mut self) {
+        *self = Self::default();
+    }
+}

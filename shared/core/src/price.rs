@@ -1,0 +1,77 @@
+//! What tokens cost: a small table that ships with ddc, under the operator's `models.toml`.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use crate::usage::{Dollars, Usage};
+use crate::{Result, document};
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Prices {
+    models: Vec<Entry>,
+}
+
+/// Each price is for a million tokens.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Entry {
+    id: String,
+    #[expect(dead_code, reason = "part of the file's format, and of no use in pricing")]
+    context_window: Option<u64>,
+    input_usd: Option<Dollars>,
+    output_usd: Option<Dollars>,
+    cache_read_usd: Option<Dollars>,
+    cache_write_usd: Option<Dollars>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Price([f64; 4]);
+
+impl Prices {
+    pub fn parse(source: &str) -> Result<Self> {
+        document::typed(document::parse_toml(source)?)
+    }
+
+    /// The operator's entry overrides the built-in one field by field. Cached input costs as much as fresh, unless it has a price.
+    pub fn of(&self, model: &str) -> Option<Price> {
+        static BUILT_IN: LazyLock<Prices> =
+            LazyLock::new(|| Prices::parse(include_str!("prices.toml")).expect("the table is valid"));
+        let entries = self
+            .models
+            .iter()
+            .rev()
+            .chain(&BUILT_IN.models)
+            .filter(|entry| entry.id.eq_ignore_ascii_case(model));
+        let field =
+            |field: fn(&Entry) -> Option<Dollars>| entries.clone().find_map(field).map(|dollars| dollars.0);
+        let (input, output) = (field(|entry| entry.input_usd)?, field(|entry| entry.output_usd)?);
+        Some(Price([
+            input,
+            output,
+            field(|entry| entry.cache_read_usd).unwrap_or(input),
+            field(|entry| entry.cache_write_usd).unwrap_or(input),
+        ]))
+    }
+
+    /// What to tell an operator whose model has no price.
+    pub fn lines_to_add(model: &str) -> String {
+        format!(
+            "add these lines to models.toml in ddc's home, with its prices in dollars per million tokens:\n[[models]]\nid = {model:?}\ninput_usd = 0.0\noutput_usd = 0.0"
+        )
+    }
+}
+
+impl Price {
+    /// `None` unless both the input and the output are known.
+    pub fn cost(self, usage: &Usage) -> Option<f64> {
+        let counts = [
+            usage.input_tokens?,
+            usage.output_tokens?,
+            usage.cache_read_tokens.unwrap_or(0),
+            usage.cache_write_tokens.unwrap_or(0),
+        ];
+        Some(counts.into_iter().zip(self.0).map(|(tokens, price)| tokens as f64 * price).sum::<f64>() / 1e6)
+    }
+}

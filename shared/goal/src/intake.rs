@@ -1,0 +1,119 @@
+//! The ways in which a goal comes to a driver: new, resumed, or from the queue.
+
+use std::path::Path;
+
+use ddc_core::goal::{Ask, Decision, Goal, Input, Status};
+use ddc_core::usage::Cap;
+use ddc_core::{Context, Error, Result};
+use ddc_store::Lease;
+
+use crate::journal::Journal;
+use crate::{Goals, Kit, Plan, Watcher};
+
+/// What may be changed when a goal is taken up again.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Leeway {
+    pub cap: Cap,
+    pub no_sandbox: bool,
+}
+
+impl Goals {
+    /// Stores a goal for a later run.
+    pub fn add(&self, plan: Plan, watcher: &dyn Watcher) -> Result<Goal> {
+        self.create(plan, watcher).map(|(goal, _)| goal)
+    }
+
+    /// Stores a goal and drives it until it ends, pauses, or `interrupt` completes.
+    pub async fn run(
+        &self,
+        plan: Plan,
+        kit: Kit,
+        watcher: &dyn Watcher,
+        interrupt: impl Future,
+    ) -> Result<Goal> {
+        let _folder = self.lease_folder(&plan.setup.root)?;
+        let (goal, _lease) = self.create(plan, watcher)?;
+        self.drive(goal, kit, watcher, interrupt).await
+    }
+
+    /// Drives a stored goal, after a retry if it is paused. One that has ended, or waits for its kickoff, is returned as it is.
+    pub async fn resume(
+        &self,
+        id: &str,
+        leeway: Leeway,
+        watcher: &dyn Watcher,
+        interrupt: impl Future,
+    ) -> Result<Goal> {
+        let goal = self.find(id)?;
+        if goal.state.has_ended() || matches!(goal.state.ask(), Some(Ask::Kickoff { .. })) {
+            return Ok(goal);
+        }
+        let busy = || {
+            Error::input(format!("goal {} is being driven by another process", goal.id))
+                .hint("wait for it, or see `ddc-goal stop`")
+        };
+        let _lease = self.home.lease_goal(&goal.id)?.ok_or_else(busy)?;
+        let _folder = self.lease_folder(&goal.setup.root)?;
+        self.carry_on(self.store.find(&goal.id)?, leeway, watcher, interrupt).await
+    }
+
+    /// Drives a goal from the queue, unless another driver has it or its folder, or has had it meanwhile.
+    pub async fn take_up(
+        &self,
+        id: &str,
+        leeway: Leeway,
+        watcher: &dyn Watcher,
+        interrupt: impl Future,
+    ) -> Result<Option<Goal>> {
+        if let Some(_lease) = self.home.lease_goal(id)?
+            && let goal = self.store.find(id)?
+            && goal.state.status() == Status::Pending
+            && let Some(_folder) = self.home.lease_folder(&goal.setup.root)?
+        {
+            return self.carry_on(goal, leeway, watcher, interrupt).await.map(Some);
+        }
+        Ok(None)
+    }
+
+    /// The caller holds the leases.
+    async fn carry_on(
+        &self,
+        mut goal: Goal,
+        leeway: Leeway,
+        watcher: &dyn Watcher,
+        interrupt: impl Future,
+    ) -> Result<Goal> {
+        goal.setup.no_sandbox |= leeway.no_sandbox;
+        let cap = leeway.cap.or(goal.state.limits.cap);
+        let kit = Kit::prepare(&self.home, &goal.setup, cap, watcher).await?;
+        if goal.state.status() == Status::NeedsHuman || cap != goal.state.limits.cap {
+            let retry = Input::OperatorDecision(Decision::Retry { cap: leeway.cap });
+            goal.state = Journal::new(&self.store, &goal, watcher).apply(retry)?;
+        }
+        self.drive(goal, kit, watcher, interrupt).await
+    }
+
+    pub(crate) fn lease_folder(&self, root: &Path) -> Result<Lease> {
+        self.home.lease_folder(root)?.ok_or_else(|| {
+            Error::input(format!("another goal is at work in {}", root.display()))
+                .hint("wait for it, or queue this one with `ddc-goal add`")
+        })
+    }
+
+    fn create(&self, mut plan: Plan, watcher: &dyn Watcher) -> Result<(Goal, Lease)> {
+        if plan.contract.masked()? != plan.contract {
+            let true_text = serde_json::to_vec(&plan.contract).context("cannot save the contract")?;
+            plan.setup.unmasked_contract = Some(self.workspace(&plan.setup.root)?.keep_private(true_text)?);
+        }
+        // Held from before the goal exists, so that no other driver can take it up in between.
+        let (id, lease) = loop {
+            let id = self.store.unused_id()?;
+            if let Some(lease) = self.home.lease_goal(&id)? {
+                break (id, lease);
+            }
+        };
+        let (goal, event) = self.store.create(id, &plan.contract, plan.setup, plan.limits, plan.charter)?;
+        watcher.recorded(&event);
+        Ok((goal, lease))
+    }
+}

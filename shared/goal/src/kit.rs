@@ -1,0 +1,36 @@
+//! All that a run needs, made ready before anything is created or paid for.
+
+use ddc_agent::Registry;
+use ddc_core::Result;
+use ddc_core::goal::Setup;
+use ddc_core::settings::Settings;
+use ddc_core::usage::Cap;
+use ddc_process::Sandbox;
+use ddc_store::Home;
+use ddc_workspace::Place;
+
+use crate::{Crew, Watcher};
+
+pub struct Kit {
+    pub(crate) settings: Settings,
+    pub(crate) crew: Crew,
+    pub(crate) sandbox: Sandbox,
+}
+
+impl Kit {
+    pub async fn prepare(home: &Home, setup: &Setup, cap: Cap, watcher: &dyn Watcher) -> Result<Self> {
+        Place::around(&setup.dir)?;
+        let settings = home.settings(setup.agent.as_deref())?;
+        let (crew, config_file) = (Crew::for_goal(&settings, setup, cap)?, home.config_file());
+        let (introductions, sandbox) = tokio::join!(
+            crew.probe(),
+            Registry::sandbox(&settings, &setup.root, home.dir(), &config_file, setup.no_sandbox)
+        );
+        let (introductions, sandbox) = (introductions?, sandbox?);
+        introductions.iter().for_each(|line| watcher.notice(line));
+        if !sandbox.is_on() {
+            watcher.notice("Confinement is off: the worker and the checks can write whatever you can.");
+        }
+        Ok(Self { settings, crew, sandbox })
+    }
+}

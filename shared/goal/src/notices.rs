@@ -1,0 +1,191 @@
+//! Telling a command or a webhook of each change of state, without ever holding up the loop.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use ddc_core::event::Event;
+use ddc_core::evidence::Exit;
+use ddc_core::settings::Notify;
+use ddc_core::{Context, Error, Result, secrets, text};
+use ddc_process::{Environment, Job};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use tokio::time::{sleep, timeout};
+
+use crate::Goals;
+
+const TRIES: u32 = 3;
+const SEND_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a command waits, once its own work is done, for the last notices to go.
+const PARTING_TIME: Duration = Duration::from_secs(5);
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
+/// News this old is dropped unsent.
+const SHELF_LIFE: Duration = Duration::from_hours(24);
+
+pub enum Channel {
+    Command { words: Vec<String>, environment: Environment },
+    Webhook(String),
+}
+
+impl Channel {
+    pub fn all(settings: &Notify) -> Result<Vec<Self>> {
+        let mut channels = Vec::new();
+        if let Some((program, args)) = settings.command.split_first() {
+            let environment = Environment::inherit(&settings.pass_env);
+            let refuse = |cause| {
+                Error::input(format!("`notify.command` cannot start: {cause}"))
+                    .hint("correct it in config.toml")
+            };
+            let program = environment.find_command(program, args).map_err(refuse)?.display().to_string();
+            channels.push(Self::Command { words: [&[program], args].concat(), environment });
+        }
+        let from_variable = settings.webhook_env.as_ref().map(|name| std::env::var(name).unwrap_or_default());
+        if let Some(url) = settings.webhook.clone().or(from_variable) {
+            secrets::register(&url);
+            if reqwest::Url::parse(&url).is_err() || !url.starts_with("http") {
+                return Err(Error::input("the webhook under [notify] is not an http or https address")
+                    .hint("set `webhook`, or the variable that `webhook_env` names"));
+            }
+            channels.push(Self::Webhook(url));
+        }
+        Ok(channels)
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Command { .. } => "command",
+            Self::Webhook(_) => "webhook",
+        }
+    }
+
+    async fn send(&self, notice: &Value) -> Result<()> {
+        match self {
+            Self::Command { words, environment } => {
+                let job = Job::new(
+                    &words[0],
+                    &std::env::home_dir().filter(|home| home.is_dir()).unwrap_or("/".into()),
+                    environment.clone(),
+                    SEND_TIMEOUT,
+                );
+                let finished = job.args(&words[1..]).stdin(&format!("{notice}\n")).run().await?;
+                let failure = || {
+                    Error::system(format!("it {}: {}", finished.exit, text::one_line(&finished.stderr, 200)))
+                };
+                if finished.exit == Exit::SUCCESS { Ok(()) } else { Err(failure()) }
+            }
+            Self::Webhook(url) => {
+                let body =
+                    json!({"text": for_slack(notice["text"].as_str().unwrap_or_default()), "mrkdwn": false});
+                let post = async {
+                    ddc_agent::http_client(url)?
+                        .post(url)
+                        .timeout(SEND_TIMEOUT)
+                        .json(&body)
+                        .send()
+                        .await?
+                        .error_for_status()
+                };
+                post.await.map(drop).map_err(reqwest::Error::without_url).context("cannot post")
+            }
+        }
+    }
+}
+
+/// Slack reads `<…>` as a mention or a link, and other chat services read a bare `@name` so.
+fn for_slack(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('@', "@\u{2060}")
+}
+
+impl Goals {
+    pub(crate) async fn send_notices_as_they_come(&self) -> Infallible {
+        let keep_sending = async |channel: Option<&Channel>| {
+            let Some(channel) = channel else { return std::future::pending::<Infallible>().await };
+            loop {
+                let _ = self.send_unsent(channel).await;
+                sleep(POLL_INTERVAL).await;
+            }
+        };
+        tokio::join!(keep_sending(self.channels.first()), keep_sending(self.channels.get(1))).0
+    }
+
+    /// What cannot be sent in a few seconds stays queued for the next command.
+    pub async fn send_last_notices(&self) {
+        for channel in &self.channels {
+            let under_way = self.send_unsent(channel);
+            if timeout(PARTING_TIME, under_way).await.is_err() {
+                (self.tell)(&format!(
+                    "The {} under [notify] is slow. What it has missed is sent by the next command.",
+                    channel.name()
+                ));
+            }
+        }
+    }
+
+    async fn send_unsent(&self, channel: &Channel) -> Result<()> {
+        if self.store.unsent(channel.name())?.is_empty() {
+            return Ok(());
+        }
+        let Some(_lease) = self.home.lease_channel(channel.name())? else { return Ok(()) };
+        for event in self.store.unsent(channel.name())? {
+            let is_stale = event.time + SHELF_LIFE < Timestamp::now();
+            if is_stale
+                || !self.given_up.borrow().contains(&(event.seq, channel.name()))
+                    && self.try_to_send(channel, &event).await?
+            {
+                self.store.mark_sent(&event, channel.name())?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn try_to_send(&self, channel: &Channel, event: &Event) -> Result<bool> {
+        let notice = self.describe(event)?;
+        for tried in 1..=TRIES {
+            match channel.send(&notice).await {
+                Ok(()) => return Ok(true),
+                Err(_) if tried < TRIES => sleep(Duration::from_millis(100) * tried).await,
+                Err(error) => (self.tell)(&format!(
+                    "A notice to the {} under [notify] failed, and stays queued: {error}",
+                    channel.name()
+                )),
+            }
+        }
+        self.given_up.borrow_mut().insert((event.seq, channel.name()));
+        Ok(false)
+    }
+
+    /// The event, with the goal, its status and a few lines for a person beside it.
+    fn describe(&self, event: &Event) -> Result<Value> {
+        let (goal, data) = (self.store.find(event.goal_id.as_deref().unwrap_or_default())?, &event.data);
+        let (id, status) = (&goal.id, data["status"].as_str().unwrap_or("in_progress"));
+        let field = |value: &Value| text::one_line(value.as_str().unwrap_or_default(), 300);
+        let (news, detail) = match (event.kind.as_str(), status) {
+            ("approval_requested", _) => (
+                format!(
+                    "asks to use {}; answer with `ddc-goal approve {id}` or `deny`",
+                    field(&data["tool"])
+                ),
+                field(&data["detail"]),
+            ),
+            ("worker_quiet", _) => (
+                format!("is still running, after {} minutes with no sign of progress", data["minutes"]),
+                String::new(),
+            ),
+            (_, "needs_human") => (
+                format!("needs you ({}); see `ddc-goal show {id}`", field(&data["pause"]["reason"])),
+                field(&data["pause"]["detail"]),
+            ),
+            (_, "in_progress") => (format!("is at work on round {}", data["round"]), String::new()),
+            (_, "review") => ("is in review".to_owned(), String::new()),
+            (_, "revising") => {
+                ("was rejected, and goes round again".to_owned(), field(&data["verdict"]["feedback"]))
+            }
+            (_, other) => (format!("is {other}"), field(&data["verdict"]["feedback"])),
+        };
+        let title = text::one_line(&goal.contract.goal, 120);
+        let mut notice = json!(event);
+        (notice["text"], notice["goal"], notice["status"]) =
+            (format!("Goal {id} {news}: {title}\n{detail}").trim().into(), title.into(), status.into());
+        Ok(notice)
+    }
+}

@@ -1,0 +1,44 @@
+//! Telling, from what a child printed, that confinement stood in its way.
+
+use std::path::Path;
+
+use rustix::fs::Access as Permission;
+
+use super::{Access, Sandbox, real};
+
+const COMPLAINTS: [&str; 5] =
+    ["Permission denied", "permission denied", "Read-only file system", "EACCES", "Operation not permitted"];
+
+impl Sandbox {
+    /// A message that names the path and the setting that would allow it.
+    pub fn denial(&self, output: &str, dir: &Path) -> Option<String> {
+        let complains = |line: &&str| COMPLAINTS.iter().any(|complaint| line.contains(complaint));
+        let lines = Vec::from_iter(output.lines());
+        let at = (0..lines.len()).filter(|&at| complains(&lines[at])).take(20);
+        // Cargo names the path a few lines above the cause.
+        let words = at
+            .flat_map(|at| lines[at.saturating_sub(4)..=at].iter().rev())
+            .flat_map(|line| line.split(|c: char| c.is_whitespace() || "'\"`‘’:,()".contains(c)));
+        let paths = words
+            .filter(|word| word.starts_with('/') || word.starts_with("../"))
+            .map(|word| real(&dir.join(word)));
+        let policy = self.policy(Access::Worker, &[])?;
+        let is_ours = |path: &Path| {
+            // What the operator could not write either is no doing of ddc's, and a program that is running was only named.
+            let nearest = path.ancestors().find(|path| path.exists()).unwrap_or(path);
+            let is_program = nearest.is_file() && rustix::fs::access(nearest, Permission::EXEC_OK).is_ok();
+            !policy.may_write(path)
+                && !is_program
+                && rustix::fs::access(nearest, Permission::WRITE_OK).is_ok()
+        };
+        let path = paths.into_iter().find(|path| is_ours(path))?;
+        if path.starts_with(&self.home) {
+            return Some(format!("confinement denied access to {}, which is ddc's own", path.display()));
+        }
+        let folder = path.ancestors().find(|path| path.is_dir()).unwrap_or(&path);
+        Some(format!(
+            "confinement denied access to {}; to allow it, add {folder:?} to `writable` under [container] in config.toml",
+            path.display()
+        ))
+    }
+}

@@ -1,0 +1,101 @@
+//! Enforcing a policy on Linux. Landlock needs no install and no privilege, but can only allow: to keep
+//! one path out, everything beside it is let in.
+
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+
+use landlock::{
+    ABI, Access, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, Ruleset, RulesetAttr,
+    RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
+};
+use rustix::thread::{CapabilitySet, remove_capability_from_bounding_set};
+
+use super::{Policy, mounts};
+
+/// Before this version no file could be moved between folders, which every build does.
+const OLDEST: ABI = ABI::V2;
+
+pub fn spawn(
+    policy: &Policy,
+    mut command: Command,
+    prepare: impl FnOnce(&mut Command) + Send,
+) -> io::Result<Child> {
+    prepare(&mut command);
+    let is_mounted = policy.may_mount && (policy.offline || policy.shielded().next().is_some());
+    if is_mounted {
+        mounts::enter(policy)?;
+    } else if policy.shielded().any(|path| path.starts_with(std::env::temp_dir())) {
+        // Nothing new can be made directly in a folder that is let in piece by piece.
+        let folder = std::env::temp_dir().join(format!("ddc-tmp-{}", rustix::process::getuid().as_raw()));
+        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+        command.env("TMPDIR", folder);
+    }
+    // Landlock binds the calling thread and its children, so this thread is spent on it.
+    let confined = || {
+        // With these, root could step round a mount or reach the disk beneath the file system.
+        let ways_round = [
+            CapabilitySet::SYS_ADMIN,
+            CapabilitySet::SYS_MODULE,
+            CapabilitySet::SYS_RAWIO,
+            CapabilitySet::DAC_READ_SEARCH,
+            CapabilitySet::SYS_PTRACE,
+        ];
+        ways_round.into_iter().for_each(|capability| _ = remove_capability_from_bounding_set(capability));
+        restrict(policy, is_mounted)
+            .map_err(|error| io::Error::other(format!("Landlock is not available: {error}")))?;
+        command.spawn()
+    };
+    std::thread::scope(|scope| scope.spawn(confined).join())
+        .unwrap_or_else(|_| Err(io::Error::other("confinement failed")))
+}
+
+fn restrict(policy: &Policy, is_mounted: bool) -> Result<(), RulesetError> {
+    let write = AccessFs::from_write(ABI::V3);
+    let read: BitFlags<AccessFs> =
+        if policy.strict { AccessFs::ReadFile | AccessFs::ReadDir } else { AccessFs::ReadFile.into() };
+    let mut ruleset = Ruleset::default()
+        .set_compatibility(CompatLevel::HardRequirement)
+        .handle_access(AccessFs::from_write(OLDEST) | read)?;
+    if policy.offline && !is_mounted {
+        ruleset = ruleset.handle_access(AccessNet::from_all(ABI::V4))?;
+        ruleset = ruleset
+            .set_compatibility(CompatLevel::BestEffort)
+            .handle_access(AccessNet::from_all(ABI::V10))?;
+    }
+    let ruleset =
+        ruleset.set_compatibility(CompatLevel::BestEffort).handle_access(write)?.scope(Scope::Signal)?;
+
+    let is_covered = |path: &&PathBuf| is_mounted && policy.shielded().any(|shielded| shielded == *path);
+    let unreadable = Vec::from_iter(policy.hidden.iter().filter(|path| !is_covered(path)));
+    let unwritable = Vec::from_iter(policy.shielded().filter(|path| !is_covered(path)));
+    let root = PathBuf::from("/");
+    let readable = [&root]
+        .into_iter()
+        .chain(&policy.writable)
+        .chain(&policy.read_only)
+        .flat_map(|path| all_but(path, &unreadable));
+    let writable = policy.writable.iter().flat_map(|path| all_but(path, &unwritable));
+    ruleset
+        .create()?
+        .add_rules(path_beneath_rules(readable, read))?
+        .add_rules(path_beneath_rules(writable, write))?
+        .restrict_self()
+        .map(drop)
+}
+
+/// The fewest paths that cover `path` and none of the exceptions inside it.
+fn all_but(path: &Path, exceptions: &[&PathBuf]) -> Vec<PathBuf> {
+    if !exceptions.iter().any(|exception| exception.starts_with(path)) {
+        return vec![path.to_owned()];
+    }
+    let entries = path
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
+    let is_exception = exceptions.iter().any(|exception| *exception == path);
+    entries.filter(|_| !is_exception).flat_map(|entry| all_but(&entry.path(), exceptions)).collect()
+}

@@ -1,0 +1,228 @@
+//! Confinement: which paths a child may write and read. This module decides, and the supervisor enforces.
+
+mod denial;
+#[cfg(target_os = "linux")]
+mod landlock;
+#[cfg(target_os = "linux")]
+mod mounts;
+mod seatbelt;
+mod tools;
+
+use std::ffi::OsStr;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::time::Duration;
+
+use ddc_core::evidence::Exit;
+use ddc_core::settings::Container;
+use ddc_core::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::{Environment, Job};
+
+/// Set for every child of a run, to the home whose goals it may not command.
+const INSIDE: &str = "DDC_INSIDE";
+const DEVICES: [&str; 8] =
+    ["/dev/null", "/dev/zero", "/dev/full", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"];
+const NO_SANDBOX: &str = "pass --no-sandbox to go without confinement";
+
+/// What a sandbox is built around.
+pub struct Grounds<'a> {
+    pub root: &'a Path,
+    pub home: &'a Path,
+    pub config_file: &'a Path,
+    /// The files in which agent CLIs keep their logins. Each is hidden from all but its own CLI.
+    pub logins: Vec<PathBuf>,
+    pub settings: &'a Container,
+}
+
+pub struct Sandbox {
+    root: PathBuf,
+    home: PathBuf,
+    /// For a role that may not write the workspace. `None` when confinement is off.
+    policy: Option<Policy>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Worker,
+    /// As a worker, but offline in the strict form.
+    Check,
+    ReadOnly,
+}
+
+/// Of two entries that cover a path, the longer one holds.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Policy {
+    writable: Vec<PathBuf>,
+    read_only: Vec<PathBuf>,
+    hidden: Vec<PathBuf>,
+    strict: bool,
+    offline: bool,
+    /// This host lets a child have mounts of its own.
+    may_mount: bool,
+}
+
+impl Sandbox {
+    pub fn off(root: &Path, home: &Path) -> Self {
+        Self { root: root.to_owned(), home: real(home), policy: None }
+    }
+
+    /// Refuses a host that cannot confine a child.
+    pub async fn prepare(grounds: Grounds<'_>) -> Result<Self> {
+        let user_home = std::env::home_dir().map(|home| real(&home));
+        let extra = grounds
+            .settings
+            .writable
+            .iter()
+            .map(|path| expand(path, user_home.as_deref()))
+            .collect::<Result<Vec<_>>>()?;
+        let temporary = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
+        let usual = DEVICES
+            .map(PathBuf::from)
+            .into_iter()
+            .chain(temporary)
+            .chain(user_home.iter().flat_map(|home| tools::caches(home)));
+        let mut logins = grounds.logins;
+        logins.retain(|login| !extra.iter().any(|opened| real(login).starts_with(opened)));
+        let mut policy = Policy {
+            writable: existing(usual.chain(extra)),
+            read_only: existing([grounds.config_file.to_owned()]),
+            hidden: existing(logins),
+            strict: grounds.settings.sandbox_enabled,
+            ..Policy::default()
+        };
+        let mut sandbox = Self::off(grounds.root, grounds.home);
+        policy.read_only.retain(|file| !file.starts_with(&sandbox.home));
+        if let Some(user_home) =
+            user_home.filter(|home| policy.strict && home != grounds.root && home.parent().is_some())
+        {
+            policy.read_only.extend(existing(tools::toolchains(&user_home)));
+            policy.hidden.push(user_home);
+        }
+        policy.hidden.push(sandbox.home.clone());
+        policy.writable.retain(|path| !path.starts_with(&sandbox.home));
+        if sandbox.root.starts_with(&sandbox.home) {
+            return Err(Error::input("the workspace lies inside ddc's home")
+                .hint("work elsewhere, or name another --home"));
+        }
+        sandbox.policy = Some(policy);
+        sandbox.try_on_this_host().await.map(|()| sandbox)
+    }
+
+    /// Mounts are the only way to protect a path inside a writable folder and leave that folder whole.
+    async fn try_on_this_host(&mut self) -> Result<()> {
+        let Err(why_no_mounts) = self.trial(true).await else { return Ok(()) };
+        let policy = self.policy(Access::Worker, &[]).unwrap_or_default();
+        if let Some(path) = policy.shielded().find(|path| path.starts_with(&self.root)) {
+            let message =
+                format!("this host cannot protect {} inside the workspace: {why_no_mounts}", path.display());
+            return Err(Error::input(message).hint(format!("move it elsewhere, or {NO_SANDBOX}")));
+        }
+        let refuse =
+            |cause| Error::input(format!("this host cannot confine a worker: {cause}")).hint(NO_SANDBOX);
+        self.trial(false).await.map_err(refuse)
+    }
+
+    /// Starts a child that does nothing, under a policy that asks all that any role's will.
+    async fn trial(&mut self, may_mount: bool) -> Result<(), String> {
+        self.policy.iter_mut().for_each(|policy| policy.may_mount = may_mount);
+        let mut policy = self.policy(Access::Check, &[]).unwrap_or_default();
+        policy.read_only.push(self.root.clone());
+        let job = Job::shell(":", Path::new("/"), Environment::default(), Duration::from_secs(30));
+        let finished = job.under(Some(policy)).run().await.map_err(|error| error.message)?;
+        if finished.exit == Exit::SUCCESS { Ok(()) } else { Err(finished.stderr) }
+    }
+
+    /// Whether this process was started by a run whose home is this one.
+    pub fn encloses_us(home: &Path) -> bool {
+        std::env::var_os(INSIDE).is_some_and(|inside| real(home) == inside)
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.policy.is_some()
+    }
+
+    /// For tools that ddc carries out itself on a worker's behalf, inside the workspace.
+    pub fn shields(&self, path: &Path) -> bool {
+        let in_workspace = |shielded: &&PathBuf| shielded.starts_with(&self.root) && **shielded != self.root;
+        let others = self.policy.iter().flat_map(|policy| policy.hidden.iter().chain(&policy.read_only));
+        others.chain([&self.home]).filter(in_workspace).any(|shielded| path.starts_with(shielded))
+    }
+
+    /// `own` are paths that this child alone may write.
+    pub(crate) fn confine<'a>(&self, job: Job<'a>, access: Access, own: &[PathBuf]) -> Job<'a> {
+        job.env(INSIDE, &self.home).under(self.policy(access, own))
+    }
+
+    fn policy(&self, access: Access, own: &[PathBuf]) -> Option<Policy> {
+        let (mut policy, own) = (self.policy.clone()?, existing(own.iter().cloned()));
+        policy.hidden.retain(|path| !own.contains(path));
+        policy.writable.extend(own);
+        policy.offline = policy.strict && access == Access::Check;
+        if access == Access::ReadOnly { &mut policy.read_only } else { &mut policy.writable }
+            .push(self.root.clone());
+        Some(policy)
+    }
+}
+
+impl Policy {
+    /// The protected paths that lie inside a writable folder.
+    fn shielded(&self) -> impl Iterator<Item = &PathBuf> {
+        let is_exposed =
+            |path: &&PathBuf| self.writable.iter().any(|folder| path.starts_with(folder) && *path != folder);
+        self.hidden.iter().chain(&self.read_only).filter(is_exposed)
+    }
+
+    fn may_write(&self, path: &Path) -> bool {
+        let longest = |entries: &[PathBuf]| {
+            entries.iter().filter(|entry| path.starts_with(entry)).map(|entry| entry.as_os_str().len()).max()
+        };
+        longest(&self.writable) > longest(&self.read_only).max(longest(&self.hidden))
+    }
+
+    /// Starts the child confined, and leaves the calling supervisor outside, where the child cannot signal it.
+    pub(crate) fn spawn(
+        &self,
+        program: &OsStr,
+        prepare: impl FnOnce(&mut Command) + Send,
+    ) -> io::Result<Child> {
+        // The condition at run time keeps the other arm compiled, and so checked, on Linux too.
+        #[cfg(target_os = "linux")]
+        if cfg!(target_os = "linux") {
+            return landlock::spawn(self, Command::new(program), prepare);
+        }
+        let mut command = seatbelt::command(self, program);
+        prepare(&mut command);
+        command.spawn()
+    }
+}
+
+fn real(path: &Path) -> PathBuf {
+    let resolve = |ancestor: &Path| {
+        Some(ancestor.canonicalize().ok()?.join(path.strip_prefix(ancestor).ok()?).components().collect())
+    };
+    path.ancestors().find_map(resolve).unwrap_or(path.to_owned())
+}
+
+fn existing(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+    let mut paths = Vec::from_iter(
+        paths.into_iter().filter_map(|path| path.canonicalize().ok()).filter(|path| path.to_str().is_some()),
+    );
+    paths.sort();
+    paths.dedup();
+    paths
+}
+
+fn expand(path: &Path, user_home: Option<&Path>) -> Result<PathBuf> {
+    let path =
+        path.strip_prefix("~").ok().zip(user_home).map_or(path.to_owned(), |(rest, home)| home.join(rest));
+    path.canonicalize().ok().filter(|_| path.is_absolute()).ok_or_else(|| {
+        Error::input(format!(
+            "`container.writable` names {}, which is not the full path of anything",
+            path.display()
+        ))
+        .hint("create it first, and write it from / or ~")
+    })
+}

@@ -1,0 +1,99 @@
+//! Mounts of a child's own, which cover or lock the protected paths that lie inside a writable folder.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::AsRawFd;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{Mode, OFlags, StatVfsMountFlags};
+use rustix::mount::{
+    MountFlags, MountPropagationFlags, mount, mount_bind, mount_bind_recursive, mount_change, mount_remount,
+};
+use rustix::process::{getgid, getuid};
+use rustix::thread::UnshareFlags;
+
+use super::Policy;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Treatment {
+    /// A mount point cannot be renamed, so nothing can be put in the place of what lies below it.
+    Pin,
+    Show,
+    Lock,
+    Cover,
+}
+
+/// The process must not have started a thread.
+pub fn enter(policy: &Policy) -> io::Result<()> {
+    let dir = std::env::current_dir()?;
+    unshare(UnshareFlags::NEWNS | if policy.offline { UnshareFlags::NEWNET } else { UnshareFlags::empty() })?;
+    mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
+
+    let plan = plan(policy);
+    // Opened first, because a cover may soon lie over them.
+    let open = |(path, _): &(PathBuf, Treatment)| {
+        Ok(File::from(rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?))
+    };
+    let originals = plan.iter().map(open).collect::<io::Result<Vec<_>>>()?;
+    for ((path, treatment), original) in plan.iter().zip(originals) {
+        let is_dir = original.metadata()?.is_dir();
+        if !path.exists() {
+            fs::create_dir_all(if is_dir { path } else { path.parent().unwrap_or(path) })?;
+            (!is_dir).then(|| File::create(path)).transpose()?;
+        }
+        match treatment {
+            Treatment::Cover if is_dir => {
+                mount("tmpfs", path, "tmpfs", MountFlags::empty(), c"mode=700,size=1m")?
+            }
+            Treatment::Cover => mount_bind("/dev/null", path)?,
+            _ => mount_bind_recursive(format!("/proc/self/fd/{}", original.as_raw_fd()), path)?,
+        }
+    }
+    let is_locked = |(path, treatment): &&(PathBuf, Treatment)| {
+        *treatment == Treatment::Lock || *treatment == Treatment::Cover && path.is_dir()
+    };
+    plan.iter().filter(is_locked).try_for_each(|(path, _)| lock(path))?;
+    // The old working directory is beneath the new mounts.
+    std::env::set_current_dir(dir)
+}
+
+/// Outer paths first.
+fn plan(policy: &Policy) -> Vec<(PathBuf, Treatment)> {
+    let shielded = Vec::from_iter(policy.shielded().filter(|path| path.exists()));
+    let mut plan = Vec::new();
+    for &path in &shielded {
+        plan.push((
+            path.clone(),
+            if policy.hidden.contains(path) { Treatment::Cover } else { Treatment::Lock },
+        ));
+        let can_be_moved = |folder: &&Path| folder.parent().is_some_and(|parent| policy.may_write(parent));
+        plan.extend(
+            path.ancestors().skip(1).filter(can_be_moved).map(|folder| (folder.to_owned(), Treatment::Pin)),
+        );
+    }
+    let is_enclosed = |path: &&PathBuf| shielded.iter().any(|outer| path.starts_with(outer) && outer != path);
+    plan.extend(policy.writable.iter().filter(is_enclosed).map(|path| (path.clone(), Treatment::Show)));
+    plan.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.cmp(&a.1)));
+    plan.dedup_by(|weaker, stronger| weaker.0 == stronger.0);
+    plan
+}
+
+/// An ordinary user gets mounts of their own only inside a user namespace, in which they remain themselves.
+#[expect(deprecated, reason = "what makes it unsafe is unsharing file descriptors, which is not done here")]
+fn unshare(flags: UnshareFlags) -> io::Result<()> {
+    let (user, group) = (getuid().as_raw(), getgid().as_raw());
+    if rustix::thread::unshare(flags).is_ok() {
+        return Ok(());
+    }
+    rustix::thread::unshare(flags | UnshareFlags::NEWUSER)?;
+    fs::write("/proc/self/setgroups", "deny")?;
+    fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
+    fs::write("/proc/self/gid_map", format!("{group} {group} 1"))
+}
+
+/// A remount has to repeat the restrictions that the mount came with.
+fn lock(path: &Path) -> io::Result<()> {
+    let kept = StatVfsMountFlags::NOSUID | StatVfsMountFlags::NODEV | StatVfsMountFlags::NOEXEC;
+    let inherited = MountFlags::from_bits_truncate((rustix::fs::statvfs(path)?.f_flag & kept).bits() as _);
+    Ok(mount_remount(path, MountFlags::BIND | MountFlags::RDONLY | inherited, "")?)
+}
