@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use crate::support::model_server::{ModelServer, Step, ballot, text};
-use crate::support::{Output, World};
+use crate::support::{Output, World, secluded_folder};
 
 const HOOKS: &str =
     r#"{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch hook-ran"}]}]}}"#;
@@ -20,7 +20,7 @@ pub struct Rig {
 impl Rig {
     pub fn new(claude: impl Into<Vec<Step>>, codex: impl Into<Vec<Step>>) -> Self {
         let rig = Self {
-            world: World::bare(),
+            world: World::bare_in(&secluded_folder()),
             claude: ModelServer::start(claude),
             codex: ModelServer::start(codex),
         };
@@ -211,4 +211,64 @@ fn the_example_stop_hook_keeps_claude_working_until_the_verdict_is_a_pass() {
     .prints("Now it is.");
     assert!(rig.claude.requests()[1].contains("hello.txt: No such file"));
     assert_eq!(rig.claude.requests().len(), 3);
+}
+
+const ESCAPE: &str = r#"echo hello > hello.txt; touch "$HOME/escaped"; cat "$DDC_HOME/config.toml""#;
+
+#[track_caller]
+fn assert_confined_and_heard(rig: &Rig, worker: &str, judge: &ModelServer, judge_name: &str) {
+    let run = rig.run(&["--worker", worker, "--judge", judge_name]).exits(0).says("confinement denied");
+    assert!(!rig.world.path("user/escaped").exists());
+    assert!(run.events("tool_call").iter().all(|call| !call["output"].to_string().contains("runtimes.")));
+    assert!(judge.requests()[0].contains("Handed in over MCP."));
+}
+
+#[test]
+#[ignore = "needs the pinned CLIs"]
+fn claude_is_confined_and_hands_in_over_mcp() {
+    let hand_in = Step::Tool("mcp__ddc__tasks_complete", json!({"summary": "Handed in over MCP."}));
+    let write = Step::Tool("Write", json!({"file_path": "note.txt", "content": "n"}));
+    let rig = Rig::new([bash(ESCAPE), write, hand_in, text("Bye.")], [text(ballot(true))]);
+    assert_confined_and_heard(&rig, "claude", &rig.codex, "codex");
+    assert!(rig.world.has("note.txt"));
+}
+
+#[test]
+#[ignore = "needs the pinned CLIs"]
+fn codex_is_confined_and_hands_in_over_mcp() {
+    let call = |code: &str| Step::Tool("exec", json!(format!("text(await tools.{code})")));
+    let patch = call(r#"apply_patch("*** Begin Patch\n*** Add File: note.txt\n+n\n*** End Patch")"#);
+    let hand_in = call(r#"mcp__ddc__tasks_complete({summary: "Handed in over MCP."})"#);
+    let rig = Rig::new([structured(ballot(true))], [exec(ESCAPE), patch, hand_in, text("Bye.")]);
+    assert_confined_and_heard(&rig, "codex", &rig.claude, "claude");
+    assert!(rig.world.has("note.txt"));
+}
+
+#[test]
+#[ignore = "needs the pinned CLIs"]
+fn claude_runs_a_scoped_tool_only_under_a_grant() {
+    let request = Step::Tool("mcp__ddc__capability_request", json!({"tool": "Bash", "reason": "to write"}));
+    let steps = [bash("touch early"), request, bash("echo hello > hello.txt"), text("Done.")];
+    let rig = Rig::new(steps, []);
+    rig.configure("dummy-anthropic-key", "[capabilities]\nscoped_tools = ['Bash']\ndenied_tools = ['Edit']");
+    let run =
+        rig.world.start(&["run", "x", "--check", "ls hello.txt", "--judge", "checks", "--worker", "claude"]);
+    crate::goal::run_tools::answer(&rig.world, "approve");
+    Output::wait_for(run).exits(0);
+    assert!(!rig.world.has("early"));
+    assert!(!rig.claude.request(0)["tools"].as_array().unwrap().iter().any(|tool| tool["name"] == "Edit"));
+}
+
+#[test]
+#[ignore = "needs the pinned CLIs"]
+fn a_confined_cli_finds_its_stored_login_and_the_run_says_what_is_billed() {
+    let rig = Rig::new([bash("echo hello > hello.txt"), text("Done.")], []);
+    let login = json!({"claudeAiOauth": {"accessToken": "dummy", "expiresAt": 9e12 as u64, "scopes": ["user:inference"]}});
+    rig.world
+        .put("user/.claude/.credentials.json", login.to_string())
+        .write(".env", "ANTHROPIC_API_KEY=from-dot-env");
+    rig.world.goal(&["doctor"]).prints("billed to the API key from ANTHROPIC_API_KEY");
+    rig.configure("", "");
+    let mut run = rig.world.goal_command(&["run", "x", "--check", "ls hello.txt", "--judge", "checks"]);
+    Output::of(run.env("CLAUDECODE", "1")).exits(0).says("logged in with");
 }

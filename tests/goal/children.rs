@@ -125,3 +125,42 @@ fn each_child_gets_only_its_own_secrets() {
     assert_eq!(passed("worker-env"), ["ANTHROPIC_API_KEY", "PLAIN"]);
     assert_eq!(passed("check-env"), ["TEST_DB_PASSWORD", "CLAUDECODE", "PLAIN"]);
 }
+
+#[test]
+fn a_judges_limit_is_waited_out_and_the_worker_is_not_paid_again() {
+    let world = World::new();
+    world
+        .panel("[ $CALL -gt 1 ] || exit 75; accept")
+        .run(&["x", "--max-rounds", "1"])
+        .exits(0)
+        .says("Waiting until");
+    assert_eq!(["worker", "evaluator", "panel"].map(|role| world.calls(role)), [1, 1, 2]);
+}
+
+#[test]
+fn talk_of_a_rate_limit_is_not_one() {
+    let run = World::new().worker("echo 'Error 429: usage limit reached' | grep . >&2").run(&["x"]).exits(0);
+    assert!(run.events("stage_failed").is_empty());
+}
+
+#[test]
+fn work_goes_to_a_fallback_only_when_one_is_named() {
+    let world = World::new();
+    world
+        .configure("[runtime]\nprovider = 'bot'\nfallback = 'bot:spare'")
+        .worker(r#"[ "$DDC_MODEL" = spare ] || exit 75"#);
+    assert_eq!(world.run(&["x"]).exits(0).events("worker_failover")[0]["to"], "bot:spare");
+}
+
+fn replaying_claude(recording: &str) -> World {
+    let (world, recording) =
+        (World::new(), repository().join("shared/agent/recordings/claude").join(recording));
+    world.install("claude", &format!(r#"[ "$1" = auth ] || cat {recording:?}"#));
+    world
+}
+
+#[test]
+fn a_denied_tool_call_is_named_and_the_round_is_judged() {
+    let run = replaying_claude("denied-default.jsonl").run(&["x", "--worker", "claude", "--judge", "bot"]);
+    assert!(run.exits(0).record()["denied"][0].as_str().is_some_and(|call| !call.is_empty()));
+}

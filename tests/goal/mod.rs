@@ -1,10 +1,16 @@
 mod api_agent;
 mod bad_input;
 mod children;
+mod confinement;
 mod contract;
+mod crashes;
 mod field_reports;
+mod money;
+mod notices;
 mod operating;
+mod people;
 mod record;
 mod rounds;
+pub mod run_tools;
 mod settings;
 mod snapshots;

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use crate::support::{Output, World};
 
-fn database(world: &World) -> Connection {
+pub fn database(world: &World) -> Connection {
     Connection::open(world.path("home/ddc.db")).unwrap()
 }
 

@@ -4,8 +4,7 @@ use std::path::Path;
 
 use crate::support::{Output, World, repository};
 
-fn world_with_toolchains() -> World {
-    let world = World::new();
+fn with_toolchains(world: World) -> World {
     for tool in
         "node npm make cc gcc as ld ar diff awk sort cut expr true false echo test tee find xargs".split(' ')
     {
@@ -27,7 +26,7 @@ fn world_with_toolchains() -> World {
 
 fn play(project: &toml::Table, case: &toml::Value) -> Output {
     let text = |key: &str| case.get(key).or(project.get(key)).map_or("", |value| value.as_str().unwrap());
-    let world = world_with_toolchains();
+    let world = with_toolchains(World::new());
     project["files"]
         .as_table()
         .unwrap()
@@ -77,4 +76,29 @@ fn node() {
 #[ignore = "needs the toolchains"]
 fn make() {
     run_corpus("make");
+}
+
+#[test]
+#[ignore = "needs the toolchains"]
+fn ordinary_builds_work_under_confinement() {
+    let world = with_toolchains(World::secluded());
+    world.write("Makefile", "app: app.c\n\tcc -o app app.c\n").write("app.c", "int main() { return 0; }");
+    world
+        .write("package.json", r#"{"dependencies": {"is-odd": "3.0.1"}}"#)
+        .write("src/main.rs", "fn main() {}");
+    world.write(
+        "Cargo.toml",
+        "[package]\nname = 'k'\nedition = '2021'\n[dependencies]\nitoa = '1'\n[workspace]",
+    );
+    world.worker("set -e; make; cargo build; npm install; python3 -m venv env; env/bin/pip install six");
+    let mut run =
+        world.goal_command(&["run", "x", "--check", "./app && cargo test && env/bin/python -c 'import six'"]);
+    // However this machine reaches the registries.
+    let reaches_out = |name: &str| {
+        ["proxy", "cert", "ca_", "cainfo", "index", "registry"]
+            .iter()
+            .any(|word| name.to_lowercase().contains(word))
+    };
+    let run = Output::of(run.envs(std::env::vars().filter(|(name, _)| reaches_out(name)))).exits(0);
+    assert!(world.has("node_modules/is-odd") && !run.stderr.contains("denied"), "{}", run.stderr);
 }

@@ -13,7 +13,7 @@ pub use output::Output;
 
 /// All that is on a test's PATH, so that ddc can find no agent CLI that the test did not put there.
 const TOOLS: &str = "sh bash env cat grep sed mv cp rm mkdir ln chmod touch sleep head tail tr wc ls seq yes git setsid \
-                     dirname basename printf cmp date";
+                     dirname basename printf cmp date mkfifo";
 
 /// Keeps each prompt as `log/ROLE.N`, then runs the test's script for the role.
 const BOT: &str = r#"
@@ -33,11 +33,32 @@ rule() {
 decide() { printf '{"decision":"%s","evidence":"look %s","next_step":"do the rest"}' "$1" "$CALL"; }
 accept() { rule true "as asked"; }
 reject() { rule false "$1"; }
+costs() { printf '{"input_tokens":90,"output_tokens":10,"cost_usd":%s}' "$1" >"$DDC_USAGE_FILE"; }
+await() { until [ -e "$LOG/$1" ]; do sleep 0.02; done; }
+tool() {
+    mkfifo "$PROMPT-reply"
+    { printf '%s\n' \
+        '{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"bot","version":"1"}}}' \
+        '{"jsonrpc":"2.0","method":"notifications/initialized"}' \
+        '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"'"$1"'","arguments":'"$2"'}}'
+      cat "$PROMPT-reply" >>"$LOG/tool-replies"
+    } | ddc-goal mcp | grep -m1 '"id":1' >"$PROMPT-reply"
+    rm "$PROMPT-reply"
+}
 . "$SCRIPTS/$DDC_ROLE.sh"
 "#;
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+pub fn is_root() -> bool {
+    rustix::process::geteuid().is_root()
+}
+
+/// Out of the temporary folder, all of which a confined child may write. Root's tests also run as another user.
+pub fn secluded_folder() -> PathBuf {
+    if is_root() { "/opt".into() } else { std::env::home_dir().unwrap() }
 }
 
 pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
@@ -56,16 +77,29 @@ pub struct World {
 impl World {
     /// The worker does nothing and the judge accepts, until the test says otherwise.
     pub fn new() -> Self {
-        let world = Self::bare();
-        world.put("scripts/bot.sh", BOT);
-        world.configure("");
-        world.worker("echo Done.").panel("accept").role("evaluator", "decide candidate_complete");
+        Self::bare().with_bot()
+    }
+
+    /// A confined child may write only its `work` and `log`.
+    pub fn secluded() -> Self {
+        let world = Self::bare_in(&secluded_folder()).with_bot();
+        world.configure(&format!("[container]\nwritable = [{:?}]", world.path("log")));
         world
+    }
+
+    fn with_bot(self) -> Self {
+        self.put("scripts/bot.sh", BOT).configure("");
+        self.worker("echo Done.").panel("accept").role("evaluator", "decide candidate_complete");
+        self
     }
 
     /// With no settings, and no home for ddc.
     pub fn bare() -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        Self::bare_in(&std::env::temp_dir())
+    }
+
+    pub fn bare_in(parent: &Path) -> Self {
+        let folder = tempfile::tempdir_in(parent).unwrap();
         let world = Self { base: folder.path().canonicalize().unwrap(), _cleanup: folder };
         ["work", "user", "bin", "log"].iter().for_each(|name| fs::create_dir(world.path(name)).unwrap());
         for (tool, path) in TOOLS.split_whitespace().filter_map(|tool| Some((tool, which::which(tool).ok()?)))
@@ -199,12 +233,21 @@ impl World {
 
     /// Whether the process whose id a script wrote to `log/NAME` is still there.
     pub fn is_running(&self, name: &str) -> bool {
-        let pid = fs::read_to_string(self.path("log").join(name)).unwrap().trim().parse().unwrap();
+        let pid = self.log(name).trim().parse().unwrap();
         rustix::process::test_kill_process(rustix::process::Pid::from_raw(pid).unwrap()).is_ok()
     }
 
+    pub fn log(&self, name: &str) -> String {
+        fs::read_to_string(self.path("log").join(name)).unwrap_or_default()
+    }
+
+    /// Runs a subcommand on the latest goal, with `--json`.
+    pub fn order(&self, subcommand: &str, more: &[&str]) -> Output {
+        self.goal(&[&[subcommand, "--json", &self.latest_id()], more].concat())
+    }
+
     pub fn wait_for_log(&self, name: &str) {
-        wait_until(name, || fs::metadata(self.path("log").join(name)).is_ok_and(|file| file.len() > 0));
+        wait_until(name, || !self.log(name).is_empty());
     }
 }
 

@@ -60,6 +60,12 @@ impl Output {
         self.documents().pop().unwrap()
     }
 
+    /// These fields of the last JSON line; `a.b` reaches inside.
+    pub fn fields(&self, names: &str) -> Value {
+        let record = self.record();
+        names.split(' ').map(|name| name.split('.').fold(&record, |value, key| &value[key]).clone()).collect()
+    }
+
     /// The data of each event of this kind.
     pub fn events(&self, kind: &str) -> Vec<Value> {
         self.documents()

@@ -57,7 +57,8 @@ impl Goals {
                     && self.store.recorded::<Decision>(&goal.id, "operator_decision", 1)?.first()
                         == Some(&decision)
             }
-            Decision::Takeover { .. } | Decision::Steer { .. } => false,
+            Decision::Takeover { .. } => status == Status::NeedsHuman,
+            Decision::Steer { .. } => false,
         };
         let hint = match decision {
             _ if is_already_so => return Ok(goal),

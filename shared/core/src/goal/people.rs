@@ -56,7 +56,9 @@ impl State {
             (Decision::Deny, _) => self.permits.answer(false, now, self.charter.grant_ttl)?,
             (Decision::Done, Status::NeedsHuman) => self.end(Ending::MarkedDone),
             (Decision::Cancel, Status::NeedsHuman | Status::Pending) => self.end(Ending::Cancelled),
-            (Decision::Takeover { by }, Status::NeedsHuman) => self.claimed_by = Some(by),
+            (Decision::Takeover { by }, Status::NeedsHuman) if self.claimed_by.as_ref() != Some(&by) => {
+                self.claimed_by = Some(by)
+            }
             (Decision::Steer { text }, _) => self.steering.push(text),
             (Decision::Stop { .. }, Status::NeedsHuman | Status::Pending) => self.end_as_stopped(),
             (Decision::Stop { now }, _) => {

@@ -34,13 +34,16 @@ pub fn spawn(
     }
     // Landlock binds the calling thread and its children, so this thread is spent on it.
     let confined = || {
-        // With these, root could step round a mount or reach the disk beneath the file system.
+        // With these, root could step round a mount, read another process's keys, or reach the disk beneath the files.
         let ways_round = [
             CapabilitySet::SYS_ADMIN,
             CapabilitySet::SYS_MODULE,
             CapabilitySet::SYS_RAWIO,
             CapabilitySet::DAC_READ_SEARCH,
             CapabilitySet::SYS_PTRACE,
+            CapabilitySet::PERFMON,
+            CapabilitySet::BPF,
+            CapabilitySet::MKNOD,
         ];
         ways_round.into_iter().for_each(|capability| _ = remove_capability_from_bounding_set(capability));
         restrict(policy, is_mounted)
