@@ -57,6 +57,8 @@ fn a_success_that_the_recorded_commands_contradict_is_a_rejection() {
             json!([failed, call("echo 'All tests pass.'", "All tests pass.", "ok")]),
             "claims",
         ),
+        ("I fixed the 1 failing test. All tests pass.", json!([failed]), "claims"),
+        ("All tests pass, and I did not touch anything else.", json!([failed]), "claims"),
         ("3/3 passed", json!([call("pytest | tail -1", "1 failed, 2 passed in 0.1s", "ok")]), "claims"),
         ("All tests pass.", json!([failed, call("pytest", "3 passed in 0.1s", "ok")]), "panel"),
         ("All tests pass.", json!([failed, edit]), "panel"),

@@ -27,7 +27,8 @@ fn with_toolchains(world: World) -> World {
 fn play(project: &toml::Table, case: &toml::Value) -> Output {
     let text = |key: &str| case.get(key).or(project.get(key)).map_or("", |value| value.as_str().unwrap());
     let world = with_toolchains(World::new());
-    project["files"]
+    case.get("files")
+        .unwrap_or_else(|| &project["files"])
         .as_table()
         .unwrap()
         .iter()
@@ -52,6 +53,12 @@ fn run_corpus(toolchain: &str) {
         eprintln!("{toolchain}: {} {kind} cases", cases.len());
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+#[ignore = "needs the toolchains"]
+fn assorted() {
+    run_corpus("assorted");
 }
 
 #[test]
