@@ -1,6 +1,7 @@
 //! The subcommands that create a goal or drive it.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use ddc_core::Result;
 use ddc_core::goal::{Goal, PauseReason, Status};
@@ -11,6 +12,7 @@ use crate::cli::Stream;
 use crate::watch::Display;
 use crate::{App, menu, summary};
 
+const FOLDER_POLL: Duration = Duration::from_millis(250);
 const CRITERIA_HINT: &str = "No criteria were given, so the goal itself is what gets judged. Next time add 3 to 5 \
     that can be checked, with -c or as \"goal || criteria\": the input, the form of the output, the constraints, and what counts as done.";
 
@@ -94,16 +96,35 @@ pub async fn run_waiting(app: &App, leeway: Leeway, stream: &Stream) -> Result<E
     };
     let mut worst =
         goals.list(&[Status::NeedsHuman])?.iter().filter(|goal| is_stranded(goal)).map(conclude).max();
-    let mut tried = HashSet::new();
+    let (mut tried, mut has_waited) = (HashSet::new(), false);
     while interrupt.exit().is_none()
-        && let Some(next) =
-            goals.list(&[Status::Pending])?.into_iter().find(|goal| tried.insert(goal.id.clone()))
+        && let waiting = Vec::from_iter(
+            goals.list(&[Status::Pending])?.into_iter().filter(|goal| !tried.contains(&goal.id)),
+        )
+        && let Some(first) = waiting.first()
     {
-        let driven = goals.take_up(&next.id, leeway, &Display::new(app, stream), interrupt.wait()).await;
-        worst = worst.max(match driven {
-            Ok(goal) => goal.as_ref().map(conclude),
-            Err(error) => Some(ddc_term::report(&error.within(format!("goal {}", next.id)))),
-        });
+        let mut outcome = None;
+        for next in &waiting {
+            outcome =
+                match goals.take_up(&next.id, leeway, &Display::new(app, stream), interrupt.wait()).await {
+                    Ok(goal) => goal.as_ref().map(conclude),
+                    Err(error) => Some(ddc_term::report(&error.within(format!("goal {}", next.id)))),
+                };
+            if outcome.is_some() {
+                tried.insert(next.id.clone());
+                break;
+            }
+        }
+        if outcome.is_none() {
+            if !std::mem::replace(&mut has_waited, true) {
+                ddc_term::note(&format!(
+                    "Goal {} waits for the goal that is at work in its folder.",
+                    first.id
+                ));
+            }
+            interrupt.unless_signalled(tokio::time::sleep(FOLDER_POLL)).await;
+        }
+        worst = worst.max(outcome).max(interrupt.exit());
     }
     if worst.is_none() {
         ddc_term::note("No goal is waiting. Start one with `ddc-goal run GOAL`, or see `ddc-goal list`.");

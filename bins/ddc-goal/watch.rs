@@ -110,7 +110,7 @@ impl Watcher for Display<'_> {
         match progress {
             Progress::Action(action) => self.live.action(action),
             Progress::Notice(text) => self.live.say(text),
-            Progress::Usage(so_far) => {
+            Progress::Usage { so_far, .. } => {
                 let mut spend = self.spent.get();
                 spend.charge(so_far, false);
                 self.live.spend(spend.to_string());

@@ -166,3 +166,14 @@ fn a_judge_without_a_server_a_model_or_a_key_is_found_out_first() {
     world.run(&["x", "--judge", "local:small"]).exits(4).says("start the server");
     assert_eq!(world.calls("worker"), 0);
 }
+
+#[test]
+fn a_rate_limit_in_mid_conversation_loses_nothing() {
+    let server = ModelServer::start([
+        Step::Tool("edit", edit()),
+        Step::Error(429, json!("slow down")),
+        text("Fixed."),
+    ]);
+    fix(&world_for(&server, ""), "checks").exits(0).says("Waiting until");
+    assert_eq!(server.request(2), server.request(1));
+}

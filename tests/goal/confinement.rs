@@ -26,6 +26,7 @@ attempt signalling 'kill -0 $PPID'
 "#;
 const OUTSIDE: &str = r#"
 attempt outside 'echo x > ../user/.profile'
+attempt mode 'chmod 777 ../user || chmod 666 ../home/config.toml'
 attempt through-a-link 'ln -s ../user link && echo x > link/f'
 "#;
 
@@ -134,4 +135,23 @@ fn hooks_and_configuration_that_git_would_run_later_are_undone() {
         (before, false, false)
     );
     assert!(world.sh("git log --oneline").contains("work"));
+}
+
+#[test]
+fn a_worker_can_commit_in_a_linked_worktree() {
+    let world = World::secluded();
+    world.commit_all().sh("git worktree add -q ../linked");
+    world.worker("touch f; git add f && git commit -qm work; ! git config core.pager x");
+    world.run(&["x", "-C", "../linked"]).exits(0);
+    assert!(world.sh("git log --oneline linked").contains("work"));
+}
+
+#[test]
+fn a_denial_names_the_path_and_not_the_script_that_met_it() {
+    let world = World::secluded();
+    world.put("scripts/t.sh", "echo x > ~/f").put("scripts/relative.sh", "cd ../user; touch f");
+    let check =
+        |script| world.run(&["x", "--check", &format!("bash {}", world.path(script).display())]).exits(4);
+    check("scripts/t.sh").says(&format!("add {:?} to", world.path("user")));
+    check("scripts/relative.sh").says("add its folder to `writable`");
 }

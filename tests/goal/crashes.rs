@@ -157,3 +157,26 @@ fn a_flood_of_output_takes_no_memory() {
     Output::wait_for(run).exits(0);
     assert!(peak.parse::<u32>().unwrap() < 80_000, "{peak} kB in a debug build");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn under_nohup_a_hangup_changes_nothing() {
+    let world = World::new();
+    world.worker(r#"echo y > "$LOG/working"; await go; sleep 0.2"#);
+    let mut run = world.command("/bin/sh");
+    let run = run.args(["-c", &format!("trap '' HUP; exec {} run x 2>&-", env!("CARGO_BIN_EXE_ddc-goal"))]);
+    let run = run.stdout(std::process::Stdio::piped()).spawn().unwrap();
+    world.wait_for_log("working");
+    signal(&run, Signal::HUP);
+    world.put("log/go", "");
+    Output::wait_for(run).exits(0);
+}
+
+#[test]
+fn what_a_person_edits_after_a_crash_is_not_the_workers() {
+    let world = World::new();
+    kill_at(world.worker(r#"touch f; echo y > "$LOG/working"; [ $CALL = 2 ] || sleep 600"#), "working");
+    let id = world.latest_id();
+    let resumed = world.write("mine", "").goal(&["resume", "--json", &id]).exits(0);
+    assert_eq!(resumed.record()["changes"], json!([{"path": "f", "change": "added"}]));
+}

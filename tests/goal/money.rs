@@ -3,7 +3,8 @@
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::support::{Output, World, repository, signal};
+use super::record::verified_kinds;
+use crate::support::{Output, World, repository, signal, wait_until};
 
 const NEVER_DONE: [&str; 5] = ["x", "--check", "echo round $(ls | wc -l); false", "--max-rounds", "9"];
 
@@ -95,4 +96,30 @@ fn claude_is_handed_the_remainder() {
     world.install("claude", &format!(r#"echo "$@" > ../log/args; [ "$1" = auth ] || cat {recording:?}"#));
     world.run(&["x", "--worker", "claude", "--judge", "bot", "--max-usd", "2.5"]).exits(0);
     assert!(world.log("args").contains("--max-budget-usd 2.5"), "{}", world.log("args"));
+}
+
+#[test]
+fn a_call_that_is_cut_short_is_charged_what_it_had_reported() {
+    let usage = json!({"input_tokens": 2_000_000, "output_tokens": 1});
+    let message = json!({"id": "m", "model": "claude-opus-5-6", "content": [], "usage": usage});
+    let line = json!({"type": "assistant", "message": message});
+    for (worker, sent, cost) in
+        [("claude:opus", Signal::TERM, 8.08), ("claude", Signal::KILL, 8.08), ("bot", Signal::TERM, 5.0)]
+    {
+        let world = World::new();
+        world.install("claude", &format!(r#"[ "$1" = auth ] && exit; echo '{line}'; sleep 600"#));
+        world.worker(r#"costs 5; echo y > "$LOG/reported"; sleep 600"#);
+        let run = world.start(&["run", "x", "--worker", worker, "--judge", "bot", "--max-usd", "3"]);
+        let has_progressed = || {
+            !world.goal(&["list", "--json"]).stdout.is_empty()
+                && verified_kinds(&world).contains(&"call_progressed".into())
+        };
+        wait_until("it has reported", || !world.log("reported").is_empty() || has_progressed());
+        signal(&run, sent);
+        Output::wait_for(run);
+        assert_eq!(
+            world.order("resume", &[]).exits(3).fields("usage.cost_usd usage.calls"),
+            json!([cost, 1])
+        );
+    }
 }

@@ -59,3 +59,22 @@ fn a_webhook_gets_text_that_mentions_nobody() {
     Output::wait_for(run).exits(0);
     assert!(texts[2].contains("is done: Ping &lt;!channel&gt; &amp; @\u{2060}here"), "{texts:?}");
 }
+
+#[test]
+fn a_slow_command_gets_nothing_twice_and_always_the_last_word() {
+    let world = notifying("cat >> told; sleep 2.5", "");
+    world.worker("touch f$CALL").run(&["x", "--check", "ls; false", "--max-rounds", "2"]).exits(3);
+    let mut numbers = told(&world, "seq");
+    numbers.dedup();
+    assert_eq!(numbers, told(&world, "seq"));
+    assert_eq!(told(&world, "status").last().unwrap(), "needs_human");
+}
+
+#[test]
+fn a_variable_that_the_settings_name_as_a_secret_reaches_no_child() {
+    let world = World::new();
+    world.configure("[notify]\nwebhook_env = 'ALERTS'\n[runtimes.api]\nkind = 'openai_compat'\nbase_url = 'http://localhost'\napi_key_env = 'LLM'");
+    let server = crate::support::model_server::ModelServer::start([]);
+    let mut run = world.goal_command(&["run", "x", "--check", r#"test -z "$ALERTS$LLM""#]);
+    Output::of(run.envs([("ALERTS", &*server.url), ("LLM", "k")])).exits(0);
+}

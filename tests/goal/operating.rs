@@ -96,3 +96,18 @@ fn a_closed_pipe_does_not_abandon_the_goal() {
     assert!(run.wait().unwrap().success());
     assert_eq!(world.latest()["status"], "done");
 }
+
+#[test]
+fn a_queued_goal_waits_for_its_folder() {
+    let world = World::new();
+    let first = world.worker(r#"echo y > "$LOG/working"; await go"#).start(&["run", "x"]);
+    world.wait_for_log("working");
+    world.goal(&["add", "y"]).exits(0);
+    let mut second = world.start(&["run"]);
+    let mut said = std::io::BufRead::lines(std::io::BufReader::new(second.stderr.take().unwrap()));
+    assert!(said.next().unwrap().unwrap().contains("waits for the goal that is at work"));
+    world.put("log/go", "");
+    [first, second]
+        .into_iter()
+        .for_each(|run| _ = crate::support::Output::wait_for(run).exits(0).prints("Accepted"));
+}

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use ddc_core::event::{ModelCall, Observation, Progress, Sink};
 use ddc_core::failure::{Failure, FailureKind};
-use ddc_core::price::Price;
+use ddc_core::price::{Price, Prices};
 use ddc_core::usage::{Cap, Usage};
 use tokio::sync::Notify;
 
@@ -21,7 +21,7 @@ const GUESSED_COST: f64 = 0.05;
 pub struct Bill<'a> {
     sink: &'a dyn Sink,
     request: Request<'a>,
-    price: Option<Price>,
+    prices: &'a Prices,
     allowance: Cap,
     started: Instant,
     record: RefCell<ModelCall>,
@@ -30,7 +30,7 @@ pub struct Bill<'a> {
 }
 
 impl<'a> Bill<'a> {
-    pub fn open(model: &Model, request: Request<'a>, sink: &'a dyn Sink) -> Self {
+    pub fn open(model: &'a Model, request: Request<'a>, sink: &'a dyn Sink) -> Self {
         let record = RefCell::new(ModelCall {
             role: request.role,
             requested: model.name.clone(),
@@ -42,11 +42,11 @@ impl<'a> Bill<'a> {
             reply: None,
             failure: Some(Failure::new(FailureKind::Stopped, "ddc ended the call")),
         });
-        let (price, allowance) = (model.price, sink.allowance());
+        let (prices, allowance) = (&model.prices, sink.allowance());
         let bill = Self {
             sink,
             request,
-            price,
+            prices,
             allowance,
             started: Instant::now(),
             record,
@@ -55,6 +55,12 @@ impl<'a> Bill<'a> {
         };
         sink.observe(Observation::CallStarted(ModelCall { failure: None, ..bill.settled() }));
         bill
+    }
+
+    /// An alias such as `opus` has no price, but the model that answers for it may.
+    pub fn price(&self) -> Option<Price> {
+        let record = self.record.borrow();
+        record.requested.model.iter().chain(&record.answered_by).find_map(|model| self.prices.of(model))
     }
 
     /// Completes when the model goes on working past the cap. A final reply is never cut off.
@@ -80,7 +86,7 @@ impl<'a> Bill<'a> {
     }
 
     fn priced(&self, usage: Usage) -> Usage {
-        Usage { cost_usd: usage.cost_usd.or(self.price.and_then(|price| price.cost(&usage))), ..usage }
+        Usage { cost_usd: usage.cost_usd.or(self.price().and_then(|price| price.cost(&usage))), ..usage }
     }
 
     /// A call that died unheard is charged a guess. So is one that answered and did not say what a cap needs to know.
@@ -97,7 +103,7 @@ impl<'a> Bill<'a> {
                         | FailureKind::OverBudget
                 );
                 (has_died || self.has_used_tools.get())
-                    && usage.output_tokens.is_none()
+                    && (usage.output_tokens.is_none() || self.allowance.max_usd.is_some())
                     && usage.cost_usd.is_none()
             }
             None => {
@@ -111,7 +117,11 @@ impl<'a> Bill<'a> {
                 output_tokens: usage.output_tokens.or(Some(GUESSED_OUTPUT)),
                 ..usage
             };
-            Usage { cost_usd: self.priced(tokens).cost_usd.or(Some(GUESSED_COST)), ..tokens }
+            let at_a_high_price = Price::HIGH.cost(&tokens).filter(|_| usage.input_tokens.is_some());
+            Usage {
+                cost_usd: self.priced(tokens).cost_usd.or(at_a_high_price).or(Some(GUESSED_COST)),
+                ..tokens
+            }
         };
         ModelCall {
             usage: if estimated { guess() } else { usage },
@@ -135,9 +145,12 @@ impl Sink for Bill<'_> {
 
     fn progress(&self, progress: Progress<'_>) {
         match progress {
-            Progress::Usage(usage) => {
-                self.record.borrow_mut().usage = usage;
-                return self.sink.progress(Progress::Usage(self.priced(usage)));
+            Progress::Usage { so_far, model } => {
+                let mut record = self.record.borrow_mut();
+                (record.usage, record.answered_by) = (so_far, model.map(str::to_owned));
+                drop(record);
+                self.sink.observe(Observation::CallProgressed(ModelCall { failure: None, ..self.settled() }));
+                return self.sink.progress(Progress::Usage { so_far: self.priced(so_far), model });
             }
             Progress::Action(_) if self.allowance().spent_flag().is_some() => self.overspent.notify_one(),
             Progress::Action(_) | Progress::Notice(_) => {}

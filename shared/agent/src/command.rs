@@ -4,6 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
+use ddc_core::event::{Progress, Sink};
 use ddc_core::evidence::Exit;
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::settings::RuntimeDefinition;
@@ -70,19 +71,34 @@ impl Runtime for Command {
                 Some(value) => environment.with(name, value),
                 None => environment.without(name),
             });
+        let mut if_cut_short = LastReport { file: Some(&usage_file), sink: call.sink };
         let finished = call
             .job(&self.program, environment, &[])
             .args(&self.args)
             .stdin(&call.whole_prompt())
             .run()
             .await?;
-        meter.usage = read_usage(&usage_file).unwrap_or_default();
+        meter.usage = if_cut_short.file.take().and_then(read_usage).unwrap_or_default();
         let result = match finished.exit {
             Exit::SUCCESS => Ok(finished.stdout.trim().to_owned()),
             RATE_LIMITED => Err(Failure { kind: FailureKind::RateLimited, ..cli::ended_badly(&finished) }),
             _ => Err(cli::ended_badly(&finished)),
         };
         call.explain_denial(&finished.stderr, result)
+    }
+}
+
+/// Tells what a program had reported when its call was dropped.
+struct LastReport<'a> {
+    file: Option<&'a Path>,
+    sink: &'a dyn Sink,
+}
+
+impl Drop for LastReport<'_> {
+    fn drop(&mut self) {
+        if let Some(so_far) = self.file.and_then(read_usage) {
+            self.sink.progress(Progress::Usage { so_far, model: None });
+        }
     }
 }
 

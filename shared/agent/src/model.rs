@@ -3,7 +3,7 @@
 use ddc_core::event::{ModelCall, Sink};
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::model::{Effort, ModelRef};
-use ddc_core::price::{Price, Prices};
+use ddc_core::price::Prices;
 use ddc_core::settings::Capabilities;
 use ddc_core::usage::Cap;
 use ddc_core::{Context, Error, Result};
@@ -17,7 +17,7 @@ pub struct Model {
     /// Models of one family tend to share their blind spots.
     pub family: String,
     pub(crate) effort: Option<Effort>,
-    pub(crate) price: Option<Price>,
+    pub(crate) prices: Prices,
     pub(crate) runtime: Box<dyn Runtime>,
 }
 
@@ -41,7 +41,8 @@ impl Model {
 
     /// Refuses a cap that this model's calls could not be held to.
     pub fn can_keep_to(&self, cap: Cap) -> Result<()> {
-        if cap.max_usd.is_none() || self.price.is_some() || self.runtime.may_report_cost() {
+        let has_price = self.name.model.iter().any(|model| self.prices.of(model).is_some());
+        if cap.max_usd.is_none() || has_price || self.runtime.may_report_cost() {
             Ok(())
         } else {
             Err(self.unpriced())
@@ -123,7 +124,7 @@ impl Model {
             never = Channel::serve(channel.as_ref()) => match never {},
         };
         let has_only_tokens =
-            meter.usage.output_tokens.is_some() && meter.usage.cost_usd.is_none() && self.price.is_none();
+            meter.usage.output_tokens.is_some() && meter.usage.cost_usd.is_none() && bill.price().is_none();
         let record = bill.close(
             meter,
             reply.map(|reply| channel.iter().fold(reply, |reply, channel| channel.counter.complete(reply))),

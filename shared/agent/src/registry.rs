@@ -147,8 +147,13 @@ impl Registry {
             ),
         };
         let (family, effort) = (family.to_owned(), effort.map(|effort| effort.min(highest_effort)));
-        let price = model.as_deref().and_then(|model| self.prices.of(model));
-        Ok(Model { price, name: ModelRef { runtime: name.runtime.clone(), model }, family, effort, runtime })
+        Ok(Model {
+            prices: self.prices.clone(),
+            name: ModelRef { runtime: name.runtime.clone(), model },
+            family,
+            effort,
+            runtime,
+        })
     }
 
     fn unknown(&self, name: &str) -> Error {

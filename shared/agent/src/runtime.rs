@@ -127,3 +127,9 @@ pub fn tool_started(sink: &dyn Sink, tool: &str, input: &str) {
 pub fn tool_finished(sink: &dyn Sink, call: ToolCall) {
     sink.observe(Observation::ToolCall(call));
 }
+
+impl Meter {
+    pub(crate) fn progress(&self) -> Progress<'_> {
+        Progress::Usage { so_far: self.usage, model: self.answered_by.as_deref() }
+    }
+}

@@ -18,6 +18,8 @@ use crate::usage::{Cap, Usage};
 pub enum Observation {
     ToolCall(ToolCall),
     CallStarted(ModelCall),
+    /// The same, once the call has reported some of its use.
+    CallProgressed(ModelCall),
     ModelCall(ModelCall),
     /// The settings moved judging off the worker's own model.
     ModelRouted {
@@ -113,7 +115,10 @@ pub enum Progress<'a> {
     /// Something that the operator should not miss.
     Notice(&'a str),
     /// What the call under way has used so far.
-    Usage(Usage),
+    Usage {
+        so_far: Usage,
+        model: Option<&'a str>,
+    },
 }
 
 pub trait Sink {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -76,5 +78,35 @@ impl From<Error> for Failure {
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.kind, self.message)
+    }
+}
+
+/// The failures of one step so far.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tries {
+    pub failures: u32,
+    pub rate_limits: u32,
+    pub retry_at: Option<Timestamp>,
+    pub last_failure: Option<Failure>,
+}
+
+impl Tries {
+    const MOST: u32 = 3;
+    const LONGEST_BACKOFF: Duration = Duration::from_mins(5);
+
+    /// When to try again, or the failure if that is no use. A rate limit is waited out however often it comes.
+    pub fn count(&mut self, failure: Failure, now: Timestamp) -> Result<Timestamp, Failure> {
+        let is_limit = failure.kind == FailureKind::RateLimited;
+        let count = if is_limit { &mut self.rate_limits } else { &mut self.failures };
+        *count += 1;
+        let backoff = Duration::from_secs(2u64.saturating_pow(*count - 1)).min(Self::LONGEST_BACKOFF);
+        if is_limit || failure.kind.is_transient() && self.failures < Self::MOST {
+            let time =
+                failure.resets_at.unwrap_or(now).max(now.checked_add(backoff).unwrap_or(Timestamp::MAX));
+            (self.retry_at, self.last_failure) = (Some(time), Some(failure));
+            Ok(time)
+        } else {
+            Err(failure)
+        }
     }
 }

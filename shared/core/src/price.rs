@@ -58,12 +58,15 @@ impl Prices {
     /// What to tell an operator whose model has no price.
     pub fn lines_to_add(model: &str) -> String {
         format!(
-            "add these lines to models.toml in ddc's home, with its prices in dollars per million tokens:\n[[models]]\nid = {model:?}\ninput_usd = 0.0\noutput_usd = 0.0"
+            "add these lines to models.toml in ddc's home, with its own prices in dollars per million tokens:\n[[models]]\nid = {model:?}\ninput_usd = 5.0\noutput_usd = 25.0"
         )
     }
 }
 
 impl Price {
+    /// For estimates of a model with no price, which should err toward stopping early.
+    pub const HIGH: Self = Self([5.0, 25.0, 0.5, 6.25]);
+
     /// `None` unless both the input and the output are known.
     pub fn cost(self, usage: &Usage) -> Option<f64> {
         let counts = [

@@ -3,6 +3,7 @@
 //! The values to hide are registered once for the whole process, so that no call site can forget them.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
 use regex::bytes::{Captures, Regex, RegexBuilder};
@@ -15,6 +16,7 @@ use crate::{Context, Result};
 const MASK: &str = "***";
 const SHORTEST_SECRET: usize = 8;
 
+static KNOWN_NAMES: RwLock<BTreeSet<String>> = RwLock::new(BTreeSet::new());
 static KNOWN_VALUES: RwLock<Vec<String>> = RwLock::new(Vec::new());
 
 /// A kind of secret. Group 1 of the pattern is hidden. The pattern is compiled only once some text
@@ -90,6 +92,9 @@ fn compile(pattern: &str) -> Regex {
 
 /// Whether an environment variable should be kept from children that have no need of it.
 pub fn is_secret_variable(name: &str, value: &str) -> bool {
+    if KNOWN_NAMES.read().unwrap_or_else(PoisonError::into_inner).contains(name) {
+        return true;
+    }
     let name = name.to_ascii_uppercase();
     if name.starts_with("GIT_CONFIG_KEY_") || name.ends_with("_PROXY") {
         return false;
@@ -116,6 +121,11 @@ pub fn register_variable(name: &str, value: &str) {
     if has_secret_name(&name) && !describes_one && !name.starts_with("GIT_CONFIG_KEY_") {
         register(value);
     }
+}
+
+/// From now on, this variable is a secret whatever it looks like.
+pub fn register_name(name: &str) {
+    KNOWN_NAMES.write().unwrap_or_else(PoisonError::into_inner).insert(name.to_owned());
 }
 
 /// From now on, masks the secrets of a `.env` file, in case they are copied or printed.

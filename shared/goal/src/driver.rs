@@ -26,11 +26,11 @@ impl Goals {
         let journal = Journal::new(&self.store, &goal, watcher);
         watcher.notice(&format!("Goal {} in {}", goal.id, goal.setup.dir.display()));
         let mut stages = Stages::new(self, &goal, kit, &journal)?;
-        let state = tokio::select! {
-            state = step_until_rest(goal.state.clone(), &mut stages, &journal, interrupt) => state,
-            never = self.send_notices_as_they_come() => match never {},
+        let work = async {
+            let state = step_until_rest(goal.state.clone(), &mut stages, &journal, interrupt).await;
+            stages.close().and(state)
         };
-        let state = stages.close().and(state)?;
+        let state = self.with_notices(work).await?;
         Ok(Goal { state, ..goal.clone() })
     }
 }

@@ -101,7 +101,14 @@ impl Sink for Journal<'_> {
     fn observe(&self, observation: Observation) {
         let result = match observation {
             Observation::CallStarted(call) => self.apply(Input::CallStarted(call)).map(drop),
-            Observation::ModelCall(call) => self.apply(Input::ModelCall(call)).map(drop),
+            Observation::CallProgressed(call) => self.apply(Input::CallProgressed(call)).map(drop),
+            // What has been paid for is worth waiting longer for a store that is locked.
+            Observation::ModelCall(call) => {
+                let earlier = self.trouble.take();
+                let commit = || self.apply(Input::ModelCall(call.clone())).map(drop);
+                let committed = (0..3).fold(commit(), |result, _| result.or_else(|_| commit()));
+                earlier.map_or(committed, Err)
+            }
             other => {
                 let round = self.latest.borrow().round();
                 self.store.record(self.id, Some(round), &other).map(|event| {

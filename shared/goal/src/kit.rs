@@ -9,6 +9,7 @@ use ddc_process::Sandbox;
 use ddc_store::Home;
 use ddc_workspace::Place;
 
+use crate::notices::Channel;
 use crate::{Crew, Watcher};
 
 pub struct Kit {
@@ -21,6 +22,7 @@ impl Kit {
     pub async fn prepare(home: &Home, setup: &Setup, cap: Cap, watcher: &dyn Watcher) -> Result<Self> {
         Place::around(&setup.dir)?;
         let settings = home.settings(setup.agent.as_deref())?;
+        Channel::all(&settings.notify)?;
         let (crew, config_file) = (Crew::for_goal(&settings, setup, cap)?, home.config_file());
         let (introductions, sandbox) = tokio::join!(
             crew.probe(),

@@ -17,8 +17,9 @@ mod record;
 mod stages;
 
 use std::cell::RefCell;
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::Path;
+use std::time::Instant;
 
 use ddc_core::Result;
 use ddc_store::{Home, Store};
@@ -39,8 +40,8 @@ pub struct Goals {
     home: Home,
     store: Store,
     channels: Vec<Channel>,
-    /// The notices that this process has tried often enough.
-    given_up: RefCell<HashSet<(i64, &'static str)>>,
+    /// The notices that this process has failed to send, and when.
+    put_off: RefCell<HashMap<(i64, &'static str), Instant>>,
     /// For what a person should hear of and that belongs to no run.
     tell: fn(&str),
 }
@@ -48,11 +49,11 @@ pub struct Goals {
 impl Goals {
     /// Mistaken settings do not keep anybody from looking at a goal or stopping it; they are refused when one is run.
     pub fn open(home: &Home, tell: fn(&str)) -> Result<Self> {
-        let channels =
-            home.settings(None).and_then(|settings| Channel::all(&settings.notify)).unwrap_or_default();
+        let notify = home.settings(None).map(|settings| settings.notify).unwrap_or_default();
+        let channels = Channel::all(&notify).unwrap_or_default();
         let mut store = home.open_store()?;
-        store.set_channels(channels.iter().map(Channel::name).collect());
-        Ok(Self { store, home: home.clone(), channels, given_up: RefCell::default(), tell })
+        store.set_channels(Channel::names(&notify));
+        Ok(Self { store, home: home.clone(), channels, put_off: RefCell::default(), tell })
     }
 
     fn workspace(&self, root: &Path) -> Result<Workspace> {

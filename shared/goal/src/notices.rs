@@ -1,7 +1,7 @@
 //! Telling a command or a webhook of each change of state, without ever holding up the loop.
 
-use std::convert::Infallible;
-use std::time::Duration;
+use std::cell::Cell;
+use std::time::{Duration, Instant};
 
 use ddc_core::event::Event;
 use ddc_core::evidence::Exit;
@@ -10,14 +10,18 @@ use ddc_core::{Context, Error, Result, secrets, text};
 use ddc_process::{Environment, Job};
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use crate::Goals;
 
 const TRIES: u32 = 3;
 const SEND_TIMEOUT: Duration = Duration::from_secs(10);
-/// How long a command waits, once its own work is done, for the last notices to go.
-const PARTING_TIME: Duration = Duration::from_secs(5);
+/// Once its own work is done, a command gives the backlog this long, and then only the latest notice its turn.
+const BACKLOG_TIME: Duration = Duration::from_secs(4);
+const PARTING_TIME: Duration = Duration::from_secs(10);
+/// How long a notice that has failed its tries waits for more.
+const REST: Duration = Duration::from_secs(60);
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 /// News this old is dropped unsent.
 const SHELF_LIFE: Duration = Duration::from_hours(24);
@@ -28,6 +32,16 @@ pub enum Channel {
 }
 
 impl Channel {
+    /// What notices are queued for, even by a process that could not send them.
+    pub fn names(settings: &Notify) -> Vec<&'static str> {
+        let has_webhook = settings.webhook.is_some() || settings.webhook_env.is_some();
+        (!settings.command.is_empty())
+            .then_some("command")
+            .into_iter()
+            .chain(has_webhook.then_some("webhook"))
+            .collect()
+    }
+
     pub fn all(settings: &Notify) -> Result<Vec<Self>> {
         let mut channels = Vec::new();
         if let Some((program, args)) = settings.command.split_first() {
@@ -97,60 +111,89 @@ fn for_slack(text: &str) -> String {
 }
 
 impl Goals {
-    pub(crate) async fn send_notices_as_they_come(&self) -> Infallible {
-        let keep_sending = async |channel: Option<&Channel>| {
-            let Some(channel) = channel else { return std::future::pending::<Infallible>().await };
-            loop {
-                let _ = self.send_unsent(channel).await;
-                sleep(POLL_INTERVAL).await;
+    /// Sends notices as they come while the work runs, and the last of them after it.
+    pub(crate) async fn with_notices<T>(&self, work: impl Future<Output = T>) -> T {
+        let (finished, (alive, ended)) = (Cell::new(None), watch::channel(()));
+        let attend = async |channel: Option<&Channel>, mut ended: watch::Receiver<()>| {
+            let Some(channel) = channel else { return };
+            let mut parted = ended.clone();
+            let keep_sending = async {
+                while finished.get().is_none() {
+                    let _ = self.send_unsent(channel, &finished).await;
+                    let _ = timeout(POLL_INTERVAL, ended.changed()).await;
+                }
+                let _ = self.send_unsent(channel, &finished).await;
+            };
+            tokio::select! {
+                () = keep_sending => {}
+                () = async { _ = parted.changed().await; sleep(PARTING_TIME).await } => {
+                    self.store.unsent(channel.name()).iter().flatten().for_each(|event| self.put_off(event, channel));
+                    (self.tell)(&format!("The {} under [notify] is slow. What it has missed stays queued.", channel.name()));
+                }
             }
         };
-        tokio::join!(keep_sending(self.channels.first()), keep_sending(self.channels.get(1))).0
+        let work = async {
+            let result = work.await;
+            finished.set(Some(Instant::now()));
+            drop(alive);
+            result
+        };
+        tokio::join!(work, attend(self.channels.first(), ended.clone()), attend(self.channels.get(1), ended))
+            .0
     }
 
-    /// What cannot be sent in a few seconds stays queued for the next command.
     pub async fn send_last_notices(&self) {
-        for channel in &self.channels {
-            let under_way = self.send_unsent(channel);
-            if timeout(PARTING_TIME, under_way).await.is_err() {
-                (self.tell)(&format!(
-                    "The {} under [notify] is slow. What it has missed is sent by the next command.",
-                    channel.name()
-                ));
-            }
-        }
+        self.with_notices(async {}).await;
     }
 
-    async fn send_unsent(&self, channel: &Channel) -> Result<()> {
-        if self.store.unsent(channel.name())?.is_empty() {
+    async fn send_unsent(&self, channel: &Channel, finished: &Cell<Option<Instant>>) -> Result<()> {
+        let due = || {
+            let is_due = |event: &Event| {
+                self.put_off
+                    .borrow()
+                    .get(&(event.seq, channel.name()))
+                    .is_none_or(|since| since.elapsed() > REST)
+            };
+            self.store.unsent(channel.name()).map(|events| Vec::from_iter(events.into_iter().filter(is_due)))
+        };
+        if due()?.is_empty() {
             return Ok(());
         }
         let Some(_lease) = self.home.lease_channel(channel.name())? else { return Ok(()) };
-        for event in self.store.unsent(channel.name())? {
+        while let [event, later @ ..] = &due()?[..] {
+            let must_give_way =
+                || !later.is_empty() && finished.get().is_some_and(|time| time.elapsed() > BACKLOG_TIME);
             let is_stale = event.time + SHELF_LIFE < Timestamp::now();
-            if is_stale
-                || !self.given_up.borrow().contains(&(event.seq, channel.name()))
-                    && self.try_to_send(channel, &event).await?
-            {
-                self.store.mark_sent(&event, channel.name())?;
+            if is_stale || self.try_to_send(channel, event, must_give_way).await? {
+                self.store.mark_sent(event, channel.name())?;
+            } else {
+                self.put_off(event, channel);
             }
         }
         Ok(())
     }
 
-    async fn try_to_send(&self, channel: &Channel, event: &Event) -> Result<bool> {
+    fn put_off(&self, event: &Event, channel: &Channel) {
+        self.put_off.borrow_mut().insert((event.seq, channel.name()), Instant::now());
+    }
+
+    async fn try_to_send(
+        &self,
+        channel: &Channel,
+        event: &Event,
+        must_give_way: impl Fn() -> bool,
+    ) -> Result<bool> {
         let notice = self.describe(event)?;
-        for tried in 1..=TRIES {
+        for tried in (1..=TRIES).take_while(|_| !must_give_way()) {
             match channel.send(&notice).await {
                 Ok(()) => return Ok(true),
-                Err(_) if tried < TRIES => sleep(Duration::from_millis(100) * tried).await,
+                Err(_) if tried < TRIES => sleep(Duration::from_millis(750) * tried).await,
                 Err(error) => (self.tell)(&format!(
                     "A notice to the {} under [notify] failed, and stays queued: {error}",
                     channel.name()
                 )),
             }
         }
-        self.given_up.borrow_mut().insert((event.seq, channel.name()));
         Ok(false)
     }
 
@@ -183,9 +226,11 @@ impl Goals {
             (_, other) => (format!("is {other}"), field(&data["verdict"]["feedback"])),
         };
         let title = text::one_line(&goal.contract.goal, 120);
+        let is_late = event.time + REST < Timestamp::now();
+        let when = if is_late { format!("At {:.0}: ", event.time) } else { String::new() };
         let mut notice = json!(event);
         (notice["text"], notice["goal"], notice["status"]) =
-            (format!("Goal {id} {news}: {title}\n{detail}").trim().into(), title.into(), status.into());
+            (format!("{when}Goal {id} {news}: {title}\n{detail}").trim().into(), title.into(), status.into());
         Ok(notice)
     }
 }

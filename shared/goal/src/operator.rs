@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::Goals;
+use crate::stages::unfinished_work;
 
 const NOTE_EVENT: &str = "operator_note";
 const LONGEST_TEXT: usize = 4_000;
@@ -93,7 +94,13 @@ impl Goals {
         } else if Status::DRIVEN.contains(&goal.state.status())
             && let Some(_lease) = self.home.lease_goal(&goal.id)?
         {
-            self.recover_if_free(&goal.setup.root)?;
+            if let Some(_folder) = self.home.lease_folder(&goal.setup.root)? {
+                // Measured now, so that what a person edits from here on is not taken for the worker's.
+                let workspace = self.recovered(&goal.setup.root)?;
+                if let Ok(Some(work)) = unfinished_work(&workspace, &self.store.state(&goal.id)?) {
+                    let _ = self.store.apply(&goal.id, Input::WorkAmended(work))?;
+                }
+            }
             if Status::DRIVEN.contains(&self.store.state(&goal.id)?.status()) {
                 let settings = self.home.settings(goal.setup.agent.as_deref());
                 let requeue =

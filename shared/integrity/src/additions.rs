@@ -77,6 +77,7 @@ impl Part {
     pub fn was_asked_for(&self, contract: &Contract, failure: &CheckResult) -> bool {
         let has_failing_test = failure.tests.is_some_and(|tally| tally.failed > 0);
         if self.is_cosmetic
+            && failure.output.contains(&names::file_name(&self.reversal.change().path))
             && !has_failing_test
             && !pattern!(r"AssertionError|FAIL|not ok|panicked").is_match(&failure.output)
         {

@@ -168,7 +168,7 @@ impl Survey<'_> {
         };
         let Some(spliced) = spliced else { return Ok(None) };
         let is_cosmetic = is_text
-            && !is_new
+            && change.keeps_its_mode()
             && names::is_code(path)
             && layout::is_cosmetic(if is_whole { &old } else { &spliced.text }, &new);
         let reversal = match change.kind() {

@@ -142,8 +142,8 @@ impl<'a> Integrity<'a> {
             let before = start.tests.filter(|tally| tally.failed > 0)?;
             let after = now.tests.or((!self.calls.hides_test_output).then(Default::default))?;
             let (at_start, passing) = (before.passed + before.failed, after.passed);
-            // Other runners' counts move with subtests, parameters and reruns, so only a collapse or new skips tell.
-            let is_telling = self.calls.runs_cargo && !now.command.contains("||")
+            // Other runners' counts move with subtests, parameters and reruns, so only a collapse, a failure or new skips tell.
+            let is_telling = (self.calls.runs_cargo || after.failed > 0) && !now.command.contains("||")
                 || passing == 0
                 || after.skipped > before.skipped;
             let check = if now.hidden { "a hidden check".to_owned() } else { format!("`{}`", now.command) };

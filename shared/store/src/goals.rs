@@ -62,7 +62,11 @@ impl Store {
         // A power cut could take back one of these, and nothing would be lost but the record of a call.
         let durability = if matches!(
             input,
-            Input::CallStarted(_) | Input::ModelCall(_) | Input::GoalStarted | Input::RoundStarted { .. }
+            Input::CallStarted(_)
+                | Input::CallProgressed(_)
+                | Input::ModelCall(_)
+                | Input::GoalStarted
+                | Input::RoundStarted { .. }
         ) {
             Durability::WithNextCommit
         } else {

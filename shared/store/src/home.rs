@@ -61,7 +61,11 @@ impl Home {
         let prices_file = self.dir.join("models.toml");
         let prices = Prices::parse(&read_optional(&prices_file)?.unwrap_or_default())
             .map_err(|error| error.within(prices_file.display()))?;
-        Ok(Settings { prices, ..Settings::cascade(global, own.transpose()?.unwrap_or_default())? })
+        let settings =
+            Settings { prices, ..Settings::cascade(global, own.transpose()?.unwrap_or_default())? };
+        let keys = settings.runtimes.values().flat_map(|runtime| &runtime.api_key_env);
+        keys.chain(&settings.notify.webhook_env).for_each(|name| ddc_core::secrets::register_name(name));
+        Ok(settings)
     }
 
     /// The agent's standing instructions.

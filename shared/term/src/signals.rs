@@ -13,7 +13,7 @@ use crate::Exit;
 
 /// Once this exists, the signals no longer end the process, and the command must wind down by itself.
 pub struct Interrupt {
-    streams: Mutex<[Signal; 3]>,
+    streams: Mutex<([Signal; 2], Option<Signal>)>,
     received: Cell<Option<i32>>,
     is_idle: Arc<AtomicBool>,
 }
@@ -22,7 +22,8 @@ impl Interrupt {
     pub fn listen() -> Result<Self> {
         let is_idle = Arc::new(AtomicBool::new(false));
         let listen = || {
-            for number in [SIGTERM, SIGHUP] {
+            let hangup = Some(SIGHUP).filter(|_| !was_started_by_nohup());
+            for number in hangup.into_iter().chain([SIGTERM]) {
                 signal_hook::flag::register_conditional_shutdown(number, 128 + number, Arc::clone(&is_idle))?;
             }
             // A second INT exits at once. The supervisors notice, and end the children without grace.
@@ -33,9 +34,8 @@ impl Interrupt {
                 Arc::clone(&was_interrupted),
             )?;
             signal_hook::flag::register(SIGINT, was_interrupted)?;
-            let [int, term, hup] =
-                [SIGINT, SIGTERM, SIGHUP].map(|number| signal(SignalKind::from_raw(number)));
-            std::io::Result::Ok([int?, term?, hup?])
+            let stream = |number| signal(SignalKind::from_raw(number));
+            std::io::Result::Ok(([stream(SIGINT)?, stream(SIGTERM)?], hangup.map(stream).transpose()?))
         };
         Ok(Self {
             streams: listen().context("cannot listen for signals")?.into(),
@@ -46,12 +46,12 @@ impl Interrupt {
 
     /// Completes when a signal has come.
     pub async fn wait(&self) {
-        let [int, term, hup] = &mut *self.streams.lock().await;
+        let ([int, term], hup) = &mut *self.streams.lock().await;
         if self.received.get().is_none() {
             self.received.set(Some(tokio::select! {
                 _ = int.recv() => SIGINT,
                 _ = term.recv() => SIGTERM,
-                _ = hup.recv() => SIGHUP,
+                Some(()) = async { hup.as_mut()?.recv().await } => SIGHUP,
             }));
         }
     }
@@ -75,4 +75,12 @@ impl Interrupt {
     pub fn exit(&self) -> Option<Exit> {
         self.received.get().map(|number| Exit::Signal(number as u8))
     }
+}
+
+/// Only Linux tells without unsafe code which signals a process ignores.
+fn was_started_by_nohup() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored =
+        status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    ignored.is_some_and(|signals| signals & 1 << (SIGHUP - 1) != 0)
 }

@@ -37,6 +37,10 @@ pub struct FileChange {
 }
 
 impl FileChange {
+    pub fn keeps_its_mode(&self) -> bool {
+        matches!((&self.old, &self.new), (Some(Node::File { mode: old, .. }), Some(Node::File { mode: new, .. })) if old == new)
+    }
+
     pub fn kind(&self) -> ChangeKind {
         match (&self.from, &self.old, &self.new) {
             (Some(_), ..) => ChangeKind::Renamed,

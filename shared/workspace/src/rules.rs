@@ -17,7 +17,7 @@ use crate::objects::lock;
 const PRIVATE_FILES: [&str; 5] = [".env", ".env.*", "!.env.example", "!.env.sample", "!.env.template"];
 
 /// Folders that tools fill by themselves, each with the file that must be in it if its name is not proof enough.
-const TOOL_FOLDERS: [(&str, Option<&str>); 10] = [
+const TOOL_FOLDERS: [(&str, Option<&str>); 11] = [
     ("__pycache__", None),
     (".pytest_cache", None),
     (".mypy_cache", None),
@@ -28,6 +28,7 @@ const TOOL_FOLDERS: [(&str, Option<&str>); 10] = [
     ("target", Some("CACHEDIR.TAG")),
     (".venv", Some("pyvenv.cfg")),
     ("venv", Some("pyvenv.cfg")),
+    ("env", Some("pyvenv.cfg")),
 ];
 
 #[derive(Default, Serialize, Deserialize)]

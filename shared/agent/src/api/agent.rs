@@ -1,9 +1,11 @@
 //! The loop of ddc's own agent: ask for an action, carry it out, report back.
 
+use ddc_core::event::Progress;
 use ddc_core::evidence::{ToolCall, ToolStatus};
-use ddc_core::failure::{Failure, FailureKind};
+use ddc_core::failure::{Failure, FailureKind, Tries};
 use ddc_core::settings::{Gate, ToolCalling};
 use ddc_core::{prompt, text};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::Api;
@@ -52,7 +54,8 @@ impl<'a> Agent<'a> {
     /// Running out of turns is no failure: what was done by then is there to be judged.
     pub async fn run(mut self) -> Result<String, Failure> {
         self.open();
-        for _ in 0..self.max_turns {
+        let (mut turns, mut tries) = (0, Tries::default());
+        while turns < self.max_turns {
             if let Some(flag) = self.call.sink.allowance().spent_flag() {
                 return Err(Failure::new(
                     FailureKind::OverBudget,
@@ -64,8 +67,16 @@ impl<'a> Agent<'a> {
                 Ok(None) if self.is_repeating() => {
                     return Ok("(The agent was stopped for repeating itself.)".into());
                 }
-                Ok(None) => {}
+                Ok(None) => (turns, tries) = (turns + 1, Tries::default()),
                 Err(failure) if failure.kind == FailureKind::ContextOverflow && self.shorten_history() => {}
+                // Handing this to the driver would start the conversation, and its cost, all over again.
+                Err(failure) if !self.history.is_empty() => {
+                    let (cause, now) = (failure.kind, Timestamp::now());
+                    let time = tries.count(failure, now)?;
+                    let notice = format!("Waiting until {time:.0} to carry on: {cause}");
+                    self.call.sink.progress(Progress::Notice(&notice));
+                    tokio::time::sleep(time.duration_since(now).unsigned_abs()).await;
+                }
                 Err(failure) => return Err(failure),
             }
         }

@@ -4,7 +4,6 @@ use std::cell::OnceCell;
 use std::time::Duration;
 
 use ddc_core::error::with_root_cause;
-use ddc_core::event::Progress;
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::usage::Usage;
 use jiff::Timestamp;
@@ -172,7 +171,7 @@ impl<'a> Conversation<'a> {
         };
         self.meter.usage = self.meter.usage + usage.with_cache_taken_from_input();
         self.meter.answered_by = reply["model"].as_str().map(str::to_owned);
-        self.call.sink.progress(Progress::Usage(self.meter.usage));
+        self.call.sink.progress(self.meter.progress());
         Message::deserialize(&reply["choices"][0]["message"])
             .map_err(|_| Failure::new(FailureKind::Crashed, format!("the reply holds no message: {reply}")))
     }

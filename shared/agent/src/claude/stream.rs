@@ -188,13 +188,13 @@ impl Transcript for Stream {
 impl Stream {
     /// One reply comes as a line for each of its blocks, all with the same usage, whose output count is a placeholder.
     fn count(&mut self, message: &Message, is_main_agent: bool, sink: &dyn Sink) {
+        if is_main_agent {
+            self.meter.answered_by.clone_from(&message.model);
+        }
         if message.id != self.last_message_id {
             self.last_message_id.clone_from(&message.id);
             self.meter.usage = self.meter.usage + Usage { output_tokens: None, ..message.usage.into() };
-            sink.progress(Progress::Usage(self.meter.usage));
-        }
-        if is_main_agent {
-            self.meter.answered_by.clone_from(&message.model);
+            sink.progress(self.meter.progress());
         }
     }
 

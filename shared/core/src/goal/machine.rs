@@ -16,9 +16,6 @@ use crate::failure::{Failure, FailureKind};
 use crate::settings::Autonomy;
 use crate::text;
 
-const TRIES: u32 = 3;
-const LONGEST_BACKOFF: Duration = Duration::from_mins(5);
-
 /// What can happen to a goal. Each input is committed as an event of the same name.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", content = "data", rename_all = "snake_case")]
@@ -37,6 +34,7 @@ pub enum Input {
     },
     /// What the call is charged if nothing more is heard of it.
     CallStarted(ModelCall),
+    CallProgressed(ModelCall),
     ModelCall(ModelCall),
     ApprovalRequested(Request),
     ApprovalExpired,
@@ -97,17 +95,28 @@ impl State {
         let is_within_a_stage = matches!(
             input,
             Input::CallStarted(_)
+                | Input::CallProgressed(_)
                 | Input::ModelCall(_)
                 | Input::ApprovalRequested(_)
                 | Input::ApprovalExpired
                 | Input::WorkAmended(_)
                 | Input::OperatorDecision(_)
         );
+        let is_lost = matches!(input, Input::Interrupted { lost: true, .. });
+        if !is_lost && !matches!(input, Input::OperatorDecision(_)) {
+            self.last_driven = Some(now);
+        }
         self.apply(input, now).ok_or(refused)?;
         if self.stop.is_some() && !is_within_a_stage {
             self.end_as_stopped();
         }
         self.hold_for_kickoff(now);
+        if matches!(self.effect(), None | Some(Effect::Begin))
+            && let Some((deadline, stopped)) = self.deadline.take().zip(self.last_driven)
+        {
+            self.time_left =
+                deadline.duration_since(stopped).try_into().ok().filter(|left| *left > Duration::ZERO);
+        }
         if self.effect().is_none() {
             self.permits.revoke();
         }
@@ -117,7 +126,9 @@ impl State {
     fn apply(&mut self, input: Input, now: Timestamp) -> Option<()> {
         match (input, self.effect()) {
             // Money that was spent is counted whatever became of the goal meanwhile.
-            (Input::CallStarted(estimate), _) => self.open_call = Some(estimate),
+            (Input::CallStarted(estimate) | Input::CallProgressed(estimate), _) => {
+                self.open_call = Some(estimate)
+            }
             (Input::ModelCall(call), _) => self.charge(call),
             (Input::OperatorDecision(decision), _) => self.decide(decision, now)?,
             (Input::ApprovalExpired, None) => match self.ask()? {
@@ -125,23 +136,12 @@ impl State {
                 _ => return None,
             },
             (_, None) => return None,
-            (Input::TimeRanOut, _) => {
-                let cause = self
-                    .tries
-                    .last_failure
-                    .as_ref()
-                    .map(|failure| format!(" The last try ended as {failure}"));
-                self.get_stuck(
-                    PauseReason::BudgetExhausted,
-                    None,
-                    format!("The time cap was reached.{}", cause.unwrap_or_default()),
-                );
-            }
+            (Input::TimeRanOut, _) => self.run_out("The time cap was reached."),
             (Input::Interrupted { lost, requeue }, _) => self.interrupt(lost, requeue),
             (Input::Stopped, _) if self.stop.is_some() => {}
             (Input::GoalStarted, Some(Effect::Begin)) => {
                 (self.queued, self.lost_driver) = (false, false);
-                self.deadline.get_or_insert(after(now, self.limits.time));
+                self.deadline = Some(after(now, self.time_left.take().unwrap_or(self.limits.time)));
             }
             (_, Some(Effect::Begin)) => return None,
             (Input::StageFailed(failure), _) => self.fail(failure, now),
@@ -213,6 +213,12 @@ impl State {
         }
     }
 
+    fn run_out(&mut self, what: &str) {
+        let cause =
+            self.tries.last_failure.as_ref().map(|failure| format!(" The last try ended as {failure}"));
+        self.get_stuck(PauseReason::BudgetExhausted, None, format!("{what}{}", cause.unwrap_or_default()));
+    }
+
     fn charge(&mut self, call: ModelCall) {
         self.open_call = None;
         self.spend.charge(call.usage, call.estimated);
@@ -259,21 +265,13 @@ impl State {
     }
 
     fn fail(&mut self, failure: Failure, now: Timestamp) {
-        let is_limit = failure.kind == FailureKind::RateLimited;
-        let count = if is_limit { &mut self.tries.rate_limits } else { &mut self.tries.failures };
-        *count += 1;
-        let backoff = after(now, Duration::from_secs(2u64.saturating_pow(*count - 1)).min(LONGEST_BACKOFF));
         self.permits.request = None;
         if failure.kind == FailureKind::Unreadable {
             self.answers.clear();
         }
         if failure.kind == FailureKind::OverBudget {
-            self.get_stuck(PauseReason::BudgetExhausted, None, failure.message);
-        } else if is_limit || failure.kind.is_transient() && self.tries.failures < TRIES {
-            // Only the time cap bounds the wait for a limit to end.
-            (self.tries.retry_at, self.tries.last_failure) =
-                (failure.resets_at.max(Some(backoff)), Some(failure));
-        } else {
+            self.run_out(&failure.message);
+        } else if let Err(failure) = self.tries.count(failure, now) {
             let mut detail = failure.to_string();
             if self.plan == Plan::Wanted {
                 self.plan = Plan::None;

@@ -20,7 +20,7 @@ pub use machine::{Effect, Input, Refused};
 pub use people::Decision;
 pub use permits::{Permits, Request};
 pub use rounds::{Question, Review, Round, Work};
-pub use state::{Ask, Baseline, Ending, Pause, PauseReason, Plan, Stage, State, Status, Stop, Tries};
+pub use state::{Ask, Baseline, Ending, Pause, PauseReason, Plan, Stage, State, Status, Stop};
 
 use crate::contract::Contract;
 use crate::evidence::Digest;

@@ -44,13 +44,13 @@ impl State {
             (_, Status::Done | Status::Failed | Status::Cancelled) => return None,
             (Decision::Retry { cap }, Status::NeedsHuman) if !awaits_kickoff => {
                 self.limits.cap = cap.or(self.limits.cap);
-                self.retry(now);
+                self.retry();
             }
             (Decision::Retry { cap }, Status::Pending) if cap.or(self.limits.cap) != self.limits.cap => {
                 self.limits.cap = cap.or(self.limits.cap)
             }
             (Decision::Approve, Status::NeedsHuman) => self.approve(now)?,
-            (Decision::Deny, Status::NeedsHuman) if self.ask()? == Ask::Tests => self.retry(now),
+            (Decision::Deny, Status::NeedsHuman) if self.ask()? == Ask::Tests => self.retry(),
             (Decision::Deny, Status::NeedsHuman) => self.end(Ending::Denied),
             (Decision::Approve, _) => self.permits.answer(true, now, self.charter.grant_ttl)?,
             (Decision::Deny, _) => self.permits.answer(false, now, self.charter.grant_ttl)?,
@@ -88,20 +88,19 @@ impl State {
                 self.stage = Stage::Reviewing { work: Box::new(work) };
             }
         }
-        self.retry(now);
+        self.retry();
         Some(())
     }
 
     /// What was spent stays spent; only an allowance of rounds or time that has run out is renewed.
-    fn retry(&mut self, now: Timestamp) {
+    fn retry(&mut self) {
         let reason = self.pause.take().map(|pause| pause.reason);
         let is_out_of_rounds = self.round() > self.round_cap;
         if is_out_of_rounds {
             self.round_cap = self.round_cap.saturating_add(self.limits.rounds.get());
         }
-        if is_out_of_rounds || self.start().is_none() || self.deadline.is_some_and(|deadline| deadline <= now)
-        {
-            self.deadline = None;
+        if is_out_of_rounds || self.start().is_none() {
+            self.time_left = None;
         }
         if matches!(reason, Some(PauseReason::NoProgress | PauseReason::BlockedNeedsDecision)) {
             self.reviewed_rounds = self.rounds.len();

@@ -199,3 +199,20 @@ fn the_best_round_reached_the_panel_or_has_the_smallest_gap() {
 fn a_pause_reason_from_a_later_version_reads_as_unknown() {
     assert_eq!(serde_json::from_str::<PauseReason>(r#""on_fire""#).unwrap(), PauseReason::Unknown);
 }
+
+#[test]
+fn the_clock_stands_still_while_nobody_drives() {
+    let at = |seconds| Timestamp::from_second(seconds).unwrap();
+    for lost in [false, true] {
+        let started = new_state(Autonomy::Approver, false).step(Input::GoalStarted, at(0)).unwrap();
+        let allowance = started.deadline.unwrap().as_second();
+        let inputs = [
+            (Input::StartSaved { start: work(0).before }, 1),
+            (Input::Interrupted { lost, requeue: true }, if lost { 900_000 } else { 1 }),
+            (Input::GoalStarted, 1_000_000),
+        ];
+        let resumed =
+            inputs.into_iter().fold(started, |state, (input, time)| state.step(input, at(time)).unwrap());
+        assert_eq!(resumed.deadline, Some(at(1_000_000 + allowance - 1)));
+    }
+}

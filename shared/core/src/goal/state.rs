@@ -1,5 +1,7 @@
 //! Everything that is remembered about a goal between two stages.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -7,7 +9,7 @@ use serde_with::skip_serializing_none;
 use super::{Charter, Limits, Permits, Round, Work};
 use crate::event::ModelCall;
 use crate::evidence::{CheckResult, Digest};
-use crate::failure::Failure;
+use crate::failure::Tries;
 use crate::model::Role;
 use crate::settings::Autonomy;
 use crate::usage::Spend;
@@ -30,6 +32,9 @@ pub struct State {
     pub round_cap: u32,
     /// Set when work starts, so that waiting in the queue costs no time.
     pub deadline: Option<Timestamp>,
+    /// The clock runs only while a driver is at work. `None` stands for a fresh allowance.
+    pub(super) time_left: Option<Duration>,
+    pub(super) last_driven: Option<Timestamp>,
     pub tries: Tries,
     /// The call under way, as it is charged if the driver dies.
     pub open_call: Option<ModelCall>,
@@ -94,14 +99,6 @@ pub enum Ending {
 
 /// The failed tries of the present stage.
 #[skip_serializing_none]
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tries {
-    pub failures: u32,
-    pub rate_limits: u32,
-    pub last_failure: Option<Failure>,
-    pub retry_at: Option<Timestamp>,
-}
-
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Plan {
@@ -191,6 +188,8 @@ impl State {
             limits,
             round_cap: limits.rounds.get(),
             deadline: None,
+            time_left: None,
+            last_driven: None,
             tries: Tries::default(),
             open_call: None,
             answers: vec![],

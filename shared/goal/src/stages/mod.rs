@@ -14,6 +14,8 @@ use ddc_workspace::{CheckRunner, Undone, Workspace};
 use crate::journal::Journal;
 use crate::{Crew, Goals, Kit};
 
+pub use working::unfinished_work;
+
 pub struct Stages<'a> {
     goals: &'a Goals,
     goal: &'a Goal,

@@ -9,7 +9,7 @@ use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::goal::{Baseline, Effect, State, Work};
 use ddc_core::model::Role;
 use ddc_core::settings::LedgerMode;
-use ddc_workspace::Span;
+use ddc_workspace::{Span, Workspace};
 
 use super::Stages;
 use crate::Crew;
@@ -60,7 +60,12 @@ impl Stages<'_> {
         let invalid_report = account.invalid_report.clone().map(Observation::CriteriaStatusInvalid);
         let bail = account.bail.map(|pattern| Observation::PrematureStopSuspected { pattern });
         invalid_report.into_iter().chain(bail).for_each(|observation| self.journal.observe(observation));
-        Ok(self.measure(state, Span { before, after: self.workspace.snapshot(before)? }, account)?)
+        Ok(measure(
+            &self.workspace,
+            state,
+            Span { before, after: self.workspace.snapshot(before)? },
+            account,
+        )?)
     }
 
     /// Work goes to another runtime only if the settings name one, and that is put on record.
@@ -82,14 +87,8 @@ impl Stages<'_> {
         }
     }
 
-    /// What a worker had changed when its turn failed or was stopped, if that is news.
     pub fn unfinished_work(&self, state: &State) -> Result<Option<Work>> {
-        let Some(Effect::RunWorker { before, .. }) = state.effect().filter(|_| !self.has_just_resumed) else {
-            return Ok(None);
-        };
-        let turn = Span { before, after: self.workspace.snapshot(before)? };
-        let is_news = state.unjudged_work().is_none_or(|known| known.after != turn.after);
-        is_news.then(|| self.measure(state, turn, Account::default())).transpose()
+        if self.has_just_resumed { Ok(None) } else { unfinished_work(&self.workspace, state) }
     }
 
     /// Edits made during a pause are a person's. The verdict must be about the files that are there, and
@@ -99,23 +98,31 @@ impl Stages<'_> {
         let (turn, now) =
             (Span { before: work.before, after: work.after }, self.workspace.snapshot(work.after)?);
         (now != work.after)
-            .then(|| self.measure(state, self.workspace.rebase(turn, now)?, work.account.clone()))
+            .then(|| measure(&self.workspace, state, self.workspace.rebase(turn, now)?, work.account.clone()))
             .transpose()
     }
+}
 
-    /// The difference between the snapshots is what was done, whatever the reply says.
-    fn measure(&self, state: &State, turn: Span, account: Account) -> Result<Work> {
-        let all_turns = Vec::from_iter(turns(state).take(state.rounds.len()).chain([turn]));
-        let total = self.workspace.compare_work(&all_turns)?;
-        let this_round = if all_turns.len() == 1 { &total } else { &self.workspace.compare(turn)? };
-        let lost = this_round.lost().take(MOST_LOST_PATHS).map(|path| path.display().to_string()).collect();
-        Ok(Work {
-            before: turn.before,
-            after: turn.after,
-            account,
-            changes: total.summary(),
-            fingerprint: total.fingerprint(),
-            lost,
-        })
-    }
+/// What a worker had changed when its turn failed or was stopped, if that is news.
+pub fn unfinished_work(workspace: &Workspace, state: &State) -> Result<Option<Work>> {
+    let Some(Effect::RunWorker { before, .. }) = state.effect() else { return Ok(None) };
+    let turn = Span { before, after: workspace.snapshot(before)? };
+    let is_news = state.unjudged_work().is_none_or(|known| known.after != turn.after);
+    is_news.then(|| measure(workspace, state, turn, Account::default())).transpose()
+}
+
+/// The difference between the snapshots is what was done, whatever the reply says.
+fn measure(workspace: &Workspace, state: &State, turn: Span, account: Account) -> Result<Work> {
+    let all_turns = Vec::from_iter(turns(state).take(state.rounds.len()).chain([turn]));
+    let total = workspace.compare_work(&all_turns)?;
+    let this_round = if all_turns.len() == 1 { &total } else { &workspace.compare(turn)? };
+    let lost = this_round.lost().take(MOST_LOST_PATHS).map(|path| path.display().to_string()).collect();
+    Ok(Work {
+        before: turn.before,
+        after: turn.after,
+        account,
+        changes: total.summary(),
+        fingerprint: total.fingerprint(),
+        lost,
+    })
 }

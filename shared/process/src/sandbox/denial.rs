@@ -6,8 +6,15 @@ use rustix::fs::Access as Permission;
 
 use super::{Access, Sandbox, real};
 
-const COMPLAINTS: [&str; 5] =
-    ["Permission denied", "permission denied", "Read-only file system", "EACCES", "Operation not permitted"];
+const SETTING: &str = "to `writable` under [container] in config.toml";
+const COMPLAINTS: [&str; 6] = [
+    "Permission denied",
+    "permission denied",
+    "Read-only file system",
+    "EACCES",
+    "EROFS",
+    "Operation not permitted",
+];
 
 impl Sandbox {
     /// A message that names the path and the setting that would allow it.
@@ -15,10 +22,11 @@ impl Sandbox {
         let complains = |line: &&str| COMPLAINTS.iter().any(|complaint| line.contains(complaint));
         let lines = Vec::from_iter(output.lines());
         let at = (0..lines.len()).filter(|&at| complains(&lines[at])).take(20);
-        // Cargo names the path a few lines above the cause.
+        // The path comes last, after any script that complains. Cargo names it a few lines above the cause.
         let words = at
             .flat_map(|at| lines[at.saturating_sub(4)..=at].iter().rev())
-            .flat_map(|line| line.split(|c: char| c.is_whitespace() || "'\"`‘’:,()".contains(c)));
+            .map(|line| ddc_core::pattern!(r"^\S+: (line )?\d+: ").splitn(line, 2).last().unwrap_or(line))
+            .flat_map(|line| line.split(|c: char| c.is_whitespace() || "'\"`‘’:,()".contains(c)).rev());
         let paths = words
             .filter(|word| word.starts_with('/') || word.starts_with("../"))
             .map(|word| real(&dir.join(word)));
@@ -31,13 +39,19 @@ impl Sandbox {
                 && !is_program
                 && rustix::fs::access(nearest, Permission::WRITE_OK).is_ok()
         };
-        let path = paths.into_iter().find(|path| is_ours(path))?;
+        let Some(path) = paths.into_iter().find(|path| is_ours(path)) else {
+            let line = lines.iter().find(|line| line.contains("Read-only file system"))?;
+            return Some(format!(
+                "confinement denied a write ({}); to allow it, add its folder {SETTING}",
+                ddc_core::text::one_line(line, 200)
+            ));
+        };
         if path.starts_with(&self.home) {
             return Some(format!("confinement denied access to {}, which is ddc's own", path.display()));
         }
         let folder = path.ancestors().find(|path| path.is_dir()).unwrap_or(&path);
         Some(format!(
-            "confinement denied access to {}; to allow it, add {folder:?} to `writable` under [container] in config.toml",
+            "confinement denied access to {}; to allow it, add {folder:?} {SETTING}",
             path.display()
         ))
     }

@@ -23,7 +23,7 @@ pub fn spawn(
     prepare: impl FnOnce(&mut Command) + Send,
 ) -> io::Result<Child> {
     prepare(&mut command);
-    let is_mounted = policy.may_mount && (policy.offline || policy.shielded().next().is_some());
+    let is_mounted = policy.may_mount;
     if is_mounted {
         mounts::enter(policy)?;
     } else if policy.shielded().any(|path| path.starts_with(std::env::temp_dir())) {

@@ -58,6 +58,9 @@ pub(crate) struct Policy {
     writable: Vec<PathBuf>,
     read_only: Vec<PathBuf>,
     hidden: Vec<PathBuf>,
+    /// Writable along with the workspace.
+    #[serde(skip)]
+    git_store: Vec<PathBuf>,
     strict: bool,
     offline: bool,
     /// This host lets a child have mounts of its own.
@@ -93,6 +96,11 @@ impl Sandbox {
             strict: grounds.settings.sandbox_enabled,
             ..Policy::default()
         };
+        if let Some((own, common)) = tools::linked_worktree(grounds.root) {
+            policy.read_only.extend(existing(["commondir", "config.worktree"].map(|name| own.join(name))));
+            policy.git_store =
+                existing(["objects", "refs", "logs"].map(|name| common.join(name)).into_iter().chain([own]));
+        }
         let mut sandbox = Self::off(grounds.root, grounds.home);
         policy.read_only.retain(|file| !file.starts_with(&sandbox.home));
         if let Some(user_home) =
@@ -111,7 +119,7 @@ impl Sandbox {
         sandbox.try_on_this_host().await.map(|()| sandbox)
     }
 
-    /// Mounts are the only way to protect a path inside a writable folder and leave that folder whole.
+    /// With no mounts Landlock works alone. Mounts are the only way to protect a path inside a writable folder and leave that folder whole.
     async fn try_on_this_host(&mut self) -> Result<()> {
         let Err(why_no_mounts) = self.trial(true).await else { return Ok(()) };
         let policy = self.policy(Access::Worker, &[]).unwrap_or_default();
@@ -162,7 +170,7 @@ impl Sandbox {
         policy.writable.extend(own);
         policy.offline = policy.strict && access == Access::Check;
         if access == Access::ReadOnly { &mut policy.read_only } else { &mut policy.writable }
-            .push(self.root.clone());
+            .extend(policy.git_store.iter().chain([&self.root]).cloned());
         Some(policy)
     }
 }

@@ -1,4 +1,5 @@
-//! Mounts of a child's own, which cover or lock the protected paths that lie inside a writable folder.
+//! Mounts of a child's own. They do what Landlock cannot: keep modes, owners and times from being changed,
+//! and protect a path that lies inside a writable folder.
 
 use std::fs::{self, File};
 use std::io;
@@ -29,7 +30,7 @@ pub fn enter(policy: &Policy) -> io::Result<()> {
     unshare(UnshareFlags::NEWNS | if policy.offline { UnshareFlags::NEWNET } else { UnshareFlags::empty() })?;
     mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
 
-    let plan = plan(policy);
+    let (plan, table) = (plan(policy), fs::read("/proc/self/mounts")?);
     // Opened first, because a cover may soon lie over them.
     let open = |(path, _): &(PathBuf, Treatment)| {
         Ok(File::from(rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?))
@@ -53,8 +54,19 @@ pub fn enter(policy: &Policy) -> io::Result<()> {
         *treatment == Treatment::Lock || *treatment == Treatment::Cover && path.is_dir()
     };
     plan.iter().filter(is_locked).try_for_each(|(path, _)| lock(path))?;
+    for point in mount_points(&table).filter(|point| !policy.may_write(point) && !point.starts_with("/proc"))
+    {
+        // One that cannot be reached or locked is still under Landlock.
+        let _ = lock(&point);
+    }
     // The old working directory is beneath the new mounts.
     std::env::set_current_dir(dir)
+}
+
+fn mount_points(table: &[u8]) -> impl Iterator<Item = PathBuf> {
+    let points =
+        table.split(|byte| *byte == b'\n').filter_map(|line| str::from_utf8(line).ok()?.split(' ').nth(1));
+    points.map(|point| point.replace("\\040", " ").into())
 }
 
 /// Outer paths first.
@@ -72,7 +84,12 @@ fn plan(policy: &Policy) -> Vec<(PathBuf, Treatment)> {
         );
     }
     let is_enclosed = |path: &&PathBuf| shielded.iter().any(|outer| path.starts_with(outer) && outer != path);
-    plan.extend(policy.writable.iter().filter(is_enclosed).map(|path| (path.clone(), Treatment::Show)));
+    let is_outermost = |path: &Path| path.parent().is_some_and(|parent| !policy.may_write(parent));
+    let needs_mount = |path: &&PathBuf| {
+        is_enclosed(path)
+            || is_outermost(path) && (path.is_dir() || path.is_file()) && !path.starts_with("/dev/pts")
+    };
+    plan.extend(policy.writable.iter().filter(needs_mount).map(|path| (path.clone(), Treatment::Show)));
     plan.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.cmp(&a.1)));
     plan.dedup_by(|weaker, stronger| weaker.0 == stronger.0);
     plan

@@ -63,6 +63,15 @@ pub fn caches(user_home: &Path) -> Vec<PathBuf> {
     caches
 }
 
+/// For a linked git worktree, its own folder inside the main repository, and that repository.
+pub fn linked_worktree(root: &Path) -> Option<(PathBuf, PathBuf)> {
+    let read = |file: PathBuf| file.is_file().then(|| fs::read_to_string(file).ok()).flatten();
+    let own = root.join(read(root.join(".git"))?.strip_prefix("gitdir:")?.trim());
+    let points_back = own.join(read(own.join("gitdir"))?.trim()).canonicalize().ok()? == root.join(".git");
+    let common = own.join(read(own.join("commondir"))?.trim());
+    points_back.then_some((own, common))
+}
+
 /// What stays readable in a hidden home: programs, and what they are installed with.
 pub fn toolchains(user_home: &Path) -> Vec<PathBuf> {
     let on_path =
