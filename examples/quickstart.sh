@@ -27,9 +27,9 @@ export DDC_HOME=$demo/home PATH=$examples/../target/release:$PATH:$local_model_b
 
 announce "Granite works on the goal, and SmolLM3 judges it"
 status=0
-ddc-goal run "Fix the bug in temperature.py" -C "$demo/project" \
-    --criterion "to_fahrenheit converts Celsius to Fahrenheit correctly" \
-    --check "python3 test_temperature.py" \
+ddc-goal run "Stop average in scores.py from crashing on an empty list" -C "$demo/project" \
+    --criterion "The average of an empty list is 0" \
+    --check "python3 test_scores.py" \
     --worker local:granite --judge local:smollm3 --max-rounds 5 || status=$?
 
 announce "To look at this goal again, first run:"

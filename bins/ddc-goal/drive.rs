@@ -40,7 +40,7 @@ pub async fn add(app: &App, draft: Draft, stream: &Stream) -> Result<Exit> {
 
 async fn create_and_drive(app: &App, plan: Plan, stream: &Stream) -> Result<(Goals, Goal, Interrupt)> {
     let display = Display::new(app, stream);
-    let kit = Kit::prepare(&app.home, &plan.setup, plan.limits.cap, &display).await?;
+    let kit = Kit::prepare(&app.home, &plan.setup, plan.limits.cap).await?;
     hint_at_criteria(&plan, &display);
     let (goals, interrupt) = (app.goals()?, Interrupt::listen()?);
     let goal = goals.run(plan, kit, &display, interrupt.wait()).await?;

@@ -22,7 +22,7 @@ pub async fn ask(app: &App, goals: &Goals, goal: &Goal, interrupt: &Interrupt) -
     let labels = Vec::from_iter(choices.iter().map(|(label, _)| *label));
     loop {
         let chosen = interrupt
-            .choose("What now?", &labels)
+            .choose("Your decision", &labels)
             .map_or(Choice::Leave, |position| choices[position].1.clone());
         let shown = match chosen {
             Choice::Decide(decision) => {

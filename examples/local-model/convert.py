@@ -68,7 +68,7 @@ def head_size(config: Json) -> int:
 
 def read_tensors(folder: Path) -> Iterator[tuple[str, Weights]]:
     for shard in sorted(folder.glob("*.safetensors")):
-        for name, tensor in safetensors.deserialize(shard.read_bytes()):
+        for name, tensor in safetensors.deserialize(shard.read_bytes()):  # type: ignore[no-untyped-call]
             if tensor["dtype"] != "BF16":
                 sys.exit(f"{name} is {tensor['dtype']}, and only BF16 can be converted")
             packed = np.frombuffer(tensor["data"], np.uint8)

@@ -75,5 +75,5 @@ fn the_example_goal_runs() {
     world.install("python3", "test -f fixed");
     let file = crate::support::repository().join("examples/goal.toml");
     world.worker("touch fixed").run(&["--file", file.to_str().unwrap()]).exits(0);
-    assert!(world.prompt("panel", 1).contains("C1: to_fahrenheit converts"));
+    assert!(world.prompt("panel", 1).contains("C1: The average of an empty list"));
 }

@@ -24,6 +24,7 @@ impl Goals {
         interrupt: impl Future,
     ) -> Result<Goal> {
         let journal = Journal::new(&self.store, &goal, watcher);
+        kit.introductions.iter().for_each(|line| watcher.notice(line));
         watcher.notice(&format!("Goal {} in {}", goal.id, goal.setup.dir.display()));
         let mut stages = Stages::new(self, &goal, kit, &journal)?;
         let work = async {

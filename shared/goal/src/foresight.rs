@@ -71,7 +71,7 @@ impl Goals {
             return Err(Error::input(format!("goal {} is {}", goal.id, goal.state.status()))
                 .hint("a preview is for a goal that is paused"));
         }
-        let kit = Kit::prepare(&self.home, &goal.setup, goal.state.limits.cap, watcher).await?;
+        let kit = Kit::prepare(&self.home, &goal.setup, goal.state.limits.cap).await?;
         let preview = kit
             .foresee(PREVIEW, PREVIEW_TIME, goal, &goal.state, &Journal::new(&self.store, goal, watcher))
             .await;

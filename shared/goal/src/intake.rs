@@ -85,7 +85,7 @@ impl Goals {
     ) -> Result<Goal> {
         goal.setup.no_sandbox |= leeway.no_sandbox;
         let cap = leeway.cap.or(goal.state.limits.cap);
-        let kit = Kit::prepare(&self.home, &goal.setup, cap, watcher).await?;
+        let kit = Kit::prepare(&self.home, &goal.setup, cap).await?;
         if goal.state.status() == Status::NeedsHuman || cap != goal.state.limits.cap {
             let retry = Input::OperatorDecision(Decision::Retry { cap: leeway.cap });
             goal.state = Journal::new(&self.store, &goal, watcher).apply(retry)?;

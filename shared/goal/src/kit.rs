@@ -9,17 +9,19 @@ use ddc_process::Sandbox;
 use ddc_store::Home;
 use ddc_workspace::Place;
 
+use crate::Crew;
 use crate::notices::Channel;
-use crate::{Crew, Watcher};
 
 pub struct Kit {
     pub(crate) settings: Settings,
     pub(crate) crew: Crew,
     pub(crate) sandbox: Sandbox,
+    /// What the operator is told when work starts.
+    pub(crate) introductions: Vec<String>,
 }
 
 impl Kit {
-    pub async fn prepare(home: &Home, setup: &Setup, cap: Cap, watcher: &dyn Watcher) -> Result<Self> {
+    pub async fn prepare(home: &Home, setup: &Setup, cap: Cap) -> Result<Self> {
         Place::around(&setup.dir)?;
         let settings = home.settings(setup.agent.as_deref())?;
         Channel::all(&settings.notify)?;
@@ -28,11 +30,11 @@ impl Kit {
             crew.probe(),
             Registry::sandbox(&settings, &setup.root, home.dir(), &config_file, setup.no_sandbox)
         );
-        let (introductions, sandbox) = (introductions?, sandbox?);
-        introductions.iter().for_each(|line| watcher.notice(line));
+        let (mut introductions, sandbox) = (introductions?, sandbox?);
         if !sandbox.is_on() {
-            watcher.notice("Confinement is off: the worker and the checks can write whatever you can.");
+            introductions
+                .push("Confinement is off: the worker and the checks can write whatever you can.".into());
         }
-        Ok(Self { settings, crew, sandbox })
+        Ok(Self { settings, crew, sandbox, introductions })
     }
 }

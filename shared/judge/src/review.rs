@@ -111,7 +111,9 @@ impl Judge<'_> {
         if dispatch.grounding_precheck_enabled {
             if let Some(contradiction) = claims::contradiction(case, site.as_ref()) {
                 return reject(Stage::Claims, contradiction);
-            } else if claims::lacks_overlap(case, dispatch.grounding_min_overlap_chars) {
+            } else if case.checks.is_empty()
+                && claims::lacks_overlap(case, dispatch.grounding_min_overlap_chars)
+            {
                 case.notes
                     .push("The reply repeats nothing that a tool returned. That alone is no fault.".into());
             }

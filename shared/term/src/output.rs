@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use comfy_table::{ContentArrangement, Table, presets};
-use console::Style;
+use console::{Style, Term};
 use ddc_core::{Error, Result, secrets};
 use serde::Serialize;
 
@@ -40,7 +40,7 @@ impl Page {
     /// A coloured label, then text whose further lines are indented to match.
     pub fn line(&mut self, tone: Tone, label: &str, text: &str) {
         let indent = " ".repeat(console::measure_text_width(label) + 1);
-        let text = printable(text).replace('\n', &format!("\n{indent}"));
+        let text = wrapped(text, &Term::stdout(), indent.len()).replace('\n', &format!("\n{indent}"));
         self.0 += format!("{} {text}", tone.style().apply_to(printable(label))).trim_end();
         self.0.push('\n');
     }
@@ -78,8 +78,16 @@ pub fn printable(text: &str) -> String {
     secrets::mask(&plain).into_owned()
 }
 
+/// On a terminal, lines break between words. A path or a command's word is never split.
+fn wrapped(text: &str, stream: &Term, indent: usize) -> String {
+    let text = printable(text);
+    let Some((_, columns)) = stream.size_checked().filter(|_| stream.is_term()) else { return text };
+    let options = textwrap::Options::new(usize::from(columns).saturating_sub(indent).max(20));
+    textwrap::fill(&text, options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation))
+}
+
 pub fn print(text: &str) {
-    write_stdout(&(printable(text) + "\n"));
+    write_stdout(&(wrapped(text, &Term::stdout(), 0) + "\n"));
 }
 
 pub fn print_json(value: &impl Serialize) {
@@ -120,7 +128,7 @@ pub fn print_patch(patch: &str) {
 
 /// A line on stderr. There is nobody to tell if that fails.
 pub fn note(text: &str) {
-    let _ = io::stderr().write_all((printable(text) + "\n").as_bytes());
+    let _ = io::stderr().write_all((wrapped(text, &Term::stderr(), 0) + "\n").as_bytes());
 }
 
 pub(crate) fn labelled(tone: Tone, label: &str, text: &str) {

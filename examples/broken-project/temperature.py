@@ -1,2 +1,0 @@
-def to_fahrenheit(celsius: float) -> float:
-    return celsius * 9 / 5 - 32
