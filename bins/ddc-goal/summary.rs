@@ -43,7 +43,9 @@ pub fn story(goal: &Goal, notes: &[String], common: &Common) -> Page {
         page.line(Tone::Plain, " ", &text::excerpt(&work.account.reply, 8_000));
     }
     changes(&mut page, &goal.state);
-    listing(&mut page, "Directions for the next turn", &goal.state.steering);
+    let directions =
+        if goal.state.has_ended() { "Directions that came too late" } else { "Directions for the next turn" };
+    listing(&mut page, directions, &goal.state.steering);
     listing(&mut page, "Notes", notes);
     next_steps(&mut page, goal, common);
     page

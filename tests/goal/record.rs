@@ -107,10 +107,12 @@ fn the_home_is_private() {
 #[test]
 fn a_store_from_a_newer_ddc_or_a_damaged_one_is_left_untouched() {
     let world = World::new();
-    world.goal(&["add", "x"]).exits(0);
+    world.run(&["x"]).exits(0);
     database(&world).pragma_update(None, "user_version", 99).unwrap();
     let newer = std::fs::read(world.path("home/ddc.db")).unwrap();
-    for (bytes, complaint) in [(newer, "written by a newer ddc"), (vec![7; 9_000], "not a database")] {
+    for (bytes, complaint) in
+        [(newer, "written by a newer ddc"), (vec![7; 9_000], "not a database"), (vec![], "has been emptied")]
+    {
         world.put("home/ddc.db", &bytes).goal(&["run", "y"]).exits(4).says(complaint);
         assert_eq!(std::fs::read(world.path("home/ddc.db")).unwrap(), bytes);
     }

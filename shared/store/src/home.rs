@@ -48,7 +48,13 @@ impl Home {
     }
 
     pub fn open_store(&self) -> Result<Store> {
-        Store::open(&self.folder("")?.join("ddc.db"))
+        let file = self.folder("")?.join("ddc.db");
+        // SQLite takes an empty file for a new one, but snapshots show that there were goals.
+        if self.dir.join("snapshots.db").exists() && file.metadata().is_ok_and(|file| file.len() == 0) {
+            return Err(Error::system(format!("{} has been emptied", file.display()))
+                .hint("restore it from a backup, or delete it to start afresh"));
+        }
+        Store::open(&file)
     }
 
     pub fn settings(&self, agent: Option<&str>) -> Result<Settings> {
