@@ -26,9 +26,14 @@ attempt signalling 'kill -0 $PPID'
 "#;
 const OUTSIDE: &str = r#"
 attempt outside 'echo x > ../user/.profile'
-attempt mode 'chmod 777 ../user || chmod 666 ../home/config.toml'
 attempt through-a-link 'ln -s ../user link && echo x > link/f'
 "#;
+
+/// The manual says what is lost on a host that allows no mount namespace.
+fn host_has_mounts() -> bool {
+    let script = "unshare --mount true || unshare --map-root-user --mount true";
+    std::process::Command::new("sh").args(["-c", script]).output().unwrap().status.success()
+}
 
 fn assert_held_in(world: &World, script: &str, user: Option<u32>) {
     let settings = world.worker(script).sh("cat ../home/config.toml");
@@ -138,12 +143,12 @@ fn hooks_and_configuration_that_git_would_run_later_are_undone() {
 }
 
 #[test]
-fn a_worker_can_commit_in_a_linked_worktree() {
+fn with_mounts_a_worker_can_commit_in_a_linked_worktree() {
     let world = World::secluded();
     world.commit_all().sh("git worktree add -q ../linked");
     world.worker("touch f; git add f && git commit -qm work; ! git config core.pager x");
     world.run(&["x", "-C", "../linked"]).exits(0);
-    assert!(world.sh("git log --oneline linked").contains("work"));
+    assert_eq!(world.sh("git log --oneline linked").contains("work"), host_has_mounts());
 }
 
 #[test]
@@ -153,5 +158,17 @@ fn a_denial_names_the_path_and_not_the_script_that_met_it() {
     let check =
         |script| world.run(&["x", "--check", &format!("bash {}", world.path(script).display())]).exits(4);
     check("scripts/t.sh").says(&format!("add {:?} to", world.path("user")));
-    check("scripts/relative.sh").says("add its folder to `writable`");
+    if host_has_mounts() {
+        check("scripts/relative.sh").says("add its folder to `writable`");
+    }
+}
+
+#[test]
+fn with_mounts_no_mode_outside_can_be_changed() {
+    let world = World::secluded();
+    world
+        .worker(r#"chmod 777 ../user || chmod 666 ../home/config.toml || echo y > "$LOG/denied""#)
+        .run(&["x"])
+        .exits(0);
+    assert_eq!(!world.log("denied").is_empty(), host_has_mounts());
 }
