@@ -102,8 +102,11 @@ impl State {
                 | Input::WorkAmended(_)
                 | Input::OperatorDecision(_)
         );
-        let is_lost = matches!(input, Input::Interrupted { lost: true, .. });
-        if !is_lost && !matches!(input, Input::OperatorDecision(_)) {
+        let may_come_with_no_driver = matches!(
+            input,
+            Input::Interrupted { lost: true, .. } | Input::WorkAmended(_) | Input::OperatorDecision(_)
+        );
+        if !may_come_with_no_driver {
             self.last_driven = Some(now);
         }
         self.apply(input, now).ok_or(refused)?;

@@ -216,3 +216,20 @@ fn the_clock_stands_still_while_nobody_drives() {
         assert_eq!(resumed.deadline, Some(at(1_000_000 + allowance - 1)));
     }
 }
+
+#[test]
+fn measuring_a_dead_drivers_turn_takes_nothing_off_the_clock() {
+    let at = |seconds| Timestamp::from_second(seconds).unwrap();
+    let started = new_state(Autonomy::Approver, false).step(Input::GoalStarted, at(0)).unwrap();
+    let (allowance, start) = (started.deadline.unwrap().as_second(), work(0).before);
+    let inputs = [
+        (Input::StartSaved { start }, 1),
+        (Input::BaselineTaken(Baseline { start, base: start, checks: vec![] }), 1),
+        (Input::WorkAmended(work(0)), allowance - 1),
+        (Input::Interrupted { lost: true, requeue: true }, allowance - 1),
+        (Input::GoalStarted, 1_000_000),
+    ];
+    let resumed =
+        inputs.into_iter().fold(started, |state, (input, time)| state.step(input, at(time)).unwrap());
+    assert_eq!(resumed.deadline, Some(at(1_000_000 + allowance - 1)));
+}
