@@ -177,7 +177,7 @@ _ddc__goal() {
             return 0
             ;;
         ddc__subcmd__goal__subcmd__add)
-            opts="-f -c -C -h --file --criterion --check --hidden-check --outcome --protect --allow-edit --judge --no-sandbox --worker --effort --agent --max-rounds --timeout --max-usd --max-tokens --plan-first --dir --tag --events --json --home --config --help"
+            opts="-f -c -C -h --file --criterion --check --hidden-check --outcome --protect --allow-edit --judge --no-sandbox --worker --effort --agent --max-rounds --timeout --max-usd --max-tokens --plan-first --team --dir --tag --events --json --home --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -987,7 +987,7 @@ _ddc__goal() {
             return 0
             ;;
         ddc__subcmd__goal__subcmd__run)
-            opts="-f -c -C -h --file --criterion --check --hidden-check --outcome --protect --allow-edit --judge --no-sandbox --worker --effort --agent --max-rounds --timeout --max-usd --max-tokens --plan-first --dir --tag --events --json --home --config --help"
+            opts="-f -c -C -h --file --criterion --check --hidden-check --outcome --protect --allow-edit --judge --no-sandbox --worker --effort --agent --max-rounds --timeout --max-usd --max-tokens --plan-first --team --dir --tag --events --json --home --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

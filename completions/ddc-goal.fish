@@ -72,6 +72,7 @@ complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand run" -l home -d 'Where
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand run" -l config -d 'Read this file in place of config.toml' -r -F
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand run" -l no-sandbox -d 'Run workers, checks and judges without ddc\'s confinement'
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand run" -l plan-first -d 'Have a plan drafted, and wait for your approval before any work'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand run" -l team -d 'Have the team of the settings do the work, whatever the gate would say of its size'
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand run" -l events -d 'Print every event on stdout as a JSON line'
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand run" -l json -d 'Print JSON, one document a line'
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand run" -s h -l help -d 'Print help'
@@ -96,6 +97,7 @@ complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand add" -l home -d 'Where
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand add" -l config -d 'Read this file in place of config.toml' -r -F
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand add" -l no-sandbox -d 'Run workers, checks and judges without ddc\'s confinement'
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand add" -l plan-first -d 'Have a plan drafted, and wait for your approval before any work'
+complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand add" -l team -d 'Have the team of the settings do the work, whatever the gate would say of its size'
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand add" -l events -d 'Print every event on stdout as a JSON line'
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand add" -l json -d 'Print JSON, one document a line'
 complete -c ddc-goal -n "__fish_ddc_goal_using_subcommand add" -s h -l help -d 'Print help'

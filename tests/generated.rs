@@ -7,6 +7,10 @@ mod goal_cli;
 #[path = "../bins/ddc-judge/cli.rs"]
 mod judge_cli;
 
+#[allow(dead_code, reason = "only the definition is needed here")]
+#[path = "../bins/ddc-team/cli.rs"]
+mod team_cli;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
@@ -23,7 +27,7 @@ fn contents(folder: &Path) -> BTreeMap<std::ffi::OsString, Vec<u8>> {
 
 fn compare(folder: &str, generate: impl Fn(clap::Command, &Path)) {
     let (fresh, committed) = (tempfile::tempdir().unwrap(), repository().join(folder));
-    for command in [goal_cli::Cli::command(), judge_cli::Cli::command()] {
+    for command in [goal_cli::Cli::command(), judge_cli::Cli::command(), team_cli::Cli::command()] {
         generate(command, fresh.path());
     }
     if std::env::var_os("DDC_REGENERATE").is_some() {

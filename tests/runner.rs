@@ -5,6 +5,7 @@ mod goal;
 mod judge;
 mod real_clis;
 mod support;
+mod team;
 
 /// A test file that no `mod` line names would be skipped without a word.
 #[test]

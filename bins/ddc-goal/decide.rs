@@ -2,11 +2,10 @@
 
 use ddc_core::Result;
 use ddc_core::goal::Decision;
-use ddc_term::Exit;
+use ddc_term::{Exit, Narrator};
 use serde_json::json;
 
 use crate::cli::Stream;
-use crate::watch::Display;
 use crate::{App, drive};
 
 pub async fn decide(app: &App, id: &str, decision: Decision) -> Result<Exit> {
@@ -40,7 +39,7 @@ pub fn note(app: &App, id: &str, text: String) -> Result<Exit> {
 pub async fn preview(app: &App, id: &str) -> Result<Exit> {
     let goals = app.goals()?;
     let goal = goals.find(id)?;
-    let preview = goals.preview(&goal, &Display::new(app, &Stream::default())).await?;
+    let preview = goals.preview(&goal, &Narrator::new(&app.common, false)).await?;
     if app.common.json {
         ddc_term::print_json(&json!({"id": goal.id, "preview": preview}));
     } else {

@@ -4,12 +4,12 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use ddc_core::Result;
+use ddc_core::event::Watcher;
 use ddc_core::goal::{Goal, PauseReason, Status};
-use ddc_goal::{Crew, Draft, Goals, Kit, Leeway, Plan, Record, Watcher};
-use ddc_term::{Exit, Interrupt};
+use ddc_goal::{Crew, Draft, Goals, Kit, Leeway, Plan, Record};
+use ddc_term::{Exit, Interrupt, Narrator};
 
 use crate::cli::Stream;
-use crate::watch::Display;
 use crate::{App, menu, summary};
 
 const FOLDER_POLL: Duration = Duration::from_millis(250);
@@ -28,18 +28,18 @@ pub async fn add(app: &App, draft: Draft, stream: &Stream) -> Result<Exit> {
         create_and_drive(app, plan, stream).await.map(|(goals, goal, _)| (goals, goal))?
     } else {
         Crew::validate(&plan.settings, &plan.setup, plan.limits.cap)?;
-        let (goals, display) = (app.goals()?, Display::new(app, stream));
+        let (goals, display) = (app.goals()?, Narrator::new(&app.common, stream.events));
         hint_at_criteria(&plan, &display);
         let goal = goals.add(plan, &display)?;
         (goals, goal)
     };
     present(app, &goal, stream);
     goals.send_last_notices().await;
-    Ok(Some(exit_of(&goal)).filter(|exit| *exit == Exit::CouldNotFindOut).unwrap_or(Exit::Yes))
+    Ok(Some(Exit::of_goal(&goal.state)).filter(|exit| *exit == Exit::CouldNotFindOut).unwrap_or(Exit::Yes))
 }
 
 async fn create_and_drive(app: &App, plan: Plan, stream: &Stream) -> Result<(Goals, Goal, Interrupt)> {
-    let display = Display::new(app, stream);
+    let display = Narrator::new(&app.common, stream.events);
     let kit = Kit::prepare(&app.home, &plan.setup, plan.limits.cap).await?;
     hint_at_criteria(&plan, &display);
     let (goals, interrupt) = (app.goals()?, Interrupt::listen()?);
@@ -49,7 +49,7 @@ async fn create_and_drive(app: &App, plan: Plan, stream: &Stream) -> Result<(Goa
 
 pub async fn resume(app: &App, id: &str, leeway: Leeway, stream: &Stream) -> Result<Exit> {
     let (goals, interrupt) = (app.goals()?, Interrupt::listen()?);
-    let goal = goals.resume(id, leeway, &Display::new(app, stream), interrupt.wait()).await?;
+    let goal = goals.resume(id, leeway, &Narrator::new(&app.common, stream.events), interrupt.wait()).await?;
     see_through(app, &goals, goal, leeway, stream, &interrupt).await
 }
 
@@ -75,10 +75,12 @@ async fn see_through(
         goal = match decided {
             Some(goal) if goal.state.status() == Status::Pending => {
                 let leeway = Leeway { no_sandbox: leeway.no_sandbox, ..Leeway::default() };
-                goals.resume(&goal.id, leeway, &Display::new(app, stream), interrupt.wait()).await?
+                goals
+                    .resume(&goal.id, leeway, &Narrator::new(&app.common, stream.events), interrupt.wait())
+                    .await?
             }
             Some(goal) => goal,
-            None => return Ok(interrupt.exit().unwrap_or(exit_of(&goal))),
+            None => return Ok(interrupt.exit().unwrap_or(Exit::of_goal(&goal.state))),
         };
     }
 }
@@ -92,7 +94,7 @@ pub async fn run_waiting(app: &App, leeway: Leeway, stream: &Stream) -> Result<E
         |goal: &Goal| goal.state.pause.as_ref().is_some_and(|pause| pause.reason == PauseReason::Restart);
     let conclude = |goal: &Goal| {
         present(app, goal, stream);
-        interrupt.exit().unwrap_or(exit_of(goal))
+        interrupt.exit().unwrap_or(Exit::of_goal(&goal.state))
     };
     let mut worst =
         goals.list(&[Status::NeedsHuman])?.iter().filter(|goal| is_stranded(goal)).map(conclude).max();
@@ -105,11 +107,13 @@ pub async fn run_waiting(app: &App, leeway: Leeway, stream: &Stream) -> Result<E
     {
         let mut outcome = None;
         for next in &waiting {
-            outcome =
-                match goals.take_up(&next.id, leeway, &Display::new(app, stream), interrupt.wait()).await {
-                    Ok(goal) => goal.as_ref().map(conclude),
-                    Err(error) => Some(ddc_term::report(&error.within(format!("goal {}", next.id)))),
-                };
+            outcome = match goals
+                .take_up(&next.id, leeway, &Narrator::new(&app.common, stream.events), interrupt.wait())
+                .await
+            {
+                Ok(goal) => goal.as_ref().map(conclude),
+                Err(error) => Some(ddc_term::report(&error.within(format!("goal {}", next.id)))),
+            };
             if outcome.is_some() {
                 tried.insert(next.id.clone());
                 break;
@@ -133,7 +137,7 @@ pub async fn run_waiting(app: &App, leeway: Leeway, stream: &Stream) -> Result<E
     Ok(worst.unwrap_or(Exit::Yes))
 }
 
-fn hint_at_criteria(plan: &Plan, display: &Display<'_>) {
+fn hint_at_criteria(plan: &Plan, display: &Narrator<'_>) {
     if plan.contract.criteria.is_empty() {
         display.notice(CRITERIA_HINT);
     }
@@ -146,13 +150,5 @@ pub fn present(app: &App, goal: &Goal, stream: &Stream) {
         ddc_term::note(&summary::outcome(goal, &app.common).into_text());
     } else {
         summary::outcome(goal, &app.common).print();
-    }
-}
-
-fn exit_of(goal: &Goal) -> Exit {
-    match &goal.state.pause {
-        Some(pause) if pause.reason == PauseReason::Infra => Exit::CouldNotFindOut,
-        Some(_) => Exit::Paused,
-        None => Exit::yes_if(goal.state.status() == Status::Done),
     }
 }

@@ -8,14 +8,12 @@ mod init;
 mod inspect;
 mod menu;
 mod summary;
-mod watch;
 
 use std::process::ExitCode;
 
+use ddc_core::Result;
 use ddc_core::goal::Decision;
-use ddc_core::{Error, Result};
 use ddc_goal::{Goals, Leeway, Point};
-use ddc_process::Sandbox;
 use ddc_store::Home;
 use ddc_term::{Common, Exit};
 
@@ -44,10 +42,7 @@ async fn dispatch(app: &App, command: Command) -> Result<Exit> {
     let decide = async |target: Target, decision| decide::decide(app, &target.id, decision).await;
     match command {
         Command::Mcp => ddc_agent::bridge().await.map(|()| Exit::Yes),
-        _ if Sandbox::encloses_us(app.home.dir()) => {
-            Err(Error::input("ddc-goal takes no commands from inside one of its own runs")
-                .hint("give your account in your reply"))
-        }
+        _ if let Err(refusal) = Goals::refuse_insiders(&app.home) => Err(refusal),
         Command::Run { draft, stream } if draft.is_blank() => {
             drive::run_waiting(
                 app,

@@ -7,7 +7,7 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::process::ExitCode;
 
-use ddc_agent::Registry;
+use ddc_agent::{Occasion, Registry};
 use ddc_core::account::Account;
 use ddc_core::contract::{Contract, Outcome};
 use ddc_core::model::JudgeChoice;
@@ -51,7 +51,7 @@ async fn run(args: &Run, common: &Common) -> Result<Exit> {
         sandbox: &sandbox,
         sink: &display,
         home: home.dir(),
-        occasion: None,
+        occasion: Occasion::default(),
     };
     let site = Site { root: &place.root, dir: &place.dir, opening_checks: &[], history: None };
 

@@ -17,8 +17,8 @@ const TOOLS: &str = "sh bash env cat grep sed mv cp rm mkdir ln chmod touch slee
 
 /// Keeps each prompt as `log/ROLE.N`, then runs the test's script for the role.
 const BOT: &str = r#"
-calls=$(ls "$LOG" | grep -c "^$DDC_ROLE\.")
-CALL=$((calls + 1))
+CALL=1
+until (set -C; true >"$LOG/$DDC_ROLE.$CALL") 2>/dev/null; do CALL=$((CALL + 1)); done
 PROMPT=$LOG/$DDC_ROLE.$CALL
 cat >"$PROMPT"
 asked() { grep -q "\"$1\"" "$DDC_OUTPUT_SCHEMA" && printf '"%s":%s,' "$1" "$2"; }
@@ -35,6 +35,12 @@ accept() { rule true "as asked"; }
 reject() { rule false "$1"; }
 costs() { printf '{"input_tokens":90,"output_tokens":10,"cost_usd":%s}' "$1" >"$DDC_USAGE_FILE"; }
 await() { until [ -e "$LOG/$1" ]; do sleep 0.02; done; }
+opine() { printf '{"verdict":"%s","reasons":["%s"]}' "$1" "$2"; }
+my_tasks() { sed -n '/<your_part>/,$s/^# //p' "$PROMPT"; }
+hand_off() {
+    printf '{"packet_id":"%s","objective":"objective of %s","output_format":"files"%s}' "$1" "$1" "${2:+,$2}" |
+        ddc-team handoff >>"$LOG/handoffs"
+}
 tool() {
     mkfifo "$PROMPT-reply"
     { printf '%s\n' \
@@ -114,7 +120,7 @@ impl World {
         let [scripts, log] = ["scripts", "log"].map(|name| self.path(name).display().to_string());
         let provider = if settings.contains("[runtime]") { "" } else { "[runtime]\nprovider = 'bot'" };
         let bot = format!(
-            "kind = 'command'\ncommand = ['sh', '{scripts}/bot.sh']\nenv = {{ SCRIPTS = '{scripts}', LOG = '{log}' }}"
+            "kind = 'command'\nteam = true\ncommand = ['sh', '{scripts}/bot.sh']\nenv = {{ SCRIPTS = '{scripts}', LOG = '{log}' }}"
         );
         self.put("home/config.toml", format!("{settings}\n{provider}\n[runtimes.bot]\n{bot}\n"))
     }

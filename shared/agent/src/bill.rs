@@ -33,6 +33,7 @@ impl<'a> Bill<'a> {
     pub fn open(model: &'a Model, request: Request<'a>, sink: &'a dyn Sink) -> Self {
         let record = RefCell::new(ModelCall {
             role: request.role,
+            member_id: request.occasion.member_id.map(str::to_owned),
             requested: model.name.clone(),
             answered_by: None,
             effort: model.effort,
@@ -159,7 +160,7 @@ impl Sink for Bill<'_> {
     }
 
     fn allowance(&self) -> Cap {
-        self.allowance.less(&self.priced(self.record.borrow().usage))
+        self.sink.allowance().less(&self.priced(self.record.borrow().usage))
     }
 }
 

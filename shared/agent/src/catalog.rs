@@ -48,6 +48,7 @@ pub struct BuiltIn {
     /// `{}` stands for the effort.
     pub effort_args: &'static [&'static str],
     pub highest_effort: Effort,
+    pub largest_window: u64,
     /// When the first variable is set, the CLI reaches its models through a cloud that needs these secrets.
     pub clouds: &'static [(&'static str, &'static str)],
     /// What the CLI sets for its own children, and what would confuse a fresh one started among them.
@@ -76,6 +77,7 @@ pub const BUILT_IN: &[BuiltIn] = &[
         family: ANTHROPIC,
         effort_args: &["--effort", "{}"],
         highest_effort: Effort::Max,
+        largest_window: 1_000_000,
         clouds: &[
             ("CLAUDE_CODE_USE_BEDROCK", "AWS_*"),
             ("CLAUDE_CODE_USE_VERTEX", "GOOGLE_APPLICATION_CREDENTIALS"),
@@ -96,6 +98,7 @@ pub const BUILT_IN: &[BuiltIn] = &[
         family: OPENAI,
         effort_args: &["-c", "model_reasoning_effort=\"{}\""],
         highest_effort: Effort::XHigh,
+        largest_window: 500_000,
         clouds: &[],
         markers: &["CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "CODEX_THREAD_ID"],
         state: State {

@@ -2,17 +2,16 @@
 //! is calling from the socket, and the worker never opens the store.
 
 use std::convert::Infallible;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ddc_core::{Context, Error, Result};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, JsonObject, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
-use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{mpsc, oneshot};
@@ -21,14 +20,11 @@ use tokio::task::JoinSet;
 use crate::counter::{Counter, Desk};
 
 pub const VARIABLE: &str = "DDC_CHANNEL";
-/// A socket's path may be little over a hundred bytes.
-const LONGEST_FOLDER: usize = 70;
 
 pub struct Channel<'a> {
     pub counter: Counter<'a>,
     pub socket: PathBuf,
     listener: UnixListener,
-    _folder: TempDir,
 }
 
 struct Errand {
@@ -43,17 +39,10 @@ struct Server {
 }
 
 impl<'a> Channel<'a> {
-    pub fn open(desk: &'a dyn Desk) -> Result<Self> {
-        let parent = Some(std::env::temp_dir())
-            .filter(|dir| dir.as_os_str().len() <= LONGEST_FOLDER)
-            .unwrap_or("/tmp".into());
-        let folder = tempfile::Builder::new()
-            .prefix("ddc-")
-            .tempdir_in(parent)
-            .context("cannot create a temporary folder")?;
-        let socket = folder.path().join("mcp");
+    pub fn open(desk: &'a dyn Desk, scratch: &Path) -> Result<Self> {
+        let socket = scratch.join("mcp");
         let listener = UnixListener::bind(&socket).context("cannot open the run's channel")?;
-        Ok(Self { counter: Counter::new(desk), socket, listener, _folder: folder })
+        Ok(Self { counter: Counter::new(desk), socket, listener })
     }
 
     /// The program that an agent starts to reach the channel, with the argument `mcp`.
@@ -123,13 +112,25 @@ impl ServerHandler for Server {
 
 /// Joins stdin and stdout to the channel of the run that started this process.
 pub async fn bridge() -> Result<()> {
-    let socket = std::env::var_os(VARIABLE)
-        .ok_or_else(|| Error::input("this is for a worker's use, inside its run"))?;
-    let (mut from_driver, mut to_driver) =
-        UnixStream::connect(socket).await.context("the run has ended")?.into_split();
+    let (mut from_driver, mut to_driver) = connect().await?.into_split();
     tokio::spawn(async move {
         tokio::io::copy(&mut tokio::io::stdin(), &mut to_driver).await?;
         to_driver.shutdown().await
     });
     tokio::io::copy(&mut from_driver, &mut tokio::io::stdout()).await.map(drop).context("the run has ended")
+}
+
+/// Calls one tool of the run that started this process. Either way the inner text is the tool's answer.
+pub async fn call_run_tool(name: &'static str, arguments: JsonObject) -> Result<Result<String, String>> {
+    let client = ().serve(connect().await?).await.context("the run has ended")?;
+    let call = CallToolRequestParams::new(name).with_arguments(arguments);
+    let result = client.call_tool(call).await.context("the run has ended")?;
+    let text = result.content.iter().filter_map(|block| Some(block.as_text()?.text.as_str())).collect();
+    Ok(if result.is_error == Some(true) { Err(text) } else { Ok(text) })
+}
+
+async fn connect() -> Result<UnixStream> {
+    let socket = std::env::var_os(VARIABLE)
+        .ok_or_else(|| Error::input("this is for an agent's use, inside its run"))?;
+    UnixStream::connect(socket).await.context("the run has ended")
 }

@@ -45,6 +45,10 @@ impl Runtime for Command {
         true
     }
 
+    fn always_has_tools(&self) -> bool {
+        true
+    }
+
     async fn probe(&self, _model: Option<&str>) -> Result<String> {
         Ok(format!("runs {}", self.program.display()))
     }
@@ -58,8 +62,15 @@ impl Runtime for Command {
             ("DDC_ROLE", Some(request.role.to_string())),
             ("DDC_MODEL", call.model.map(str::to_owned)),
             ("DDC_EFFORT", call.effort.map(|effort| effort.to_string())),
-            ("DDC_GOAL_ID", request.goal_id.map(str::to_owned)),
-            ("DDC_ROUND", request.round.map(|round| round.to_string())),
+            ("DDC_GOAL_ID", request.occasion.goal_id.map(str::to_owned)),
+            ("DDC_CASE_ID", request.occasion.case_id.map(str::to_owned)),
+            (
+                "DDC_TOOLS",
+                request
+                    .workplace
+                    .map(|workplace| Vec::from_iter(workplace.desk.capabilities().offered()).join(",")),
+            ),
+            ("DDC_ROUND", request.occasion.round.map(|round| round.to_string())),
             ("DDC_OUTPUT_SCHEMA", schema_file.map(|file| file.display().to_string())),
             ("DDC_MAX_USD", allowance.max_usd.map(|dollars| dollars.0.to_string())),
             ("DDC_MAX_TOKENS", allowance.max_tokens.map(|tokens| tokens.to_string())),

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use async_trait::async_trait;
 use ddc_core::settings::{Capabilities, Gate};
+use ddc_core::team::{Packet, Refusal};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -20,6 +21,21 @@ pub trait Desk {
     fn holds_grant(&self, tool: &str) -> bool;
     /// Waits for a person. With `lasts`, a yes is a grant.
     async fn ask_person(&self, tool: &str, detail: &str, lasts: bool) -> bool;
+
+    /// Only a member of a team has one.
+    fn mailbox(&self) -> Option<&dyn Mailbox> {
+        None
+    }
+
+    /// False for a role that could do all its work in a plain reply.
+    fn needs_tools(&self) -> bool {
+        true
+    }
+}
+
+pub trait Mailbox {
+    /// Returns what the member is told of its packet.
+    fn file(&self, packet: Value) -> Result<Value, Refusal>;
 }
 
 // The comments on the variants are the tools' descriptions.
@@ -32,6 +48,11 @@ enum RunTool {
     TasksBlock { reason: String },
     /// Ask a person to grant a tool for this goal, and wait for the answer.
     CapabilityRequest { tool: String, reason: String },
+    /// Pass one packet to the next role. Nothing else that you write reaches it.
+    TeamHandoff {
+        #[schemars(with = "Packet")]
+        packet: Value,
+    },
 }
 
 pub struct Counter<'a> {
@@ -59,8 +80,11 @@ impl<'a> Counter<'a> {
 
     /// Every tool costs tokens in every request, so none is offered that could not be used.
     pub fn tools(&self) -> Vec<schema::Tool> {
-        let has_use =
-            |name: &str| name != "capability_request" || !self.capabilities().scoped_tools.is_empty();
+        let has_use = |name: &str| match name {
+            "capability_request" => !self.capabilities().scoped_tools.is_empty(),
+            Capabilities::HANDOFF => self.desk.mailbox().is_some(),
+            _ => self.desk.mailbox().is_none(),
+        };
         let mut tools = schema::tools::<RunTool>("tool_name");
         tools.retain(|tool| self.capabilities().gate(&tool.name) != Gate::Withheld && has_use(&tool.name));
         let description = "Used by the runtime. Do not call it.".to_owned();
@@ -78,14 +102,25 @@ impl<'a> Counter<'a> {
             return Ok(self.answer_claude(&arguments).await.to_string());
         }
         self.admit(name, &arguments.to_string()).await?;
+        // Models often leave out the wrapper, or the packet.
+        if name == Capabilities::HANDOFF && arguments.get("packet").is_none() {
+            arguments = json!({"packet": arguments});
+        }
         arguments["tool_name"] = name.into();
         let account = match serde_json::from_value(arguments).map_err(|error| error.to_string())? {
             RunTool::CapabilityRequest { tool, reason } => return self.request_grant(&tool, &reason).await,
+            RunTool::TeamHandoff { packet } => return self.hand_off(packet),
             RunTool::TasksComplete { summary } => summary,
             RunTool::TasksBlock { reason } => format!("BLOCKED: {reason}"),
         };
         self.account.replace(Some(account));
         Ok("Recorded. End your turn now.".into())
+    }
+
+    fn hand_off(&self, packet: Value) -> Result<String, String> {
+        let filed =
+            self.desk.mailbox().ok_or_else(Refusal::outside_a_team).and_then(|mailbox| mailbox.file(packet));
+        filed.map(|receipt| receipt.to_string()).map_err(|refusal| refusal.as_answer("ok").to_string())
     }
 
     /// The reply, with whatever was handed in ahead of it.

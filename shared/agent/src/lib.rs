@@ -13,13 +13,14 @@ mod model;
 #[cfg(test)]
 mod recordings;
 mod registry;
+mod roster;
 mod runtime;
 pub mod schema;
 mod state_folder;
 
 pub use api::http_client;
-pub use channel::bridge;
-pub use counter::Desk;
+pub use channel::{bridge, call_run_tool};
+pub use counter::{Desk, Mailbox};
 pub use model::{Answer, Model};
 pub use registry::Registry;
-pub use runtime::{Request, Workplace};
+pub use runtime::{Occasion, Request, Workplace};

@@ -5,12 +5,14 @@ use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::model::{Effort, ModelRef};
 use ddc_core::price::Prices;
 use ddc_core::settings::Capabilities;
+use ddc_core::team::Binding;
 use ddc_core::usage::Cap;
-use ddc_core::{Context, Error, Result};
+use ddc_core::{Error, Result};
+use ddc_process::Scratch;
 
 use crate::bill::Bill;
 use crate::channel::Channel;
-use crate::runtime::{Call, Meter, Request, Runtime};
+use crate::runtime::{Call, Meter, Request, Runtime, Workplace};
 
 pub struct Model {
     pub name: ModelRef,
@@ -28,6 +30,11 @@ pub struct Answer {
 }
 
 impl Model {
+    pub fn binding(&self) -> Binding {
+        let ModelRef { runtime, model } = self.name.clone();
+        Binding { runtime, model, effort: self.effort, family: self.family.clone() }
+    }
+
     /// Finds out whether a call could start, and returns a few words on the runtime.
     pub async fn probe(&self) -> Result<String> {
         self.runtime.accepts(self.name.model.as_deref())?;
@@ -109,9 +116,12 @@ impl Model {
                 format!("The cap of {flag} was reached. Only a higher one lets the goal go on."),
             ));
         }
-        let scratch =
-            tempfile::Builder::new().prefix("ddc-").tempdir().context("cannot create a temporary folder")?;
-        let channel = request.workplace.map(|workplace| Channel::open(workplace.desk)).transpose()?;
+        let scratch = Scratch::create()?;
+        let has_use =
+            |workplace: &Workplace<'_>| self.runtime.always_has_tools() || workplace.desk.needs_tools();
+        let request = Request { workplace: request.workplace.filter(has_use), ..request };
+        let channel =
+            request.workplace.map(|workplace| Channel::open(workplace.desk, scratch.path())).transpose()?;
         let bill = Bill::open(self, request, sink);
         let (model, effort) = (self.name.model.as_deref(), self.effort);
         let call =

@@ -6,6 +6,7 @@ use std::path::Path;
 use ddc_core::model::{Effort, ModelRef};
 use ddc_core::price::Prices;
 use ddc_core::settings::{RuntimeDefinition, RuntimeKind, Settings};
+use ddc_core::team::Binding;
 use ddc_core::{Error, Result, document};
 use ddc_process::{Environment, Grounds, Sandbox};
 
@@ -16,8 +17,16 @@ use crate::{Model, api, claude, codex, command};
 
 /// The built-in runtimes, and those that the settings define.
 pub struct Registry {
-    definitions: BTreeMap<String, RuntimeDefinition>,
-    prices: Prices,
+    pub(crate) definitions: BTreeMap<String, RuntimeDefinition>,
+    pub(crate) prices: Prices,
+}
+
+/// What can be said of a model whether or not its runtime is installed.
+pub(crate) struct Profile<'a> {
+    pub definition: &'a RuntimeDefinition,
+    pub kind: RuntimeKind,
+    pub built_in: Option<&'static BuiltIn>,
+    pub binding: Binding,
 }
 
 impl Registry {
@@ -120,6 +129,32 @@ impl Registry {
     }
 
     pub fn model(&self, name: &ModelRef, effort: Option<Effort>) -> Result<Model> {
+        let Profile { definition, kind, built_in, binding } = self.profile(name, effort)?;
+        let environment = environment(definition, built_in, &binding.family);
+        let runtime: Box<dyn Runtime> = match built_in {
+            Some(built_in) => {
+                let cli = Cli::new(&name.runtime, built_in, definition, environment)?;
+                if kind == RuntimeKind::Claude {
+                    Box::new(claude::Claude(cli))
+                } else {
+                    Box::new(codex::Codex(cli))
+                }
+            }
+            None if kind == RuntimeKind::Command => {
+                Box::new(command::Command::new(&name.runtime, definition, environment)?)
+            }
+            None => Box::new(api::Api::new(&name.runtime, definition, environment)?),
+        };
+        Ok(Model {
+            prices: self.prices.clone(),
+            name: binding.name(),
+            family: binding.family,
+            effort: binding.effort,
+            runtime,
+        })
+    }
+
+    pub(crate) fn profile(&self, name: &ModelRef, effort: Option<Effort>) -> Result<Profile<'_>> {
         let definition = self.definitions.get(&name.runtime).ok_or_else(|| self.unknown(&name.runtime))?;
         let kind = kind_of(&name.runtime, definition)?;
         let built_in = BUILT_IN.iter().find(|built_in| built_in.kind == kind);
@@ -127,33 +162,14 @@ impl Registry {
         let known_family = model.as_deref().and_then(catalog::family_of).or(built_in.map(|cli| &cli.family));
         let family =
             definition.family.as_deref().or(known_family.map(|family| family.name)).unwrap_or(&name.runtime);
-
-        let environment = environment(definition, built_in, family);
-        let (runtime, highest_effort): (Box<dyn Runtime>, _) = match built_in {
-            Some(built_in) => {
-                let cli = Cli::new(&name.runtime, built_in, definition, environment)?;
-                let is_claude = kind == RuntimeKind::Claude;
-                (
-                    if is_claude { Box::new(claude::Claude(cli)) } else { Box::new(codex::Codex(cli)) },
-                    built_in.highest_effort,
-                )
-            }
-            None if kind == RuntimeKind::Command => {
-                (Box::new(command::Command::new(&name.runtime, definition, environment)?), Effort::Max)
-            }
-            None => (
-                Box::new(api::Api::new(&name.runtime, definition, environment)?),
-                catalog::HIGHEST_API_EFFORT,
-            ),
+        let highest_effort = match built_in {
+            Some(built_in) => built_in.highest_effort,
+            None if kind == RuntimeKind::Command => Effort::Max,
+            None => catalog::HIGHEST_API_EFFORT,
         };
-        let (family, effort) = (family.to_owned(), effort.map(|effort| effort.min(highest_effort)));
-        Ok(Model {
-            prices: self.prices.clone(),
-            name: ModelRef { runtime: name.runtime.clone(), model },
-            family,
-            effort,
-            runtime,
-        })
+        let effort = effort.map(|effort| effort.min(highest_effort));
+        let binding = Binding { runtime: name.runtime.clone(), model, effort, family: family.to_owned() };
+        Ok(Profile { definition, kind, built_in, binding })
     }
 
     fn unknown(&self, name: &str) -> Error {

@@ -31,6 +31,11 @@ pub trait Runtime {
         &[]
     }
 
+    /// If not, a role that is allowed no tool is better served by a plain call with no workplace.
+    fn always_has_tools(&self) -> bool {
+        false
+    }
+
     /// Finds out, without paying for it, whether a call could start. Returns a few words on the runtime.
     async fn probe(&self, model: Option<&str>) -> Result<String>;
 
@@ -50,17 +55,41 @@ pub struct Request<'a> {
     /// The JSON Schema of the reply, when a shape is wanted.
     pub schema: Option<&'a Value>,
     pub timeout: Duration,
+    pub occasion: Occasion<'a>,
+}
+
+/// What a call is part of.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Occasion<'a> {
     pub goal_id: Option<&'a str>,
     pub round: Option<u32>,
+    pub member_id: Option<&'a str>,
+    pub case_id: Option<&'a str>,
+}
+
+impl<'a> Occasion<'a> {
+    pub fn of_round(goal_id: &'a str, round: u32) -> Self {
+        Self { goal_id: Some(goal_id), round: Some(round), ..Self::default() }
+    }
 }
 
 #[derive(Clone, Copy)]
 pub struct Workplace<'a> {
-    /// All of this may be changed.
+    /// All of this may be changed, if the desk allows any tool that changes files.
     pub root: &'a Path,
     /// Where commands run.
     pub dir: &'a Path,
     pub desk: &'a dyn Desk,
+}
+
+impl Workplace<'_> {
+    pub fn is_writable(&self) -> bool {
+        self.desk.capabilities().may_change_files()
+    }
+
+    pub fn access(&self) -> Access {
+        if self.is_writable() { Access::Worker } else { Access::ReadOnly }
+    }
 }
 
 /// A request on its way to one model.
@@ -87,7 +116,7 @@ impl Call<'_> {
         let (dir, access) = self
             .request
             .workplace
-            .map_or((self.scratch, Access::ReadOnly), |workplace| (workplace.dir, Access::Worker));
+            .map_or((self.scratch, Access::ReadOnly), |workplace| (workplace.dir, workplace.access()));
         Job::new(program, dir, environment, self.request.timeout).confined(self.request.sandbox, access, own)
     }
 

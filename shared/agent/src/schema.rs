@@ -15,6 +15,18 @@ pub fn of<T: JsonSchema>() -> Value {
     schema.to_value()
 }
 
+/// For a tool's parameters: what may be left out need not also be nullable, or have its default spelled out.
+fn lean(schema: &mut Value) {
+    let Some(keywords) = schema.as_object_mut() else {
+        return schema.as_array_mut().into_iter().flatten().for_each(lean);
+    };
+    keywords.retain(|keyword, _| !["default", "format", "minimum"].contains(&keyword.as_str()));
+    if let Some(kind) = keywords.get_mut("type").filter(|kind| kind[1] == "null") {
+        *kind = kind[0].take();
+    }
+    keywords.values_mut().for_each(lean);
+}
+
 pub struct Tool {
     pub name: String,
     pub description: String,
@@ -24,6 +36,7 @@ pub struct Tool {
 /// One tool for each variant of an enum that is tagged with this field.
 pub fn tools<T: JsonSchema>(tag: &str) -> Vec<Tool> {
     let tool = |mut parameters: Value| {
+        lean(&mut parameters);
         let name = parameters["properties"].as_object_mut()?.shift_remove(tag)?["const"].as_str()?.to_owned();
         let description = parameters.as_object_mut()?.shift_remove("description")?.as_str()?.to_owned();
         parameters["required"].as_array_mut()?.retain(|field| field != tag);

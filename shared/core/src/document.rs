@@ -1,6 +1,7 @@
 //! Reading the TOML and JSON that people write, with errors that name the key and the cure.
 
 use std::borrow::Cow;
+use std::io::Read;
 
 use serde::Deserializer;
 use serde::de::DeserializeOwned;
@@ -9,6 +10,15 @@ use crate::{Error, Result, text};
 
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// All of a stream as text, unless it is longer than the limit.
+pub fn read(source: impl Read, limit: u64) -> Result<String> {
+    let mut bytes = Vec::new();
+    if source.take(limit + 1).read_to_end(&mut bytes).map_err(Error::input)? as u64 > limit {
+        return Err(Error::input(format!("it is over {} MiB", limit >> 20)));
+    }
+    Ok(decode(&bytes).into_owned())
 }
 
 pub fn parse_toml(source: &str) -> Result<toml::Table> {
@@ -21,9 +31,15 @@ pub fn parse_toml(source: &str) -> Result<toml::Table> {
 
 /// Gives a parsed document its type. An unknown key or value is refused with the nearest valid one.
 pub fn typed<'de, T: DeserializeOwned>(document: impl Deserializer<'de>) -> Result<T> {
+    located(document).map_err(|(_, error)| error)
+}
+
+/// The same, with the path of what is wrong.
+pub fn located<'de, T: DeserializeOwned>(document: impl Deserializer<'de>) -> Result<T, (String, Error)> {
     serde_path_to_error::deserialize(document).map_err(|error| {
-        let cause = error.inner().to_string();
-        explain(&error.path().to_string(), cause.lines().next().unwrap_or_default())
+        let (path, cause) = (error.path().to_string(), error.inner().to_string());
+        let error = explain(&path, cause.lines().next().unwrap_or_default());
+        (path, error)
     })
 }
 

@@ -8,6 +8,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum ErrorKind {
     /// The operator's arguments, files or settings are wrong.
     Input,
+    /// A team's spec or a packet breaks a rule.
+    Invalid,
     /// A runtime, the store or the machine failed.
     System,
 }

@@ -8,7 +8,9 @@ use serde_with::skip_serializing_none;
 use crate::account::{Bail, InvalidReport};
 use crate::evidence::{Digest, ToolCall};
 use crate::failure::Failure;
+use crate::goal::{Input, State};
 use crate::model::{Effort, ModelRef, Role};
+use crate::team::{Move, Note};
 use crate::usage::{Cap, Usage};
 
 /// Something observed below the driver. It goes on the record.
@@ -71,12 +73,18 @@ pub enum Observation {
     PrematureStopSuspected {
         pattern: Bail,
     },
+    #[serde(untagged)]
+    TeamMove(Move),
+    #[serde(untagged)]
+    TeamNote(Note),
 }
 
 #[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ModelCall {
     pub role: Role,
+    /// Tells apart the calls of a team that are under way at once.
+    pub member_id: Option<String>,
     pub requested: ModelRef,
     /// The model that really answered, where the runtime tells.
     pub answered_by: Option<String>,
@@ -133,6 +141,18 @@ pub trait Sink {
     /// A call of this kind that was answered before an interruption, and need not be made again.
     fn recall(&self, _role: Role, _model: &ModelRef) -> Option<ModelCall> {
         None
+    }
+}
+
+/// Shows a run to a person or a program. Whatever it is told has been committed.
+pub trait Watcher {
+    fn recorded(&self, event: &Event);
+    fn observed(&self, observation: &Observation);
+    fn moved(&self, id: &str, input: &Input, state: &State);
+    fn progress(&self, progress: Progress<'_>);
+
+    fn notice(&self, text: &str) {
+        self.progress(Progress::Notice(text));
     }
 }
 

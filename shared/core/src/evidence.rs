@@ -17,6 +17,16 @@ impl Digest {
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
         Self(Sha256::digest(bytes).into())
     }
+
+    pub fn of_stream(mut stream: impl std::io::BufRead) -> std::io::Result<Self> {
+        let mut hasher = Sha256::new();
+        while let piece @ [_, ..] = stream.fill_buf()? {
+            hasher.update(piece);
+            let length = piece.len();
+            stream.consume(length);
+        }
+        Ok(Self(hasher.finalize().into()))
+    }
 }
 
 impl fmt::Display for Digest {
@@ -131,12 +141,15 @@ pub struct ToolCall {
     pub input: String,
     pub output: String,
     pub status: ToolStatus,
+    /// Who made it, in a team.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub member_id: Option<String>,
 }
 
 impl ToolCall {
     pub fn new(tool: &str, input: &str, output: &str, status: ToolStatus) -> Self {
         let (input, output) = (text::excerpt(input, 4_096), text::excerpt(output, 2_000));
-        Self { tool: text::one_line(tool, 100), input, output, status }
+        Self { tool: text::one_line(tool, 100), input, output, status, member_id: None }
     }
 
     pub fn summary(&self) -> String {

@@ -35,6 +35,9 @@ pub enum FailureKind {
     OverBudget,
     #[strum(to_string = "unreadable reply")]
     Unreadable,
+    /// A team's planner handed nothing off. What to do about that is a person's decision.
+    #[strum(to_string = "planner_no_packets")]
+    NoPlan,
     #[strum(to_string = "timed out")]
     TimedOut,
     /// ddc ended the call, on a signal or at the goal's time cap.

@@ -1,6 +1,7 @@
 //! The vocabulary of ddc and its decisions. Nothing here reads a clock, a file or the network.
 
 pub mod account;
+pub mod assertion;
 pub mod contract;
 pub mod document;
 pub mod error;
@@ -16,6 +17,7 @@ pub mod prompt;
 pub mod secrets;
 pub mod settings;
 pub mod tally;
+pub mod team;
 pub mod text;
 pub mod usage;
 pub mod verdict;

@@ -8,7 +8,7 @@ use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use crate::{Error, Result, document};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Role {
@@ -17,6 +17,21 @@ pub enum Role {
     Utility,
     Evaluator,
     Panel,
+    Planner,
+    Executor,
+    Verifier,
+}
+
+impl Role {
+    /// Whether it is one of a team's three stages.
+    pub fn is_member(self) -> bool {
+        matches!(self, Self::Planner | Self::Executor | Self::Verifier)
+    }
+
+    /// To whom a member hands off.
+    pub fn next_in_team(self) -> Self {
+        if self == Self::Executor { Self::Verifier } else { Self::Executor }
+    }
 }
 
 /// `RUNTIME[:MODEL]`. Without a model, the runtime chooses.

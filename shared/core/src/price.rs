@@ -18,7 +18,6 @@ pub struct Prices {
 #[serde(deny_unknown_fields)]
 struct Entry {
     id: String,
-    #[expect(dead_code, reason = "part of the file's format, and of no use in pricing")]
     context_window: Option<u64>,
     input_usd: Option<Dollars>,
     output_usd: Option<Dollars>,
@@ -36,14 +35,7 @@ impl Prices {
 
     /// The operator's entry overrides the built-in one field by field. Cached input costs as much as fresh, unless it has a price.
     pub fn of(&self, model: &str) -> Option<Price> {
-        static BUILT_IN: LazyLock<Prices> =
-            LazyLock::new(|| Prices::parse(include_str!("prices.toml")).expect("the table is valid"));
-        let entries = self
-            .models
-            .iter()
-            .rev()
-            .chain(&BUILT_IN.models)
-            .filter(|entry| entry.id.eq_ignore_ascii_case(model));
+        let entries = self.entries(model);
         let field =
             |field: fn(&Entry) -> Option<Dollars>| entries.clone().find_map(field).map(|dollars| dollars.0);
         let (input, output) = (field(|entry| entry.input_usd)?, field(|entry| entry.output_usd)?);
@@ -53,6 +45,20 @@ impl Prices {
             field(|entry| entry.cache_read_usd).unwrap_or(input),
             field(|entry| entry.cache_write_usd).unwrap_or(input),
         ]))
+    }
+
+    pub fn context_window(&self, model: &str) -> Option<u64> {
+        self.entries(model).find_map(|entry| entry.context_window)
+    }
+
+    fn entries(&self, model: &str) -> impl Iterator<Item = &Entry> + Clone {
+        static BUILT_IN: LazyLock<Prices> =
+            LazyLock::new(|| Prices::parse(include_str!("prices.toml")).expect("the table is valid"));
+        self.models
+            .iter()
+            .rev()
+            .chain(&BUILT_IN.models)
+            .filter(move |entry| entry.id.eq_ignore_ascii_case(model))
     }
 
     /// What to tell an operator whose model has no price.

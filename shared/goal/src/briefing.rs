@@ -17,22 +17,33 @@ pub struct Briefing<'a> {
     pub settings: &'a Settings,
     pub state: &'a State,
     pub baseline: &'a Baseline,
+    pub soul: Option<&'a str>,
 }
 
 impl Briefing<'_> {
-    pub fn system(&self, soul: Option<&str>) -> String {
-        let variables = json!({"risk_boundary": self.settings.dispatch.risk_boundary, "soul": soul});
+    pub fn system(&self) -> String {
+        let variables = json!({"risk_boundary": self.settings.dispatch.risk_boundary, "soul": self.soul});
         prompt::render(include_str!("prompts/system.jinja"), variables)
     }
 
-    pub fn task(&self) -> String {
+    /// `team_plan` is what a planner drew up before the gate left the round to one worker.
+    pub fn for_one_worker(&self, team_plan: Option<&str>) -> String {
+        self.task(true, team_plan)
+    }
+
+    /// No member answers for the whole goal, so none is asked to report on it.
+    pub fn for_a_team(&self) -> String {
+        self.task(false, None)
+    }
+
+    fn task(&self, is_alone: bool, team_plan: Option<&str>) -> String {
         let Self { contract, state, .. } = self;
         let (schema, files) = match &contract.outcome {
             Outcome::Text => (None, None),
             Outcome::Json(schema) => (Some(schema.to_string()), None),
             Outcome::Files(globs) => (None, Some(globs)),
         };
-        let has_ledger = self.settings.goal_loop.criteria_ledger != LedgerMode::Off;
+        let has_ledger = is_alone && self.settings.goal_loop.criteria_ledger != LedgerMode::Off;
         let hypotheses = state.rounds.iter().rev().find_map(|round| round.work.account.hypotheses.clone());
         let earlier = &state.rounds[state.rounds.len().saturating_sub(MOST_ITEMS)..];
         let excluded =
@@ -53,6 +64,8 @@ impl Briefing<'_> {
             "ledger": Ledger::of(self.id, contract.numbered_criteria(), state).lines().filter(|_| has_ledger),
             "plan": if let Plan::Drafted(plan) = &state.plan { Some(plan) } else { None },
             "directions": state.steering,
+            "is_alone": is_alone,
+            "team_plan": team_plan,
             "round": state.round(),
             "round_cap": state.round_cap,
             "facts": list('-', last.into_iter().flat_map(|round| self.facts(round)).take(MOST_ITEMS)),

@@ -7,6 +7,7 @@ use ddc_core::settings::Settings;
 use ddc_core::usage::Cap;
 use ddc_core::{Error, Result};
 use ddc_judge::Arbiter;
+use ddc_team::Troupe;
 
 pub struct Crew {
     pub worker: Model,
@@ -15,13 +16,26 @@ pub struct Crew {
     /// For plans and previews.
     pub utility: Model,
     pub arbiter: Arbiter,
+    pub team: Option<Troupe>,
 }
 
 impl Crew {
     /// Refuses a crew that could not be held to the goal's cap or the settings' lists of tools.
     pub fn for_goal(settings: &Settings, setup: &Setup, cap: Cap) -> Result<Self> {
-        let crew = Self::choose(settings, setup.worker.as_ref(), setup.effort, setup.judge.as_ref())?;
+        // Where nobody chose a worker, the executor is the one, so that no code goes to a further vendor.
+        let is_unchosen = settings.runtime.provider.is_none() && settings.model.preferred.is_none();
+        let worker = setup.worker.clone().or(setup
+            .team
+            .as_ref()
+            .filter(|_| is_unchosen)
+            .map(|team| team.executor.name()));
+        let mut crew = Self::choose(settings, worker.as_ref(), setup.effort, setup.judge.as_ref())?;
+        crew.team = setup.team.as_ref().map(|spec| Troupe::assemble(spec, settings)).transpose()?;
+        if let Some(utility) = setup.team.as_ref().and_then(|team| team.utility.as_ref()) {
+            crew.utility = Registry::new(settings)?.model(&utility.name(), utility.effort)?;
+        }
         crew.workers()
+            .chain(crew.team.iter().flat_map(Troupe::members).map(|(_, model)| model))
             .chain([&crew.utility])
             .chain(crew.arbiter.models())
             .try_for_each(|model| model.can_keep_to(cap))?;
@@ -31,7 +45,7 @@ impl Crew {
     /// For a goal that will run later. It may name no worker yet, but what it does name must exist.
     pub fn validate(settings: &Settings, setup: &Setup, cap: Cap) -> Result<()> {
         let worker = Registry::new(settings)?.worker(setup.worker.as_ref(), settings);
-        if setup.worker.is_some() || settings.runtime.provider.is_some() {
+        if setup.worker.is_some() || setup.team.is_some() || settings.runtime.provider.is_some() {
             Self::for_goal(settings, setup, cap).map(drop)
         } else {
             setup
@@ -59,6 +73,7 @@ impl Crew {
             utility: registry.model(&registry.utility(settings, Ok(worker.name.clone()))?, None)?,
             arbiter: Arbiter::choose(judge, settings, Ok(worker.name.clone()), effort)?,
             worker,
+            team: None,
         };
         crew.workers().try_for_each(|worker| worker.can_enforce(&settings.capabilities))?;
         Ok(crew)
@@ -68,16 +83,18 @@ impl Crew {
         [&self.worker].into_iter().chain(&self.fallback)
     }
 
-    /// Finds out that both can start, before either is paid. Returns the lines that introduce them.
+    /// Finds out that all can start, before any is paid. Returns the lines that introduce them.
     pub async fn probe(&self) -> Result<Vec<String>> {
         let is_one_model = self.arbiter.model().is_some_and(|judge| judge.name == self.worker.name);
         let judge =
             async { if is_one_model { Ok("the same model".to_owned()) } else { self.arbiter.probe().await } };
-        let (worker, judge) = tokio::join!(self.worker.probe(), judge);
+        let team = async { if let Some(team) = &self.team { team.probe().await } else { Ok(vec![]) } };
+        let (worker, judge, team) = tokio::join!(self.worker.probe(), judge, team);
         let mut lines = vec![
             format!("Worker: {} ({})", self.worker.name, worker.map_err(cannot_start)?),
             format!("Judge: {} ({})", self.arbiter, judge?),
         ];
+        lines.extend(team?);
         if self.arbiter.model().is_some_and(|judge| judge.family == self.worker.family) {
             lines.push("The judge is of the worker's own family and may share its blind spots. Choose another with --judge or `ddc-goal init`.".to_owned());
         }

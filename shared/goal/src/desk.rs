@@ -15,6 +15,8 @@ pub struct StoreDesk<'a> {
     pub journal: &'a Journal<'a>,
     pub capabilities: &'a Capabilities,
     pub charter: &'a Charter,
+    /// Executors that work side by side ask one at a time.
+    pub turn_to_ask: tokio::sync::Mutex<()>,
 }
 
 #[async_trait(?Send)]
@@ -36,6 +38,7 @@ impl Desk for StoreDesk<'_> {
 
 impl StoreDesk<'_> {
     async fn wait_for_answer(&self, tool: &str, detail: &str, lasts: bool) -> Result<bool> {
+        let _turn = self.turn_to_ask.lock().await;
         let expires = Timestamp::now().checked_add(self.charter.approval_ttl).unwrap_or(Timestamp::MAX);
         let request = Request {
             tool: text::one_line(tool, 100),

@@ -9,6 +9,7 @@ use ddc_core::contract::{Contract, Outcome};
 use ddc_core::goal::{Charter, Limits, Setup};
 use ddc_core::model::{Effort, JudgeChoice, ModelRef};
 use ddc_core::settings::Settings;
+use ddc_core::team::Refusal;
 use ddc_core::usage::Cap;
 use ddc_core::{Error, Result};
 use ddc_judge::Terms;
@@ -17,6 +18,7 @@ use ddc_workspace::Place;
 
 use crate::goal_file;
 use crate::notices::Channel;
+use crate::teaming::freeze_team;
 
 #[derive(Debug, Clone, Default, PartialEq, clap::Args)]
 pub struct Draft {
@@ -57,6 +59,10 @@ pub struct Draft {
     #[arg(long)]
     pub plan_first: bool,
 
+    /// Have the team of the settings do the work, whatever the gate would say of its size
+    #[arg(long)]
+    pub team: bool,
+
     /// Work in this folder [default: the current one]
     #[arg(short = 'C', long, value_name = "DIR")]
     pub dir: Option<PathBuf>,
@@ -73,6 +79,8 @@ pub struct Plan {
     pub limits: Limits,
     pub charter: Charter,
     pub settings: Settings,
+    /// Why there is no team, although the settings ask for one.
+    pub team_refusal: Option<Refusal>,
 }
 
 impl Draft {
@@ -102,7 +110,8 @@ impl Draft {
         }
         let contract = self.terms.bind(contract)?;
         let Place { root, dir } = Place::around(self.dir.or(file.dir).as_deref().unwrap_or(Path::new(".")))?;
-        let setup = Setup {
+        let mut setup = Setup {
+            team: None,
             root,
             dir,
             agent: self.agent.or(file.agent),
@@ -117,6 +126,9 @@ impl Draft {
             return Err(Terms::no_check_error());
         }
         let settings = home.settings(setup.agent.as_deref())?;
+        let team_refusal;
+        (setup.team, team_refusal) =
+            freeze_team(&settings, setup.worker.as_ref(), setup.effort, self.team || file.team)?;
         let limits = Limits {
             rounds: self
                 .max_rounds
@@ -142,7 +154,7 @@ impl Draft {
             approval_ttl: settings.capabilities.approval_ttl_secs.0,
             grant_ttl: settings.capabilities.grant_ttl_secs.0,
         };
-        Ok(Plan { contract, setup, limits, charter, settings })
+        Ok(Plan { contract, setup, limits, charter, settings, team_refusal })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ddc_agent::Request;
+use ddc_agent::{Occasion, Request};
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::goal::{Goal, State};
 use ddc_core::model::Role;
@@ -52,8 +52,7 @@ impl Kit {
             sandbox: &self.sandbox,
             schema: None,
             timeout,
-            goal_id: Some(&goal.id),
-            round: None,
+            occasion: Occasion { goal_id: Some(&goal.id), ..Occasion::default() },
         };
         let reply = text::excerpt(self.crew.utility.ask(request, journal).await?.text.trim(), REPLY_BYTES);
         if reply.is_empty() {

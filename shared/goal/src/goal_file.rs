@@ -13,8 +13,8 @@ use crate::Draft;
 const LARGEST_FILE: u64 = 8 << 20;
 
 pub fn read(file: &Path) -> Result<Draft> {
-    let text = read_text(file)
-        .map_err(|error| Error::input(error).hint("give --file a TOML or JSON file of up to 8 MiB"))?;
+    let text =
+        read_text(file).map_err(|error| error.hint("give --file a TOML or JSON file of up to 8 MiB"))?;
     let keys: Map<String, Value> = if text.trim_start().starts_with('{') {
         serde_json::from_str(&text).map_err(|error| Error::input(format!("it is not valid JSON: {error}")))?
     } else {
@@ -37,13 +37,10 @@ pub fn read(file: &Path) -> Result<Draft> {
     Ok(Draft { goal, ..draft.map_err(|error| Error::input(first_line(error)))? })
 }
 
-fn read_text(file: &Path) -> io::Result<String> {
-    let source: Box<dyn Read> = if file == "-" { Box::new(io::stdin()) } else { Box::new(File::open(file)?) };
-    let mut bytes = Vec::new();
-    if source.take(LARGEST_FILE + 1).read_to_end(&mut bytes)? as u64 > LARGEST_FILE {
-        return Err(io::ErrorKind::FileTooLarge.into());
-    }
-    Ok(document::decode(&bytes).into_owned())
+fn read_text(file: &Path) -> Result<String> {
+    let source: Box<dyn Read> =
+        if file == "-" { Box::new(io::stdin()) } else { Box::new(File::open(file).map_err(Error::input)?) };
+    document::read(source, LARGEST_FILE)
 }
 
 /// Letter case, `_` for `-`, and a plural are all the same key. The goal itself has no flag.

@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use ddc_core::evidence::{Change, Digest, ToolCall};
 use ddc_core::goal::{Goal, Stage, State};
+use ddc_core::team::Turn;
 use ddc_core::{Context, Error, Result, text};
 use ddc_workspace::Span;
 use serde::{Deserialize, Serialize};
@@ -45,6 +46,13 @@ struct ToolEvent {
     round: u32,
     #[serde(flatten)]
     call: ToolCall,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct RoleTurn {
+    pub round: u32,
+    #[serde(flatten)]
+    pub turn: Turn,
 }
 
 impl FromStr for Point {
@@ -103,10 +111,18 @@ impl Goals {
     pub fn case(&self, goal: &Goal, point: Option<Point>) -> Result<Value> {
         let number = point.map_or(Ok(goal.state.rounds.len()), |point| round_at(goal, point))?;
         let case = number.checked_sub(1).and_then(|index| goal.state.rounds.get(index)?.review.case);
-        let case =
-            case.ok_or_else(|| Error::input(format!("that round of goal {} has not been judged", goal.id)))?;
+        let case = goal
+            .state
+            .deferred_case
+            .filter(|_| point.is_none())
+            .or(case)
+            .ok_or_else(|| Error::input(format!("that round of goal {} has not been judged", goal.id)))?;
         serde_json::from_slice(&self.workspace(&goal.setup.root)?.read_private(case)?)
             .context("the case is damaged")
+    }
+
+    pub fn role_turns(&self, goal: &Goal) -> Result<Vec<RoleTurn>> {
+        self.store.recorded(&goal.id, "role_turn", u32::MAX)
     }
 
     /// The worker's latest tool calls, from this round on.

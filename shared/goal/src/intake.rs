@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
+use ddc_core::event::{Observation, Sink};
 use ddc_core::goal::{Ask, Decision, Goal, Input, Status};
+use ddc_core::team::Note;
 use ddc_core::usage::Cap;
 use ddc_core::{Context, Error, Result};
 use ddc_store::Lease;
@@ -114,6 +116,15 @@ impl Goals {
         };
         let (goal, event) = self.store.create(id, &plan.contract, plan.setup, plan.limits, plan.charter)?;
         watcher.recorded(&event);
+        if let Some(refusal) = plan.team_refusal {
+            Journal::new(&self.store, &goal, watcher)
+                .observe(Observation::TeamNote(Note::TeamRefused(refusal)));
+        }
+        goal.setup
+            .team
+            .iter()
+            .flat_map(|_| plan.settings.team.remarks())
+            .for_each(|remark| watcher.notice(&remark));
         Ok((goal, lease))
     }
 }

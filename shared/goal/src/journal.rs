@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
-use ddc_core::event::{Event, ModelCall, Observation, Progress, Sink};
+use ddc_core::event::{ModelCall, Observation, Progress, Sink, Watcher};
 use ddc_core::goal::{Goal, Input, Refused, State};
 use ddc_core::model::{ModelRef, Role};
 use ddc_core::usage::Cap;
@@ -12,18 +12,6 @@ use ddc_store::Store;
 
 /// How soon another process's decision is noticed.
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
-
-/// Shows a run to a person or a program. Whatever it is told has been committed.
-pub trait Watcher {
-    fn recorded(&self, event: &Event);
-    fn observed(&self, observation: &Observation);
-    fn moved(&self, id: &str, input: &Input, state: &State);
-    fn progress(&self, progress: Progress<'_>);
-
-    fn notice(&self, text: &str) {
-        self.progress(Progress::Notice(text));
-    }
-}
 
 pub struct Journal<'a> {
     store: &'a Store,
@@ -102,6 +90,7 @@ impl Sink for Journal<'_> {
         let result = match observation {
             Observation::CallStarted(call) => self.apply(Input::CallStarted(call)).map(drop),
             Observation::CallProgressed(call) => self.apply(Input::CallProgressed(call)).map(drop),
+            Observation::TeamMove(change) => self.apply(Input::Team(change)).map(drop),
             // What has been paid for is worth waiting longer for a store that is locked.
             Observation::ModelCall(call) => {
                 let earlier = self.trouble.take();

@@ -18,6 +18,7 @@ pub struct Kit {
     pub(crate) sandbox: Sandbox,
     /// What the operator is told when work starts.
     pub(crate) introductions: Vec<String>,
+    pub(crate) defers_verdict: bool,
 }
 
 impl Kit {
@@ -35,6 +36,12 @@ impl Kit {
             introductions
                 .push("Confinement is off: the worker and the checks can write whatever you can.".into());
         }
-        Ok(Self { settings, crew, sandbox, introductions })
+        Ok(Self { settings, crew, sandbox, introductions, defers_verdict: false })
+    }
+
+    /// The goal will pause after one round, with the evidence gathered and no judge asked.
+    pub fn leaving_the_verdict(mut self) -> Self {
+        self.introductions.retain(|line| !line.starts_with("Judge") && !line.starts_with("The judge"));
+        Self { defers_verdict: true, ..self }
     }
 }

@@ -15,23 +15,26 @@ mod notices;
 mod operator;
 mod record;
 mod stages;
+mod teaming;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::Path;
 use std::time::Instant;
 
-use ddc_core::Result;
+use ddc_core::event::Watcher;
+use ddc_core::{Error, Result};
+use ddc_process::{Sandbox, Scratch};
 use ddc_store::{Home, Store};
 use ddc_workspace::Workspace;
 
 pub use crew::Crew;
 pub use draft::{Draft, Plan};
-pub use history::{Point, Restored};
+pub use history::{Point, Restored, RoleTurn};
 pub use intake::Leeway;
-pub use journal::Watcher;
 pub use kit::Kit;
 pub use record::Record;
+pub use teaming::resolve_team;
 
 use notices::Channel;
 
@@ -49,11 +52,18 @@ pub struct Goals {
 impl Goals {
     /// Mistaken settings do not keep anybody from looking at a goal or stopping it; they are refused when one is run.
     pub fn open(home: &Home, tell: fn(&str)) -> Result<Self> {
+        Self::refuse_insiders(home)?;
         let notify = home.settings(None).map(|settings| settings.notify).unwrap_or_default();
         let channels = Channel::all(&notify).unwrap_or_default();
         let mut store = home.open_store()?;
         store.set_channels(Channel::names(&notify));
         Ok(Self { store, home: home.clone(), channels, put_off: RefCell::default(), tell })
+    }
+
+    pub fn refuse_insiders(home: &Home) -> Result<()> {
+        let refusal = Error::input("ddc takes no commands from inside one of its own runs")
+            .hint("give your account in your reply");
+        if Sandbox::encloses_us(home.dir()) { Err(refusal) } else { Ok(()) }
     }
 
     fn workspace(&self, root: &Path) -> Result<Workspace> {
@@ -62,6 +72,7 @@ impl Goals {
 
     /// The caller holds the folder's lease.
     fn recovered(&self, root: &Path) -> Result<Workspace> {
+        Scratch::sweep();
         let workspace = self.workspace(root)?;
         workspace.recover()?.iter().for_each(|news| (self.tell)(news));
         Ok(workspace)

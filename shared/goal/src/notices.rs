@@ -214,6 +214,13 @@ impl Goals {
                 format!("is still running, after {} minutes with no sign of progress", data["minutes"]),
                 String::new(),
             ),
+            ("team_round_started", _) => (
+                format!("has a team at work on round {}", data["round"]),
+                data["estimated_minutes"]
+                    .as_f64()
+                    .map(|minutes| format!("A rough guess is {minutes} minutes."))
+                    .unwrap_or_default(),
+            ),
             (_, "needs_human") => (
                 format!("needs you ({}); see `ddc-goal show {id}`", field(&data["pause"]["reason"])),
                 field(&data["pause"]["detail"]),

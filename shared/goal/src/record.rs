@@ -6,6 +6,7 @@ use ddc_core::account::Ledger;
 use ddc_core::contract::Outcome;
 use ddc_core::evidence::Change;
 use ddc_core::goal::{Ending, Goal, PauseReason, Request, Stage, Status};
+use ddc_core::team::{Formation, GateMode, Spec};
 use ddc_core::usage::{Cap, Spend};
 use ddc_core::verdict::Verdict;
 use jiff::Timestamp;
@@ -43,6 +44,7 @@ pub struct Record<'a> {
     pub cap: Cap,
     pub best_round: Option<u32>,
     pub mode: &'static str,
+    pub team: Option<&'a Spec>,
     pub changes: &'a [Change],
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub lost: Vec<&'a String>,
@@ -71,6 +73,11 @@ impl<'a> From<&'a Goal> for Record<'a> {
         let trouble = stuck.filter(|(reason, _)| {
             matches!(reason, PauseReason::Infra | PauseReason::BlockedNeedsDecision) || verdict.is_none()
         });
+        let is_forced = |team: &Spec| matches!(team.gate, GateMode::Requested | GateMode::AlwaysTeam);
+        let is_bound_to_form = match state.team.formation() {
+            Some(formation) => formation == Formation::Team,
+            None => state.works().next().is_none() && setup.team.as_ref().is_some_and(is_forced),
+        };
         Self {
             id,
             goal: &contract.goal,
@@ -96,7 +103,8 @@ impl<'a> From<&'a Goal> for Record<'a> {
             max_rounds: state.round_cap,
             cap: state.limits.cap,
             best_round: state.best_round(),
-            mode: "solo",
+            mode: if state.team.has_formed || is_bound_to_form { "team" } else { "solo" },
+            team: setup.team.as_ref(),
             changes: state.works().last().map_or(&[], |work| &work.changes),
             lost: state.works().flat_map(|work| &work.lost).collect(),
             denied: state.works().flat_map(|work| &work.account.denied).collect(),

@@ -2,6 +2,7 @@
 
 use ddc_core::contract::Contract;
 use ddc_core::evidence::{Change, CheckResult, ToolCall};
+use ddc_core::team::Receipt;
 use ddc_core::verdict::Verdict;
 use ddc_core::{Error, Result, document, text};
 use serde::{Deserialize, Serialize};
@@ -35,6 +36,9 @@ pub struct Case {
     pub diff: Option<String>,
     #[serde(default)]
     pub checks: Vec<CheckEvidence>,
+    /// The files that a team declared or changed, as ddc found them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub artifact_receipts: Vec<Receipt>,
     /// Where the worker says that each criterion stands.
     pub self_report: Option<String>,
     pub previous_feedback: Option<String>,

@@ -4,6 +4,7 @@ use ddc_agent::{Answer, Model, Request};
 use ddc_core::event::{Parser, Progress};
 use ddc_core::failure::Failure;
 use ddc_core::model::Role;
+use ddc_core::team::Receipt;
 use ddc_core::{prompt, secrets, text};
 use serde_json::{Value, json};
 
@@ -33,7 +34,7 @@ impl Judge<'_> {
         self.sink.progress(Progress::Action(&format!("asking {} as {}", model.name, hearing.role)));
         let case = hearing.case;
         let checks = Vec::from_iter(case.checks.iter().map(describe_check));
-        let variables = json!({"case": case, "criteria": case.contract().numbered_criteria(), "checks": checks, "mistake": mistake});
+        let variables = json!({"case": case, "criteria": case.contract().numbered_criteria(), "checks": checks, "receipts": Receipt::lines(&case.artifact_receipts), "mistake": mistake});
         let prompt = prompt::render(include_str!("case.jinja"), variables);
         let request = Request {
             role: hearing.role,
@@ -43,8 +44,7 @@ impl Judge<'_> {
             sandbox: self.sandbox,
             schema: Some(&hearing.schema),
             timeout: self.settings.dispatch.panel_timeout_secs.0,
-            goal_id: self.occasion.map(|(id, _)| id),
-            round: self.occasion.map(|(_, round)| round),
+            occasion: self.occasion,
         };
         model.ask(request, self.sink).await
     }

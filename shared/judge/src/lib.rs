@@ -20,12 +20,16 @@ mod terms;
 
 use std::path::Path;
 
+use ddc_agent::Occasion;
 use ddc_core::event::Sink;
 use ddc_core::settings::Settings;
 use ddc_process::Sandbox;
 
+pub use activity::digest as tool_digest;
 pub use arbiter::Arbiter;
 pub use case::Case;
+pub use diff::fit as fit_diff;
+pub use reply::json_object_in;
 pub use stream::Cases;
 pub use submission::{History, Site, Submission};
 pub use terms::Terms;
@@ -37,6 +41,5 @@ pub struct Judge<'a> {
     pub sink: &'a dyn Sink,
     /// ddc's home, for an external judge that is ddc too.
     pub home: &'a Path,
-    /// The goal and round under review, if there is a goal loop.
-    pub occasion: Option<(&'a str, u32)>,
+    pub occasion: Occasion<'a>,
 }

@@ -25,7 +25,7 @@ impl Reader<'_> {
         let understand = |object: &str| {
             serde_json::from_str(object).map_err(|error| error.to_string()).and_then(&interpret)
         };
-        let lenient = lenient(reply).and_then(understand);
+        let lenient = json_object_in(reply).and_then(understand);
         if self.mode == StrictParsing::Off {
             return lenient;
         }
@@ -49,7 +49,7 @@ impl Reader<'_> {
 
 /// From the first `{` to the last `}`. Prose may surround the object, but not part of another, nor a
 /// verdict of its own against an object that it may only be quoting.
-fn lenient(reply: &str) -> Result<&str, String> {
+pub fn json_object_in(reply: &str) -> Result<&str, String> {
     let (start, end) = reply
         .find('{')
         .zip(reply.rfind('}'))

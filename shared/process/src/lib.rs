@@ -7,9 +7,11 @@ mod capture;
 mod environment;
 mod job;
 mod sandbox;
+mod scratch;
 mod supervisor;
 
 pub use environment::{Environment, register_secrets};
 pub use job::{Finished, Job, Reading};
 pub use sandbox::{Access, Grounds, Sandbox};
+pub use scratch::Scratch;
 pub use supervisor::supervise_if_asked;

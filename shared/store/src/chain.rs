@@ -61,7 +61,7 @@ impl Store {
         ddc_sqlite::write(&self.connection, Durability::WithNextCommit, |connection| {
             let event =
                 Entry::of(tagged).with("round", round).append(connection, goal_id, Timestamp::now())?;
-            if event.kind == "worker_quiet" {
+            if ["worker_quiet", "team_round_started"].contains(&event.kind.as_str()) {
                 self.queue_notice(&event)?;
             }
             Ok(event)

@@ -79,6 +79,15 @@ impl Home {
         read_optional(&self.agent_dir(agent)?.join("SOUL.md"))
     }
 
+    /// Where the artifacts of an accepted goal are kept.
+    pub fn attachments(&self, agent: Option<&str>, goal_id: &str) -> PathBuf {
+        agent
+            .into_iter()
+            .fold(self.dir.clone(), |home, agent| home.join("agents").join(agent))
+            .join("attachments")
+            .join(goal_id)
+    }
+
     pub fn agents(&self) -> Vec<String> {
         let entries = fs::read_dir(self.dir.join("agents")).into_iter().flatten().flatten();
         let folders = entries.filter(|entry| entry.path().is_dir());

@@ -2,6 +2,7 @@
 
 mod ask;
 mod live;
+mod narrator;
 mod output;
 mod signals;
 
@@ -9,10 +10,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use ddc_core::error::ErrorKind;
+use ddc_core::goal::{PauseReason, State, Status};
 use ddc_core::{Context, Error, Result};
 
 pub use ask::{can_ask, confirm};
 pub use live::Live;
+pub use narrator::Narrator;
 pub use output::{Page, Tone, clock, note, print, print_json, print_patch, print_table};
 pub use signals::Interrupt;
 
@@ -35,6 +38,11 @@ pub struct Common {
 impl Common {
     pub fn home(&self) -> Option<PathBuf> {
         self.home.clone().or(std::env::var_os("DDC_HOME").filter(|dir| !dir.is_empty()).map(PathBuf::from))
+    }
+
+    /// For an answer that scripts read more often than people do.
+    pub fn wants_json(&self) -> bool {
+        self.json || !std::io::IsTerminal::is_terminal(&std::io::stdout())
     }
 
     /// A command line for the operator to type, which reaches the same home and settings as this one.
@@ -63,6 +71,14 @@ pub enum Exit {
 impl Exit {
     pub fn yes_if(condition: bool) -> Self {
         if condition { Self::Yes } else { Self::No }
+    }
+
+    pub fn of_goal(state: &State) -> Self {
+        match &state.pause {
+            Some(pause) if pause.reason == PauseReason::Infra => Self::CouldNotFindOut,
+            Some(_) => Self::Paused,
+            None => Self::yes_if(state.status() == Status::Done),
+        }
     }
 
     fn code(self) -> u8 {
@@ -99,6 +115,7 @@ pub fn report(error: &Error) -> Exit {
     error.hint.iter().for_each(|hint| output::labelled(Tone::Waiting, "hint:", hint));
     match error.kind {
         ErrorKind::Input => Exit::BadInput,
+        ErrorKind::Invalid => Exit::No,
         ErrorKind::System => Exit::CouldNotFindOut,
     }
 }

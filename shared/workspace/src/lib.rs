@@ -4,10 +4,12 @@
 
 mod checks;
 mod compare;
+mod copy;
 mod edit;
 mod git;
 mod git_guard;
 mod glob;
+mod merge;
 mod objects;
 mod patch;
 mod renames;
@@ -25,6 +27,7 @@ use ddc_core::{Error, Result};
 
 pub use checks::CheckRunner;
 pub use compare::{Comparison, FileChange, Span};
+pub use copy::Copy;
 pub use edit::View;
 pub use git_guard::Undone;
 pub use glob::Glob;

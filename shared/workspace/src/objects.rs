@@ -121,8 +121,17 @@ impl Objects {
     }
 
     pub fn copy_file(&self, content: Content, to: &mut impl Write) -> Result<()> {
-        let pieces = if content.size < PIECE { vec![content.id] } else { self.get_value(&content.id)? };
-        pieces.iter().try_for_each(|piece| to.write_all(&self.get(piece)?).context("cannot write a file"))
+        self.pieces(content)?
+            .iter()
+            .try_for_each(|piece| to.write_all(&self.get(piece)?).context("cannot write a file"))
+    }
+
+    pub fn first_piece(&self, content: Content) -> Result<Vec<u8>> {
+        self.get(&self.pieces(content)?[0])
+    }
+
+    fn pieces(&self, content: Content) -> Result<Vec<Id>> {
+        if content.size < PIECE { Ok(vec![content.id]) } else { self.get_value(&content.id) }
     }
 
     pub fn get_file(&self, content: Content) -> Result<Vec<u8>> {

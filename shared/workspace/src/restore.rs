@@ -21,14 +21,9 @@ impl Workspace {
         for delta in self.deltas(Span { before: now, after: target })? {
             if delta.old.as_ref().is_some_and(Node::is_unkept)
                 && delta.new.as_ref().is_some_and(|node| node.content().is_some())
-                && let Ok(file) = fs::File::open(self.root.join(&delta.path))
-                && let Ok(metadata) = file.metadata()
-                && let Ok(content) = self.objects.put_file(file, metadata.len())?
+                && let Ok(new) = self.keep_whatever_its_size(&self.root.join(&delta.path))
             {
-                rescued.push(FileChange {
-                    new: Some(Node::File { content, mode: metadata.permissions().mode() & 0o7777 }),
-                    ..delta
-                });
+                rescued.push(FileChange { new, ..delta });
             }
         }
         self.edited(now, rescued)

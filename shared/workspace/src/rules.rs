@@ -116,9 +116,19 @@ pub fn has_tool_folder_name(path: &Path) -> bool {
     TOOL_FOLDERS.into_iter().any(|(name, _)| path.ends_with(name))
 }
 
+/// A tool folder that is built anew when it is missing, unlike one of installed packages.
+pub fn has_cache_name(path: &Path) -> bool {
+    has_tool_folder_name(path)
+        && !["node_modules", ".venv", "venv", "env"].iter().any(|name| path.ends_with(name))
+}
+
+pub fn is_env_file(file: &Path) -> bool {
+    file.file_name().is_some_and(|name| name == ".env" || name.as_encoded_bytes().starts_with(b".env."))
+}
+
 /// If this is a `.env` file, has its secrets masked from now on.
 pub fn learn_secrets(file: &Path) {
-    if file.file_name().is_some_and(|name| name == ".env" || name.as_encoded_bytes().starts_with(b".env.")) {
+    if is_env_file(file) {
         read_text(file).inspect(|text| secrets::register_env_file(text));
     }
 }

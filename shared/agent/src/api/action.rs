@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::counter::Counter;
 use crate::schema::{self, Tool};
 
 // The comments on the variants are the tools' descriptions.
@@ -22,29 +23,33 @@ pub enum Action {
     Shell { command: String },
     /// End the work with a final reply.
     Finish { reply: String },
+    /// The counter describes this one.
+    #[schemars(skip)]
+    TeamHandoff { packet: Value },
 }
 
 impl Action {
     /// With tool calls there is no need of `finish`: a reply without a call ends the work.
-    pub fn tool_definitions(capabilities: &Capabilities) -> Value {
+    pub fn tool_definitions(counter: &Counter<'_>) -> Value {
         let define = |Tool { name, description, parameters }| json!({"type": "function", "function": {"name": name, "description": description, "parameters": parameters}});
-        Self::offered(capabilities).filter(|tool| tool.name != "finish").map(define).collect()
+        Self::offered(counter).filter(|tool| tool.name != "finish").map(define).collect()
     }
 
-    fn offered(capabilities: &Capabilities) -> impl Iterator<Item = Tool> {
-        schema::tools::<Self>("tool")
-            .into_iter()
-            .filter(|tool| tool.name == "finish" || capabilities.gate(&tool.name) != Gate::Withheld)
+    pub fn offered(counter: &Counter<'_>) -> impl Iterator<Item = Tool> {
+        let is_offered =
+            |tool: &Tool| tool.name == "finish" || counter.capabilities().gate(&tool.name) != Gate::Withheld;
+        let handoff = counter.tools().into_iter().filter(|tool| tool.name == Capabilities::HANDOFF);
+        schema::tools::<Self>("tool").into_iter().filter(is_offered).chain(handoff)
     }
 
     /// A grammar writes fields in this order, so the model thinks, then names the tool, then fills it in.
-    pub fn step_schema(capabilities: &Capabilities) -> Value {
+    pub fn step_schema(counter: &Counter<'_>) -> Value {
         let tool_first = |Tool { name, mut parameters, .. }| {
             parameters["properties"].as_object_mut()?.shift_insert(0, "tool".into(), json!({"const": name}));
             parameters["required"].as_array_mut()?.insert(0, "tool".into());
             Some(parameters)
         };
-        let variants = Vec::from_iter(Self::offered(capabilities).filter_map(tool_first));
+        let variants = Vec::from_iter(Self::offered(counter).filter_map(tool_first));
         json!({
             "type": "object",
             "properties": {"thought": {"type": "string"}, "action": {"anyOf": variants}},
@@ -70,6 +75,10 @@ impl Action {
     /// Small models often wrap the arguments in one object too many.
     fn from_arguments(tool: &Value, arguments: &Value) -> Result<Self, String> {
         let outer = arguments.as_object().ok_or("its arguments are not an object")?;
+        if tool == Capabilities::HANDOFF {
+            let bare = || Value::from_iter(outer.clone().into_iter().filter(|(name, _)| name != "tool"));
+            return Ok(Self::TeamHandoff { packet: outer.get("packet").cloned().unwrap_or_else(bare) });
+        }
         let mut fields = outer.values().find_map(Value::as_object).unwrap_or(outer).clone();
         fields.insert("tool".into(), tool.clone());
         serde_json::from_value(fields.into()).map_err(|error| error.to_string())
@@ -83,6 +92,9 @@ impl Action {
             Self::Write { path, .. } => ("write", path),
             Self::Shell { command } => ("shell", command),
             Self::Finish { reply } => ("finish", reply),
+            Self::TeamHandoff { packet } => {
+                (Capabilities::HANDOFF, packet["packet_id"].as_str().unwrap_or_default())
+            }
         }
     }
 }

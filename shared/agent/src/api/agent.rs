@@ -87,7 +87,7 @@ impl<'a> Agent<'a> {
         let request = self.call.request;
         let system = prompt::render(
             include_str!("system.jinja"),
-            json!({"system": request.system, "forced": self.forced}),
+            json!({"system": request.system, "forced": self.forced, "tools": Vec::from_iter(Action::offered(&self.counter).map(|tool| tool.name))}),
         );
         let may_read = self.counter.capabilities().gate("read") == Gate::Open;
         let (listing, shown) =
@@ -103,7 +103,7 @@ impl<'a> Agent<'a> {
     async fn native_turn(&mut self) -> Result<Option<String>, Failure> {
         let message = match self
             .conversation
-            .complete(Some(("tools", Action::tool_definitions(self.counter.capabilities()))))
+            .complete(Some(("tools", Action::tool_definitions(&self.counter))))
             .await
         {
             // Ollama, llama.cpp and vLLM each say so in their own words when a model cannot call tools.
@@ -132,7 +132,7 @@ impl<'a> Agent<'a> {
     }
 
     async fn forced_turn(&mut self) -> Result<Option<String>, Failure> {
-        let reply = self.conversation.answer(Some(&Action::step_schema(self.counter.capabilities()))).await?;
+        let reply = self.conversation.answer(Some(&Action::step_schema(&self.counter))).await?;
         let action = match reply.find('{') {
             Some(start) if reply.contains("\"action\"") || reply.contains("\"thought\"") => {
                 Action::from_step(&reply[start..])
@@ -159,13 +159,17 @@ impl<'a> Agent<'a> {
         };
         let (tool, subject) = action.summary();
         tool_started(self.call.sink, tool, subject);
-        let (status, output) = match self.admit(tool, subject).await {
-            Ok(()) => self
-                .toolbox
-                .perform(&action)
-                .await
-                .map_or_else(|output| (ToolStatus::Failed, output), |output| (ToolStatus::Ok, output)),
-            Err(refusal) => (ToolStatus::Denied, refusal),
+        let as_told = |told: Result<String, String>| {
+            told.map_or_else(|output| (ToolStatus::Failed, output), |output| (ToolStatus::Ok, output))
+        };
+        let (status, output) = match &action {
+            Action::TeamHandoff { packet } => {
+                as_told(self.counter.serve(tool, json!({"packet": packet})).await)
+            }
+            _ => match self.admit(tool, subject).await {
+                Ok(()) => as_told(self.toolbox.perform(&action).await),
+                Err(refusal) => (ToolStatus::Denied, refusal),
+            },
         };
         tool_finished(self.call.sink, ToolCall::new(tool, subject, &output, status));
         output

@@ -7,7 +7,7 @@ mod tools;
 
 use async_trait::async_trait;
 use ddc_core::failure::{Failure, FailureKind};
-use ddc_core::settings::{RuntimeDefinition, ToolCalling};
+use ddc_core::settings::{Capabilities, RuntimeDefinition, ToolCalling};
 use ddc_core::{Error, Result, secrets};
 use ddc_process::Environment;
 use serde_json::json;
@@ -75,7 +75,7 @@ impl Api {
 impl Runtime for Api {
     fn tools_it_can_withhold(&self) -> &'static [&'static str] {
         // It has none of the last four, so a list that is shared with claude may name them.
-        &["Bash", "Read", "Write", "Edit", "Grep", "Glob", "WebFetch", "WebSearch"]
+        &Capabilities::NATIVE_TOOLS
     }
 
     fn accepts(&self, model: Option<&str>) -> Result<()> {

@@ -39,7 +39,7 @@ impl Toolbox<'_> {
             Action::Write { path, content } => self.write(path, content).map(|()| format!("Wrote {path}.")),
             Action::Edit { path, old, new } => self.edit(path, old, new),
             Action::Shell { command } => self.shell(command).await,
-            Action::Finish { .. } => Ok("Give your final reply as text.".into()),
+            Action::Finish { .. } | Action::TeamHandoff { .. } => Ok("Give your final reply as text.".into()),
         }
     }
 

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use async_trait::async_trait;
 use ddc_core::evidence::Exit;
 use ddc_core::failure::Failure;
-use ddc_core::settings::Gate;
+use ddc_core::settings::{Capabilities, Gate};
 use ddc_core::{Error, Result, document};
 use serde_json::{Value, json};
 
@@ -26,9 +26,6 @@ const HEADLESS: &[&str] = &[
     "--strict-mcp-config",
     "--setting-sources=user",
 ];
-const TOOLS: &[&str] = &["Bash", "Read", "Write", "Edit", "Grep", "Glob", "WebFetch", "WebSearch"];
-/// The rest are offered only if `allowed_tools` names them.
-const USUAL_TOOLS: usize = 6;
 /// Unlike `--bare`, safe mode still reads a subscription's login.
 const TOOL_FREE: &[&str] = &["--tools", "", "--safe-mode", "--disable-slash-commands"];
 
@@ -41,7 +38,7 @@ impl Runtime for Claude {
     }
 
     fn tools_it_can_withhold(&self) -> &'static [&'static str] {
-        TOOLS
+        &Capabilities::NATIVE_TOOLS
     }
 
     async fn probe(&self, _model: Option<&str>) -> Result<String> {
@@ -87,9 +84,7 @@ impl Runtime for Claude {
 
 fn add_tools(launch: &mut Launch<'_>, call: &Call<'_>, channel: &Channel<'_>) -> Result<()> {
     let capabilities = channel.counter.capabilities();
-    let candidates = if capabilities.allowed_tools.is_some() { TOOLS } else { &TOOLS[..USUAL_TOOLS] };
-    let offered =
-        Vec::from_iter(candidates.iter().copied().filter(|tool| capabilities.gate(tool) != Gate::Withheld));
+    let offered = Vec::from_iter(capabilities.offered());
     let (open, gated): (Vec<&str>, Vec<&str>) =
         offered.iter().partition(|tool| capabilities.gate(tool) == Gate::Open);
     // A bare rule for Write or Edit would approve them outside the workspace too.

@@ -8,13 +8,14 @@ use std::time::Duration;
 use async_trait::async_trait;
 use ddc_core::evidence::Exit;
 use ddc_core::failure::Failure;
+use ddc_core::settings::Gate;
 use ddc_core::{Error, Result};
 use ddc_process::Reading;
 use serde_json::{Value, json};
 
 use crate::channel::{self, Channel};
 use crate::cli::{Cli, Launch};
-use crate::runtime::{Call, Meter, Runtime};
+use crate::runtime::{Call, Meter, Runtime, Workplace};
 
 const HEADLESS: &[&str] = &["exec", "--json", "--skip-git-repo-check", "--ephemeral", "--ignore-user-config"];
 const ALWAYS: &[&str] = &[
@@ -30,10 +31,14 @@ const OWN_SANDBOX: &[&str] =
     &[r#"sandbox_mode="workspace-write""#, "sandbox_workspace_write.network_access=true"];
 /// Its own sandbox cannot start inside ddc's.
 const IN_OUR_SANDBOX: &[&str] = &[r#"sandbox_mode="danger-full-access""#];
+const READ_ONLY: &str = r#"sandbox_mode="read-only""#;
+const NO_SEARCH: &str = r#"web_search="disabled""#;
+const NO_SHELL: &str = "features.shell_tool=false";
 /// There is no flag for a plain model call, so each source of tools and instructions is turned off.
 const TOOL_FREE: &[&str] = &[
-    r#"sandbox_mode="read-only""#,
-    r#"web_search="disabled""#,
+    READ_ONLY,
+    NO_SEARCH,
+    NO_SHELL,
     "project_doc_max_bytes=0",
     "include_permissions_instructions=false",
     "include_environment_context=false",
@@ -41,7 +46,6 @@ const TOOL_FREE: &[&str] = &[
     "skills.include_instructions=false",
     "agents.enabled=false",
     "tools.experimental_request_user_input.enabled=false",
-    "features.shell_tool=false",
     "features.view_image=false",
     "features.image_generation=false",
     "features.goals=false",
@@ -84,8 +88,7 @@ impl Runtime for Codex {
         if let Some((workplace, channel)) = call.request.workplace.zip(call.channel) {
             launch.prompt = &whole_prompt;
             configure(&mut launch, WORKER);
-            configure(&mut launch, if call.request.sandbox.is_on() { IN_OUR_SANDBOX } else { OWN_SANDBOX });
-            launch.option("--add-dir", workplace.root.display());
+            confine(&mut launch, workplace, call.request.sandbox.is_on());
             launch.option("-c", mcp_setting(channel, call.request.timeout)?);
         } else {
             configure(&mut launch, TOOL_FREE);
@@ -130,6 +133,21 @@ impl Codex {
         }
         call.scratch_file("catalog.json", &catalog.to_string()).map(Some)
     }
+}
+
+/// Its shell is also how it reads, so that stays wherever it could change nothing.
+fn confine(launch: &mut Launch<'_>, workplace: Workplace<'_>, is_in_our_sandbox: bool) {
+    let is_withheld = |tool| workplace.desk.capabilities().gate(tool) == Gate::Withheld;
+    match (is_in_our_sandbox, workplace.is_writable()) {
+        (true, _) => configure(launch, IN_OUR_SANDBOX),
+        (false, true) => configure(launch, OWN_SANDBOX),
+        (false, false) => configure(launch, &[READ_ONLY]),
+    }
+    if workplace.is_writable() {
+        launch.option("--add-dir", workplace.root.display());
+        configure(launch, is_withheld("Bash").then_some(NO_SHELL).as_slice());
+    }
+    configure(launch, is_withheld("WebSearch").then_some(NO_SEARCH).as_slice());
 }
 
 fn configure(launch: &mut Launch<'_>, settings: &[&str]) {

@@ -14,6 +14,7 @@ use crate::event::ModelCall;
 use crate::evidence::Digest;
 use crate::failure::{Failure, FailureKind};
 use crate::settings::Autonomy;
+use crate::team::Move;
 use crate::text;
 
 /// What can happen to a goal. Each input is committed as an event of the same name.
@@ -55,6 +56,12 @@ pub enum Input {
     /// The driver has ended what was running, as a person asked.
     Stopped,
     OperatorDecision(Decision),
+    /// The work was all that was asked for, and its verdict is left to somebody else.
+    VerdictDeferred {
+        case: Digest,
+    },
+    #[serde(untagged)]
+    Team(Move),
 }
 
 /// What the driver must do next. It answers with the matching input, or with a failure.
@@ -101,6 +108,7 @@ impl State {
                 | Input::ApprovalExpired
                 | Input::WorkAmended(_)
                 | Input::OperatorDecision(_)
+                | Input::Team(_)
         );
         let may_come_with_no_driver = matches!(
             input,
@@ -130,7 +138,8 @@ impl State {
         match (input, self.effect()) {
             // Money that was spent is counted whatever became of the goal meanwhile.
             (Input::CallStarted(estimate) | Input::CallProgressed(estimate), _) => {
-                self.open_call = Some(estimate)
+                self.open_calls.retain(|open| open.member_id != estimate.member_id);
+                self.open_calls.push(estimate);
             }
             (Input::ModelCall(call), _) => self.charge(call),
             (Input::OperatorDecision(decision), _) => self.decide(decision, now)?,
@@ -167,6 +176,11 @@ impl State {
             (Input::ApprovalExpired, Some(Effect::RunWorker { .. })) => {
                 self.permits.answer(false, now, Duration::ZERO)?
             }
+            (Input::Team(change), Some(Effect::RunWorker { .. })) => self.team.apply(change),
+            (Input::VerdictDeferred { case }, Some(Effect::Judge { .. })) => {
+                self.deferred_case = Some(case);
+                self.ask_for(None, "The round is over, and has not been judged.");
+            }
             (Input::WorkAmended(work), Some(Effect::RunWorker { .. })) => {
                 self.stage = Stage::Working { before: work.before, unfinished: Some(Box::new(work)) };
             }
@@ -193,6 +207,8 @@ impl State {
     fn enter(&mut self, stage: Stage) {
         (self.stage, self.queued, self.pause, self.tries) = (stage, false, None, Default::default());
         self.answers.clear();
+        self.team.clear();
+        self.deferred_case = None;
         self.permits.request = None;
     }
 
@@ -223,16 +239,17 @@ impl State {
     }
 
     fn charge(&mut self, call: ModelCall) {
-        self.open_call = None;
+        self.open_calls.retain(|open| open.member_id != call.member_id);
         self.spend.charge(call.usage, call.estimated);
-        if call.reply.is_some() && self.effect().is_some() {
+        // A member's turn is remembered whole, on the board.
+        if call.reply.is_some() && !call.role.is_member() && self.effect().is_some() {
             self.answers.push(call);
         }
     }
 
     fn interrupt(&mut self, lost: bool, requeue: bool) {
         self.lost_driver |= lost && self.worker_is_running();
-        self.open_call.take().into_iter().for_each(|estimate| self.charge(estimate));
+        std::mem::take(&mut self.open_calls).into_iter().for_each(|estimate| self.charge(estimate));
         self.permits.request = None;
         if requeue {
             self.queued = true;
@@ -274,6 +291,8 @@ impl State {
         }
         if failure.kind == FailureKind::OverBudget {
             self.run_out(&failure.message);
+        } else if failure.kind == FailureKind::NoPlan {
+            self.get_stuck(PauseReason::BlockedNeedsDecision, None, failure.to_string());
         } else if let Err(failure) = self.tries.count(failure, now) {
             let mut detail = failure.to_string();
             if self.plan == Plan::Wanted {

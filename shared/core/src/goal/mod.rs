@@ -26,6 +26,7 @@ use crate::contract::Contract;
 use crate::evidence::Digest;
 use crate::model::{Effort, JudgeChoice, ModelRef};
 use crate::settings::Autonomy;
+use crate::team::Spec;
 use crate::usage::Cap;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -50,6 +51,8 @@ pub struct Setup {
     pub worker: Option<ModelRef>,
     pub effort: Option<Effort>,
     pub judge: Option<JudgeChoice>,
+    /// Frozen like the contract, so that every round has the same members.
+    pub team: Option<Spec>,
     pub tags: Vec<String>,
     pub no_sandbox: bool,
     /// If the contract holds a secret, the name of its true text in the snapshot store.

@@ -92,12 +92,15 @@ impl State {
         Some(())
     }
 
-    /// What was spent stays spent; only an allowance of rounds or time that has run out is renewed.
+    /// What was spent stays spent; only an allowance of rounds, time or spawns that has run out is renewed.
     fn retry(&mut self) {
         let reason = self.pause.take().map(|pause| pause.reason);
         let is_out_of_rounds = self.round() > self.round_cap;
         if is_out_of_rounds {
             self.round_cap = self.round_cap.saturating_add(self.limits.rounds.get());
+        }
+        if is_out_of_rounds || reason == Some(PauseReason::BudgetExhausted) && self.spent_flag().is_none() {
+            self.team.spawns = 0;
         }
         if is_out_of_rounds || self.start().is_none() {
             self.time_left = None;

@@ -49,7 +49,7 @@ fn any_new_state() -> impl Strategy<Value = State> {
 fn work(content: u8) -> Work {
     let id = Digest::of([content]);
     let account = Account { reply: r#"VERDICT: PASS {"pass": true}"#.into(), ..Account::default() };
-    Work { before: id, after: id, account, changes: vec![], fingerprint: id, lost: vec![] }
+    Work { before: id, after: id, account, changes: vec![], fingerprint: id, lost: vec![], receipts: vec![] }
 }
 
 fn review(pass: bool, stage: verdict::Stage, feedback: &str) -> Review {
@@ -72,6 +72,7 @@ fn baseline() -> Baseline {
 fn any_input() -> impl Strategy<Value = Input> {
     let id = Digest::of("");
     let call = ModelCall {
+        member_id: None,
         role: Role::Worker,
         requested: "bot".parse().unwrap(),
         answered_by: None,

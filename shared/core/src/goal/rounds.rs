@@ -9,6 +9,7 @@ use super::State;
 use crate::account::Account;
 use crate::evidence::{Change, CheckResult, Digest};
 use crate::gap::Gap;
+use crate::team::Receipt;
 use crate::verdict::Verdict;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -28,6 +29,8 @@ pub struct Work {
     pub fingerprint: Digest,
     /// Paths that no snapshot keeps, and that the worker removed or cut short in this round.
     pub lost: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub receipts: Vec<Receipt>,
 }
 
 #[skip_serializing_none]

@@ -12,6 +12,7 @@ use crate::evidence::{CheckResult, Digest};
 use crate::failure::Tries;
 use crate::model::Role;
 use crate::settings::Autonomy;
+use crate::team::Board;
 use crate::usage::Spend;
 use crate::verdict::Verdict;
 
@@ -36,8 +37,11 @@ pub struct State {
     pub(super) time_left: Option<Duration>,
     pub(super) last_driven: Option<Timestamp>,
     pub tries: Tries,
-    /// The call under way, as it is charged if the driver dies.
-    pub open_call: Option<ModelCall>,
+    /// The calls under way, as they are charged if the driver dies.
+    pub open_calls: Vec<ModelCall>,
+    pub team: Board,
+    /// The case of a round that was left unjudged, in the snapshot store.
+    pub deferred_case: Option<Digest>,
     /// The replies that the present stage has had, which a later driver need not pay for again.
     pub answers: Vec<ModelCall>,
     pub charter: Charter,
@@ -97,8 +101,6 @@ pub enum Ending {
     StoppedUncertain,
 }
 
-/// The failed tries of the present stage.
-#[skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Plan {
@@ -191,7 +193,9 @@ impl State {
             time_left: None,
             last_driven: None,
             tries: Tries::default(),
-            open_call: None,
+            open_calls: vec![],
+            team: Board::default(),
+            deferred_case: None,
             answers: vec![],
             needs_kickoff: matches!(charter.autonomy, Autonomy::Collaborator | Autonomy::Consultant),
             plan: if charter.plan_first { Plan::Wanted } else { Plan::None },
@@ -225,7 +229,7 @@ impl State {
     }
 
     pub fn worker_is_running(&self) -> bool {
-        self.open_call.as_ref().is_some_and(|call| call.role == Role::Worker)
+        self.open_calls.iter().any(|call| call.role == Role::Worker || call.role.is_member())
     }
 
     /// The flag of the cap on money or tokens, if it has been reached.

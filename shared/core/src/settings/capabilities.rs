@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::Seconds;
+use crate::team::ToolScope;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -34,7 +35,37 @@ pub enum Gate {
 
 impl Capabilities {
     /// The tools through which a worker talks to ddc. An allow list need not name them.
-    pub const RUN_TOOLS: [&str; 3] = ["tasks_complete", "tasks_block", "capability_request"];
+    pub const RUN_TOOLS: [&str; 4] = ["tasks_complete", "tasks_block", "capability_request", Self::HANDOFF];
+    pub const HANDOFF: &str = "team_handoff";
+    /// The runtimes' own tools, by claude's names. The last two are offered only if an allow list names them.
+    pub const NATIVE_TOOLS: [&str; 8] =
+        ["Bash", "Read", "Write", "Edit", "Grep", "Glob", "WebFetch", "WebSearch"];
+
+    pub fn offered(&self) -> impl Iterator<Item = &'static str> {
+        let is_offered = |tool: &&str| {
+            self.gate(tool) != Gate::Withheld && (self.allowed_tools.is_some() || !tool.starts_with("Web"))
+        };
+        Self::NATIVE_TOOLS.into_iter().filter(is_offered)
+    }
+
+    pub fn may_change_files(&self) -> bool {
+        self.offered().any(|tool| ["Bash", "Write", "Edit"].contains(&tool))
+    }
+
+    /// Never more than these allow. A scope cannot take away the means to hand off.
+    pub fn narrowed(&self, scope: &ToolScope) -> Self {
+        let is_in_scope = |tool: &&str| {
+            scope.allowed.iter().any(|allowed| Self::canonical(allowed) == Self::canonical(tool))
+        };
+        let allowed = (!scope.allowed.is_empty())
+            .then(|| self.offered().filter(is_in_scope).map(str::to_owned).collect());
+        let denied = scope.denied.iter().filter(|tool| Self::canonical(tool) != Self::HANDOFF);
+        Self {
+            allowed_tools: allowed.or(self.allowed_tools.clone()),
+            denied_tools: self.denied_tools.iter().chain(denied).cloned().collect(),
+            ..self.clone()
+        }
+    }
 
     /// The strictest list that names the tool decides.
     pub fn gate(&self, tool: &str) -> Gate {
@@ -67,6 +98,7 @@ impl Capabilities {
     pub fn canonical(tool: &str) -> String {
         match tool.trim().trim_start_matches("mcp__ddc__").to_lowercase() {
             name if name == "shell" => "bash".into(),
+            name if name == "apply_patch" => "edit".into(),
             name => name,
         }
     }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::Seconds;
 use crate::model::Effort;
+use crate::team::Budget;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -24,6 +25,7 @@ pub struct Dispatch {
     pub panel_timeout_secs: Seconds,
     pub max_diff_bytes: usize,
     pub risk_boundary: Vec<String>,
+    pub team_budget: Budget,
 }
 
 impl Default for Dispatch {
@@ -50,6 +52,7 @@ impl Default for Dispatch {
             panel_timeout_secs: Seconds::new(10 * 60),
             max_diff_bytes: 60_000,
             risk_boundary: risk_boundary.map(str::to_owned).to_vec(),
+            team_budget: Budget::default(),
         }
     }
 }

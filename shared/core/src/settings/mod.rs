@@ -19,6 +19,7 @@ pub use runtime::{RuntimeDefinition, RuntimeKind, ToolCalling};
 use crate::contract::Difficulty;
 use crate::model::{Effort, ModelRef};
 use crate::price::Prices;
+use crate::team::TeamSettings;
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -30,6 +31,7 @@ pub struct Settings {
     pub capabilities: Capabilities,
     pub container: Container,
     pub notify: Notify,
+    pub team: TeamSettings,
     pub runtimes: BTreeMap<String, RuntimeDefinition>,
     /// From `models.toml`.
     #[serde(skip)]

@@ -40,6 +40,8 @@ pub struct RuntimeDefinition {
     pub program: Option<PathBuf>,
     pub args: Option<Vec<String>>,
     pub command: Option<Vec<String>>,
+    /// The program can call `ddc-team handoff`, and so may take a role in a team.
+    pub team: Option<bool>,
     pub base_url: Option<String>,
     pub api_key_env: Option<String>,
     pub tool_calling: Option<ToolCalling>,
@@ -57,6 +59,7 @@ impl RuntimeDefinition {
             ("program", self.program.is_some(), is_cli),
             ("args", self.args.is_some(), is_cli),
             ("command", self.command.is_some(), kind == RuntimeKind::Command),
+            ("team", self.team.is_some(), kind == RuntimeKind::Command),
             ("base_url", self.base_url.is_some(), is_api),
             ("api_key_env", self.api_key_env.is_some(), is_api),
             ("tool_calling", self.tool_calling.is_some(), is_api),

@@ -1,11 +1,12 @@
 //! Bringing a round before the judge.
 
+use ddc_agent::Occasion;
 use ddc_core::account::Ledger;
 use ddc_core::failure::Failure;
-use ddc_core::goal::{Baseline, Review, State, Work};
+use ddc_core::goal::{Baseline, Input, Review, State, Work};
 use ddc_core::settings::LedgerMode;
 use ddc_core::{secrets, text};
-use ddc_judge::{Case, History, Judge, Site, Submission};
+use ddc_judge::{Arbiter, Case, History, Judge, Site, Submission};
 
 use super::Stages;
 use crate::history::turns;
@@ -18,7 +19,7 @@ impl Stages<'_> {
         state: &State,
         baseline: &Baseline,
         work: &Work,
-    ) -> Result<Review, Failure> {
+    ) -> Result<Input, Failure> {
         let (id, setup, workspace) = (self.goal.id.as_str(), &self.goal.setup, &self.workspace);
         let turns = Vec::from_iter(turns(state));
         let (changes, has_approval) = (&workspace.compare_work(&turns)?, state.approved_rounds > 0);
@@ -35,6 +36,7 @@ impl Stages<'_> {
             self_report: Ledger::of(id, self.contract.numbered_criteria(), state)
                 .lines()
                 .filter(|_| has_ledger),
+            artifact_receipts: work.receipts.clone(),
             ..Case::of_reply(&work.account.reply, &self.goals.tool_calls(id, 1)?)
         };
         let site = Site {
@@ -44,17 +46,22 @@ impl Stages<'_> {
             history: Some(history),
         };
         let judge = Judge {
-            arbiter: &self.kit.crew.arbiter,
+            arbiter: if self.kit.defers_verdict { &Arbiter::Checks } else { &self.kit.crew.arbiter },
             settings: &self.kit.settings,
             sandbox: &self.kit.sandbox,
             sink: self.journal,
             home: self.goals.home.dir(),
-            occasion: Some((id, state.round())),
+            occasion: Occasion::of_round(id, state.round()),
         };
         let (review, case) = judge
             .review(Submission { contract: &self.contract, account: &work.account, case, site: Some(site) })
             .await?;
         let case = workspace.keep_private(secrets::masked_json(&case).to_string().into_bytes())?;
-        Ok(Review { case: Some(case), ..review })
+        if self.kit.defers_verdict {
+            return Ok(Input::VerdictDeferred { case });
+        } else if review.verdict.pass {
+            self.archive_artifacts(state)?;
+        }
+        Ok(Input::Verdict(Review { case: Some(case), ..review }))
     }
 }

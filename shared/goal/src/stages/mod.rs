@@ -1,6 +1,7 @@
 //! Performing each effect of the state machine.
 
 mod judging;
+mod teamwork;
 mod working;
 
 use ddc_core::contract::Contract;
@@ -90,7 +91,7 @@ impl<'a> Stages<'a> {
             }
             Effect::Judge { baseline, work } => {
                 self.reread_settings(state);
-                self.judge(state, baseline, work).await.map(Input::Verdict)
+                self.judge(state, baseline, work).await
             }
         }
     }

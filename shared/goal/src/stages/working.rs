@@ -1,14 +1,15 @@
 //! The worker's turn, and measuring what it did.
 
-use ddc_agent::{Answer, Model, Request, Workplace};
+use ddc_agent::{Answer, Model, Occasion, Registry, Request, Workplace};
 use ddc_core::Result;
 use ddc_core::account::Account;
 use ddc_core::event::{Observation, Sink};
 use ddc_core::evidence::Digest;
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::goal::{Baseline, Effect, State, Work};
-use ddc_core::model::Role;
+use ddc_core::model::{Effort, Role};
 use ddc_core::settings::LedgerMode;
+use ddc_team::Played;
 use ddc_workspace::{Span, Workspace};
 
 use super::Stages;
@@ -34,25 +35,34 @@ impl Stages<'_> {
             settings: &self.kit.settings,
             state,
             baseline,
+            soul: soul.as_deref(),
         };
         let desk = StoreDesk {
             journal: self.journal,
             capabilities: &self.kit.settings.capabilities,
             charter: &state.charter,
+            turn_to_ask: Default::default(),
         };
-        let request = Request {
-            role: Role::Worker,
-            system: &briefing.system(soul.as_deref()),
-            prompt: &briefing.task(),
-            workplace: Some(Workplace { root: &setup.root, dir: &setup.dir, desk: &desk }),
-            sandbox: &self.kit.sandbox,
-            schema: None,
-            timeout: self.kit.settings.runtime.timeout_secs.0,
-            goal_id: Some(&self.goal.id),
-            round: Some(state.round()),
+        let played = match &setup.team {
+            Some(spec) => self.play_as_team(spec, &briefing, &desk, before).await?,
+            None => Played::Solo { effort_hint: None, plan: None },
         };
-        let reply = self.ask_worker(request, state).await?.text;
-
+        let (reply, receipts) = match played {
+            Played::Team { account, receipts } => (account, receipts),
+            Played::Solo { effort_hint, plan } => {
+                let request = Request {
+                    role: Role::Worker,
+                    system: &briefing.system(),
+                    prompt: &briefing.for_one_worker(plan.as_deref()),
+                    workplace: Some(Workplace { root: &setup.root, dir: &setup.dir, desk: &desk }),
+                    sandbox: &self.kit.sandbox,
+                    schema: None,
+                    timeout: self.kit.settings.runtime.timeout_secs.0,
+                    occasion: Occasion::of_round(&self.goal.id, state.round()),
+                };
+                (self.ask_worker(request, state, effort_hint).await?.text, vec![])
+            }
+        };
         let criteria = (self.kit.settings.goal_loop.criteria_ledger != LedgerMode::Off)
             .then(|| self.contract.numbered_criteria());
         let account =
@@ -60,17 +70,23 @@ impl Stages<'_> {
         let invalid_report = account.invalid_report.clone().map(Observation::CriteriaStatusInvalid);
         let bail = account.bail.map(|pattern| Observation::PrematureStopSuspected { pattern });
         invalid_report.into_iter().chain(bail).for_each(|observation| self.journal.observe(observation));
-        Ok(measure(
-            &self.workspace,
-            state,
-            Span { before, after: self.workspace.snapshot(before)? },
-            account,
-        )?)
+        let turn = Span { before, after: self.workspace.snapshot(before)? };
+        Ok(Work { receipts, ..measure(&self.workspace, state, turn, account)? })
     }
 
     /// Work goes to another runtime only if the settings name one, and that is put on record.
-    async fn ask_worker(&self, request: Request<'_>, state: &State) -> Result<Answer, Failure> {
+    async fn ask_worker(
+        &self,
+        request: Request<'_>,
+        state: &State,
+        effort_hint: Option<Effort>,
+    ) -> Result<Answer, Failure> {
         let Crew { worker, fallback, .. } = &self.kit.crew;
+        let hinted = effort_hint.filter(|_| worker.binding().effort.is_none());
+        let hinted = hinted
+            .map(|effort| Registry::new(&self.kit.settings)?.model(&worker.name, Some(effort)))
+            .transpose()?;
+        let worker = hinted.as_ref().unwrap_or(worker);
         let has_answered = |model: &&Model| state.answers.iter().any(|call| call.requested == model.name);
         match (
             fallback.as_ref().filter(has_answered).unwrap_or(worker).ask(request, self.journal).await,
@@ -97,9 +113,12 @@ impl Stages<'_> {
         let Some(work) = state.unjudged_work() else { return Ok(None) };
         let (turn, now) =
             (Span { before: work.before, after: work.after }, self.workspace.snapshot(work.after)?);
-        (now != work.after)
-            .then(|| measure(&self.workspace, state, self.workspace.rebase(turn, now)?, work.account.clone()))
-            .transpose()
+        let amend = || {
+            let amended =
+                measure(&self.workspace, state, self.workspace.rebase(turn, now)?, work.account.clone())?;
+            Ok(Work { receipts: work.receipts.clone(), ..amended })
+        };
+        (now != work.after).then(amend).transpose()
     }
 }
 
@@ -124,5 +143,6 @@ fn measure(workspace: &Workspace, state: &State, turn: Span, account: Account) -
         changes: total.summary(),
         fingerprint: total.fingerprint(),
         lost,
+        receipts: vec![],
     })
 }

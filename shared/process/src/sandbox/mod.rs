@@ -133,6 +133,16 @@ impl Sandbox {
         self.trial(false).await.map_err(refuse)
     }
 
+    /// For a child that works in one of the folders in `copies`. It can write neither the others nor the workspace itself.
+    pub fn for_copy(&self, root: &Path, copies: &Path) -> Self {
+        let mut policy = self.policy.clone();
+        if let Some(policy) = &mut policy {
+            let git_store = std::mem::take(&mut policy.git_store);
+            policy.read_only.extend(git_store.into_iter().chain([self.root.clone(), copies.to_owned()]));
+        }
+        Self { root: root.to_owned(), home: self.home.clone(), policy }
+    }
+
     /// Starts a child that does nothing, under a policy that asks all that any role's will.
     async fn trial(&mut self, may_mount: bool) -> Result<(), String> {
         self.policy.iter_mut().for_each(|policy| policy.may_mount = may_mount);

@@ -2,30 +2,28 @@
 
 use std::cell::Cell;
 
-use ddc_core::event::{Event, Observation, Progress};
+use ddc_core::event::{Event, Observation, Progress, Watcher};
 use ddc_core::evidence::ToolStatus;
 use ddc_core::goal::{Effect, Input, State};
+use ddc_core::team::{Formation, Move, Note};
 use ddc_core::text;
 use ddc_core::usage::Spend;
-use ddc_goal::Watcher;
-use ddc_term::Live;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use crate::App;
-use crate::cli::Stream;
+use crate::{Common, Live};
 
-pub struct Display<'a> {
-    app: &'a App,
+pub struct Narrator<'a> {
+    common: &'a Common,
     live: Live,
     streams_events: bool,
     /// Over the calls that have ended.
     spent: Cell<Spend>,
 }
 
-impl<'a> Display<'a> {
-    pub fn new(app: &'a App, stream: &Stream) -> Self {
-        Self { app, live: Live::start(), streams_events: stream.events, spent: Cell::default() }
+impl<'a> Narrator<'a> {
+    pub fn new(common: &'a Common, streams_events: bool) -> Self {
+        Self { common, live: Live::start(), streams_events, spent: Cell::default() }
     }
 
     fn tell(&self, id: &str, input: &Input, state: &State) {
@@ -52,13 +50,29 @@ impl<'a> Display<'a> {
                 ));
             }
             Input::ApprovalRequested(request) => {
-                let [approve, deny] = ["approve", "deny"]
-                    .map(|answer| self.app.common.suggest(&format!("ddc-goal {answer} {id}")));
+                let [approve, deny] =
+                    ["approve", "deny"].map(|answer| self.common.suggest(&format!("ddc-goal {answer} {id}")));
                 let wish = if request.lasts { "a grant of" } else { "one use of" };
                 self.live.log(&format!(
                     "The worker waits for {wish} {}: {}\nAnswer with `{approve}` or `{deny}`.",
                     request.tool, request.detail
                 ));
+            }
+            Input::Team(Move::TeamGate(ruling)) if ruling.decision == Formation::Solo => {
+                self.live.log(&format!("One worker does this round, and no team ({})", ruling.reason));
+            }
+            Input::Team(Move::TeamDegraded { step, spawns_left }) => {
+                self.live.log(&format!(
+                    "With {} left, the team gives up {step}",
+                    text::count(*spawns_left, "spawn")
+                ));
+            }
+            Input::Team(Move::RoleTurn(turn)) => {
+                let handed_off = turn.packets.iter().map(|packet| packet.packet_id.as_str());
+                let reasons = turn.opinion.iter().flat_map(|opinion| &opinion.reasons).map(String::as_str);
+                let detail = text::one_line(&text::some_of(handed_off.chain(reasons), 10, "; "), 200);
+                self.live
+                    .log(format!("{} {}: {detail}", turn.member_id, turn.summary()).trim_end_matches(": "));
             }
             Input::ApprovalExpired => self.live.log("Nobody answered in time, so the request is denied"),
             _ => {}
@@ -66,10 +80,10 @@ impl<'a> Display<'a> {
     }
 }
 
-impl Watcher for Display<'_> {
+impl Watcher for Narrator<'_> {
     fn recorded(&self, event: &Event) {
         if self.streams_events {
-            ddc_term::print_json(event);
+            crate::print_json(event);
         }
     }
 
@@ -84,6 +98,22 @@ impl Watcher for Display<'_> {
             }
             Observation::WorkerFailover { from, to, detail } => {
                 format!("{to} works in place of {from}: {}", text::one_line(detail, 200))
+            }
+            Observation::TeamNote(Note::TeamRefused(refusal)) => {
+                format!("No team: {}", ddc_core::Error::from(refusal.clone()))
+            }
+            Observation::TeamNote(Note::RoleStarted { member_id, model, tasks, .. }) => {
+                let tasks = text::one_line(&text::some_of(tasks, 10, ", "), 200);
+                format!("{member_id} starts on {model}: {tasks}").trim_end_matches(": ").to_owned()
+            }
+            Observation::TeamNote(Note::TeamPacketSkipped { member_id, refusal }) => {
+                format!(
+                    "{member_id} had a packet refused: {}",
+                    text::one_line(&ddc_core::Error::from(refusal.clone()).message, 200)
+                )
+            }
+            Observation::TeamNote(Note::ArtifactsArchived { folder, files }) => {
+                format!("Archived {} in {folder}", text::count(files.len(), "artifact"))
             }
             _ => return,
         });

@@ -1,0 +1,76 @@
+//! `ddc-team`: arguments in, text or JSON out.
+
+mod cli;
+mod packets;
+mod roles;
+
+use std::process::ExitCode;
+
+use ddc_core::goal::Stage;
+use ddc_core::team::Measures;
+use ddc_core::{Error, Result, document, text};
+use ddc_goal::{Draft, Goals, Kit};
+use ddc_store::Home;
+use ddc_term::{Common, Exit, Interrupt, Narrator};
+
+use cli::{Cli, Command};
+
+fn main() -> ExitCode {
+    ddc_term::main(async |Cli { command, common }| {
+        let home = || Home::locate(common.home().as_deref(), common.config.as_deref());
+        match command {
+            Command::Validate { agent } => roles::validate(&home()?.settings(agent.as_deref())?, &common),
+            Command::Gate => gate(&common),
+            Command::Packet { schema: true } => packets::print_schema(),
+            Command::Packet { schema: false } => packets::validate(&common),
+            Command::Handoff => packets::hand_off().await,
+            Command::Mcp => ddc_agent::bridge().await.map(|()| Exit::Yes),
+            Command::Run { draft, events } => run(&home()?, *draft, events, &common).await,
+            Command::Roles { id } => roles::list(&Goals::open(&home()?, ddc_term::note)?, &id, &common),
+        }
+    })
+}
+
+fn gate(common: &Common) -> Result<Exit> {
+    let measures: Measures = document::typed(packets::json_on_stdin("the signals")?)?;
+    let ruling = measures.rule();
+    if common.wants_json() {
+        ddc_term::print_json(&ruling);
+    } else {
+        ddc_term::print(&format!(
+            "{} ({}) {}",
+            ruling.decision,
+            ruling.reason,
+            text::some_of(&ruling.signals, 4, ", ")
+        ));
+    }
+    Ok(Exit::Yes)
+}
+
+async fn run(home: &Home, draft: Draft, events: bool, common: &Common) -> Result<Exit> {
+    let plan = Draft { team: true, ..draft }.plan(home)?;
+    let kit = Kit::prepare(home, &plan.setup, plan.limits.cap).await?.leaving_the_verdict();
+    let (goals, interrupt) = (Goals::open(home, ddc_term::note)?, Interrupt::listen()?);
+    let goal = goals.run(plan, kit, &Narrator::new(common, events), interrupt.wait()).await?;
+    goals.send_last_notices().await;
+    let resume = common.suggest(&format!("ddc-goal resume {}", goal.id));
+    match (&goal.state.stage, goal.state.deferred_case) {
+        (Stage::Reviewing { .. }, Some(_)) => {
+            ddc_term::print_json(&goals.case(&goal, None)?);
+            ddc_term::note(&format!("To have it judged and carried on as a goal: {resume}"));
+            Ok(Exit::Yes)
+        }
+        _ => {
+            let why = goal
+                .state
+                .pause
+                .as_ref()
+                .map_or(format!("it is {}", goal.state.status()), |pause| pause.detail.clone());
+            ddc_term::report(
+                &Error::input(format!("goal {} has no finished round: {why}", goal.id))
+                    .hint(format!("carry on with `{resume}`")),
+            );
+            Ok(interrupt.exit().unwrap_or(Exit::of_goal(&goal.state)))
+        }
+    }
+}

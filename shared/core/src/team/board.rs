@@ -1,0 +1,149 @@
+//! How far a team's round has come. It is stored with the goal, so a round that is cut short goes on
+//! from its last finished turn.
+
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use super::{
+    Allotment, Fidelity, Formation, Opinion, Packet, Plan, Receipt, Refusal, Ruling, Sacrifice, Turn,
+};
+use crate::model::Role;
+
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Board {
+    /// Billed to the goal under its present allowance, over all rounds.
+    pub spawns: usize,
+    /// Whether any round of the goal has been a team's.
+    pub has_formed: bool,
+    pub ruling: Option<Ruling>,
+    pub given_up: Vec<Sacrifice>,
+    pub turns: Vec<Turn>,
+}
+
+/// An event that changes the board.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", content = "data", rename_all = "snake_case")]
+pub enum Move {
+    TeamGate(Ruling),
+    TeamDegraded { step: Sacrifice, spawns_left: usize },
+    RoleTurn(Box<Turn>),
+}
+
+/// An event that only goes on the record.
+#[skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(tag = "kind", content = "data", rename_all = "snake_case")]
+pub enum Note {
+    TeamRefused(Refusal),
+    TeamRoundStarted {
+        estimated_minutes: Option<f64>,
+    },
+    RoleStarted {
+        role: Role,
+        member_id: String,
+        model: String,
+        tasks: Vec<String>,
+    },
+    TeamHandoff {
+        member_id: String,
+        from_role: Role,
+        to_role: Role,
+        packet_id: String,
+        path: String,
+        bytes: usize,
+        constraints: usize,
+        audience: Vec<String>,
+    },
+    TeamPacketSkipped {
+        member_id: String,
+        #[serde(flatten)]
+        refusal: Refusal,
+    },
+    TeamPacketFidelityCorrected {
+        member_id: String,
+        packet_id: String,
+        claimed: Fidelity,
+        observed: Fidelity,
+    },
+    TeamStageFailed {
+        role: Role,
+        runtime: String,
+        model: Option<String>,
+        error: String,
+    },
+    TeamPacketArtifactRefused(Receipt),
+    TeamPacketArtifactMismatch(Receipt),
+    ArtifactReceipts {
+        receipts: Vec<Receipt>,
+    },
+    ArtifactsArchived {
+        folder: String,
+        files: Vec<String>,
+    },
+}
+
+impl Board {
+    pub fn apply(&mut self, change: Move) {
+        match change {
+            Move::TeamGate(ruling) => self.ruling = Some(ruling),
+            Move::TeamDegraded { step, .. } => self.given_up.push(step),
+            Move::RoleTurn(turn) => {
+                self.spawns += usize::from(turn.is_billed());
+                self.has_formed |= turn.role == Role::Executor;
+                self.turns.push(*turn);
+            }
+        }
+    }
+
+    /// For the next round.
+    pub fn clear(&mut self) {
+        *self = Self { spawns: self.spawns, has_formed: self.has_formed, ..Self::default() };
+    }
+
+    pub fn formation(&self) -> Option<Formation> {
+        self.ruling.as_ref().map(|ruling| ruling.decision)
+    }
+
+    /// Empty until a planner has handed something off.
+    pub fn plan(&self) -> Plan<'_> {
+        Plan(self.finished(Role::Planner).last().map_or(&[], |turn| &turn.packets))
+    }
+
+    /// The executors' turns whose work is in the workspace.
+    pub fn landed(&self) -> impl Iterator<Item = &Turn> {
+        self.finished(Role::Executor).filter(|turn| turn.conflict.is_none())
+    }
+
+    /// The sub-tasks that are not done, each after all that it waits for.
+    pub fn pending(&self) -> Vec<&Packet> {
+        let is_done = |task: &Packet| self.landed().any(|turn| turn.tasks.contains(&task.packet_id));
+        self.plan().ordered().unwrap_or_default().into_iter().filter(|task| !is_done(task)).collect()
+    }
+
+    /// The finished turns that were given this sub-task.
+    pub fn tries<'a>(&'a self, id: &'a String) -> impl Iterator<Item = &'a Turn> {
+        self.finished(Role::Executor).filter(|turn| turn.tasks.contains(id))
+    }
+
+    pub fn verification(&self) -> Option<(&Turn, &Opinion)> {
+        self.finished(Role::Verifier).find_map(|turn| Some((turn, turn.opinion.as_ref()?)))
+    }
+
+    /// What the rest of the round would take, less what has been given up. Until there is a plan, each
+    /// executor is taken to have one sub-task.
+    pub fn still_to_come(&self, fanout: usize) -> Allotment {
+        let planner = self.plan().0.is_empty();
+        let whole = Allotment {
+            planner,
+            executors: if planner { fanout } else { self.pending().len() },
+            verifier: self.verification().is_none(),
+            repair: !self.landed().any(|turn| turn.repair),
+        };
+        self.given_up.iter().fold(whole, |left, step| left.without(*step))
+    }
+
+    fn finished(&self, role: Role) -> impl Iterator<Item = &Turn> {
+        self.turns.iter().filter(move |turn| turn.role == role && turn.is_billed())
+    }
+}

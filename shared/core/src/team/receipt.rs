@@ -1,0 +1,63 @@
+//! What ddc found on the disk for each file that a packet declares or a round changed.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use crate::evidence::Digest;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ReceiptStatus {
+    /// The only one that confirms anything.
+    Exists,
+    Missing,
+    Mismatch,
+    OutsideWorkspace,
+    /// Not a regular file, or too large to read.
+    Unverified,
+    IdOnly,
+    /// Declared by a member whose turn then failed.
+    Unchecked,
+    /// Removed, and declared by no packet.
+    Deleted,
+}
+
+#[skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Receipt {
+    /// From the workspace's root. Where there is no such path, what the packet wrote.
+    pub path: String,
+    pub status: ReceiptStatus,
+    pub bytes: Option<u64>,
+    pub sha256: Option<Digest>,
+    pub declared_sha256: Option<String>,
+    pub declared: bool,
+}
+
+impl Receipt {
+    /// As a model is shown them.
+    pub fn lines(receipts: &[Self]) -> String {
+        crate::text::some_of(receipts, 100, "\n")
+    }
+}
+
+impl fmt::Display for Receipt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN_DIGITS: usize = 16;
+        f.write_str(&crate::text::one_line(&self.path, 300))?;
+        if let Some((bytes, hash)) = self.bytes.zip(self.sha256) {
+            write!(f, " {bytes}B sha256={:.SHOWN_DIGITS$}", hash.to_string())?;
+        }
+        write!(f, " {}", self.status)?;
+        match &self.declared_sha256 {
+            Some(hash) if self.status == ReceiptStatus::Mismatch => {
+                write!(f, " (declared {})", crate::text::one_line(hash, 64))
+            }
+            _ if self.declared => Ok(()),
+            _ => f.write_str(" (undeclared)"),
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Why a spec or a packet is refused, in terms that a script can match and a model can act on.
+
+use std::fmt::Display;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::error::{Error, ErrorKind};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Token {
+    TeamDisabled,
+    InvalidEffort,
+    ModelRuntimeMismatch,
+    RuntimeNotAllowed,
+    VerifierSameFamily,
+    FrozenSpecFamilyViolation,
+    FrozenSpecRuntimeNotAllowed,
+
+    MissingPacket,
+    InvalidPacket,
+    ForbiddenProviderField,
+    BlankField,
+    FieldTooLong,
+    TooManyItems,
+    DuplicateConstraintId,
+    ContradictoryAssertion,
+    SelfHandoff,
+    PacketTooLarge,
+    InvalidPathComponent,
+
+    NotATeamMember,
+    FromRoleMismatch,
+    TaskIdMismatch,
+    RoundMismatch,
+    InvalidHandoffEdge,
+    DependencyCycle,
+    TeamToolScopeEscalation,
+    WriteFailed,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Refusal {
+    pub error: Token,
+    pub field: String,
+    pub message: String,
+    pub hint: String,
+}
+
+impl Token {
+    pub fn at(self, field: impl Display, message: impl Display, hint: impl Display) -> Refusal {
+        Refusal {
+            error: self,
+            field: field.to_string(),
+            message: message.to_string(),
+            hint: hint.to_string(),
+        }
+    }
+}
+
+impl Refusal {
+    pub fn outside_a_team() -> Self {
+        Token::NotATeamMember.at(
+            "from_role",
+            "is nobody: this is not the run of a team's member",
+            "hand off only during a role's turn",
+        )
+    }
+
+    /// As the no to a question, such as `valid`.
+    pub fn as_answer(&self, question: &str) -> Value {
+        json!({question: false, "error": self.error, "field": self.field, "message": self.message, "hint": self.hint})
+    }
+}
+
+impl From<Refusal> for Error {
+    fn from(Refusal { error, field, message, hint }: Refusal) -> Self {
+        Self { kind: ErrorKind::Invalid, message: format!("{error}: `{field}` {message}"), hint: Some(hint) }
+    }
+}

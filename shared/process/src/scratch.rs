@@ -1,0 +1,59 @@
+//! Temporary folders that do not outlast their owner, even one that is killed. Each is locked while it
+//! is in use, so one that can be locked was abandoned.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use ddc_core::{Context, Result};
+use tempfile::TempDir;
+
+const PREFIX: &str = "ddc-run-";
+/// A socket's path may be little over a hundred bytes.
+const LONGEST_PARENT: usize = 70;
+
+pub struct Scratch {
+    folder: TempDir,
+    _lock: File,
+}
+
+impl Scratch {
+    pub fn create() -> Result<Self> {
+        let attempt = || {
+            let private = fs::Permissions::from_mode(0o700);
+            let folder = tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir_in(parent())?;
+            let lock = File::open(folder.path())?;
+            lock.lock()?;
+            folder.path().metadata().map(|_| Self { folder, _lock: lock })
+        };
+        // A sweep may have taken it before it was locked.
+        attempt().or_else(|_: io::Error| attempt()).context("cannot create a temporary folder")
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// Removes the folders that this user's killed processes left.
+    pub fn sweep() {
+        let entries = fs::read_dir(parent()).into_iter().flatten().flatten();
+        for entry in
+            entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes()))
+        {
+            if entry
+                .metadata()
+                .is_ok_and(|found| found.is_dir() && found.uid() == rustix::process::geteuid().as_raw())
+                && let Ok(lock) = File::open(entry.path())
+                && lock.try_lock().is_ok()
+            {
+                let _ = fs::remove_dir_all(entry.path());
+            }
+        }
+    }
+}
+
+fn parent() -> PathBuf {
+    let usual = std::env::temp_dir().canonicalize().ok();
+    usual.filter(|folder| folder.as_os_str().len() <= LONGEST_PARENT).unwrap_or("/tmp".into())
+}

@@ -1,0 +1,59 @@
+//! One round of a goal by a team: plan, execute, verify, and one repair. A team changes who does the
+//! work. The judge still decides.
+
+mod archive;
+mod briefing;
+mod execution;
+mod mailbox;
+mod member;
+mod receipts;
+mod round;
+mod troupe;
+mod verification;
+
+use ddc_agent::Desk;
+use ddc_core::Result;
+use ddc_core::contract::Contract;
+use ddc_core::event::Sink;
+use ddc_core::evidence::{Digest, ToolCall};
+use ddc_core::settings::Settings;
+use ddc_core::team::Measures;
+use ddc_process::Sandbox;
+use ddc_workspace::{Span, Workspace};
+
+pub use archive::archive;
+pub use round::Played;
+pub use troupe::Troupe;
+pub use verification::{Verification, read_opinion};
+
+/// Everything that one round is about.
+pub struct Mission<'a> {
+    pub goal_id: &'a str,
+    pub round: u32,
+    pub troupe: &'a Troupe,
+    pub contract: &'a Contract,
+    pub settings: &'a Settings,
+    /// The agent's standing instructions.
+    pub soul: Option<&'a str>,
+    /// The goal, its criteria, and how it stands, as a lone worker would be told.
+    pub situation: &'a str,
+    /// What the gate needs to know and only the driver does.
+    pub measures: Measures,
+    pub workspace: &'a Workspace,
+    pub dir: &'a std::path::Path,
+    pub sandbox: &'a Sandbox,
+    /// The work of the rounds before, and the workspace as this one found it.
+    pub earlier: &'a [Span],
+    pub before: Digest,
+    pub driver: &'a dyn Driver,
+}
+
+/// What a round asks of whoever runs it.
+pub trait Driver {
+    fn sink(&self) -> &dyn Sink;
+    fn desk(&self) -> &dyn Desk;
+    /// Those of this round, also from before an interruption.
+    fn tool_calls(&self) -> Result<Vec<ToolCall>>;
+    /// If so, no further member is started.
+    fn is_stopping(&self) -> bool;
+}

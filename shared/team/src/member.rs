@@ -1,0 +1,309 @@
+//! One member for one turn: its tools, its mailbox, and the record of the turn, which is made however it ends.
+
+use std::cell::RefCell;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use ddc_agent::{Desk, Mailbox, Model, Occasion, Request, Workplace};
+use ddc_core::assertion::names_tool;
+use ddc_core::event::{Observation, Progress, Sink};
+use ddc_core::evidence::{ToolCall, ToolStatus};
+use ddc_core::failure::{Failure, FailureKind};
+use ddc_core::model::Role;
+use ddc_core::settings::{Capabilities, Gate};
+use ddc_core::team::{Conflict, Fidelity, Move, Note, Packet, ToolScope, Turn, TurnOutcome};
+use ddc_core::usage::Cap;
+use ddc_core::{Result, text};
+use ddc_process::Sandbox;
+use serde_json::Value;
+
+use crate::round::Round;
+
+const REPLY_BYTES: usize = 32_000;
+
+pub struct Assignment<'a> {
+    pub role: Role,
+    pub model: &'a Model,
+    pub prompt: String,
+    pub scope: ToolScope,
+    pub tasks: Vec<Packet>,
+    pub repair: bool,
+    /// What its sub-tasks allow it.
+    pub time: Option<Duration>,
+    pub schema: Option<Value>,
+}
+
+/// Where a member works.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub root: &'a Path,
+    pub dir: &'a Path,
+    pub sandbox: &'a Sandbox,
+}
+
+pub struct Member<'a> {
+    pub round: &'a Round<'a>,
+    pub id: String,
+    pub assignment: Assignment<'a>,
+    pub site: Site<'a>,
+    pub turn: RefCell<Turn>,
+    capabilities: Capabilities,
+    calls: RefCell<Vec<ToolCall>>,
+    started: Instant,
+    /// What is recorded if it is dropped as things stand.
+    failure: Option<Failure>,
+}
+
+impl<'a> Assignment<'a> {
+    pub fn new(role: Role, model: &'a Model, prompt: String) -> Self {
+        Self {
+            role,
+            model,
+            prompt,
+            scope: ToolScope::default(),
+            tasks: vec![],
+            repair: false,
+            time: None,
+            schema: None,
+        }
+    }
+}
+
+impl<'a> Round<'a> {
+    /// With no site, it works in the workspace itself.
+    pub fn member(
+        &'a self,
+        assignment: Assignment<'a>,
+        site: Option<Site<'a>>,
+    ) -> Result<Member<'a>, Failure> {
+        let (mission, role) = (self.mission, assignment.role);
+        if mission.driver.is_stopping() {
+            return Err(Failure::new(FailureKind::Stopped, "a person stopped the goal"));
+        }
+        let number = self.board.borrow().turns.len() + self.in_flight.borrow().len() + 1;
+        let id = format!("{role}-{}.{number}", mission.round);
+        let tasks = Vec::from_iter(assignment.tasks.iter().map(|task| task.packet_id.clone()));
+        self.in_flight.borrow_mut().insert(id.clone(), Default::default());
+        self.note(Note::RoleStarted {
+            role,
+            member_id: id.clone(),
+            model: assignment.model.name.to_string(),
+            tasks: tasks.clone(),
+        });
+        Ok(Member {
+            turn: Turn {
+                tasks,
+                repair: assignment.repair,
+                ..Turn::new(role, id.clone(), &assignment.model.binding())
+            }
+            .into(),
+            capabilities: mission.settings.capabilities.narrowed(&assignment.scope),
+            site: site.unwrap_or(Site {
+                root: mission.workspace.root(),
+                dir: mission.dir,
+                sandbox: mission.sandbox,
+            }),
+            round: self,
+            id,
+            assignment,
+            calls: RefCell::default(),
+            started: Instant::now(),
+            failure: Some(Failure::new(FailureKind::Stopped, "ddc ended the turn")),
+        })
+    }
+}
+
+impl Member<'_> {
+    /// No other model ever answers in this one's place.
+    pub async fn ask(&mut self) -> Result<String, Failure> {
+        let (mission, assignment) = (self.round.mission, &self.assignment);
+        let usual_time = mission.settings.runtime.timeout_secs.0;
+        let request = Request {
+            role: assignment.role,
+            system: &crate::briefing::role_contract(
+                assignment.role,
+                &mission.settings.dispatch.risk_boundary,
+                mission.soul,
+            ),
+            prompt: &assignment.prompt,
+            workplace: Some(Workplace { root: self.site.root, dir: self.site.dir, desk: self }),
+            sandbox: self.site.sandbox,
+            schema: assignment.schema.as_ref(),
+            timeout: assignment.time.map_or(usual_time, |time| time.min(usual_time)),
+            occasion: Occasion {
+                member_id: Some(&self.id),
+                ..Occasion::of_round(mission.goal_id, mission.round)
+            },
+        };
+        let answer = assignment.model.ask(request, self).await;
+        self.unless_failed(answer.map(|answer| answer.text))
+    }
+
+    /// An executor's turn. Running out of the time that its packet gave it is for the verifier to weigh.
+    pub async fn work(&mut self) -> Result<(), Failure> {
+        let reply = match self.ask().await {
+            Err(failure)
+                if failure.kind == FailureKind::TimedOut
+                    && self.assignment.time.is_some_and(|time| self.started.elapsed() >= time) =>
+            {
+                self.turn.get_mut().breaches.push("It was stopped at the end of its packet's time.".into());
+                String::new()
+            }
+            reply => reply?,
+        };
+        let breaches = self.breaches(&reply);
+        self.turn.get_mut().breaches.extend(breaches);
+        self.turn.get_mut().reply = Some(text::excerpt(&reply, REPLY_BYTES));
+        Ok(())
+    }
+
+    pub fn unless_failed<T>(&mut self, result: Result<T, impl Into<Failure>>) -> Result<T, Failure> {
+        result.map_err(|failure| self.failure.insert(failure.into()).clone())
+    }
+
+    pub fn finish(mut self, conflict: Option<Conflict>) -> Turn {
+        (self.failure, self.turn.get_mut().conflict) = (None, conflict);
+        self.turn.borrow().clone()
+    }
+
+    pub fn saw(&self, fidelity: Fidelity) {
+        let observed = &mut self.turn.borrow_mut().observation_fidelity;
+        *observed = fidelity.max(*observed);
+    }
+
+    /// What is said of tools can be settled only for a runtime that reports them.
+    fn breaches(&self, reply: &str) -> Vec<String> {
+        let (calls, turn) = (self.calls.borrow(), self.turn.borrow());
+        let output = turn
+            .packets
+            .iter()
+            .map(crate::briefing::claims)
+            .fold(reply.to_owned(), |all, claims| all + "\n" + &claims);
+        let assertions =
+            self.assignment.tasks.iter().flat_map(|task| &task.acceptance).filter(|_| !turn.repair);
+        let unmet = assertions.filter(|assertion| {
+            (!assertion.is_about_tools() || !calls.is_empty()) && !assertion.holds(&output, &calls)
+        });
+        let is_denied = |call: &&ToolCall| {
+            call.status != ToolStatus::Denied
+                && self.assignment.scope.denied.iter().any(|tool| names_tool(tool, &call.tool))
+        };
+        let out_of_scope = calls
+            .iter()
+            .filter(is_denied)
+            .take(1)
+            .map(|call| format!("It used a denied tool: {}", call.summary()));
+        unmet.map(|assertion| format!("Not met: {assertion}")).chain(out_of_scope).collect()
+    }
+
+    fn sink(&self) -> &dyn Sink {
+        self.round.mission.driver.sink()
+    }
+
+    fn others_usage(&self) -> ddc_core::usage::Usage {
+        let in_flight = self.round.in_flight.borrow();
+        in_flight
+            .iter()
+            .filter(|(id, _)| **id != self.id)
+            .fold(Default::default(), |sum, (_, usage)| sum + *usage)
+    }
+}
+
+impl Drop for Member<'_> {
+    fn drop(&mut self) {
+        let mut turn = self.turn.borrow().clone();
+        let observed = turn.observation_fidelity;
+        for packet in &mut turn.packets {
+            let claimed = std::mem::replace(&mut packet.fidelity, observed);
+            if ![Fidelity::None, observed].contains(&claimed) {
+                let (member_id, packet_id) = (self.id.clone(), packet.packet_id.clone());
+                self.round.note(Note::TeamPacketFidelityCorrected {
+                    member_id,
+                    packet_id,
+                    claimed,
+                    observed,
+                });
+            }
+        }
+        turn.millis = self.started.elapsed().as_millis() as u64;
+        turn.end(self.failure.as_ref());
+        if let Some(error) = turn.error.clone().filter(|_| turn.outcome == TurnOutcome::Failed) {
+            let (runtime, model) = (turn.runtime.clone(), turn.request_model.clone());
+            self.round.note(Note::TeamStageFailed { role: turn.role, runtime, model, error });
+        }
+        self.round.in_flight.borrow_mut().remove(&self.id);
+        self.round.commit(Move::RoleTurn(turn.into()));
+    }
+}
+
+impl Sink for Member<'_> {
+    fn observe(&self, mut observation: Observation) {
+        match &mut observation {
+            Observation::ToolCall(call) => {
+                call.member_id = Some(self.id.clone());
+                if names_tool(Capabilities::HANDOFF, &call.tool) {
+                    // The answer repeats the caller, whose own words must never pass for evidence.
+                    call.output.clear();
+                } else {
+                    self.saw(Fidelity::Full);
+                }
+                self.calls.borrow_mut().push(call.clone());
+            }
+            Observation::ModelCall(call) => {
+                self.round.in_flight.borrow_mut().insert(self.id.clone(), Default::default());
+                let mut turn = self.turn.borrow_mut();
+                turn.runtime_used = Some(call.requested.runtime.clone());
+                turn.response_model = call.answered_by.clone().or(turn.response_model.take());
+                turn.estimated |= call.estimated;
+                if call.usage != Default::default() {
+                    turn.usage = Some(turn.usage.unwrap_or_default() + call.usage);
+                    *turn.usage_legs.get_or_insert(0) += 1;
+                }
+            }
+            _ => {}
+        }
+        self.sink().observe(observation);
+    }
+
+    fn progress(&self, progress: Progress<'_>) {
+        match progress {
+            Progress::Action(action) => {
+                self.sink().progress(Progress::Action(&format!("{}: {action}", self.id)))
+            }
+            Progress::Usage { so_far, model } => {
+                self.round.in_flight.borrow_mut().insert(self.id.clone(), so_far);
+                self.sink().progress(Progress::Usage { so_far: so_far + self.others_usage(), model });
+            }
+            Progress::Notice(_) => self.sink().progress(progress),
+        }
+    }
+
+    /// Executors that work side by side draw on one cap.
+    fn allowance(&self) -> Cap {
+        self.sink().allowance().less(&self.others_usage())
+    }
+}
+
+#[async_trait(?Send)]
+impl Desk for Member<'_> {
+    fn capabilities(&self) -> &Capabilities {
+        &self.capabilities
+    }
+
+    fn holds_grant(&self, tool: &str) -> bool {
+        self.round.mission.driver.desk().holds_grant(tool)
+    }
+
+    async fn ask_person(&self, tool: &str, detail: &str, lasts: bool) -> bool {
+        self.round.mission.driver.desk().ask_person(tool, detail, lasts).await
+    }
+
+    fn mailbox(&self) -> Option<&dyn Mailbox> {
+        (self.capabilities.gate(Capabilities::HANDOFF) != Gate::Withheld).then_some(self)
+    }
+
+    fn needs_tools(&self) -> bool {
+        self.assignment.role != Role::Verifier
+    }
+}

@@ -1,0 +1,141 @@
+//! Looking on the disk for each file that the packets declare or the round changed. The record, the verifier
+//! and the judge are all given these same observations.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::{File, Metadata};
+use std::io::BufReader;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Component, Path, PathBuf};
+
+use ddc_core::Result;
+use ddc_core::evidence::{ChangeKind, Digest};
+use ddc_core::model::Role;
+use ddc_core::team::{Artifact, Note, Receipt, ReceiptStatus};
+use ddc_process::Sandbox;
+use ddc_workspace::Span;
+
+use crate::round::Round;
+
+pub const LARGEST_ARTIFACT: u64 = 64 << 20;
+const MOST_UNDECLARED: usize = 200;
+
+/// Hashes a file again only if a repair has written to it.
+#[derive(Default)]
+pub struct Inspector {
+    hashes: HashMap<(u64, u64, i64, i64), Option<Digest>>,
+    reported: Vec<Receipt>,
+}
+
+impl Inspector {
+    pub fn receipts(&mut self, round: &Round<'_>) -> Result<Vec<Receipt>> {
+        let (mission, board) = (round.mission, round.board());
+        let (root, mut receipts, mut seen) = (mission.workspace.root(), Vec::new(), HashSet::new());
+        // The latest word on a file counts, and a failed turn's only if there is no other.
+        let failed = board.turns.iter().filter(|turn| turn.role == Role::Executor && !turn.is_billed());
+        for turn in Vec::from_iter(failed.chain(board.landed())).into_iter().rev() {
+            for artifact in turn.packets.iter().flat_map(|packet| &packet.artifacts).rev() {
+                let receipt = self.declared(artifact, turn.is_billed(), round);
+                receipts.extend(seen.insert(receipt.path.clone()).then_some(receipt));
+            }
+        }
+        receipts.reverse();
+        let changes = mission
+            .workspace
+            .compare(Span { before: mission.before, after: mission.workspace.snapshot(mission.before)? })?;
+        for change in
+            changes.summary().into_iter().filter(|change| !seen.contains(&change.path)).take(MOST_UNDECLARED)
+        {
+            let receipt = match locate(&root.join(&change.path), root, mission.sandbox) {
+                _ if change.change == ChangeKind::Deleted => bare(&change.path, ReceiptStatus::Deleted),
+                Some(path) => Receipt { path: change.path, ..self.observe(root, &path) },
+                None => bare(&change.path, ReceiptStatus::OutsideWorkspace),
+            };
+            receipts.push(Receipt { declared: false, ..receipt });
+        }
+        self.report(&receipts, round);
+        Ok(receipts)
+    }
+
+    fn report(&mut self, receipts: &[Receipt], round: &Round<'_>) {
+        for receipt in receipts.iter().filter(|receipt| receipt.declared && !self.reported.contains(receipt))
+        {
+            match receipt.status {
+                ReceiptStatus::OutsideWorkspace | ReceiptStatus::Unverified => {
+                    round.note(Note::TeamPacketArtifactRefused(receipt.clone()))
+                }
+                ReceiptStatus::Mismatch => round.note(Note::TeamPacketArtifactMismatch(receipt.clone())),
+                _ => {}
+            }
+        }
+        self.reported = receipts.to_vec();
+        round.note(Note::ArtifactReceipts { receipts: receipts.to_vec() });
+    }
+
+    fn declared(&mut self, artifact: &Artifact, is_checked: bool, round: &Round<'_>) -> Receipt {
+        let (mission, root) = (round.mission, round.mission.workspace.root());
+        let Some(written) = &artifact.path else { return bare(&artifact.id, ReceiptStatus::IdOnly) };
+        let Some(path) = locate(&mission.dir.join(written), root, mission.sandbox) else {
+            return bare(written, ReceiptStatus::OutsideWorkspace);
+        };
+        if !is_checked {
+            return bare(&path.display().to_string(), ReceiptStatus::Unchecked);
+        }
+        let receipt = Receipt {
+            declared_sha256: artifact.sha256.clone().filter(|hash| !hash.trim().is_empty()),
+            ..self.observe(root, &path)
+        };
+        match receipt.sha256.zip(receipt.declared_sha256.as_ref()) {
+            Some((found, declared)) if !found.to_string().eq_ignore_ascii_case(declared.trim()) => {
+                Receipt { status: ReceiptStatus::Mismatch, ..receipt }
+            }
+            _ => receipt,
+        }
+    }
+
+    /// The file is looked at before it is opened, so a pipe cannot hold up the round.
+    fn observe(&mut self, root: &Path, path: &Path) -> Receipt {
+        let (file, name) = (root.join(path), path.display().to_string());
+        let Ok(metadata) = file.metadata() else { return bare(&name, ReceiptStatus::Missing) };
+        let hash = || Digest::of_stream(BufReader::new(File::open(&file).ok()?)).ok();
+        let stamp = (metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec());
+        match is_readable_artifact(&metadata)
+            .then(|| *self.hashes.entry(stamp).or_insert_with(hash))
+            .flatten()
+        {
+            Some(hash) => Receipt {
+                bytes: Some(metadata.len()),
+                sha256: Some(hash),
+                ..bare(&name, ReceiptStatus::Exists)
+            },
+            None => bare(&name, ReceiptStatus::Unverified),
+        }
+    }
+}
+
+pub fn is_readable_artifact(metadata: &Metadata) -> bool {
+    metadata.is_file() && metadata.len() <= LARGEST_ARTIFACT
+}
+
+/// The path from the root, with links followed as far as it exists. `None` if it leads out of the workspace.
+pub fn locate(path: &Path, root: &Path, sandbox: &Sandbox) -> Option<PathBuf> {
+    let (mut real, rest) = path
+        .ancestors()
+        .find_map(|known| Some((known.canonicalize().ok()?, path.strip_prefix(known).ok()?)))?;
+    for part in rest.components() {
+        if part == Component::ParentDir { _ = real.pop() } else { real.push(part) }
+    }
+    // Stepping back over a folder that is not there may have led onto a link.
+    let real = real.canonicalize().unwrap_or(real);
+    real.strip_prefix(root).ok().filter(|_| !sandbox.shields(&real)).map(Path::to_owned)
+}
+
+fn bare(path: &str, status: ReceiptStatus) -> Receipt {
+    Receipt {
+        path: path.to_owned(),
+        status,
+        bytes: None,
+        sha256: None,
+        declared_sha256: None,
+        declared: true,
+    }
+}

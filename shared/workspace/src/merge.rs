@@ -1,0 +1,99 @@
+//! Bringing in work that was done elsewhere, three-way: all of it, or on a conflict none.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use ddc_core::{Context, Result};
+use similar::TextMerge;
+
+use crate::tree::Node;
+use crate::{FileChange, Span, Workspace, rules};
+
+enum Resolution {
+    KeepOurs,
+    Become(Option<Node>),
+    Conflict,
+}
+
+impl Workspace {
+    /// `theirs` was done in the folder `elsewhere`. Returns the paths that conflict, and if there are any, changes nothing.
+    pub fn merge(&self, theirs: Span, elsewhere: &Path) -> Result<Vec<PathBuf>> {
+        let now = self.view(self.snapshot(theirs.before)?)?;
+        let (mut changes, mut conflicts) = (Vec::new(), Vec::new());
+        for mut delta in self.deltas(theirs)? {
+            let ours = now.node(&delta.path)?;
+            if delta.is_tool_folder() {
+                continue;
+            } else if matches!(delta.new, Some(Node::Unkept { stamp, .. }) if stamp != 0) {
+                delta.new = self.keep_whatever_its_size(&elsewhere.join(&delta.path))?;
+            }
+            match self.resolve(&delta, &ours)? {
+                Resolution::KeepOurs => {}
+                Resolution::Become(new) => changes.push(FileChange { old: ours, new, ..delta }),
+                Resolution::Conflict => conflicts.push(delta.path),
+            }
+        }
+        if conflicts.is_empty() {
+            self.objects.flush()?;
+            self.apply(&changes)?;
+        }
+        Ok(conflicts)
+    }
+
+    pub(crate) fn keep_whatever_its_size(&self, path: &Path) -> Result<Option<Node>> {
+        let failed = || format!("cannot read {}", path.display());
+        let file = fs::File::open(path).with_context(failed)?;
+        let metadata = file.metadata().with_context(failed)?;
+        let content = self.objects.put_file(file, metadata.len())?.with_context(failed)?;
+        self.objects
+            .flush()
+            .map(|()| Some(Node::File { content, mode: metadata.permissions().mode() & 0o7777 }))
+    }
+
+    fn resolve(&self, delta: &FileChange, ours: &Option<Node>) -> Result<Resolution> {
+        let (base, theirs) = (&delta.old, &delta.new);
+        let is_folder = |node: &Option<Node>| node.as_ref().is_some_and(Node::is_folder);
+        let is_unkept = |node: &Option<Node>| node.as_ref().is_some_and(Node::is_unkept);
+        Ok(match (base, ours, theirs) {
+            _ if is_unkept(ours) || is_unkept(theirs) => Resolution::Conflict,
+            _ if ours == theirs || is_folder(ours) && is_folder(theirs) => Resolution::KeepOurs,
+            // What is inside a folder is resolved by itself, and a folder that is not empty is not removed.
+            _ if ours == base || is_folder(base) && is_folder(ours) && theirs.is_none() => {
+                Resolution::Become(theirs.clone())
+            }
+            (_, None, _) if is_folder(theirs) => Resolution::Become(theirs.clone()),
+            // Every build rewrites its logs and its output.
+            _ if delta.ignored
+                && !rules::is_env_file(&delta.path)
+                && !is_folder(ours)
+                && !is_folder(theirs) =>
+            {
+                Resolution::Become(theirs.clone())
+            }
+            (
+                Some(Node::File { mode: old, .. }),
+                Some(Node::File { mode: our, .. }),
+                Some(Node::File { mode: their, .. }),
+            ) => self.merge_text([base, ours, theirs], if their == old { *our } else { *their })?,
+            _ => Resolution::Conflict,
+        })
+    }
+
+    fn merge_text(&self, sides: [&Option<Node>; 3], mode: u32) -> Result<Resolution> {
+        let [base, ours, theirs] = sides.map(|side| self.bytes(side.as_ref()));
+        let is_text = |bytes: &Vec<u8>| !bytes.contains(&0);
+        let [Some(base), Some(ours), Some(theirs)] =
+            [base?, ours?, theirs?].map(|bytes| bytes.filter(is_text))
+        else {
+            return Ok(Resolution::Conflict);
+        };
+        let (merge, mut merged) = (TextMerge::from_lines(&base[..], &ours[..], &theirs[..]), Vec::new());
+        if merge.is_conflicted() {
+            return Ok(Resolution::Conflict);
+        }
+        merge.to_writer(&mut merged).context("cannot merge")?;
+        let content = self.objects.put_file(&merged[..], merged.len() as u64)?.context("cannot merge")?;
+        Ok(Resolution::Become(Some(Node::File { content, mode })))
+    }
+}
