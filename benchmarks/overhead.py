@@ -10,8 +10,17 @@ from pathlib import Path
 
 BINARIES = Path(sys.argv[1] if sys.argv[1:] else Path(__file__).parents[1] / "target/release").resolve()
 SETTINGS = """runtime.provider = "bot"
-runtimes.bot = {kind = "command", command = ["sh", "-c", 'cat >/dev/null; eval "$WORK"']}
+runtimes.bot = {kind = "command", command = ["sh", "-c", 'cat >/dev/null; eval "$WORK"'], team = true}
 """
+TEAM = """team.executor_fanout = 3
+team.roles = {executor = {runtime = "bot", model = "gpt-x"}, verifier = {runtime = "bot", model = "claude-x"}}
+"""
+MEMBERS = """hand() { echo '{"packet_id": "'$1'", "objective": "o", "output_format": "files"}' | ddc-team handoff; }
+case $DDC_ROLE in
+planner) hand a; hand b; hand c;;
+executor) sleep 2; date +%N > edited-$$; hand done;;
+*) echo PASS;;
+esac"""
 EDIT = "date +%N > edited"
 FLOOD = "yes 0123456789 | head -c 2000000000"
 
@@ -39,6 +48,11 @@ def goal(check: str = "true") -> list[str]:
     return ["run", "Edit a file", "--judge", "checks", "--check", check]
 
 
+def measure_team(name: str, base: Path) -> None:
+    (base / "team.toml").write_text(SETTINGS + TEAM)
+    measure(name, base, [*goal(), "--team", "--config", str(base / "team.toml")], MEMBERS)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         base = Path(folder)
@@ -46,6 +60,7 @@ def main() -> None:
         (base / "home").mkdir()
         (base / "home/config.toml").write_text(SETTINGS)
         measure("A one-round goal in an empty folder", base, goal())
+        measure_team("A team round whose three executors take 2 s each", base)
         measure("`list`", base, ["list"])
         measure("A worker that prints 2 GB", base, goal(), f"{FLOOD}; {EDIT}", times=1)
         measure("A check that prints 2 GB, twice", base, goal(FLOOD), times=1)
@@ -55,6 +70,7 @@ def main() -> None:
             file.write_text(f"line of file {number}\n" * 100)
         measure("The first goal among 50,000 files of 2 KB", base, goal(), times=1)
         measure("A later goal there", base, goal())
+        measure_team("That team round there", base)
 
 
 if __name__ == "__main__":

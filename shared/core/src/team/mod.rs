@@ -6,6 +6,8 @@ mod budget;
 mod gate;
 mod packet;
 mod plan;
+#[cfg(test)]
+mod properties;
 mod receipt;
 mod refusal;
 mod spec;
