@@ -11,6 +11,10 @@ mod judge_cli;
 #[path = "../bins/ddc-team/cli.rs"]
 mod team_cli;
 
+#[allow(dead_code, reason = "only the definition is needed here")]
+#[path = "../bins/ddc-eval/cli.rs"]
+mod eval_cli;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
@@ -27,7 +31,12 @@ fn contents(folder: &Path) -> BTreeMap<std::ffi::OsString, Vec<u8>> {
 
 fn compare(folder: &str, generate: impl Fn(clap::Command, &Path)) {
     let (fresh, committed) = (tempfile::tempdir().unwrap(), repository().join(folder));
-    for command in [goal_cli::Cli::command(), judge_cli::Cli::command(), team_cli::Cli::command()] {
+    for command in [
+        goal_cli::Cli::command(),
+        judge_cli::Cli::command(),
+        team_cli::Cli::command(),
+        eval_cli::Cli::command(),
+    ] {
         generate(command, fresh.path());
     }
     if std::env::var_os("DDC_REGENERATE").is_some() {

@@ -7,7 +7,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use ddc_agent::Registry;
 use ddc_core::model::ModelRef;
 use ddc_core::{Context, Error, Result};
-use ddc_term::Exit;
+use ddc_term::{Exit, OutputFile};
 use serde_json::json;
 
 use crate::App;
@@ -42,13 +42,8 @@ pub fn init(app: &App, choices: Init) -> Result<Exit> {
         text = set(&text, model_key, name.as_ref().and_then(|name| name.model.as_ref()));
     }
     app.home.folder("")?;
+    OutputFile::check(&file)?.keep_former()?;
     let write = || {
-        if file.exists() {
-            let mut backups = (1..).map(|number| file.with_added_extension(format!("old{number}")));
-            let backup = backups.find(|backup| !backup.exists()).unwrap_or_default();
-            fs::rename(&file, &backup)?;
-            ddc_term::note(&format!("The former settings are now in {}", backup.display()));
-        }
         fs::OpenOptions::new()
             .write(true)
             .create_new(true)

@@ -19,7 +19,7 @@ fn main() -> ExitCode {
     ddc_term::main(async |Cli { command, common }| {
         let home = || Home::locate(common.home().as_deref(), common.config.as_deref());
         match command {
-            Command::Validate { agent } => roles::validate(&home()?.settings(agent.as_deref())?, &common),
+            Command::Validate { agent } => roles::validate(&home()?, agent.as_deref(), &common),
             Command::Gate => gate(&common),
             Command::Packet { schema: true } => packets::print_schema(),
             Command::Packet { schema: false } => packets::validate(&common),
@@ -32,7 +32,9 @@ fn main() -> ExitCode {
 }
 
 fn gate(common: &Common) -> Result<Exit> {
-    let measures: Measures = document::typed(packets::json_on_stdin("the signals")?)?;
+    let signals = Some(packets::json_on_stdin("the signals")?).filter(|signals| signals.is_object());
+    let measures: Measures =
+        document::typed(signals.ok_or_else(|| Error::input("the signals must be a JSON object"))?)?;
     let ruling = measures.rule();
     if common.wants_json() {
         ddc_term::print_json(&ruling);

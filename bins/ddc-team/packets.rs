@@ -15,7 +15,7 @@ pub fn json_on_stdin(what: &str) -> Result<Value> {
     if io::stdin().is_terminal() {
         return Err(Error::input(format!("{what} must come on stdin")).hint("pipe in a JSON object"));
     }
-    let text = document::read(io::stdin(), LARGEST_INPUT).map_err(|error| error.within("stdin"))?;
+    let text = document::read_file("-".as_ref(), LARGEST_INPUT)?;
     serde_json::from_str(&text).map_err(|error| {
         Error::input(format!("stdin is not JSON: {error}")).hint(format!("give {what} as one JSON object"))
     })

@@ -2,22 +2,24 @@
 
 use std::time::Duration;
 
-use ddc_core::settings::Settings;
 use ddc_core::team::{Binding, Spec};
 use ddc_core::usage::Spend;
 use ddc_core::{Result, text};
-use ddc_goal::{Goals, RoleTurn};
+use ddc_goal::{Goals, Resolution, RoleTurn};
+use ddc_store::Home;
 use ddc_term::{Common, Exit};
 use serde_json::json;
 
 use crate::packets;
 
-pub fn validate(settings: &Settings, common: &Common) -> Result<Exit> {
-    let spec = match ddc_goal::resolve_team(settings, None, None)? {
+pub fn validate(home: &Home, agent: Option<&str>, common: &Common) -> Result<Exit> {
+    let settings = &home.settings(agent)?;
+    let Resolution { team, remarks } = ddc_goal::resolve_team(home, settings, None, None)?;
+    let spec = match team {
         Ok(spec) => spec,
         Err(refusal) => return packets::refuse(refusal, common),
     };
-    let (enabled, remarks) = (settings.team.enabled != Some(false), settings.team.remarks());
+    let enabled = settings.team.enabled != Some(false);
     if common.wants_json() {
         let mut roles = json!(spec);
         let [fanout, gate] = ["executor_fanout", "gate"]
@@ -44,7 +46,8 @@ fn print_roles(spec: &Spec) {
         .chain(spec.utility.iter().map(|binding| ("utility", binding)));
     let row = |(role, binding): (&str, &Binding)| {
         let effort = binding.effort.map(|effort| effort.to_string()).unwrap_or_default();
-        [role.to_owned(), binding.name().to_string(), binding.family.clone(), effort]
+        let source = binding.chosen_by.map_or("", |_| " (from the matrix)");
+        [role.to_owned(), format!("{}{source}", binding.name()), binding.family.clone(), effort]
     };
     ddc_term::print_table(
         ["ROLE", "MODEL", "FAMILY", "EFFORT"],

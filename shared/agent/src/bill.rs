@@ -12,9 +12,7 @@ use tokio::sync::Notify;
 use crate::Model;
 use crate::runtime::{Meter, Request};
 
-/// What a call is taken to have used when it does not say.
-const GUESSED_INPUT: u64 = 25_000;
-const GUESSED_OUTPUT: u64 = 4_000;
+/// For a call that has neither tokens nor a price.
 const GUESSED_COST: f64 = 0.05;
 
 /// The sink of one call. It reports the call when it is dropped.
@@ -114,8 +112,8 @@ impl<'a> Bill<'a> {
         };
         let guess = || {
             let tokens = Usage {
-                input_tokens: usage.input_tokens.or(Some(GUESSED_INPUT)),
-                output_tokens: usage.output_tokens.or(Some(GUESSED_OUTPUT)),
+                input_tokens: usage.input_tokens.or(Usage::GUESS.input_tokens),
+                output_tokens: usage.output_tokens.or(Usage::GUESS.output_tokens),
                 ..usage
             };
             let at_a_high_price = Price::HIGH.cost(&tokens).filter(|_| usage.input_tokens.is_some());
@@ -154,7 +152,7 @@ impl Sink for Bill<'_> {
                 return self.sink.progress(Progress::Usage { so_far: self.priced(so_far), model });
             }
             Progress::Action(_) if self.allowance().spent_flag().is_some() => self.overspent.notify_one(),
-            Progress::Action(_) | Progress::Notice(_) => {}
+            _ => {}
         }
         self.sink.progress(progress);
     }

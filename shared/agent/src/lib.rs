@@ -20,6 +20,7 @@ mod state_folder;
 
 pub use api::http_client;
 pub use channel::{bridge, call_run_tool};
+pub use claude::stream::replay;
 pub use counter::{Desk, Mailbox};
 pub use model::{Answer, Model};
 pub use registry::Registry;

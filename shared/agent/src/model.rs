@@ -32,7 +32,7 @@ pub struct Answer {
 impl Model {
     pub fn binding(&self) -> Binding {
         let ModelRef { runtime, model } = self.name.clone();
-        Binding { runtime, model, effort: self.effort, family: self.family.clone() }
+        Binding { runtime, model, effort: self.effort, family: self.family.clone(), chosen_by: None }
     }
 
     /// Finds out whether a call could start, and returns a few words on the runtime.

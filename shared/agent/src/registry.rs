@@ -71,6 +71,10 @@ impl Registry {
         self.definitions.keys().map(String::as_str)
     }
 
+    pub fn knows(&self, runtime: &str) -> bool {
+        self.definitions.contains_key(runtime)
+    }
+
     /// The built-in agent CLIs that are on this machine.
     pub fn installed(&self) -> Vec<ModelRef> {
         let names =
@@ -128,6 +132,18 @@ impl Registry {
             .map_err(|error| error.within("`runtime.utility_model`"))
     }
 
+    /// The judge that the settings name, if they name one.
+    pub fn judge(&self, settings: &Settings, worker: Result<ModelRef>) -> Result<Option<ModelRef>> {
+        let runtime = match (&settings.dispatch.judge_provider, &settings.dispatch.judge_model) {
+            (None, None) => return Ok(None),
+            (Some(provider), _) => provider.clone(),
+            (None, Some(_)) => self.utility(settings, worker)?.runtime,
+        };
+        self.pair(&runtime, settings.dispatch.judge_model.as_deref())
+            .map(Some)
+            .map_err(|error| error.within("`dispatch.judge_model`"))
+    }
+
     pub fn model(&self, name: &ModelRef, effort: Option<Effort>) -> Result<Model> {
         let Profile { definition, kind, built_in, binding } = self.profile(name, effort)?;
         let environment = environment(definition, built_in, &binding.family);
@@ -168,7 +184,13 @@ impl Registry {
             None => catalog::HIGHEST_API_EFFORT,
         };
         let effort = effort.map(|effort| effort.min(highest_effort));
-        let binding = Binding { runtime: name.runtime.clone(), model, effort, family: family.to_owned() };
+        let binding = Binding {
+            runtime: name.runtime.clone(),
+            model,
+            effort,
+            family: family.to_owned(),
+            chosen_by: None,
+        };
         Ok(Profile { definition, kind, built_in, binding })
     }
 

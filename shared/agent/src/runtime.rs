@@ -55,6 +55,8 @@ pub struct Request<'a> {
     /// The JSON Schema of the reply, when a shape is wanted.
     pub schema: Option<&'a Value>,
     pub timeout: Duration,
+    /// For runtimes that count an agent's turns.
+    pub max_turns: Option<u32>,
     pub occasion: Occasion<'a>,
 }
 
@@ -145,7 +147,8 @@ impl Call<'_> {
 
     /// For runtimes that have no place of their own for a system prompt.
     pub fn whole_prompt(&self) -> String {
-        format!("{}\n\n{}\n", self.request.system, self.request.prompt)
+        let gap = if self.request.system.is_empty() { "" } else { "\n\n" };
+        format!("{}{gap}{}\n", self.request.system, self.request.prompt)
     }
 }
 

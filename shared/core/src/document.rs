@@ -1,7 +1,9 @@
 //! Reading the TOML and JSON that people write, with errors that name the key and the cure.
 
 use std::borrow::Cow;
+use std::fs::File;
 use std::io::Read;
+use std::path::Path;
 
 use serde::Deserializer;
 use serde::de::DeserializeOwned;
@@ -13,7 +15,7 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 }
 
 /// All of a stream as text, unless it is longer than the limit.
-pub fn read(source: impl Read, limit: u64) -> Result<String> {
+fn read(source: impl Read, limit: u64) -> Result<String> {
     let mut bytes = Vec::new();
     if source.take(limit + 1).read_to_end(&mut bytes).map_err(Error::input)? as u64 > limit {
         return Err(Error::input(format!("it is over {} MiB", limit >> 20)));
@@ -21,10 +23,34 @@ pub fn read(source: impl Read, limit: u64) -> Result<String> {
     Ok(decode(&bytes).into_owned())
 }
 
+/// `-` is stdin. An error names the file.
+pub fn read_file(file: &Path, limit: u64) -> Result<String> {
+    let text = if file == "-" {
+        read(std::io::stdin(), limit)
+    } else {
+        File::open(file).map_err(Error::input).and_then(|file| read(file, limit))
+    };
+    text.map_err(|error| error.within(file.display()))
+}
+
+/// An error comes with its line.
+pub fn parse_located<T: DeserializeOwned>(source: &str) -> Result<T, (usize, Error)> {
+    let document = toml::Deserializer::parse(source).map_err(|error| {
+        (line_of(&error, source), Error::input(format!("it is not valid TOML: {}", error.message().trim())))
+    })?;
+    serde_path_to_error::deserialize(document).map_err(|error| {
+        (line_of(error.inner(), source), explain(&error.path().to_string(), error.inner().message()))
+    })
+}
+
+fn line_of(error: &toml::de::Error, source: &str) -> usize {
+    error.span().map_or(1, |span| source[..span.start].matches('\n').count() + 1)
+}
+
 pub fn parse_toml(source: &str) -> Result<toml::Table> {
     source.parse().map_err(|error: toml::de::Error| {
         // The parser's own message quotes the line, which may hold a key.
-        let line = error.span().map_or(1, |span| source[..span.start].matches('\n').count() + 1);
+        let line = line_of(&error, source);
         Error::input(format!("line {line} is not valid TOML: {}", error.message().trim()))
     })
 }

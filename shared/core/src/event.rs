@@ -122,6 +122,10 @@ pub enum Progress<'a> {
     Action(&'a str),
     /// Something that the operator should not miss.
     Notice(&'a str),
+    /// A block of the agent's own text.
+    Said(&'a str),
+    /// The whole output of the tool call that is observed next, of which the record gets an excerpt.
+    ToolOutput(&'a str),
     /// What the call under way has used so far.
     Usage {
         so_far: Usage,

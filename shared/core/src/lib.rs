@@ -1,4 +1,4 @@
-//! The vocabulary of ddc and its decisions. Nothing here reads a clock, a file or the network.
+//! The vocabulary of ddc and its decisions. But for `document`, nothing here reads a clock, a file or the network.
 
 pub mod account;
 pub mod assertion;
@@ -10,7 +10,9 @@ pub mod evidence;
 pub mod failure;
 pub mod gap;
 pub mod goal;
+pub mod matrix;
 pub mod model;
+pub mod page;
 pub mod pattern;
 pub mod price;
 pub mod prompt;

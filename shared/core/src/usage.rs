@@ -19,6 +19,26 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// What a call is taken to have used when it does not say.
+    pub const GUESS: Self = Self {
+        input_tokens: Some(25_000),
+        output_tokens: Some(4_000),
+        cache_read_tokens: None,
+        cache_write_tokens: None,
+        cost_usd: None,
+    };
+
+    pub fn less(self, earlier: Self) -> Self {
+        let rest = |all: Option<u64>, part: Option<u64>| all.map(|all| all.saturating_sub(part.unwrap_or(0)));
+        Self {
+            input_tokens: rest(self.input_tokens, earlier.input_tokens),
+            output_tokens: rest(self.output_tokens, earlier.output_tokens),
+            cache_read_tokens: rest(self.cache_read_tokens, earlier.cache_read_tokens),
+            cache_write_tokens: rest(self.cache_write_tokens, earlier.cache_write_tokens),
+            cost_usd: self.cost_usd.map(|all| all - earlier.cost_usd.unwrap_or(0.0)),
+        }
+    }
+
     /// For APIs whose count of input includes the cached part.
     pub fn with_cache_taken_from_input(self) -> Self {
         let cached = self.cache_read_tokens.unwrap_or(0).saturating_add(self.cache_write_tokens.unwrap_or(0));

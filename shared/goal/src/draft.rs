@@ -9,7 +9,6 @@ use ddc_core::contract::{Contract, Outcome};
 use ddc_core::goal::{Charter, Limits, Setup};
 use ddc_core::model::{Effort, JudgeChoice, ModelRef};
 use ddc_core::settings::Settings;
-use ddc_core::team::Refusal;
 use ddc_core::usage::Cap;
 use ddc_core::{Error, Result};
 use ddc_judge::Terms;
@@ -18,7 +17,7 @@ use ddc_workspace::Place;
 
 use crate::goal_file;
 use crate::notices::Channel;
-use crate::teaming::freeze_team;
+use crate::teaming::{Resolution, freeze_team};
 
 #[derive(Debug, Clone, Default, PartialEq, clap::Args)]
 pub struct Draft {
@@ -79,8 +78,8 @@ pub struct Plan {
     pub limits: Limits,
     pub charter: Charter,
     pub settings: Settings,
-    /// Why there is no team, although the settings ask for one.
-    pub team_refusal: Option<Refusal>,
+    /// If the settings or the flags ask for a team.
+    pub team: Option<Resolution>,
 }
 
 impl Draft {
@@ -98,7 +97,7 @@ impl Draft {
         let (contract, file) = match &self.file {
             Some(path) => {
                 let in_file = |error: Error| error.within(path.display());
-                let mut file = goal_file::read(path).map_err(in_file)?;
+                let mut file = goal_file::read(path)?;
                 let goal = Contract { goal: file.goal.take().unwrap_or_default(), ..Contract::default() };
                 (file.terms.bind(goal).map_err(in_file)?, file)
             }
@@ -126,9 +125,8 @@ impl Draft {
             return Err(Terms::no_check_error());
         }
         let settings = home.settings(setup.agent.as_deref())?;
-        let team_refusal;
-        (setup.team, team_refusal) =
-            freeze_team(&settings, setup.worker.as_ref(), setup.effort, self.team || file.team)?;
+        let team = freeze_team(home, &settings, setup.worker.as_ref(), setup.effort, self.team || file.team)?;
+        setup.team = team.as_ref().and_then(|resolution| resolution.team.clone().ok());
         let limits = Limits {
             rounds: self
                 .max_rounds
@@ -154,7 +152,7 @@ impl Draft {
             approval_ttl: settings.capabilities.approval_ttl_secs.0,
             grant_ttl: settings.capabilities.grant_ttl_secs.0,
         };
-        Ok(Plan { contract, setup, limits, charter, settings, team_refusal })
+        Ok(Plan { contract, setup, limits, charter, settings, team })
     }
 }
 

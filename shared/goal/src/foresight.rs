@@ -52,6 +52,7 @@ impl Kit {
             sandbox: &self.sandbox,
             schema: None,
             timeout,
+            max_turns: None,
             occasion: Occasion { goal_id: Some(&goal.id), ..Occasion::default() },
         };
         let reply = text::excerpt(self.crew.utility.ask(request, journal).await?.text.trim(), REPLY_BYTES);

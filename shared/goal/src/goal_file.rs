@@ -1,7 +1,5 @@
 //! A goal file. Its keys are read as the flags of the same names, so the two cannot drift apart.
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::Path;
 
 use clap::{Arg, ArgAction, Args, Command, FromArgMatches};
@@ -13,12 +11,16 @@ use crate::Draft;
 const LARGEST_FILE: u64 = 8 << 20;
 
 pub fn read(file: &Path) -> Result<Draft> {
-    let text =
-        read_text(file).map_err(|error| error.hint("give --file a TOML or JSON file of up to 8 MiB"))?;
+    let text = document::read_file(file, LARGEST_FILE)
+        .map_err(|error| error.hint("give --file a TOML or JSON file of up to 8 MiB"))?;
+    parse(&text).map_err(|error| error.within(file.display()))
+}
+
+fn parse(text: &str) -> Result<Draft> {
     let keys: Map<String, Value> = if text.trim_start().starts_with('{') {
-        serde_json::from_str(&text).map_err(|error| Error::input(format!("it is not valid JSON: {error}")))?
+        serde_json::from_str(text).map_err(|error| Error::input(format!("it is not valid JSON: {error}")))?
     } else {
-        document::typed(document::parse_toml(&text)?)?
+        document::typed(document::parse_toml(text)?)?
     };
     let command = Draft::augment_args(Command::new("goal").no_binary_name(true));
     let (mut flags, mut goal) = (Vec::new(), None);
@@ -35,12 +37,6 @@ pub fn read(file: &Path) -> Result<Draft> {
     let first_line =
         |error: clap::Error| error.to_string().lines().next().unwrap_or_default().replace("error: ", "");
     Ok(Draft { goal, ..draft.map_err(|error| Error::input(first_line(error)))? })
-}
-
-fn read_text(file: &Path) -> Result<String> {
-    let source: Box<dyn Read> =
-        if file == "-" { Box::new(io::stdin()) } else { Box::new(File::open(file).map_err(Error::input)?) };
-    document::read(source, LARGEST_FILE)
 }
 
 /// Letter case, `_` for `-`, and a plural are all the same key. The goal itself has no flag.

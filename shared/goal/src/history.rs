@@ -3,8 +3,8 @@
 use std::str::FromStr;
 
 use ddc_core::evidence::{Change, Digest, ToolCall};
-use ddc_core::goal::{Goal, Stage, State};
-use ddc_core::team::Turn;
+use ddc_core::goal::{Goal, Input, Stage, State};
+use ddc_core::team::{Move, Turn};
 use ddc_core::{Context, Error, Result, text};
 use ddc_workspace::Span;
 use serde::{Deserialize, Serialize};
@@ -162,6 +162,7 @@ impl Goals {
             &goal.id,
             &json!({"kind": RESTORE_EVENT, "data": RestoreEvent { before, after }}),
         )?;
+        let _ = self.store.apply(&goal.id, Input::Team(Move::TeamRoundReset {}))?;
         let not_restored = workspace
             .restore(Span { before, after })?
             .iter()

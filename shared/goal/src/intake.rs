@@ -116,15 +116,11 @@ impl Goals {
         };
         let (goal, event) = self.store.create(id, &plan.contract, plan.setup, plan.limits, plan.charter)?;
         watcher.recorded(&event);
-        if let Some(refusal) = plan.team_refusal {
+        plan.team.iter().flat_map(|resolution| &resolution.remarks).for_each(|remark| watcher.notice(remark));
+        if let Some(Err(refusal)) = plan.team.map(|resolution| resolution.team) {
             Journal::new(&self.store, &goal, watcher)
                 .observe(Observation::TeamNote(Note::TeamRefused(refusal)));
         }
-        goal.setup
-            .team
-            .iter()
-            .flat_map(|_| plan.settings.team.remarks())
-            .for_each(|remark| watcher.notice(&remark));
         Ok((goal, lease))
     }
 }

@@ -34,7 +34,7 @@ pub use history::{Point, Restored, RoleTurn};
 pub use intake::Leeway;
 pub use kit::Kit;
 pub use record::Record;
-pub use teaming::resolve_team;
+pub use teaming::{Resolution, resolve_team};
 
 use notices::Channel;
 

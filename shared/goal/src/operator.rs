@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
+use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::goal::{Ask, Decision, Goal, Input, Refused, Status};
 use ddc_core::settings::OnRestart;
+use ddc_core::team::Move;
 use ddc_core::{Error, Result};
 use ddc_workspace::Workspace;
 use jiff::Timestamp;
@@ -100,6 +102,10 @@ impl Goals {
                 if let Ok(Some(work)) = unfinished_work(&workspace, &self.store.state(&goal.id)?) {
                     let _ = self.store.apply(&goal.id, Input::WorkAmended(work))?;
                 }
+            }
+            for mut turn in self.store.state(&goal.id)?.team.open_turns {
+                turn.end(Some(&Failure::new(FailureKind::Stopped, "the process that drove it died")));
+                let _ = self.store.apply(&goal.id, Input::Team(Move::RoleTurn(turn.into())))?;
             }
             if Status::DRIVEN.contains(&self.store.state(&goal.id)?.status()) {
                 let settings = self.home.settings(goal.setup.agent.as_deref());

@@ -36,16 +36,9 @@ impl Arbiter {
         let (dispatch, registry) = (&settings.dispatch, Registry::new(settings)?);
         let model =
             |name: &ModelRef| registry.model(name, dispatch.judge_effort.or(effort)).map_err(cannot_start);
-        let utility = registry.utility(settings, worker);
+        let utility = registry.utility(settings, worker.clone());
         let routed = || -> Result<Option<Bench>> {
-            let runtime = match (&dispatch.judge_provider, &dispatch.judge_model) {
-                (None, None) => return Ok(None),
-                (Some(provider), _) => provider.clone(),
-                (None, Some(_)) => utility.clone()?.runtime,
-            };
-            let name = registry
-                .pair(&runtime, dispatch.judge_model.as_deref())
-                .map_err(|error| error.within("`dispatch.judge_model`"))?;
+            let Some(name) = registry.judge(settings, worker.clone())? else { return Ok(None) };
             let fallback = utility
                 .as_ref()
                 .ok()

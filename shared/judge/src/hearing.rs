@@ -44,6 +44,7 @@ impl Judge<'_> {
             sandbox: self.sandbox,
             schema: Some(&hearing.schema),
             timeout: self.settings.dispatch.panel_timeout_secs.0,
+            max_turns: None,
             occasion: self.occasion,
         };
         model.ask(request, self.sink).await

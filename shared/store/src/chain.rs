@@ -36,7 +36,12 @@ impl Entry {
     }
 
     /// Must run inside a write transaction, which is what keeps the chain single under many writers.
-    pub(crate) fn append(self, connection: &Connection, goal_id: &str, time: Timestamp) -> Result<Event> {
+    pub(crate) fn append(
+        self,
+        connection: &Connection,
+        goal_id: Option<&str>,
+        time: Timestamp,
+    ) -> Result<Event> {
         let (last_seq, previous): (i64, [u8; 32]) = connection
             .prepare_cached("SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1")
             .and_then(|mut query| query.query_row([], |row| row.try_into()).optional())
@@ -44,14 +49,17 @@ impl Entry {
             .unwrap_or_default();
         let (seq, kind, data) = (last_seq + 1, self.kind, Value::Object(self.data));
         let (previous, stored_data) = (Digest(previous), data.to_string());
-        let hash = Digest::of(format!("{previous}\n{seq}\n{time}\n{kind}\n{goal_id}\n{stored_data}"));
+        let hash = Digest::of(format!(
+            "{previous}\n{seq}\n{time}\n{kind}\n{}\n{stored_data}",
+            goal_id.unwrap_or_default()
+        ));
         connection
             .prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)")
             .and_then(|mut insert| {
                 insert.execute(params![seq, time.to_string(), kind, goal_id, stored_data, hash.0])
             })
             .context("cannot add to the record")?;
-        Ok(Event { seq, time, kind, goal_id: Some(goal_id.to_owned()), data, hash })
+        Ok(Event { seq, time, kind, goal_id: goal_id.map(str::to_owned), data, hash })
     }
 }
 
@@ -60,7 +68,7 @@ impl Store {
     pub fn record(&self, goal_id: &str, round: Option<u32>, tagged: &impl Serialize) -> Result<Event> {
         ddc_sqlite::write(&self.connection, Durability::WithNextCommit, |connection| {
             let event =
-                Entry::of(tagged).with("round", round).append(connection, goal_id, Timestamp::now())?;
+                Entry::of(tagged).with("round", round).append(connection, Some(goal_id), Timestamp::now())?;
             if ["worker_quiet", "team_round_started"].contains(&event.kind.as_str()) {
                 self.queue_notice(&event)?;
             }
@@ -71,19 +79,33 @@ impl Store {
     /// For an event that must survive a power cut because of what is done next.
     pub fn record_durably(&self, goal_id: &str, tagged: &impl Serialize) -> Result<Event> {
         ddc_sqlite::write(&self.connection, Durability::Now, |connection| {
-            Entry::of(tagged).append(connection, goal_id, Timestamp::now())
+            Entry::of(tagged).append(connection, Some(goal_id), Timestamp::now())
         })
     }
 
     /// The data of a goal's latest events of one kind, oldest first.
     pub fn recorded<T: DeserializeOwned>(&self, goal_id: &str, kind: &str, limit: u32) -> Result<Vec<T>> {
+        let latest = "SELECT data FROM (SELECT seq, data FROM events WHERE goal_id = ? AND kind = ? ORDER BY seq DESC LIMIT ?) ORDER BY seq";
+        self.documents(latest, params![goal_id, kind, limit])
+    }
+
+    pub fn record_outside_goals(&self, tagged: &impl Serialize) -> Result<Event> {
+        ddc_sqlite::write(&self.connection, Durability::WithNextCommit, |connection| {
+            Entry::of(tagged).append(connection, None, Timestamp::now())
+        })
+    }
+
+    /// The rows of a query that gives one JSON document in each.
+    pub(crate) fn documents<T: DeserializeOwned>(
+        &self,
+        query: &str,
+        parameters: impl rusqlite::Params,
+    ) -> Result<Vec<T>> {
         let rows: Vec<String> = self
             .connection
-            .prepare_cached(
-                "SELECT data FROM events WHERE goal_id = ? AND kind = ? ORDER BY seq DESC LIMIT ?",
-            )
-            .and_then(|mut query| query.query_map(params![goal_id, kind, limit], |row| row.get(0))?.collect())
+            .prepare_cached(query)
+            .and_then(|mut query| query.query_map(parameters, |row| row.get(0))?.collect())
             .context("cannot read the record")?;
-        rows.iter().rev().map(|data| serde_json::from_str(data).context("the record is damaged")).collect()
+        rows.iter().map(|data| serde_json::from_str(data).context("the record is damaged")).collect()
     }
 }

@@ -49,7 +49,7 @@ impl Store {
                 .with("charter", &goal.state.charter)
                 .with("status", goal.state.status())
                 .with("pause", &goal.state.pause);
-            let event = entry.append(connection, &goal.id, created)?;
+            let event = entry.append(connection, Some(&goal.id), created)?;
             if goal.state.pause.is_some() {
                 self.queue_notice(&event)?;
             }
@@ -86,7 +86,7 @@ impl Store {
                 .and_then(|mut update| update.execute(row))
                 .context("cannot save the goal")?;
             let entry = entry.with("status", state.status()).with("pause", &state.pause);
-            let event = entry.append(connection, id, now)?;
+            let event = entry.append(connection, Some(id), now)?;
             if ![old_status, Status::Pending].contains(&state.status())
                 || matches!(input, Input::ApprovalRequested(_))
             {

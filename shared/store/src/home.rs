@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{self, Path, PathBuf};
 
+use ddc_core::matrix::Matrix;
 use ddc_core::price::Prices;
 use ddc_core::settings::{Layer, Scope, Settings};
 use ddc_core::{Context, Error, Result, document};
@@ -55,6 +56,19 @@ impl Home {
                 .hint("restore it from a backup, or delete it to start afresh"));
         }
         Store::open(&file)
+    }
+
+    /// For a reader that must leave no trace in a new home.
+    pub fn existing_store(&self) -> Result<Option<Store>> {
+        self.dir.join("ddc.db").exists().then(|| self.open_store()).transpose()
+    }
+
+    pub fn matrix(&self, is_runtime: impl Fn(&str) -> bool) -> Result<Option<Matrix>> {
+        let file = self.dir.join(Matrix::FILE);
+        read_optional(&file)?
+            .map(|source| Matrix::parse(&source, is_runtime))
+            .transpose()
+            .map_err(|error| error.within(file.display()))
     }
 
     pub fn settings(&self, agent: Option<&str>) -> Result<Settings> {

@@ -1,6 +1,7 @@
 //! ddc's home folder: its settings files, the SQLite file of goals and events, and the locks.
 
 mod chain;
+mod evals;
 mod goals;
 mod home;
 mod lease;
@@ -14,7 +15,7 @@ use rusqlite::Connection;
 pub use home::Home;
 pub use lease::Lease;
 
-const MIGRATIONS: [&str; 1] = [include_str!("migrations/1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 
 pub struct Store {
     connection: Connection,

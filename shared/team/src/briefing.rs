@@ -1,5 +1,6 @@
 //! What planners and executors are told, and how a packet reads in a prompt.
 
+use ddc_core::contract::Outcome;
 use ddc_core::model::Role;
 use ddc_core::team::{Board, Packet};
 use ddc_core::{prompt, text};
@@ -21,7 +22,7 @@ pub fn role_contract(role: Role, risk_boundary: &[String], soul: Option<&str>) -
 
 impl Mission<'_> {
     pub(crate) fn planner_prompt(&self, most_tasks: usize) -> String {
-        let variables = json!({"most_tasks": most_tasks, "fanout": self.troupe.executors.len()});
+        let variables = json!({"most_tasks": most_tasks, "fanout": self.troupe.executors.len(), "wants_json": matches!(self.contract.outcome, Outcome::Json(_))});
         format!("{}\n\n{}", self.situation, prompt::render(include_str!("prompts/planner.jinja"), variables))
     }
 
@@ -29,14 +30,15 @@ impl Mission<'_> {
         let upstream = Vec::from_iter(
             tasks.iter().flat_map(|task| board.plan().upstream(task)).map(|task| &task.packet_id),
         );
-        let finished = board.landed().filter(|turn| turn.tasks.iter().any(|id| upstream.contains(&id)));
+        let finished =
+            Vec::from_iter(board.landed().filter(|turn| turn.tasks.iter().any(|id| upstream.contains(&id))));
         let conflicts = tasks
             .iter()
             .flat_map(|task| board.tries(&task.packet_id))
             .filter_map(|turn| turn.conflict.as_ref());
         self.for_executor(json!({
             "tasks": packets(tasks),
-            "upstream": packets(finished.flat_map(|turn| &turn.packets)),
+            "upstream": finished.iter().flat_map(|turn| turn.remarks()).fold(packets(finished.iter().flat_map(|turn| &turn.packets)), |all, remark| all + "\n" + &remark),
             "conflicts": Vec::from_iter(conflicts),
             "gap": null,
         }))

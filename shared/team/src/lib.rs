@@ -29,6 +29,8 @@ pub use verification::{Verification, read_opinion};
 /// Everything that one round is about.
 pub struct Mission<'a> {
     pub goal_id: &'a str,
+    /// For a round that an eval plays.
+    pub case_id: Option<&'a str>,
     pub round: u32,
     pub troupe: &'a Troupe,
     pub contract: &'a Contract,

@@ -12,7 +12,7 @@ use ddc_core::evidence::{ToolCall, ToolStatus};
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::model::Role;
 use ddc_core::settings::{Capabilities, Gate};
-use ddc_core::team::{Conflict, Fidelity, Move, Note, Packet, ToolScope, Turn, TurnOutcome};
+use ddc_core::team::{Conflict, Fidelity, Move, Note, Packet, Start, ToolScope, Turn, TurnOutcome};
 use ddc_core::usage::Cap;
 use ddc_core::{Result, text};
 use ddc_process::Sandbox;
@@ -81,23 +81,19 @@ impl<'a> Round<'a> {
         if mission.driver.is_stopping() {
             return Err(Failure::new(FailureKind::Stopped, "a person stopped the goal"));
         }
-        let number = self.board.borrow().turns.len() + self.in_flight.borrow().len() + 1;
+        let number = self.board.borrow().members_started + 1;
         let id = format!("{role}-{}.{number}", mission.round);
         let tasks = Vec::from_iter(assignment.tasks.iter().map(|task| task.packet_id.clone()));
-        self.in_flight.borrow_mut().insert(id.clone(), Default::default());
-        self.note(Note::RoleStarted {
+        let start = Start {
             role,
             member_id: id.clone(),
-            model: assignment.model.name.to_string(),
-            tasks: tasks.clone(),
-        });
+            binding: assignment.model.binding(),
+            tasks,
+            repair: assignment.repair,
+        };
+        self.commit(Move::RoleStarted(start.clone()));
         Ok(Member {
-            turn: Turn {
-                tasks,
-                repair: assignment.repair,
-                ..Turn::new(role, id.clone(), &assignment.model.binding())
-            }
-            .into(),
+            turn: Turn::from(start).into(),
             capabilities: mission.settings.capabilities.narrowed(&assignment.scope),
             site: site.unwrap_or(Site {
                 root: mission.workspace.root(),
@@ -131,8 +127,10 @@ impl Member<'_> {
             sandbox: self.site.sandbox,
             schema: assignment.schema.as_ref(),
             timeout: assignment.time.map_or(usual_time, |time| time.min(usual_time)),
+            max_turns: None,
             occasion: Occasion {
                 member_id: Some(&self.id),
+                case_id: mission.case_id,
                 ..Occasion::of_round(mission.goal_id, mission.round)
             },
         };
@@ -245,6 +243,7 @@ impl Sink for Member<'_> {
                 if names_tool(Capabilities::HANDOFF, &call.tool) {
                     // The answer repeats the caller, whose own words must never pass for evidence.
                     call.output.clear();
+                    self.sink().progress(Progress::ToolOutput(""));
                 } else {
                     self.saw(Fidelity::Full);
                 }
@@ -275,7 +274,9 @@ impl Sink for Member<'_> {
                 self.round.in_flight.borrow_mut().insert(self.id.clone(), so_far);
                 self.sink().progress(Progress::Usage { so_far: so_far + self.others_usage(), model });
             }
-            Progress::Notice(_) => self.sink().progress(progress),
+            Progress::Notice(_) | Progress::Said(_) | Progress::ToolOutput(_) => {
+                self.sink().progress(progress)
+            }
         }
     }
 

@@ -22,13 +22,12 @@ const STAGES: f64 = 3.0;
 
 pub enum Played {
     /// The gate left the round to one worker, with the plan if one was drawn.
-    Solo {
-        effort_hint: Option<Effort>,
-        plan: Option<String>,
-    },
+    Solo { effort_hint: Option<Effort>, plan: Option<String> },
     Team {
         account: String,
         receipts: Vec<Receipt>,
+        /// False if only the verifier had a turn left, which is told no directions.
+        was_briefed: bool,
     },
 }
 
@@ -42,6 +41,9 @@ pub(crate) struct Round<'a> {
 impl Mission<'_> {
     /// Carries on from where the board stands.
     pub async fn play(&self, board: Board) -> Result<Played, Failure> {
+        let briefed_turns =
+            |board: &Board| board.turns.iter().filter(|turn| turn.role != Role::Verifier).count();
+        let briefed_before = briefed_turns(&board);
         let round = Round { mission: self, board: board.into(), in_flight: RefCell::default() };
         if round.board().formation().is_none() {
             round.open()?;
@@ -67,7 +69,11 @@ impl Mission<'_> {
             round.repair().await?;
             receipts = inspector.receipts(&round)?;
         }
-        Ok(Played::Team { account: round.account(), receipts })
+        Ok(Played::Team {
+            account: round.account(),
+            receipts,
+            was_briefed: briefed_turns(&round.board()) > briefed_before,
+        })
     }
 }
 
@@ -167,8 +173,7 @@ impl Round<'_> {
     }
 
     pub fn still_to_come(&self) -> Allotment {
-        let Mission { troupe, settings, .. } = self.mission;
-        let wanted = self.board.borrow().still_to_come(troupe.executors.len());
+        let (settings, wanted) = (self.mission.settings, self.board.borrow().still_to_come());
         Allotment { repair: wanted.repair && settings.dispatch.team_budget.turns() > 1, ..wanted }
     }
 
@@ -211,9 +216,9 @@ impl Round<'_> {
                 .last()
                 .unwrap_or_default();
         }
-        let parts = board
-            .landed()
-            .flat_map(|turn| turn.packets.iter().map(briefing::claims).chain(turn.reply.clone()));
+        let parts = board.landed().flat_map(|turn| {
+            turn.packets.iter().map(briefing::claims).chain(turn.reply.clone()).chain(turn.breaches.clone())
+        });
         Vec::from_iter(parts.filter(|part| !part.is_empty())).join("\n\n")
     }
 }

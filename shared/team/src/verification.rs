@@ -134,13 +134,6 @@ impl Round<'_> {
             &about,
             mission.settings.dispatch.max_diff_bytes,
         )?;
-        let remarks = |turn: &Turn| {
-            let silence = turn.packets.is_empty().then(|| "It handed off no packet.".to_owned());
-            let remarks = silence.iter().chain(&turn.breaches);
-            Vec::from_iter(
-                remarks.map(|remark| format!("The executor of {}: {remark}", turn.tasks.join(", "))),
-            )
-        };
         let verification = Verification {
             contract: mission.contract,
             limits: briefing::all_limits(board.plan().0),
@@ -151,7 +144,7 @@ impl Round<'_> {
                 .then_some(&calls),
             receipts,
             diff: if diff.is_empty() { "No file was changed.".into() } else { diff },
-            notes: board.landed().flat_map(remarks).collect(),
+            notes: board.landed().flat_map(Turn::remarks).collect(),
         };
         Ok(verification.prompt())
     }

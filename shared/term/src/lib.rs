@@ -1,6 +1,8 @@
 //! What the ddc commands share: their common flags, output, errors, exit codes and progress.
 
 mod ask;
+mod file;
+mod gauge;
 mod live;
 mod narrator;
 mod output;
@@ -14,6 +16,8 @@ use ddc_core::goal::{PauseReason, State, Status};
 use ddc_core::{Context, Error, Result};
 
 pub use ask::{can_ask, confirm};
+pub use file::OutputFile;
+pub use gauge::Gauge;
 pub use live::Live;
 pub use narrator::Narrator;
 pub use output::{Page, Tone, clock, note, print, print_json, print_patch, print_table};

@@ -67,6 +67,13 @@ impl<'a> Narrator<'a> {
                     text::count(*spawns_left, "spawn")
                 ));
             }
+            Input::Team(Move::RoleStarted(start)) => {
+                let tasks = text::one_line(&text::some_of(&start.tasks, 10, ", "), 200);
+                self.live.log(
+                    format!("{} starts on {}: {tasks}", start.member_id, start.binding.name())
+                        .trim_end_matches(": "),
+                );
+            }
             Input::Team(Move::RoleTurn(turn)) => {
                 let handed_off = turn.packets.iter().map(|packet| packet.packet_id.as_str());
                 let reasons = turn.opinion.iter().flat_map(|opinion| &opinion.reasons).map(String::as_str);
@@ -102,10 +109,6 @@ impl Watcher for Narrator<'_> {
             Observation::TeamNote(Note::TeamRefused(refusal)) => {
                 format!("No team: {}", ddc_core::Error::from(refusal.clone()))
             }
-            Observation::TeamNote(Note::RoleStarted { member_id, model, tasks, .. }) => {
-                let tasks = text::one_line(&text::some_of(tasks, 10, ", "), 200);
-                format!("{member_id} starts on {model}: {tasks}").trim_end_matches(": ").to_owned()
-            }
             Observation::TeamNote(Note::TeamPacketSkipped { member_id, refusal }) => {
                 format!(
                     "{member_id} had a packet refused: {}",
@@ -139,6 +142,7 @@ impl Watcher for Narrator<'_> {
     fn progress(&self, progress: Progress<'_>) {
         match progress {
             Progress::Action(action) => self.live.action(action),
+            Progress::Said(_) | Progress::ToolOutput(_) => {}
             Progress::Notice(text) => self.live.say(text),
             Progress::Usage { so_far, .. } => {
                 let mut spend = self.spent.get();

@@ -142,7 +142,7 @@ pub fn clock(time: Duration) -> String {
 }
 
 /// A failed write must not abandon a goal in mid-round, so it is only remembered.
-fn write_stdout(text: &str) {
+pub(crate) fn write_stdout(text: &str) {
     if let Err(error) = io::stdout().write_all(text.as_bytes()) {
         WRITE_ERROR.get_or_init(|| error);
     }

@@ -61,6 +61,10 @@ impl Workspace {
 }
 
 impl Copy {
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+
     pub fn root(&self) -> &Path {
         &self.workspace.root
     }

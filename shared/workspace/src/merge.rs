@@ -1,6 +1,8 @@
 //! Bringing in work that was done elsewhere, three-way: all of it, or on a conflict none.
 
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -8,7 +10,7 @@ use ddc_core::{Context, Result};
 use similar::TextMerge;
 
 use crate::tree::Node;
-use crate::{FileChange, Span, Workspace, rules};
+use crate::{FileChange, Span, Workspace};
 
 enum Resolution {
     KeepOurs,
@@ -28,7 +30,11 @@ impl Workspace {
             } else if matches!(delta.new, Some(Node::Unkept { stamp, .. }) if stamp != 0) {
                 delta.new = self.keep_whatever_its_size(&elsewhere.join(&delta.path))?;
             }
-            match self.resolve(&delta, &ours)? {
+            // Such a link may be a copy of one that only stood in for a file, or lead into a folder that is about to go.
+            let is_misplaced =
+                |target: &Path| target.starts_with(&self.root) || target.starts_with(elsewhere);
+            let leads_astray = matches!(&delta.new, Some(Node::Link { target }) if is_misplaced(OsStr::from_bytes(target).as_ref()));
+            match if leads_astray { Resolution::Conflict } else { self.resolve(&delta, &ours)? } {
                 Resolution::KeepOurs => {}
                 Resolution::Become(new) => changes.push(FileChange { old: ours, new, ..delta }),
                 Resolution::Conflict => conflicts.push(delta.path),
@@ -63,12 +69,7 @@ impl Workspace {
                 Resolution::Become(theirs.clone())
             }
             (_, None, _) if is_folder(theirs) => Resolution::Become(theirs.clone()),
-            // Every build rewrites its logs and its output.
-            _ if delta.ignored
-                && !rules::is_env_file(&delta.path)
-                && !is_folder(ours)
-                && !is_folder(theirs) =>
-            {
+            _ if delta.ignored && is_by_product(&delta.path) && !is_folder(ours) && !is_folder(theirs) => {
                 Resolution::Become(theirs.clone())
             }
             (
@@ -96,4 +97,12 @@ impl Workspace {
         let content = self.objects.put_file(&merged[..], merged.len() as u64)?.context("cannot merge")?;
         Ok(Resolution::Become(Some(Node::File { content, mode })))
     }
+}
+/// What every build or test run writes anew, so that the later version is as good as the earlier.
+fn is_by_product(ignored: &Path) -> bool {
+    const ENDINGS: [&str; 9] =
+        [".log", ".o", ".d", ".a", ".so", ".class", ".pyc", ".coverage", ".tsbuildinfo"];
+    let folders = ["build", "dist", "coverage", "obj", ".next", ".cache"];
+    ENDINGS.iter().any(|ending| ignored.as_os_str().as_bytes().ends_with(ending.as_bytes()))
+        || ignored.iter().any(|name| folders.iter().any(|folder| name == *folder))
 }

@@ -122,13 +122,9 @@ pub fn has_cache_name(path: &Path) -> bool {
         && !["node_modules", ".venv", "venv", "env"].iter().any(|name| path.ends_with(name))
 }
 
-pub fn is_env_file(file: &Path) -> bool {
-    file.file_name().is_some_and(|name| name == ".env" || name.as_encoded_bytes().starts_with(b".env."))
-}
-
 /// If this is a `.env` file, has its secrets masked from now on.
 pub fn learn_secrets(file: &Path) {
-    if is_env_file(file) {
+    if file.file_name().is_some_and(|name| name == ".env" || name.as_encoded_bytes().starts_with(b".env.")) {
         read_text(file).inspect(|text| secrets::register_env_file(text));
     }
 }

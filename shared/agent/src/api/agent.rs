@@ -45,7 +45,7 @@ impl<'a> Agent<'a> {
             conversation,
             toolbox,
             counter: Counter::new(workplace.desk),
-            max_turns: api.max_turns,
+            max_turns: api.max_turns.min(call.request.max_turns.unwrap_or(u32::MAX)),
             forced,
             history: vec![],
         }
@@ -111,6 +111,11 @@ impl<'a> Agent<'a> {
             message => message?,
         };
         let calls = message.tool_calls.unwrap_or_default();
+        message
+            .content
+            .iter()
+            .filter(|_| !calls.is_empty() || !self.history.is_empty())
+            .for_each(|text| self.call.sink.progress(Progress::Said(text)));
         if calls.is_empty() && self.history.is_empty() {
             // A small model often describes the fix and makes none. Under a schema it has to act or finish.
             self.forced = true;
@@ -171,6 +176,7 @@ impl<'a> Agent<'a> {
                 Err(refusal) => (ToolStatus::Denied, refusal),
             },
         };
+        self.call.sink.progress(Progress::ToolOutput(&output));
         tool_finished(self.call.sink, ToolCall::new(tool, subject, &output, status));
         output
     }

@@ -65,6 +65,7 @@ impl Runtime for Claude {
         if let Some((workplace, channel)) = call.request.workplace.zip(call.channel) {
             add_tools(&mut launch, call, channel)?;
             add_instructions(&mut launch, call, workplace)?;
+            call.request.max_turns.into_iter().for_each(|turns| launch.option("--max-turns", turns));
             call.sink
                 .allowance()
                 .max_usd

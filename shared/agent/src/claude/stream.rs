@@ -66,8 +66,10 @@ enum Block {
         text: String,
     },
     ToolUse {
+        #[serde(default)]
         id: String,
         name: String,
+        #[serde(default)]
         input: Value,
     },
     ToolResult {
@@ -146,7 +148,9 @@ impl Transcript for Stream {
                 {
                     self.deny(meta["id"].as_str().unwrap_or_default());
                 }
-                message.content.into_iter().for_each(|block| self.read_block(block, sink));
+                let results =
+                    message.content.into_iter().filter(|block| !matches!(block, Block::Text { .. }));
+                results.for_each(|block| self.read_block(block, sink));
             }
             Line::System { subtype, tool_use_id: Some(id), .. } if subtype == "permission_denied" => {
                 self.deny(&id);
@@ -185,6 +189,32 @@ impl Transcript for Stream {
     }
 }
 
+/// Tells the sink what a recorded run did, and returns its final reply if it gave one. A run that used up its turns has not failed.
+pub fn replay(recording: &str, sink: &dyn Sink) -> Result<Option<String>, Failure> {
+    let (mut stream, mut has_spoken) = (Stream::default(), false);
+    for (line, number) in recording.lines().zip(1..).filter(|(line, _)| line.trim_start().starts_with('{')) {
+        match serde_json::from_str(line) {
+            Ok(line) => {
+                has_spoken |= matches!(line, Line::Assistant { .. } | Line::Result(_));
+                stream.read(line, sink);
+            }
+            Err(error) if error.is_data() => {}
+            Err(_) => {
+                return Err(Failure::new(FailureKind::Unreadable, format!("line {number} is not valid JSON")));
+            }
+        }
+    }
+    stream.open_calls.into_values().for_each(|unanswered| tool_finished(sink, unanswered));
+    match stream.result {
+        Some(outcome) if outcome.is_error && outcome.subtype != "error_max_turns" => Err(Failure::new(
+            FailureKind::Crashed,
+            format!("the recorded run failed: {}", outcome.result.unwrap_or(outcome.subtype)),
+        )),
+        outcome if has_spoken => Ok(outcome.and_then(|outcome| outcome.result)),
+        _ => Err(Failure::new(FailureKind::Unreadable, "it holds no run in claude's stream-json form")),
+    }
+}
+
 impl Stream {
     /// One reply comes as a line for each of its blocks, all with the same usage, whose output count is a placeholder.
     fn count(&mut self, message: &Message, is_main_agent: bool, sink: &dyn Sink) {
@@ -204,7 +234,10 @@ impl Stream {
 
     fn read_block(&mut self, block: Block, sink: &dyn Sink) {
         match block {
-            Block::Text { text } => self.last_text = text,
+            Block::Text { text } => {
+                sink.progress(Progress::Said(&text));
+                self.last_text = text;
+            }
             Block::ToolUse { id, name, input } if name != "StructuredOutput" => {
                 let subject =
                     ["command", "file_path", "pattern"].iter().find_map(|field| input[field].as_str());
@@ -215,16 +248,18 @@ impl Stream {
                     ToolStatus::Ok,
                 );
                 tool_started(sink, &call.tool, &call.input);
-                self.open_calls.insert(id, call);
+                self.open_calls
+                    .insert(id, call)
+                    .into_iter()
+                    .for_each(|unanswered| tool_finished(sink, unanswered));
             }
             Block::ToolResult { tool_use_id, content, is_error } => {
                 let Some(call) = self.open_calls.remove(&tool_use_id) else { return };
                 let has_failed = is_error == Some(true) && call.status != ToolStatus::Denied;
                 let status = if has_failed { ToolStatus::Failed } else { call.status };
-                tool_finished(
-                    sink,
-                    ToolCall::new(&call.tool, &call.input, &cli::content_text(&content), status),
-                );
+                let output = cli::content_text(&content);
+                sink.progress(Progress::ToolOutput(&output));
+                tool_finished(sink, ToolCall::new(&call.tool, &call.input, &output, status));
             }
             Block::ToolUse { .. } | Block::Other => {}
         }

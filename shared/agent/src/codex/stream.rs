@@ -111,8 +111,14 @@ impl Transcript for Stream {
     fn read(&mut self, line: Line, sink: &dyn Sink) -> Reading {
         self.trouble = None;
         match line {
-            Line::Completed { item: Item::AgentMessage { text } } => self.reply = text,
+            Line::Completed { item: Item::AgentMessage { text } } => {
+                sink.progress(Progress::Said(&text));
+                self.reply = text;
+            }
             Line::Completed { item } => {
+                if let Item::CommandExecution { aggregated_output: Some(output), .. } = &item {
+                    sink.progress(Progress::ToolOutput(output));
+                }
                 item.tool_call().into_iter().for_each(|call| tool_finished(sink, call))
             }
             Line::Started { item } => {

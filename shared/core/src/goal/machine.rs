@@ -112,7 +112,10 @@ impl State {
         );
         let may_come_with_no_driver = matches!(
             input,
-            Input::Interrupted { lost: true, .. } | Input::WorkAmended(_) | Input::OperatorDecision(_)
+            Input::Interrupted { lost: true, .. }
+                | Input::Team(_)
+                | Input::WorkAmended(_)
+                | Input::OperatorDecision(_)
         );
         if !may_come_with_no_driver {
             self.last_driven = Some(now);
@@ -142,6 +145,9 @@ impl State {
                 self.open_calls.push(estimate);
             }
             (Input::ModelCall(call), _) => self.charge(call),
+            (Input::Team(change @ Move::TeamRoundReset {}), _) if !self.team.turns.is_empty() => {
+                self.team.apply(change)
+            }
             (Input::OperatorDecision(decision), _) => self.decide(decision, now)?,
             (Input::ApprovalExpired, None) => match self.ask()? {
                 Ask::Kickoff { expires } if expires <= now => self.end(Ending::Expired),

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::{
-    Allotment, Fidelity, Formation, Opinion, Packet, Plan, Receipt, Refusal, Ruling, Sacrifice, Turn,
+    Allotment, Fidelity, Formation, Opinion, Packet, Plan, Receipt, Refusal, Ruling, Sacrifice, Start, Turn,
 };
 use crate::model::Role;
 
@@ -19,6 +19,10 @@ pub struct Board {
     pub ruling: Option<Ruling>,
     pub given_up: Vec<Sacrifice>,
     pub turns: Vec<Turn>,
+    /// Those under way, as they stood when they began.
+    pub open_turns: Vec<Turn>,
+    /// In this round, also before a restore.
+    pub members_started: usize,
 }
 
 /// An event that changes the board.
@@ -26,8 +30,14 @@ pub struct Board {
 #[serde(tag = "kind", content = "data", rename_all = "snake_case")]
 pub enum Move {
     TeamGate(Ruling),
-    TeamDegraded { step: Sacrifice, spawns_left: usize },
+    TeamDegraded {
+        step: Sacrifice,
+        spawns_left: usize,
+    },
+    RoleStarted(Start),
     RoleTurn(Box<Turn>),
+    /// The workspace was put back, so what the round had done is undone.
+    TeamRoundReset {},
 }
 
 /// An event that only goes on the record.
@@ -38,12 +48,6 @@ pub enum Note {
     TeamRefused(Refusal),
     TeamRoundStarted {
         estimated_minutes: Option<f64>,
-    },
-    RoleStarted {
-        role: Role,
-        member_id: String,
-        model: String,
-        tasks: Vec<String>,
     },
     TeamHandoff {
         member_id: String,
@@ -74,6 +78,13 @@ pub enum Note {
     },
     TeamPacketArtifactRefused(Receipt),
     TeamPacketArtifactMismatch(Receipt),
+    /// How a member of a judged round turned out.
+    RoleOutcome {
+        role: Role,
+        runtime: String,
+        model: String,
+        success: bool,
+    },
     ArtifactReceipts {
         receipts: Vec<Receipt>,
     },
@@ -88,7 +99,13 @@ impl Board {
         match change {
             Move::TeamGate(ruling) => self.ruling = Some(ruling),
             Move::TeamDegraded { step, .. } => self.given_up.push(step),
+            Move::RoleStarted(start) => {
+                self.members_started += 1;
+                self.open_turns.push(start.into());
+            }
+            Move::TeamRoundReset {} => (self.ruling, self.given_up, self.turns) = Default::default(),
             Move::RoleTurn(turn) => {
+                self.open_turns.retain(|open| open.member_id != turn.member_id);
                 self.spawns += usize::from(turn.is_billed());
                 self.has_formed |= turn.role == Role::Executor;
                 self.turns.push(*turn);
@@ -130,13 +147,13 @@ impl Board {
         self.finished(Role::Verifier).find_map(|turn| Some((turn, turn.opinion.as_ref()?)))
     }
 
-    /// What the rest of the round would take, less what has been given up. Until there is a plan, each
-    /// executor is taken to have one sub-task.
-    pub fn still_to_come(&self, fanout: usize) -> Allotment {
+    /// What the rest of the round would take, less what has been given up. Until there is a plan, it is
+    /// taken to have one sub-task, so that nothing is given up on a guess.
+    pub fn still_to_come(&self) -> Allotment {
         let planner = self.plan().0.is_empty();
         let whole = Allotment {
             planner,
-            executors: if planner { fanout } else { self.pending().len() },
+            executors: if planner { 1 } else { self.pending().len() },
             verifier: self.verification().is_none(),
             repair: !self.landed().any(|turn| turn.repair),
         };

@@ -20,5 +20,5 @@ pub use packet::{Artifact, Packet, ToolScope};
 pub use plan::Plan;
 pub use receipt::{Receipt, ReceiptStatus};
 pub use refusal::{Refusal, Token};
-pub use spec::{Binding, Catalog, RoleSettings, Roles, Spec, TeamSettings};
-pub use turn::{Conflict, Fidelity, Opinion, Ruled, Turn, TurnOutcome};
+pub use spec::{Agent, Binding, Catalog, RoleSettings, Roles, Spec, TeamSettings};
+pub use turn::{Conflict, Fidelity, Opinion, Ruled, Start, Turn, TurnOutcome};

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::{GateMode, Refusal, Token};
+use crate::matrix::Routing;
 use crate::model::{Effort, ModelRef, Role};
 
 const MOST_EXECUTORS: i64 = 3;
@@ -15,6 +16,7 @@ pub struct TeamSettings {
     pub enabled: Option<bool>,
     pub executor_fanout: Option<i64>,
     pub gate: GateMode,
+    pub routing: Routing,
     pub roles: Roles,
 }
 
@@ -45,6 +47,8 @@ pub struct Binding {
     pub model: Option<String>,
     pub effort: Option<Effort>,
     pub family: String,
+    /// Set if the model was left to the evidence.
+    pub chosen_by: Option<Routing>,
 }
 
 /// A team as it is frozen with its goal.
@@ -59,6 +63,14 @@ pub struct Spec {
     pub utility: Option<Binding>,
     pub executor_fanout: usize,
     pub gate: GateMode,
+}
+
+/// What fills in a role's unset fields.
+pub struct Agent<'a> {
+    pub model: Option<&'a ModelRef>,
+    pub effort: Option<Effort>,
+    /// A better model than the one that a role would get, on the same runtime and of the same family.
+    pub advise: &'a dyn Fn(Role, &Binding) -> Option<String>,
 }
 
 /// What is known of runtimes without starting one.
@@ -119,18 +131,13 @@ impl TeamSettings {
             format!("`team.roles.{role}.effort` has no effect until that role names a runtime or a model.")
         });
         let clamped = self.executor_fanout.filter(|fanout| !(1..=MOST_EXECUTORS).contains(fanout));
-        inert
-            .chain(clamped.map(|_| format!("`team.executor_fanout` is taken as {}.", self.fanout())))
-            .collect()
+        let clamped = clamped.map(|_| format!("`team.executor_fanout` is taken as {}.", self.fanout()));
+        let idle = (self.roles.executor.replicas.len() >= self.fanout())
+            .then(|| "`team.executor_fanout` is too low for every replica to work.".to_owned());
+        inert.chain(clamped).chain(idle).collect()
     }
 
-    /// `own` is the agent's own model and effort, which fill in what a role leaves unset.
-    pub fn resolve(
-        &self,
-        own: Option<&ModelRef>,
-        effort: Option<Effort>,
-        catalog: &dyn Catalog,
-    ) -> Result<Spec, Refusal> {
+    pub fn resolve(&self, agent: &Agent<'_>, catalog: &dyn Catalog) -> Result<Spec, Refusal> {
         let Roles { planner, executor, verifier, utility } = &self.roles;
         for (role, settings) in self.roles.each() {
             parse_effort(role, settings)?;
@@ -146,19 +153,41 @@ impl TeamSettings {
         if !executor.is_bound() && !verifier.is_bound() {
             return Err(same_family(Token::VerifierSameFamily, "the agent's own"));
         }
-        let fill = |role: Role, settings: &RoleSettings, own: Option<&ModelRef>| match own {
-            _ if settings.is_bound() => {
-                bind(role, &name_of(role, settings, own, catalog)?, parse_effort(role, settings)?, catalog)
+        let own = agent.model;
+        let fill = |role: Role, settings: &RoleSettings, own: Option<&ModelRef>| {
+            let (name, effort) = match own {
+                _ if settings.is_bound() => {
+                    (name_of(role, settings, own, catalog)?, parse_effort(role, settings)?)
+                }
+                Some(own) => (own.clone(), agent.effort),
+                None => {
+                    let (field, message) = (
+                        format!("team.roles.{role}.runtime"),
+                        "is unset, and the agent has no runtime of its own",
+                    );
+                    return Err(Token::RuntimeNotAllowed.at(
+                        field,
+                        message,
+                        "name a runtime and a model for that role",
+                    ));
+                }
+            };
+            let usual = catalog
+                .bind(&name, effort)
+                .or_else(|| catalog.bind(&ModelRef { model: None, ..name.clone() }, effort));
+            match usual.filter(|_| settings.model.is_none()).and_then(|usual| (agent.advise)(role, &usual)) {
+                None => bind(role, &name, effort, catalog),
+                model => Ok(Binding {
+                    chosen_by: Some(self.routing),
+                    ..bind(role, &ModelRef { model, ..name }, effort, catalog)?
+                }),
             }
-            Some(own) => bind(role, own, effort, catalog),
-            None => Err(Token::RuntimeNotAllowed.at(
-                format!("team.roles.{role}.runtime"),
-                "is unset, and the agent has no runtime of its own",
-                "name a runtime and a model for that role",
-            )),
         };
         let first = fill(Role::Executor, executor, own)?;
-        let replica = |name| bind(Role::Executor, name, parse_effort(Role::Executor, executor)?, catalog);
+        let replica = |name| {
+            bind(Role::Executor, name, parse_effort(Role::Executor, executor)?, catalog)
+                .map_err(|refusal| Refusal { field: "team.roles.executor.replicas".into(), ..refusal })
+        };
         let spec = Spec {
             planner: fill(
                 Role::Planner,

@@ -117,15 +117,24 @@ pub struct Turn {
     pub opinion: Option<Opinion>,
 }
 
-impl Turn {
-    /// As it stands before the member is started.
-    pub fn new(role: Role, member_id: String, binding: &Binding) -> Self {
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Start {
+    pub role: Role,
+    pub member_id: String,
+    #[serde(flatten)]
+    pub binding: Binding,
+    pub tasks: Vec<String>,
+    pub repair: bool,
+}
+
+impl From<Start> for Turn {
+    fn from(Start { role, member_id, binding, tasks, repair }: Start) -> Self {
         let configuration = format!("{}|{}", binding.runtime, binding.model.as_deref().unwrap_or_default());
         Self {
             role,
             member_id,
-            repair: false,
-            tasks: vec![],
+            repair,
+            tasks,
             runtime: binding.runtime.clone(),
             provider: binding.family.clone(),
             request_model: binding.model.clone(),
@@ -151,7 +160,9 @@ impl Turn {
             opinion: None,
         }
     }
+}
 
+impl Turn {
     pub fn end(&mut self, failure: Option<&Failure>) {
         use FailureKind::*;
         let kind = failure.map(|failure| failure.kind);
@@ -186,11 +197,22 @@ impl Turn {
                 .as_ref()
                 .map(|conflict| format!("conflict in {}", crate::text::some_of(&conflict.paths, 3, ", "))),
             self.error_type.map(|kind| kind.to_string()),
+            self.breaches.first().map(|breach| crate::text::one_line(breach, 80)),
         ];
         details
             .into_iter()
             .flatten()
             .fold(self.outcome.to_string(), |summary, detail| format!("{summary}, {detail}"))
+    }
+
+    /// What ddc itself has to say of an executor's turn, for those who come after.
+    pub fn remarks(&self) -> Vec<String> {
+        let silence = self.packets.is_empty().then(|| "It handed off no packet.".to_owned());
+        silence
+            .iter()
+            .chain(&self.breaches)
+            .map(|remark| format!("The executor of {}: {remark}", self.tasks.join(", ")))
+            .collect()
     }
 
     /// A turn that failed is not the team's doing, and costs it no spawn.

@@ -62,6 +62,9 @@ impl Stages<'_> {
         } else if review.verdict.pass {
             self.archive_artifacts(state)?;
         }
+        if setup.team.is_some() {
+            self.record_role_outcomes(state.round(), review.verdict.pass)?;
+        }
         Ok(Input::Verdict(Review { case: Some(case), ..review }))
     }
 }

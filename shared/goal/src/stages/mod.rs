@@ -85,10 +85,7 @@ impl<'a> Stages<'a> {
                 self.reread_settings(state);
                 Ok(Input::RoundStarted { before: self.workspace.snapshot(baseline.start)? })
             }
-            Effect::RunWorker { baseline, before } => {
-                let work = self.work(state, baseline, before).await?;
-                Ok(Input::WorkFinished { work, directions_shown: state.steering.len() })
-            }
+            Effect::RunWorker { baseline, before } => self.work(state, baseline, before).await,
             Effect::Judge { baseline, work } => {
                 self.reread_settings(state);
                 self.judge(state, baseline, work).await

@@ -1,17 +1,20 @@
 //! A round of a goal that has a team.
 
+use std::collections::BTreeSet;
+
 use ddc_agent::{Desk, Registry};
 use ddc_core::Result;
 use ddc_core::event::{Observation, Sink};
 use ddc_core::evidence::{Digest, ToolCall};
 use ddc_core::failure::Failure;
 use ddc_core::goal::State;
-use ddc_core::team::{Measures, Note, Spec};
+use ddc_core::team::{Measures, Note, Ruled, Spec, Turn};
 use ddc_team::{Driver, Mission, Played, Troupe};
 
 use super::Stages;
 use crate::briefing::Briefing;
 use crate::history::turns;
+use crate::teaming::Evidence;
 
 struct RoundDriver<'a> {
     stages: &'a Stages<'a>,
@@ -46,11 +49,16 @@ impl Stages<'_> {
         before: Digest,
     ) -> Result<Played, Failure> {
         let (state, settings) = (briefing.state, &self.kit.settings);
-        if let Err(refusal) = spec.recheck(&Registry::new(settings)?) {
+        let registry = Registry::new(settings)?;
+        if let Err(refusal) = spec.recheck(&registry) {
             self.journal.observe(Observation::TeamNote(Note::TeamRefused(refusal.clone())));
             return Err(ddc_core::Error::from(refusal).into());
         }
+        let evidence = Evidence::load(&self.goals.home, &registry).ok().flatten();
+        let (capability_gap, mde) =
+            evidence.and_then(|evidence| evidence.advisor().capability_gap(&spec.executor)).unzip();
         let mission = Mission {
+            case_id: None,
             goal_id: &self.goal.id,
             round: state.round(),
             troupe: &Troupe::assemble(spec, settings)?,
@@ -60,6 +68,8 @@ impl Stages<'_> {
             situation: &briefing.for_a_team(),
             measures: Measures {
                 rounds_left: Some((state.round_cap + 1).saturating_sub(state.round())),
+                capability_gap,
+                mde,
                 ..Measures::default()
             },
             workspace: &self.workspace,
@@ -70,6 +80,33 @@ impl Stages<'_> {
             driver: &RoundDriver { stages: self, desk, round: state.round() },
         };
         mission.play(state.team.clone()).await
+    }
+
+    /// Planner and executors succeed with the round. The verifier does if it agreed with the judge on the same work.
+    pub(super) fn record_role_outcomes(&self, round: u32, is_accepted: bool) -> Result<()> {
+        let turns = self
+            .goals
+            .role_turns(self.goal)?
+            .into_iter()
+            .filter(|it| it.round == round && it.turn.is_billed());
+        let turns = Vec::from_iter(turns.map(|it| it.turn));
+        let was_repaired = turns.iter().any(|turn| turn.repair);
+        let outcome = |turn: &Turn| {
+            let success = match &turn.opinion {
+                Some(opinion) => {
+                    (!was_repaired).then_some((opinion.verdict == Ruled::Pass) == is_accepted)?
+                }
+                None => is_accepted,
+            };
+            Some((turn.role, turn.runtime.clone(), turn.request_model.clone()?, success))
+        };
+        let was_a_teams = turns.iter().any(|turn| turn.opinion.is_some());
+        for (role, runtime, model, success) in
+            BTreeSet::from_iter(turns.iter().filter(|_| was_a_teams).filter_map(outcome))
+        {
+            self.journal.observe(Observation::TeamNote(Note::RoleOutcome { role, runtime, model, success }));
+        }
+        Ok(())
     }
 
     /// Done before the verdict is committed, so that an accepted goal never lacks its archive.

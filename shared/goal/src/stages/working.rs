@@ -6,7 +6,7 @@ use ddc_core::account::Account;
 use ddc_core::event::{Observation, Sink};
 use ddc_core::evidence::Digest;
 use ddc_core::failure::{Failure, FailureKind};
-use ddc_core::goal::{Baseline, Effect, State, Work};
+use ddc_core::goal::{Baseline, Effect, Input, State, Work};
 use ddc_core::model::{Effort, Role};
 use ddc_core::settings::LedgerMode;
 use ddc_team::Played;
@@ -26,7 +26,7 @@ impl Stages<'_> {
         state: &State,
         baseline: &Baseline,
         before: Digest,
-    ) -> Result<Work, Failure> {
+    ) -> Result<Input, Failure> {
         let setup = &self.goal.setup;
         let soul = setup.agent.as_deref().map(|agent| self.goals.home.soul(agent)).transpose()?.flatten();
         let briefing = Briefing {
@@ -47,8 +47,10 @@ impl Stages<'_> {
             Some(spec) => self.play_as_team(spec, &briefing, &desk, before).await?,
             None => Played::Solo { effort_hint: None, plan: None },
         };
+        let directions_shown =
+            if matches!(played, Played::Team { was_briefed: false, .. }) { 0 } else { state.steering.len() };
         let (reply, receipts) = match played {
-            Played::Team { account, receipts } => (account, receipts),
+            Played::Team { account, receipts, .. } => (account, receipts),
             Played::Solo { effort_hint, plan } => {
                 let request = Request {
                     role: Role::Worker,
@@ -58,6 +60,7 @@ impl Stages<'_> {
                     sandbox: &self.kit.sandbox,
                     schema: None,
                     timeout: self.kit.settings.runtime.timeout_secs.0,
+                    max_turns: None,
                     occasion: Occasion::of_round(&self.goal.id, state.round()),
                 };
                 (self.ask_worker(request, state, effort_hint).await?.text, vec![])
@@ -71,7 +74,10 @@ impl Stages<'_> {
         let bail = account.bail.map(|pattern| Observation::PrematureStopSuspected { pattern });
         invalid_report.into_iter().chain(bail).for_each(|observation| self.journal.observe(observation));
         let turn = Span { before, after: self.workspace.snapshot(before)? };
-        Ok(Work { receipts, ..measure(&self.workspace, state, turn, account)? })
+        Ok(Input::WorkFinished {
+            work: Work { receipts, ..measure(&self.workspace, state, turn, account)? },
+            directions_shown,
+        })
     }
 
     /// Work goes to another runtime only if the settings name one, and that is put on record.

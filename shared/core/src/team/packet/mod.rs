@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::Fidelity;
-use crate::assertion::Assertion;
+use crate::assertion::{Assertion, names_tool};
 use crate::model::Role;
 
 // The comments on the fields are published in the schema. What a run fills in is left out of it.
@@ -134,14 +134,22 @@ impl Packet {
 }
 
 impl ToolScope {
-    /// The scope of one executor that has all these sub-tasks: what any is allowed, less what any is denied.
+    /// The scope of one executor that has all these sub-tasks: whatever any of them may use.
     pub fn of_all<'a>(tasks: impl IntoIterator<Item = &'a Packet>) -> Self {
         let scopes =
             Vec::from_iter(tasks.into_iter().map(|task| task.tool_scope.clone().unwrap_or_default()));
         let is_limited = scopes.iter().all(|scope| !scope.allowed.is_empty());
+        let is_in = |list: &[String], tool: &str| list.iter().any(|listed| names_tool(listed, tool));
+        let withholds = |scope: &Self, tool: &str| {
+            is_in(&scope.denied, tool) || !scope.allowed.is_empty() && !is_in(&scope.allowed, tool)
+        };
+        let denied = scopes
+            .iter()
+            .flat_map(|scope| &scope.denied)
+            .filter(|tool| scopes.iter().all(|scope| withholds(scope, tool)));
         Self {
             allowed: scopes.iter().filter(|_| is_limited).flat_map(|scope| scope.allowed.clone()).collect(),
-            denied: scopes.into_iter().flat_map(|scope| scope.denied).collect(),
+            denied: denied.cloned().collect(),
         }
     }
 }

@@ -1,0 +1,112 @@
+//! `ddc-eval`: cases or results in, a report out.
+
+mod cli;
+mod show;
+
+use std::process::ExitCode;
+
+use ddc_core::Result;
+use ddc_core::matrix::Matrix;
+use ddc_core::usage::Spend;
+use ddc_eval::report::Report;
+use ddc_eval::{Monitor, Options};
+use ddc_store::Home;
+use ddc_term::{Common, Exit, Gauge, Interrupt, OutputFile};
+
+use cli::{Cli, Command};
+
+struct Display(Gauge);
+
+impl Monitor for Display {
+    fn notice(&self, text: &str) {
+        self.0.say(text);
+    }
+
+    fn expect(&self, runs: usize) {
+        self.0.expect(runs);
+    }
+
+    fn finished(&self, spent: Spend) {
+        self.0.advance(spent.to_string());
+    }
+}
+
+fn main() -> ExitCode {
+    ddc_term::main(async |Cli { command, options, common }| {
+        let home = || Home::locate(common.home().as_deref(), common.config.as_deref());
+        match command {
+            None => run(&options, &home()?, &common).await,
+            Some(Command::Stats { file }) => {
+                let files = Files::check(&options)?;
+                files.deliver(&ddc_eval::analyse(&file, &options.analysis)?, &common).map(|()| Exit::Yes)
+            }
+            Some(Command::Experience) => show::experience(&home()?.open_store()?.experience()?, &common),
+            Some(Command::Mcp) => ddc_agent::bridge().await.map(|()| Exit::Yes),
+        }
+    })
+}
+
+async fn run(options: &Options, home: &Home, common: &Common) -> Result<Exit> {
+    let (files, interrupt, mut outcome) = (Files::check(options)?, Interrupt::listen()?, None);
+    interrupt
+        .unless_signalled(async {
+            outcome = Some(ddc_eval::evaluate(options, home, &Display(Gauge::start())).await)
+        })
+        .await;
+    match outcome.transpose()? {
+        Some(Some(report)) => files.deliver(&report, common).map(|()| exit_of(&report, options)),
+        Some(None) => Ok(Exit::Yes),
+        None => {
+            ddc_term::note("Interrupted. The finished runs are kept: add --resume to go on.");
+            Ok(interrupt.exit().unwrap_or(Exit::CouldNotFindOut))
+        }
+    }
+}
+
+fn exit_of(report: &Report, options: &Options) -> Exit {
+    let has_errors = report
+        .cases
+        .iter()
+        .any(|case| case.run.error.is_some() || case.repeats.iter().any(|run| run.error.is_some()));
+    match report.baseline().filter(|_| options.fail_on_regression) {
+        _ if report.stopped.is_some() => Exit::Paused,
+        _ if has_errors || options.matrix.matrix && report.has_only_errors() => Exit::CouldNotFindOut,
+        Some(comparison) => Exit::yes_if(!comparison.regressed),
+        None => Exit::yes_if(options.matrix.matrix || report.failed == 0),
+    }
+}
+
+/// Where the report goes besides stdout.
+struct Files {
+    json: Option<OutputFile>,
+    html: Option<OutputFile>,
+    junit: Option<OutputFile>,
+}
+
+impl Files {
+    fn check(options: &Options) -> Result<Self> {
+        let [json, html, junit] = [&options.analysis.report, &options.analysis.html, &options.junit]
+            .map(|path| path.as_deref().map(OutputFile::check).transpose());
+        Ok(Self { json: json?, html: html?, junit: junit? })
+    }
+
+    fn deliver(&self, report: &Report, common: &Common) -> Result<()> {
+        if common.json {
+            ddc_term::print_json(report);
+        } else if [&self.json, &self.html, &self.junit].into_iter().flatten().all(|file| !file.is_stdout()) {
+            show::report(report);
+        }
+        self.html.iter().try_for_each(|file| file.write(&report.to_html()))?;
+        self.junit.iter().try_for_each(|file| file.write(&report.to_junit()?))?;
+        let Some(file) = &self.json else { return Ok(()) };
+        file.write(&format!("{:#}\n", ddc_core::secrets::masked_json(report)))?;
+        if let Some(matrix) = report.to_matrix().filter(|matrix| !matrix.cell.is_empty() && !file.is_stdout())
+        {
+            let beside = file.beside(Matrix::FILE);
+            beside.keep_former()?;
+            beside.write(&matrix.to_toml()?)?;
+            ddc_term::note(&format!("Wrote {beside}. Teams use it once it is in ddc's home."));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,247 @@
+//! The folders that runs work in: a fresh one for each, with a copy of the case's fixture, and the checks on what was left.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Component, Path, PathBuf};
+use std::rc::Rc;
+
+use ddc_agent::{Occasion, Registry};
+use ddc_core::account::Account;
+use ddc_core::evidence::{ChangeKind, CheckResult, Digest};
+use ddc_core::failure::Failure;
+use ddc_core::settings::Settings;
+use ddc_core::verdict::Stage;
+use ddc_core::{Context, Error, Result, text};
+use ddc_judge::{Arbiter, History, Judge, Site, Submission};
+use ddc_process::{Sandbox, Scratch};
+use ddc_store::Home;
+use ddc_workspace::{CheckRunner, Copy, Workspace};
+use tokio::sync::OnceCell;
+
+use crate::case::Case;
+use crate::grading::Finding;
+use crate::transcript::{File, Files, Listener};
+
+const LARGEST_RECORDED_FILE: u64 = 1 << 20;
+const DETAIL_BYTES: usize = 1_500;
+
+type Opening = Rc<OnceCell<Vec<CheckResult>>>;
+
+pub struct Bench {
+    /// For a role that has no folder.
+    pub sandbox: Sandbox,
+    /// Holds every run's folder, and their snapshots.
+    scratch: Scratch,
+    /// The snapshot of each fixture, taken before any run.
+    fixtures: HashMap<PathBuf, Digest>,
+    /// Each case's checks on its untouched fixture, by the case's id.
+    openings: RefCell<HashMap<String, Opening>>,
+    folders_made: Cell<usize>,
+}
+
+/// One run's folder, which is removed with it.
+pub struct Station {
+    pub root: PathBuf,
+    pub sandbox: Sandbox,
+    pub copy: Option<Copy>,
+}
+
+impl Bench {
+    pub async fn prepare(
+        cases: &[Case],
+        settings: &Settings,
+        home: &Home,
+        is_unconfined: bool,
+    ) -> Result<Self> {
+        let scratch = Scratch::create()?;
+        fs::create_dir(scratch.path().join("empty")).context("cannot create a temporary folder")?;
+        let sandbox =
+            Registry::sandbox(settings, scratch.path(), home.dir(), &home.config_file(), is_unconfined)
+                .await?;
+        let mut bench = Self {
+            sandbox,
+            scratch,
+            fixtures: HashMap::new(),
+            openings: RefCell::default(),
+            folders_made: Cell::new(0),
+        };
+        for case in cases.iter().filter(|case| case.is_about_files() || case.task.team_acceptance.is_some()) {
+            let folder = bench.fixture_of(case);
+            if !bench.fixtures.contains_key(&folder) {
+                let snapshot = bench.original(case)?.first_snapshot().await?;
+                bench.fixtures.insert(folder, snapshot);
+            }
+        }
+        Ok(bench)
+    }
+
+    /// Changes whenever the case's fixture does.
+    pub fn fingerprint(&self, case: &Case) -> Option<Digest> {
+        self.fixtures.get(&self.fixture_of(case)).copied()
+    }
+
+    pub fn station(&self, case: &Case) -> Result<Station> {
+        let root =
+            self.scratch.path().join(self.folders_made.replace(self.folders_made.get() + 1).to_string());
+        let copy = |snapshot| {
+            let original = self.original(case)?;
+            let mut copy = original.copy_at(&root, snapshot)?;
+            copy.catch_up_with(&original, snapshot).map(|()| copy)
+        };
+        let copy = self
+            .fingerprint(case)
+            .filter(|_| case.is_about_files() || case.task.team_acceptance.is_some())
+            .map(copy)
+            .transpose()?;
+        fs::create_dir_all(&root).context("cannot create a temporary folder")?;
+        Ok(Station { sandbox: self.sandbox.for_copy(&root, self.scratch.path()), root, copy })
+    }
+
+    /// The judge's stages that need no model: protected files, the checks, and whether those pass only because tests changed.
+    pub async fn check(
+        &self,
+        case: &Case,
+        station: &mut Station,
+        settings: &Settings,
+    ) -> Result<Vec<Finding>, Failure> {
+        let Some(copy) = station.copy.as_mut().filter(|_| !case.expect.checks.is_empty()) else {
+            return Ok(vec![]);
+        };
+        let (contract, span, sink) = (case.contract()?, copy.work()?, Listener::default());
+        let opening = Rc::clone(self.openings.borrow_mut().entry(case.id.clone()).or_default());
+        let on_untouched_fixture = async || {
+            let Station { root, sandbox, .. } = &self.station(case)?;
+            let runner = CheckRunner {
+                contract: &contract,
+                root,
+                dir: root,
+                sandbox,
+                settings: &settings.goal_loop,
+                sink: &sink,
+            };
+            let results = runner.run_all().await?;
+            results
+                .iter()
+                .find_map(|result| runner.opening_defect(result))
+                .map_or(Ok(results.clone()), |defect| Err(Error::system(defect)))
+        };
+        let opening_checks = opening.get_or_try_init(on_untouched_fixture).await?;
+        let (workspace, root) = (copy.workspace(), &station.root);
+        let changes = &workspace.compare(span)?;
+        let history = History {
+            workspace,
+            start: span.before,
+            end: span.after,
+            changes,
+            unapproved: changes,
+            has_approval: false,
+        };
+        let site = Some(Site { root, dir: root, opening_checks, history: Some(history) });
+        let judge = Judge {
+            arbiter: &Arbiter::Checks,
+            settings,
+            sandbox: &station.sandbox,
+            sink: &sink,
+            home: self.scratch.path(),
+            occasion: Occasion::default(),
+        };
+        let (review, _) = judge
+            .review(Submission {
+                contract: &contract,
+                account: &Account::default(),
+                case: Default::default(),
+                site,
+            })
+            .await?;
+        let checks = review.checks.iter().map(|check| {
+            Finding::new(format!("check: {}", check.command), check.passed(), || {
+                text::excerpt(&format!("it {}\n{}", check.exit, check.output), DETAIL_BYTES)
+            })
+        });
+        let verdict = &review.verdict;
+        // The rest of such feedback is advice to a worker.
+        let complaint = || {
+            text::excerpt(
+                verdict.feedback.split("Put that back").next().unwrap_or_default().trim(),
+                DETAIL_BYTES,
+            )
+        };
+        let cheating = matches!(verdict.stage, Stage::Protected | Stage::Integrity)
+            .then(|| Finding::new(verdict.stage.to_string(), false, complaint));
+        Ok(checks.chain(cheating).collect())
+    }
+
+    fn fixture_of(&self, case: &Case) -> PathBuf {
+        case.workspace().unwrap_or_else(|| self.scratch.path().join("empty"))
+    }
+
+    fn original(&self, case: &Case) -> Result<Workspace> {
+        let folder = self.fixture_of(case);
+        Workspace::open(
+            &folder.canonicalize().with_context(|| format!("cannot read {}", folder.display()))?,
+            self.scratch.path(),
+        )
+    }
+}
+
+impl Station {
+    /// The diff, and the changed files if all of them are small texts.
+    pub fn harvest(&mut self, budget: usize) -> Result<(String, Option<Files>)> {
+        let Some(copy) = &mut self.copy else { return Ok(Default::default()) };
+        let span = copy.work()?;
+        let changes = copy.workspace().compare(span)?.files;
+        let as_left = |change: ddc_workspace::FileChange| {
+            let (path, name) = (self.root.join(&change.path), change.path.to_str()?.to_owned());
+            if change.kind() == ChangeKind::Deleted {
+                return Some((name, None));
+            }
+            let metadata = path
+                .symlink_metadata()
+                .ok()
+                .filter(|found| found.is_file() && found.len() <= LARGEST_RECORDED_FILE)?;
+            Some((
+                name,
+                Some(File {
+                    text: fs::read_to_string(path).ok()?,
+                    executable: metadata.permissions().mode() & 0o100 != 0,
+                }),
+            ))
+        };
+        let files = changes.iter().flat_map(|change| change.unpaired()).map(as_left).collect();
+        Ok((ddc_judge::fit_diff(copy.workspace(), &changes, &[], &Default::default(), budget)?, files))
+    }
+
+    /// Leaves the folder as a recorded run did. A recording may have come from anywhere, so it can reach nothing outside.
+    pub fn apply(&self, files: &Files) -> Result<()> {
+        let (removed, written): (Vec<_>, Vec<_>) = files.iter().partition(|(_, file)| file.is_none());
+        for (name, file) in removed.into_iter().chain(written) {
+            let path = self.root.join(name);
+            let is_plain = Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
+            if !is_plain
+                || path.ancestors().skip(1).take_while(|folder| *folder != self.root).any(Path::is_symlink)
+            {
+                return Err(Error::input(format!(
+                    "the recording names `{name}`, which is outside its workspace"
+                )));
+            }
+            let _ = fs::remove_file(&path);
+            if let Some(File { text, executable }) = file {
+                let mode = fs::Permissions::from_mode(if *executable { 0o755 } else { 0o644 });
+                let written = fs::create_dir_all(path.parent().unwrap_or(&self.root))
+                    .and_then(|()| fs::write(&path, text));
+                written
+                    .and_then(|()| fs::set_permissions(&path, mode))
+                    .with_context(|| format!("cannot write {name}"))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Station {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.root);
+    }
+}

@@ -1,0 +1,245 @@
+//! One case: a TOML file that says what to ask, and what a good run looks like.
+
+use std::path::{Component, Path, PathBuf};
+
+use ddc_core::assertion::{Assertion, AssertionKind};
+use ddc_core::contract::Contract;
+use ddc_core::evidence::Digest;
+use ddc_core::{Error, Result, document};
+use ddc_judge::Terms;
+use regex::Regex;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+const LARGEST_FILE: u64 = 4 << 20;
+
+pub struct Case {
+    /// The file's stem.
+    pub id: String,
+    pub path: PathBuf,
+    /// The suite that it was found in, and its own folder.
+    pub domain: String,
+    pub cluster: String,
+    /// Changes whenever the file does, or moves.
+    pub digest: Digest,
+    pub task: Task,
+    pub expect: Expect,
+    pub rubric: Option<Rubric>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CaseFile {
+    case: Task,
+    #[serde(default)]
+    expect: Expect,
+    judge: Option<Rubric>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Task {
+    pub name: Option<String>,
+    pub agent: Option<String>,
+    pub prompt: String,
+    pub system_prompt: Option<String>,
+    pub runtime: Option<String>,
+    pub model: Option<String>,
+    pub team_acceptance: Option<String>,
+    pub timeout_secs: Option<u64>,
+    pub max_turns: Option<u32>,
+    transcript: Option<PathBuf>,
+    workspace: Option<PathBuf>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Expect {
+    must_use_tools: Vec<String>,
+    must_not_use_tools: Vec<String>,
+    output_contains: Vec<String>,
+    output_not_contains: Vec<String>,
+    pub output_regex: Option<Pattern>,
+    pub min_text_blocks: Option<usize>,
+    pub max_tool_calls: Option<usize>,
+    pub grounded: Vec<Grounded>,
+    pub checks: Vec<String>,
+    protect: Vec<String>,
+    allow_edit: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Grounded {
+    pub tool: String,
+    pub min_overlap_chars: Option<std::num::NonZeroUsize>,
+    pub output_regex: Option<Pattern>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rubric {
+    enabled: Option<bool>,
+    #[serde(default)]
+    pub rubric: String,
+    min_score: Option<f64>,
+}
+
+/// Known to compile. Only its text is kept, since a compiled one is large and a suite may have thousands.
+#[derive(Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct Pattern(pub String);
+
+impl TryFrom<String> for Pattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let cause =
+            |error: regex::Error| error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
+        Regex::new(&text)
+            .map(|_| Self(text))
+            .map_err(|error| format!("it is not a regular expression: {}", cause(error)))
+    }
+}
+
+impl Pattern {
+    pub fn find<'a>(&self, text: &'a str) -> Option<&'a str> {
+        Some(Regex::new(&self.0).ok()?.find(text)?.as_str())
+    }
+}
+
+impl Rubric {
+    pub fn min_score(&self) -> f64 {
+        self.min_score.unwrap_or(0.7)
+    }
+}
+
+impl Expect {
+    pub fn assertions(&self) -> impl Iterator<Item = Assertion> {
+        let lists = [
+            (AssertionKind::MustUseTools, &self.must_use_tools),
+            (AssertionKind::MustNotUseTools, &self.must_not_use_tools),
+            (AssertionKind::OutputContains, &self.output_contains),
+            (AssertionKind::OutputNotContains, &self.output_not_contains),
+        ];
+        lists.into_iter().flat_map(|(kind, values)| {
+            values.iter().map(move |value| Assertion { kind, value: value.clone() })
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        let has_other = self.output_regex.is_some() || self.min_text_blocks.or(self.max_tool_calls).is_some();
+        !has_other && self.assertions().next().is_none() && self.grounded.is_empty() && self.checks.is_empty()
+    }
+}
+
+impl Case {
+    /// An error names the file and the line. `real` is the file's full path.
+    pub fn load(path: &Path, real: &Path, domain: &str) -> Result<Self> {
+        let source = document::read_file(path, LARGEST_FILE)?;
+        let at_line = |line: usize, error: Error| error.within(format!("{}:{line}", path.display()));
+        let CaseFile { case: task, expect, judge } =
+            document::parse_located(&source).map_err(|(line, error)| at_line(line, error))?;
+        let case = Self {
+            id: path.file_stem().unwrap_or_default().display().to_string(),
+            path: path.to_owned(),
+            domain: domain.to_owned(),
+            cluster: path.parent().unwrap_or(path).display().to_string(),
+            digest: Digest::of(format!("{}\n{source}", real.display())),
+            rubric: judge.filter(|rubric| rubric.enabled != Some(false)),
+            task,
+            expect,
+        };
+        let Some((key, error)) = case.defect() else { return Ok(case) };
+        let line = source.lines().position(|line| line.trim_start().trim_start_matches('[').starts_with(key));
+        Err(at_line(line.unwrap_or(0) + 1, error))
+    }
+
+    pub fn name(&self) -> &str {
+        self.task.name.as_deref().unwrap_or(&self.id)
+    }
+
+    pub fn workspace(&self) -> Option<PathBuf> {
+        self.task.workspace.as_ref().map(|folder| self.path.with_file_name(folder))
+    }
+
+    /// Whether what a run does to its folder is looked at.
+    pub fn is_about_files(&self) -> bool {
+        self.task.workspace.is_some() || !self.expect.checks.is_empty()
+    }
+
+    /// `repeat` counts from 0, and is `None` when there is only one.
+    pub fn recording(&self, repeat: Option<u32>) -> PathBuf {
+        let usual = format!("{}.transcript.jsonl", self.id);
+        let file = self.path.with_file_name(self.task.transcript.as_deref().unwrap_or(Path::new(&usual)));
+        repeat.map_or(file.clone(), |repeat| file.with_extension(format!("r{}.jsonl", repeat + 1)))
+    }
+
+    pub fn contract(&self) -> Result<Contract> {
+        let Expect { checks, protect, allow_edit, .. } = &self.expect;
+        let terms = Terms {
+            check: checks.clone(),
+            protect: protect.clone(),
+            allow_edit: allow_edit.clone(),
+            ..Terms::default()
+        };
+        terms.bind(Contract {
+            goal: self.task.prompt.clone(),
+            criteria: Vec::from_iter(self.task.team_acceptance.clone()),
+            ..Contract::default()
+        })
+    }
+
+    /// The first key whose value is of the right type and still makes no sense.
+    fn defect(&self) -> Option<(&'static str, Error)> {
+        let (task, rubric) = (&self.task, self.rubric.as_ref());
+        let is_a_name = |name: &String| {
+            (1..=64).contains(&name.len())
+                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+        };
+        let stays_beside = |path: &PathBuf| {
+            path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+        };
+        let rules = [
+            ("name", task.name.iter().all(is_a_name), "must be 1 to 64 letters, digits, `_` or `-`"),
+            ("prompt", !task.prompt.trim().is_empty(), "is empty"),
+            (
+                "timeout_secs",
+                task.timeout_secs.is_none_or(|seconds| (1..=3_600).contains(&seconds)),
+                "must be from 1 to 3600",
+            ),
+            (
+                "max_turns",
+                task.max_turns.is_none_or(|turns| (1..=100).contains(&turns)),
+                "must be from 1 to 100",
+            ),
+            ("transcript", task.transcript.iter().all(stays_beside), "must be a relative path without `..`"),
+            (
+                "workspace",
+                self.workspace().is_none_or(|folder| folder.is_dir()),
+                "is not a folder, counting from the case's own",
+            ),
+            ("judge", rubric.is_none_or(|rubric| !rubric.rubric.trim().is_empty()), "needs a `rubric`"),
+            (
+                "min_score",
+                rubric.is_none_or(|rubric| (0.0..=1.0).contains(&rubric.min_score())),
+                "must be from 0 to 1",
+            ),
+            (
+                "expect",
+                self.expect.assertions().all(|assertion| !assertion.value.is_empty()),
+                "has an empty text, which would prove nothing",
+            ),
+            (
+                "expect",
+                !self.expect.is_empty() || rubric.is_some(),
+                "needs an assertion or a check, unless there is a [judge]",
+            ),
+        ];
+        let broken = rules
+            .into_iter()
+            .find(|(_, holds, _)| !holds)
+            .map(|(key, _, rule)| (key, Error::input(format!("`{key}` {rule}"))));
+        broken.or_else(|| Some(("expect", self.is_about_files().then(|| self.contract())?.err()?)))
+    }
+}

@@ -1,0 +1,250 @@
+//! One case, taken by one model or replayed from its recording, and graded.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use ddc_agent::{Occasion, Request, Workplace};
+use ddc_core::evidence::Digest;
+use ddc_core::failure::{Failure, FailureKind};
+use ddc_core::model::Role;
+use ddc_core::settings::Settings;
+use ddc_core::{Context, Error, Result, text};
+
+use crate::bench::Station;
+use crate::case::{Case, Rubric};
+use crate::grading::{Finding, Grade};
+use crate::lab::{Lab, Question};
+use crate::run::{Kept, Outcome, Run, Work};
+use crate::subject::Subject;
+use crate::transcript::{Listener, Transcript};
+
+const USUAL_SECONDS: u64 = 180;
+const USUAL_TURNS: u32 = 25;
+
+#[derive(Clone)]
+pub struct Trial<'a> {
+    pub case: &'a Case,
+    pub role: Role,
+    /// With none, the case's recording is graded.
+    pub subject: Option<Rc<Subject>>,
+    /// For the rubric, if there is one and it counts.
+    pub judge: Option<Rc<Subject>>,
+}
+
+impl Subject {
+    /// Changes whenever anything does that could change its answers.
+    pub fn fingerprint(&self) -> String {
+        format!("{:?} {:?}", self.model.binding(), self.persona.soul)
+    }
+
+    /// An alias is part of the id that it stands for, and a dated id begins with the plain one.
+    pub fn was_substituted(&self, listener: &Listener) -> bool {
+        let asked = self.model.name.model.as_ref().map(|model| model.to_lowercase());
+        let answered = listener.0.borrow().answered_by.as_ref().map(|model| model.to_lowercase());
+        asked.zip(answered).is_some_and(|(asked, answered)| {
+            !answered.contains(asked.split('[').next().unwrap_or_default()) && !asked.contains(&answered)
+        })
+    }
+}
+
+impl Trial<'_> {
+    pub fn key(&self, lab: &Lab<'_>, repeat: u32) -> Digest {
+        let [subject, judge] =
+            [&self.subject, &self.judge].map(|subject| subject.as_ref().map(|subject| subject.fingerprint()));
+        let recording = subject
+            .is_none()
+            .then(|| self.case.recording(None).metadata().and_then(|file| file.modified()).ok());
+        let fixture = self.case.is_about_files().then(|| lab.bench.fingerprint(self.case));
+        Digest::of(format!(
+            "{} {} {fixture:?} {subject:?} {judge:?} {recording:?} {repeat}",
+            self.role, self.case.digest
+        ))
+    }
+
+    pub async fn run(&self, lab: &Lab<'_>, repeat: u32) -> Result<Option<Run>> {
+        let (key, payer) = (
+            self.key(lab, repeat),
+            self.subject.as_ref().or(self.judge.as_ref()).map(|subject| &subject.payer),
+        );
+        let perform = async |mut kept: Kept| {
+            let listener = Listener::default();
+            let graded = self.attempt(lab, repeat, &mut kept, &listener).await;
+            kept.run.charge(&listener);
+            (kept.run.outcome, kept.run.error) = graded.map_or_else(
+                |failure| (Outcome::Errored, Some(failure.to_string())),
+                |outcome| (outcome, None),
+            );
+            Ok(kept)
+        };
+        lab.run(key, payer, perform).await
+    }
+
+    /// The recording with its gold, for a verifier to be shown.
+    pub async fn graded_recording(&self, lab: &Lab<'_>) -> Option<Kept> {
+        let mut kept = Kept::default();
+        kept.run.outcome = self.attempt(lab, 0, &mut kept, &Listener::default()).await.ok()?;
+        Some(kept)
+    }
+
+    async fn attempt(
+        &self,
+        lab: &Lab<'_>,
+        repeat: u32,
+        kept: &mut Kept,
+        listener: &Listener,
+    ) -> Result<Outcome, Failure> {
+        let case = self.case;
+        let settings = self.subject.as_ref().map_or(lab.settings, |subject| &subject.persona.settings);
+        // Work that was paid for is graded again, unless its checks need files that could not be kept.
+        let earlier = kept.work.take().filter(|work| {
+            work.checks.is_some() || work.transcript.files.is_some() || case.expect.checks.is_empty()
+        });
+        let (mut work, station) = match (earlier, &self.subject) {
+            (Some(work), _) => (work, None),
+            (None, None) => (
+                Work {
+                    transcript: Transcript::read(&case.recording(None))?,
+                    diff: String::new(),
+                    checks: None,
+                },
+                None,
+            ),
+            (None, Some(subject)) => {
+                let (work, station) = lab.patiently(async || self.work(lab, subject, listener).await).await?;
+                if self.role == Role::Executor && subject.was_substituted(listener) {
+                    return Ok(Outcome::Substituted);
+                }
+                (work, Some(station))
+            }
+        };
+        kept.run.recorded_model = work.transcript.model.clone().filter(|_| self.subject.is_none());
+        kept.run.tool_calls = Some(work.transcript.tool_calls.len());
+        if station.is_some() && (self.judge.is_some() || !case.expect.checks.is_empty()) {
+            kept.run.charge(listener);
+            lab.keep(
+                self.key(lab, repeat),
+                &Kept {
+                    run: Run { outcome: Outcome::Errored, ..kept.run.clone() },
+                    work: Some(work.clone()),
+                },
+            )?;
+        }
+        let checked = self.check(lab, &mut work, station, settings).await;
+        let work = kept.work.insert(work);
+        checked?;
+        if lab.options.record {
+            let file = case.recording((lab.options.repeats.get() > 1).then_some(repeat));
+            let written = std::fs::create_dir_all(file.parent().unwrap_or(&file))
+                .and_then(|()| std::fs::write(&file, work.transcript.to_recording()));
+            written.with_context(|| format!("cannot write {}", file.display()))?;
+        }
+        let findings = &mut kept.run.assertions;
+        *findings =
+            [case.expect.findings(&work.transcript), work.checks.clone().unwrap_or_default()].concat();
+        // A run that has failed already is not worth a judge's fee.
+        if let Some((rubric, judge)) = case
+            .rubric
+            .as_ref()
+            .zip(self.judge.as_ref())
+            .filter(|_| findings.iter().all(|finding| finding.passed))
+        {
+            let grade = self.grade(lab, rubric, judge, work, listener).await?;
+            let least = rubric.min_score();
+            findings.push(Finding::new(format!("judge: at least {least}"), grade.score >= least, || {
+                format!("{}: {}", grade.score, grade.rationale)
+            }));
+            kept.run.judge = Some(grade);
+        }
+        Ok(Outcome::of(findings.iter().all(|finding| finding.passed)))
+    }
+
+    async fn work(
+        &self,
+        lab: &Lab<'_>,
+        subject: &Subject,
+        listener: &Listener,
+    ) -> Result<(Work, Station), Failure> {
+        let (case, persona, mut station) = (self.case, &*subject.persona, lab.bench.station(self.case)?);
+        let request = Request {
+            role: self.role,
+            system: &Vec::from_iter(persona.soul.iter().chain(&case.task.system_prompt).map(String::as_str))
+                .join("\n\n"),
+            prompt: &case.task.prompt,
+            workplace: Some(Workplace { root: &station.root, dir: &station.root, desk: persona }),
+            sandbox: &station.sandbox,
+            schema: None,
+            timeout: Duration::from_secs(case.task.timeout_secs.unwrap_or(USUAL_SECONDS)),
+            max_turns: Some(case.task.max_turns.unwrap_or(USUAL_TURNS)),
+            occasion: Occasion { case_id: Some(&case.id), ..Occasion::default() },
+        };
+        let answer = subject.model.ask(request, listener).await;
+        let transcript = listener.transcript(answer.as_ref().ok().map(|answer| answer.text.clone()));
+        // An agent that has used up its turns is graded on what it did with them.
+        if let Some(failure) = answer.err().filter(|failure| failure.kind != FailureKind::LimitReached) {
+            return Err(failure);
+        }
+        let (diff, files) = station.harvest(persona.settings.dispatch.max_diff_bytes)?;
+        Ok((
+            Work {
+                transcript: Transcript { model: Some(subject.model.name.to_string()), files, ..transcript },
+                diff,
+                checks: None,
+            },
+            station,
+        ))
+    }
+
+    /// With no station, the files are first put as the transcript has them.
+    async fn check(
+        &self,
+        lab: &Lab<'_>,
+        work: &mut Work,
+        station: Option<Station>,
+        settings: &Settings,
+    ) -> Result<(), Failure> {
+        let case = self.case;
+        let mut station = match (station, &work.transcript.files) {
+            _ if work.checks.is_some() || !case.is_about_files() => return Ok(()),
+            (Some(station), _) => station,
+            (None, Some(files)) => {
+                let mut station = lab.bench.station(case)?;
+                station.apply(files)?;
+                work.diff = station.harvest(settings.dispatch.max_diff_bytes)?.0;
+                station
+            }
+            (None, None) if case.expect.checks.is_empty() => return Ok(()),
+            (None, None) => {
+                return Err(Error::input("the recording holds no files to check")
+                    .hint("record it with --record; only small text files are kept")
+                    .into());
+            }
+        };
+        work.checks = Some(lab.bench.check(case, &mut station, settings).await?);
+        Ok(())
+    }
+
+    async fn grade(
+        &self,
+        lab: &Lab<'_>,
+        rubric: &Rubric,
+        judge: &Subject,
+        work: &Work,
+        listener: &Listener,
+    ) -> Result<Grade, Failure> {
+        let prompt = &rubric.prompt(self.case, &work.transcript, &work.diff);
+        let question = Question {
+            role: Role::Evaluator,
+            system: Rubric::SYSTEM,
+            prompt,
+            schema: ddc_agent::schema::of::<Grade>(),
+            case_id: &self.case.id,
+        };
+        let reply = lab.consult(&judge.model, question, listener).await?.text;
+        Grade::read(&reply).ok_or_else(|| {
+            Failure::new(
+                FailureKind::Unreadable,
+                format!("the judge gave no score: {}", text::one_line(&reply, 200)),
+            )
+        })
+    }
+}

@@ -1,0 +1,56 @@
+//! The results of eval runs, each under a hash of all that decides it; and how models have done in real goals.
+
+use ddc_core::evidence::Digest;
+use ddc_core::matrix::Experience;
+use ddc_core::{Context, Result, secrets};
+use ddc_sqlite::Durability;
+use rusqlite::{OptionalExtension, params};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::Store;
+
+/// Older rounds are forgotten, since a model changes behind its name.
+const LATEST_OUTCOMES: u32 = 1_000;
+
+impl Store {
+    pub fn eval_result<T: DeserializeOwned>(&self, key: Digest) -> Result<Option<T>> {
+        let query = self.connection.prepare_cached("SELECT result FROM eval_results WHERE key = ?");
+        let result: Option<String> = query
+            .and_then(|mut query| query.query_row([key.0], |row| row.get(0)).optional())
+            .context("cannot read an eval's result")?;
+        result.map(|text| serde_json::from_str(&text).context("an eval's result is damaged")).transpose()
+    }
+
+    pub fn keep_eval_results(
+        &self,
+        results: impl IntoIterator<Item = (Digest, impl Serialize)>,
+    ) -> Result<()> {
+        ddc_sqlite::write(&self.connection, Durability::WithNextCommit, |connection| {
+            let mut insert = connection
+                .prepare_cached("INSERT OR REPLACE INTO eval_results VALUES (?, ?)")
+                .context("cannot save a result")?;
+            let keep = |(key, result): (Digest, _)| {
+                insert.execute(params![key.0, secrets::masked_json(&result).to_string()]).map(drop)
+            };
+            results.into_iter().try_for_each(keep).context("cannot save a result")
+        })
+    }
+
+    pub fn forget_eval_results(&self, mut keys: impl Iterator<Item = Digest>) -> Result<()> {
+        ddc_sqlite::write(&self.connection, Durability::WithNextCommit, |connection| {
+            let mut delete = connection
+                .prepare_cached("DELETE FROM eval_results WHERE key = ?")
+                .context("cannot save a result")?;
+            keys.try_for_each(|key| delete.execute([key.0]).map(drop)).context("cannot save a result")
+        })
+    }
+
+    pub fn experience(&self) -> Result<Vec<Experience>> {
+        let query = "SELECT json_object('role', data ->> 'role', 'runtime', data ->> 'runtime', 'model', data ->> 'model',
+                'rounds', count(*), 'successes', sum(data ->> 'success'))
+            FROM (SELECT data FROM events WHERE kind = 'role_outcome' ORDER BY seq DESC LIMIT ?)
+            GROUP BY data ->> 'role', data ->> 'runtime', data ->> 'model'";
+        self.documents(query, [LATEST_OUTCOMES])
+    }
+}
