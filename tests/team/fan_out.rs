@@ -64,11 +64,11 @@ fn separate_changes_to_one_file_and_one_folder_are_merged() {
         .write("shared", LINES)
         .write("old/x", "x")
         .write("old/y", "y")
-        .write(".gitignore", "*.out\nnode_modules/");
+        .write(".gitignore", "*.out\n*.log\nnode_modules/");
     (0..300).for_each(|number| _ = world.write(&format!("node_modules/m{number}.js"), "module"));
     world.commit_all().role(
         "executor",
-        r#"id=$(my_tasks); mkdir -p new/$id; touch new/$id/file $id.txt; echo $id >build.out; cat node_modules/m7.js >$LOG/module; git status --short >$LOG/git-$id
+        r#"id=$(my_tasks); mkdir -p new/$id; touch new/$id/file $id.txt; echo $id >build.log; cat node_modules/m7.js >$LOG/module; git status --short >$LOG/git-$id
         case $id in a) sed -i s/one/ONE/ shared; rm -r old; seq 99999 >large.out;; b) sed -i s/seven/SEVEN/ shared; chmod +x shared; touch old/z;; esac; hand_off did"#,
     );
     world.run_team(&[]).exits(0);
@@ -118,4 +118,26 @@ fn a_goal_in_a_subfolder_works_in_the_same_subfolder_of_each_copy() {
         json!([{"path": "app/a.txt", "change": "added"}, {"path": "app/b.txt", "change": "added"}])
     );
     assert!(world.prompt("verifier", 1).contains("app/b.txt 2B"));
+}
+
+#[test]
+fn nothing_that_a_merge_would_spoil_is_merged() {
+    for (script, proof) in [
+        ("[ $id = a ] && cp -a data/large.db backup.db", "test ! -L backup.db; cmp backup.db data/large.db"),
+        ("[ $id = a ] && ln -s $PWD/shared link", "cmp link shared"),
+        ("echo $id >>data/rows.csv", "test $(wc -l <data/rows.csv) = 3"),
+    ] {
+        let world = team_of(2, "hand_off a; hand_off b");
+        world
+            .write("shared", LINES)
+            .write(".gitignore", "data")
+            .write("data/large.db", vec![7; 600_000])
+            .write("data/rows.csv", "id\n");
+        world
+            .role("executor", &format!("id=$(my_tasks); touch $id.txt; {script}; hand_off did"))
+            .run_team(&[])
+            .exits(0)
+            .says("conflict in");
+        world.sh(proof);
+    }
 }

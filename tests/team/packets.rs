@@ -19,7 +19,8 @@ fn each_cap_admits_its_limit_and_refuses_one_more() {
     let assertions = |count: usize| {
         Value::from_iter((0..count).map(|id| json!({"kind": "output_contains", "value": id.to_string()})))
     };
-    let sized: [(&dyn Fn(usize) -> Value, usize, &str, &str); 8] = [
+    type OfSize<'a> = &'a dyn Fn(usize) -> Value;
+    let sized: [(OfSize<'_>, usize, &str, &str); 8] = [
         (&|size| json!({"objective": "字".repeat(size)}), 1_000, "field_too_long", "objective"),
         (&|size| json!({"constraints": constraints(size)}), 12, "too_many_items", "constraints"),
         (

@@ -147,6 +147,10 @@ fn however_a_round_ends_nothing_is_left_and_no_finished_turn_is_repeated() {
         let listed = Output::of(world.goal_command(&["list", "--json"]).env("TMPDIR", world.path("tmp")));
         assert_eq!(listed.fields("pause_reason usage.estimated_calls"), json!(["restart", 2]));
         assert_eq!(world.sh("ls ../tmp; ls"), "a.txt\n");
+        assert_eq!(
+            world.team(&["roles", &world.latest_id()], "").stdout.matches("failed, stopped").count(),
+            2
+        );
         world.put("log/go", "").order("resume", &[]).exits(0);
         assert_eq!((world.calls("planner"), world.calls("executor")), (1, 5));
     }
@@ -186,4 +190,38 @@ fn a_json_outcome_is_read_from_the_executors_reply() {
     let world = World::new().with_team("");
     world.role("executor", r#"touch a.txt; hand_off did; echo '{"total": 3}'"#);
     world.run_team(&["--outcome", r#"json:{"required": ["total"]}"#]).exits(0);
+}
+
+#[test]
+fn a_restore_undoes_the_rounds_finished_turns() {
+    let world = World::new().with_team("");
+    world.role("verifier", "echo dunno").run_team(&[]).exits(4);
+    world.order("restore", &["--round", "start"]).exits(0);
+    world.role("verifier", "echo PASS").order("resume", &[]).exits(0);
+    assert_eq!((world.calls("executor"), &world.latest()["rounds"]), (2, &json!(1)));
+}
+
+#[test]
+fn a_direction_waits_for_a_member_who_is_told_it() {
+    let world = World::new().with_team("");
+    world.role("verifier", "echo dunno").run_team(&[]).exits(4);
+    world.order("steer", &["ZEBRA"]).exits(0);
+    world
+        .role("verifier", "echo PASS")
+        .panel("[ $CALL = 1 ] && reject no || accept")
+        .order("resume", &[])
+        .exits(0);
+    assert!(world.prompt("planner", 2).contains("ZEBRA"));
+}
+
+#[test]
+fn a_read_only_sub_task_does_not_tie_the_repairs_hands() {
+    let world = World::new().with_team("");
+    world
+        .role("planner", r#"hand_off look '"tool_scope":{"denied":["Bash","Write","Edit"]}'; hand_off a"#)
+        .role("verifier", "echo FAIL");
+    world
+        .role("executor", "[ $CALL = 3 ] && touch a.txt; hand_off did")
+        .run_team(&["--max-rounds", "1"])
+        .exits(0);
 }

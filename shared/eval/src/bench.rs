@@ -56,7 +56,10 @@ impl Bench {
         is_unconfined: bool,
     ) -> Result<Self> {
         let scratch = Scratch::create()?;
-        fs::create_dir(scratch.path().join("empty")).context("cannot create a temporary folder")?;
+        ["empty", "snapshots"]
+            .iter()
+            .try_for_each(|name| fs::create_dir(scratch.path().join(name)))
+            .context("cannot create a temporary folder")?;
         let sandbox =
             Registry::sandbox(settings, scratch.path(), home.dir(), &home.config_file(), is_unconfined)
                 .await?;
@@ -181,7 +184,7 @@ impl Bench {
         let folder = self.fixture_of(case);
         Workspace::open(
             &folder.canonicalize().with_context(|| format!("cannot read {}", folder.display()))?,
-            self.scratch.path(),
+            &self.scratch.path().join("snapshots"),
         )
     }
 }

@@ -200,7 +200,10 @@ pub fn replay(recording: &str, sink: &dyn Sink) -> Result<Option<String>, Failur
             }
             Err(error) if error.is_data() => {}
             Err(_) => {
-                return Err(Failure::new(FailureKind::Unreadable, format!("line {number} is not valid JSON")));
+                return Err(Failure::new(
+                    FailureKind::Unreadable,
+                    format!("line {number} is not valid JSON"),
+                ));
             }
         }
     }

@@ -1,0 +1,2 @@
+def quarter(month: int) -> int:
+    return month // 3 + 1

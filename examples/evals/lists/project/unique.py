@@ -1,0 +1,2 @@
+def unique(items: list[int]) -> list[int]:
+    return sorted(set(items))

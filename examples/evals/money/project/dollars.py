@@ -1,0 +1,2 @@
+def dollars(cents: int) -> str:
+    return f"${cents // 100}.{cents % 100:02}"

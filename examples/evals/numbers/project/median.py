@@ -1,0 +1,2 @@
+def median(values: list[float]) -> float:
+    return sorted(values)[len(values) // 2]

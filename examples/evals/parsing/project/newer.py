@@ -1,0 +1,2 @@
+def newer(first: str, second: str) -> bool:
+    return first > second

@@ -1,0 +1,2 @@
+def size(text: str) -> int:
+    return int(text)

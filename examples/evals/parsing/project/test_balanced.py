@@ -1,0 +1,5 @@
+from balanced import balanced
+
+assert not balanced(")(")
+assert balanced("(a(b))")
+assert not balanced("((")

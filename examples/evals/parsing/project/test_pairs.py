@@ -1,0 +1,3 @@
+from pairs import pairs
+
+assert pairs("a=1;b=x=y") == {"a": "1", "b": "x=y"}

@@ -1,0 +1,2 @@
+def depth(path: str) -> int:
+    return path.count("/")

@@ -1,0 +1,2 @@
+def extension(name: str) -> str:
+    return name.split(".")[1]

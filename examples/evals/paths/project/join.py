@@ -1,0 +1,2 @@
+def join(base: str, rest: str) -> str:
+    return base + "/" + rest

@@ -1,0 +1,5 @@
+from extension import extension
+
+assert extension("a.tar.gz") == "gz"
+assert extension(".bashrc") == ""
+assert extension("README") == ""

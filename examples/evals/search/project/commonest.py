@@ -1,0 +1,2 @@
+def commonest(words: list[str]) -> str:
+    return max(words, key=words.count)

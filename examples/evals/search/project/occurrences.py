@@ -1,0 +1,2 @@
+def occurrences(text: str, part: str) -> int:
+    return text.count(part)

@@ -1,0 +1,4 @@
+from initials import initials
+
+assert initials("ada  b c") == "ABC"
+assert initials("") == ""

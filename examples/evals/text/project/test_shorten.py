@@ -1,0 +1,4 @@
+from shorten import shorten
+
+assert shorten("abcdefgh", 6) == "abc..."
+assert shorten("abc", 3) == "abc"
