@@ -45,14 +45,20 @@ def main() -> None:
             models = random.Random(seed).sample(sorted(scores), int(sys.argv[4]) if sys.argv[4:] else 6)
             flags = f"--matrix --json --no-sandbox --home home --config config.toml --mde {mde} --seed {seed} --models"
             command = [str(BINARY), *flags.split(), ",".join(f"data:{model}" for model in models)]
-            run = subprocess.run(command, cwd=folder, env={"PATH": "/usr/bin:/bin"}, capture_output=True, check=True)
+            run = subprocess.run(
+                command, cwd=folder, env={"PATH": "/usr/bin:/bin"}, capture_output=True, check=True
+            )
             report = json.loads(run.stdout)
             winner = report["winners"][0]
             shares.append(report["runs"] / report["exhaustive_runs"])
             resolved += winner["resolved"]
-            wrong += winner["resolved"] and scores[winner["model"]] < max(map(scores.__getitem__, models)) - mde
+            wrong += (
+                winner["resolved"] and scores[winner["model"]] < max(map(scores.__getitem__, models)) - mde
+            )
             told_apart += bool(winner["ahead_of"])
-    print(f"{results.name}, MDE {mde}: {statistics.mean(shares):.1%} of the runs. Of {draws} draws, {resolved} resolved,")
+    print(
+        f"{results.name}, MDE {mde}: {statistics.mean(shares):.1%} of the runs. Of {draws} draws, {resolved} resolved,"
+    )
     print(f"{wrong} had a wrong winner, and {told_apart} claimed that one model is ahead of another.")
 
 

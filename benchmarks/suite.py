@@ -14,7 +14,11 @@ from pathlib import Path
 
 BINARY = str(Path(__file__).parents[1] / "target/release/ddc-eval")
 AGENT = ["sh", "-c", "echo right"]
-QUIET = {"PROMPTFOO_DISABLE_TELEMETRY": "1", "PROMPTFOO_DISABLE_UPDATE": "1", "PROMPTFOO_DISABLE_REMOTE_GENERATION": "1"}
+QUIET = {
+    "PROMPTFOO_DISABLE_TELEMETRY": "1",
+    "PROMPTFOO_DISABLE_UPDATE": "1",
+    "PROMPTFOO_DISABLE_REMOTE_GENERATION": "1",
+}
 INSPECT_TASK = f"""
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
@@ -81,7 +85,9 @@ def main() -> None:
         measure("ddc-eval, 200 cases", ddc(folder, 200), folder)
         measure("The same with `--no-sandbox`", [*ddc(folder, 200), "--no-sandbox"], folder)
         measure("ddc-eval, 10,000 cases", ddc(folder, 10_000), folder, 1)
-        subprocess.run([*ddc(folder, 1_000), "--record", "--home", ".ddc"], cwd=folder, capture_output=True, check=True)
+        subprocess.run(
+            [*ddc(folder, 1_000), "--record", "--home", ".ddc"], cwd=folder, capture_output=True, check=True
+        )
         measure("ddc-eval, 1,000 cases replayed", [BINARY, "1000", "--replay"], folder)
         if sys.argv[1:]:
             peers(Path(sys.argv[1]).resolve(), folder)
