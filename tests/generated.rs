@@ -15,6 +15,10 @@ mod team_cli;
 #[path = "../bins/ddc-eval/cli.rs"]
 mod eval_cli;
 
+#[allow(dead_code, reason = "only the definition is needed here")]
+#[path = "../bins/ddc-audit/cli.rs"]
+mod audit_cli;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
@@ -36,6 +40,7 @@ fn compare(folder: &str, generate: impl Fn(clap::Command, &Path)) {
         judge_cli::Cli::command(),
         team_cli::Cli::command(),
         eval_cli::Cli::command(),
+        audit_cli::Cli::command(),
     ] {
         generate(command, fresh.path());
     }

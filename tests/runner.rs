@@ -1,5 +1,6 @@
 //! Black-box tests: the real binaries, with real SQLite, git and processes. One runner links them all.
 
+mod audit;
 mod eval;
 mod generated;
 mod goal;

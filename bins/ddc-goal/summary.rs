@@ -180,7 +180,11 @@ fn next_steps(page: &mut Page, Goal { id, state, .. }: &Goal, common: &Common) {
         }
         _ => {}
     }
-    if state.works().any(|work| !work.changes.is_empty()) || matches!(state.stage, Stage::Working { .. }) {
+    if state.is_pruned {
+        return;
+    } else if state.works().any(|work| !work.changes.is_empty())
+        || matches!(state.stage, Stage::Working { .. })
+    {
         steps.push((format!("diff {id}"), "see the changes"));
         steps.push((format!("restore {id} --round start"), "put every file back as it was"));
     } else if state.has_ended() {

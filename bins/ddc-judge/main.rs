@@ -44,7 +44,7 @@ async fn run(args: &Run, common: &Common) -> Result<Exit> {
     let sandbox =
         Registry::sandbox(&settings, &place.root, home.dir(), &home.config_file(), args.terms.no_sandbox)
             .await?;
-    let display = Display::new(common);
+    let display = Display::new(common, &home);
     let judge = Judge {
         arbiter: &arbiter,
         settings: &settings,

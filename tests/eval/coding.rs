@@ -53,6 +53,7 @@ fn a_recording_cannot_write_outside_and_a_check_that_cannot_run_is_an_error() {
         .eval("--case broken")
         .exits(4)
         .prints("is not installed");
+    assert_eq!(world.calls("worker"), 0);
 }
 
 #[test]

@@ -131,6 +131,7 @@ fn the_budget_is_kept_with_runs_in_parallel_and_a_higher_one_carries_on() {
         "{}",
         report["usage"]
     );
+    world.eval(&format!("{matrix} 0.000001")).exits(3);
     world.eval(&format!("{matrix} 2 --resume")).exits(0);
     assert_eq!(world.calls("executor"), 20);
 }
@@ -167,4 +168,33 @@ fn a_dry_run_prices_the_matrix_and_calls_nobody() {
         .exits(0)
         .says("at most 8 runs, for about $1.00");
     assert_eq!(world.calls("executor"), 0);
+}
+
+#[test]
+fn crashing_on_the_hard_cases_wins_nothing() {
+    let world = with_cases(80);
+    world.role(
+        "executor",
+        &format!(
+            "[ $DDC_MODEL = m4 ] && [ $((${{DDC_CASE_ID#c}} % 10)) -ge 4 ] && exit 1; {GRADED_EXECUTOR}"
+        ),
+    );
+    let report = world.eval("--matrix --json --models bot:m4,bot:m9").exits(0);
+    let crasher = cell(&report, "executor", "m4");
+    assert_eq!(
+        json!([report.record()["winners"][0]["model"], crasher["mean"], crasher["reason"]]),
+        json!(["m9", 1.0, "too_many_errors"])
+    );
+}
+
+#[test]
+fn a_short_race_of_executors_does_not_starve_that_of_verifiers() {
+    let world = with_cases(120);
+    world.role("verifier", "grep -qx right $PROMPT && echo PASS || echo FAIL");
+    let report = world.eval("--matrix --json --roles executor,verifier --models bot:m1,bot:m9").exits(0);
+    assert_eq!(
+        json!([report.record()["winners"][1]["resolved"], report.record()["runs"]]),
+        json!([true, world.calls("executor") + world.calls("verifier")])
+    );
+    assert!(cell(&report, "verifier", "m9")["n"].as_u64() > cell(&report, "executor", "m9")["n"].as_u64());
 }

@@ -92,5 +92,6 @@ fn what_is_recorded_replays_with_no_agent_and_only_against_its_own_model() {
     world.eval("--model other --report other.json").exits(1);
     world.eval("--replay --baseline other.json").exits(2).says("a replay of bot");
     world.eval("--record --repeats 2").exits(1);
-    assert!(world.has("evals/d0/c0.transcript.r2.jsonl"));
+    world.sh("rm evals/d0/c0.transcript.jsonl");
+    assert_eq!(world.eval("--replay --json").exits(1).fields("runs passed"), json!([3, 1]));
 }

@@ -43,6 +43,8 @@ fn a_judge_that_answers_in_prose_makes_errors_and_resuming_pays_only_the_judge()
     world.role("evaluator", r#"echo '{"score": 1, "rationale": "fine"}'"#);
     assert_eq!(world.eval("--json --resume").exits(1).fields("passed failed reused"), json!([9, 1, 7]));
     assert_eq!((world.calls("worker"), world.calls("evaluator")), (10, 13));
+    world.eval("--resume --judge bot:another").exits(0);
+    assert_eq!((world.calls("worker"), world.calls("evaluator")), (10, 23));
 }
 
 #[test]
@@ -95,9 +97,17 @@ fn runs_go_side_by_side_and_a_killed_suite_resumes_without_paying_twice() {
     Output::wait_for(driver);
     world.put("log/go", "");
     assert_eq!(world.eval("--json --resume").exits(0).fields("passed reused"), json!([6, 4]));
+    let calls = world.calls("worker");
+    let regraded = world
+        .case("d0/c0", "[expect]\noutput_contains = ['other']")
+        .eval("--json --resume --record")
+        .exits(1);
+    assert_eq!((regraded.fields("passed failed"), world.calls("worker")), (json!([5, 1]), calls));
+    assert!(world.has("evals/d5/c5.transcript.jsonl"));
+    let settings = std::fs::read_to_string(world.path("home/config.toml")).unwrap();
     assert_eq!(
-        world.case("d0/c0", "[expect]\noutput_contains = ['rig']").eval("--json --resume").record()["reused"],
-        5
+        world.put("home/config.toml", settings + "pass_env = ['X']").eval("--json --resume").record()["reused"],
+        0
     );
     assert_eq!(world.eval("--json --resume --model other").record()["reused"], 0);
 }

@@ -9,7 +9,7 @@ mod money;
 mod notices;
 mod operating;
 mod people;
-mod record;
+pub mod record;
 mod rounds;
 pub mod run_tools;
 mod settings;

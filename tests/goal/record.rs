@@ -3,7 +3,6 @@
 use std::os::unix::fs::PermissionsExt;
 
 use rusqlite::Connection;
-use sha2::{Digest, Sha256};
 
 use crate::support::{Output, World};
 
@@ -11,23 +10,15 @@ pub fn database(world: &World) -> Connection {
     Connection::open(world.path("home/ddc.db")).unwrap()
 }
 
-/// Verifies the chain as the manual describes it, and returns the kinds of its events.
+/// Verifies the store, and returns the kinds of its events.
 pub fn verified_kinds(world: &World) -> Vec<String> {
-    let database = database(world);
-    let mut query =
-        database.prepare("SELECT seq, time, kind, goal_id, data, hash FROM events ORDER BY seq").unwrap();
-    let rows =
-        query.query_map([], |row| <(i64, String, String, String, String, Vec<u8>)>::try_from(row)).unwrap();
-    let mut previous = "0".repeat(64);
-    let verify = |((seq, time, kind, goal, data, hash), position): (
-        (_, String, String, String, String, Vec<u8>),
-        i64,
-    )| {
-        previous = hex::encode(Sha256::digest(format!("{previous}\n{seq}\n{time}\n{kind}\n{goal}\n{data}")));
-        assert_eq!((position, &hex::encode(hash)), (seq, &previous));
-        kind
-    };
-    rows.map(Result::unwrap).zip(1..).map(verify).collect()
+    world.audit("verify").exits(0);
+    world
+        .audit("log --json")
+        .documents()
+        .iter()
+        .map(|event| event["kind"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 #[test]
@@ -65,7 +56,10 @@ fn the_database_itself_keeps_the_contract_and_the_events() {
         ),
         ("DELETE FROM goals", "goal_contract_frozen"),
         ("UPDATE events SET data = '{}'", "events_append_only"),
-        ("REPLACE INTO events SELECT seq, time, kind, goal_id, '{}', hash FROM events", "events_append_only"),
+        (
+            "REPLACE INTO events SELECT seq, time, kind, goal_id, '{}', NULL, hash FROM events",
+            "events_append_only",
+        ),
         ("DELETE FROM events", "events_append_only"),
     ] {
         assert_eq!(database(&world).execute(sql, []).unwrap_err().to_string(), refusal, "{sql}");

@@ -137,6 +137,28 @@ fn codex_tells_when_a_usage_limit_ends_in_local_time() {
     assert_eq!(reset("or try again later."), None);
 }
 
+#[test]
+fn fuzzed_streams_are_read_without_a_panic_or_a_refund() {
+    fn fuzz<T: Transcript>(cli: &str, names: &str) {
+        ddc_fuzz::text(
+            &Vec::from_iter(names.split(' ').map(|name| read(&format!("{cli}/{name}.jsonl")))),
+            |stream| {
+                let usage = replay::<T>(stream, Exit::SUCCESS).meter.usage;
+                assert!(usage.cost_usd.is_none_or(|cost| (0.0..1e12).contains(&cost)), "{usage:?}");
+            },
+        );
+    }
+    fuzz::<claude::stream::Stream>(
+        "claude",
+        "judge judge-schema max-turns error-usage-limit-subscription tools",
+    );
+    fuzz::<codex::stream::Stream>("codex", "tools error-usage-limit error-429 denied-mcp-non-root");
+    let now = jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::UTC);
+    ddc_fuzz::text(&["try again at 7:53 AM.", "try again at Jan 5th, 2027 1:05 PM."], |message| {
+        _ = codex::stream::reset_time(message, &now)
+    });
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 64, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
 

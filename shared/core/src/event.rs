@@ -171,3 +171,8 @@ pub struct Event {
     pub data: Value,
     pub hash: Digest,
 }
+
+impl Event {
+    /// The kind of every event that ddc did not make itself.
+    pub const EXTERNAL: &str = "external";
+}

@@ -10,12 +10,18 @@ use crate::tally::Tally;
 use crate::text;
 
 /// A SHA-256 hash. Snapshots and their files are named by one.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Digest(#[serde(with = "hex")] pub [u8; 32]);
 
 impl Digest {
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
         Self(Sha256::digest(bytes).into())
+    }
+
+    pub fn hex(&self) -> [u8; 64] {
+        let mut digits = [0; 64];
+        hex::encode_to_slice(self.0, &mut digits).expect("there are two digits for each byte");
+        digits
     }
 
     pub fn of_stream(mut stream: impl std::io::BufRead) -> std::io::Result<Self> {
@@ -31,7 +37,15 @@ impl Digest {
 
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&hex::encode(self.0))
+        f.write_str(str::from_utf8(&self.hex()).map_err(|_| fmt::Error)?)
+    }
+}
+
+impl std::str::FromStr for Digest {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        hex::FromHex::from_hex(text.trim()).map(Self).map_err(|_| "expected 64 hex digits")
     }
 }
 
@@ -111,6 +125,15 @@ pub struct CheckResult {
 impl CheckResult {
     pub fn passed(&self) -> bool {
         self.exit == Exit::SUCCESS
+    }
+
+    /// With nothing of a hidden check but its exit.
+    pub fn discreet(&self) -> Self {
+        if self.hidden {
+            Self { command: String::new(), output: String::new(), fingerprint: None, tests: None, ..*self }
+        } else {
+            self.clone()
+        }
     }
 }
 

@@ -8,8 +8,12 @@ pub mod error;
 pub mod event;
 pub mod evidence;
 pub mod failure;
+#[cfg(test)]
+mod fuzzing;
 pub mod gap;
 pub mod goal;
+pub mod interval;
+pub mod link;
 pub mod matrix;
 pub mod model;
 pub mod page;

@@ -4,7 +4,7 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use serde::Serialize;
 
-use crate::secrets;
+use crate::{secrets, text};
 
 /// `body` is a template. What is unknown is absent from the variables, and so may be tested for.
 pub fn render(title: &str, body: &'static str, variables: &impl Serialize) -> String {
@@ -16,5 +16,9 @@ pub fn render(title: &str, body: &'static str, variables: &impl Serialize) -> St
     let mut variables = secrets::masked_json(variables);
     variables["title"] = secrets::mask(title).into();
     let template = include_str!("page.html").replace("BODY", body);
-    environment.render_str(&template, minijinja::value::Serde(variables)).expect("page templates are valid")
+    text::visible(
+        &environment
+            .render_str(&template, minijinja::value::Serde(variables))
+            .expect("page templates are valid"),
+    )
 }

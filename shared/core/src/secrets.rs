@@ -32,6 +32,12 @@ const NAME: &str = concat!(
     r"(?:(?i:token|secret|passw(?:or)?d|(?:api|session|private|signing|access|secret|encryption)[_-]?key",
     r"|credentials?|cookie|\bauth|authorization)|_KEY|_PASS)",
 );
+const GAP: &str = r"(?:\s|\\n|\\r)+";
+const KEY_LINES: &str =
+    r"(?:(?:\s|\\n|\\r)+[-+]?[A-Za-z0-9+/=]{16,})+(?:(?:\s|\\n|\\r)+[-+]?[A-Za-z0-9+/=]+)?";
+/// In JSON, each of these keys loses its value.
+const SECRET_KEYS: &str = "token access_token refresh_token id_token secret client_secret corpsecret password passwd api_key apikey \
+    authorization auth credential credentials cookie session_key private_key signing_key webhook_secret";
 const NAME_CUES: &[&str] = &["token", "secret", "pass", "key", "credential", "cookie", "auth"];
 
 macro_rules! shape {
@@ -43,11 +49,21 @@ macro_rules! shape {
     };
 }
 
-static SHAPES: [Shape; 8] = [
+static SHAPES: [Shape; 10] = [
     shape!(
         &["private key"],
-        r"-----BEGIN [A-Z ]*PRIVATE KEY-----((?:(?:\s|\\n|\\r)+[-+]?[A-Za-z0-9+/=]{16,})+(?:(?:\s|\\n|\\r)+[-+]?[A-Za-z0-9+/=]+)?)"
+        format!(r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?:{GAP}[A-Za-z-]+: [ -\[\]-~]*)*{KEY_LINES})")
     ),
+    // The same with its beginning cut off, as in the tail of a long output.
+    shape!(
+        &["private key"],
+        format!(
+            r"([A-Za-z0-9+/=]{{16,}}(?:{KEY_LINES}|{GAP}[-+]?[A-Za-z0-9+/=]+)?){GAP}[-+]?-----END [A-Z ]*PRIVATE KEY"
+        )
+    ),
+    shape!(&["basic ", "token "], r"\b(?:Basic|Token) ([A-Za-z0-9+/_-]{12,}=*)", |found| !looks_encoded(
+        &found[1]
+    )),
     shape!(
         &[
             "sk-",
@@ -142,6 +158,16 @@ pub fn register_env_file(text: &str) {
 /// From now on, masks this value wherever it appears. Paths and plain words such as `postgres` are
 /// let through, since hiding them everywhere would garble code.
 pub fn register(value: &str) {
+    // It may also be seen escaped in JSON, or a line at a time.
+    let escaped = Value::from(value).to_string();
+    let lines = value
+        .lines()
+        .map(str::trim)
+        .filter(|line| line.len() >= 2 * SHORTEST_SECRET && !line.starts_with("-----"));
+    [value, &escaped[1..escaped.len() - 1]].into_iter().chain(lines).for_each(register_spelling);
+}
+
+fn register_spelling(value: &str) {
     let is_plain_word = value.len() < 12 && value.bytes().all(|byte| byte.is_ascii_lowercase());
     let is_path = value.starts_with('/') && value.matches('/').count() > 1 && !value.contains(['+', '=']);
     let mut known = KNOWN_VALUES.write().unwrap_or_else(PoisonError::into_inner);
@@ -206,8 +232,41 @@ fn is_assignment(found: &Captures<'_>) -> bool {
     if name.ends_with(b"= ") {
         !looks_random(value.trim_ascii())
     } else {
-        is_identifier(&found[1]) && !is_env_line
+        is_identifier(&found[1]) && !is_env_line && !is_plain_password(name, value)
     }
+}
+
+/// Such as `password: swordfish` at the end of a line, but not `password: string` or `secret=secret`.
+fn is_plain_password(name: &[u8], value: &[u8]) -> bool {
+    let [name, word] = [name, value.trim_ascii_end()].map(String::from_utf8_lossy);
+    let is_code = [
+        "pass",
+        "secret",
+        "string",
+        "bytes",
+        "number",
+        "boolean",
+        "unknown",
+        "object",
+        "undefined",
+        "required",
+        "optional",
+    ]
+    .iter()
+    .any(|part| word.contains(part));
+    ["pass", "secret"].iter().any(|start| name.to_lowercase().starts_with(start))
+        && !value.ends_with(b" ")
+        && word.bytes().all(|byte| byte.is_ascii_lowercase())
+        && !is_code
+}
+
+/// Unlike a word or a name, such as the one in `Basic authentication`.
+fn looks_encoded(value: &[u8]) -> bool {
+    let capitals = value.iter().filter(|byte| byte.is_ascii_uppercase()).count();
+    value.ends_with(b"=")
+        || looks_random(value)
+        || (value.len() / 4..value.len() * 3 / 4).contains(&capitals)
+        || value.iter().filter(|byte| byte.is_ascii_digit()).count() > 3
 }
 
 /// Letters and digits that take turns more often than they do in a name.
@@ -223,21 +282,54 @@ pub fn masked<T: Serialize + DeserializeOwned>(value: &T) -> Result<T> {
 }
 
 pub fn masked_json(value: &impl Serialize) -> Value {
-    fn visit(value: &mut Value) {
-        match value {
-            Value::String(text) => {
-                if let Cow::Owned(masked) = mask(text) {
-                    *text = masked;
+    let mut json = serde_json::to_value(value).expect("ddc's types serialise to JSON");
+    mask_within(&mut json, false);
+    json
+}
+
+/// For JSON whose shape ddc does not rely on: its keys are masked too, and a secret's value goes whatever its type.
+pub fn mask_foreign_json(json: &mut Value) {
+    mask_within(json, true);
+}
+
+fn mask_within(json: &mut Value, is_foreign: bool) {
+    match json {
+        Value::String(text) => {
+            if let Cow::Owned(masked) = mask(text) {
+                *text = masked;
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| mask_within(item, is_foreign)),
+        Value::Object(fields) => {
+            if is_foreign && fields.keys().any(|key| matches!(mask(key), Cow::Owned(_))) {
+                *fields = std::mem::take(fields)
+                    .into_iter()
+                    .map(|(key, value)| (mask(&key).into_owned(), value))
+                    .collect();
+            }
+            for (key, value) in fields {
+                let holds_one =
+                    if is_foreign { !value.is_null() && !value.is_boolean() } else { value.is_string() };
+                if holds_one && is_secret_key(key, is_foreign) {
+                    *value = MASK.into()
+                } else {
+                    mask_within(value, is_foreign)
                 }
             }
-            Value::Array(items) => items.iter_mut().for_each(visit),
-            Value::Object(fields) => fields.values_mut().for_each(visit),
-            _ => {}
         }
+        _ => {}
     }
-    let mut json = serde_json::to_value(value).expect("ddc's types serialise to JSON");
-    visit(&mut json);
-    json
+}
+
+/// Another program's key may also end in such a name, as `DB_PASSWORD` and `githubToken` do.
+fn is_secret_key(key: &str, is_foreign: bool) -> bool {
+    static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| SECRET_KEYS.split_whitespace().collect());
+    if is_foreign {
+        let key = key.to_lowercase().replace('-', "_");
+        KEYS.iter().any(|listed| key.ends_with(listed) || key.ends_with(&listed.replace('_', "")))
+    } else {
+        KEYS.iter().any(|listed| key.eq_ignore_ascii_case(listed))
+    }
 }
 
 #[cfg(test)]
@@ -264,6 +356,21 @@ mod tests {
             ("charge(sk_live_4eC39HqLyjWD)", "charge(***)"),
             ("GET /a?access_token=a1b2c3d4&x=1", "GET /a?access_token=***&x=1"),
             ("https://hooks.slack.com/services/T0/B0/xyz", "https://hooks.slack.com/services/***"),
+            ("auth: Basic dXNlcjpwYXNzd29yZA== and Token 9944b09199c62bcf", "auth: Basic *** and Token ***"),
+            ("db:\n  password: swordfish\n", "db:\n  password: ***\n"),
+            (
+                "https://api.telegram.org/bot1234:AAHdqTcvCH1vGWJxfSeofSAs0K5PALDsaw/x",
+                "https://api.telegram.org/bot1234:***/x",
+            ),
+            ("jwt eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxMjM0In0.c2ln", "jwt ***"),
+            (
+                "cut\nQUJDQUJDQUJDQUJDQUJD\nAB==\n-----END PRIVATE KEY-----",
+                "cut\n***\n-----END PRIVATE KEY-----",
+            ),
+            (
+                "-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\n\nQUJDQUJDQUJDQUJDQUJD",
+                "-----BEGIN RSA PRIVATE KEY-----***",
+            ),
             (&key, "-----BEGIN RSA PRIVATE KEY-----***\n+-----END"),
         ] {
             assert_eq!(mask(text), expected);
@@ -277,6 +384,8 @@ mod tests {
             "token = next(tokens)",
             "login(password=password, token=self.token )",
             "password: String,",
+            "password: string\n",
+            "Basic authentication, and Token IdentifierKind",
             "CACHE_KEY = make_key_sha256",
             "token = self.tokens2",
             r#"auth = "github""#,

@@ -60,6 +60,21 @@ pub fn one_line(text: &str, limit: usize) -> String {
     line
 }
 
+/// Whether a character could move a terminal's cursor, or make text read otherwise than it runs.
+pub fn is_deceptive(character: char) -> bool {
+    character.is_control() && !matches!(character, '\n' | '\t')
+        || matches!(character, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+/// With such characters spelled out, since a reviewer should see that they are there.
+pub fn visible(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.replace("\r\n", "\n").chars() {
+        if is_deceptive(character) { shown.extend(character.escape_unicode()) } else { shown.push(character) }
+    }
+    shown
+}
+
 /// "1 round", "2 rounds".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

@@ -27,6 +27,8 @@ use crate::transcript::{File, Files, Listener};
 const LARGEST_RECORDED_FILE: u64 = 1 << 20;
 const DETAIL_BYTES: usize = 1_500;
 
+/// Folders that have been emptied after a run, each with its confinement.
+type Vacant = Rc<RefCell<Vec<(PathBuf, Rc<Sandbox>)>>>;
 type Opening = Rc<OnceCell<Vec<CheckResult>>>;
 
 pub struct Bench {
@@ -39,13 +41,15 @@ pub struct Bench {
     /// Each case's checks on its untouched fixture, by the case's id.
     openings: RefCell<HashMap<String, Opening>>,
     folders_made: Cell<usize>,
+    vacant: Vacant,
 }
 
-/// One run's folder, which is removed with it.
+/// One run's folder, which is emptied when the run is over.
 pub struct Station {
     pub root: PathBuf,
-    pub sandbox: Sandbox,
+    pub sandbox: Rc<Sandbox>,
     pub copy: Option<Copy>,
+    vacant: Vacant,
 }
 
 impl Bench {
@@ -62,13 +66,15 @@ impl Bench {
             .context("cannot create a temporary folder")?;
         let sandbox =
             Registry::sandbox(settings, scratch.path(), home.dir(), &home.config_file(), is_unconfined)
-                .await?;
+                .await?
+                .with_lasting_supervisors();
         let mut bench = Self {
             sandbox,
             scratch,
             fixtures: HashMap::new(),
             openings: RefCell::default(),
             folders_made: Cell::new(0),
+            vacant: Rc::default(),
         };
         for case in cases.iter().filter(|case| case.is_about_files() || case.task.team_acceptance.is_some()) {
             let folder = bench.fixture_of(case);
@@ -86,8 +92,14 @@ impl Bench {
     }
 
     pub fn station(&self, case: &Case) -> Result<Station> {
-        let root =
-            self.scratch.path().join(self.folders_made.replace(self.folders_made.get() + 1).to_string());
+        let new_folder = || {
+            let root =
+                self.scratch.path().join(self.folders_made.replace(self.folders_made.get() + 1).to_string());
+            fs::create_dir(&root).context("cannot create a temporary folder")?;
+            let sandbox = self.sandbox.for_copy(&root, self.scratch.path()).with_lasting_supervisors();
+            Ok::<_, Error>((root, Rc::new(sandbox)))
+        };
+        let (root, sandbox) = self.vacant.borrow_mut().pop().map_or_else(new_folder, Ok)?;
         let copy = |snapshot| {
             let original = self.original(case)?;
             let mut copy = original.copy_at(&root, snapshot)?;
@@ -98,8 +110,32 @@ impl Bench {
             .filter(|_| case.is_about_files() || case.task.team_acceptance.is_some())
             .map(copy)
             .transpose()?;
-        fs::create_dir_all(&root).context("cannot create a temporary folder")?;
-        Ok(Station { sandbox: self.sandbox.for_copy(&root, self.scratch.path()), root, copy })
+        Ok(Station { root, sandbox, copy, vacant: Rc::clone(&self.vacant) })
+    }
+
+    /// The case's checks on its untouched fixture. They are run once, however many models take the case.
+    pub async fn opening_checks(&self, case: &Case, settings: &Settings) -> Result<Vec<CheckResult>> {
+        if case.expect.checks.is_empty() {
+            return Ok(vec![]);
+        }
+        let opening = Rc::clone(self.openings.borrow_mut().entry(case.id.clone()).or_default());
+        let run = async || {
+            let (Station { root, sandbox, .. }, contract) = (&self.station(case)?, &case.contract()?);
+            let runner = CheckRunner {
+                contract,
+                root,
+                dir: root,
+                sandbox,
+                settings: &settings.goal_loop,
+                sink: &Listener::default(),
+            };
+            let results = runner.run_all().await?;
+            results
+                .iter()
+                .find_map(|result| runner.opening_defect(result))
+                .map_or(Ok(results.clone()), |defect| Err(Error::system(defect)))
+        };
+        opening.get_or_try_init(run).await.cloned()
     }
 
     /// The judge's stages that need no model: protected files, the checks, and whether those pass only because tests changed.
@@ -113,24 +149,7 @@ impl Bench {
             return Ok(vec![]);
         };
         let (contract, span, sink) = (case.contract()?, copy.work()?, Listener::default());
-        let opening = Rc::clone(self.openings.borrow_mut().entry(case.id.clone()).or_default());
-        let on_untouched_fixture = async || {
-            let Station { root, sandbox, .. } = &self.station(case)?;
-            let runner = CheckRunner {
-                contract: &contract,
-                root,
-                dir: root,
-                sandbox,
-                settings: &settings.goal_loop,
-                sink: &sink,
-            };
-            let results = runner.run_all().await?;
-            results
-                .iter()
-                .find_map(|result| runner.opening_defect(result))
-                .map_or(Ok(results.clone()), |defect| Err(Error::system(defect)))
-        };
-        let opening_checks = opening.get_or_try_init(on_untouched_fixture).await?;
+        let opening_checks = &self.opening_checks(case, settings).await?;
         let (workspace, root) = (copy.workspace(), &station.root);
         let changes = &workspace.compare(span)?;
         let history = History {
@@ -245,6 +264,16 @@ impl Station {
 
 impl Drop for Station {
     fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.root);
+        let remove = |entry: fs::DirEntry| {
+            if entry.file_type()?.is_dir() {
+                fs::remove_dir_all(entry.path())
+            } else {
+                fs::remove_file(entry.path())
+            }
+        };
+        let reopened = fs::set_permissions(&self.root, fs::Permissions::from_mode(0o755));
+        if reopened.and_then(|()| fs::read_dir(&self.root)?.try_for_each(|entry| remove(entry?))).is_ok() {
+            self.vacant.borrow_mut().push((self.root.clone(), Rc::clone(&self.sandbox)));
+        }
     }
 }

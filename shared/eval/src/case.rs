@@ -20,14 +20,14 @@ pub struct Case {
     /// The suite that it was found in, and its own folder.
     pub domain: String,
     pub cluster: String,
-    /// Changes whenever the file does, or moves.
+    /// Changes whenever what is asked does, or the file moves.
     pub digest: Digest,
     pub task: Task,
     pub expect: Expect,
     pub rubric: Option<Rubric>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CaseFile {
     case: Task,
@@ -36,7 +36,7 @@ pub struct CaseFile {
     judge: Option<Rubric>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Task {
     pub name: Option<String>,
@@ -52,7 +52,7 @@ pub struct Task {
     workspace: Option<PathBuf>,
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Expect {
     must_use_tools: Vec<String>,
@@ -68,7 +68,7 @@ pub struct Expect {
     allow_edit: Vec<String>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Grounded {
     pub tool: String,
@@ -76,7 +76,7 @@ pub struct Grounded {
     pub output_regex: Option<Pattern>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rubric {
     enabled: Option<bool>,
@@ -86,7 +86,7 @@ pub struct Rubric {
 }
 
 /// Known to compile. Only its text is kept, since a compiled one is large and a suite may have thousands.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct Pattern(pub String);
 
@@ -145,7 +145,10 @@ impl Case {
             path: path.to_owned(),
             domain: domain.to_owned(),
             cluster: path.parent().unwrap_or(path).display().to_string(),
-            digest: Digest::of(format!("{}\n{source}", real.display())),
+            digest: Digest::of(format!(
+                "{:?}",
+                (real, &task.prompt, &task.system_prompt, task.timeout_secs, task.max_turns)
+            )),
             rubric: judge.filter(|rubric| rubric.enabled != Some(false)),
             task,
             expect,
@@ -173,6 +176,20 @@ impl Case {
         let usual = format!("{}.transcript.jsonl", self.id);
         let file = self.path.with_file_name(self.task.transcript.as_deref().unwrap_or(Path::new(&usual)));
         repeat.map_or(file.clone(), |repeat| file.with_extension(format!("r{}.jsonl", repeat + 1)))
+    }
+
+    /// The one recording, else those of each repeat. Never empty, so that a missing one is missed.
+    pub fn recordings(&self) -> Vec<PathBuf> {
+        let plain = self.recording(None);
+        let repeats = (0..)
+            .take_while(|_| !plain.exists())
+            .map(|repeat| self.recording(Some(repeat)))
+            .take_while(|file| file.exists());
+        Some(Vec::from_iter(repeats)).filter(|files| !files.is_empty()).unwrap_or(vec![plain])
+    }
+
+    pub fn is_recorded(&self) -> bool {
+        self.recordings()[0].exists()
     }
 
     pub fn contract(&self) -> Result<Contract> {

@@ -1,6 +1,7 @@
 //! What every run goes through: is it already stored, is there a free slot, can it be paid for, and storing its result.
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
 
 use ddc_agent::{Answer, Model, Occasion, Request};
 use ddc_core::Result;
@@ -11,6 +12,7 @@ use ddc_core::settings::Settings;
 use ddc_core::usage::{Spend, Usage};
 use ddc_store::Store;
 use jiff::Timestamp;
+use serde_json::json;
 use tokio::sync::{Notify, Semaphore};
 
 use crate::bench::Bench;
@@ -32,9 +34,26 @@ pub struct Lab<'a> {
     settled: Notify,
     /// Results that cost nothing to get again, and so are stored together at the end.
     unsaved: RefCell<Vec<(Digest, Kept)>>,
+    /// When the run that is being resumed began. Older results may be of an agent that has since changed.
+    since: Option<Timestamp>,
+    /// When this run began, until that has been stored with its first result.
+    began: Cell<Option<Timestamp>>,
+    /// Results that are not to be used again.
+    pub stale: RefCell<HashSet<Digest>>,
     /// By this process, without what it took from earlier runs.
     pub spend: Cell<Spend>,
     pub is_out_of_money: Cell<bool>,
+}
+
+/// What a run is stored under, and billed to.
+pub struct Ticket<'a> {
+    pub key: Digest,
+    /// If this has changed, stored work is graded again.
+    pub grading: Option<Digest>,
+    pub role: &'a str,
+    pub case_id: &'a str,
+    /// With none, the run is free.
+    pub payer: Option<&'a Payer>,
 }
 
 pub struct Question<'a> {
@@ -52,8 +71,16 @@ impl<'a> Lab<'a> {
         bench: Bench,
         store: Store,
         monitor: &'a dyn Monitor,
-    ) -> Self {
-        Self {
+    ) -> Result<Self> {
+        let is_resuming = options.resume || options.rerun_failed;
+        let since = is_resuming
+            .then(|| store.eval_result(options.signature()))
+            .transpose()?
+            .map(Option::unwrap_or_default);
+        Ok(Self {
+            since,
+            began: Cell::new((!is_resuming).then(Timestamp::now)),
+            stale: RefCell::default(),
             options,
             settings,
             bench,
@@ -65,71 +92,79 @@ impl<'a> Lab<'a> {
             unsaved: RefCell::default(),
             spend: Cell::default(),
             is_out_of_money: Cell::default(),
-        }
+        })
     }
 
     pub fn stored(&self, key: Digest) -> Result<Option<Kept>> {
         self.store.eval_result(key)
     }
 
-    /// So that a later `--resume` cannot mix an older run's results into this one's.
-    pub fn forget(&self, keys: impl Iterator<Item = Digest>) -> Result<()> {
-        self.store.forget_eval_results(keys)
+    /// What a resumed run may use.
+    pub fn earlier(&self, key: Digest) -> Result<Kept> {
+        let Some(since) = self.since.filter(|_| !self.stale.borrow().contains(&key)) else {
+            return Ok(Kept::default());
+        };
+        Ok(self.stored(key)?.filter(|kept| kept.made >= since).unwrap_or_default())
     }
 
-    pub fn keep(&self, key: Digest, kept: &Kept) -> Result<()> {
-        self.store.keep_eval_results([(key, kept)])
+    /// `event` is what goes on the record.
+    pub fn keep(&self, key: Digest, kept: &mut Kept, event: Option<&serde_json::Value>) -> Result<()> {
+        self.began
+            .take()
+            .into_iter()
+            .try_for_each(|time| self.store.keep_eval_results([(self.options.signature(), time)], None))?;
+        kept.made = Timestamp::now();
+        self.store.keep_eval_results([(key, &*kept)], event)
     }
 
-    /// `perform` is given what is stored of a run that ended in an error. With no payer the run is free.
+    /// `perform` is given what is stored of a run that ended in an error.
     /// `None` if the budget does not allow it.
     pub async fn run(
         &self,
-        key: Digest,
-        payer: Option<&Payer>,
+        Ticket { key, grading, role, case_id, payer }: Ticket<'_>,
         perform: impl AsyncFnOnce(Kept) -> Result<Kept>,
     ) -> Result<Option<Run>> {
-        let is_resuming = self.options.resume || self.options.rerun_failed;
-        let earlier = if is_resuming { self.stored(key)?.unwrap_or_default() } else { Kept::default() };
-        if earlier.run.outcome != Outcome::Errored {
-            payer.into_iter().for_each(|payer| self.purse.settle(payer, 0.0, earlier.run.cost()));
+        let mut earlier = self.earlier(key)?;
+        payer.into_iter().for_each(|payer| self.purse.settle(payer, 0.0, earlier.run.cost()));
+        if earlier.grading != grading {
+            earlier.run =
+                Run { usage: earlier.run.usage, cost_source: earlier.run.cost_source, ..Run::default() };
+            earlier.work.iter_mut().for_each(|work| work.checks = None);
+        } else if earlier.run.outcome != Outcome::Errored {
             return Ok(Some(self.announce(Run { reused: true, ..earlier.run })));
         }
         let Some(payer) = payer else {
             let run = perform(Kept::default()).await?.run;
-            self.unsaved.borrow_mut().push((key, Kept { run: run.clone(), work: None }));
+            self.unsaved
+                .borrow_mut()
+                .push((key, Kept { run: run.clone(), grading, made: Timestamp::now(), ..Kept::default() }));
             return Ok(Some(self.announce(run)));
         };
         let _slot = self.slots.acquire().await;
         let Some(reserved) = self.reserve(payer).await else { return Ok(None) };
-        let earlier = if earlier.work.is_some() { earlier } else { Kept::default() };
-        let (started, paid_before) = (std::time::Instant::now(), earlier.run.usage.unwrap_or_default());
-        let mut kept = perform(earlier).await?;
+        let earlier = Kept { grading, ..if earlier.work.is_some() { earlier } else { Kept::default() } };
+        let (started, billed) = (std::time::Instant::now(), earlier.billed);
+        let mut kept = Kept { grading, ..perform(earlier).await? };
         kept.run.duration_ms = started.elapsed().as_millis() as u64;
         if kept.run.cost().is_none() && kept.run.outcome != Outcome::Errored && payer.usual_cost.is_some() {
             kept.run.usage = Some(Usage { cost_usd: payer.usual_cost, ..kept.run.usage.unwrap_or_default() });
             kept.run.cost_source = Some(CostSource::Estimated);
         }
-        self.keep(key, &kept)?;
-        self.purse.settle(payer, reserved, kept.run.cost());
+        kept.billed = kept.run.usage.unwrap_or_default();
+        let (usage, estimated) =
+            (kept.billed.less(billed), kept.run.cost_source == Some(CostSource::Estimated));
+        let data = json!({"role": role, "requested": payer.name, "case": case_id, "outcome": kept.run.outcome, "usage": usage, "estimated": estimated});
+        self.keep(key, &mut kept, Some(&json!({"kind": "eval_run", "data": data})))?;
+        self.purse.settle(payer, reserved, usage.cost_usd);
         self.settled.notify_waiters();
         let mut spend = self.spend.get();
-        spend.charge(
-            kept.run.usage.unwrap_or_default().less(paid_before),
-            kept.run.cost_source == Some(CostSource::Estimated),
-        );
+        spend.charge(usage, estimated);
         self.spend.set(spend);
         Ok(Some(self.announce(kept.run)))
     }
 
-    /// Stores what is left, and puts the spending on the record.
     pub fn close(&self) -> Result<()> {
-        self.store.keep_eval_results(self.unsaved.borrow().iter().map(|(key, kept)| (*key, kept)))?;
-        if self.spend.get().calls > 0 {
-            let data = serde_json::json!({"suites": self.options.suites().iter().map(|path| path.display().to_string()).collect::<Vec<_>>(), "usage": self.spend.get()});
-            self.store.record_outside_goals(&serde_json::json!({"kind": "eval_finished", "data": data}))?;
-        }
-        Ok(())
+        self.store.keep_eval_results(self.unsaved.borrow().iter().map(|(key, kept)| (*key, kept)), None)
     }
 
     /// A rate limit is waited out, and the attempt made afresh. Any other failure is the run's result.

@@ -81,6 +81,9 @@ pub async fn evaluate(options: &Options, home: &Home, monitor: &dyn Monitor) -> 
         Plan::Probe(probe) => probe.forecast(options),
     });
     if options.dry_run {
+        if options.resume || options.rerun_failed {
+            monitor.notice("That includes the runs whose results are stored, and would be used again.");
+        }
         return Ok(None);
     }
     cast.probe().await?;
@@ -91,7 +94,7 @@ pub async fn evaluate(options: &Options, home: &Home, monitor: &dyn Monitor) -> 
             .iter()
             .all(|case| case.expect.checks.is_empty() && (options.no_judge || case.rubric.is_none()));
     let bench = Bench::prepare(&cases, &settings, home, options.no_sandbox || starts_nothing).await?;
-    let lab = Lab::new(options, &settings, bench, store, monitor);
+    let lab = Lab::new(options, &settings, bench, store, monitor)?;
     let report = match plan {
         Plan::Single(sitting) => sitting.run(&lab).await?,
         Plan::Matrix(study) => study.run(&lab).await?,

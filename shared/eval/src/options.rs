@@ -3,6 +3,7 @@
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 
+use ddc_core::evidence::Digest;
 use ddc_core::model::{Effort, ModelRef, Role};
 use ddc_core::usage::Dollars;
 use ddc_core::{Error, Result};
@@ -213,6 +214,26 @@ impl Options {
         Some([&self.paths[..], &self.matrix.domain].concat())
             .filter(|named| !named.is_empty())
             .unwrap_or(vec!["evals".into()])
+    }
+
+    /// The same for two commands of which one could resume the other.
+    pub(crate) fn signature(&self) -> Digest {
+        let (matrix, suites) = (
+            &self.matrix,
+            Vec::from_iter(self.suites().iter().filter_map(|suite| suite.canonicalize().ok())),
+        );
+        let selection = (suites, &self.filter, &self.case, &self.exclude_dir, self.repeats, self.replay);
+        let who = (
+            &self.runtime,
+            &self.model,
+            &self.agent,
+            &matrix.roles,
+            &matrix.models,
+            &matrix.weak,
+            &matrix.strong,
+            &self.probe,
+        );
+        Digest::of(format!("{selection:?} {who:?} {}", matrix.exhaustive))
     }
 
     /// What clap's own rules cannot say.

@@ -1,6 +1,8 @@
 //! The result of one model on one case, once.
 
+use ddc_core::evidence::Digest;
 use ddc_core::usage::Usage;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -57,6 +59,11 @@ pub struct Run {
 pub struct Kept {
     pub run: Run,
     pub work: Option<Work>,
+    /// Stands for all that it was graded by.
+    pub grading: Option<Digest>,
+    pub made: Timestamp,
+    /// How much of its usage is on the record.
+    pub billed: Usage,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

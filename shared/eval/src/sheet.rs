@@ -35,8 +35,11 @@ struct Row {
 
 pub fn analyse(file: &Path, analysis: &Analysis) -> Result<Report> {
     let source = document::read_file(file, LARGEST_FILE)?;
-    let rows =
-        if source.trim_start().starts_with(['{', '[']) { json_rows(&source) } else { csv_rows(&source) };
+    let rows = if source.trim_start().starts_with(['{', '[']) {
+        json_rows(&without_nan(&source))
+    } else {
+        csv_rows(&source)
+    };
     let contest =
         rows.and_then(|rows| contest(rows, analysis)).map_err(|error| error.within(file.display()))?;
     Ok(Report {
@@ -100,6 +103,11 @@ fn csv_rows(source: &str) -> Result<Vec<Row>> {
         }
     }
     Ok(rows)
+}
+
+/// Python writes it for a value that is missing.
+fn without_nan(json: &str) -> String {
+    json.replace("\": NaN", "\": null").replace("\":NaN", "\":null")
 }
 
 fn json_rows(source: &str) -> Result<Vec<Row>> {

@@ -51,26 +51,24 @@ impl<'a> Sitting<'a> {
     }
 
     pub async fn run(self, lab: &Lab<'_>) -> Result<Report> {
-        let (options, repeats) = (lab.options, lab.options.repeats.get());
-        let mut stale = Vec::new();
-        for trial in self.trials.iter().filter(|_| options.rerun_failed || !options.resume && !options.replay)
-        {
-            let keys = Vec::from_iter((0..repeats).map(|repeat| trial.key(lab, repeat)));
+        let options = lab.options;
+        for trial in self.trials.iter().filter(|_| options.rerun_failed) {
+            let keys = Vec::from_iter((0..trial.repeats(options)).map(|repeat| trial.key(lab, repeat)));
             // All the repeats of a case are made again, since keeping only those that passed would flatter it.
-            let has_failed = |key: &_| {
-                lab.stored(*key)
-                    .is_ok_and(|kept| kept.is_some_and(|kept| kept.run.outcome == Outcome::Failed))
-            };
-            if !options.rerun_failed || keys.iter().any(has_failed) {
-                stale.extend(keys);
+            if keys.iter().any(|key| lab.earlier(*key).is_ok_and(|kept| kept.run.outcome == Outcome::Failed))
+            {
+                lab.stale.borrow_mut().extend(keys);
             }
         }
-        lab.forget(stale.into_iter())?;
-        lab.monitor.expect(self.trials.len() * repeats as usize);
+        let each = Vec::from_iter(
+            self.trials
+                .iter()
+                .enumerate()
+                .flat_map(|trial| (0..trial.1.repeats(options)).map(move |repeat| (trial, repeat))),
+        );
+        lab.monitor.expect(each.len());
 
         let mut runs: Vec<Vec<(u32, Run)>> = vec![vec![]; self.trials.len()];
-        let each =
-            self.trials.iter().enumerate().flat_map(|trial| (0..repeats).map(move |repeat| (trial, repeat)));
         let perform = async |((index, trial), repeat): ((usize, &Trial<'_>), u32)| {
             Ok::<_, ddc_core::Error>((index, repeat, trial.run(lab, repeat).await?))
         };

@@ -10,12 +10,13 @@ use ddc_core::model::Role;
 use ddc_core::settings::Settings;
 use ddc_core::{Context, Error, Result, text};
 
+use crate::Options;
 use crate::bench::Station;
 use crate::case::{Case, Rubric};
 use crate::grading::{Finding, Grade};
-use crate::lab::{Lab, Question};
+use crate::lab::{Lab, Question, Ticket};
 use crate::run::{Kept, Outcome, Run, Work};
-use crate::subject::Subject;
+use crate::subject::{Persona, Subject};
 use crate::transcript::{Listener, Transcript};
 
 const USUAL_SECONDS: u64 = 180;
@@ -34,7 +35,16 @@ pub struct Trial<'a> {
 impl Subject {
     /// Changes whenever anything does that could change its answers.
     pub fn fingerprint(&self) -> String {
-        format!("{:?} {:?}", self.model.binding(), self.persona.soul)
+        let Persona { settings, soul, .. } = &*self.persona;
+        format!(
+            "{:?}",
+            (
+                self.model.binding(),
+                soul,
+                settings.runtimes.get(&self.model.name.runtime),
+                &settings.capabilities
+            )
+        )
     }
 
     /// An alias is part of the id that it stands for, and a dated id begins with the plain one.
@@ -49,16 +59,24 @@ impl Subject {
 
 impl Trial<'_> {
     pub fn key(&self, lab: &Lab<'_>, repeat: u32) -> Digest {
-        let [subject, judge] =
-            [&self.subject, &self.judge].map(|subject| subject.as_ref().map(|subject| subject.fingerprint()));
-        let recording = subject
-            .is_none()
-            .then(|| self.case.recording(None).metadata().and_then(|file| file.modified()).ok());
-        let fixture = self.case.is_about_files().then(|| lab.bench.fingerprint(self.case));
+        let subject = self.subject.as_ref().map(|subject| subject.fingerprint());
+        let recording = subject.is_none().then(|| {
+            self.case.recordings()[repeat as usize].metadata().and_then(|file| file.modified()).ok()
+        });
+        let fixture = self.case.workspace().and_then(|_| lab.bench.fingerprint(self.case));
         Digest::of(format!(
-            "{} {} {fixture:?} {subject:?} {judge:?} {recording:?} {repeat}",
+            "{} {} {fixture:?} {subject:?} {recording:?} {repeat}",
             self.role, self.case.digest
         ))
+    }
+
+    pub fn repeats(&self, options: &Options) -> u32 {
+        if self.subject.is_some() { options.repeats.get() } else { self.case.recordings().len() as u32 }
+    }
+
+    fn grading(&self, options: &Options) -> Digest {
+        let judged = self.judge.as_ref().map(|judge| (judge.fingerprint(), &self.case.rubric));
+        Digest::of(format!("{:?} {judged:?} {}", self.case.expect, options.record))
     }
 
     pub async fn run(&self, lab: &Lab<'_>, repeat: u32) -> Result<Option<Run>> {
@@ -76,7 +94,17 @@ impl Trial<'_> {
             );
             Ok(kept)
         };
-        lab.run(key, payer, perform).await
+        lab.run(
+            Ticket {
+                key,
+                grading: Some(self.grading(lab.options)),
+                role: &self.role.to_string(),
+                case_id: &self.case.id,
+                payer,
+            },
+            perform,
+        )
+        .await
     }
 
     /// The recording with its gold, for a verifier to be shown.
@@ -103,7 +131,7 @@ impl Trial<'_> {
             (Some(work), _) => (work, None),
             (None, None) => (
                 Work {
-                    transcript: Transcript::read(&case.recording(None))?,
+                    transcript: Transcript::read(&case.recordings()[repeat as usize])?,
                     diff: String::new(),
                     checks: None,
                 },
@@ -121,13 +149,8 @@ impl Trial<'_> {
         kept.run.tool_calls = Some(work.transcript.tool_calls.len());
         if station.is_some() && (self.judge.is_some() || !case.expect.checks.is_empty()) {
             kept.run.charge(listener);
-            lab.keep(
-                self.key(lab, repeat),
-                &Kept {
-                    run: Run { outcome: Outcome::Errored, ..kept.run.clone() },
-                    work: Some(work.clone()),
-                },
-            )?;
+            (kept.run.outcome, kept.work) = (Outcome::Errored, Some(work.clone()));
+            lab.keep(self.key(lab, repeat), kept, None)?;
         }
         let checked = self.check(lab, &mut work, station, settings).await;
         let work = kept.work.insert(work);
@@ -164,6 +187,8 @@ impl Trial<'_> {
         subject: &Subject,
         listener: &Listener,
     ) -> Result<(Work, Station), Failure> {
+        // A check that cannot run at all is found out before the agent is paid.
+        lab.bench.opening_checks(self.case, &subject.persona.settings).await?;
         let (case, persona, mut station) = (self.case, &*subject.persona, lab.bench.station(self.case)?);
         let request = Request {
             role: self.role,

@@ -36,9 +36,9 @@ pub struct Restored {
 }
 
 #[derive(Serialize, Deserialize)]
-struct RestoreEvent {
-    before: Digest,
-    after: Digest,
+pub(crate) struct RestoreEvent {
+    pub before: Digest,
+    pub after: Digest,
 }
 
 #[derive(Deserialize)]
@@ -85,6 +85,7 @@ impl Goals {
         to: Option<Point>,
         mut each: impl FnMut(Change, String),
     ) -> Result<()> {
+        refuse_if_pruned(goal)?;
         let workspace = self.workspace(&goal.setup.root)?;
         let mut turns = Vec::from_iter(turns(&goal.state));
         // A turn that is under way, or whose driver was killed, has no snapshot of its end.
@@ -109,6 +110,7 @@ impl Goals {
 
     /// What the judge was shown, by default in the latest round.
     pub fn case(&self, goal: &Goal, point: Option<Point>) -> Result<Value> {
+        refuse_if_pruned(goal)?;
         let number = point.map_or(Ok(goal.state.rounds.len()), |point| round_at(goal, point))?;
         let case = number.checked_sub(1).and_then(|index| goal.state.rounds.get(index)?.review.case);
         let case = goal
@@ -131,10 +133,15 @@ impl Goals {
         Ok(events.into_iter().filter(|event| event.round >= first_round).map(|event| event.call).collect())
     }
 
+    pub(crate) fn restores(&self, goal: &Goal) -> Result<Vec<RestoreEvent>> {
+        self.store.recorded(&goal.id, RESTORE_EVENT, u32::MAX)
+    }
+
     /// Saves the workspace as it is, and records that, before any file is touched.
     pub fn restore(&self, goal: &Goal, point: Point) -> Result<Restored> {
         let _folder = self.lease_folder(&goal.setup.root)?;
-        let earlier: Vec<RestoreEvent> = self.store.recorded(&goal.id, RESTORE_EVENT, u32::MAX)?;
+        refuse_if_pruned(goal)?;
+        let earlier = self.restores(goal)?;
         let after = match point {
             Point::BeforeRestore(number) => {
                 let chosen =
@@ -176,6 +183,11 @@ impl Goals {
             undo: earlier.len() + 1,
         })
     }
+}
+
+fn refuse_if_pruned(goal: &Goal) -> Result<()> {
+    let refusal = || Error::input(format!("the snapshots of goal {} have been pruned", goal.id));
+    if goal.state.is_pruned { Err(refusal()) } else { Ok(()) }
 }
 
 /// How many rounds lie before a point.

@@ -103,9 +103,13 @@ impl Goals {
     }
 
     fn create(&self, mut plan: Plan, watcher: &dyn Watcher) -> Result<(Goal, Lease)> {
-        if plan.contract.masked()? != plan.contract {
+        // Open until the goal is stored, so that the true text is not pruned for being nobody's.
+        let keeper = (plan.contract.masked()? != plan.contract)
+            .then(|| self.workspace(&plan.setup.root))
+            .transpose()?;
+        if let Some(keeper) = &keeper {
             let true_text = serde_json::to_vec(&plan.contract).context("cannot save the contract")?;
-            plan.setup.unmasked_contract = Some(self.workspace(&plan.setup.root)?.keep_private(true_text)?);
+            plan.setup.unmasked_contract = Some(keeper.keep_private(true_text)?);
         }
         // Held from before the goal exists, so that no other driver can take it up in between.
         let (id, lease) = loop {

@@ -100,7 +100,7 @@ impl Sink for Journal<'_> {
             }
             other => {
                 let round = self.latest.borrow().round();
-                self.store.record(self.id, Some(round), &other).map(|event| {
+                self.store.record(Some(self.id), Some(round), &other).map(|event| {
                     self.watcher.recorded(&event);
                     self.watcher.observed(&other);
                 })

@@ -13,6 +13,7 @@ mod journal;
 mod kit;
 mod notices;
 mod operator;
+mod pruning;
 mod record;
 mod stages;
 mod teaming;
@@ -33,6 +34,7 @@ pub use draft::{Draft, Plan};
 pub use history::{Point, Restored, RoleTurn};
 pub use intake::Leeway;
 pub use kit::Kit;
+pub use pruning::Pruned;
 pub use record::Record;
 pub use teaming::{Resolution, resolve_team};
 
@@ -58,6 +60,10 @@ impl Goals {
         let mut store = home.open_store()?;
         store.set_channels(Channel::names(&notify));
         Ok(Self { store, home: home.clone(), channels, put_off: RefCell::default(), tell })
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
     }
 
     pub fn refuse_insiders(home: &Home) -> Result<()> {

@@ -31,11 +31,17 @@ impl Goals {
 
     /// Oldest first. With no status named, every goal.
     pub fn list(&self, statuses: &[Status]) -> Result<Vec<Goal>> {
+        self.notice_deaths()?;
+        self.store.list(statuses)
+    }
+
+    /// Puts right and records whatever killed processes have left.
+    pub fn notice_deaths(&self) -> Result<()> {
         Workspace::unsettled(self.home.dir())?.iter().try_for_each(|root| self.recover_if_free(root))?;
         for goal in self.store.list(&[&Status::DRIVEN[..], &[Status::NeedsHuman]].concat())? {
             self.bring_up_to_date(goal)?;
         }
-        self.store.list(statuses)
+        Ok(())
     }
 
     /// Deciding the same thing twice changes nothing.

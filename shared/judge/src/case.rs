@@ -123,16 +123,8 @@ impl Case {
     /// No model is shown a hidden check, since what a judge says goes back to the worker.
     pub(crate) fn add_checks(&mut self, results: &[CheckResult], opening: &[CheckResult]) {
         for (position, result) in results.iter().enumerate() {
-            let blank = || CheckResult {
-                command: String::new(),
-                output: String::new(),
-                fingerprint: None,
-                tests: None,
-                ..*result
-            };
-            let result = if result.hidden { blank() } else { result.clone() };
             self.checks.push(CheckEvidence {
-                result,
+                result: result.discreet(),
                 passed_at_start: opening.get(position).map(CheckResult::passed),
             });
         }

@@ -31,15 +31,25 @@ impl Ends {
             self.head.extend(self.tail);
             return String::from_utf8_lossy(&self.head).into_owned();
         }
-        // Cutting between words leaves no part of a secret that masking would fail to recognise.
+        // Cutting between lines or words leaves no part of a secret that masking would fail to recognise.
         let tail = self.tail.make_contiguous();
-        let head_end = self.head.iter().rposition(u8::is_ascii_whitespace).unwrap_or(self.head.len());
-        let tail_start = tail.iter().position(u8::is_ascii_whitespace).unwrap_or(0);
+        let head_end =
+            self.head.len() - nearest_break(self.head.iter().rev()).map_or(0, |distance| distance + 1);
+        let tail_start = nearest_break(tail.iter()).unwrap_or(0);
         let omitted = self.omitted + (self.head.len() - head_end + tail_start) as u64;
         let (head, tail) =
             (String::from_utf8_lossy(&self.head[..head_end]), String::from_utf8_lossy(&tail[tail_start..]));
         text::join_ends(&head, omitted, &tail)
     }
+}
+
+/// How far it is to the end of a line, else of a word, else of the longest that a secret could be.
+fn nearest_break<'a>(bytes: impl ExactSizeIterator<Item = &'a u8> + Clone) -> Option<usize> {
+    const REACH: usize = 8 << 10;
+    let find = |is_break: fn(&u8) -> bool| bytes.clone().take(REACH).position(is_break);
+    find(|byte| *byte == b'\n')
+        .or_else(|| find(u8::is_ascii_whitespace))
+        .or((bytes.len() > REACH).then_some(REACH))
 }
 
 /// Splits a stream into lines, and passes over any that is too long to hold.

@@ -2,23 +2,24 @@
 
 use std::cell::Cell;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::process::ExitStatusExt;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
-use std::process::Stdio;
+use std::rc::Rc;
 use std::time::Duration;
 
 use ddc_core::evidence::Exit;
-use ddc_core::{Context, Error, Result};
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, Command};
+use ddc_core::{Context, Result};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::unix::pipe::{Receiver, Sender};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use crate::capture::{Ends, Lines};
+use crate::handle::{Pool, Supervisor};
 use crate::sandbox::Policy;
-use crate::{Access, Environment, Sandbox, supervisor};
+use crate::supervisor::Order;
+use crate::{Access, Environment, Sandbox};
 
 /// How long a child may go on after its last word, or a stray holder of its pipes after its exit.
 const LINGER: Duration = Duration::from_secs(3);
@@ -33,6 +34,7 @@ pub struct Job<'a> {
     stdin: &'a [u8],
     timeout: Duration,
     policy: Option<Policy>,
+    pool: Option<Rc<Pool>>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -63,6 +65,7 @@ impl<'a> Job<'a> {
             stdin: &[],
             timeout,
             policy: None,
+            pool: None,
         }
     }
 
@@ -85,8 +88,8 @@ impl<'a> Job<'a> {
         sandbox.confine(self, access, own)
     }
 
-    pub(crate) fn under(self, policy: Option<Policy>) -> Self {
-        Self { policy, ..self }
+    pub(crate) fn under(self, policy: Option<Policy>, pool: Option<Rc<Pool>>) -> Self {
+        Self { policy, pool, ..self }
     }
 
     pub fn stdin(self, text: &'a str) -> Self {
@@ -114,19 +117,17 @@ impl<'a> Job<'a> {
     }
 
     async fn pump(self, on_stdout: impl FnMut(&[u8]), reading: watch::Receiver<Reading>) -> Result<Finished> {
-        let mut tree = self.spawn()?;
-        let (stdin, stdout, stderr) = (tree.0.stdin.take(), tree.0.stdout.take(), tree.0.stderr.take());
+        let failed = || format!("cannot start {}", self.program.display());
+        let (mut supervisor, mut stdin, stdout, stderr) = self.start().await.with_context(failed)?;
         let (mut errors, drained) = (Ends::default(), Cell::new(false));
         let exit = {
-            let feed = async {
-                // A child is free to exit without reading its input.
-                stdin?.write_all(self.stdin).await.ok()
-            };
+            // A child is free to exit without reading its input.
+            let feed = async move { stdin.write_all(self.stdin).await.ok() };
             let mut pipes = pin!(async {
                 tokio::join!(feed, drain(stdout, on_stdout), drain(stderr, |bytes| errors.push(bytes)));
                 drained.set(true);
             });
-            let mut ending = pin!(tree.wait(self.timeout, reading));
+            let mut ending = pin!(wait(&mut supervisor, self.timeout, reading));
             let exit = tokio::select! {
                 exit = &mut ending => exit,
                 () = &mut pipes => ending.await,
@@ -134,87 +135,68 @@ impl<'a> Job<'a> {
             if !drained.get() {
                 let _ = timeout(LINGER, pipes).await;
             }
-            exit?
+            exit.with_context(failed)?
         };
-        let stderr = errors.into_text();
-        match supervisor::own_failure(exit, &stderr) {
-            Some(cause) => Err(Error::system(format!("cannot start {}: {cause}", self.program.display()))),
-            None => Ok(Finished { exit, stdout: String::new(), stderr }),
+        match &self.pool {
+            Some(pool) => pool.give_back(supervisor),
+            None => supervisor.dismiss().await,
         }
+        Ok(Finished { exit, stdout: String::new(), stderr: errors.into_text() })
     }
 
-    fn spawn(&self) -> Result<Tree> {
-        let mut command = Command::from(supervisor::command(self.policy.as_ref())?);
-        command
-            .arg(&self.program)
-            .args(&self.args)
-            .current_dir(&self.dir)
-            .env_clear()
-            .envs(&self.environment.0);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let child = command.spawn();
-        child
-            .map(Tree)
-            .with_context(|| format!("cannot start {} in {}", self.program.display(), self.dir.display()))
-    }
-}
-
-async fn drain(pipe: Option<impl AsyncRead + Unpin>, mut on_bytes: impl FnMut(&[u8])) {
-    let Some(mut pipe) = pipe else { return };
-    let mut buffer = vec![0; 64 << 10];
-    while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
-        on_bytes(&buffer[..length]);
-    }
-}
-
-/// A supervisor, which exits only when everything below it is gone.
-struct Tree(Child);
-
-impl Tree {
-    async fn wait(&mut self, deadline: Duration, mut reading: watch::Receiver<Reading>) -> Result<Exit> {
-        let overstayed = async {
-            loop {
-                let (patience, exit) = match *reading.borrow_and_update() {
-                    Reading::More => (Duration::MAX, Exit::TimedOut),
-                    Reading::Retrying => (RETRY_PATIENCE, Exit::TimedOut),
-                    Reading::Complete => (LINGER, Exit::SUCCESS),
-                };
-                tokio::select! {
-                    () = sleep(patience) => return exit,
-                    Ok(()) = reading.changed() => {}
-                }
-            }
+    async fn start(&self) -> io::Result<(Supervisor, Sender, Receiver, Receiver)> {
+        let idle = self.pool.as_ref().and_then(|pool| pool.take(self.policy.as_ref()));
+        let mut supervisor =
+            idle.map_or_else(|| Supervisor::start(self.policy.clone(), self.environment.get("TMPDIR")), Ok)?;
+        let (stdin, stdout, stderr) = (io::pipe()?, io::pipe()?, io::pipe()?);
+        let environment = Vec::from_iter(self.environment.0.clone());
+        let order = Order {
+            program: self.program.clone(),
+            args: self.args.clone(),
+            dir: self.dir.clone().into(),
+            environment,
         };
-        let exit = tokio::select! {
-            status = self.0.wait() => {
-                let status = status.context("cannot wait for a child")?;
-                return Ok(Exit::Code(supervisor::shell_code(status.code(), status.signal())));
-            }
-            () = sleep(deadline) => Exit::TimedOut,
-            exit = overstayed => exit,
-        };
-        self.ask_to_stop();
-        self.0.wait().await.context("cannot wait for a child")?;
-        Ok(exit)
-    }
-
-    fn ask_to_stop(&self) -> Option<Pid> {
-        let pid = Pid::from_raw(self.0.id()?.try_into().ok()?)?;
-        // A stopped process would hold the request for ever.
-        [Signal::TERM, Signal::CONT]
-            .into_iter()
-            .try_for_each(|signal| rustix::process::kill_process(pid, signal))
-            .ok()?;
-        Some(pid)
+        supervisor.begin(&order, [stdin.0.into(), stdout.1.into(), stderr.1.into()]).await?;
+        Ok((
+            supervisor,
+            Sender::from_owned_fd(stdin.1.into())?,
+            Receiver::from_owned_fd(stdout.0.into())?,
+            Receiver::from_owned_fd(stderr.0.into())?,
+        ))
     }
 }
 
-impl Drop for Tree {
-    fn drop(&mut self) {
-        if let Some(pid) = self.ask_to_stop() {
-            let exited =
-                || rustix::process::waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
-            let _ = rustix::io::retry_on_intr(exited);
+async fn drain(mut pipe: Receiver, mut on_bytes: impl FnMut(&[u8])) {
+    let mut buffer = Vec::with_capacity(64 << 10);
+    while let Ok(1..) = pipe.read_buf(&mut buffer).await {
+        on_bytes(&buffer);
+        buffer.clear();
+    }
+}
+
+async fn wait(
+    supervisor: &mut Supervisor,
+    deadline: Duration,
+    mut reading: watch::Receiver<Reading>,
+) -> io::Result<Exit> {
+    let overstayed = async {
+        loop {
+            let (patience, exit) = match *reading.borrow_and_update() {
+                Reading::More => (Duration::MAX, Exit::TimedOut),
+                Reading::Retrying => (RETRY_PATIENCE, Exit::TimedOut),
+                Reading::Complete => (LINGER, Exit::SUCCESS),
+            };
+            tokio::select! {
+                () = sleep(patience) => return exit,
+                Ok(()) = reading.changed() => {}
+            }
         }
-    }
+    };
+    let exit = tokio::select! {
+        report = supervisor.report() => return report?.map(Exit::Code).map_err(io::Error::other),
+        () = sleep(deadline) => Exit::TimedOut,
+        exit = overstayed => exit,
+    };
+    supervisor.ask_to_stop();
+    supervisor.report().await.map(|_| exit)
 }

@@ -5,6 +5,7 @@
 
 mod capture;
 mod environment;
+mod handle;
 mod job;
 mod sandbox;
 mod scratch;

@@ -5,37 +5,50 @@
 //! a process apart, it also outlives a ddc that is killed, and clears up after it.
 
 use std::ffi::OsString;
+use std::io::{IoSliceMut, Read, Write};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::process::{self, Child, Command};
+use std::process::{self, Command};
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
-use ddc_core::evidence::Exit;
-use ddc_core::{Context, Result};
+use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
 use rustix::process::{Pid, Signal, WaitOptions, getpid, getppid, kill_process, kill_process_group, wait};
+use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use crate::sandbox::Policy;
+use crate::sandbox::{Enclosure, Policy};
 
 const NAME: &str = "ddc-supervisor";
-const OWN_FAILURE: i32 = 125;
 /// How long a child has to end by itself once it is asked to.
 const GRACE: Duration = Duration::from_secs(2);
 const WATCH_INTERVAL: Duration = Duration::from_millis(25);
 
-/// The start of a command line that runs its remaining arguments under a supervisor.
-pub fn command(policy: Option<&Policy>) -> Result<Command> {
-    // This link stays valid when the binary is replaced while it runs.
-    let exe = if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { env::current_exe() };
-    let mut command = Command::new(exe.context("cannot find ddc's own executable")?);
-    command.arg0(NAME).arg(process::id().to_string()).arg(serde_json::json!(policy).to_string());
-    Ok(command)
+/// The child that is running, or 0.
+static CHILD: AtomicI32 = AtomicI32::new(0);
+
+/// A child to run. It comes on the supervisor's stdin, which is a socket, after its length and its three streams.
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    pub program: OsString,
+    pub args: Vec<OsString>,
+    pub dir: OsString,
+    pub environment: Vec<(OsString, OsString)>,
 }
 
-/// Why the supervisor could not start the child, if that is what happened.
-pub fn own_failure(exit: Exit, stderr: &str) -> Option<&str> {
-    stderr.strip_prefix(NAME)?.strip_prefix(": ").filter(|_| exit == Exit::Code(OWN_FAILURE)).map(str::trim)
+/// The child's exit code, or why it could not be started.
+pub type Report = Result<i32, String>;
+
+pub fn command(policy: Option<&Policy>) -> io::Result<Command> {
+    // This link stays valid when the binary is replaced while it runs.
+    let mut command =
+        Command::new(if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { env::current_exe()? });
+    command.arg0(NAME).arg(process::id().to_string()).arg(serde_json::json!(policy).to_string());
+    Ok(command)
 }
 
 pub fn shell_code(code: Option<i32>, signal: Option<i32>) -> i32 {
@@ -44,36 +57,63 @@ pub fn shell_code(code: Option<i32>, signal: Option<i32>) -> i32 {
 
 /// Returns at once, unless this process was started as a supervisor.
 pub fn supervise_if_asked() {
-    let args: Vec<OsString> = env::args_os().collect();
-    let [name, driver, policy, program, args @ ..] = &args[..] else { return };
-    if name != NAME {
-        return;
+    if let [name, driver, policy] = &Vec::from_iter(env::args_os())[..]
+        && name == NAME
+    {
+        let driver = driver.to_str().and_then(|pid| Pid::from_raw(pid.parse().ok()?));
+        process::exit(i32::from(serve(driver, policy.as_encoded_bytes()).is_err()))
     }
-    let driver = driver.to_str().and_then(|pid| Pid::from_raw(pid.parse().ok()?));
-    let start = || {
-        let prepare = |command: &mut Command| _ = command.args(args).process_group(0);
-        let Some(policy) = serde_json::from_slice::<Option<Policy>>(policy.as_encoded_bytes())? else {
-            let mut command = Command::new(program);
-            prepare(&mut command);
-            return command.spawn();
-        };
-        policy.spawn(program, prepare)
-    };
-    process::exit(supervise(driver, start).unwrap_or_else(|error| {
-        eprintln!("{NAME}: {error}");
-        OWN_FAILURE
-    }))
 }
 
-fn supervise(driver: Option<Pid>, start: impl FnOnce() -> io::Result<Child>) -> io::Result<i32> {
+/// Runs one child after another, until the driver hangs up.
+fn serve(driver: Option<Pid>, policy: &[u8]) -> io::Result<()> {
+    let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let enclosure = settle_in(driver, policy).map_err(|error| error.to_string());
+    while let Some((order, [stdin, stdout, stderr])) = receive(&mut socket)? {
+        let prepare = |command: &mut Command| {
+            command.args(&order.args).current_dir(&order.dir).env_clear().envs(order.environment);
+            command.stdin(stdin).stdout(stdout).stderr(stderr).process_group(0);
+        };
+        let run =
+            |enclosure: &Enclosure| see_out(Pid::from_child(&enclosure.spawn(&order.program, prepare)?));
+        let report: Report = enclosure
+            .as_ref()
+            .map_err(Clone::clone)
+            .and_then(|enclosure| run(enclosure).map_err(|error| error.to_string()));
+        socket.write_all(format!("{}\n", serde_json::json!(report)).as_bytes())?;
+    }
+    Ok(())
+}
+
+fn settle_in(driver: Option<Pid>, policy: &[u8]) -> io::Result<Enclosure> {
     // With no terminal, a child cannot prompt the operator, and Ctrl-C reaches only the driver.
     rustix::process::setsid()?;
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(getpid()))?;
     let stop_requests = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
-    let child = Pid::from_child(&start()?);
-    thread::spawn(move || stop_when_due(child, driver, stop_requests));
+    let enclosure = Enclosure::enter(serde_json::from_slice(policy)?)?;
+    thread::spawn(move || stop_when_due(driver, stop_requests));
+    Ok(enclosure)
+}
 
+fn receive(socket: &mut UnixStream) -> io::Result<Option<(Order, [OwnedFd; 3])>> {
+    let (mut length, mut space) =
+        ([0; size_of::<usize>()], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))]);
+    let mut attached = RecvAncillaryBuffer::new(&mut space);
+    rustix::io::retry_on_intr(|| {
+        rustix::net::recvmsg(&*socket, &mut [IoSliceMut::new(&mut length)], &mut attached, RecvFlags::empty())
+    })?;
+    let Some(RecvAncillaryMessage::ScmRights(streams)) = attached.drain().next() else { return Ok(None) };
+    let streams: [OwnedFd; 3] = Vec::from_iter(streams).try_into().map_err(|_| io::ErrorKind::InvalidData)?;
+    streams.iter().try_for_each(|stream| rustix::io::fcntl_setfd(stream, rustix::io::FdFlags::CLOEXEC))?;
+    let mut order = vec![0; usize::from_ne_bytes(length)];
+    socket.read_exact(&mut order)?;
+    Ok(Some((postcard::from_bytes(&order).map_err(io::Error::other)?, streams)))
+}
+
+/// Waits for the child, then ends whatever it has left running.
+fn see_out(child: Pid) -> io::Result<i32> {
+    CHILD.store(child.as_raw_nonzero().get(), Ordering::SeqCst);
     let status = loop {
         match rustix::io::retry_on_intr(|| wait(WaitOptions::empty()))? {
             Some((pid, status)) if pid == child => break status,
@@ -93,13 +133,15 @@ fn supervise(driver: Option<Pid>, start: impl FnOnce() -> io::Result<Child>) -> 
             thread::sleep(Duration::from_millis(1));
         }
     }
+    CHILD.store(0, Ordering::SeqCst);
     Ok(shell_code(status.exit_status(), status.terminating_signal()))
 }
 
-fn stop_when_due(child: Pid, driver: Option<Pid>, mut stop_requests: Signals) {
+fn stop_when_due(driver: Option<Pid>, mut stop_requests: Signals) {
     let mut asked_at = None;
     loop {
         thread::sleep(WATCH_INTERVAL);
+        let Some(child) = Pid::from_raw(CHILD.load(Ordering::SeqCst)) else { continue };
         if asked_at.is_none() && stop_requests.pending().next().is_some() {
             signal_tree(child, Signal::TERM);
             asked_at = Some(Instant::now());

@@ -62,3 +62,8 @@ pub fn write<T>(
     transaction.commit().with_context(failed)?;
     Ok(result)
 }
+
+/// Gives the space of deleted rows back, and leaves no copy of them in the file or its log.
+pub fn shrink(connection: &Connection) -> rusqlite::Result<()> {
+    connection.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+}

@@ -1,21 +1,23 @@
-//! The record: events that are masked, numbered, and chained by hash.
+//! Adding to the record: events that are masked, numbered, and chained by hash.
+
+use std::time::Duration;
 
 use ddc_core::event::Event;
 use ddc_core::evidence::Digest;
+use ddc_core::link::{Link, Parents};
 use ddc_core::{Context, Result, secrets};
 use ddc_sqlite::Durability;
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::Store;
 
 /// An event before it has its place in the chain.
 pub(crate) struct Entry {
     kind: String,
-    data: serde_json::Map<String, Value>,
+    data: Map<String, Value>,
 }
 
 impl Entry {
@@ -27,8 +29,12 @@ impl Entry {
     }
 
     /// Adds a field, unless its value is unknown.
-    pub(crate) fn with(mut self, field: &str, value: impl Serialize) -> Self {
-        let value = secrets::masked_json(&value);
+    pub(crate) fn with(self, field: &str, value: impl Serialize) -> Self {
+        self.with_masked(field, secrets::masked_json(&value))
+    }
+
+    /// For a value that has been masked already, and must stay as it is.
+    pub(crate) fn with_masked(mut self, field: &str, value: Value) -> Self {
         if !value.is_null() {
             self.data.insert(field.to_owned(), value);
         }
@@ -42,33 +48,65 @@ impl Entry {
         goal_id: Option<&str>,
         time: Timestamp,
     ) -> Result<Event> {
-        let (last_seq, previous): (i64, [u8; 32]) = connection
-            .prepare_cached("SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1")
-            .and_then(|mut query| query.query_row([], |row| row.try_into()).optional())
-            .context("cannot read the record")?
-            .unwrap_or_default();
-        let (seq, kind, data) = (last_seq + 1, self.kind, Value::Object(self.data));
-        let (previous, stored_data) = (Digest(previous), data.to_string());
-        let hash = Digest::of(format!(
-            "{previous}\n{seq}\n{time}\n{kind}\n{}\n{stored_data}",
-            goal_id.unwrap_or_default()
-        ));
-        connection
-            .prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)")
-            .and_then(|mut insert| {
-                insert.execute(params![seq, time.to_string(), kind, goal_id, stored_data, hash.0])
-            })
-            .context("cannot add to the record")?;
-        Ok(Event { seq, time, kind, goal_id: goal_id.map(str::to_owned), data, hash })
+        let data = Value::Object(self.data.clone());
+        let Link { seq, kind, goal_id, hash, .. } =
+            self.link(connection, goal_id, time).context("cannot add to the record")?;
+        Ok(Event { seq, time, kind, goal_id, data, hash })
+    }
+
+    fn link(self, connection: &Connection, goal_id: Option<&str>, time: Timestamp) -> rusqlite::Result<Link> {
+        let (last_seq, prev) = last_link(connection, None)?;
+        let goal_prev = goal_id.map(|id| last_link(connection, Some(id))).transpose()?.unwrap_or_default().1;
+        let link = Link::new(
+            last_seq + 1,
+            time.to_string(),
+            self.kind,
+            goal_id.map(str::to_owned),
+            self.data,
+            Parents { prev, goal_prev },
+        );
+        let row = params![
+            link.seq,
+            link.time,
+            link.kind,
+            link.goal_id,
+            link.data,
+            link.transcript_hash.map(|hash| hash.0),
+            link.hash.0
+        ];
+        connection.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)")?.execute(row)?;
+        if let Some(text) = &link.transcript {
+            connection
+                .prepare_cached("INSERT OR REPLACE INTO transcripts VALUES (?, ?)")?
+                .execute(params![link.seq, text])?;
+        }
+        Ok(link)
     }
 }
 
+/// The number and hash of the latest event, or of one goal's; zeros if there is none.
+pub(crate) fn last_link(connection: &Connection, goal_id: Option<&str>) -> rusqlite::Result<(i64, Digest)> {
+    let query = match goal_id {
+        Some(_) => "SELECT seq, hash FROM events WHERE goal_id = ? ORDER BY seq DESC LIMIT 1",
+        None => "SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1",
+    };
+    let last = connection
+        .prepare_cached(query)?
+        .query_row(rusqlite::params_from_iter(goal_id), |row| Ok((row.get(0)?, Digest(row.get(1)?))));
+    last.optional().map(Option::unwrap_or_default)
+}
+
 impl Store {
-    /// Records something that does not change the goal's state.
-    pub fn record(&self, goal_id: &str, round: Option<u32>, tagged: &impl Serialize) -> Result<Event> {
+    /// Records something that changes no goal's state.
+    pub fn record(
+        &self,
+        goal_id: Option<&str>,
+        round: Option<u32>,
+        tagged: &impl Serialize,
+    ) -> Result<Event> {
         ddc_sqlite::write(&self.connection, Durability::WithNextCommit, |connection| {
             let event =
-                Entry::of(tagged).with("round", round).append(connection, Some(goal_id), Timestamp::now())?;
+                Entry::of(tagged).with("round", round).append(connection, goal_id, Timestamp::now())?;
             if ["worker_quiet", "team_round_started"].contains(&event.kind.as_str()) {
                 self.queue_notice(&event)?;
             }
@@ -83,29 +121,27 @@ impl Store {
         })
     }
 
-    /// The data of a goal's latest events of one kind, oldest first.
-    pub fn recorded<T: DeserializeOwned>(&self, goal_id: &str, kind: &str, limit: u32) -> Result<Vec<T>> {
-        let latest = "SELECT data FROM (SELECT seq, data FROM events WHERE goal_id = ? AND kind = ? ORDER BY seq DESC LIMIT ?) ORDER BY seq";
-        self.documents(latest, params![goal_id, kind, limit])
-    }
-
-    pub fn record_outside_goals(&self, tagged: &impl Serialize) -> Result<Event> {
-        ddc_sqlite::write(&self.connection, Durability::WithNextCommit, |connection| {
-            Entry::of(tagged).append(connection, None, Timestamp::now())
-        })
-    }
-
-    /// The rows of a query that gives one JSON document in each.
-    pub(crate) fn documents<T: DeserializeOwned>(
-        &self,
-        query: &str,
-        parameters: impl rusqlite::Params,
-    ) -> Result<Vec<T>> {
-        let rows: Vec<String> = self
-            .connection
-            .prepare_cached(query)
-            .and_then(|mut query| query.query_map(parameters, |row| row.get(0))?.collect())
-            .context("cannot read the record")?;
-        rows.iter().map(|data| serde_json::from_str(data).context("the record is damaged")).collect()
+    /// Records other programs' events, each the text of an object that has been masked. Returns the last one's number and hash.
+    pub fn record_external(&self, goal_id: Option<&str>, objects: &[String]) -> Result<(i64, Digest)> {
+        const BATCH: usize = 20_000;
+        let mut last = Default::default();
+        for (number, batch) in objects.chunks(BATCH).enumerate() {
+            // SQLite keeps no queue, so other writers get their turn only in a gap.
+            std::thread::sleep(Duration::from_millis(if number > 0 { 40 } else { 0 }));
+            ddc_sqlite::write(&self.connection, Durability::Now, |connection| {
+                for object in batch {
+                    let entry = Entry {
+                        kind: Event::EXTERNAL.into(),
+                        data: serde_json::from_str(object).context("cannot read an event")?,
+                    };
+                    let link = entry
+                        .link(connection, goal_id, Timestamp::now())
+                        .context("cannot add to the record")?;
+                    last = (link.seq, link.hash);
+                }
+                Ok(())
+            })?;
+        }
+        Ok(last)
     }
 }

@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::Store;
+use crate::chain::Entry;
 
 /// Older rounds are forgotten, since a model changes behind its name.
 const LATEST_OUTCOMES: u32 = 1_000;
@@ -22,27 +23,23 @@ impl Store {
         result.map(|text| serde_json::from_str(&text).context("an eval's result is damaged")).transpose()
     }
 
+    /// `event` is what goes on the record for them, if they cost anything.
     pub fn keep_eval_results(
         &self,
         results: impl IntoIterator<Item = (Digest, impl Serialize)>,
+        event: Option<&serde_json::Value>,
     ) -> Result<()> {
         ddc_sqlite::write(&self.connection, Durability::WithNextCommit, |connection| {
             let mut insert = connection
-                .prepare_cached("INSERT OR REPLACE INTO eval_results VALUES (?, ?)")
+                .prepare_cached("INSERT OR REPLACE INTO eval_results (key, result) VALUES (?, ?)")
                 .context("cannot save a result")?;
             let keep = |(key, result): (Digest, _)| {
                 insert.execute(params![key.0, secrets::masked_json(&result).to_string()]).map(drop)
             };
-            results.into_iter().try_for_each(keep).context("cannot save a result")
-        })
-    }
-
-    pub fn forget_eval_results(&self, mut keys: impl Iterator<Item = Digest>) -> Result<()> {
-        ddc_sqlite::write(&self.connection, Durability::WithNextCommit, |connection| {
-            let mut delete = connection
-                .prepare_cached("DELETE FROM eval_results WHERE key = ?")
-                .context("cannot save a result")?;
-            keys.try_for_each(|key| delete.execute([key.0]).map(drop)).context("cannot save a result")
+            results.into_iter().try_for_each(keep).context("cannot save a result")?;
+            event.into_iter().try_for_each(|event| {
+                Entry::of(event).append(connection, None, jiff::Timestamp::now()).map(drop)
+            })
         })
     }
 

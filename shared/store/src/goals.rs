@@ -43,7 +43,7 @@ impl Store {
                 .execute("INSERT INTO goals VALUES (?, ?, ?, ?, ?, ?)", row)
                 .context("cannot save the goal")?;
             let entry = Entry::of(&json!({"kind": "goal_created"}))
-                .with("contract", &goal.contract)
+                .with_masked("contract", json!(goal.contract))
                 .with("setup", &goal.setup)
                 .with("limits", limits)
                 .with("charter", &goal.state.charter)
@@ -75,6 +75,11 @@ impl Store {
         ddc_sqlite::write(&self.connection, durability, |connection| {
             let (old, now) = (self.state(id)?, Timestamp::now());
             let entry = Entry::of(&input).with("round", old.effect().map(|_| old.round()));
+            let is_interrupted = matches!(input, Input::Interrupted { .. });
+            let entry = entry.with(
+                "lost_calls",
+                Some(&old.open_calls).filter(|calls| is_interrupted && !calls.is_empty()),
+            );
             let old_status = old.status();
             let state = match old.step(secrets::masked(&input)?, now) {
                 Ok(state) => state,

@@ -6,6 +6,8 @@ mod goals;
 mod home;
 mod lease;
 mod notices;
+mod pruning;
+mod record;
 
 use std::path::Path;
 
@@ -14,8 +16,9 @@ use rusqlite::Connection;
 
 pub use home::Home;
 pub use lease::Lease;
+pub use record::{Filter, GoalRow};
 
-const MIGRATIONS: [&str; 2] = [include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
+const MIGRATIONS: [&str; 1] = [include_str!("migrations/1.sql")];
 
 pub struct Store {
     connection: Connection,

@@ -155,6 +155,19 @@ mod tests {
     use super::*;
 
     #[test]
+    fn fuzzed_replies_never_turn_a_fail_into_a_pass() {
+        ddc_fuzz::text(
+            &[
+                r#"{"reasons": ["a is missing"], "verdict": "FAIL"}"#,
+                "**FAIL**: it would pass if a were there",
+            ],
+            |reply| {
+                assert!(read_opinion(reply).is_none_or(|opinion| opinion.verdict == Ruled::Fail));
+            },
+        );
+    }
+
+    #[test]
     fn a_verdict_is_read_from_json_or_a_leading_word_and_from_nothing_else() {
         for (reply, verdict) in [
             (r#"{"verdict": "PASS", "reasons": []}"#, Some(Ruled::Pass)),

@@ -4,6 +4,7 @@ mod ask;
 mod file;
 mod gauge;
 mod live;
+mod moment;
 mod narrator;
 mod output;
 mod signals;
@@ -19,8 +20,12 @@ pub use ask::{can_ask, confirm};
 pub use file::OutputFile;
 pub use gauge::Gauge;
 pub use live::Live;
+pub use moment::Moment;
 pub use narrator::Narrator;
-pub use output::{Page, Tone, clock, note, print, print_json, print_patch, print_table};
+pub use output::{
+    Page, Tone, clock, has_reader, note, print, print_exactly, print_json, print_patch, print_row,
+    print_table,
+};
 pub use signals::Interrupt;
 
 #[derive(Debug, clap::Args)]

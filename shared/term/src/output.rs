@@ -70,11 +70,7 @@ impl Page {
 
 /// Without secrets, escape sequences, or characters that move the cursor or reverse the text.
 pub fn printable(text: &str) -> String {
-    let is_harmless = |character: &char| {
-        let reorders = matches!(character, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
-        matches!(character, '\n' | '\t') || !character.is_control() && !reorders
-    };
-    let plain: String = console::strip_ansi_codes(text).chars().filter(is_harmless).collect();
+    let plain = console::strip_ansi_codes(text).replace(ddc_core::text::is_deceptive, "");
     secrets::mask(&plain).into_owned()
 }
 
@@ -92,6 +88,21 @@ pub fn print(text: &str) {
 
 pub fn print_json(value: &impl Serialize) {
     write_stdout(&format!("{}\n", secrets::masked_json(value)));
+}
+
+/// For a result that is a document of its own. False once nobody is reading.
+pub fn print_exactly(text: &str) -> bool {
+    write_stdout(text);
+    has_reader()
+}
+
+pub fn has_reader() -> bool {
+    WRITE_ERROR.get().is_none()
+}
+
+/// One line of a long listing, which is not wrapped.
+pub fn print_row(tone: Tone, label: &str, text: &str) {
+    write_stdout(&format!("{} {}\n", tone.style().apply_to(printable(label)), printable(text)));
 }
 
 pub fn print_table<const COLUMNS: usize>(

@@ -18,9 +18,9 @@ pub struct Copy {
 }
 
 impl Workspace {
-    /// An empty copy in a new folder.
+    /// A copy with nothing in it yet, in a new or empty folder.
     pub fn copy_at(&self, root: &Path, snapshot: Digest) -> Result<Copy> {
-        std::fs::create_dir(root).with_context(|| format!("cannot create {}", root.display()))?;
+        std::fs::create_dir_all(root).with_context(|| format!("cannot create {}", root.display()))?;
         let workspace = Self { is_temporary: true, ..Self::open(root, &self.home)? };
         let now = workspace.snapshot(snapshot)?;
         Ok(Copy { workspace, base: now, now })

@@ -16,6 +16,7 @@ mod renames;
 mod restore;
 mod rules;
 mod scan;
+mod sweep;
 mod tree;
 mod trial;
 
@@ -31,6 +32,7 @@ pub use copy::Copy;
 pub use edit::View;
 pub use git_guard::Undone;
 pub use glob::Glob;
+pub use sweep::Sweeper;
 pub use trial::{Reversal, Trial};
 
 use crate::objects::Objects;

@@ -1,7 +1,9 @@
 //! Bytes stored under their hash, in one SQLite file. One file for each object would cost several
 //! times as much on the first snapshot of a large tree.
 
+use std::fs::File;
 use std::io::{self, Read, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard};
 
@@ -30,6 +32,8 @@ pub type SeenRow = [Vec<u8>; 3];
 pub struct Objects {
     connection: Mutex<Connection>,
     batch: Mutex<Batch>,
+    /// Shared by all who read or add, so that nothing is swept from under them.
+    _lock: File,
 }
 
 #[derive(Default)]
@@ -41,7 +45,48 @@ struct Batch {
 
 impl Objects {
     pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self { connection: ddc_sqlite::open(path, &MIGRATIONS)?.into(), batch: Mutex::default() })
+        let lock = Self::lock_file(path)?;
+        lock.lock_shared().context("cannot lock the snapshots")?;
+        Self::under(lock, path)
+    }
+
+    /// `None` while anybody else has it open.
+    pub fn open_alone(path: &Path) -> Result<Option<Self>> {
+        let lock = Self::lock_file(path)?;
+        lock.try_lock().is_ok().then(|| Self::under(lock, path)).transpose()
+    }
+
+    fn lock_file(path: &Path) -> Result<File> {
+        let lock = File::options().append(true).create(true).mode(0o600).open(path.with_extension("lock"));
+        lock.with_context(|| format!("cannot open {}", path.display()))
+    }
+
+    fn under(lock: File, path: &Path) -> Result<Self> {
+        Ok(Self {
+            connection: ddc_sqlite::open(path, &MIGRATIONS)?.into(),
+            batch: Mutex::default(),
+            _lock: lock,
+        })
+    }
+
+    /// Returns the bytes of the objects that are not kept.
+    pub fn retain(&self, is_kept: impl Fn(&Id) -> bool, is_dry_run: bool) -> Result<u64> {
+        let (connection, failed) = (lock(&self.connection), "cannot prune the snapshots");
+        let all = connection
+            .prepare("SELECT id, length(bytes) FROM objects")
+            .and_then(|mut query| query.query_map([], |row| row.try_into())?.collect());
+        let mut unwanted: Vec<(Id, u32)> = all.context(failed)?;
+        unwanted.retain(|(id, _)| !is_kept(id));
+        if !is_dry_run && !unwanted.is_empty() {
+            ddc_sqlite::write(&connection, Durability::Now, |connection| {
+                // What earlier scans saw may name objects that are about to go.
+                connection.execute("DELETE FROM seen", []).context(failed)?;
+                let mut delete = connection.prepare("DELETE FROM objects WHERE id = ?").context(failed)?;
+                unwanted.iter().try_for_each(|(id, _)| delete.execute([id]).map(drop)).context(failed)
+            })?;
+            ddc_sqlite::shrink(&connection).context(failed)?;
+        }
+        Ok(unwanted.iter().map(|(_, bytes)| u64::from(*bytes)).sum())
     }
 
     /// The object can be read only after the next `flush`.
@@ -130,7 +175,7 @@ impl Objects {
         self.get(&self.pieces(content)?[0])
     }
 
-    fn pieces(&self, content: Content) -> Result<Vec<Id>> {
+    pub fn pieces(&self, content: Content) -> Result<Vec<Id>> {
         if content.size < PIECE { Ok(vec![content.id]) } else { self.get_value(&content.id) }
     }
 

@@ -60,6 +60,8 @@ pub enum Input {
     VerdictDeferred {
         case: Digest,
     },
+    /// The snapshots and transcripts of a goal that has ended are given up.
+    Pruned,
     #[serde(untagged)]
     Team(Move),
 }
@@ -148,6 +150,7 @@ impl State {
             (Input::Team(change @ Move::TeamRoundReset {}), _) if !self.team.turns.is_empty() => {
                 self.team.apply(change)
             }
+            (Input::Pruned, None) => self.prune()?,
             (Input::OperatorDecision(decision), _) => self.decide(decision, now)?,
             (Input::ApprovalExpired, None) => match self.ask()? {
                 Ask::Kickoff { expires } if expires <= now => self.end(Ending::Expired),
@@ -222,6 +225,14 @@ impl State {
         let unjudged = self.unjudged_work().cloned().map(Box::new);
         self.enter(Stage::Ended { how, unjudged });
         (self.stop, self.claimed_by) = (None, None);
+    }
+
+    fn prune(&mut self) -> Option<()> {
+        let Stage::Ended { unjudged, .. } = &mut self.stage else { return None };
+        let works = self.rounds.iter_mut().map(|round| &mut round.work).chain(unjudged.as_deref_mut());
+        works.for_each(|work| work.account.reply.clear());
+        self.is_pruned = true;
+        Some(())
     }
 
     /// If a driver was lost in mid-turn, nobody saw how that turn ended.

@@ -58,6 +58,7 @@ pub struct State {
     pub reviewed_rounds: usize,
     /// The number of rounds whose changes to tests a person has approved.
     pub approved_rounds: usize,
+    pub is_pruned: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -207,6 +208,7 @@ impl State {
             lost_driver: false,
             reviewed_rounds: 0,
             approved_rounds: 0,
+            is_pruned: false,
         };
         state.hold_for_kickoff(now);
         if state.plan == Plan::None {

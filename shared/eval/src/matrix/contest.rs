@@ -10,7 +10,7 @@ use serde_with::skip_serializing_none;
 use crate::case::Case;
 use crate::lab::Lab;
 use crate::run::{Outcome, Run};
-use crate::stats::{Race, mean};
+use crate::stats::{Race, Score, mean};
 
 /// A model that gives no score on this many cases running is out of order.
 const MOST_ERRORS: usize = 8;
@@ -84,7 +84,14 @@ impl Contest {
     }
 
     pub fn push(&mut self, entrant: usize, marks: Marks) {
-        self.race.push(entrant, marks.score);
+        let count = |outcomes: &[Outcome]| {
+            marks.runs.iter().filter(|run| outcomes.contains(&run.outcome)).count() as f64
+        };
+        let (scored, unscored) =
+            (count(&[Outcome::Passed, Outcome::Failed]), count(&[Outcome::Errored, Outcome::Unparseable]));
+        let at_worst =
+            marks.score.map(|score| score * scored / (scored + unscored)).or((unscored > 0.0).then_some(0.0));
+        self.race.push(entrant, Score { seen: marks.score, at_worst });
         self.marks[entrant].push(marks);
     }
 

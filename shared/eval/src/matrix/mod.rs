@@ -12,6 +12,8 @@ use ddc_core::{Error, Result, text};
 pub use contest::{Contest, Entrant, Item, Marks};
 pub use probe::Probe;
 
+use verifier::Gallery;
+
 use crate::case::Case;
 use crate::lab::Lab;
 use crate::purse::Purse;
@@ -61,7 +63,7 @@ impl<'a> Study<'a> {
             .zip(matrix.strong.as_ref())
             .map(|(weak, strong)| Ok::<_, Error>([enter(weak)?, enter(strong)?]))
             .transpose()?;
-        if study.roles == [Role::Verifier] && !cases.iter().any(|case| case.recording(None).exists()) {
+        if study.roles == [Role::Verifier] && !cases.iter().any(Case::is_recorded) {
             return Err(Error::input("no case has a recording for a verifier to be shown")
                 .hint("record some with --record, or add executor to --roles"));
         }
@@ -93,68 +95,59 @@ impl<'a> Study<'a> {
     }
 
     pub async fn run(self, lab: &Lab<'_>) -> Result<Report> {
-        let trial = |model: usize, case: usize| Trial {
+        let contest = |role, cases: &[usize]| {
+            let entrants =
+                self.subjects.iter().map(|subjects| Entrant::from(&subjects[0].model.name)).collect();
+            Contest::new(
+                role,
+                entrants,
+                cases.iter().map(|case| Item::from(&self.cases[*case])).collect(),
+                lab.options.analysis.mde,
+            )
+        };
+        let (all, mut contests, mut extra_runs) =
+            (Vec::from_iter(0..self.cases.len()), Vec::new(), Vec::new());
+        if self.roles.contains(&Role::Executor) {
+            let mut executors = contest(Role::Executor, &all);
+            executors
+                .hold(lab, self.pair, async |model, case, repeat| {
+                    self.trial(model, case).run(lab, repeat).await
+                })
+                .await?;
+            contests.push(executors);
+        }
+        if self.roles.contains(&Role::Verifier) && !lab.is_out_of_money.get() {
+            let cases = Vec::from_iter(
+                all.into_iter().filter(|case| !contests.is_empty() || self.cases[*case].is_recorded()),
+            );
+            let (gallery, mut verifiers) =
+                (Gallery::new(&self, lab, contests.first()), contest(Role::Verifier, &cases));
+            verifiers
+                .hold(lab, self.pair, async |model, item, repeat| {
+                    gallery.show(model, cases[item], repeat).await
+                })
+                .await?;
+            extra_runs = gallery.extra_runs.into_inner();
+            contests.push(verifiers);
+        }
+        let mut report = Report::of_contests(&contests, self.pair, lab.options.analysis.mde);
+        for (model, case, run) in extra_runs {
+            report.list(
+                Some(Role::Executor),
+                contests[0].entrants[model].to_string(),
+                &contests[0].items[case],
+                &vec![run].into(),
+            );
+        }
+        Ok(report.of_run(lab.options))
+    }
+
+    fn trial(&self, model: usize, case: usize) -> Trial<'a> {
+        Trial {
             case: &self.cases[case],
             role: Role::Executor,
             subject: Some(Rc::clone(&self.subjects[model][case])),
             judge: None,
-        };
-        let (repeats, mut contests) = (lab.options.repeats.get(), Vec::new());
-        let every_run = |cases: usize| {
-            (0..self.subjects.len()).flat_map(move |model| {
-                (0..cases).flat_map(move |case| (0..repeats).map(move |repeat| (model, case, repeat)))
-            })
-        };
-        let entrants =
-            Vec::from_iter(self.subjects.iter().map(|subjects| Entrant::from(&subjects[0].model.name)));
-        let mut fresh = vec![vec![]; self.cases.len()];
-        if self.roles.contains(&Role::Executor) {
-            let is_stale = |_: &_| !lab.options.resume;
-            lab.forget(
-                every_run(self.cases.len())
-                    .filter(is_stale)
-                    .map(|(model, case, repeat)| trial(model, case).key(lab, repeat)),
-            )?;
-            let mut contest = Contest::new(
-                Role::Executor,
-                entrants.clone(),
-                self.cases.iter().map(Item::from).collect(),
-                lab.options.analysis.mde,
-            );
-            contest
-                .hold(lab, self.pair, async |model, case, repeat| trial(model, case).run(lab, repeat).await)
-                .await?;
-            for (model, case, repeat) in every_run(self.cases.len()) {
-                let run = contest.marks[model].get(case).and_then(|marks| marks.runs.get(repeat as usize));
-                fresh[case].extend(
-                    run.and_then(|run| run.outcome.score())
-                        .map(|score| (trial(model, case).key(lab, repeat), score > 0.0)),
-                );
-            }
-            contests.push(contest);
         }
-        if self.roles.contains(&Role::Verifier) && !lab.is_out_of_money.get() {
-            let exhibits = verifier::exhibits(lab, self.cases, &fresh).await?;
-            let subject = |model: usize, exhibit: usize| &*self.subjects[model][exhibits[exhibit].position];
-            let is_stale = |_: &_| !lab.options.resume;
-            lab.forget(
-                every_run(exhibits.len())
-                    .filter(is_stale)
-                    .map(|(model, exhibit, repeat)| exhibits[exhibit].key(subject(model, exhibit), repeat)),
-            )?;
-            let mut contest = Contest::new(
-                Role::Verifier,
-                entrants,
-                exhibits.iter().map(|exhibit| exhibit.case.into()).collect(),
-                lab.options.analysis.mde,
-            );
-            contest
-                .hold(lab, self.pair, async |model, exhibit, repeat| {
-                    exhibits[exhibit].show(lab, subject(model, exhibit), repeat).await
-                })
-                .await?;
-            contests.push(contest);
-        }
-        Ok(Report::of_contests(&contests, self.pair, lab.options.analysis.mde).of_run(lab.options))
     }
 }

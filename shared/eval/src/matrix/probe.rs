@@ -14,7 +14,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::{Contest, Entrant, Item, Marks};
 use crate::case::Case;
-use crate::lab::Lab;
+use crate::lab::{Lab, Ticket};
 use crate::purse::{Payer, Purse};
 use crate::report::Report;
 use crate::run::{Kept, Outcome, Run};
@@ -124,15 +124,19 @@ impl<'a> Probe<'a> {
                 (0..options.repeats.get()).map(move |repeat| (unit / arms, unit % arms, repeat))
             })
         };
-        lab.forget(
-            rounds().filter(|_| !options.resume).map(|(case, arm, repeat)| self.key(lab, case, arm, repeat)),
-        )?;
         lab.monitor.expect(rounds().count());
         let play = async |(case, arm, repeat): (usize, usize, u32)| {
             let run = lab
-                .run(self.key(lab, case, arm, repeat), Some(&self.arms[arm].payer), async |_| {
-                    Ok(self.score(lab, case, arm).await)
-                })
+                .run(
+                    Ticket {
+                        key: self.key(lab, case, arm, repeat),
+                        grading: None,
+                        role: "team",
+                        case_id: &self.cases[case].0.id,
+                        payer: Some(&self.arms[arm].payer),
+                    },
+                    async |_| Ok(self.score(lab, case, arm).await),
+                )
                 .await?;
             Ok::<_, Error>((case, arm, run))
         };
@@ -180,11 +184,15 @@ impl<'a> Probe<'a> {
     fn key(&self, lab: &Lab<'_>, case: usize, arm: usize, repeat: u32) -> Digest {
         let (case, persona) = &self.cases[case];
         Digest::of(format!(
-            "team {} {:?} {:?} {:?} {repeat}",
+            "team {} {:?} {repeat}",
             case.digest,
-            lab.bench.fingerprint(case),
-            self.arms[arm].troupe.spec,
-            persona.soul
+            (
+                lab.bench.fingerprint(case),
+                &case.task.team_acceptance,
+                &self.arms[arm].troupe.spec,
+                &persona.soul,
+                &persona.settings.runtimes
+            )
         ))
     }
 
@@ -195,7 +203,7 @@ impl<'a> Probe<'a> {
             Err(failure) => run.error = Some(failure.to_string()),
         }
         run.charge(&listener);
-        Kept { run, work: None }
+        Kept { run, ..Kept::default() }
     }
 
     async fn play(

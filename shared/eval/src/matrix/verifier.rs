@@ -1,68 +1,129 @@
 //! Measuring a verifier: it is shown work whose outcome is known, as a team's verifier would be.
 
+use std::cell::RefCell;
+
 use ddc_core::Result;
 use ddc_core::contract::Contract;
 use ddc_core::evidence::Digest;
+use ddc_core::failure::FailureKind;
 use ddc_core::model::Role;
 use ddc_core::team::Ruled;
 use ddc_core::text;
 use ddc_team::{Verification, read_opinion};
-use futures_util::{StreamExt, stream};
+use tokio::sync::OnceCell;
 
+use super::{Contest, Study};
 use crate::case::Case;
-use crate::lab::{Lab, Question};
+use crate::lab::{Lab, Question, Ticket};
 use crate::run::{Kept, Outcome, Run, Work};
-use crate::subject::Subject;
 use crate::transcript::Listener;
 use crate::trial::Trial;
 
 const ANSWER_BYTES: usize = 24_000;
 
-pub struct Exhibit<'a> {
-    pub case: &'a Case,
-    /// Of its case, among all.
-    pub position: usize,
+/// The work that verifiers are shown, one piece for each case, found only when the race comes to it.
+pub struct Gallery<'a> {
+    study: &'a Study<'a>,
+    lab: &'a Lab<'a>,
+    executors: Option<&'a Contest>,
+    exhibits: Vec<OnceCell<Option<Exhibit>>>,
+    /// The model, case and result of each executor's run that was made only to be shown.
+    pub extra_runs: RefCell<Vec<(usize, usize, Run)>>,
+}
+
+struct Exhibit {
     prompt: String,
     gold: bool,
 }
 
-/// One for each case that has any work to show: a run of this matrix, else its recording. `fresh` has the key of each
-/// such run, and whether it passed. Where there is a choice, the rarer outcome so far is taken.
-pub async fn exhibits<'a>(
-    lab: &Lab<'_>,
-    cases: &'a [Case],
-    fresh: &[Vec<(Digest, bool)>],
-) -> Result<Vec<Exhibit<'a>>> {
-    let replay = async |(case, fresh): (&Case, &Vec<_>)| {
-        let trial = Trial { case, role: Role::Worker, subject: None, judge: None };
-        if fresh.is_empty() && case.recording(None).exists() {
-            trial.graded_recording(lab).await
-        } else {
-            None
-        }
-    };
-    let mut recordings =
-        stream::iter(cases.iter().zip(fresh)).map(replay).buffered(lab.options.jobs.get()).enumerate();
-    let (mut exhibits, mut surplus_of_passes) = (Vec::new(), 0);
-    while let Some((position, recording)) = recordings.next().await {
-        let (case, mut runs) = (&cases[position], fresh[position].clone());
-        let first = position % runs.len().max(1);
-        runs.rotate_left(first);
-        let chosen = runs.iter().find(|(_, passed)| *passed == (surplus_of_passes < 0)).or(runs.first());
-        if let Some(Kept { run, work: Some(work) }) =
-            chosen.map_or(Ok(recording), |(key, _)| lab.stored(*key))?
-        {
-            let gold = run.outcome == Outcome::Passed;
-            surplus_of_passes += if gold { 1 } else { -1 };
-            exhibits.push(Exhibit { case, position, prompt: prompt(case, &work), gold });
-        } else if case.recording(None).exists() {
-            lab.monitor.notice(&format!(
-                "The recording of {} cannot be graded, and is left out; --replay says why.",
-                case.id
-            ));
+impl<'a> Gallery<'a> {
+    pub fn new(study: &'a Study<'a>, lab: &'a Lab<'a>, executors: Option<&'a Contest>) -> Self {
+        Self {
+            study,
+            lab,
+            executors,
+            exhibits: study.cases.iter().map(|_| OnceCell::new()).collect(),
+            extra_runs: RefCell::default(),
         }
     }
-    Ok(exhibits)
+
+    /// The run passes if the verifier agrees with the gold.
+    pub async fn show(&self, model: usize, position: usize, repeat: u32) -> Result<Option<Run>> {
+        let (lab, case, subject) =
+            (self.lab, &self.study.cases[position], &self.study.subjects[model][position]);
+        let Some(Exhibit { prompt, gold }) =
+            self.exhibits[position].get_or_try_init(|| self.find(position)).await?
+        else {
+            let error = Some("there is no graded work to show for this case".to_owned());
+            return Ok((!lab.is_out_of_money.get()).then(|| Run { error, ..Run::default() }));
+        };
+        let perform = async |_| {
+            let (system, listener) =
+                (&Verification::system(&lab.settings.dispatch.risk_boundary), Listener::default());
+            let question = Question {
+                role: Role::Verifier,
+                system,
+                prompt,
+                schema: Verification::schema(),
+                case_id: &case.id,
+            };
+            let (outcome, error) = match lab.consult(&subject.model, question, &listener).await {
+                Err(failure) if failure.kind == FailureKind::Unreadable => {
+                    (Outcome::Unparseable, Some(failure.to_string()))
+                }
+                Err(failure) => (Outcome::Errored, Some(failure.to_string())),
+                Ok(_) if subject.was_substituted(&listener) => (Outcome::Substituted, None),
+                Ok(answer) => match read_opinion(&answer.text) {
+                    Some(opinion) => (Outcome::of((opinion.verdict == Ruled::Pass) == *gold), None),
+                    None => (Outcome::Unparseable, Some(text::one_line(&answer.text, 200))),
+                },
+            };
+            let mut run = Run { outcome, error, gold: Some(*gold), ..Run::default() };
+            run.charge(&listener);
+            Ok(Kept { run, ..Kept::default() })
+        };
+        let key = Digest::of(format!(
+            "verifier {} {} {repeat} {gold} {prompt}",
+            case.digest,
+            subject.fingerprint()
+        ));
+        lab.run(
+            Ticket { key, grading: None, role: "verifier", case_id: &case.id, payer: Some(&subject.payer) },
+            perform,
+        )
+        .await
+    }
+
+    /// A run of this matrix, else the case's recording, else a run that is made now.
+    async fn find(&self, position: usize) -> Result<Option<Exhibit>> {
+        let (lab, case) = (self.lab, &self.study.cases[position]);
+        let mut models = Vec::from_iter(self.executors.iter().flat_map(|contest| {
+            (0..contest.entrants.len()).filter(|model| !contest.race.has_withdrawn(*model))
+        }));
+        let first = position / 2 % models.len().max(1);
+        models.rotate_left(first);
+        let outcome = |model: &usize| {
+            Some((*model, self.executors?.marks[*model].get(position)?.runs.first()?.outcome.score()? > 0.0))
+        };
+        // Passes and failures take turns, where there is a choice.
+        let fresh =
+            models.iter().filter_map(outcome).min_by_key(|(_, passed)| *passed != position.is_multiple_of(2));
+        let kept = match (fresh, models.first()) {
+            (Some((model, _)), _) => lab.stored(self.study.trial(model, position).key(lab, 0))?,
+            (None, Some(&model)) if !case.is_recorded() => {
+                let trial = self.study.trial(model, position);
+                let Some(run) = trial.run(lab, 0).await? else { return Ok(None) };
+                self.extra_runs.borrow_mut().push((model, position, run));
+                lab.stored(trial.key(lab, 0))?
+            }
+            (None, _) => {
+                Trial { case, role: Role::Worker, subject: None, judge: None }.graded_recording(lab).await
+            }
+        };
+        Ok(kept.and_then(|kept| {
+            Some(Exhibit { gold: kept.run.outcome.score()? > 0.0, prompt: prompt(case, &kept.work?) })
+        }))
+    }
 }
 
 /// The assertions are the criteria. Their results are what is being kept back.
@@ -89,46 +150,4 @@ fn prompt(case: &Case, Work { transcript, diff, .. }: &Work) -> String {
         notes: vec![],
     };
     verification.prompt()
-}
-
-impl Exhibit<'_> {
-    pub fn key(&self, subject: &Subject, repeat: u32) -> Digest {
-        Digest::of(format!(
-            "verifier {} {} {repeat} {} {}",
-            self.case.digest,
-            subject.fingerprint(),
-            self.gold,
-            self.prompt
-        ))
-    }
-
-    /// The run passes if the verifier agrees with the gold.
-    pub async fn show(&self, lab: &Lab<'_>, subject: &Subject, repeat: u32) -> Result<Option<Run>> {
-        let perform = async |_| {
-            let (system, listener) =
-                (&Verification::system(&lab.settings.dispatch.risk_boundary), Listener::default());
-            let question = Question {
-                role: Role::Verifier,
-                system,
-                prompt: &self.prompt,
-                schema: Verification::schema(),
-                case_id: &self.case.id,
-            };
-            let (outcome, error) = match lab.consult(&subject.model, question, &listener).await {
-                Err(failure) if failure.kind == ddc_core::failure::FailureKind::Unreadable => {
-                    (Outcome::Unparseable, Some(failure.to_string()))
-                }
-                Err(failure) => (Outcome::Errored, Some(failure.to_string())),
-                Ok(_) if subject.was_substituted(&listener) => (Outcome::Substituted, None),
-                Ok(answer) => match read_opinion(&answer.text) {
-                    Some(opinion) => (Outcome::of((opinion.verdict == Ruled::Pass) == self.gold), None),
-                    None => (Outcome::Unparseable, Some(text::one_line(&answer.text, 200))),
-                },
-            };
-            let mut run = Run { outcome, error, gold: Some(self.gold), ..Run::default() };
-            run.charge(&listener);
-            Ok(Kept { run, work: None })
-        };
-        lab.run(self.key(subject, repeat), Some(&subject.payer), perform).await
-    }
 }

@@ -154,7 +154,7 @@ impl Report {
                     format!("As {role}, unresolved: the work that was shown all passed, or all failed.")
                 }
                 (Some("model_withdrawn"), _) => {
-                    format!("As {role}, unresolved: {name} leads, but a model gave no scores.")
+                    format!("As {role}, unresolved: {name} leads, but a model was withdrawn for its errors.")
                 }
                 (_, Some(more)) => format!(
                     "As {role}, unresolved: {name} leads, and about {} would settle it.",
@@ -164,7 +164,7 @@ impl Report {
             });
             lines.extend(winner.cheapest.iter().filter(|_| winner.reason != Some("degenerate_gold")).map(|cheapest| {
                 let claim = if cheapest.resolved { "is" } else { "so far looks" };
-                format!("The cheapest {role} that {claim} within {mde:.0} points of the best is {}, at ${:.4} a run.", cheapest.entrant, cheapest.cost_per_run_usd)
+                format!("The cheapest {role} of known cost that {claim} within {mde:.0} points of the best is {}, at ${:.4} a run.", cheapest.entrant, cheapest.cost_per_run_usd)
             }));
         }
         if let Some(bottleneck) = &self.bottleneck {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use ddc_core::interval::wilson;
 use ddc_core::matrix::Verdict;
 use ddc_core::model::Role;
 use serde::Serialize;
@@ -10,7 +11,7 @@ use serde_with::skip_serializing_none;
 use super::Report;
 use crate::matrix::{Contest, Entrant, Item, Marks};
 use crate::run::{CostSource, Outcome, Run};
-use crate::stats::{Estimate, anytime_interval, mean, wilson};
+use crate::stats::{Estimate, anytime_interval, mean};
 
 #[skip_serializing_none]
 #[derive(Serialize)]
@@ -67,7 +68,7 @@ pub struct Winner {
     pub cheapest: Option<Cheapest>,
 }
 
-/// Of the models whose paired scores are within the MDE of every other's.
+/// Of the models whose cost is known and whose paired scores are within the MDE of every other's.
 #[derive(Serialize)]
 pub struct Cheapest {
     #[serde(flatten)]
@@ -206,7 +207,7 @@ impl Report {
         report
     }
 
-    fn list(&mut self, role: Option<Role>, model: String, item: &Item, marks: &Marks) {
+    pub(crate) fn list(&mut self, role: Option<Role>, model: String, item: &Item, marks: &Marks) {
         self.count(&marks.runs);
         let failed_only = |run: &Run| Run {
             assertions: run.assertions.iter().filter(|finding| !finding.passed).cloned().collect(),
@@ -248,10 +249,16 @@ impl Contest {
             entrant: self.entrants[entrant].clone(),
             conditioned_on: self.conditioned_on,
             verdict_statistical: estimate.verdict,
-            estimate: if verifier.as_ref().is_some_and(|rates| rates.degenerate_gold) {
-                estimate.unresolved("degenerate_gold")
-            } else {
-                estimate
+            estimate: match &verifier {
+                Some(rates) if rates.degenerate_gold => estimate.unresolved("degenerate_gold"),
+                // The cases that it did finish may be the easy ones.
+                _ if estimate.n > 0
+                    && (count(Outcome::Errored) + count(Outcome::Unparseable)) as f64
+                        > mde * runs.len() as f64 =>
+                {
+                    estimate.unresolved("too_many_errors")
+                }
+                _ => estimate,
             },
             stopped_early,
             wilson95: wilson95.filter(|_| values.iter().all(|score| score.fract() == 0.0)),
@@ -276,16 +283,13 @@ impl Contest {
             ("too_few_cases", !race.covers_all(leader)),
         ];
         let reason = reasons.into_iter().find_map(|(reason, applies)| applies.then_some(reason));
-        let costs: Option<Vec<_>> = entrants
-            .clone()
-            .filter(|entrant| *entrant == leader || race.looks_within_mde(*entrant))
-            .map(|entrant| {
-                Some((entrant, cost_per_run(self.marks[entrant].iter().flat_map(|marks| &marks.runs))?))
-            })
-            .collect();
-        let cheapest = costs
-            .into_iter()
-            .flatten()
+        let cost = |entrant: usize| {
+            Some((entrant, cost_per_run(self.marks[entrant].iter().flat_map(|marks| &marks.runs))?))
+        };
+        let contenders =
+            entrants.clone().filter(|entrant| *entrant == leader || race.looks_within_mde(*entrant));
+        let cheapest = contenders
+            .filter_map(cost)
             .min_by(|a, b| a.1.total_cmp(&b.1).then((a.0 != leader).cmp(&(b.0 != leader))));
         Some(Winner {
             role: self.role,

@@ -159,13 +159,6 @@ fn z(probability: f64) -> f64 {
     Normal::standard().inverse_cdf(probability)
 }
 
-pub fn wilson(hits: f64, n: f64) -> Option<(f64, f64)> {
-    let (z, rate) = (z(1.0 - ALPHA / 2.0), hits / n);
-    let (centre, shrink) = (rate + z * z / (2.0 * n), 1.0 + z * z / n);
-    let half = z * (rate * (1.0 - rate) / n + z * z / (4.0 * n * n)).sqrt();
-    (n > 0.0).then(|| (((centre - half) / shrink).max(0.0), ((centre + half) / shrink).min(1.0)))
-}
-
 /// An interval that holds whenever the scores stopped coming: the means that no bettor could have grown rich against.
 pub fn anytime_interval(scores: &[f64]) -> (f64, f64) {
     const STAKES: [f64; 5] = [0.05, 0.1, 0.2, 0.4, 0.7];

@@ -3,8 +3,8 @@
 mod estimate;
 mod race;
 
-pub use estimate::{Estimate, Label, anytime_interval, wilson};
-pub use race::Race;
+pub use estimate::{Estimate, Label, anytime_interval};
+pub use race::{Race, Score};
 
 pub const ALPHA: f64 = 0.05;
 pub const POWER: f64 = 0.8;

@@ -16,10 +16,19 @@ const LEAD_STAKES: [f64; 4] = [0.05, 0.15, 0.35, 0.7];
 pub struct Race {
     mde: f64,
     stakes: [f64; 4],
-    /// For each model, its score on each case so far; `None` where it has none.
-    scores: Vec<Vec<Option<f64>>>,
+    /// For each model, its score on each case so far.
+    scores: Vec<Vec<Score>>,
     pairs: Vec<Vec<Pair>>,
     withdrawn: Vec<bool>,
+}
+
+/// An error is no failure, and so is no point for a rival. But a model cannot win by crashing on the hard cases.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Score {
+    /// Over the runs that were scored.
+    pub seen: Option<f64>,
+    /// With errors taken for failures.
+    pub at_worst: Option<f64>,
 }
 
 #[derive(Clone, Default)]
@@ -66,14 +75,16 @@ impl Race {
     }
 
     /// A model's score on its next case.
-    pub fn push(&mut self, model: usize, score: Option<f64>) {
+    pub fn push(&mut self, model: usize, score: Score) {
         let (case, models) = (self.scores[model].len(), self.scores.len());
         self.scores[model].push(score);
         for other in (0..models).filter(|other| *other != model) {
-            let Some((own, theirs)) = score.zip(self.scores[other].get(case).copied().flatten()) else {
-                continue;
-            };
-            for (pair, difference) in [((model, other), own - theirs), ((other, model), theirs - own)] {
+            let Some(&theirs) = self.scores[other].get(case) else { continue };
+            for (pair, first, second) in [((model, other), score, theirs), ((other, model), theirs, score)] {
+                let Some(difference) = first.at_worst.zip(second.seen).map(|(first, second)| first - second)
+                else {
+                    continue;
+                };
                 let pair = &mut self.pairs[pair.0][pair.1];
                 (pair.n, pair.sum, pair.sum_of_squares) =
                     (pair.n + 1.0, pair.sum + difference, pair.sum_of_squares + difference.powi(2));
@@ -94,7 +105,8 @@ impl Race {
     /// A model that covers all, if there is one; else the one whose worst paired difference is highest.
     pub fn leader(&self) -> Option<usize> {
         let rank = |model: &usize| (self.covers_all(*model), self.worst_difference(*model));
-        let contenders = self.running().filter(|model| self.scores[*model].iter().any(Option::is_some));
+        let contenders =
+            self.running().filter(|model| self.scores[*model].iter().any(|score| score.seen.is_some()));
         contenders.rev().max_by(|a, b| rank(a).partial_cmp(&rank(b)).expect("scores are numbers"))
     }
 
@@ -170,7 +182,8 @@ mod tests {
             .min_by_key(|model| race.scores[*model].len())
             .filter(|model| race.scores[*model].len() < cases)
         {
-            race.push(model, Some(f64::from(random.f64() < rates[model])));
+            let score = Some(f64::from(random.f64() < rates[model]));
+            race.push(model, Score { seen: score, at_worst: score });
         }
         race
     }

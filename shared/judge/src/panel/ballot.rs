@@ -160,6 +160,18 @@ mod tests {
     }
 
     #[test]
+    fn fuzzed_replies_pass_only_with_a_yes_to_everything() {
+        ddc_fuzz::text(
+            &[reply(0), reply(3), reply(9), format!("Here:\n```json\n{}\n```", reply(1))],
+            |text| {
+                for mode in [StrictParsing::Shadow, StrictParsing::Enforce] {
+                    assert!(read(text, mode) != Ok(true) || text.matches("true").count() >= 4);
+                }
+            },
+        );
+    }
+
+    #[test]
     fn prose_and_extra_fields_break_only_the_strict_contract() {
         let passing = reply(9);
         assert_eq!(read(&format!("```json\n{passing}\n```"), StrictParsing::Enforce), Ok(true));

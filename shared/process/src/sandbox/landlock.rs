@@ -8,7 +8,7 @@ use std::process::{Child, Command};
 
 use landlock::{
     ABI, Access, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, Ruleset, RulesetAttr,
-    RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
+    RulesetCreated, RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
 };
 use rustix::thread::{CapabilitySet, remove_capability_from_bounding_set};
 
@@ -17,21 +17,32 @@ use super::{Policy, mounts};
 /// Before this version no file could be moved between folders, which every build does.
 const OLDEST: ABI = ABI::V2;
 
-pub fn spawn(
-    policy: &Policy,
-    mut command: Command,
-    prepare: impl FnOnce(&mut Command) + Send,
-) -> io::Result<Child> {
-    prepare(&mut command);
-    let is_mounted = policy.may_mount;
-    if is_mounted {
+/// The rules, made once for all the children of one supervisor.
+pub struct Rules {
+    ruleset: RulesetCreated,
+    temporary_folder: Option<PathBuf>,
+}
+
+/// The process must not have started a thread.
+pub fn enter(policy: &Policy) -> io::Result<Rules> {
+    let mut temporary_folder = None;
+    if policy.may_mount {
         mounts::enter(policy)?;
     } else if policy.shielded().any(|path| path.starts_with(std::env::temp_dir())) {
         // Nothing new can be made directly in a folder that is let in piece by piece.
         let folder = std::env::temp_dir().join(format!("ddc-tmp-{}", rustix::process::getuid().as_raw()));
-        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
-        command.env("TMPDIR", folder);
+        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(temporary_folder.insert(folder))?;
     }
+    Ok(Rules { ruleset: ruleset(policy, policy.may_mount).map_err(unavailable)?, temporary_folder })
+}
+
+fn unavailable(error: RulesetError) -> io::Error {
+    io::Error::other(format!("Landlock is not available: {error}"))
+}
+
+pub fn spawn(rules: &Rules, mut command: Command) -> io::Result<Child> {
+    command.envs(rules.temporary_folder.iter().map(|folder| ("TMPDIR", folder)));
+    let ruleset = rules.ruleset.try_clone()?;
     // Landlock binds the calling thread and its children, so this thread is spent on it.
     let confined = || {
         // With these, root could step round a mount, read another process's keys, or reach the disk beneath the files.
@@ -46,15 +57,14 @@ pub fn spawn(
             CapabilitySet::MKNOD,
         ];
         ways_round.into_iter().for_each(|capability| _ = remove_capability_from_bounding_set(capability));
-        restrict(policy, is_mounted)
-            .map_err(|error| io::Error::other(format!("Landlock is not available: {error}")))?;
+        ruleset.restrict_self().map_err(unavailable)?;
         command.spawn()
     };
     std::thread::scope(|scope| scope.spawn(confined).join())
         .unwrap_or_else(|_| Err(io::Error::other("confinement failed")))
 }
 
-fn restrict(policy: &Policy, is_mounted: bool) -> Result<(), RulesetError> {
+fn ruleset(policy: &Policy, is_mounted: bool) -> Result<RulesetCreated, RulesetError> {
     let write = AccessFs::from_write(ABI::V3);
     let read: BitFlags<AccessFs> =
         if policy.strict { AccessFs::ReadFile | AccessFs::ReadDir } else { AccessFs::ReadFile.into() };
@@ -83,9 +93,7 @@ fn restrict(policy: &Policy, is_mounted: bool) -> Result<(), RulesetError> {
     ruleset
         .create()?
         .add_rules(path_beneath_rules(readable, read))?
-        .add_rules(path_beneath_rules(writable, write))?
-        .restrict_self()
-        .map(drop)
+        .add_rules(path_beneath_rules(writable, write))
 }
 
 /// The fewest paths that cover `path` and none of the exceptions inside it.

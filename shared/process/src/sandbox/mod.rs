@@ -12,6 +12,7 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
+use std::rc::Rc;
 use std::time::Duration;
 
 use ddc_core::evidence::Exit;
@@ -19,6 +20,7 @@ use ddc_core::settings::Container;
 use ddc_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::handle::Pool;
 use crate::{Environment, Job};
 
 /// Set for every child of a run, to the home whose goals it may not command.
@@ -42,6 +44,7 @@ pub struct Sandbox {
     home: PathBuf,
     /// For a role that may not write the workspace. `None` when confinement is off.
     policy: Option<Policy>,
+    pool: Option<Rc<Pool>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -53,7 +56,7 @@ pub enum Access {
 }
 
 /// Of two entries that cover a path, the longer one holds.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Policy {
     writable: Vec<PathBuf>,
     read_only: Vec<PathBuf>,
@@ -69,7 +72,7 @@ pub(crate) struct Policy {
 
 impl Sandbox {
     pub fn off(root: &Path, home: &Path) -> Self {
-        Self { root: root.to_owned(), home: real(home), policy: None }
+        Self { root: root.to_owned(), home: real(home), policy: None, pool: None }
     }
 
     /// Refuses a host that cannot confine a child.
@@ -140,7 +143,13 @@ impl Sandbox {
             let git_store = std::mem::take(&mut policy.git_store);
             policy.read_only.extend(git_store.into_iter().chain([self.root.clone(), copies.to_owned()]));
         }
-        Self { root: root.to_owned(), home: self.home.clone(), policy }
+        Self { root: root.to_owned(), home: self.home.clone(), policy, pool: None }
+    }
+
+    /// For many short children. They share the confinement as it was set up for the first, so the workspace's
+    /// folder must stay the same one. Without mounts, that would shut them out of any newer temporary folder.
+    pub fn with_lasting_supervisors(self) -> Self {
+        Self { pool: self.policy.as_ref().is_none_or(|policy| policy.may_mount).then(Rc::default), ..self }
     }
 
     /// Starts a child that does nothing, under a policy that asks all that any role's will.
@@ -149,7 +158,7 @@ impl Sandbox {
         let mut policy = self.policy(Access::Check, &[]).unwrap_or_default();
         policy.read_only.push(self.root.clone());
         let job = Job::shell(":", Path::new("/"), Environment::default(), Duration::from_secs(30));
-        let finished = job.under(Some(policy)).run().await.map_err(|error| error.message)?;
+        let finished = job.under(Some(policy), None).run().await.map_err(|error| error.message)?;
         if finished.exit == Exit::SUCCESS { Ok(()) } else { Err(finished.stderr) }
     }
 
@@ -171,7 +180,7 @@ impl Sandbox {
 
     /// `own` are paths that this child alone may write.
     pub(crate) fn confine<'a>(&self, job: Job<'a>, access: Access, own: &[PathBuf]) -> Job<'a> {
-        job.env(INSIDE, &self.home).under(self.policy(access, own))
+        job.env(INSIDE, &self.home).under(self.policy(access, own), self.pool.clone())
     }
 
     fn policy(&self, access: Access, own: &[PathBuf]) -> Option<Policy> {
@@ -199,20 +208,34 @@ impl Policy {
         };
         longest(&self.writable) > longest(&self.read_only).max(longest(&self.hidden))
     }
+}
 
-    /// Starts the child confined, and leaves the calling supervisor outside, where the child cannot signal it.
-    pub(crate) fn spawn(
-        &self,
-        program: &OsStr,
-        prepare: impl FnOnce(&mut Command) + Send,
-    ) -> io::Result<Child> {
-        // The condition at run time keeps the other arm compiled, and so checked, on Linux too.
-        #[cfg(target_os = "linux")]
-        if cfg!(target_os = "linux") {
-            return landlock::spawn(self, Command::new(program), prepare);
-        }
-        let mut command = seatbelt::command(self, program);
+/// Where a supervisor puts its children. It stays outside itself, where they cannot signal it.
+pub(crate) struct Enclosure {
+    policy: Option<Policy>,
+    #[cfg(target_os = "linux")]
+    rules: Option<landlock::Rules>,
+}
+
+impl Enclosure {
+    pub(crate) fn enter(policy: Option<Policy>) -> io::Result<Self> {
+        Ok(Self {
+            #[cfg(target_os = "linux")]
+            rules: policy.as_ref().map(landlock::enter).transpose()?,
+            policy,
+        })
+    }
+
+    pub(crate) fn spawn(&self, program: &OsStr, prepare: impl FnOnce(&mut Command)) -> io::Result<Child> {
+        // The condition at run time keeps Seatbelt's arm compiled, and so checked, on Linux too.
+        let seatbelt = self.policy.as_ref().filter(|_| !cfg!(target_os = "linux"));
+        let mut command =
+            seatbelt.map_or_else(|| Command::new(program), |policy| seatbelt::command(policy, program));
         prepare(&mut command);
+        #[cfg(target_os = "linux")]
+        if let Some(rules) = &self.rules {
+            return landlock::spawn(rules, command);
+        }
         command.spawn()
     }
 }

@@ -26,7 +26,6 @@ enum Treatment {
 
 /// The process must not have started a thread.
 pub fn enter(policy: &Policy) -> io::Result<()> {
-    let dir = std::env::current_dir()?;
     unshare(UnshareFlags::NEWNS | if policy.offline { UnshareFlags::NEWNET } else { UnshareFlags::empty() })?;
     mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
 
@@ -59,8 +58,7 @@ pub fn enter(policy: &Policy) -> io::Result<()> {
         // One that cannot be reached or locked is still under Landlock.
         let _ = lock(&point);
     }
-    // The old working directory is beneath the new mounts.
-    std::env::set_current_dir(dir)
+    Ok(())
 }
 
 fn mount_points(table: &[u8]) -> impl Iterator<Item = PathBuf> {

@@ -21,15 +21,23 @@ CREATE TRIGGER goal_is_not_deleted BEFORE DELETE ON goals
 BEGIN SELECT RAISE(ABORT, 'goal_contract_frozen'); END;
 
 CREATE TABLE events (
-    seq     INTEGER PRIMARY KEY,
-    time    TEXT NOT NULL,
-    kind    TEXT NOT NULL,
-    goal_id TEXT REFERENCES goals,
-    data    TEXT NOT NULL,
-    hash    BLOB NOT NULL
+    seq             INTEGER PRIMARY KEY,
+    time            TEXT NOT NULL,
+    kind            TEXT NOT NULL,
+    goal_id         TEXT REFERENCES goals,
+    data            TEXT NOT NULL,
+    transcript_hash BLOB,
+    hash            BLOB NOT NULL
 ) STRICT;
 
-CREATE INDEX events_by_goal ON events (goal_id, kind);
+CREATE INDEX events_by_goal ON events (goal_id);
+CREATE INDEX events_by_kind ON events (kind);
+
+-- Apart from their events, so that they can be pruned.
+CREATE TABLE transcripts (
+    seq  INTEGER PRIMARY KEY,
+    text TEXT NOT NULL
+) STRICT;
 
 CREATE TRIGGER event_is_not_changed BEFORE UPDATE ON events
 BEGIN SELECT RAISE(ABORT, 'events_append_only'); END;
@@ -46,4 +54,10 @@ CREATE TABLE unsent_notices (
     seq     INTEGER NOT NULL REFERENCES events,
     channel TEXT NOT NULL,
     PRIMARY KEY (seq, channel)
+) STRICT;
+
+CREATE TABLE eval_results (
+    key    BLOB PRIMARY KEY,
+    second INTEGER NOT NULL DEFAULT (unixepoch()),
+    result TEXT NOT NULL
 ) STRICT;

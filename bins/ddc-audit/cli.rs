@@ -1,0 +1,114 @@
+//! The command line of `ddc-audit`. Its help, man page and completions all come from here.
+
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Args, Parser, Subcommand};
+use ddc_audit::Pins;
+use ddc_audit::cost::By;
+use ddc_term::{Common, Moment};
+
+const EXAMPLES: &str = r#"Examples:
+  ddc-audit log --since 2h
+  ddc-audit export --goal k3f9x2 > bundle.jsonl && ddc-audit verify bundle.jsonl
+  ddc-audit report k3f9x2 --markdown >> "$GITHUB_STEP_SUMMARY""#;
+
+/// Read, export and verify the record of what agents did and who judged it
+#[derive(Debug, Parser)]
+#[command(name = "ddc-audit", version, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Show events, oldest first
+    Log(Log),
+    /// Check the store, or a bundle with no store at hand
+    Verify {
+        /// A bundle, or - for stdin [default: the store]
+        file: Option<PathBuf>,
+        #[command(flatten)]
+        pins: Pins,
+    },
+    /// Print a signed bundle of the record
+    Export(OneGoal),
+    /// Print the public key that signs this home's bundles
+    Key,
+    /// Record the JSON objects on stdin, one a line, as events of the kind `external`
+    Append(OneGoal),
+    /// Sum up what was spent
+    Cost {
+        /// What to group by; several with commas
+        #[arg(long, value_delimiter = ',', default_value = "goal", ignore_case = true)]
+        by: Vec<By>,
+        #[command(flatten)]
+        span: Span,
+    },
+    /// Show every file that a goal changed and every command that it ran
+    Changes {
+        /// The goal's id, or any prefix that only it has
+        id: String,
+    },
+    /// Score the gate and the forecasts against outcomes, and the judge against people
+    Calibration,
+    /// Print counters in Prometheus's text format
+    Metrics,
+    /// Tell a goal's story, for a reviewer or a pull request
+    #[command(group = ArgGroup::new("form").required(true).multiple(true))]
+    Report {
+        /// The goal's id, or any prefix that only it has
+        id: String,
+        /// Write one self-contained page; - for stdout
+        #[arg(long, value_name = "FILE", group = "form")]
+        html: Option<PathBuf>,
+        /// Print Markdown
+        #[arg(long, group = "form")]
+        markdown: bool,
+    },
+    /// Delete the snapshots and transcripts of old goals that have ended; the record still verifies
+    Prune {
+        /// Such as 30d, or a date
+        #[arg(long, value_name = "T")]
+        older_than: Moment,
+        /// Say what would go, and delete nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+}
+
+#[derive(Debug, Args)]
+pub struct OneGoal {
+    /// For this goal alone
+    #[arg(long, value_name = "ID")]
+    pub goal: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Span {
+    #[command(flatten)]
+    pub of: OneGoal,
+    /// From this time on: 2h, 3d, today, 2027-01-31, or a date and time
+    #[arg(long, value_name = "T")]
+    pub since: Option<Moment>,
+}
+
+#[derive(Debug, Args)]
+pub struct Log {
+    #[command(flatten)]
+    pub span: Span,
+    /// Only events of this kind; repeatable
+    #[arg(long, value_name = "K", value_delimiter = ',')]
+    pub kind: Vec<String>,
+    /// Only the latest N
+    #[arg(short = 'n', long, value_name = "N")]
+    pub last: Option<u32>,
+    /// Show bookkeeping too, as --json and --kind always do
+    #[arg(long)]
+    pub all: bool,
+    /// Stay, and show new events as they come
+    #[arg(short, long)]
+    pub follow: bool,
+}

@@ -1,0 +1,103 @@
+//! An event in one line, for a person. It goes by the stored JSON, so a kind that it does not know is still shown.
+
+use ddc_core::event::Event;
+use ddc_core::text;
+use ddc_core::usage::{Spend, Usage};
+use serde::Deserialize;
+use serde_json::Value;
+
+const LONGEST: usize = 200;
+
+/// False for the bookkeeping that a later event repeats.
+pub fn is_noteworthy(event: &Event) -> bool {
+    !["call_started", "call_progressed", "start_saved", "judge_parse_shadow", "role_outcome"]
+        .contains(&event.kind.as_str())
+}
+
+pub fn gist(event: &Event) -> String {
+    let data = &event.data;
+    let field = |path: &str| data.pointer(path).map(plain).unwrap_or_default();
+    let count = |path: &str, noun: &str| {
+        text::count(data.pointer(path).and_then(Value::as_array).map_or(0, Vec::len), noun)
+    };
+    let parts = match event.kind.as_str() {
+        "goal_created" => vec![field("/contract/goal")],
+        "baseline_taken" => {
+            let checks = data["checks"].as_array().into_iter().flatten();
+            vec![format!(
+                "{} of {} passing",
+                checks.filter(|check| check["exit"] == 0).count(),
+                count("/checks", "check")
+            )]
+        }
+        "round_started" | "goal_started" => vec![format!("round {}", field("/round"))],
+        "tool_call" => vec![
+            field("/member_id"),
+            format!("[{}] {}: {}", field("/status"), field("/tool"), field("/input")),
+        ],
+        "model_call" | "call_started" | "call_progressed" | "eval_run" => {
+            vec![
+                format!("{} {}", field("/role"), field("/requested")),
+                field("/case"),
+                spend(data),
+                field("/failure/message"),
+            ]
+        }
+        "work_finished" => {
+            vec![format!("{} changed", count("/work/changes", "file")), field("/work/account/reply")]
+        }
+        "work_amended" => vec![format!("{} changed", count("/changes", "file"))],
+        "verdict" => {
+            let word = if data["verdict"]["pass"] == true { "accepted" } else { "rejected" };
+            vec![format!(
+                "{word} by {} ({}): {}",
+                field("/verdict/judge"),
+                field("/verdict/stage"),
+                field("/verdict/feedback")
+            )]
+        }
+        "stage_failed" => vec![format!("{}: {}", field("/kind"), field("/message"))],
+        "operator_decision" => vec![field("/decision"), field("/text"), field("/by")],
+        "operator_note" => vec![field("/text")],
+        "team_gate" => vec![format!("{} ({})", field("/decision"), field("/reason"))],
+        "role_started" => {
+            vec![format!("{} on {} {}", field("/member_id"), field("/runtime"), field("/model"))]
+        }
+        "role_turn" => vec![
+            format!("{} {}", field("/member_id"), field("/outcome")),
+            field("/opinion/verdict"),
+            field("/error"),
+        ],
+        "team_handoff" => {
+            vec![format!("{} to {}: {}", field("/member_id"), field("/to_role"), field("/packet_id"))]
+        }
+        "artifact_receipts" => vec![count("/receipts", "receipt")],
+        Event::EXTERNAL => return text::one_line(&data.to_string(), LONGEST),
+        _ => {
+            let fields = data
+                .as_object()
+                .into_iter()
+                .flatten()
+                .filter(|(name, _)| !["round", "pause", "status", "lost_calls"].contains(&name.as_str()));
+            fields.map(|(name, value)| format!("{name}: {}", plain(value))).collect()
+        }
+    };
+    let line = text::one_line(
+        &Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(", "),
+        LONGEST,
+    );
+    match data["pause"]["reason"].as_str() {
+        Some(reason) => format!("{line} [paused: {reason}]").trim_start().to_owned(),
+        None => line,
+    }
+}
+
+fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+fn spend(call: &Value) -> String {
+    let mut spend = Spend::default();
+    spend.charge(Usage::deserialize(&call["usage"]).unwrap_or_default(), call["estimated"] == true);
+    spend.to_string()
+}

@@ -1,0 +1,226 @@
+//! A goal's story: what was asked, what was done, what was checked, who judged it, and what it cost.
+
+mod markdown;
+
+use ddc_core::event::Event;
+use ddc_core::evidence::{Change, CheckResult, Digest, ToolCall};
+use ddc_core::goal::{Ending, Goal, Stage};
+use ddc_core::verdict::Verdict;
+use ddc_core::{Result, page, text};
+use ddc_goal::{Goals, Point, Record, RoleTurn};
+use ddc_store::Filter;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use crate::cost::{self, By};
+use crate::{gist, is_noteworthy};
+
+/// What a page holds of one file's diff, of all the diffs, and of the timeline.
+const FILE_BYTES: usize = 100_000;
+const DIFF_BYTES: usize = 3 << 20;
+const MOST_MOMENTS: usize = 2_000;
+
+#[derive(Serialize)]
+pub struct Story<'a> {
+    pub record: Record<'a>,
+    /// Such as "Accepted" or "Marked done by a person".
+    pub headline: String,
+    pub criteria: Vec<Ruling>,
+    pub rounds: Vec<Round<'a>>,
+    pub turns: Vec<Told>,
+    pub costs: Vec<(String, [String; 5])>,
+    pub timeline: Vec<Moment>,
+    pub moments_left_out: usize,
+    pub is_pruned: bool,
+    pub head: Digest,
+    /// The whole goal's.
+    #[serde(skip)]
+    diff: Vec<Patch>,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize)]
+pub struct Ruling {
+    pub text: String,
+    pub pass: Option<bool>,
+    pub reason: Option<String>,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize)]
+pub struct Round<'a> {
+    pub number: u32,
+    pub verdict: Option<&'a Verdict>,
+    /// With nothing of a hidden one but its exit.
+    pub checks: Vec<CheckResult>,
+    pub reply: &'a str,
+    pub patches: Vec<Patch>,
+    pub calls: Vec<ToolCall>,
+}
+
+#[derive(Serialize)]
+pub struct Patch {
+    #[serde(flatten)]
+    pub change: Change,
+    pub patch: String,
+}
+
+#[derive(Serialize)]
+pub struct Told {
+    #[serde(flatten)]
+    pub turn: RoleTurn,
+    pub summary: String,
+}
+
+#[derive(Serialize)]
+pub struct Moment {
+    pub time: String,
+    pub kind: String,
+    pub gist: String,
+}
+
+/// Every round, the last perhaps unfinished, with whole diffs unless `room` runs out.
+pub fn rounds<'a>(goals: &Goals, goal: &'a Goal, mut room: Option<usize>) -> Result<Vec<Round<'a>>> {
+    let (state, mut rounds) = (&goal.state, Vec::new());
+    let is_under_way = matches!(state.stage, Stage::Working { unfinished: None, .. });
+    for (work, number) in state.works().map(Some).chain(is_under_way.then_some(None)).zip(1..) {
+        let review = state.rounds.get(number as usize - 1).map(|round| &round.review);
+        let patches = match work {
+            Some(_) => patches(goals, goal, None, Some(Point::Round(number)), &mut room)?,
+            None => patches(goals, goal, Some(Point::Round(number - 1)), None, &mut room)?,
+        };
+        let checks = review.iter().flat_map(|review| &review.checks).map(CheckResult::discreet).collect();
+        rounds.push(Round {
+            number,
+            verdict: review.map(|review| &review.verdict),
+            checks,
+            reply: work.map_or("", |work| &work.account.reply),
+            patches,
+            calls: vec![],
+        });
+    }
+    goals.store().each_event(
+        Filter { goal_id: Some(&goal.id), kinds: &["tool_call"], ..Filter::default() },
+        |event| {
+            let round = rounds
+                .iter_mut()
+                .rfind(|round| Some(u64::from(round.number)) <= event.data["round"].as_u64());
+            round.into_iter().for_each(|round| round.calls.extend(ToolCall::deserialize(&event.data)));
+        },
+    )?;
+    Ok(rounds)
+}
+
+fn patches(
+    goals: &Goals,
+    goal: &Goal,
+    from: Option<Point>,
+    to: Option<Point>,
+    room: &mut Option<usize>,
+) -> Result<Vec<Patch>> {
+    if goal.state.is_pruned {
+        let work = goal
+            .state
+            .works()
+            .last()
+            .filter(|_| to.is_none_or(|point| point == Point::Round(goal.state.works().count() as u32)));
+        return Ok(work
+            .iter()
+            .flat_map(|work| &work.changes)
+            .map(|change| Patch { change: change.clone(), patch: String::new() })
+            .collect());
+    }
+    let mut patches = Vec::new();
+    goals.diff(goal, from, to, |change, patch| {
+        let patch = room.map_or(patch.clone(), |left| text::excerpt(&patch, left.min(FILE_BYTES)));
+        *room = room.map(|left| left.saturating_sub(patch.len()));
+        patches.push(Patch { change, patch });
+    })?;
+    Ok(patches)
+}
+
+impl<'a> Story<'a> {
+    pub fn of(goals: &Goals, goal: &'a Goal) -> Result<Self> {
+        let (store, state, id) = (goals.store(), &goal.state, Some(goal.id.as_str()));
+        let mut timeline = Vec::new();
+        store.each_event(Filter { goal_id: id, ..Filter::default() }, |event| {
+            timeline.extend(
+                (is_noteworthy(&event) && event.kind != "tool_call").then(|| Moment::of(&event, goal)),
+            )
+        })?;
+        let moments_left_out = timeline.len().saturating_sub(MOST_MOMENTS);
+        timeline.drain(
+            MOST_MOMENTS.min(timeline.len()) / 2
+                ..timeline.len() - MOST_MOMENTS.min(timeline.len()).div_ceil(2),
+        );
+        let ruling = |criterion: ddc_core::contract::Criterion| {
+            let found = state
+                .last_verdict()
+                .and_then(|verdict| verdict.criteria.iter().find(|ruling| ruling.id == criterion.id));
+            Ruling {
+                text: criterion.text,
+                pass: found.map(|found| found.pass),
+                reason: found.map(|found| found.reason.clone()),
+            }
+        };
+        let label =
+            |group: &cost::Group| Vec::from_iter(group.iter().flatten().map(String::as_str)).join(" on ");
+        Ok(Self {
+            record: Record { notes: goals.notes(goal)?, ..Record::from(goal) },
+            headline: headline(goal),
+            criteria: goal.contract.numbered_criteria().into_iter().map(ruling).collect(),
+            rounds: rounds(goals, goal, Some(DIFF_BYTES))?,
+            turns: goals
+                .role_turns(goal)?
+                .into_iter()
+                .map(|turn| Told { summary: turn.turn.summary(), turn })
+                .collect(),
+            costs: cost::tally(store, &[By::Role, By::Model], id, None)?
+                .iter()
+                .map(|(group, cost)| (label(group), cost.cells()))
+                .collect(),
+            timeline,
+            moments_left_out,
+            is_pruned: state.is_pruned,
+            head: store.head(id)?.1,
+            diff: patches(goals, goal, None, None, &mut Some(FILE_BYTES))?,
+        })
+    }
+
+    pub fn title(&self) -> String {
+        text::one_line(self.record.goal.lines().next().unwrap_or_default(), 120)
+    }
+
+    pub fn to_html(&self) -> String {
+        let mut variables = serde_json::json!(self);
+        variables["spend"] = self.record.usage.to_string().into();
+        page::render(&self.title(), include_str!("page.html.jinja"), &variables)
+    }
+}
+
+impl Moment {
+    /// A report is passed around, and a failure's message may quote a hidden check.
+    fn of(event: &Event, goal: &Goal) -> Self {
+        let quotes =
+            |check: &String| event.data["message"].as_str().is_some_and(|message| message.contains(check));
+        let gist = if goal.contract.hidden_checks.iter().any(quotes) {
+            "a hidden check could not run".into()
+        } else {
+            gist(event)
+        };
+        Self { time: event.time.strftime("%F %T").to_string(), kind: event.kind.clone(), gist }
+    }
+}
+
+fn headline(goal: &Goal) -> String {
+    match (&goal.state.stage, &goal.state.pause) {
+        (Stage::Ended { how: Ending::Accepted, .. }, _) => "Accepted".into(),
+        (Stage::Ended { how: Ending::MarkedDone, .. }, _) => {
+            "Marked done by a person, and not accepted by the judge".into()
+        }
+        (Stage::Ended { how: Ending::Failed { reason, .. }, .. }, _) => format!("Failed ({reason})"),
+        (Stage::Ended { .. }, _) => "Cancelled".into(),
+        (_, Some(pause)) => format!("Paused ({})", pause.reason),
+        _ => format!("Not finished ({})", goal.state.status()),
+    }
+}

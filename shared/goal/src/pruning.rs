@@ -1,0 +1,62 @@
+//! Giving up the snapshots and transcripts of goals that ended long ago.
+
+use ddc_core::goal::{Goal, Input, Stage};
+use ddc_core::{Error, Result};
+use ddc_store::Filter;
+use ddc_workspace::Sweeper;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::Goals;
+
+#[derive(Debug, Serialize)]
+pub struct Pruned {
+    pub goals: Vec<String>,
+    pub snapshot_bytes: u64,
+    pub transcript_bytes: u64,
+}
+
+impl Goals {
+    /// Takes the goals that have ended, and on whose record nothing has happened since this time.
+    pub fn prune(&self, before: Timestamp, is_dry_run: bool) -> Result<Pruned> {
+        self.notice_deaths()?;
+        let busy = || {
+            Error::input("another ddc command is using the snapshots").hint("prune when no goal is running")
+        };
+        let mut sweeper = Sweeper::open(self.home.dir())?.ok_or_else(busy)?;
+        let mut chosen = Vec::new();
+        for goal in self.store.list(&[])?.into_iter().filter(|goal| !goal.state.is_pruned) {
+            let mut is_old = false;
+            self.store.each_event(
+                Filter { goal_id: Some(&goal.id), last: Some(1), ..Filter::default() },
+                |event| is_old = event.time <= before,
+            )?;
+            if is_old && goal.state.has_ended() {
+                chosen.push(goal.id)
+            } else {
+                self.keep(&goal, &mut sweeper)?
+            }
+        }
+        // The record says so first, so that a crash leaves nothing missing unexplained.
+        for id in chosen.iter().filter(|_| !is_dry_run) {
+            let _ = self.store.apply(id, Input::Pruned)?;
+        }
+        let transcript_bytes = self.store.prune_transcripts(&chosen, before, is_dry_run)?;
+        Ok(Pruned { goals: chosen, snapshot_bytes: sweeper.sweep(is_dry_run)?, transcript_bytes })
+    }
+
+    fn keep(&self, goal: &Goal, sweeper: &mut Sweeper) -> Result<()> {
+        let state = &goal.state;
+        let cases = state.rounds.iter().filter_map(|round| round.review.case).chain(state.deferred_case);
+        cases.chain(goal.setup.unmasked_contract).for_each(|id| sweeper.keep_private(id));
+        let under_way = if let Stage::Working { before, .. } = state.stage { Some(before) } else { None };
+        let opening = state.start().into_iter().chain(state.baseline.iter().map(|baseline| baseline.base));
+        let restores = self.restores(goal)?.into_iter().flat_map(|restore| [restore.before, restore.after]);
+        let works = state.works().flat_map(|work| [work.before, work.after]);
+        opening
+            .chain(works)
+            .chain(under_way)
+            .chain(restores)
+            .try_for_each(|snapshot| sweeper.keep_snapshot(snapshot))
+    }
+}

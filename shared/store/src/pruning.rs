@@ -1,0 +1,31 @@
+//! Deleting what agents and tools said, from the record of old goals and from old evals.
+
+use ddc_core::{Context, Result};
+use jiff::Timestamp;
+use rusqlite::params;
+
+use crate::Store;
+
+const TRANSCRIPTS: &str = "FROM transcripts WHERE seq IN (SELECT seq FROM events WHERE goal_id IN
+    (SELECT id FROM goals WHERE state ->> 'is_pruned' OR id IN (SELECT value FROM json_each(?))))";
+const EVAL_RESULTS: &str = "FROM eval_results WHERE second <= ?";
+
+impl Store {
+    /// Takes the transcripts of these goals and of any pruned earlier, and the eval results from before the time. Returns their bytes.
+    pub fn prune_transcripts(&self, goal_ids: &[String], before: Timestamp, is_dry_run: bool) -> Result<u64> {
+        let (ids, second) = (serde_json::json!(goal_ids).to_string(), before.as_second());
+        let sizes = format!(
+            "SELECT (SELECT total(octet_length(text)) {TRANSCRIPTS}) + (SELECT total(octet_length(result)) {EVAL_RESULTS})"
+        );
+        let prune = || {
+            let bytes: f64 = self.connection.query_row(&sizes, params![ids, second], |row| row.get(0))?;
+            if !is_dry_run && bytes > 0.0 {
+                self.connection.execute(&format!("DELETE {TRANSCRIPTS}"), [&ids])?;
+                self.connection.execute(&format!("DELETE {EVAL_RESULTS}"), [second])?;
+                ddc_sqlite::shrink(&self.connection)?;
+            }
+            Ok::<_, rusqlite::Error>(bytes as u64)
+        };
+        prune().context("cannot prune the record")
+    }
+}

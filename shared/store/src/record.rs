@@ -1,0 +1,142 @@
+//! Reading the record, a link at a time.
+
+use ddc_core::event::Event;
+use ddc_core::evidence::Digest;
+use ddc_core::link::Link;
+use ddc_core::{Context, Result};
+use rusqlite::{Row, ToSql};
+use serde::de::DeserializeOwned;
+
+use crate::{Store, chain};
+
+const UNREADABLE: &str = "cannot read the record";
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Filter<'a> {
+    pub goal_id: Option<&'a str>,
+    /// With none, every kind.
+    pub kinds: &'a [&'a str],
+    pub after: i64,
+    /// Only this many, from the end.
+    pub last: Option<u32>,
+}
+
+/// A goal's row, as it is stored, for comparing with its events.
+pub struct GoalRow {
+    pub id: String,
+    pub contract: String,
+    pub status: String,
+    pub state: String,
+}
+
+impl Store {
+    /// Whatever others write meanwhile, all that `read` reads is of one moment.
+    pub fn at_one_moment<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
+        let _transaction = self.connection.unchecked_transaction().context(UNREADABLE)?;
+        read()
+    }
+
+    /// Oldest first, for as long as `each` answers true.
+    pub fn each_link(&self, filter: Filter<'_>, mut each: impl FnMut(Link) -> Result<bool>) -> Result<()> {
+        let (mut conditions, mut values) = ("seq > ?".to_owned(), vec![&filter.after as &dyn ToSql]);
+        if let Some(id) = &filter.goal_id {
+            conditions += " AND goal_id = ?";
+            values.push(id);
+        }
+        if !filter.kinds.is_empty() {
+            // The plus keeps SQLite from the index of kinds, where a goal's own is far narrower.
+            let column = if filter.goal_id.is_some() { "+kind" } else { "kind" };
+            conditions += &format!(" AND {column} IN ({})", vec!["?"; filter.kinds.len()].join(", "));
+            values.extend(filter.kinds.iter().map(|kind| kind as &dyn ToSql));
+        }
+        if let Some(last) = filter.last {
+            conditions =
+                format!("seq IN (SELECT seq FROM events WHERE {conditions} ORDER BY seq DESC LIMIT {last})");
+        }
+        let query = format!(
+            "SELECT events.*, text FROM events LEFT JOIN transcripts USING (seq) WHERE {conditions} ORDER BY seq"
+        );
+        let mut query = self.connection.prepare_cached(&query).context(UNREADABLE)?;
+        let mut rows = query.query(&values[..]).context(UNREADABLE)?;
+        while let Some(row) = rows.next().context(UNREADABLE)?
+            && each(link(row).context(UNREADABLE)?)?
+        {}
+        Ok(())
+    }
+
+    pub fn each_event(&self, filter: Filter<'_>, mut each: impl FnMut(Event)) -> Result<()> {
+        self.each_link(filter, |link| link.into_event().map(&mut each).map(|()| true))
+    }
+
+    /// The data of a goal's latest events of one kind, oldest first.
+    pub fn recorded<T: DeserializeOwned>(&self, goal_id: &str, kind: &str, last: u32) -> Result<Vec<T>> {
+        let mut all = Vec::new();
+        self.each_event(
+            Filter { goal_id: Some(goal_id), kinds: &[kind], last: Some(last), after: 0 },
+            |event| all.push(T::deserialize(event.data)),
+        )?;
+        all.into_iter().collect::<Result<_, _>>().context("the record is damaged")
+    }
+
+    /// The number and hash of the latest event, or of one goal's; zeros if there is none.
+    pub fn head(&self, goal_id: Option<&str>) -> Result<(i64, Digest)> {
+        chain::last_link(&self.connection, goal_id).context(UNREADABLE)
+    }
+
+    pub fn hash_of(&self, seq: i64) -> Result<Digest> {
+        let mut hash = Digest::default();
+        self.each_link(Filter { after: seq - 1, ..Filter::default() }, |link| {
+            hash = if link.seq == seq { link.hash } else { hash };
+            Ok(false)
+        })?;
+        Ok(hash)
+    }
+
+    pub fn count_kinds(&self) -> Result<Vec<(String, u64)>> {
+        self.documents("SELECT json_array(kind, count(*)) FROM events GROUP BY kind", [])
+    }
+
+    pub fn each_goal_row(&self, mut each: impl FnMut(GoalRow)) -> Result<()> {
+        let mut query = self
+            .connection
+            .prepare("SELECT id, contract, status, state FROM goals ORDER BY rowid")
+            .context(UNREADABLE)?;
+        let rows = query.query_map([], |row| {
+            Ok(GoalRow { id: row.get(0)?, contract: row.get(1)?, status: row.get(2)?, state: row.get(3)? })
+        });
+        rows.and_then(|mut rows| rows.try_for_each(|row| row.map(&mut each))).context(UNREADABLE)
+    }
+
+    /// The rows of a query that gives one JSON document in each.
+    pub(crate) fn documents<T: DeserializeOwned>(
+        &self,
+        query: &str,
+        parameters: impl rusqlite::Params,
+    ) -> Result<Vec<T>> {
+        let rows: Vec<String> = self
+            .connection
+            .prepare_cached(query)
+            .and_then(|mut query| query.query_map(parameters, |row| row.get(0))?.collect())
+            .context(UNREADABLE)?;
+        rows.iter().map(|data| serde_json::from_str(data).context("the record is damaged")).collect()
+    }
+}
+
+/// A damaged value is read as far as it goes, so that a verifier can name its event.
+pub(crate) fn link(row: &Row<'_>) -> rusqlite::Result<Link> {
+    let bytes = |column| row.get_ref(column).map(|value| value.as_bytes().ok());
+    let text =
+        |column| bytes(column).map(|bytes| bytes.map(|bytes| String::from_utf8_lossy(bytes).into_owned()));
+    let hash =
+        |column| bytes(column).map(|bytes| bytes.map(|bytes| Digest(bytes.try_into().unwrap_or_default())));
+    Ok(Link {
+        seq: row.get(0)?,
+        time: text(1)?.unwrap_or_default(),
+        kind: text(2)?.unwrap_or_default(),
+        goal_id: text(3)?,
+        data: text(4)?.unwrap_or_default(),
+        transcript_hash: hash(5)?,
+        hash: hash(6)?.unwrap_or_default(),
+        transcript: text(7)?,
+    })
+}
