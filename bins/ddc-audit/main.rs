@@ -58,6 +58,10 @@ fn main() -> ExitCode {
 }
 
 fn prune(app: &App, before: jiff::Timestamp, is_dry_run: bool) -> Result<()> {
+    if before > jiff::Timestamp::now() {
+        return Err(ddc_core::Error::input("--older-than is in the future")
+            .hint("to prune every goal that has ended, write 0s"));
+    }
     let pruned = app.goals()?.prune(before, is_dry_run)?;
     if app.common.json {
         ddc_term::print_json(&pruned);

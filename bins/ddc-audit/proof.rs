@@ -7,6 +7,7 @@ use std::path::Path;
 use ddc_audit::{Pins, Signer, Verification, bundle};
 use ddc_core::{Error, Result, document, text};
 use ddc_goal::Goals;
+use ddc_store::{Home, Store};
 use ddc_term::{Exit, Page, Tone};
 use serde_json::json;
 
@@ -21,12 +22,8 @@ pub fn verify(app: &App, file: Option<&Path>, pins: Pins) -> Result<Exit> {
         Some(file) => verify_file(file, pins).map_err(|error| error.within(file.display()))?,
         None => {
             let home = app.home()?;
-            let absent = || {
-                Error::input(format!("there is no store in {}", home.dir().display()))
-                    .hint("name a bundle, or another --home")
-            };
             ddc_audit::verify_store(
-                &home.existing_store()?.ok_or_else(absent)?,
+                &existing_store(&home)?,
                 pins,
                 Signer::existing(&home)?.map(|signer| signer.key()),
             )?
@@ -38,6 +35,12 @@ pub fn verify(app: &App, file: Option<&Path>, pins: Pins) -> Result<Exit> {
         describe(&found, file.is_some() && pins.head.is_none() && pins.key.is_none()).print();
     }
     Ok(Exit::yes_if(found.ok))
+}
+
+fn existing_store(home: &Home) -> Result<Store> {
+    let absent =
+        || Error::input(format!("there is no store in {}", home.dir().display())).hint("name another --home");
+    home.existing_store()?.ok_or_else(absent)
 }
 
 fn verify_file(file: &Path, pins: Pins) -> Result<Verification> {
@@ -74,6 +77,7 @@ fn describe(found: &Verification, is_unpinned: bool) -> Page {
 }
 
 pub fn export(app: &App, of: &OneGoal) -> Result<()> {
+    existing_store(&app.home()?)?;
     let (goals, mut pending) = (app.goals()?, String::new());
     let id = of.id(&goals)?;
     bundle::export(goals.store(), id.as_deref(), &Signer::of(&app.home()?)?, |line| {

@@ -49,3 +49,20 @@ fn nothing_is_pruned_under_a_running_goal() {
     world.put("log/go", "");
     Output::wait_for(driver).exits(0);
 }
+
+#[test]
+fn a_time_that_could_take_too_much_is_refused() {
+    let world = World::new();
+    world.audit("prune --older-than 6M").exits(2).says("minutes or months");
+    world.audit("prune --older-than 2999-01-01").exits(2).says("in the future");
+}
+
+#[test]
+fn a_pruned_goal_still_says_in_which_round_a_file_came() {
+    let world = World::new();
+    world.worker("touch file$CALL").run(&["Add files", "--check", "test -e file2"]).exits(0);
+    world.audit("prune --older-than 0s").exits(0);
+    let files = world.audit(&format!("changes --json {}", world.latest_id())).exits(0).documents();
+    let rounds = Vec::from_iter(files.iter().map(|file| (file["path"].clone(), file["round"].clone())));
+    assert_eq!(rounds, [(json!("file1"), json!(1)), (json!("file2"), json!(2))]);
+}

@@ -102,6 +102,7 @@ pub fn verify(source: impl BufRead, pins: Pins) -> Result<Verification> {
     };
     (found.goal_id, found.key) = (header.goal_id.clone(), Some(header.key));
     let (mut last_seq, mut first_seq, mut first_pruned) = (0, None, None);
+    let mut after_pin = None;
     while lines.advance()? {
         let line = EventLine::split(&lines.text);
         // In one goal's bundle the numbers have gaps, so only a line's own can name it.
@@ -113,6 +114,7 @@ pub fn verify(source: impl BufRead, pins: Pins) -> Result<Verification> {
             .and_then(|line| line.check(header.goal_id.is_some(), found.head.unwrap_or_default()))
         {
             Ok((hash, is_pruned)) if !is_past_the_end => {
+                after_pin = after_pin.or((pins.head.is_some() && found.head == pins.head).then_some(seq));
                 found.count(hash, is_pruned);
                 (last_seq, first_seq, first_pruned) =
                     (seq, first_seq.or(Some(seq)), first_pruned.or(is_pruned.then_some(seq)));
@@ -136,12 +138,21 @@ pub fn verify(source: impl BufRead, pins: Pins) -> Result<Verification> {
         (
             found.pruned_transcripts.unwrap_or(0) != header.pruned_transcripts,
             first_pruned.unwrap_or(start),
-            "a transcript has been removed or added",
+            if header.pruned_transcripts == 0 {
+                "a transcript has been removed or added"
+            } else {
+                "a transcript has been removed or added, here or later"
+            },
         ),
         (
             pins.key.is_some_and(|key| key != header.key),
             start,
             "it is signed by another key than the one given",
+        ),
+        (
+            after_pin.is_some(),
+            after_pin.unwrap_or(start),
+            "the given head vouches for all before this event, but the bundle goes on",
         ),
         (pins.head.is_some_and(|head| head != header.head), start, "it does not end with the given head"),
     ];
@@ -196,7 +207,8 @@ impl<R: BufRead> Lines<R> {
                 .read_until(b'\n', &mut self.text)
                 .map_err(Error::input)?;
             self.text.truncate(self.text.trim_ascii_end().len());
-            if length == 0 || !self.text.is_empty() {
+            if length == 0 || !self.text.is_empty() && (self.number > 1 || self.text != "\u{feff}".as_bytes())
+            {
                 return Ok(length > 0);
             }
         }

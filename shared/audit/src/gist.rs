@@ -74,11 +74,9 @@ pub fn gist(event: &Event) -> String {
         "artifact_receipts" => vec![count("/receipts", "receipt")],
         Event::EXTERNAL => return text::one_line(&data.to_string(), LONGEST),
         _ => {
-            let fields = data
-                .as_object()
-                .into_iter()
-                .flatten()
-                .filter(|(name, _)| !["round", "pause", "status", "lost_calls"].contains(&name.as_str()));
+            let fields = data.as_object().into_iter().flatten().filter(|(name, _)| {
+                !["round", "pause", "status", "lost_calls", "state_hash"].contains(&name.as_str())
+            });
             fields.map(|(name, value)| format!("{name}: {}", plain(value))).collect()
         }
     };

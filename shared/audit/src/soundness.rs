@@ -18,6 +18,8 @@ use crate::{Key, Pins, Verification};
 struct Told {
     contract: Option<(i64, Digest)>,
     status: Option<(i64, Status)>,
+    setup_hash: Option<Value>,
+    state_hash: Option<Value>,
     /// The first transcript that is gone, unless the goal has since been pruned.
     unexplained_gap: Option<i64>,
 }
@@ -100,6 +102,8 @@ impl Told {
                 .as_str()
                 .and_then(|status| Some((link.seq, status.parse().ok()?)))
                 .or(self.status);
+            self.setup_hash = self.setup_hash.take().or(data.get("setup_hash").cloned());
+            self.state_hash = data.get("state_hash").cloned().or(self.state_hash.take());
         }
     }
 
@@ -117,6 +121,10 @@ impl Told {
             [&row.status, &in_state].into_iter().find(|stored| **stored != status.to_string())
         {
             Some((last, format!("is stored as {stored}, but its events leave it {status}")))
+        } else if self.setup_hash != Some(Digest::of(&row.setup).to_string().into()) {
+            Some((created, "has another setup than it was created with".into()))
+        } else if self.state_hash != Some(Digest::of(&row.state).to_string().into()) {
+            Some((last, "is not stored as its events leave it".into()))
         } else {
             self.unexplained_gap.map(|seq| (seq, "has lost a transcript, and was never pruned".into()))
         }

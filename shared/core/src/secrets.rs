@@ -33,8 +33,13 @@ const NAME: &str = concat!(
     r"|credentials?|cookie|\bauth|authorization)|_KEY|_PASS)",
 );
 const GAP: &str = r"(?:\s|\\n|\\r)+";
-const KEY_LINES: &str =
-    r"(?:(?:\s|\\n|\\r)+[-+]?[A-Za-z0-9+/=]{16,})+(?:(?:\s|\\n|\\r)+[-+]?[A-Za-z0-9+/=]+)?";
+/// What may stand between the lines of a key: white space, line numbers, or the joints of string literals.
+const JOINT: &str = r#"(?:[\s"'+,]|\\n|\\r|\d{1,6}(?:[\t:|]|(?u:→)))+"#;
+static KEY_LINES: LazyLock<String> = LazyLock::new(|| {
+    format!(r"(?:{JOINT}[-+]?[A-Za-z0-9+/=]{{16,}})+(?:{JOINT}-?[A-Za-z0-9+/]+=+|{GAP}[-+]?[A-Za-z0-9+/=]+)?")
+});
+/// A word's start, also right after a colour code or an escaped line break.
+const START: &str = r"(?:\b|[\d\[]m|\\[nrt])";
 /// In JSON, each of these keys loses its value.
 const SECRET_KEYS: &str = "token access_token refresh_token id_token secret client_secret corpsecret password passwd api_key apikey \
     authorization auth credential credentials cookie session_key private_key signing_key webhook_secret";
@@ -45,20 +50,24 @@ macro_rules! shape {
         shape!($cues, $pattern, |_| false)
     };
     ($cues:expr, $pattern:expr, $is_code:expr) => {
-        Shape { cues: $cues, pattern: LazyLock::new(|| compile(&$pattern)), is_code: $is_code }
+        Shape { cues: $cues, pattern: LazyLock::new(|| compile(&($pattern))), is_code: $is_code }
     };
 }
 
 static SHAPES: [Shape; 10] = [
     shape!(
         &["private key"],
-        format!(r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?:{GAP}[A-Za-z-]+: [ -\[\]-~]*)*{KEY_LINES})")
+        format!(
+            r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?:{GAP}[A-Za-z-]+: [ -\[\]-~]*)*{})",
+            *KEY_LINES
+        )
     ),
     // The same with its beginning cut off, as in the tail of a long output.
     shape!(
         &["private key"],
         format!(
-            r"([A-Za-z0-9+/=]{{16,}}(?:{KEY_LINES}|{GAP}[-+]?[A-Za-z0-9+/=]+)?){GAP}[-+]?-----END [A-Z ]*PRIVATE KEY"
+            r"([A-Za-z0-9+/=]{{16,}}(?:{}|{JOINT}[-+]?[A-Za-z0-9+/=]+)?){JOINT}[-+]?-----END [A-Z ]*PRIVATE KEY",
+            *KEY_LINES
         )
     ),
     shape!(&["basic ", "token "], r"\b(?:Basic|Token) ([A-Za-z0-9+/_-]{12,}=*)", |found| !looks_encoded(
@@ -80,7 +89,8 @@ static SHAPES: [Shape; 10] = [
             "aiza",
             "eyj"
         ],
-        r"\b((?:sk-ant-|sk-proj-|[sr]k_live_|xox[abp]-|xapp-|gh[opsu]_|github_pat_|glpat-)[\w-]{8,}|sk-\w{20,}|AKIA[A-Z0-9]{12,}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*)"
+        START.to_owned()
+            + r"((?:sk-ant-|sk-proj-|[sr]k_live_|xox[abp]-|xapp-|gh[opsu]_|github_pat_|glpat-)[\w-]{8,}|sk-\w{20,}|AKIA[A-Z0-9]{12,}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*)"
     ),
     shape!(
         &["bearer "],
@@ -90,16 +100,20 @@ static SHAPES: [Shape; 10] = [
         &["authorization"],
         r#"(?i)authorization["']?\s*[:=]\s*["']?(?:basic|bearer|token) ([\w.~+/=-]{6,})"#
     ),
-    shape!(&["://"], r#"://[^\s/:@"']*:([^\s/@"'${<][^\s/@"']*)@"#),
+    shape!(&["://"], r#"://[^\s/:@"']*:([^\s/@"'${<][^\s/"']*)@"#),
     shape!(&["/bot", "hooks.slack.com"], r"/bot\d+:([\w-]{20,})|hooks\.slack\.com/services/([\w/]+)"),
-    // A secret's name with a quoted literal that has no spaces or placeholders.
+    // A secret's name with a quoted literal that has no placeholders.
     shape!(
         NAME_CUES,
-        format!(r#"{NAME}\\?["']?[ \t]*[:=][ \t]*\\?["']([^\s"'\\${{}}<>]{{6,}})\\?["']"#),
+        format!(r#"{NAME}\\?["']?[ \t]*[:=][ \t]*\\?["']([^\s"'\\${{}}<>][^\n"'\\{{}}<>]{{5,}})\\?["']"#),
         is_plain_setting
     ),
     // The same unquoted, as in an env file, a header or a URL. Calls and indexing are code, not values.
-    shape!(NAME_CUES, format!(r#"{NAME}(?:=|: | = )([\w+/=.~!@#%^-]{{6,}})(?:$|[\s&;"'])"#), is_assignment),
+    shape!(
+        NAME_CUES,
+        format!(r#"{NAME}[ \t]*[:=][ \t]*([\w+/.~!@#%^-][\w+/=.~!@#%^$-]{{5,}})(?:$|[\s&;"',`])"#),
+        is_assignment
+    ),
 ];
 
 fn compile(pattern: &str) -> Regex {
@@ -216,23 +230,55 @@ fn is_identifier(value: &[u8]) -> bool {
     value.iter().all(|byte| byte.is_ascii_alphabetic() || b"_.".contains(byte))
 }
 
-/// Such as `token = "IDENTIFIER"` or `auth = "github"`. A password or a key is hidden however plain it is.
+/// Such as `token = "IDENTIFIER"`, `SORT_KEY = "created_at"` or a form's label. A password is hidden however plain it is.
 fn is_plain_setting(found: &Captures<'_>) -> bool {
-    let names = ["token", "auth", "cookie"];
-    names.iter().any(|name| found[0].starts_with(name.as_bytes()))
-        && is_identifier(&found[1])
-        && found[1].len() < 16
+    let (all, value) = (found[0].to_ascii_lowercase(), &found[1]);
+    let is_named = |names: &[&str]| names.iter().any(|name| all.starts_with(name.as_bytes()));
+    if value.contains(&b' ') {
+        let words = Vec::from_iter(value.split(|byte| *byte == b' '));
+        let is_a_message = ["password", "is", "must", "too", "not", "required", "invalid", "your"]
+            .iter()
+            .any(|word| words.contains(&word.as_bytes()));
+        !is_named(&["passw"])
+            || is_a_message
+            || !words.concat().iter().all(u8::is_ascii_alphanumeric)
+            || value[0].is_ascii_uppercase()
+    } else if is_named(&["_key"]) {
+        !looks_random(value) && (value.len() < 16 || !looks_encoded(value))
+    } else if is_named(&["token", "auth", "cookie", "credential"]) {
+        value.len() < 16 && value.iter().all(|byte| byte.is_ascii_alphabetic() || b"_.-[]".contains(byte))
+    } else {
+        all.starts_with(&value.to_ascii_lowercase())
+    }
 }
 
 /// Such as `token=next_token`, `password: String` or `CACHE_KEY = make_key2`, but not `PASSWORD=swordfish`.
 fn is_assignment(found: &Captures<'_>) -> bool {
-    let (name, value) =
+    let (name, rest) =
         found[0].split_at(found.get(1).map_or(0, |value| value.start()) - found.get_match().start());
+    let value = &found[1];
     let is_env_line = name.iter().all(|byte| byte.is_ascii_uppercase() || b"_=".contains(byte));
-    if name.ends_with(b"= ") {
-        !looks_random(value.trim_ascii())
+    let is_written_as_data =
+        (name.ends_with(b"=") || name.ends_with(b": ")) && !rest.ends_with(b",") && !rest.ends_with(b"`");
+    let is_a_name = |part: &[u8]| {
+        part.first().is_some_and(u8::is_ascii_alphabetic)
+            && part.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
+            && !looks_random(part)
+    };
+    let is_a_path = value.contains(&b'.') && value.split(|byte| *byte == b'.').all(is_a_name);
+    let is_a_type = name.ends_with(b": ")
+        && is_a_name(value)
+        && value[0].is_ascii_uppercase()
+        && value.last().is_some_and(u8::is_ascii_lowercase);
+    let is_a_count = name.to_ascii_lowercase().starts_with(b"token")
+        && value.len() < 10
+        && value.iter().all(u8::is_ascii_digit);
+    if is_written_as_data {
+        is_a_count
+            || !is_env_line
+                && (is_a_path || is_a_type || is_identifier(value) && !is_plain_password(name, rest))
     } else {
-        is_identifier(&found[1]) && !is_env_line && !is_plain_password(name, value)
+        !looks_random(value)
     }
 }
 
@@ -287,7 +333,7 @@ pub fn masked_json(value: &impl Serialize) -> Value {
     json
 }
 
-/// For JSON whose shape ddc does not rely on: its keys are masked too, and a secret's value goes whatever its type.
+/// For JSON whose shape ddc does not rely on: its keys are masked too, and a secret's value goes whole.
 pub fn mask_foreign_json(json: &mut Value) {
     mask_within(json, true);
 }
@@ -308,8 +354,8 @@ fn mask_within(json: &mut Value, is_foreign: bool) {
                     .collect();
             }
             for (key, value) in fields {
-                let holds_one =
-                    if is_foreign { !value.is_null() && !value.is_boolean() } else { value.is_string() };
+                let is_a_pin = value.is_number() && !key.to_lowercase().ends_with("token");
+                let holds_one = if is_foreign { is_a_pin || has_text(value) } else { value.is_string() };
                 if holds_one && is_secret_key(key, is_foreign) {
                     *value = MASK.into()
                 } else {
@@ -321,12 +367,21 @@ fn mask_within(json: &mut Value, is_foreign: bool) {
     }
 }
 
+fn has_text(json: &Value) -> bool {
+    match json {
+        Value::Array(items) => items.iter().any(has_text),
+        Value::Object(fields) => fields.values().any(has_text),
+        other => other.is_string(),
+    }
+}
+
 /// Another program's key may also end in such a name, as `DB_PASSWORD` and `githubToken` do.
 fn is_secret_key(key: &str, is_foreign: bool) -> bool {
     static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| SECRET_KEYS.split_whitespace().collect());
     if is_foreign {
         let key = key.to_lowercase().replace('-', "_");
-        KEYS.iter().any(|listed| key.ends_with(listed) || key.ends_with(&listed.replace('_', "")))
+        !key.ends_with("oauth")
+            && KEYS.iter().any(|listed| key.ends_with(listed) || key.ends_with(&listed.replace('_', "")))
     } else {
         KEYS.iter().any(|listed| key.eq_ignore_ascii_case(listed))
     }
@@ -371,6 +426,23 @@ mod tests {
                 "-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\n\nQUJDQUJDQUJDQUJDQUJD",
                 "-----BEGIN RSA PRIVATE KEY-----***",
             ),
+            ("\x1b[32mghp_a1b2c3d4e5\x1b[0m and \\nghp_a1b2c3d4e5", "\x1b[32m***\x1b[0m and \\n***"),
+            ("api_key     = a1b2c3d4e5\npassword:   a1b2c3d4e5f6", "api_key     = ***\npassword:   ***"),
+            ("DB_PASSWORD=Tr0ub4dor$3xyz", "DB_PASSWORD=***"),
+            (r#"{"password": "pa$$w0rd123"}"#, r#"{"password": "***"}"#),
+            (r#"password: "correct horse battery""#, r#"password: "***""#),
+            ("api_key=abc123def456ghi789,region=x", "api_key=***,region=x"),
+            ("`API_KEY=a1b2c3d4e5f6` secret:a1b2c3d4e5f6", "`API_KEY=***` secret:***"),
+            (r#"STRIPE_KEY = "a1b2c3d4e5f6""#, r#"STRIPE_KEY = "***""#),
+            ("postgres://app:p@ss1w0rd9@db", "postgres://app:***@db"),
+            (
+                "1\t-----BEGIN PRIVATE KEY-----\n  2\tQUJDQUJDQUJDQUJDQUJD\n  3\tAB==\n",
+                "1\t-----BEGIN PRIVATE KEY-----***\n",
+            ),
+            (
+                "\"-----BEGIN PRIVATE KEY-----\\n\" +\n \"QUJDQUJDQUJDQUJDQUJD\\n\";",
+                "\"-----BEGIN PRIVATE KEY-----***\\n\";",
+            ),
             (&key, "-----BEGIN RSA PRIVATE KEY-----***\n+-----END"),
         ] {
             assert_eq!(mask(text), expected);
@@ -393,6 +465,14 @@ mod tests {
             r#"api_key = "${API_KEY}""#,
             r#"token = "IDENTIFIER""#,
             "Bearer tokens expire; see http://localhost:8080/a@b",
+            r#"const SORT_KEY = "created_at", STORAGE_KEY = 'todos-v1';"#,
+            r#"fetch(u, {credentials: "same-origin"})"#,
+            "let token: Base64Token = x;",
+            r#"{"password": "Password", "unk_token": "[UNKNOWN]"}"#,
+            r#"password: "Enter your password""#,
+            "f(max_token=100000 )",
+            "secret: process.env.S3_SECRET\n",
+            "if token == another_token2 {",
             "task-runner-configuration-for-everything",
         ] {
             assert_eq!(mask(code), code);

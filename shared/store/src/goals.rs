@@ -2,6 +2,7 @@
 
 use ddc_core::contract::Contract;
 use ddc_core::event::Event;
+use ddc_core::evidence::Digest;
 use ddc_core::goal::{Charter, Goal, Input, Limits, Refused, Setup, State, Status};
 use ddc_core::{Context, Error, Result, secrets};
 use ddc_sqlite::Durability;
@@ -45,6 +46,8 @@ impl Store {
             let entry = Entry::of(&json!({"kind": "goal_created"}))
                 .with_masked("contract", json!(goal.contract))
                 .with("setup", &goal.setup)
+                .with("setup_hash", Digest::of(to_json(&goal.setup)?))
+                .with("state_hash", Digest::of(to_json(&goal.state)?))
                 .with("limits", limits)
                 .with("charter", &goal.state.charter)
                 .with("status", goal.state.status())
@@ -85,12 +88,16 @@ impl Store {
                 Ok(state) => state,
                 Err(refused) => return Ok(Err(refused)),
             };
-            let row = params![state.status().to_string(), to_json(&state)?, id];
+            let stored = to_json(&state)?;
+            let row = params![state.status().to_string(), stored, id];
             connection
                 .prepare_cached("UPDATE goals SET status = ?, state = ? WHERE id = ?")
                 .and_then(|mut update| update.execute(row))
                 .context("cannot save the goal")?;
-            let entry = entry.with("status", state.status()).with("pause", &state.pause);
+            let entry = entry
+                .with("status", state.status())
+                .with("pause", &state.pause)
+                .with("state_hash", Digest::of(&stored));
             let event = entry.append(connection, Some(id), now)?;
             if ![old_status, Status::Pending].contains(&state.status())
                 || matches!(input, Input::ApprovalRequested(_))

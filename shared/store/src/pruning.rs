@@ -7,7 +7,7 @@ use rusqlite::params;
 use crate::Store;
 
 const TRANSCRIPTS: &str = "FROM transcripts WHERE seq IN (SELECT seq FROM events WHERE goal_id IN
-    (SELECT id FROM goals WHERE state ->> 'is_pruned' OR id IN (SELECT value FROM json_each(?))))";
+    (SELECT goal_id FROM events WHERE kind = 'pruned' UNION SELECT value FROM json_each(?)))";
 const EVAL_RESULTS: &str = "FROM eval_results WHERE second <= ?";
 
 impl Store {

@@ -25,6 +25,7 @@ pub struct Filter<'a> {
 pub struct GoalRow {
     pub id: String,
     pub contract: String,
+    pub setup: String,
     pub status: String,
     pub state: String,
 }
@@ -99,10 +100,16 @@ impl Store {
     pub fn each_goal_row(&self, mut each: impl FnMut(GoalRow)) -> Result<()> {
         let mut query = self
             .connection
-            .prepare("SELECT id, contract, status, state FROM goals ORDER BY rowid")
+            .prepare("SELECT id, contract, status, state, setup FROM goals ORDER BY rowid")
             .context(UNREADABLE)?;
         let rows = query.query_map([], |row| {
-            Ok(GoalRow { id: row.get(0)?, contract: row.get(1)?, status: row.get(2)?, state: row.get(3)? })
+            Ok(GoalRow {
+                id: row.get(0)?,
+                contract: row.get(1)?,
+                status: row.get(2)?,
+                state: row.get(3)?,
+                setup: row.get(4)?,
+            })
         });
         rows.and_then(|mut rows| rows.try_for_each(|row| row.map(&mut each))).context(UNREADABLE)
     }

@@ -14,6 +14,11 @@ impl FromStr for Moment {
 
     /// A date or a time with no offset is local. A length of time counts back from now.
     fn from_str(text: &str) -> Result<Self> {
+        if text.trim().strip_suffix('M').is_some_and(|number| number.trim().parse::<f64>().is_ok()) {
+            return Err(
+                Error::input(format!("`{text}` could be minutes or months")).hint("write `min` or `mo`")
+            );
+        }
         let (now, lower) =
             (Timestamp::now().to_zoned_datetime(TimeZone::system()), text.trim().to_lowercase());
         let exact = || lower.parse().ok();

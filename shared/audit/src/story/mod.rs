@@ -2,6 +2,8 @@
 
 mod markdown;
 
+use std::collections::HashMap;
+
 use ddc_core::event::Event;
 use ddc_core::evidence::{Change, CheckResult, Digest, ToolCall};
 use ddc_core::goal::{Ending, Goal, Stage};
@@ -13,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use crate::cost::{self, By};
+use crate::soundness::examine;
 use crate::{gist, is_noteworthy};
 
 /// What a page holds of one file's diff, of all the diffs, and of the timeline.
@@ -119,16 +122,18 @@ fn patches(
     room: &mut Option<usize>,
 ) -> Result<Vec<Patch>> {
     if goal.state.is_pruned {
-        let work = goal
-            .state
-            .works()
-            .last()
-            .filter(|_| to.is_none_or(|point| point == Point::Round(goal.state.works().count() as u32)));
-        return Ok(work
-            .iter()
-            .flat_map(|work| &work.changes)
-            .map(|change| Patch { change: change.clone(), patch: String::new() })
-            .collect());
+        // Only the running totals are left, so a file shows in the round in which its kind of change first does.
+        let totals = Vec::from_iter(goal.state.works().map(|work| &work.changes[..]));
+        let total = |round: usize| {
+            round.checked_sub(1).and_then(|index| totals.get(index).copied()).unwrap_or_default()
+        };
+        let (earlier, later) = match to {
+            Some(Point::Round(round)) => (total(round as usize - 1), total(round as usize)),
+            _ => (total(0), total(totals.len())),
+        };
+        let earlier = HashMap::<_, _>::from_iter(earlier.iter().map(|change| (&change.path, change)));
+        let news = later.iter().filter(|change| earlier.get(&change.path) != Some(change));
+        return Ok(news.map(|change| Patch { change: change.clone(), patch: String::new() }).collect());
     }
     let mut patches = Vec::new();
     goals.diff(goal, from, to, |change, patch| {
@@ -142,6 +147,10 @@ fn patches(
 impl<'a> Story<'a> {
     pub fn of(goals: &Goals, goal: &'a Goal) -> Result<Self> {
         let (store, state, id) = (goals.store(), &goal.state, Some(goal.id.as_str()));
+        if let Some(reason) = store.at_one_moment(|| examine(store, id, None))?.reason {
+            return Err(ddc_core::Error::system(format!("the record is broken: {reason}"))
+                .hint("see `ddc-audit verify`"));
+        }
         let mut timeline = Vec::new();
         store.each_event(Filter { goal_id: id, ..Filter::default() }, |event| {
             timeline.extend(
