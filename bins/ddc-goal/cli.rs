@@ -10,7 +10,8 @@ use ddc_term::Common;
 const EXAMPLES: &str = r#"Examples:
   ddc-goal run "Fix the date parser" --check "cargo test"
   ddc-goal run "Write the Q3 report || has a revenue chart || outcome:files:report.md"
-  ddc-goal run --file goal.toml --worker claude --judge codex"#;
+  ddc-goal run --file goal.toml --worker claude --judge codex
+  ddc-goal add "Speed up the importer" --worktree && ddc-goal run"#;
 
 /// Drive a coding agent toward a goal until an independent judge accepts the evidence
 #[derive(Debug, Parser)]
@@ -31,6 +32,9 @@ pub enum Command {
         draft: Draft,
         #[command(flatten)]
         stream: Stream,
+        /// With no goal: stay, and work on new goals as they are added
+        #[arg(long)]
+        watch: bool,
     },
     /// Create a goal for a later run
     Add {
@@ -79,6 +83,14 @@ pub enum Command {
         /// Undo the goal's latest restore, or the one with this number
         #[arg(long, value_name = "N", conflicts_with = "round")]
         undo: Option<Option<u32>>,
+    },
+    /// Merge a worktree's result into the folder that it was copied from
+    Apply {
+        #[command(flatten)]
+        target: Target,
+        /// Also commit the accepted change, and nothing else
+        #[arg(long)]
+        commit: bool,
     },
     /// Carry on with a goal that is paused or waiting
     Resume {

@@ -20,6 +20,12 @@ pub async fn decide(app: &App, id: &str, decision: Decision) -> Result<Exit> {
     Ok(Exit::Yes)
 }
 
+pub async fn apply(app: &App, id: &str, commits: bool) -> Result<Exit> {
+    let goal = app.goals()?.apply(id, commits, &Narrator::new(&app.common, false)).await?;
+    drive::present(app, &goal, &Stream::default());
+    Ok(Exit::yes_if(!commits || goal.state.delivery.not_committed.is_none()))
+}
+
 pub fn takeover() -> Decision {
     Decision::Takeover { by: std::env::var("USER").unwrap_or("an operator".into()) }
 }

@@ -1,28 +1,24 @@
 //! The subcommands that create a goal or drive it.
 
-use std::collections::HashSet;
-use std::time::Duration;
-
 use ddc_core::Result;
 use ddc_core::event::Watcher;
-use ddc_core::goal::{Goal, PauseReason, Status};
+use ddc_core::goal::{Goal, Status};
 use ddc_goal::{Crew, Draft, Goals, Kit, Leeway, Plan, Record};
 use ddc_term::{Exit, Interrupt, Narrator};
 
 use crate::cli::Stream;
 use crate::{App, menu, summary};
 
-const FOLDER_POLL: Duration = Duration::from_millis(250);
 const CRITERIA_HINT: &str = "No criteria were given, so the goal itself is what gets judged. Next time add 3 to 5 \
     that can be checked, with -c or as \"goal || criteria\": the input, the form of the output, the constraints, and what counts as done.";
 
 pub async fn run(app: &App, draft: Draft, stream: &Stream) -> Result<Exit> {
-    let (goals, goal, interrupt) = create_and_drive(app, draft.plan(&app.home)?, stream).await?;
+    let (goals, goal, interrupt) = create_and_drive(app, draft.plan(&app.home).await?, stream).await?;
     see_through(app, &goals, goal, Leeway::default(), stream, &interrupt).await
 }
 
 pub async fn add(app: &App, draft: Draft, stream: &Stream) -> Result<Exit> {
-    let plan = draft.plan(&app.home)?;
+    let plan = draft.plan(&app.home).await?;
     let (goals, goal) = if plan.charter.plan_first {
         // It pauses as soon as its plan is drafted.
         create_and_drive(app, plan, stream).await.map(|(goals, goal, _)| (goals, goal))?
@@ -83,58 +79,6 @@ async fn see_through(
             None => return Ok(interrupt.exit().unwrap_or(Exit::of_goal(&goal.state))),
         };
     }
-}
-
-/// Takes the waiting goals one after another, and exits with the worst outcome. A goal that a dead
-/// driver left paused counts too, since it is not done.
-pub async fn run_waiting(app: &App, leeway: Leeway, stream: &Stream) -> Result<Exit> {
-    app.home.settings(None)?;
-    let (goals, interrupt) = (app.goals()?, Interrupt::listen()?);
-    let is_stranded =
-        |goal: &Goal| goal.state.pause.as_ref().is_some_and(|pause| pause.reason == PauseReason::Restart);
-    let conclude = |goal: &Goal| {
-        present(app, goal, stream);
-        interrupt.exit().unwrap_or(Exit::of_goal(&goal.state))
-    };
-    let mut worst =
-        goals.list(&[Status::NeedsHuman])?.iter().filter(|goal| is_stranded(goal)).map(conclude).max();
-    let (mut tried, mut has_waited) = (HashSet::new(), false);
-    while interrupt.exit().is_none()
-        && let waiting = Vec::from_iter(
-            goals.list(&[Status::Pending])?.into_iter().filter(|goal| !tried.contains(&goal.id)),
-        )
-        && let Some(first) = waiting.first()
-    {
-        let mut outcome = None;
-        for next in &waiting {
-            outcome = match goals
-                .take_up(&next.id, leeway, &Narrator::new(&app.common, stream.events), interrupt.wait())
-                .await
-            {
-                Ok(goal) => goal.as_ref().map(conclude),
-                Err(error) => Some(ddc_term::report(&error.within(format!("goal {}", next.id)))),
-            };
-            if outcome.is_some() {
-                tried.insert(next.id.clone());
-                break;
-            }
-        }
-        if outcome.is_none() {
-            if !std::mem::replace(&mut has_waited, true) {
-                ddc_term::note(&format!(
-                    "Goal {} waits for the goal that is at work in its folder.",
-                    first.id
-                ));
-            }
-            interrupt.unless_signalled(tokio::time::sleep(FOLDER_POLL)).await;
-        }
-        worst = worst.max(outcome).max(interrupt.exit());
-    }
-    if worst.is_none() {
-        ddc_term::note("No goal is waiting. Start one with `ddc-goal run GOAL`, or see `ddc-goal list`.");
-    }
-    goals.send_last_notices().await;
-    Ok(worst.unwrap_or(Exit::Yes))
 }
 
 fn hint_at_criteria(plan: &Plan, display: &Narrator<'_>) {

@@ -33,11 +33,11 @@ fn row(Goal { id, contract, state, .. }: &Goal) -> [String; 5] {
 pub fn show(app: &App, id: &str) -> Result<Exit> {
     let goals = app.goals()?;
     let goal = goals.find(id)?;
-    let notes = goals.notes(&goal)?;
+    let (notes, precedent) = (goals.notes(&goal)?, goals.precedent(&goal)?);
     if app.common.json {
-        ddc_term::print_json(&Record { notes, ..Record::from(&goal) });
+        ddc_term::print_json(&Record { notes, precedent, ..Record::from(&goal) });
     } else {
-        summary::story(&goal, &notes, &app.common).print();
+        summary::story(&goal, &notes, &goals.sub_goals(&goal.state)?, precedent, &app.common).print();
     }
     Ok(Exit::Yes)
 }

@@ -7,12 +7,13 @@ mod drive;
 mod init;
 mod inspect;
 mod menu;
+mod queue;
 mod summary;
 
 use std::process::ExitCode;
 
-use ddc_core::Result;
 use ddc_core::goal::Decision;
+use ddc_core::{Error, Result};
 use ddc_goal::{Goals, Leeway, Point};
 use ddc_store::Home;
 use ddc_term::{Common, Exit};
@@ -43,15 +44,20 @@ async fn dispatch(app: &App, command: Command) -> Result<Exit> {
     match command {
         Command::Mcp => ddc_agent::bridge().await.map(|()| Exit::Yes),
         _ if let Err(refusal) = Goals::refuse_insiders(&app.home) => Err(refusal),
-        Command::Run { draft, stream } if draft.is_blank() => {
-            drive::run_waiting(
+        Command::Run { draft, stream, watch } if draft.is_blank() => {
+            queue::run(
                 app,
                 Leeway { no_sandbox: draft.terms.no_sandbox, ..Leeway::default() },
+                watch,
                 &stream,
             )
             .await
         }
-        Command::Run { draft, stream } => drive::run(app, draft, &stream).await,
+        Command::Run { watch: true, .. } => {
+            Err(Error::input("--watch takes no goal").hint("queue it with `ddc-goal add`"))
+        }
+        Command::Run { draft, stream, .. } => drive::run(app, draft, &stream).await,
+        Command::Apply { target, commit } => decide::apply(app, &target.id, commit).await,
         Command::Add { draft, stream } => drive::add(app, draft, &stream).await,
         Command::Resume { target, cap, no_sandbox, stream } => {
             drive::resume(app, &target.id, Leeway { cap, no_sandbox }, &stream).await

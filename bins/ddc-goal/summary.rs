@@ -2,8 +2,10 @@
 
 use ddc_core::account::Ledger;
 use ddc_core::contract::Outcome;
-use ddc_core::goal::{Ask, Ending, Goal, PauseReason, Stage, State, Status};
+use ddc_core::goal::{Ask, Delivery, Ending, Goal, PauseReason, Stage, State, Status};
 use ddc_core::text;
+use ddc_core::usage::{Spend, Usage};
+use ddc_goal::Precedent;
 use ddc_term::{Common, Page, Tone};
 
 const MOST_FILES: usize = 30;
@@ -15,12 +17,19 @@ pub fn outcome(goal: &Goal, common: &Common) -> Page {
     headline(&mut page, goal);
     findings(&mut page, goal);
     changes(&mut page, &goal.state);
+    delivery(&mut page, goal);
     next_steps(&mut page, goal, common);
     page
 }
 
 /// The same, with the contract and every round.
-pub fn story(goal: &Goal, notes: &[String], common: &Common) -> Page {
+pub fn story(
+    goal: &Goal,
+    notes: &[String],
+    sub_goals: &[Goal],
+    precedent: Option<Precedent>,
+    common: &Common,
+) -> Page {
     let mut page = Page::default();
     headline(&mut page, goal);
     page.section("Goal");
@@ -29,6 +38,20 @@ pub fn story(goal: &Goal, notes: &[String], common: &Common) -> Page {
     if goal.contract.outcome != Outcome::Text {
         page.line(Tone::Plain, "  Outcome:", &goal.contract.outcome.to_string());
     }
+    if !goal.setup.after.is_empty() {
+        page.line(Tone::Plain, "  After:", &goal.setup.after.join(", "));
+    }
+    goal.state.charter.parent.iter().for_each(|parent| page.line(Tone::Plain, "  Part of:", parent));
+    precedent.iter().for_each(|precedent| page.line(Tone::Plain, "  Like it:", &in_words(precedent)));
+    let describe = |part: &Goal| {
+        format!(
+            "{} {}: {}",
+            part.id,
+            part.state.status(),
+            text::one_line(part.contract.goal.lines().next().unwrap_or_default(), 100)
+        )
+    };
+    listing(&mut page, "Sub-goals", sub_goals.iter().map(describe));
     if !goal.state.rounds.is_empty() {
         page.section("Rounds");
     }
@@ -43,12 +66,35 @@ pub fn story(goal: &Goal, notes: &[String], common: &Common) -> Page {
         page.line(Tone::Plain, " ", &text::excerpt(&work.account.reply, 8_000));
     }
     changes(&mut page, &goal.state);
+    delivery(&mut page, goal);
     let directions =
         if goal.state.has_ended() { "Directions that came too late" } else { "Directions for the next turn" };
     listing(&mut page, directions, &goal.state.steering);
     listing(&mut page, "Notes", notes);
     next_steps(&mut page, goal, common);
     page
+}
+
+fn in_words(Precedent { kind, goals, done, rounds, tokens, cost_usd }: &Precedent) -> String {
+    let usage = Usage { input_tokens: *tokens, cost_usd: *cost_usd, ..Usage::default() };
+    let median = format!("{}, {}", text::count(*rounds, "round"), Spend { usage, ..Spend::default() });
+    format!(
+        "{done} of {} done ({kind}); the median took {}",
+        text::count(*goals, "goal"),
+        median.trim_end_matches(", ")
+    )
+}
+
+fn delivery(page: &mut Page, Goal { setup, state, .. }: &Goal) {
+    let Delivery { applied, branch, not_committed } = &state.delivery;
+    let lines = [
+        (setup.origin.is_some() && setup.root.exists())
+            .then(|| format!("In the worktree {}", setup.root.display())),
+        applied.then(|| format!("Applied to {}", setup.home_root().display())),
+        branch.as_ref().map(|branch| format!("Committed on {branch}")),
+        not_committed.as_ref().map(|reason| format!("Not committed: {reason}")),
+    ];
+    listing(page, "Delivery", lines.into_iter().flatten());
 }
 
 fn listing(page: &mut Page, heading: &str, items: impl IntoIterator<Item = impl ToString>) {
@@ -154,7 +200,7 @@ fn changes(page: &mut Page, state: &State) {
     listing(page, "Tool calls that were denied", state.works().flat_map(|work| &work.account.denied));
 }
 
-fn next_steps(page: &mut Page, Goal { id, state, .. }: &Goal, common: &Common) {
+fn next_steps(page: &mut Page, Goal { id, setup, state, .. }: &Goal, common: &Common) {
     let mut steps = Vec::new();
     match state.status() {
         Status::Pending => steps.push((format!("resume {id}"), "run it now")),
@@ -178,6 +224,9 @@ fn next_steps(page: &mut Page, Goal { id, state, .. }: &Goal, common: &Common) {
                 steps.push((format!("restore {id} --round best"), "go back to the best round"));
             }
         }
+        Status::Done if setup.origin.is_some() && setup.root.exists() && state.charter.parent.is_none() => {
+            steps.push((format!("apply {id}"), "merge it into your tree"))
+        }
         _ => {}
     }
     if state.is_pruned {
@@ -186,7 +235,12 @@ fn next_steps(page: &mut Page, Goal { id, state, .. }: &Goal, common: &Common) {
         || matches!(state.stage, Stage::Working { .. })
     {
         steps.push((format!("diff {id}"), "see the changes"));
-        steps.push((format!("restore {id} --round start"), "put every file back as it was"));
+        steps.extend(
+            setup
+                .origin
+                .is_none()
+                .then(|| (format!("restore {id} --round start"), "put every file back as it was")),
+        );
     } else if state.has_ended() {
         steps.push((format!("show {id}"), "read the worker's reply"));
     }

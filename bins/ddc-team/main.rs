@@ -50,7 +50,7 @@ fn gate(common: &Common) -> Result<Exit> {
 }
 
 async fn run(home: &Home, draft: Draft, events: bool, common: &Common) -> Result<Exit> {
-    let plan = Draft { team: true, ..draft }.plan(home)?;
+    let plan = Draft { team: true, ..draft }.plan(home).await?;
     let kit = Kit::prepare(home, &plan.setup, plan.limits.cap).await?.leaving_the_verdict();
     let (goals, interrupt) = (Goals::open(home, ddc_term::note)?, Interrupt::listen()?);
     let goal = goals.run(plan, kit, &Narrator::new(common, events), interrupt.wait()).await?;

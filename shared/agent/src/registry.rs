@@ -59,12 +59,15 @@ impl Registry {
         config_file: &Path,
         is_off: bool,
     ) -> Result<Sandbox> {
+        let most_hops = settings.dispatch_guard.max_hop_depth;
         if is_off {
-            return Ok(Sandbox::off(root, home));
+            return Sandbox::off(root, home).within_hops(most_hops);
         }
         let environment = Environment::inherit(&[""; 0]);
         let logins = BUILT_IN.iter().filter_map(|cli| cli.login_file(&environment)).collect();
-        Sandbox::prepare(Grounds { root, home, config_file, logins, settings: &settings.container }).await
+        Sandbox::prepare(Grounds { root, home, config_file, logins, settings: &settings.container })
+            .await?
+            .within_hops(most_hops)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {

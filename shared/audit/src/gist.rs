@@ -10,8 +10,16 @@ const LONGEST: usize = 200;
 
 /// False for the bookkeeping that a later event repeats.
 pub fn is_noteworthy(event: &Event) -> bool {
-    !["call_started", "call_progressed", "start_saved", "judge_parse_shadow", "role_outcome"]
-        .contains(&event.kind.as_str())
+    ![
+        "call_started",
+        "call_progressed",
+        "start_saved",
+        "judge_parse_shadow",
+        "role_outcome",
+        "sub_goal_charged",
+        "round_observed",
+    ]
+    .contains(&event.kind.as_str())
 }
 
 pub fn gist(event: &Event) -> String {
@@ -71,6 +79,12 @@ pub fn gist(event: &Event) -> String {
         "team_handoff" => {
             vec![format!("{} to {}: {}", field("/member_id"), field("/to_role"), field("/packet_id"))]
         }
+        "forecast" => vec![format!(
+            "{:.0}% to be accepted ({})",
+            100.0 * data["accept_probability"].as_f64().unwrap_or(0.0),
+            field("/source")
+        )],
+        "goal_split" => vec![count("/sub_goals", "sub-goal")],
         "artifact_receipts" => vec![count("/receipts", "receipt")],
         Event::EXTERNAL => return text::one_line(&data.to_string(), LONGEST),
         _ => {

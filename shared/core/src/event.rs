@@ -8,6 +8,7 @@ use serde_with::skip_serializing_none;
 use crate::account::{Bail, InvalidReport};
 use crate::evidence::{Digest, ToolCall};
 use crate::failure::Failure;
+use crate::forecast::{Forecast, Transition};
 use crate::goal::{Input, State};
 use crate::model::{Effort, ModelRef, Role};
 use crate::team::{Move, Note};
@@ -69,6 +70,22 @@ pub enum Observation {
         files: Vec<String>,
         kept_in: String,
     },
+    /// The planner's split could not be used, so the goal is done whole.
+    PlanDiscarded {
+        reason: String,
+    },
+    DispatchGuardTripped {
+        bucket: String,
+        until: Timestamp,
+    },
+    AdmissionQueued {
+        ahead: usize,
+    },
+    AdmissionRefused {
+        reason: &'static str,
+    },
+    Forecast(Forecast),
+    RoundObserved(Transition),
     CriteriaStatusInvalid(InvalidReport),
     PrematureStopSuspected {
         pattern: Bail,
@@ -154,6 +171,11 @@ pub trait Watcher {
     fn observed(&self, observation: &Observation);
     fn moved(&self, id: &str, input: &Input, state: &State);
     fn progress(&self, progress: Progress<'_>);
+
+    /// One for a goal that runs beside others, if this can tell them apart.
+    fn beside(&self, _goal_id: &str) -> Option<Box<dyn Watcher + '_>> {
+        None
+    }
 
     fn notice(&self, text: &str) {
         self.progress(Progress::Notice(text));

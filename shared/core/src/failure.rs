@@ -38,6 +38,9 @@ pub enum FailureKind {
     /// A team's planner handed nothing off. What to do about that is a person's decision.
     #[strum(to_string = "planner_no_packets")]
     NoPlan,
+    /// A sub-goal needs a person.
+    #[strum(to_string = "blocked")]
+    Blocked,
     #[strum(to_string = "timed out")]
     TimedOut,
     /// ddc ended the call, on a signal or at the goal's time cap.

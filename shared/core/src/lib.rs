@@ -8,6 +8,7 @@ pub mod error;
 pub mod event;
 pub mod evidence;
 pub mod failure;
+pub mod forecast;
 #[cfg(test)]
 mod fuzzing;
 pub mod gap;

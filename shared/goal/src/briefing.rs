@@ -18,6 +18,8 @@ pub struct Briefing<'a> {
     pub state: &'a State,
     pub baseline: &'a Baseline,
     pub soul: Option<&'a str>,
+    /// From the forward model.
+    pub advice: &'a [String],
 }
 
 impl Briefing<'_> {
@@ -64,6 +66,7 @@ impl Briefing<'_> {
             "ledger": Ledger::of(self.id, contract.numbered_criteria(), state).lines().filter(|_| has_ledger),
             "plan": if let Plan::Drafted(plan) = &state.plan { Some(plan) } else { None },
             "directions": state.steering,
+            "advice": self.advice,
             "is_alone": is_alone,
             "team_plan": team_plan,
             "round": state.round(),

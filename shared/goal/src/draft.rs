@@ -6,17 +6,18 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use ddc_core::contract::{Contract, Outcome};
-use ddc_core::goal::{Charter, Limits, Setup};
+use ddc_core::goal::{Charter, Goal, Limits, Origin, Setup};
 use ddc_core::model::{Effort, JudgeChoice, ModelRef};
 use ddc_core::settings::Settings;
 use ddc_core::usage::Cap;
-use ddc_core::{Error, Result};
+use ddc_core::{Context, Error, Result};
 use ddc_judge::Terms;
 use ddc_store::Home;
-use ddc_workspace::Place;
+use ddc_workspace::{Place, Workspace};
 
 use crate::goal_file;
 use crate::notices::Channel;
+use crate::roster::Assignment;
 use crate::teaming::{Resolution, freeze_team};
 
 #[derive(Debug, Clone, Default, PartialEq, clap::Args)]
@@ -66,6 +67,18 @@ pub struct Draft {
     #[arg(short = 'C', long, value_name = "DIR")]
     pub dir: Option<PathBuf>,
 
+    /// Work in a copy of the folder, until `ddc-goal apply` brings the result home
+    #[arg(long)]
+    pub worktree: bool,
+
+    /// Commit the accepted change and nothing else; with --worktree, on a new branch ddc/ID
+    #[arg(long)]
+    pub commit: bool,
+
+    /// Start only when this goal is done, and from its result; repeatable
+    #[arg(long, value_name = "ID")]
+    pub after: Vec<String>,
+
     /// A label to find the goal by, or grant:TOOL to grant a scoped tool at the kickoff; repeatable
     #[arg(long)]
     pub tag: Vec<String>,
@@ -80,6 +93,7 @@ pub struct Plan {
     pub settings: Settings,
     /// If the settings or the flags ask for a team.
     pub team: Option<Resolution>,
+    pub(crate) assignment: Option<Assignment>,
 }
 
 impl Draft {
@@ -92,8 +106,22 @@ impl Draft {
             }
     }
 
-    /// Creates nothing, so that bad input leaves no trace. Flags add to a file's lists and replace its other values.
-    pub fn plan(self, home: &Home) -> Result<Plan> {
+    /// Creates no goal, so that bad input leaves no trace.
+    pub async fn plan(self, home: &Home) -> Result<Plan> {
+        let (contract, file) = self.read()?;
+        let mut plan = self.clone().settle(contract.clone(), file.clone(), home)?;
+        if plan.setup.commit {
+            Workspace::can_commit(plan.setup.home_root()).await?;
+        }
+        let assignment = Assignment::of(&plan, home).await?;
+        if let Some(agent) = assignment.as_ref().and_then(|assignment| assignment.agent.clone()) {
+            plan = Self { agent: Some(agent), ..self }.settle(contract, file, home)?;
+        }
+        Ok(Plan { assignment, ..plan })
+    }
+
+    /// The contract, and the other keys of the goal's file.
+    fn read(&self) -> Result<(Contract, Self)> {
         let (contract, file) = match &self.file {
             Some(path) => {
                 let in_file = |error: Error| error.within(path.display());
@@ -107,12 +135,20 @@ impl Draft {
             return Err(Error::input("the outcome is given twice")
                 .hint("keep either `outcome:` in the goal or --outcome"));
         }
-        let contract = self.terms.bind(contract)?;
+        Ok((self.terms.bind(contract)?, file))
+    }
+
+    /// Flags add to a file's lists and replace its other values.
+    fn settle(self, contract: Contract, file: Self, home: &Home) -> Result<Plan> {
+        let upstream = upstream(&[file.after, self.after].concat(), home)?;
         let Place { root, dir } = Place::around(self.dir.or(file.dir).as_deref().unwrap_or(Path::new(".")))?;
         let mut setup = Setup {
             team: None,
             root,
             dir,
+            origin: None,
+            commit: self.commit || file.commit,
+            after: upstream.iter().map(|goal| goal.id.clone()).collect(),
             agent: self.agent.or(file.agent),
             worker: self.worker.or(file.worker),
             effort: self.effort.or(file.effort),
@@ -121,6 +157,10 @@ impl Draft {
             no_sandbox: self.terms.no_sandbox || file.terms.no_sandbox,
             unmasked_contract: None,
         };
+        // The operator's own tree would lack the result that the goal is to start from.
+        if self.worktree || file.worktree || upstream.iter().any(|goal| goal.is_unapplied_in(&setup.root)) {
+            move_to_worktree(&mut setup, home)?;
+        }
         if setup.judge == Some(JudgeChoice::Checks) && contract.all_checks().next().is_none() {
             return Err(Terms::no_check_error());
         }
@@ -142,6 +182,7 @@ impl Draft {
         Channel::all(&settings.notify)?;
         let charter = Charter {
             autonomy: settings.capabilities.autonomy_level,
+            parent: None,
             plan_first: self.plan_first || file.plan_first,
             grants: setup
                 .tags
@@ -152,8 +193,35 @@ impl Draft {
             approval_ttl: settings.capabilities.approval_ttl_secs.0,
             grant_ttl: settings.capabilities.grant_ttl_secs.0,
         };
-        Ok(Plan { contract, setup, limits, charter, settings, team })
+        Ok(Plan { contract, setup, limits, charter, settings, team, assignment: None })
     }
+}
+
+/// Only goals that exist can be named, so no cycle can form.
+fn upstream(ids: &[String], home: &Home) -> Result<Vec<Goal>> {
+    let store = if ids.is_empty() { None } else { home.existing_store()? };
+    let find = |id: &String| {
+        let goal =
+            store.as_ref().ok_or_else(|| Error::input(format!("no goal has the id `{id}`")))?.find(id)?;
+        match &goal.state.charter.parent {
+            Some(parent) => {
+                Err(Error::input(format!("goal {id} is a part of goal {parent}")).hint("name that one"))
+            }
+            None => Ok(goal),
+        }
+    };
+    ids.iter().map(find).collect::<Result<_>>().map_err(|error| error.within("--after"))
+}
+
+/// Names a worktree, which is made when work starts.
+pub(crate) fn move_to_worktree(setup: &mut Setup, home: &Home) -> Result<()> {
+    let origin = Origin { root: setup.root.clone(), dir: setup.dir.clone() };
+    let project = origin.root.file_name().unwrap_or_default().to_string_lossy();
+    let worktrees = home.folder(ddc_process::WORKTREES)?.canonicalize().context("cannot find ddc's home")?;
+    setup.root = worktrees.join(format!("{project:.40}-{:012x}", fastrand::u64(..1 << 48)));
+    setup.dir = setup.root.iter().chain(origin.dir.iter().skip(origin.root.iter().count())).collect();
+    setup.origin = Some(origin);
+    Ok(())
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -10,6 +10,7 @@ use ddc_core::goal::{Goal, Input, State, Stop};
 use ddc_core::settings::OnRestart;
 use jiff::Timestamp;
 
+use crate::delivery::listed;
 use crate::journal::Journal;
 use crate::stages::Stages;
 use crate::{Goals, Kit, Watcher};
@@ -26,13 +27,20 @@ impl Goals {
         let journal = Journal::new(&self.store, &goal, watcher);
         kit.introductions.iter().for_each(|line| watcher.notice(line));
         watcher.notice(&format!("Goal {} in {}", goal.id, goal.setup.dir.display()));
+        let conflicts = self.plant(&goal).await?;
+        if !conflicts.is_empty() {
+            let detail = format!("The results that it starts from conflict in {}.", listed(&conflicts));
+            let state = journal.apply(Input::UpstreamConflict { detail })?;
+            return Ok(Goal { state, ..goal.clone() });
+        }
         let mut stages = Stages::new(self, &goal, kit, &journal)?;
         let work = async {
             let state = step_until_rest(goal.state.clone(), &mut stages, &journal, interrupt).await;
             stages.close().and(state)
         };
         let state = self.with_notices(work).await?;
-        Ok(Goal { state, ..goal.clone() })
+        self.end_sub_goals(&state)?;
+        self.deliver(Goal { state, ..goal.clone() }, watcher).await
     }
 }
 
@@ -54,8 +62,13 @@ async fn step_until_rest(
             journal.begin_stage(&state);
             stages.perform(effect, &state).await
         };
-        let must_stop =
-            |state: &State| state.stop.is_some_and(|stop| stop == Stop::AtOnce || !state.worker_is_running());
+        // Sub-goals are stopped each by itself, and the stage ends when the last of them has.
+        let is_delegating = state.parts_of_round().is_some();
+        let must_stop = |state: &State| {
+            state
+                .stop
+                .is_some_and(|stop| stop == Stop::AtOnce || !state.worker_is_running() && !is_delegating)
+        };
         // Whichever loses is dropped, and that ends any child of its own.
         let input = tokio::select! {
             biased;
@@ -69,7 +82,7 @@ async fn step_until_rest(
             input,
             Input::Interrupted { .. } | Input::TimeRanOut | Input::Stopped | Input::StageFailed(_)
         );
-        stages.tidy_up()?;
+        stages.tidy_up(&state)?;
         if is_cut_short && let Ok(Some(work)) = stages.unfinished_work(&state) {
             journal.apply(Input::WorkAmended(work))?;
         }
@@ -108,7 +121,7 @@ async fn out_of_time(state: &State) {
 }
 
 /// Goes by the wall clock, which unlike a timer keeps running while the machine is suspended.
-async fn sleep_until(time: Option<Timestamp>) {
+pub(crate) async fn sleep_until(time: Option<Timestamp>) {
     while let Some(Ok(left)) = time.map(|time| Duration::try_from(time.duration_since(Timestamp::now()))) {
         tokio::time::sleep(left.min(Duration::from_secs(10))).await;
     }

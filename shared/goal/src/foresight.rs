@@ -7,7 +7,7 @@ use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::goal::{Goal, State};
 use ddc_core::model::Role;
 use ddc_core::{Error, Result, prompt, text};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::journal::Journal;
 use crate::{Goals, Kit, Watcher};
@@ -35,6 +35,27 @@ impl Kit {
         state: &State,
         journal: &Journal<'_>,
     ) -> Result<String, Failure> {
+        let reply = text::excerpt(
+            self.consult(system, None, timeout, goal, state, journal).await?.trim(),
+            REPLY_BYTES,
+        );
+        if reply.is_empty() {
+            Err(Failure::new(FailureKind::Unreadable, "the utility model's reply was empty"))
+        } else {
+            Ok(reply)
+        }
+    }
+
+    /// Puts a question about the goal to the utility model.
+    pub(crate) async fn consult(
+        &self,
+        system: &str,
+        schema: Option<&Value>,
+        timeout: Duration,
+        goal: &Goal,
+        state: &State,
+        journal: &Journal<'_>,
+    ) -> Result<String, Failure> {
         let variables = json!({
             "contract": goal.contract,
             "criteria": goal.contract.numbered_criteria(),
@@ -50,17 +71,12 @@ impl Kit {
             )),
             workplace: None,
             sandbox: &self.sandbox,
-            schema: None,
+            schema,
             timeout,
             max_turns: None,
             occasion: Occasion { goal_id: Some(&goal.id), ..Occasion::default() },
         };
-        let reply = text::excerpt(self.crew.utility.ask(request, journal).await?.text.trim(), REPLY_BYTES);
-        if reply.is_empty() {
-            Err(Failure::new(FailureKind::Unreadable, "the utility model's reply was empty"))
-        } else {
-            Ok(reply)
-        }
+        Ok(self.crew.utility.ask(request, journal).await?.text)
     }
 }
 

@@ -141,6 +141,12 @@ impl Goals {
     pub fn restore(&self, goal: &Goal, point: Point) -> Result<Restored> {
         let _folder = self.lease_folder(&goal.setup.root)?;
         refuse_if_pruned(goal)?;
+        if goal.setup.origin.is_some() && !goal.setup.root.exists() {
+            return Err(Error::input(format!(
+                "goal {} has no worktree now, so nothing was changed",
+                goal.id
+            )));
+        }
         let earlier = self.restores(goal)?;
         let after = match point {
             Point::BeforeRestore(number) => {
@@ -185,7 +191,7 @@ impl Goals {
     }
 }
 
-fn refuse_if_pruned(goal: &Goal) -> Result<()> {
+pub(crate) fn refuse_if_pruned(goal: &Goal) -> Result<()> {
     let refusal = || Error::input(format!("the snapshots of goal {} have been pruned", goal.id));
     if goal.state.is_pruned { Err(refusal()) } else { Ok(()) }
 }

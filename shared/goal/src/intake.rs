@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use ddc_core::event::{Observation, Sink};
-use ddc_core::goal::{Ask, Decision, Goal, Input, Status};
+use ddc_core::goal::{Ask, Decision, Goal, Input, Readiness, Status};
 use ddc_core::team::Note;
 use ddc_core::usage::Cap;
 use ddc_core::{Context, Error, Result};
 use ddc_store::Lease;
+use serde_json::json;
 
 use crate::journal::Journal;
 use crate::{Goals, Kit, Plan, Watcher};
@@ -22,7 +23,7 @@ pub struct Leeway {
 impl Goals {
     /// Stores a goal for a later run.
     pub fn add(&self, plan: Plan, watcher: &dyn Watcher) -> Result<Goal> {
-        self.create(plan, watcher).map(|(goal, _)| goal)
+        self.create(None, plan, watcher).map(|(goal, _)| goal)
     }
 
     /// Stores a goal and drives it until it ends, pauses, or `interrupt` completes.
@@ -33,12 +34,17 @@ impl Goals {
         watcher: &dyn Watcher,
         interrupt: impl Future,
     ) -> Result<Goal> {
-        let _folder = self.lease_folder(&plan.setup.root)?;
-        let (goal, _lease) = self.create(plan, watcher)?;
+        if self.readiness(&plan.setup.after)? != Readiness::Ready && !plan.charter.plan_first {
+            let goal = self.add(plan, watcher)?;
+            return self.drive_with_upstream(goal, Leeway::default(), watcher, interrupt).await;
+        }
+        let (_folder, _place) = (self.lease_folder(&plan.setup.root)?, self.occupy(1));
+        let (goal, _lease) = self.create(None, plan, watcher)?;
         self.drive(goal, kit, watcher, interrupt).await
     }
 
     /// Drives a stored goal, after a retry if it is paused. One that has ended, or waits for its kickoff, is returned as it is.
+    /// A sub-goal is driven through its parent.
     pub async fn resume(
         &self,
         id: &str,
@@ -47,6 +53,7 @@ impl Goals {
         interrupt: impl Future,
     ) -> Result<Goal> {
         let goal = self.find(id)?;
+        let goal = goal.state.charter.parent.clone().map_or(Ok(goal), |parent| self.find(&parent))?;
         if goal.state.has_ended() || matches!(goal.state.ask(), Some(Ask::Kickoff { .. })) {
             return Ok(goal);
         }
@@ -54,31 +61,19 @@ impl Goals {
             Error::input(format!("goal {} is being driven by another process", goal.id))
                 .hint("wait for it, or see `ddc-goal stop`")
         };
-        let _lease = self.home.lease_goal(&goal.id)?.ok_or_else(busy)?;
-        let _folder = self.lease_folder(&goal.setup.root)?;
+        let lease = self.home.lease_goal(&goal.id)?.ok_or_else(busy)?;
+        if self.readiness(&goal.setup.after)? != Readiness::Ready {
+            let _ =
+                self.store.apply(&goal.id, Input::OperatorDecision(Decision::Retry { cap: leeway.cap }))?;
+            drop(lease);
+            return self.drive_with_upstream(goal, leeway, watcher, interrupt).await;
+        }
+        let (_folder, _place) = (self.lease_folder(&goal.setup.root)?, self.occupy(1));
         self.carry_on(self.store.find(&goal.id)?, leeway, watcher, interrupt).await
     }
 
-    /// Drives a goal from the queue, unless another driver has it or its folder, or has had it meanwhile.
-    pub async fn take_up(
-        &self,
-        id: &str,
-        leeway: Leeway,
-        watcher: &dyn Watcher,
-        interrupt: impl Future,
-    ) -> Result<Option<Goal>> {
-        if let Some(_lease) = self.home.lease_goal(id)?
-            && let goal = self.store.find(id)?
-            && goal.state.status() == Status::Pending
-            && let Some(_folder) = self.home.lease_folder(&goal.setup.root)?
-        {
-            return self.carry_on(goal, leeway, watcher, interrupt).await.map(Some);
-        }
-        Ok(None)
-    }
-
     /// The caller holds the leases.
-    async fn carry_on(
+    pub(crate) async fn carry_on(
         &self,
         mut goal: Goal,
         leeway: Leeway,
@@ -97,12 +92,18 @@ impl Goals {
 
     pub(crate) fn lease_folder(&self, root: &Path) -> Result<Lease> {
         self.home.lease_folder(root)?.ok_or_else(|| {
-            Error::input(format!("another goal is at work in {}", root.display()))
-                .hint("wait for it, or queue this one with `ddc-goal add`")
+            Error::input(format!("another goal is at work in {}", root.display())).hint(
+                "wait for it; a new goal can be queued with `ddc-goal add`, or run beside it with --worktree",
+            )
         })
     }
 
-    fn create(&self, mut plan: Plan, watcher: &dyn Watcher) -> Result<(Goal, Lease)> {
+    pub(crate) fn create(
+        &self,
+        mut id: Option<String>,
+        mut plan: Plan,
+        watcher: &dyn Watcher,
+    ) -> Result<(Goal, Lease)> {
         // Open until the goal is stored, so that the true text is not pruned for being nobody's.
         let keeper = (plan.contract.masked()? != plan.contract)
             .then(|| self.workspace(&plan.setup.root))
@@ -113,17 +114,33 @@ impl Goals {
         }
         // Held from before the goal exists, so that no other driver can take it up in between.
         let (id, lease) = loop {
-            let id = self.store.unused_id()?;
+            let id = id.take().map_or_else(|| self.store.unused_id(), Ok)?;
             if let Some(lease) = self.home.lease_goal(&id)? {
                 break (id, lease);
             }
         };
-        let (goal, event) = self.store.create(id, &plan.contract, plan.setup, plan.limits, plan.charter)?;
+        let (mut goal, event) =
+            self.store.create(id, &plan.contract, plan.setup, plan.limits, plan.charter)?;
         watcher.recorded(&event);
         plan.team.iter().flat_map(|resolution| &resolution.remarks).for_each(|remark| watcher.notice(remark));
         if let Some(Err(refusal)) = plan.team.map(|resolution| resolution.team) {
             Journal::new(&self.store, &goal, watcher)
                 .observe(Observation::TeamNote(Note::TeamRefused(refusal)));
+        }
+        if let Some(assignment) = plan.assignment {
+            let event = self.store.record(
+                Some(&goal.id),
+                None,
+                &json!({"kind": "agent_assigned", "data": assignment}),
+            )?;
+            watcher.recorded(&event);
+            assignment.fell_back.iter().for_each(|reason| {
+                watcher.notice(&format!("No agent was chosen, so the usual settings hold: {reason}"))
+            });
+            for call in assignment.calls {
+                let state = Journal::new(&self.store, &goal, watcher).apply(Input::ModelCall(call))?;
+                goal.state = state;
+            }
         }
         Ok((goal, lease))
     }

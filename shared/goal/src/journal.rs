@@ -117,7 +117,10 @@ impl Sink for Journal<'_> {
     }
 
     fn allowance(&self) -> Cap {
-        let state = self.latest.borrow();
+        let own = self.latest.borrow();
+        let parent = own.charter.parent.as_ref().map(|id| self.store.state(id)).transpose();
+        let parent = parent.map_err(|error| self.trouble.replace(Some(error))).ok().flatten();
+        let state = parent.as_ref().unwrap_or(&own);
         state.limits.cap.less(&state.spend.usage)
     }
 

@@ -7,9 +7,10 @@ use ddc_core::settings::Settings;
 use ddc_core::usage::Cap;
 use ddc_process::Sandbox;
 use ddc_store::Home;
-use ddc_workspace::Place;
+use ddc_workspace::{Place, Workspace};
 
 use crate::Crew;
+use crate::guards::capacity_warnings;
 use crate::notices::Channel;
 
 pub struct Kit {
@@ -23,15 +24,21 @@ pub struct Kit {
 
 impl Kit {
     pub async fn prepare(home: &Home, setup: &Setup, cap: Cap) -> Result<Self> {
-        Place::around(&setup.dir)?;
+        Place::around(setup.origin.as_ref().map_or(&setup.dir, |origin| &origin.dir))?;
+        if setup.commit {
+            Workspace::can_commit(setup.home_root()).await?;
+        }
         let settings = home.settings(setup.agent.as_deref())?;
         Channel::all(&settings.notify)?;
         let (crew, config_file) = (Crew::for_goal(&settings, setup, cap)?, home.config_file());
         let (introductions, sandbox) = tokio::join!(
             crew.probe(),
-            Registry::sandbox(&settings, &setup.root, home.dir(), &config_file, setup.no_sandbox)
+            Registry::sandbox(&settings, setup.home_root(), home.dir(), &config_file, setup.no_sandbox)
         );
         let (mut introductions, sandbox) = (introductions?, sandbox?);
+        let sandbox = if setup.origin.is_some() { sandbox.for_worktree(&setup.root) } else { sandbox };
+        introductions
+            .extend(capacity_warnings(&settings, setup.team.as_ref().map(|team| team.executor_fanout)));
         if !sandbox.is_on() {
             introductions
                 .push("Confinement is off: the worker and the checks can write whatever you can.".into());

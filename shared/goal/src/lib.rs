@@ -2,11 +2,14 @@
 
 mod briefing;
 mod crew;
+mod delivery;
 mod desk;
 mod draft;
 mod driver;
+mod forecasting;
 mod foresight;
 mod goal_file;
+mod guards;
 mod history;
 mod intake;
 mod journal;
@@ -14,11 +17,15 @@ mod kit;
 mod notices;
 mod operator;
 mod pruning;
+mod queue;
 mod record;
+mod roster;
 mod stages;
 mod teaming;
+mod tree;
+mod upstream;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::path::Path;
 use std::time::Instant;
@@ -31,10 +38,12 @@ use ddc_workspace::Workspace;
 
 pub use crew::Crew;
 pub use draft::{Draft, Plan};
+pub use forecasting::Precedent;
 pub use history::{Point, Restored, RoleTurn};
 pub use intake::Leeway;
 pub use kit::Kit;
 pub use pruning::Pruned;
+pub use queue::Shift;
 pub use record::Record;
 pub use teaming::{Resolution, resolve_team};
 
@@ -49,6 +58,8 @@ pub struct Goals {
     put_off: RefCell<HashMap<(i64, &'static str), Instant>>,
     /// For what a person should hear of and that belongs to no run.
     tell: fn(&str),
+    /// The goals that this process is at work on.
+    in_flight: Cell<isize>,
 }
 
 impl Goals {
@@ -59,7 +70,14 @@ impl Goals {
         let channels = Channel::all(&notify).unwrap_or_default();
         let mut store = home.open_store()?;
         store.set_channels(Channel::names(&notify));
-        Ok(Self { store, home: home.clone(), channels, put_off: RefCell::default(), tell })
+        Ok(Self {
+            store,
+            home: home.clone(),
+            channels,
+            put_off: RefCell::default(),
+            tell,
+            in_flight: Cell::new(0),
+        })
     }
 
     pub fn store(&self) -> &Store {

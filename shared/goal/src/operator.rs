@@ -51,7 +51,14 @@ impl Goals {
         }
         let goal = self.find(id)?;
         let status = match self.store.apply(&goal.id, Input::OperatorDecision(decision.clone()))? {
-            Ok((state, _)) => return Ok(Goal { state, ..goal }),
+            Ok((state, _)) => {
+                let goal = Goal { state, ..goal };
+                self.end_sub_goals(&goal.state)?;
+                if !matches!(decision, Decision::Steer { .. }) {
+                    self.wake_parent(&goal)?;
+                }
+                return self.clear_away(&goal).map(|()| goal);
+            }
             Err(Refused(status)) => status,
         };
         let is_already_so = match &decision {
@@ -102,7 +109,9 @@ impl Goals {
         } else if Status::DRIVEN.contains(&goal.state.status())
             && let Some(_lease) = self.home.lease_goal(&goal.id)?
         {
-            if let Some(_folder) = self.home.lease_folder(&goal.setup.root)? {
+            if let Some(_folder) = self.home.lease_folder(&goal.setup.root)?
+                && goal.setup.root.exists()
+            {
                 // Measured now, so that what a person edits from here on is not taken for the worker's.
                 let workspace = self.recovered(&goal.setup.root)?;
                 if let Ok(Some(work)) = unfinished_work(&workspace, &self.store.state(&goal.id)?) {

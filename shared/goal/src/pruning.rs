@@ -31,7 +31,8 @@ impl Goals {
                 Filter { goal_id: Some(&goal.id), last: Some(1), ..Filter::default() },
                 |event| is_old = event.time <= before,
             )?;
-            if is_old && goal.state.has_ended() {
+            let has_unapplied_work = goal.is_unapplied_in(goal.setup.home_root()) && goal.setup.root.exists();
+            if is_old && goal.state.has_ended() && !has_unapplied_work {
                 chosen.push(goal.id)
             } else {
                 self.keep(&goal, &mut sweeper)?

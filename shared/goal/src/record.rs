@@ -5,13 +5,15 @@ use std::path::Path;
 use ddc_core::account::Ledger;
 use ddc_core::contract::Outcome;
 use ddc_core::evidence::Change;
-use ddc_core::goal::{Ending, Goal, PauseReason, Request, Stage, Status};
+use ddc_core::goal::{Delivery, Ending, Goal, PauseReason, Request, Stage, Status};
 use ddc_core::team::{Formation, GateMode, Spec};
 use ddc_core::usage::{Cap, Spend};
 use ddc_core::verdict::Verdict;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
+
+use crate::Precedent;
 
 #[skip_serializing_none]
 #[derive(Debug, Serialize)]
@@ -54,6 +56,15 @@ pub struct Record<'a> {
     pub criteria_ledger: Ledger,
     pub usage: Spend,
     pub dir: &'a Path,
+    /// The goal's own copy of the folder, for as long as there is one.
+    pub worktree: Option<&'a Path>,
+    pub delivery: Option<&'a Delivery>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub after: &'a [String],
+    pub parent: Option<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sub_goals: Vec<&'a str>,
+    pub precedent: Option<Precedent>,
     pub agent: Option<&'a str>,
     pub tags: &'a [String],
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -111,7 +122,14 @@ impl<'a> From<&'a Goal> for Record<'a> {
             verdict,
             criteria_ledger: Ledger::of(id, contract.numbered_criteria(), state),
             usage: state.spend,
-            dir: &setup.dir,
+            dir: setup.origin.as_ref().map_or(&setup.dir, |origin| &origin.dir),
+            worktree: Some(&*setup.root).filter(|root| setup.origin.is_some() && root.exists()),
+            delivery: (setup.origin.is_some() || state.delivery != Delivery::default())
+                .then_some(&state.delivery),
+            after: &setup.after,
+            parent: state.charter.parent.as_deref(),
+            sub_goals: state.sub_goals.iter().flatten().map(|part| part.id.as_str()).collect(),
+            precedent: None,
             agent: setup.agent.as_deref(),
             tags: &setup.tags,
             notes: vec![],

@@ -13,6 +13,6 @@ mod supervisor;
 
 pub use environment::{Environment, register_secrets};
 pub use job::{Finished, Job, Reading};
-pub use sandbox::{Access, Grounds, Sandbox};
+pub use sandbox::{Access, Grounds, Sandbox, WORKTREES};
 pub use scratch::Scratch;
 pub use supervisor::supervise_if_asked;

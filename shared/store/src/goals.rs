@@ -75,37 +75,58 @@ impl Store {
         } else {
             Durability::Now
         };
-        ddc_sqlite::write(&self.connection, durability, |connection| {
-            let (old, now) = (self.state(id)?, Timestamp::now());
-            let entry = Entry::of(&input).with("round", old.effect().map(|_| old.round()));
-            let is_interrupted = matches!(input, Input::Interrupted { .. });
-            let entry = entry.with(
-                "lost_calls",
-                Some(&old.open_calls).filter(|calls| is_interrupted && !calls.is_empty()),
-            );
-            let old_status = old.status();
-            let state = match old.step(secrets::masked(&input)?, now) {
-                Ok(state) => state,
-                Err(refused) => return Ok(Err(refused)),
-            };
-            let stored = to_json(&state)?;
-            let row = params![state.status().to_string(), stored, id];
-            connection
-                .prepare_cached("UPDATE goals SET status = ?, state = ? WHERE id = ?")
-                .and_then(|mut update| update.execute(row))
-                .context("cannot save the goal")?;
-            let entry = entry
-                .with("status", state.status())
-                .with("pause", &state.pause)
-                .with("state_hash", Digest::of(&stored));
-            let event = entry.append(connection, Some(id), now)?;
-            if ![old_status, Status::Pending].contains(&state.status())
-                || matches!(input, Input::ApprovalRequested(_))
+        ddc_sqlite::write(&self.connection, durability, |_| self.step(id, input))
+    }
+
+    /// Must run inside a write transaction.
+    fn step(&self, id: &str, input: Input) -> Result<Result<(State, Event), Refused>> {
+        let (old, now) = (self.state(id)?, Timestamp::now());
+        let lost_calls =
+            if matches!(input, Input::Interrupted { .. }) { old.open_calls.clone() } else { vec![] };
+        let entry = Entry::of(&input)
+            .with("round", old.effect().map(|_| old.round()))
+            .with("lost_calls", Some(&lost_calls).filter(|calls| !calls.is_empty()));
+        let old_status = old.status();
+        let state = match old.step(secrets::masked(&input)?, now) {
+            Ok(state) => state,
+            Err(refused) => return Ok(Err(refused)),
+        };
+        let stored = to_json(&state)?;
+        self.connection
+            .prepare_cached("UPDATE goals SET status = ?, state = ? WHERE id = ?")
+            .and_then(|mut update| update.execute(params![state.status().to_string(), stored, id]))
+            .context("cannot save the goal")?;
+        let entry = entry
+            .with("status", state.status())
+            .with("pause", &state.pause)
+            .with("state_hash", Digest::of(&stored));
+        let event = entry.append(&self.connection, Some(id), now)?;
+        if ![old_status, Status::Pending].contains(&state.status())
+            || matches!(input, Input::ApprovalRequested(_))
+        {
+            self.queue_notice(&event)?;
+        }
+        if let Some(parent) = &state.charter.parent {
+            for call in
+                lost_calls.iter().chain(if let Input::ModelCall(call) = &input { Some(call) } else { None })
             {
-                self.queue_notice(&event)?;
+                let _ = self
+                    .step(parent, Input::SubGoalCharged { usage: call.usage, estimated: call.estimated })?;
             }
-            Ok(Ok((state, event)))
-        })
+        }
+        Ok(Ok((state, event)))
+    }
+
+    pub fn get(&self, id: &str) -> Result<Option<Goal>> {
+        self.select("WHERE id = ?", [id]).map(|mut found| found.pop())
+    }
+
+    /// Oldest first.
+    pub fn ids(&self, status: Status) -> Result<Vec<String>> {
+        self.documents(
+            "SELECT json_quote(id) FROM goals WHERE status = ? ORDER BY rowid",
+            [status.to_string()],
+        )
     }
 
     pub fn state(&self, id: &str) -> Result<State> {

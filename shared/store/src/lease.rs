@@ -18,7 +18,9 @@ pub struct Lease {
 impl Home {
     /// `None` while another process holds this folder, one inside it, or one around it.
     pub fn lease_folder(&self, root: &Path) -> Result<Option<Lease>> {
-        let locks = root.ancestors().map(|folder| {
+        // A worktree is nobody else's, even where ddc's home lies inside a workspace.
+        let is_worktree = self.dir().canonicalize().is_ok_and(|home| root != home && root.starts_with(home));
+        let locks = root.ancestors().take(if is_worktree { 1 } else { usize::MAX }).map(|folder| {
             let name = Digest::of(folder.as_os_str().as_bytes()).to_string();
             self.lock(&name, if folder == root { File::try_lock } else { File::try_lock_shared })
         });

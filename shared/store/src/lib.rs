@@ -1,6 +1,8 @@
 //! ddc's home folder: its settings files, the SQLite file of goals and events, and the locks.
 
+mod admission;
 mod chain;
+mod dispatch;
 mod evals;
 mod goals;
 mod home;
@@ -8,6 +10,7 @@ mod lease;
 mod notices;
 mod pruning;
 mod record;
+mod transitions;
 
 use std::path::Path;
 

@@ -16,6 +16,7 @@ use ddc_core::Result;
 use ddc_core::contract::Contract;
 use ddc_core::event::Sink;
 use ddc_core::evidence::{Digest, ToolCall};
+use ddc_core::failure::Failure;
 use ddc_core::settings::Settings;
 use ddc_core::team::Measures;
 use ddc_process::Sandbox;
@@ -51,6 +52,7 @@ pub struct Mission<'a> {
 }
 
 /// What a round asks of whoever runs it.
+#[async_trait::async_trait(?Send)]
 pub trait Driver {
     fn sink(&self) -> &dyn Sink;
     fn desk(&self) -> &dyn Desk;
@@ -58,4 +60,9 @@ pub trait Driver {
     fn tool_calls(&self) -> Result<Vec<ToolCall>>;
     /// If so, no further member is started.
     fn is_stopping(&self) -> bool;
+
+    /// Completes when a member may start, with what it must hold until its turn is over.
+    async fn admit(&self) -> Result<Box<dyn std::any::Any>, Failure> {
+        Ok(Box::new(()))
+    }
 }

@@ -134,7 +134,11 @@ impl Member<'_> {
                 ..Occasion::of_round(mission.goal_id, mission.round)
             },
         };
-        let answer = assignment.model.ask(request, self).await;
+        let answer = async {
+            let _place = mission.driver.admit().await?;
+            assignment.model.ask(request, self).await
+        }
+        .await;
         self.unless_failed(answer.map(|answer| answer.text))
     }
 

@@ -19,7 +19,7 @@ use ddc_core::{Context, Error, Result};
 pub use ask::{can_ask, confirm};
 pub use file::OutputFile;
 pub use gauge::Gauge;
-pub use live::Live;
+pub use live::{Live, above_live_lines};
 pub use moment::Moment;
 pub use narrator::Narrator;
 pub use output::{

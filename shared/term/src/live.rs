@@ -1,16 +1,26 @@
-//! Showing work as it goes on: one moving line on a terminal, and plain lines anywhere else.
+//! Showing work as it goes on: one moving line for each goal on a terminal, and plain lines anywhere else.
 
 use std::cell::RefCell;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use ddc_core::text;
-use indicatif::{ProgressBar, ProgressState, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressState, ProgressStyle};
 
 use crate::output::{clock, note, printable};
 
 const ACTION_CHARACTERS: usize = 160;
 
+static LINES: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// Prints with the moving lines out of the way.
+pub fn above_live_lines<T>(print: impl FnOnce() -> T) -> T {
+    LINES.suspend(print)
+}
+
 pub struct Live {
+    /// Tells its lines from those of others.
+    label: String,
     bar: ProgressBar,
     started: Instant,
     shown: RefCell<Shown>,
@@ -24,18 +34,23 @@ struct Shown {
 
 impl Live {
     pub fn start() -> Self {
+        Self::labelled(String::new())
+    }
+
+    pub fn labelled(label: String) -> Self {
         let elapsed = |state: &ProgressState, out: &mut dyn std::fmt::Write| {
             let _ = out.write_str(&clock(state.elapsed()));
         };
         let style = ProgressStyle::with_template("{spinner:.cyan} {clock} {prefix:.bold} {wide_msg:.dim}");
-        let bar = ProgressBar::new_spinner()
+        let bar = LINES
+            .add(ProgressBar::new_spinner())
             .with_style(style.expect("the template is valid").with_key("clock", elapsed));
-        Self { bar, started: Instant::now(), shown: RefCell::default() }
+        Self { label, bar, started: Instant::now(), shown: RefCell::default() }
     }
 
     /// A line that stays.
     pub fn say(&self, text: &str) {
-        self.bar.suspend(|| note(text));
+        above_live_lines(|| note(&format!("{}{text}", self.label)));
     }
 
     /// A line that stays, with the time at which it happened.
@@ -52,7 +67,7 @@ impl Live {
             return self.log(&self.heading());
         }
         self.bar.set_message("");
-        self.bar.set_prefix(self.heading());
+        self.bar.set_prefix(self.label.clone() + &self.heading());
         self.bar.enable_steady_tick(Duration::from_millis(120));
     }
 
@@ -64,7 +79,7 @@ impl Live {
     pub fn spend(&self, spend: String) {
         self.shown.borrow_mut().spend = spend;
         if !self.shown.borrow().stage.is_empty() {
-            self.bar.set_prefix(self.heading());
+            self.bar.set_prefix(self.label.clone() + &self.heading());
         }
     }
 
@@ -77,5 +92,6 @@ impl Live {
 impl Drop for Live {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
+        LINES.remove(&self.bar);
     }
 }

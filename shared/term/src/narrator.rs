@@ -81,6 +81,9 @@ impl<'a> Narrator<'a> {
                 self.live
                     .log(format!("{} {}: {detail}", turn.member_id, turn.summary()).trim_end_matches(": "));
             }
+            Input::GoalSplit { sub_goals } => sub_goals.iter().for_each(|part| {
+                self.live.log(&format!("Sub-goal {}: {}", part.id, text::one_line(&part.goal, 200)))
+            }),
             Input::ApprovalExpired => self.live.log("Nobody answered in time, so the request is denied"),
             _ => {}
         }
@@ -90,8 +93,16 @@ impl<'a> Narrator<'a> {
 impl Watcher for Narrator<'_> {
     fn recorded(&self, event: &Event) {
         if self.streams_events {
-            crate::print_json(event);
+            crate::above_live_lines(|| crate::print_json(event));
         }
+    }
+
+    fn beside(&self, goal_id: &str) -> Option<Box<dyn Watcher + '_>> {
+        Some(Box::new(Narrator {
+            live: Live::labelled(format!("{goal_id} ")),
+            spent: Cell::default(),
+            ..*self
+        }))
     }
 
     fn observed(&self, observation: &Observation) {
@@ -100,6 +111,14 @@ impl Watcher for Narrator<'_> {
                 format!("Denied: {}", call.summary())
             }
             Observation::ConfinementDenied { message } => format!("Note: {message}"),
+            Observation::PlanDiscarded { reason } => {
+                format!("The goal is done whole, since its split is of no use: {reason}")
+            }
+            Observation::DispatchGuardTripped { bucket, until } => format!(
+                "Waiting {} s: `{bucket}` has started more agents than [dispatch_guard] allows",
+                until.duration_since(Timestamp::now()).as_secs_f64().ceil()
+            ),
+            Observation::AdmissionQueued { ahead } => format!("Waiting for a free place, behind {ahead}"),
             Observation::WorkerQuiet { minutes } => {
                 format!("Still running, after {minutes} minutes with no sign of progress")
             }

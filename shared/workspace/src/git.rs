@@ -1,4 +1,4 @@
-//! The little that is asked of git. It only ever reads the user's repository.
+//! Running git, with none of the repository's hooks.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -20,7 +20,24 @@ impl<'a> Git<'a> {
         Self { root, own_index: None }
     }
 
+    pub fn with_index(root: &'a Path, index: PathBuf) -> Self {
+        Self { root, own_index: Some(index) }
+    }
+
+    /// The commit of this name, if there is one.
+    pub async fn resolve(&self, name: &str) -> Option<String> {
+        self.line(&["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")]).await.ok()
+    }
+
+    pub async fn line(&self, args: &[&str]) -> Result<String> {
+        self.lines(args).await.map(|lines| lines.concat())
+    }
+
     pub async fn lines(&self, args: &[&str]) -> Result<Vec<String>> {
+        self.fed(args, "").await
+    }
+
+    pub async fn fed(&self, args: &[&str], input: &str) -> Result<Vec<String>> {
         let job = Job::new("git", self.root, Environment::inherit(&[""; 0]), Duration::from_mins(10));
         let job = self.own_index.iter().fold(job, |job, index| job.env("GIT_INDEX_FILE", index));
         let settings = [
@@ -37,7 +54,7 @@ impl<'a> Git<'a> {
             lines.push(line.to_owned());
             Reading::More
         };
-        let finished = job.args(args).stream(collect).await?;
+        let finished = job.args(args).stdin(input).stream(collect).await?;
         match finished.exit {
             Exit::SUCCESS => Ok(lines),
             exit => Err(Error::system(format!("git {} {exit}: {}", args[0], finished.stderr.trim()))),
@@ -47,21 +64,18 @@ impl<'a> Git<'a> {
 
 impl Workspace {
     pub async fn has_commits(root: &Path) -> bool {
-        root.join(".git").exists() && Git::at(root).lines(&["rev-parse", "--verify", "HEAD"]).await.is_ok()
+        root.join(".git").exists() && Git::at(root).resolve("HEAD").await.is_some()
     }
 
     /// The work on a branch: from where it left `revision`, to the files as they are now, committed or not.
     pub async fn work_since(&self, revision: &str) -> Result<(Span, Comparison)> {
         let scratch = tempfile::tempdir().context("cannot create a temporary folder")?;
-        let git = Git { root: &self.root, own_index: Some(scratch.path().join("index")) };
-        let commit = git
-            .lines(&["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")])
-            .await;
-        let commit = commit.map(|lines| lines.concat()).map_err(|_| {
+        let git = Git::with_index(&self.root, scratch.path().join("index"));
+        let commit = git.resolve(revision).await.ok_or_else(|| {
             Error::input(format!("`{revision}` is not a commit of a repository at {}", self.root.display()))
                 .hint("fetch it first; a shallow clone may lack it")
         })?;
-        let fork = git.lines(&["merge-base", &commit, "HEAD"]).await.map_or(commit, |lines| lines.concat());
+        let fork = git.line(&["merge-base", &commit, "HEAD"]).await.unwrap_or(commit);
 
         let files = scratch.path().join("files");
         std::fs::create_dir(&files).context("cannot create a temporary folder")?;

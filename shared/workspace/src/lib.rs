@@ -3,6 +3,7 @@
 //! Snapshots are made by reading the files. Nothing in `.git` is written, and nothing in it can hide an edit.
 
 mod checks;
+mod commit;
 mod compare;
 mod copy;
 mod edit;
@@ -19,6 +20,7 @@ mod scan;
 mod sweep;
 mod tree;
 mod trial;
+mod worktree;
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -27,6 +29,7 @@ use ddc_core::evidence::Digest;
 use ddc_core::{Error, Result};
 
 pub use checks::CheckRunner;
+pub use commit::Onto;
 pub use compare::{Comparison, FileChange, Span};
 pub use copy::Copy;
 pub use edit::View;

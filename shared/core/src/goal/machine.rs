@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Ask, Baseline, Decision, Ending, Pause, PauseReason, Plan, Question, Request, Review, Round, Stage,
-    State, Status, Work,
+    Ask, Baseline, Decision, Delivery, Ending, Pause, PauseReason, Plan, Question, Request, Review, Round,
+    Stage, State, Status, SubGoal, Work,
 };
 use crate::event::ModelCall;
 use crate::evidence::Digest;
@@ -16,6 +16,7 @@ use crate::failure::{Failure, FailureKind};
 use crate::settings::Autonomy;
 use crate::team::Move;
 use crate::text;
+use crate::usage::Usage;
 
 /// What can happen to a goal. Each input is committed as an event of the same name.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -60,6 +61,23 @@ pub enum Input {
     VerdictDeferred {
         case: Digest,
     },
+    GoalSplit {
+        sub_goals: Vec<SubGoal>,
+    },
+    /// A sub-goal's call, which is on that goal's record too.
+    SubGoalCharged {
+        usage: Usage,
+        estimated: bool,
+    },
+    UpstreamStuck {
+        detail: String,
+    },
+    UpstreamRecovered,
+    /// The results upstream cannot be put together for the goal to start from.
+    UpstreamConflict {
+        detail: String,
+    },
+    Delivered(Delivery),
     /// The snapshots and transcripts of a goal that has ended are given up.
     Pruned,
     #[serde(untagged)]
@@ -108,6 +126,7 @@ impl State {
                 | Input::ModelCall(_)
                 | Input::ApprovalRequested(_)
                 | Input::ApprovalExpired
+                | Input::SubGoalCharged { .. }
                 | Input::WorkAmended(_)
                 | Input::OperatorDecision(_)
                 | Input::Team(_)
@@ -115,6 +134,7 @@ impl State {
         let may_come_with_no_driver = matches!(
             input,
             Input::Interrupted { lost: true, .. }
+                | Input::SubGoalCharged { .. }
                 | Input::Team(_)
                 | Input::WorkAmended(_)
                 | Input::OperatorDecision(_)
@@ -150,6 +170,9 @@ impl State {
             (Input::Team(change @ Move::TeamRoundReset {}), _) if !self.team.turns.is_empty() => {
                 self.team.apply(change)
             }
+            (Input::SubGoalCharged { usage, estimated }, _) => self.spend.charge(usage, estimated),
+            (Input::Delivered(delivery), None) if self.status() == Status::Done => self.delivery = delivery,
+            (Input::UpstreamRecovered, None) if self.awaits_upstream && self.pause.is_some() => self.retry(),
             (Input::Pruned, None) => self.prune()?,
             (Input::OperatorDecision(decision), _) => self.decide(decision, now)?,
             (Input::ApprovalExpired, None) => match self.ask()? {
@@ -164,7 +187,18 @@ impl State {
                 (self.queued, self.lost_driver) = (false, false);
                 self.deadline = Some(after(now, self.time_left.take().unwrap_or(self.limits.time)));
             }
+            (Input::UpstreamStuck { detail }, Some(Effect::Begin)) => {
+                self.awaits_upstream = true;
+                self.get_stuck(PauseReason::BlockedNeedsDecision, None, detail);
+            }
+            (Input::UpstreamConflict { detail }, Some(Effect::Begin)) => {
+                self.get_stuck(PauseReason::BlockedNeedsDecision, None, detail)
+            }
             (_, Some(Effect::Begin)) => return None,
+            (Input::GoalSplit { sub_goals }, Some(Effect::RunWorker { .. })) if self.sub_goals.is_none() => {
+                self.sub_goals = Some(sub_goals);
+                self.answers.clear();
+            }
             (Input::StageFailed(failure), _) => self.fail(failure, now),
             (Input::PlanDrafted { plan }, Some(Effect::DraftPlan)) => {
                 self.enter(Stage::Ready);
@@ -310,6 +344,8 @@ impl State {
             self.run_out(&failure.message);
         } else if failure.kind == FailureKind::NoPlan {
             self.get_stuck(PauseReason::BlockedNeedsDecision, None, failure.to_string());
+        } else if failure.kind == FailureKind::Blocked {
+            self.get_stuck(PauseReason::BlockedNeedsDecision, None, failure.message);
         } else if let Err(failure) = self.tries.count(failure, now) {
             let mut detail = failure.to_string();
             if self.plan == Plan::Wanted {

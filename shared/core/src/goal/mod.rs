@@ -5,11 +5,12 @@ mod people;
 mod permits;
 #[cfg(test)]
 mod properties;
+mod relations;
 mod rounds;
 mod state;
 
 use std::num::NonZeroU32;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -19,6 +20,7 @@ use serde_with::skip_serializing_none;
 pub use machine::{Effect, Input, Refused};
 pub use people::Decision;
 pub use permits::{Permits, Request};
+pub use relations::{Delivery, Readiness, SubGoal};
 pub use rounds::{Question, Review, Round, Work};
 pub use state::{Ask, Baseline, Ending, Pause, PauseReason, Plan, Stage, State, Status, Stop};
 
@@ -47,6 +49,11 @@ pub struct Setup {
     pub root: PathBuf,
     /// Where commands run: the root, or a folder inside it.
     pub dir: PathBuf,
+    /// If the root is a worktree, the operator's own folders, which it is a copy of.
+    pub origin: Option<Origin>,
+    pub commit: bool,
+    /// The goals that must be done first.
+    pub after: Vec<String>,
     pub agent: Option<String>,
     pub worker: Option<ModelRef>,
     pub effort: Option<Effort>,
@@ -57,6 +64,26 @@ pub struct Setup {
     pub no_sandbox: bool,
     /// If the contract holds a secret, the name of its true text in the snapshot store.
     pub unmasked_contract: Option<Digest>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub root: PathBuf,
+    pub dir: PathBuf,
+}
+
+impl Setup {
+    /// The tree that the result is meant for.
+    pub fn home_root(&self) -> &Path {
+        self.origin.as_ref().map_or(&self.root, |origin| &origin.root)
+    }
+}
+
+impl Goal {
+    /// Whether its result is meant for this tree, and is or will be in a worktree instead.
+    pub fn is_unapplied_in(&self, root: &Path) -> bool {
+        self.setup.origin.as_ref().is_some_and(|origin| origin.root == root) && !self.state.delivery.applied
+    }
 }
 
 /// What a goal is allowed at its start, and again whenever a person retries it after it ran out.
@@ -72,6 +99,9 @@ pub struct Limits {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Charter {
     pub autonomy: Autonomy,
+    /// The goal that this is a part of, whose kickoff and cap on spending cover it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
     pub plan_first: bool,
     /// The tools that approving the kickoff grants.
     pub grants: Vec<String>,

@@ -93,7 +93,8 @@ impl State {
     }
 
     /// What was spent stays spent; only an allowance of rounds, time or spawns that has run out is renewed.
-    fn retry(&mut self) {
+    pub(super) fn retry(&mut self) {
+        self.awaits_upstream = false;
         let reason = self.pause.take().map(|pause| pause.reason);
         let is_out_of_rounds = self.round() > self.round_cap;
         if is_out_of_rounds {

@@ -23,6 +23,7 @@ const RETRY: Decision = Decision::Retry { cap: LIMITS.cap };
 
 fn new_state(autonomy: Autonomy, plan_first: bool) -> State {
     let charter = Charter {
+        parent: None,
         autonomy,
         plan_first,
         grants: vec!["Bash".into()],

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Charter, Limits, Permits, Round, Work};
+use super::{Charter, Delivery, Limits, Permits, Round, SubGoal, Work};
 use crate::event::ModelCall;
 use crate::evidence::{CheckResult, Digest};
 use crate::failure::Tries;
@@ -58,6 +58,11 @@ pub struct State {
     pub reviewed_rounds: usize,
     /// The number of rounds whose changes to tests a person has approved.
     pub approved_rounds: usize,
+    /// `None` unless a planner has been asked; empty if it left the goal whole.
+    pub sub_goals: Option<Vec<SubGoal>>,
+    /// It is paused only because a goal upstream is stuck, and moves again when that does.
+    pub awaits_upstream: bool,
+    pub delivery: Delivery,
     pub is_pruned: bool,
 }
 
@@ -198,7 +203,8 @@ impl State {
             team: Board::default(),
             deferred_case: None,
             answers: vec![],
-            needs_kickoff: matches!(charter.autonomy, Autonomy::Collaborator | Autonomy::Consultant),
+            needs_kickoff: charter.parent.is_none()
+                && matches!(charter.autonomy, Autonomy::Collaborator | Autonomy::Consultant),
             plan: if charter.plan_first { Plan::Wanted } else { Plan::None },
             charter,
             steering: vec![],
@@ -208,10 +214,13 @@ impl State {
             lost_driver: false,
             reviewed_rounds: 0,
             approved_rounds: 0,
+            sub_goals: None,
+            awaits_upstream: false,
+            delivery: Delivery::default(),
             is_pruned: false,
         };
         state.hold_for_kickoff(now);
-        if state.plan == Plan::None {
+        if state.plan == Plan::None && state.charter.parent.is_none() {
             state.hold_for_operator();
         }
         state
@@ -232,6 +241,12 @@ impl State {
 
     pub fn worker_is_running(&self) -> bool {
         self.open_calls.iter().any(|call| call.role == Role::Worker || call.role.is_member())
+    }
+
+    /// The sub-goals that the present round is made of.
+    pub fn parts_of_round(&self) -> Option<&[SubGoal]> {
+        let is_first_turn = self.rounds.is_empty() && matches!(self.stage, Stage::Working { .. });
+        self.sub_goals.as_deref().filter(|parts| is_first_turn && !parts.is_empty())
     }
 
     /// The flag of the cap on money or tokens, if it has been reached.

@@ -20,7 +20,7 @@ const NO_POLLING: [(&str, &str); 3] =
     [("goal_loop", "tick_secs"), ("goal_loop", "stalled_secs"), ("dispatch", "enabled")];
 
 /// An agent must not choose its own judge, or redefine the runtime that the judge runs on.
-const GLOBAL_ONLY: [&str; 3] = ["dispatch", "runtimes", "notify"];
+const GLOBAL_ONLY: [&str; 4] = ["dispatch", "dispatch_guard", "runtimes", "notify"];
 
 impl Layer {
     pub fn parse(source: &str, scope: Scope) -> Result<Self> {

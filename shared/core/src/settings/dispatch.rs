@@ -1,8 +1,8 @@
-//! The `[dispatch]` table: who judges, and how.
+//! The `[dispatch]` table: who gets a goal, who judges it and how, and how many agents may run.
 
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::Seconds;
 use crate::model::Effort;
@@ -26,6 +26,11 @@ pub struct Dispatch {
     pub max_diff_bytes: usize,
     pub risk_boundary: Vec<String>,
     pub team_budget: Budget,
+    pub policy: Policy,
+    pub admission: Admission,
+    pub ephemeral_max_active: u32,
+    pub queue_max_depth: usize,
+    pub queue_item_ttl_secs: Seconds,
 }
 
 impl Default for Dispatch {
@@ -53,11 +58,21 @@ impl Default for Dispatch {
             max_diff_bytes: 60_000,
             risk_boundary: risk_boundary.map(str::to_owned).to_vec(),
             team_budget: Budget::default(),
+            policy: Policy::FixedHierarchy,
+            admission: Admission::Queue,
+            ephemeral_max_active: 32,
+            queue_max_depth: 64,
+            queue_item_ttl_secs: Seconds::new(600),
         }
     }
 }
 
 impl Dispatch {
+    /// For short-lived agents.
+    pub fn places(&self) -> u32 {
+        self.ephemeral_max_active.max(1)
+    }
+
     pub fn judge_timeout(&self) -> Duration {
         Duration::from_secs(self.judge_timeout_secs.clamp(1, 3_600).unsigned_abs())
     }
@@ -78,4 +93,21 @@ pub enum StrictParsing {
     /// The lenient reading decides, and the strict one is only compared with it.
     Shadow,
     Enforce,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Policy {
+    FixedHierarchy,
+    RoundRobin,
+    LlmSelect,
+    /// Assigns as `FixedHierarchy` does, and says on the record that teams are in use.
+    RoleTeam,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Admission {
+    Queue,
+    Fail,
 }

@@ -3,17 +3,19 @@
 mod capabilities;
 mod cascade;
 mod dispatch;
+mod guards;
 mod runtime;
 
 use std::collections::BTreeMap;
-use std::num::{NonZeroU32, NonZeroU64};
+use std::num::{NonZeroU16, NonZeroU32, NonZeroU64};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 pub use capabilities::{Autonomy, Capabilities, Container, Gate, Notify};
 pub use cascade::{Layer, Scope};
-pub use dispatch::{Dispatch, JudgeMode, StrictParsing};
+pub use dispatch::{Admission, Dispatch, JudgeMode, Policy, StrictParsing};
+pub use guards::DispatchGuard;
 pub use runtime::{RuntimeDefinition, RuntimeKind, ToolCalling};
 
 use crate::contract::Difficulty;
@@ -27,7 +29,9 @@ pub struct Settings {
     pub runtime: Runtime,
     pub model: Model,
     pub dispatch: Dispatch,
+    pub dispatch_guard: DispatchGuard,
     pub goal_loop: GoalLoop,
+    pub task_forward_model: ForwardModel,
     pub capabilities: Capabilities,
     pub container: Container,
     pub notify: Notify,
@@ -74,6 +78,8 @@ pub struct GoalLoop {
     pub iteration_cap: NonZeroU32,
     pub iteration_cap_simple: NonZeroU32,
     pub wall_clock_hours: Hours,
+    pub max_concurrent: NonZeroU16,
+    pub planner_enabled: bool,
     pub check_timeout_secs: Seconds,
     pub check_env: Vec<String>,
     pub criteria_ledger: LedgerMode,
@@ -106,6 +112,8 @@ impl Default for GoalLoop {
             iteration_cap: const { NonZeroU32::new(5).unwrap() },
             iteration_cap_simple: const { NonZeroU32::new(3).unwrap() },
             wall_clock_hours: Hours(Duration::from_hours(24)),
+            max_concurrent: const { NonZeroU16::new(3).unwrap() },
+            planner_enabled: false,
             check_timeout_secs: Seconds::new(30 * 60),
             check_env: vec![],
             criteria_ledger: LedgerMode::Enforce,
@@ -122,6 +130,18 @@ impl GoalLoop {
             Difficulty::Simple => self.iteration_cap_simple.min(self.iteration_cap),
             Difficulty::Hard => self.iteration_cap,
         }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ForwardModel {
+    pub enabled: bool,
+}
+
+impl Default for ForwardModel {
+    fn default() -> Self {
+        Self { enabled: true }
     }
 }
 

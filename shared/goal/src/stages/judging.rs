@@ -3,7 +3,7 @@
 use ddc_agent::Occasion;
 use ddc_core::account::Ledger;
 use ddc_core::failure::Failure;
-use ddc_core::goal::{Baseline, Input, Review, State, Work};
+use ddc_core::goal::{Baseline, Input, Review, Round, State, Work};
 use ddc_core::settings::LedgerMode;
 use ddc_core::{secrets, text};
 use ddc_judge::{Arbiter, Case, History, Judge, Site, Submission};
@@ -28,6 +28,10 @@ impl Stages<'_> {
         let history =
             History { workspace, start: turns[0].before, end: work.after, changes, unapproved, has_approval };
 
+        let mut calls = Vec::new();
+        for id in state.sub_goals.iter().flatten().map(|part| part.id.as_str()).chain([id]) {
+            calls.extend(self.goals.tool_calls(id, 1)?);
+        }
         let has_ledger = self.kit.settings.goal_loop.criteria_ledger != LedgerMode::Off;
         let case = Case {
             previous_feedback: state
@@ -37,7 +41,7 @@ impl Stages<'_> {
                 .lines()
                 .filter(|_| has_ledger),
             artifact_receipts: work.receipts.clone(),
-            ..Case::of_reply(&work.account.reply, &self.goals.tool_calls(id, 1)?)
+            ..Case::of_reply(&work.account.reply, &calls)
         };
         let site = Site {
             root: &setup.root,
@@ -65,6 +69,8 @@ impl Stages<'_> {
         if setup.team.is_some() {
             self.record_role_outcomes(state.round(), review.verdict.pass)?;
         }
-        Ok(Input::Verdict(Review { case: Some(case), ..review }))
+        let round = Round { work: work.clone(), review: Review { case: Some(case), ..review } };
+        self.goals.learn(self.goal, state.round(), &round, self.journal)?;
+        Ok(Input::Verdict(round.review))
     }
 }

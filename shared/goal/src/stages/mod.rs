@@ -1,6 +1,7 @@
 //! Performing each effect of the state machine.
 
 mod judging;
+mod splitting;
 mod teamwork;
 mod working;
 
@@ -47,7 +48,8 @@ impl<'a> Stages<'a> {
     }
 
     /// After each stage, since any of them may have run the worker's code.
-    pub fn tidy_up(&self) -> Result<()> {
+    pub fn tidy_up(&self, state: &State) -> Result<()> {
+        self.goals.set_sub_goals_aside(state)?;
         self.workspace.enforce_git().map(|undone| self.report(undone))
     }
 
@@ -85,6 +87,7 @@ impl<'a> Stages<'a> {
                 self.reread_settings(state);
                 Ok(Input::RoundStarted { before: self.workspace.snapshot(baseline.start)? })
             }
+            Effect::RunWorker { .. } if self.should_split(state) => self.split(state).await,
             Effect::RunWorker { baseline, before } => self.work(state, baseline, before).await,
             Effect::Judge { baseline, work } => {
                 self.reread_settings(state);

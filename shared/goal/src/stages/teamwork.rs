@@ -13,6 +13,7 @@ use ddc_team::{Driver, Mission, Played, Troupe};
 
 use super::Stages;
 use crate::briefing::Briefing;
+use crate::guards::Spawn;
 use crate::history::turns;
 use crate::teaming::Evidence;
 
@@ -22,6 +23,7 @@ struct RoundDriver<'a> {
     round: u32,
 }
 
+#[async_trait::async_trait(?Send)]
 impl Driver for RoundDriver<'_> {
     fn sink(&self) -> &dyn Sink {
         self.stages.journal
@@ -37,6 +39,11 @@ impl Driver for RoundDriver<'_> {
 
     fn is_stopping(&self) -> bool {
         self.stages.journal.stored().is_ok_and(|state| state.stop.is_some())
+    }
+
+    async fn admit(&self) -> Result<Box<dyn std::any::Any>, Failure> {
+        let Stages { goals, goal, kit, journal, .. } = self.stages;
+        Ok(Box::new(goals.clear_to_start(Spawn::Member, goal, &kit.settings, *journal).await?))
     }
 }
 

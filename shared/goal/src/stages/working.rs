@@ -13,9 +13,11 @@ use ddc_team::Played;
 use ddc_workspace::{Span, Workspace};
 
 use super::Stages;
+use super::splitting::Gathered;
 use crate::Crew;
 use crate::briefing::Briefing;
 use crate::desk::StoreDesk;
+use crate::guards::Spawn;
 use crate::history::turns;
 
 const MOST_LOST_PATHS: usize = 100;
@@ -27,7 +29,24 @@ impl Stages<'_> {
         baseline: &Baseline,
         before: Digest,
     ) -> Result<Input, Failure> {
-        let setup = &self.goal.setup;
+        let (setup, mut left_over) = (&self.goal.setup, None);
+        if let Some(parts) = state.parts_of_round() {
+            match self.gather(state, parts).await? {
+                Gathered::All(accounts) => {
+                    let work =
+                        self.measure_turn(state, before, Account { reply: accounts, ..Account::default() })?;
+                    return Ok(Input::WorkFinished { work, directions_shown: 0 });
+                }
+                Gathered::AllBut(parts) => left_over = Some(parts),
+            }
+        }
+        let forecast = self
+            .kit
+            .settings
+            .task_forward_model
+            .enabled
+            .then(|| self.goals.forecast(self.goal, state, self.journal));
+        let advice = forecast.transpose()?.map(|forecast| forecast.advice()).unwrap_or_default();
         let soul = setup.agent.as_deref().map(|agent| self.goals.home.soul(agent)).transpose()?.flatten();
         let briefing = Briefing {
             id: &self.goal.id,
@@ -36,6 +55,7 @@ impl Stages<'_> {
             state,
             baseline,
             soul: soul.as_deref(),
+            advice: &advice,
         };
         let desk = StoreDesk {
             journal: self.journal,
@@ -45,7 +65,7 @@ impl Stages<'_> {
         };
         let played = match &setup.team {
             Some(spec) => self.play_as_team(spec, &briefing, &desk, before).await?,
-            None => Played::Solo { effort_hint: None, plan: None },
+            None => Played::Solo { effort_hint: None, plan: left_over },
         };
         let directions_shown =
             if matches!(played, Played::Team { was_briefed: false, .. }) { 0 } else { state.steering.len() };
@@ -63,6 +83,10 @@ impl Stages<'_> {
                     max_turns: None,
                     occasion: Occasion::of_round(&self.goal.id, state.round()),
                 };
+                let _place = self
+                    .goals
+                    .clear_to_start(Spawn::Worker, self.goal, &self.kit.settings, self.journal)
+                    .await?;
                 (self.ask_worker(request, state, effort_hint).await?.text, vec![])
             }
         };
@@ -73,11 +97,14 @@ impl Stages<'_> {
         let invalid_report = account.invalid_report.clone().map(Observation::CriteriaStatusInvalid);
         let bail = account.bail.map(|pattern| Observation::PrematureStopSuspected { pattern });
         invalid_report.into_iter().chain(bail).for_each(|observation| self.journal.observe(observation));
-        let turn = Span { before, after: self.workspace.snapshot(before)? };
         Ok(Input::WorkFinished {
-            work: Work { receipts, ..measure(&self.workspace, state, turn, account)? },
+            work: Work { receipts, ..self.measure_turn(state, before, account)? },
             directions_shown,
         })
+    }
+
+    fn measure_turn(&self, state: &State, before: Digest, account: Account) -> Result<Work> {
+        measure(&self.workspace, state, Span { before, after: self.workspace.snapshot(before)? }, account)
     }
 
     /// Work goes to another runtime only if the settings name one, and that is put on record.

@@ -25,6 +25,10 @@ use crate::{Environment, Job};
 
 /// Set for every child of a run, to the home whose goals it may not command.
 const INSIDE: &str = "DDC_INSIDE";
+/// How many more times ddc may be started from within what ddc has started.
+const HOPS_LEFT: &str = "DDC_HOPS_LEFT";
+/// The one folder of ddc's home in which a child can be given a workspace.
+pub const WORKTREES: &str = "worktrees";
 const DEVICES: [&str; 8] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"];
 const NO_SANDBOX: &str = "pass --no-sandbox to go without confinement";
@@ -45,6 +49,7 @@ pub struct Sandbox {
     /// For a role that may not write the workspace. `None` when confinement is off.
     policy: Option<Policy>,
     pool: Option<Rc<Pool>>,
+    hops_left: u16,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -72,7 +77,22 @@ pub(crate) struct Policy {
 
 impl Sandbox {
     pub fn off(root: &Path, home: &Path) -> Self {
-        Self { root: root.to_owned(), home: real(home), policy: None, pool: None }
+        Self { root: root.to_owned(), home: real(home), policy: None, pool: None, hops_left: 0 }
+    }
+
+    /// Refuses if the runs that enclose this process, in whatever homes, are as many as any of them allows.
+    pub fn within_hops(self, most: u16) -> Result<Self> {
+        let hops_left = match std::env::var(HOPS_LEFT) {
+            Ok(left) => {
+                left.parse::<u16>().ok().map(|left| left.min(most)).and_then(|left| left.checked_sub(1))
+            }
+            Err(_) => Some(most),
+        };
+        let too_deep = || {
+            Error::input("ddc has been started from inside too many of its own runs")
+                .hint("the limit is `dispatch_guard.max_hop_depth`")
+        };
+        Ok(Self { hops_left: hops_left.ok_or_else(too_deep)?, ..self })
     }
 
     /// Refuses a host that cannot confine a child.
@@ -114,7 +134,9 @@ impl Sandbox {
         }
         policy.hidden.push(sandbox.home.clone());
         policy.writable.retain(|path| !path.starts_with(&sandbox.home));
-        if sandbox.root.starts_with(&sandbox.home) {
+        if sandbox.root.starts_with(&sandbox.home)
+            && sandbox.root.parent() != Some(&sandbox.home.join(WORKTREES))
+        {
             return Err(Error::input("the workspace lies inside ddc's home")
                 .hint("work elsewhere, or name another --home"));
         }
@@ -136,14 +158,21 @@ impl Sandbox {
         self.trial(false).await.map_err(refuse)
     }
 
-    /// For a child that works in one of the folders in `copies`. It can write neither the others nor the workspace itself.
-    pub fn for_copy(&self, root: &Path, copies: &Path) -> Self {
+    /// For a child that works in a copy of the workspace. It can read the workspace itself, and cannot write it.
+    pub fn for_worktree(&self, root: &Path) -> Self {
         let mut policy = self.policy.clone();
         if let Some(policy) = &mut policy {
             let git_store = std::mem::take(&mut policy.git_store);
-            policy.read_only.extend(git_store.into_iter().chain([self.root.clone(), copies.to_owned()]));
+            policy.read_only.extend(git_store.into_iter().chain([self.root.clone()]));
         }
-        Self { root: root.to_owned(), home: self.home.clone(), policy, pool: None }
+        Self { root: root.to_owned(), home: self.home.clone(), policy, pool: None, hops_left: self.hops_left }
+    }
+
+    /// The same for one of the folders in `copies`, of which it cannot write the others.
+    pub fn for_copy(&self, root: &Path, copies: &Path) -> Self {
+        let mut sandbox = self.for_worktree(root);
+        sandbox.policy.iter_mut().for_each(|policy| policy.read_only.push(copies.to_owned()));
+        sandbox
     }
 
     /// For many short children. They share the confinement as it was set up for the first, so the workspace's
@@ -180,7 +209,9 @@ impl Sandbox {
 
     /// `own` are paths that this child alone may write.
     pub(crate) fn confine<'a>(&self, job: Job<'a>, access: Access, own: &[PathBuf]) -> Job<'a> {
-        job.env(INSIDE, &self.home).under(self.policy(access, own), self.pool.clone())
+        job.env(INSIDE, &self.home)
+            .env(HOPS_LEFT, self.hops_left.to_string())
+            .under(self.policy(access, own), self.pool.clone())
     }
 
     fn policy(&self, access: Access, own: &[PathBuf]) -> Option<Policy> {

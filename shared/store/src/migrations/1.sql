@@ -61,3 +61,27 @@ CREATE TABLE eval_results (
     second INTEGER NOT NULL DEFAULT (unixepoch()),
     result TEXT NOT NULL
 ) STRICT;
+
+CREATE TABLE dispatches (
+    bucket      TEXT NOT NULL,
+    millisecond INTEGER NOT NULL,
+    is_trip     INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE rotations (
+    category TEXT PRIMARY KEY,
+    turn     INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE transitions (
+    goal_id    TEXT NOT NULL REFERENCES goals,
+    round      INTEGER NOT NULL,
+    key        TEXT NOT NULL,
+    kind       TEXT NOT NULL,
+    teaches    INTEGER NOT NULL,
+    transition TEXT NOT NULL,
+    PRIMARY KEY (goal_id, round)
+) STRICT;
+
+CREATE INDEX transitions_by_key ON transitions (key) WHERE teaches;
+CREATE INDEX transitions_by_kind ON transitions (kind);

@@ -1,0 +1,48 @@
+//! `run` with no goal.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use ddc_core::Result;
+use ddc_core::goal::{Goal, PauseReason, Status};
+use ddc_goal::{Leeway, Shift};
+use ddc_term::{Exit, Interrupt, Narrator};
+
+use crate::App;
+use crate::cli::Stream;
+use crate::drive::present;
+
+/// Exits with the worst of the goals' last outcomes. A goal that a dead driver left paused counts too, since it is not done.
+pub async fn run(app: &App, leeway: Leeway, stays: bool, stream: &Stream) -> Result<Exit> {
+    app.home.settings(None)?;
+    let (goals, interrupt, outcomes) = (app.goals()?, Interrupt::listen()?, RefCell::new(HashMap::new()));
+    let concluded = |id: &str, result: Result<Goal>| {
+        let exit = ddc_term::above_live_lines(|| match result {
+            Ok(goal) => {
+                present(app, &goal, stream);
+                Exit::of_goal(&goal.state)
+            }
+            Err(error) => ddc_term::report(&error.within(format!("goal {id}"))),
+        });
+        outcomes.borrow_mut().insert(id.to_owned(), exit);
+    };
+    let watcher = &Narrator::new(&app.common, stream.events);
+    if stays {
+        ddc_term::note("Watching for goals. Add them with `ddc-goal add`; Ctrl-C ends the watch.");
+    }
+    goals
+        .work_off(&Shift { only: None, leeway, stays, watcher, concluded: &concluded }, interrupt.wait())
+        .await?;
+    for goal in goals.list(&[Status::NeedsHuman])? {
+        let is_stranded = goal.state.pause.as_ref().is_some_and(|pause| pause.reason == PauseReason::Restart);
+        if is_stranded && !outcomes.borrow().contains_key(&goal.id) {
+            concluded(&goal.id.clone(), Ok(goal));
+        }
+    }
+    let worst = outcomes.take().into_values().chain(interrupt.exit()).max();
+    if worst.is_none() {
+        ddc_term::note("No goal is waiting. Start one with `ddc-goal run GOAL`, or see `ddc-goal list`.");
+    }
+    goals.send_last_notices().await;
+    Ok(worst.unwrap_or(Exit::Yes))
+}

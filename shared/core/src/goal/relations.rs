@@ -1,0 +1,108 @@
+//! How goals bear on one another, and on the operator's tree: dependencies, sub-goals and delivery.
+
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use super::Status;
+use crate::text;
+
+pub const MOST_SUB_GOALS: usize = 8;
+pub const FEWEST_CRITERIA: usize = 3;
+pub const MOST_CRITERIA: usize = 5;
+
+/// Whether a goal may start, as its upstream goals stand.
+#[derive(Debug, PartialEq)]
+pub enum Readiness {
+    Ready,
+    Waiting,
+    Stuck(String),
+}
+
+impl Readiness {
+    pub fn of(upstream: &[(&str, Status)]) -> Self {
+        let is_stuck =
+            |status: &Status| matches!(status, Status::NeedsHuman | Status::Failed | Status::Cancelled);
+        match upstream.iter().find(|(_, status)| is_stuck(status)) {
+            Some((id, status)) => Self::Stuck(format!("It comes after goal {id}, whose status is {status}.")),
+            None if upstream.iter().all(|(_, status)| *status == Status::Done) => Self::Ready,
+            None => Self::Waiting,
+        }
+    }
+}
+
+/// What has become of a goal's result outside its own folder.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Delivery {
+    /// It has been merged into the tree that its worktree was made from.
+    pub applied: bool,
+    /// Where it is committed.
+    pub branch: Option<String>,
+    /// Why it is not, although that was asked for.
+    pub not_committed: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct SubGoal {
+    /// Given by ddc.
+    #[serde(default)]
+    pub id: String,
+    pub goal: String,
+    pub criteria: Vec<String>,
+    #[serde(default)]
+    pub non_goals: Vec<String>,
+    /// Positions in the plan, from 0.
+    #[serde(default)]
+    pub depends_on: Vec<usize>,
+}
+
+impl SubGoal {
+    /// The positions of a plan, each after all that it depends on; or what is wrong with the plan.
+    pub fn order(plan: &[Self]) -> Result<Vec<usize>, String> {
+        let is_well_formed = |part: &Self| {
+            let criteria = part.criteria.iter().filter(|criterion| !criterion.trim().is_empty()).count();
+            !part.goal.trim().is_empty() && (FEWEST_CRITERIA..=MOST_CRITERIA).contains(&criteria)
+        };
+        if plan.len() > MOST_SUB_GOALS {
+            return Err(format!("it has {}", text::count(plan.len(), "sub-goal")));
+        } else if let Some(position) = plan.iter().position(|part| !is_well_formed(part)) {
+            return Err(format!(
+                "sub-goal {position} needs a text, and {FEWEST_CRITERIA} to {MOST_CRITERIA} criteria"
+            ));
+        }
+        let mut order = Vec::new();
+        while order.len() < plan.len() {
+            let is_free = |position: &usize| {
+                !order.contains(position)
+                    && plan[*position].depends_on.iter().all(|upstream| order.contains(upstream))
+            };
+            order.push(
+                (0..plan.len()).find(is_free).ok_or("its dependencies form a cycle, or name no sub-goal")?,
+            );
+        }
+        Ok(order)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(8), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_plan_is_ordered_exactly_when_every_path_in_it_ends(edges in prop::collection::vec(prop::collection::vec(0..5usize, 0..2), 0..6)) {
+            fn ends(edges: &[Vec<usize>], from: usize, steps: usize) -> bool {
+                steps > 0 && edges.get(from).is_some_and(|next| next.iter().all(|next| ends(edges, *next, steps - 1)))
+            }
+            let part = |depends_on: &Vec<usize>| SubGoal { goal: "g".into(), criteria: vec!["c".into(); 3], depends_on: depends_on.clone(), ..SubGoal::default() };
+            let order = SubGoal::order(&Vec::from_iter(edges.iter().map(part)));
+            prop_assert_eq!(order.is_ok(), (0..edges.len()).all(|from| ends(&edges, from, edges.len())));
+            let order = order.unwrap_or_default();
+            prop_assert!(order.iter().enumerate().all(|(at, part)| edges[*part].iter().all(|upstream| order[..at].contains(upstream))));
+        }
+    }
+}

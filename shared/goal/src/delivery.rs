@@ -1,0 +1,182 @@
+//! A goal's worktree, and how its result gets from there to the operator's tree or into a commit.
+
+use std::path::PathBuf;
+
+use ddc_core::error::ErrorKind;
+use ddc_core::event::Watcher;
+use ddc_core::goal::{Delivery, Goal, Input, Status};
+use ddc_core::{Error, Result, text};
+use ddc_workspace::{Onto, Span, Workspace};
+
+use crate::Goals;
+use crate::history::{refuse_if_pruned, turns};
+use crate::journal::Journal;
+
+const SUBJECT_CHARACTERS: usize = 72;
+
+impl Goals {
+    /// Makes the worktree from the operator's tree as it is, and the results upstream that have not reached that yet.
+    /// Returns what conflicts.
+    pub(crate) async fn plant(&self, goal: &Goal) -> Result<Vec<PathBuf>> {
+        let Some(origin) = goal.setup.origin.as_ref().filter(|_| goal.state.start().is_none()) else {
+            return Ok(vec![]);
+        };
+        self.home.folder(ddc_process::WORKTREES)?;
+        self.workspace(&origin.root)?.plant_worktree(&goal.setup.root).await?;
+        self.bring(&self.workspace(&goal.setup.root)?, &self.unapplied(goal)?)
+    }
+
+    /// The accepted results that the goal's own tree of origin lacks: those upstream, then its own.
+    pub(crate) fn unapplied(&self, goal: &Goal) -> Result<Vec<Goal>> {
+        let is_wanted = |other: &Goal| {
+            other.is_unapplied_in(goal.setup.home_root()) && other.state.status() == Status::Done
+        };
+        Ok(self.lineage(goal.clone(), is_wanted)?.into_iter().filter(is_wanted).collect())
+    }
+
+    /// Merges all of these goals' results, or on a conflict none. Returns what conflicts.
+    pub(crate) fn bring(&self, workspace: &Workspace, goals: &[Goal]) -> Result<Vec<PathBuf>> {
+        let mut way_back = None;
+        for goal in goals {
+            let Some(result) = self.result(goal)? else { continue };
+            if goals.len() > 1 && way_back.is_none() {
+                way_back = Some(workspace.snapshot(result.before)?);
+            }
+            let conflicts = workspace.merge(result, &goal.setup.root)?;
+            if !conflicts.is_empty() {
+                way_back
+                    .map(|after| workspace.restore(Span { before: workspace.snapshot(after)?, after }))
+                    .transpose()?;
+                return Ok(conflicts);
+            }
+        }
+        Ok(vec![])
+    }
+
+    /// All that has happened in the worktree, a person's edits included.
+    fn result(&self, goal: &Goal) -> Result<Option<Span>> {
+        refuse_if_pruned(goal)?;
+        let Some(before) = goal.state.start() else { return Ok(None) };
+        let after = if goal.setup.root.exists() {
+            Some(self.workspace(&goal.setup.root)?.snapshot(before)?)
+        } else {
+            goal.state.works().last().map(|work| work.after)
+        };
+        Ok(after.map(|after| Span { before, after }))
+    }
+
+    /// Brings a worktree's result home, and commits it if asked. Doing so twice changes nothing.
+    pub async fn apply(&self, id: &str, commits: bool, watcher: &dyn Watcher) -> Result<Goal> {
+        let goal = self.find(id)?;
+        let refusal = match &goal.state.charter.parent {
+            Some(parent) => {
+                Some((format!("it is a part of goal {parent}"), "its result goes to that goal by itself"))
+            }
+            None if goal.state.status() != Status::Done => Some((
+                format!("it is {}", goal.state.status()),
+                "finish it first, or accept it with `ddc-goal done`",
+            )),
+            None if goal.setup.origin.is_none() && !commits => {
+                Some(("it has no worktree".into(), "its changes are in place already"))
+            }
+            None => None,
+        };
+        if let Some((reason, hint)) = refusal {
+            return Err(Error::input(format!("cannot apply goal {}: {reason}", goal.id)).hint(hint));
+        }
+        let root = goal.setup.home_root();
+        if commits {
+            Workspace::can_commit(root).await?;
+        }
+        let _folder = self.lease_folder(root)?;
+        let results = if goal.state.delivery.applied { vec![] } else { self.unapplied(&goal)? };
+        let conflicts = self.bring(&self.recovered(root)?, &results)?;
+        if !conflicts.is_empty() {
+            let message = format!(
+                "goal {} conflicts with your tree in {}; nothing was changed",
+                goal.id,
+                listed(&conflicts)
+            );
+            return Err(Error {
+                kind: ErrorKind::Invalid,
+                ..Error::input(message).hint(format!("`ddc-goal diff {}` shows its side", goal.id))
+            });
+        }
+        results.iter().try_for_each(|result| self.mark_applied(result))?;
+        let goal = self.store.find(&goal.id)?;
+        let is_on_our_branch =
+            goal.state.delivery.branch.as_ref().is_some_and(|branch| *branch != own_branch(&goal));
+        if commits && !is_on_our_branch { self.commit(goal, Onto::Head, watcher).await } else { Ok(goal) }
+    }
+
+    pub(crate) fn mark_applied(&self, goal: &Goal) -> Result<()> {
+        let _ = self
+            .store
+            .apply(&goal.id, Input::Delivered(Delivery { applied: true, ..goal.state.delivery.clone() }))?;
+        Workspace::remove_worktree(&goal.setup.root)
+    }
+
+    /// What follows a driver's last round.
+    pub(crate) async fn deliver(&self, mut goal: Goal, watcher: &dyn Watcher) -> Result<Goal> {
+        if goal.setup.commit && goal.state.status() == Status::Done {
+            let upstream =
+                self.unapplied(&goal)?.into_iter().rev().find_map(|goal| goal.state.delivery.branch);
+            let name = own_branch(&goal);
+            let onto = if goal.setup.origin.is_some() {
+                Onto::NewBranch { name: &name, from: upstream.as_deref() }
+            } else {
+                Onto::Head
+            };
+            goal = self.commit(goal, onto, watcher).await?;
+        }
+        self.clear_away(&goal).map(|()| goal)
+    }
+
+    /// Removes the worktree of a goal that has ended, unless it holds work that is nowhere else.
+    pub(crate) fn clear_away(&self, goal: &Goal) -> Result<()> {
+        if goal.setup.origin.is_none() || !goal.state.has_ended() || !goal.setup.root.exists() {
+            return Ok(());
+        }
+        let is_spent = goal.state.delivery.applied
+            || goal.state.delivery.branch.is_some()
+            || self.result(goal)?.is_none_or(|span| span.before == span.after);
+        if is_spent { Workspace::remove_worktree(&goal.setup.root) } else { Ok(()) }
+    }
+
+    /// The record says so first, so that the head in the trailer covers the commit's own event.
+    async fn commit(&self, goal: Goal, onto: Onto<'_>, watcher: &dyn Watcher) -> Result<Goal> {
+        refuse_if_pruned(&goal)?;
+        let (journal, workspace) =
+            (Journal::new(&self.store, &goal, watcher), self.workspace(goal.setup.home_root())?);
+        let former = Delivery { not_committed: None, ..goal.state.delivery.clone() };
+        let attempt = async {
+            let changes = workspace.compare_work(&Vec::from_iter(turns(&goal.state)))?.files;
+            let prepared = workspace.prepare_commit(&changes, onto).await?;
+            let state = journal.apply(Input::Delivered(Delivery {
+                branch: Some(prepared.branch.clone()),
+                ..former.clone()
+            }))?;
+            let subject =
+                text::one_line(goal.contract.goal.lines().next().unwrap_or_default(), SUBJECT_CHARACTERS);
+            let message = format!(
+                "{}\n\nDdc-Goal: {}\nDdc-Audit-Head: {}\n",
+                text::visible(&subject),
+                goal.id,
+                self.store.head(Some(&goal.id))?.1
+            );
+            prepared.commit(&message).await.map(|_| state)
+        };
+        let state = attempt.await.or_else(|error: Error| {
+            journal.apply(Input::Delivered(Delivery { not_committed: Some(error.message), ..former }))
+        })?;
+        Ok(Goal { state, ..goal.clone() })
+    }
+}
+
+fn own_branch(goal: &Goal) -> String {
+    format!("ddc/{}", goal.id)
+}
+
+pub(crate) fn listed(paths: &[PathBuf]) -> String {
+    text::some_of(paths.iter().map(|path| path.display()), 20, ", ")
+}

@@ -1,0 +1,83 @@
+//! What an agent must pass before it starts: the breaker and, if it is short-lived, admission.
+
+use std::time::{Duration, Instant};
+
+use ddc_core::event::{Observation, Sink};
+use ddc_core::failure::{Failure, FailureKind};
+use ddc_core::goal::Goal;
+use ddc_core::settings::{Admission, Settings};
+use ddc_store::Lease;
+
+use crate::Goals;
+use crate::driver::sleep_until;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Spawn {
+    Worker,
+    /// Of a team. These have a bucket of their own, so that a team cannot shut out its agent's other goals.
+    Member,
+}
+
+impl Goals {
+    /// Waits for as long as it must. The lease, if any, is to be held for the agent's turn.
+    pub(crate) async fn clear_to_start(
+        &self,
+        spawn: Spawn,
+        goal: &Goal,
+        settings: &Settings,
+        sink: &dyn Sink,
+    ) -> Result<Option<Lease>, Failure> {
+        let guard = &settings.dispatch_guard;
+        let (path, most) = match spawn {
+            Spawn::Worker => ("goal", guard.max_in_window),
+            Spawn::Member => ("role_team", guard.role_team_max_in_window),
+        };
+        let bucket = goal.setup.agent.as_ref().map_or(path.to_owned(), |agent| format!("{path}:{agent}"));
+        while let Some(until) = self.store.count_dispatch(&bucket, most, guard)? {
+            sink.observe(Observation::DispatchGuardTripped { bucket: bucket.clone(), until });
+            sleep_until(Some(until)).await;
+        }
+        if spawn == Spawn::Worker && goal.state.charter.parent.is_none() {
+            return Ok(None);
+        }
+        self.wait_for_a_place(settings, sink).await.map(Some)
+    }
+
+    async fn wait_for_a_place(&self, settings: &Settings, sink: &dyn Sink) -> Result<Lease, Failure> {
+        let (dispatch, ticket, drawn) = (&settings.dispatch, self.home.draw_ticket()?, Instant::now());
+        let (places, mut is_queued) = (dispatch.places(), false);
+        let (reason, cause) = loop {
+            if let Some(place) = self.home.admit(&ticket, places)? {
+                return Ok(place);
+            } else if dispatch.admission == Admission::Fail {
+                break ("at_capacity", "`dispatch.admission` is \"fail\"");
+            } else if ticket.ahead >= dispatch.queue_max_depth {
+                break ("queue_full", "the line is at `dispatch.queue_max_depth`");
+            } else if drawn.elapsed() >= dispatch.queue_item_ttl_secs.0 {
+                break ("expired", "none came free within `dispatch.queue_item_ttl_secs`");
+            } else if !std::mem::replace(&mut is_queued, true) {
+                sink.observe(Observation::AdmissionQueued { ahead: ticket.ahead });
+            }
+            tokio::time::sleep(POLL_INTERVAL).await;
+        };
+        sink.observe(Observation::AdmissionRefused { reason });
+        Err(Failure::new(
+            FailureKind::System,
+            format!("every place of `dispatch.ephemeral_max_active` ({places}) is taken, and {cause}"),
+        ))
+    }
+}
+
+/// What the operator should know of the room for short-lived agents, given how many a goal can have at once.
+pub fn capacity_warnings(settings: &Settings, members_at_once: Option<usize>) -> Vec<String> {
+    let dispatch = &settings.dispatch;
+    let need = members_at_once.unwrap_or(0) * usize::from(settings.goal_loop.max_concurrent.get());
+    let clamped = (dispatch.ephemeral_max_active == 0)
+        .then(|| "`dispatch.ephemeral_max_active` cannot be 0, and is taken as 1.".to_owned());
+    let short = (need > dispatch.places() as usize).then(|| {
+        format!("Teams may need {need} members at once. Raise `dispatch.ephemeral_max_active` to {need}, or some will wait and may be refused.")
+    });
+    clamped.into_iter().chain(short).collect()
+}
