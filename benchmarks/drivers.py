@@ -81,7 +81,7 @@ def drain(goals: int) -> None:
             drivers.append(world.start("ddc-goal", "run"))
             kills += 1
             time.sleep(SECONDS_BETWEEN_KILLS)
-        if any([driver.wait() for driver in drivers]):
+        if {driver.wait() for driver in drivers} != {0}:
             raise SystemExit("a driver failed")
         seconds = time.perf_counter() - started
         records = [json.loads(line) for line in world.run("ddc-goal", "list", "--json").splitlines()]

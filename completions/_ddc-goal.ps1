@@ -35,6 +35,7 @@ Register-ArgumentCompleter -Native -CommandName 'ddc-goal' -ScriptBlock {
             [CompletionResult]::new('diff', 'diff', [CompletionResultType]::ParameterValue, 'Show what the worker changed, as a unified diff')
             [CompletionResult]::new('case', 'case', [CompletionResultType]::ParameterValue, 'Print what the judge was shown, as JSON that `ddc-judge run` reads')
             [CompletionResult]::new('restore', 'restore', [CompletionResultType]::ParameterValue, 'Put the workspace back as it was; this can itself be undone')
+            [CompletionResult]::new('apply', 'apply', [CompletionResultType]::ParameterValue, 'Merge a worktree''s result into the folder that it was copied from')
             [CompletionResult]::new('resume', 'resume', [CompletionResultType]::ParameterValue, 'Carry on with a goal that is paused or waiting')
             [CompletionResult]::new('retry', 'retry', [CompletionResultType]::ParameterValue, 'Put a paused goal back in the queue')
             [CompletionResult]::new('approve', 'approve', [CompletionResultType]::ParameterValue, 'Say yes to what a goal waits for: its start, its plan, a tool, or changes to its tests')
@@ -72,13 +73,17 @@ Register-ArgumentCompleter -Native -CommandName 'ddc-goal' -ScriptBlock {
             [CompletionResult]::new('--max-tokens', '--max-tokens', [CompletionResultType]::ParameterName, 'Start no model call once the goal has used this many tokens, cached ones included')
             [CompletionResult]::new('-C', '-C ', [CompletionResultType]::ParameterName, 'Work in this folder [default: the current one]')
             [CompletionResult]::new('--dir', '--dir', [CompletionResultType]::ParameterName, 'Work in this folder [default: the current one]')
+            [CompletionResult]::new('--after', '--after', [CompletionResultType]::ParameterName, 'Start only when this goal is done, and from its result; repeatable')
             [CompletionResult]::new('--tag', '--tag', [CompletionResultType]::ParameterName, 'A label to find the goal by, or grant:TOOL to grant a scoped tool at the kickoff; repeatable')
             [CompletionResult]::new('--home', '--home', [CompletionResultType]::ParameterName, 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]')
             [CompletionResult]::new('--config', '--config', [CompletionResultType]::ParameterName, 'Read this file in place of config.toml')
             [CompletionResult]::new('--no-sandbox', '--no-sandbox', [CompletionResultType]::ParameterName, 'Run workers, checks and judges without ddc''s confinement')
             [CompletionResult]::new('--plan-first', '--plan-first', [CompletionResultType]::ParameterName, 'Have a plan drafted, and wait for your approval before any work')
             [CompletionResult]::new('--team', '--team', [CompletionResultType]::ParameterName, 'Have the team of the settings do the work, whatever the gate would say of its size')
+            [CompletionResult]::new('--worktree', '--worktree', [CompletionResultType]::ParameterName, 'Work in a copy of the folder, until `ddc-goal apply` brings the result home')
+            [CompletionResult]::new('--commit', '--commit', [CompletionResultType]::ParameterName, 'Commit the accepted change and nothing else; with --worktree, on a new branch ddc/ID')
             [CompletionResult]::new('--events', '--events', [CompletionResultType]::ParameterName, 'Print every event on stdout as a JSON line')
+            [CompletionResult]::new('--watch', '--watch', [CompletionResultType]::ParameterName, 'With no goal: stay, and work on new goals as they are added')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON, one document a line')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
@@ -104,12 +109,15 @@ Register-ArgumentCompleter -Native -CommandName 'ddc-goal' -ScriptBlock {
             [CompletionResult]::new('--max-tokens', '--max-tokens', [CompletionResultType]::ParameterName, 'Start no model call once the goal has used this many tokens, cached ones included')
             [CompletionResult]::new('-C', '-C ', [CompletionResultType]::ParameterName, 'Work in this folder [default: the current one]')
             [CompletionResult]::new('--dir', '--dir', [CompletionResultType]::ParameterName, 'Work in this folder [default: the current one]')
+            [CompletionResult]::new('--after', '--after', [CompletionResultType]::ParameterName, 'Start only when this goal is done, and from its result; repeatable')
             [CompletionResult]::new('--tag', '--tag', [CompletionResultType]::ParameterName, 'A label to find the goal by, or grant:TOOL to grant a scoped tool at the kickoff; repeatable')
             [CompletionResult]::new('--home', '--home', [CompletionResultType]::ParameterName, 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]')
             [CompletionResult]::new('--config', '--config', [CompletionResultType]::ParameterName, 'Read this file in place of config.toml')
             [CompletionResult]::new('--no-sandbox', '--no-sandbox', [CompletionResultType]::ParameterName, 'Run workers, checks and judges without ddc''s confinement')
             [CompletionResult]::new('--plan-first', '--plan-first', [CompletionResultType]::ParameterName, 'Have a plan drafted, and wait for your approval before any work')
             [CompletionResult]::new('--team', '--team', [CompletionResultType]::ParameterName, 'Have the team of the settings do the work, whatever the gate would say of its size')
+            [CompletionResult]::new('--worktree', '--worktree', [CompletionResultType]::ParameterName, 'Work in a copy of the folder, until `ddc-goal apply` brings the result home')
+            [CompletionResult]::new('--commit', '--commit', [CompletionResultType]::ParameterName, 'Commit the accepted change and nothing else; with --worktree, on a new branch ddc/ID')
             [CompletionResult]::new('--events', '--events', [CompletionResultType]::ParameterName, 'Print every event on stdout as a JSON line')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON, one document a line')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
@@ -159,6 +167,15 @@ Register-ArgumentCompleter -Native -CommandName 'ddc-goal' -ScriptBlock {
             [CompletionResult]::new('--undo', '--undo', [CompletionResultType]::ParameterName, 'Undo the goal''s latest restore, or the one with this number')
             [CompletionResult]::new('--home', '--home', [CompletionResultType]::ParameterName, 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]')
             [CompletionResult]::new('--config', '--config', [CompletionResultType]::ParameterName, 'Read this file in place of config.toml')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON, one document a line')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'ddc-goal;apply' {
+            [CompletionResult]::new('--home', '--home', [CompletionResultType]::ParameterName, 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]')
+            [CompletionResult]::new('--config', '--config', [CompletionResultType]::ParameterName, 'Read this file in place of config.toml')
+            [CompletionResult]::new('--commit', '--commit', [CompletionResultType]::ParameterName, 'Also commit the accepted change, and nothing else')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON, one document a line')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
@@ -294,6 +311,7 @@ Register-ArgumentCompleter -Native -CommandName 'ddc-goal' -ScriptBlock {
             [CompletionResult]::new('diff', 'diff', [CompletionResultType]::ParameterValue, 'Show what the worker changed, as a unified diff')
             [CompletionResult]::new('case', 'case', [CompletionResultType]::ParameterValue, 'Print what the judge was shown, as JSON that `ddc-judge run` reads')
             [CompletionResult]::new('restore', 'restore', [CompletionResultType]::ParameterValue, 'Put the workspace back as it was; this can itself be undone')
+            [CompletionResult]::new('apply', 'apply', [CompletionResultType]::ParameterValue, 'Merge a worktree''s result into the folder that it was copied from')
             [CompletionResult]::new('resume', 'resume', [CompletionResultType]::ParameterValue, 'Carry on with a goal that is paused or waiting')
             [CompletionResult]::new('retry', 'retry', [CompletionResultType]::ParameterValue, 'Put a paused goal back in the queue')
             [CompletionResult]::new('approve', 'approve', [CompletionResultType]::ParameterValue, 'Say yes to what a goal waits for: its start, its plan, a tool, or changes to its tests')
@@ -330,6 +348,9 @@ Register-ArgumentCompleter -Native -CommandName 'ddc-goal' -ScriptBlock {
             break
         }
         'ddc-goal;help;restore' {
+            break
+        }
+        'ddc-goal;help;apply' {
             break
         }
         'ddc-goal;help;resume' {

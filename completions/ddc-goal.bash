@@ -19,6 +19,9 @@ _ddc__goal() {
             ddc__goal,add)
                 cmd="ddc__goal__subcmd__add"
                 ;;
+            ddc__goal,apply)
+                cmd="ddc__goal__subcmd__apply"
+                ;;
             ddc__goal,approve)
                 cmd="ddc__goal__subcmd__approve"
                 ;;
@@ -84,6 +87,9 @@ _ddc__goal() {
                 ;;
             ddc__goal__subcmd__help,add)
                 cmd="ddc__goal__subcmd__help__subcmd__add"
+                ;;
+            ddc__goal__subcmd__help,apply)
+                cmd="ddc__goal__subcmd__help__subcmd__apply"
                 ;;
             ddc__goal__subcmd__help,approve)
                 cmd="ddc__goal__subcmd__help__subcmd__approve"
@@ -155,7 +161,7 @@ _ddc__goal() {
 
     case "${cmd}" in
         ddc__goal)
-            opts="-h -V --json --home --config --help --version run add list show diff case restore resume retry approve deny done cancel takeover steer stop note preview mcp init doctor help"
+            opts="-h -V --json --home --config --help --version run add list show diff case restore apply resume retry approve deny done cancel takeover steer stop note preview mcp init doctor help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -177,7 +183,7 @@ _ddc__goal() {
             return 0
             ;;
         ddc__subcmd__goal__subcmd__add)
-            opts="-f -c -C -h --file --criterion --check --hidden-check --outcome --protect --allow-edit --judge --no-sandbox --worker --effort --agent --max-rounds --timeout --max-usd --max-tokens --plan-first --team --dir --tag --events --json --home --config --help"
+            opts="-f -c -C -h --file --criterion --check --hidden-check --outcome --protect --allow-edit --judge --no-sandbox --worker --effort --agent --max-rounds --timeout --max-usd --max-tokens --plan-first --team --dir --worktree --commit --after --tag --events --json --home --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -259,10 +265,36 @@ _ddc__goal() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --after)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --tag)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --home)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ddc__subcmd__goal__subcmd__apply)
+            opts="-h --commit --json --home --config --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 --home)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -449,7 +481,7 @@ _ddc__goal() {
             return 0
             ;;
         ddc__subcmd__goal__subcmd__help)
-            opts="run add list show diff case restore resume retry approve deny done cancel takeover steer stop note preview mcp init doctor help"
+            opts="run add list show diff case restore apply resume retry approve deny done cancel takeover steer stop note preview mcp init doctor help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -463,6 +495,20 @@ _ddc__goal() {
             return 0
             ;;
         ddc__subcmd__goal__subcmd__help__subcmd__add)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ddc__subcmd__goal__subcmd__help__subcmd__apply)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -987,7 +1033,7 @@ _ddc__goal() {
             return 0
             ;;
         ddc__subcmd__goal__subcmd__run)
-            opts="-f -c -C -h --file --criterion --check --hidden-check --outcome --protect --allow-edit --judge --no-sandbox --worker --effort --agent --max-rounds --timeout --max-usd --max-tokens --plan-first --team --dir --tag --events --json --home --config --help"
+            opts="-f -c -C -h --file --criterion --check --hidden-check --outcome --protect --allow-edit --judge --no-sandbox --worker --effort --agent --max-rounds --timeout --max-usd --max-tokens --plan-first --team --dir --worktree --commit --after --tag --events --watch --json --home --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1066,6 +1112,10 @@ _ddc__goal() {
                     return 0
                     ;;
                 -C)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --after)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

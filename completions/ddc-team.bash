@@ -329,7 +329,7 @@ _ddc__team() {
             return 0
             ;;
         ddc__subcmd__team__subcmd__run)
-            opts="-f -c -C -h --file --criterion --check --hidden-check --outcome --protect --allow-edit --judge --no-sandbox --worker --effort --agent --max-rounds --timeout --max-usd --max-tokens --plan-first --team --dir --tag --events --json --home --config --help"
+            opts="-f -c -C -h --file --criterion --check --hidden-check --outcome --protect --allow-edit --judge --no-sandbox --worker --effort --agent --max-rounds --timeout --max-usd --max-tokens --plan-first --team --dir --worktree --commit --after --tag --events --json --home --config --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -408,6 +408,10 @@ _ddc__team() {
                     return 0
                     ;;
                 -C)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --after)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

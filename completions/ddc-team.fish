@@ -75,12 +75,15 @@ complete -c ddc-team -n "__fish_ddc_team_using_subcommand run" -l timeout -d 'Pa
 complete -c ddc-team -n "__fish_ddc_team_using_subcommand run" -l max-usd -d 'Start no model call once the goal has cost this many dollars' -r
 complete -c ddc-team -n "__fish_ddc_team_using_subcommand run" -l max-tokens -d 'Start no model call once the goal has used this many tokens, cached ones included' -r
 complete -c ddc-team -n "__fish_ddc_team_using_subcommand run" -s C -l dir -d 'Work in this folder [default: the current one]' -r -F
+complete -c ddc-team -n "__fish_ddc_team_using_subcommand run" -l after -d 'Start only when this goal is done, and from its result; repeatable' -r
 complete -c ddc-team -n "__fish_ddc_team_using_subcommand run" -l tag -d 'A label to find the goal by, or grant:TOOL to grant a scoped tool at the kickoff; repeatable' -r
 complete -c ddc-team -n "__fish_ddc_team_using_subcommand run" -l home -d 'Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]' -r -F
 complete -c ddc-team -n "__fish_ddc_team_using_subcommand run" -l config -d 'Read this file in place of config.toml' -r -F
 complete -c ddc-team -n "__fish_ddc_team_using_subcommand run" -l no-sandbox -d 'Run workers, checks and judges without ddc\'s confinement'
 complete -c ddc-team -n "__fish_ddc_team_using_subcommand run" -l plan-first -d 'Have a plan drafted, and wait for your approval before any work'
 complete -c ddc-team -n "__fish_ddc_team_using_subcommand run" -l team -d 'Have the team of the settings do the work, whatever the gate would say of its size'
+complete -c ddc-team -n "__fish_ddc_team_using_subcommand run" -l worktree -d 'Work in a copy of the folder, until `ddc-goal apply` brings the result home'
+complete -c ddc-team -n "__fish_ddc_team_using_subcommand run" -l commit -d 'Commit the accepted change and nothing else; with --worktree, on a new branch ddc/ID'
 complete -c ddc-team -n "__fish_ddc_team_using_subcommand run" -l events -d 'Print every event on stdout as a JSON line, ahead of the case'
 complete -c ddc-team -n "__fish_ddc_team_using_subcommand run" -l json -d 'Print JSON, one document a line'
 complete -c ddc-team -n "__fish_ddc_team_using_subcommand run" -s h -l help -d 'Print help'

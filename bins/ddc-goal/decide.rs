@@ -10,7 +10,7 @@ use crate::{App, drive};
 
 pub async fn decide(app: &App, id: &str, decision: Decision) -> Result<Exit> {
     let (goals, is_direction) = (app.goals()?, matches!(decision, Decision::Steer { .. }));
-    let goal = goals.decide(id, decision)?;
+    let goal = goals.deliver(goals.decide(id, decision)?, &Narrator::new(&app.common, false)).await?;
     if is_direction && !app.common.json {
         ddc_term::print(&format!("Queued for the worker's next turn on goal {}.", goal.id));
     } else {
@@ -21,6 +21,8 @@ pub async fn decide(app: &App, id: &str, decision: Decision) -> Result<Exit> {
 }
 
 pub async fn apply(app: &App, id: &str, commits: bool) -> Result<Exit> {
+    // It is brief, and is better finished than cut short.
+    let _deaf = ddc_term::Interrupt::listen()?;
     let goal = app.goals()?.apply(id, commits, &Narrator::new(&app.common, false)).await?;
     drive::present(app, &goal, &Stream::default());
     Ok(Exit::yes_if(!commits || goal.state.delivery.not_committed.is_none()))

@@ -75,7 +75,7 @@ async fn see_through(
                     .resume(&goal.id, leeway, &Narrator::new(&app.common, stream.events), interrupt.wait())
                     .await?
             }
-            Some(goal) => goal,
+            Some(goal) => goals.deliver(goal, &Narrator::new(&app.common, stream.events)).await?,
             None => return Ok(interrupt.exit().unwrap_or(Exit::of_goal(&goal.state))),
         };
     }

@@ -35,7 +35,7 @@ pub async fn run(app: &App, leeway: Leeway, stays: bool, stream: &Stream) -> Res
         .await?;
     for goal in goals.list(&[Status::NeedsHuman])? {
         let is_stranded = goal.state.pause.as_ref().is_some_and(|pause| pause.reason == PauseReason::Restart);
-        if is_stranded && !outcomes.borrow().contains_key(&goal.id) {
+        if is_stranded && goal.state.charter.parent.is_none() && !outcomes.borrow().contains_key(&goal.id) {
             concluded(&goal.id.clone(), Ok(goal));
         }
     }
@@ -43,6 +43,5 @@ pub async fn run(app: &App, leeway: Leeway, stays: bool, stream: &Stream) -> Res
     if worst.is_none() {
         ddc_term::note("No goal is waiting. Start one with `ddc-goal run GOAL`, or see `ddc-goal list`.");
     }
-    goals.send_last_notices().await;
     Ok(worst.unwrap_or(Exit::Yes))
 }

@@ -28,7 +28,7 @@ fn a_secret_is_masked_across_reads_and_at_every_cut() {
 #[test]
 fn an_appended_event_loses_its_secrets_and_nothing_else() {
     let world = World::bare();
-    let event = json!({"Password": 12345678, "db": {"client-secret": {"v": 1}, "githubToken": "abc"}, "ghp_0123456789abcdef": 1, "said": format!("use {SECRET}"), "tokens": 7, "author": "x"});
+    let event = json!({"Password": 12345678, "db": {"client-secret": {"v": "x"}, "githubToken": "abc"}, "ghp_0123456789abcdef": 1, "said": format!("use {SECRET}"), "tokens": 7, "author": "x"});
     let mut command = world.audit_command("append");
     command.env("DEPLOY_TOKEN", SECRET);
     Output::with_stdin(command, event.to_string()).exits(0);

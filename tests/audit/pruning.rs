@@ -63,6 +63,11 @@ fn a_pruned_goal_still_says_in_which_round_a_file_came() {
     world.worker("touch file$CALL").run(&["Add files", "--check", "test -e file2"]).exits(0);
     world.audit("prune --older-than 0s").exits(0);
     let files = world.audit(&format!("changes --json {}", world.latest_id())).exits(0).documents();
-    let rounds = Vec::from_iter(files.iter().map(|file| (file["path"].clone(), file["round"].clone())));
+    let rounds = Vec::from_iter(
+        files
+            .iter()
+            .filter(|file| file["path"].is_string())
+            .map(|file| (file["path"].clone(), file["round"].clone())),
+    );
     assert_eq!(rounds, [(json!("file1"), json!(1)), (json!("file2"), json!(2))]);
 }

@@ -139,5 +139,5 @@ fn a_forged_verdict_in_a_goals_row_is_neither_verified_nor_reported() {
     let store = rusqlite::Connection::open(world.path("home/ddc.db")).unwrap();
     store.execute("UPDATE goals SET state = replace(state, 'as asked', 'FORGED')", []).unwrap();
     world.audit("verify").exits(1).prints("is not stored as its events leave it");
-    world.audit(&format!("report {}", world.latest_id())).exits(4).says("the record is broken");
+    world.audit(&format!("report --markdown {}", world.latest_id())).exits(4).says("the record is broken");
 }

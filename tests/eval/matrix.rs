@@ -198,3 +198,17 @@ fn a_short_race_of_executors_does_not_starve_that_of_verifiers() {
     );
     assert!(cell(&report, "verifier", "m9")["n"].as_u64() > cell(&report, "executor", "m9")["n"].as_u64());
 }
+
+#[test]
+fn a_domain_and_an_agent_can_be_named_and_an_interval_says_what_it_lacks() {
+    let world = World::new();
+    for number in 0..12 {
+        world.case(&format!("c{number}"), "[expect]\noutput_contains = ['right']");
+    }
+    world.put("home/agents/terse/SOUL.md", "Be terse.").role("executor", GRADED_EXECUTOR);
+    let report = world.eval("--matrix --json --models bot:m10,bot:m5 --domain evals --agent terse").exits(0);
+    assert_eq!(report.fields("agent_override"), json!(["terse"]));
+    assert!(world.prompt("executor", 1).contains("Be terse."));
+    assert_eq!(cell(&report, "executor", "m10")["reason"], "degenerate_interval");
+    assert_eq!(cell(&report, "executor", "m5")["se_source"], "clt_single_cluster");
+}

@@ -111,3 +111,11 @@ fn real_goals_overturn_the_suite_and_the_bandit_keeps_the_family() {
         "{experience:?}"
     );
 }
+
+#[test]
+fn a_matrix_that_repeats_a_cell_is_ignored() {
+    let world = world_with(&["bot gpt-a 0.9 pass"; 2], "");
+    let file = std::fs::read_to_string(world.path("home/role_model_matrix.toml")).unwrap();
+    assert_eq!(executor(&world), "gpt-a");
+    assert_eq!(executor(world.put("home/role_model_matrix.toml", file.replace("'d1'", "'d0'"))), "gpt-usual");
+}

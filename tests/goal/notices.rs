@@ -78,3 +78,24 @@ fn a_variable_that_the_settings_name_as_a_secret_reaches_no_child() {
     let mut run = world.goal_command(&["run", "x", "--check", r#"test -z "$ALERTS$LLM""#]);
     Output::of(run.envs([("ALERTS", &*server.url), ("LLM", "k")])).exits(0);
 }
+
+#[test]
+fn a_notice_says_where_the_goal_stands() {
+    let world = notifying("cat >> told", "[goal_loop]\nprogress_report_minutes = 0");
+    let report = r#"[{"id":"C1","status":"blocked","evidence":[],"unresolved":["no VPN"]}]"#;
+    world.worker(&format!("touch $CALL; echo 'I did my best. <criteria_status>{report}</criteria_status>'"));
+    world.panel("reject \"look at \\`f$CALL\\`\"");
+    world.goal(&["run", "x", "--max-rounds", "2"]).exits(3).prints("The worker's own report");
+    world.order("done", &[]).exits(0);
+    let texts = serde_json::to_string(&told(&world, "text")).unwrap();
+    for text in [
+        "rejected in round 1 of 2",
+        "look at `f1`",
+        "needs you (budget_exhausted)",
+        "no VPN",
+        "is done: x\\nI did my best.",
+    ] {
+        assert!(texts.contains(text), "{text} in {texts}");
+    }
+    assert!(!texts.contains("no sign of progress"));
+}

@@ -146,3 +146,34 @@ fn a_stop_is_pending_until_the_turn_is_over_and_nothing_is_judged() {
         assert_eq!(ended.record()["changes"][0]["path"], "early");
     }
 }
+
+#[test]
+fn a_blank_plan_or_preview_is_a_failure_and_a_retry_goes_without() {
+    let world = World::new();
+    world.role("utility", "true").run(&["x", "--plan-first"]).exits(4).prints("a retry starts without one");
+    world.order("preview", &[]).exits(4).says("there is no preview");
+    world.order("resume", &[]).exits(0);
+}
+
+#[test]
+fn a_takeover_is_named_and_a_direction_is_bounded() {
+    let world = World::new();
+    world.run(&STUCK).exits(3);
+    assert_eq!(world.order("takeover", &[]).exits(0).fields("claimed_by"), json!(["an operator"]));
+    world.order("steer", &[&"字".repeat(4_000)]).exits(0);
+    world.order("steer", &[&"字".repeat(4_001)]).exits(2).says("4001 characters");
+}
+
+#[test]
+#[ignore = "needs util-linux's script"]
+fn at_a_terminal_a_pause_is_a_menu() {
+    for (keys, status) in [("\n", "needs_human"), ("k\n", "cancelled"), ("j\n", "done")] {
+        let world = World::new();
+        let mut terminal = world.command(which::which("script").unwrap());
+        let run = format!("{} run x --max-rounds 1 --check 'ls f2'", env!("CARGO_BIN_EXE_ddc-goal"));
+        terminal.env("TERM", "xterm").args(["--quiet", "--command", &run, "/dev/null"]);
+        world.worker("touch f$CALL");
+        crate::support::Output::with_stdin(terminal, keys).prints("Leave it paused");
+        assert_eq!(world.latest()["status"], status);
+    }
+}

@@ -96,3 +96,11 @@ fn an_irreversible_tool_waits_for_a_person_each_time_and_silence_is_a_no() {
     world.goal(&RUN).exits(0);
     assert_eq!(world.sh("ls"), "");
 }
+
+#[test]
+fn an_observers_request_is_denied_at_once() {
+    let server = ModelServer::start(vec![shell("touch made"), text("Done.")]);
+    let world = gated(&server, "autonomy_level = 'observer'\napproval_required_tools = ['shell']");
+    world.goal(&RUN).exits(0).prints("Tool calls that were denied");
+    assert!(!world.has("made"));
+}

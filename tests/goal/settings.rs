@@ -88,3 +88,24 @@ fn a_judge_that_is_installed_but_broken_is_found_out_first() {
     world.run(&["x", "--judge", "codex"]).exits(2).says("the judge cannot start").says("Cannot find module");
     assert_eq!(world.calls("worker"), 0);
 }
+
+#[test]
+fn the_caps_the_utility_model_and_the_risk_boundary_come_from_the_settings() {
+    let world = World::new();
+    world.configure("goal_loop.iteration_cap_simple = 2\ndispatch.risk_boundary = ['Touch no ledger.']\n[runtime]\nprovider = 'bot'\nutility_provider = 'bot'\nutility_model = 'small'");
+    world
+        .role("utility", "echo Planned by $DDC_MODEL.")
+        .run(&["x", "--plan-first"])
+        .exits(3)
+        .prints("Planned by small.");
+    world.order("approve", &[]).exits(0);
+    assert_eq!(world.order("resume", &[]).exits(0).record()["max_rounds"], 2);
+    assert!(["worker", "panel"].iter().all(|role| world.prompt(role, 1).contains("Touch no ledger.")));
+    assert!(world.prompt("panel", 1).contains("Do not raise the bar"));
+    world
+        .configure("goal_loop.wall_clock_hours = 0.0002")
+        .worker("await never")
+        .run(&["x"])
+        .exits(3)
+        .prints("time cap");
+}

@@ -89,3 +89,61 @@ fn the_example_takes_an_issue_to_a_branch_and_a_pull_request_body() {
     body.says(&format!("ddc/{}", world.latest_id()));
     assert_eq!(world.sh(&format!("git ls-tree --name-only ddc/{}; ls", world.latest_id())), "fixed\n");
 }
+
+#[test]
+fn a_worktree_stays_if_it_holds_more_than_its_commit() {
+    let world = obedient();
+    let run = world.commit_all().run(&[
+        "touch half",
+        "--worktree",
+        "--commit",
+        "--check",
+        "test -f rest",
+        "--max-rounds",
+        "1",
+    ]);
+    std::fs::write(format!("{}/rest", run.exits(3).record()["worktree"].as_str().unwrap()), "").unwrap();
+    world.order("resume", &[]).exits(0).prints("ddc/");
+    assert_eq!(world.worktrees(), 1);
+}
+
+#[test]
+fn a_branch_has_every_result_upstream_and_starts_where_the_work_did() {
+    let world = obedient();
+    world.commit_all();
+    let upstream = [&["touch a", "--commit"][..], &["touch b", "--commit"], &["touch c"]]
+        .map(|goal| world.add(&[goal, &["--worktree"]].concat()));
+    let mut args = vec!["run", "touch d $LOG/began; await go", "--commit"];
+    args.extend(upstream.iter().flat_map(|id| ["--after", id]));
+    let driver = world.start(&args);
+    crate::support::wait_until("it has begun", || world.path("log/began").exists());
+    world.sh(
+        "git checkout -qb other; touch private; git add private; git commit -qm private; touch ../log/go",
+    );
+    Output::wait_for(driver).exits(0);
+    let branch = format!("ddc/{}", world.latest_id());
+    assert_eq!(
+        world.sh(&format!("git ls-tree --name-only {branch}; git rev-list --count {branch}")),
+        "a\nb\nc\nd\n4\n"
+    );
+}
+
+#[test]
+fn an_ignored_deliverable_outlasts_the_commit() {
+    let world = obedient();
+    world.write(".gitignore", "out\n").commit_all().write("draft", "");
+    let work = "touch x; mkdir out; head -c 600000 /dev/zero >out/report.pdf";
+    world.run(&[work, "--worktree", "--commit"]).exits(0).says("which the branch will not have");
+    world.order("apply", &[]).exits(0);
+    assert!(world.has("out/report.pdf"));
+}
+
+#[test]
+fn a_goal_that_a_person_marks_done_is_committed_and_a_lost_commit_is_made_again() {
+    let world = obedient();
+    world.commit_all().run(&["touch x", "--commit", "--check", "false", "--max-rounds", "1"]).exits(3);
+    world.order("done", &[]).exits(0);
+    assert_eq!(world.sh("git log --format=%s; git reset -q HEAD~"), "touch x\nstart\n");
+    world.order("apply", &["--commit"]).exits(0);
+    assert_eq!(world.sh("git log --format=%s"), "touch x\nstart\n");
+}

@@ -64,3 +64,12 @@ fn upstream_results_that_conflict_pause_the_goal_before_any_call() {
     world.run(&["true", "--after", &left, "--after", &right]).exits(3).prints("conflict in file");
     assert_eq!(world.calls("worker"), 2);
 }
+
+#[test]
+fn a_cancelled_goal_pauses_what_comes_after_it() {
+    let world = obedient();
+    let first = world.add(&["true"]);
+    world.goal(&["cancel", &first]).exits(0);
+    world.run(&["true", "--after", &first]).exits(3).prints("whose status is cancelled");
+    assert_eq!(world.calls("worker"), 0);
+}

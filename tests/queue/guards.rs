@@ -71,3 +71,9 @@ fn a_refused_member_pauses_the_goal_at_no_cost_in_rounds_and_frees_its_ticket() 
         world.put("log/quick", "").order("resume", &[]).exits(0);
     }
 }
+
+#[test]
+fn there_is_always_one_place() {
+    let world = World::new().with_team("[dispatch]\nephemeral_max_active = 0");
+    world.run_team(&[]).exits(0).says("is taken as 1");
+}

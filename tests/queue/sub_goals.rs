@@ -131,7 +131,8 @@ fn a_killed_driver_loses_no_finished_part() {
     let world = planned(&[part("touch a", &[]), part("touch b; await go", &[0])]);
     let mut driver = world.start(&["run", "false"]);
     wait_until("the second part starts", || world.calls("worker") == 2);
+    let id = world.latest_id();
     driver.kill().and_then(|()| driver.wait()).unwrap();
-    world.put("log/go", "").goal(&["resume", &world.latest_id()]).exits(0);
+    world.put("log/go", "").goal(&["resume", &id]).exits(0);
     assert_eq!((world.sh("ls").as_str(), world.calls("worker"), world.calls("utility")), ("a\nb\n", 3, 1));
 }

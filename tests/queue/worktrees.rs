@@ -74,3 +74,49 @@ fn a_worker_in_a_worktree_reaches_neither_the_store_nor_another_worktree() {
     assert_eq!(world.log("errors").lines().count(), 2);
     assert!(world.worktrees() == 2 && !world.path("home/stray").exists());
 }
+
+#[test]
+fn installed_packages_lead_to_the_worktrees_code() {
+    let world = obedient();
+    let root = world.path("work").display().to_string();
+    world
+        .write("packages/lib/code", "old")
+        .write("node_modules/other/index.js", "other")
+        .write(".venv/pyvenv.cfg", "");
+    world.write(".venv/lib/site-packages/mine.pth", format!("{root}/packages/lib"));
+    world.sh("mkdir node_modules/@us; ln -s ../../packages/lib node_modules/@us/lib; ln -s lib .venv/lib64");
+    let check = "grep new node_modules/@us/lib/code && grep new $(cat .venv/lib64/*/mine.pth)/code && cat node_modules/other/*";
+    world.run(&["echo new >packages/lib/code", "--worktree", "--check", check]).exits(0);
+    world.order("apply", &[]).exits(0);
+    assert_eq!(
+        world.sh(&format!("({check}) >/dev/null; cat .venv/lib/*/mine.pth")),
+        format!("{root}/packages/lib")
+    );
+}
+
+#[test]
+fn git_works_around_a_submodule_and_a_new_repository_comes_home() {
+    let world = obedient();
+    world.sh("git init -q ../log/lib; cd ../log/lib; touch a; git add a; git commit -qm a");
+    world
+        .commit_all()
+        .sh("git -c protocol.file.allow=always submodule -q add ../log/lib; git commit -qm lib");
+    let run = world.run(&[
+        "echo 1 >lib/a; git init -q tool",
+        "--worktree",
+        "--commit",
+        "--check",
+        "git status --short | grep lib",
+    ]);
+    assert_eq!(run.exits(0).fields("delivery.not_committed"), json!(["lib/a belongs to another repository"]));
+    world.order("apply", &[]).exits(0);
+    assert_eq!(world.sh("git -C lib status --short; git -C tool rev-parse --git-dir"), " M a\n.git\n");
+}
+
+#[test]
+fn a_folder_that_cannot_be_written_does_not_keep_its_worktree_there() {
+    let world = obedient();
+    world.run(&["mkdir sealed; touch sealed/f; chmod 555 sealed", "--worktree"]).exits(0);
+    world.order("apply", &[]).exits(0);
+    assert_eq!((world.sh("chmod 755 sealed; ls sealed").as_str(), world.worktrees()), ("f\n", 0));
+}

@@ -111,3 +111,29 @@ fn the_flag_keeps_the_exclusions() {
     world.worker("touch a.txt").run_team(&[]).exits(0).says("no team (sandbox_enabled)");
     assert_eq!(world.calls("planner"), 0);
 }
+
+#[test]
+fn the_settings_can_fix_the_formation() {
+    for (gate, mode) in [("always_solo", "solo"), ("always_team", "team")] {
+        let world = World::new().with_team(&format!("team.gate = '{gate}'"));
+        assert_eq!(world.run(&["Write a"]).exits(0).record()["mode"], mode);
+    }
+}
+
+#[test]
+fn a_plan_that_scopes_an_irreversible_tool_goes_to_one_worker() {
+    let world = World::new().with_team("capabilities.irreversible_tools = ['deploy']");
+    world.role("planner", r#"hand_off a '"tool_scope":{"allowed":["deploy"]}'"#).worker("touch a.txt");
+    world.run_team(&[]).exits(0).says("no team (irreversible_in_plan)");
+}
+
+#[test]
+fn the_teams_utility_model_drafts_the_plan() {
+    let world = World::new().with_team("");
+    world.configure(&format!("{}\nutility = {{ runtime = 'bot', model = 'gpt-u' }}", super::ROLES));
+    world
+        .role("utility", "echo Planned by $DDC_MODEL.")
+        .run_team(&["--plan-first"])
+        .exits(3)
+        .prints("Planned by gpt-u.");
+}

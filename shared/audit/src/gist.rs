@@ -14,6 +14,7 @@ pub fn is_noteworthy(event: &Event) -> bool {
         "call_started",
         "call_progressed",
         "start_saved",
+        "worktree_planted",
         "judge_parse_shadow",
         "role_outcome",
         "sub_goal_charged",

@@ -1,4 +1,4 @@
-//! A goal's worktree, and how its result gets from there to the operator's tree or into a commit.
+//! A goal's worktree, and how its result gets from there to the operator's tree.
 
 use std::path::PathBuf;
 
@@ -6,23 +6,28 @@ use ddc_core::error::ErrorKind;
 use ddc_core::event::Watcher;
 use ddc_core::goal::{Delivery, Goal, Input, Status};
 use ddc_core::{Error, Result, text};
-use ddc_workspace::{Onto, Span, Workspace};
+use ddc_workspace::{FileChange, Onto, Span, Workspace};
 
 use crate::Goals;
 use crate::history::{refuse_if_pruned, turns};
 use crate::journal::Journal;
 
-const SUBJECT_CHARACTERS: usize = 72;
-
 impl Goals {
     /// Makes the worktree from the operator's tree as it is, and the results upstream that have not reached that yet.
     /// Returns what conflicts.
-    pub(crate) async fn plant(&self, goal: &Goal) -> Result<Vec<PathBuf>> {
+    pub(crate) async fn plant(&self, goal: &Goal, journal: &Journal<'_>) -> Result<Vec<PathBuf>> {
         let Some(origin) = goal.setup.origin.as_ref().filter(|_| goal.state.start().is_none()) else {
             return Ok(vec![]);
         };
         self.home.folder(ddc_process::WORKTREES)?;
-        self.workspace(&origin.root)?.plant_worktree(&goal.setup.root).await?;
+        journal.apply(Input::WorktreePlanted(
+            self.workspace(&origin.root)?.plant_worktree(&goal.setup.root).await?,
+        ))?;
+        if goal.setup.commit && Workspace::has_uncommitted_work(&origin.root).await {
+            journal.watcher.notice(
+                "The worker and the checks see your uncommitted work, which the branch will not have.",
+            );
+        }
         self.bring(&self.workspace(&goal.setup.root)?, &self.unapplied(goal)?)
     }
 
@@ -104,9 +109,7 @@ impl Goals {
         }
         results.iter().try_for_each(|result| self.mark_applied(result))?;
         let goal = self.store.find(&goal.id)?;
-        let is_on_our_branch =
-            goal.state.delivery.branch.as_ref().is_some_and(|branch| *branch != own_branch(&goal));
-        if commits && !is_on_our_branch { self.commit(goal, Onto::Head, watcher).await } else { Ok(goal) }
+        if commits { self.commit(goal, Onto::Head, watcher).await } else { Ok(goal) }
     }
 
     pub(crate) fn mark_applied(&self, goal: &Goal) -> Result<()> {
@@ -116,18 +119,13 @@ impl Goals {
         Workspace::remove_worktree(&goal.setup.root)
     }
 
-    /// What follows a driver's last round.
-    pub(crate) async fn deliver(&self, mut goal: Goal, watcher: &dyn Watcher) -> Result<Goal> {
-        if goal.setup.commit && goal.state.status() == Status::Done {
-            let upstream =
-                self.unapplied(&goal)?.into_iter().rev().find_map(|goal| goal.state.delivery.branch);
-            let name = own_branch(&goal);
-            let onto = if goal.setup.origin.is_some() {
-                Onto::NewBranch { name: &name, from: upstream.as_deref() }
-            } else {
-                Onto::Head
-            };
-            goal = self.commit(goal, onto, watcher).await?;
+    /// What follows a driver's last round, or a person's decision.
+    pub async fn deliver(&self, mut goal: Goal, watcher: &dyn Watcher) -> Result<Goal> {
+        if goal.setup.commit
+            && goal.state.status() == Status::Done
+            && goal.state.delivery == Delivery::default()
+        {
+            goal = self.commit_as_asked(goal, watcher).await?;
         }
         self.clear_away(&goal).map(|()| goal)
     }
@@ -137,44 +135,20 @@ impl Goals {
         if goal.setup.origin.is_none() || !goal.state.has_ended() || !goal.setup.root.exists() {
             return Ok(());
         }
-        let is_spent = goal.state.delivery.applied
-            || goal.state.delivery.branch.is_some()
-            || self.result(goal)?.is_none_or(|span| span.before == span.after);
+        let is_spent =
+            match self.result(goal)?.filter(|span| span.before != span.after && !goal.state.delivery.applied)
+            {
+                None => true,
+                Some(_) if goal.state.delivery.branch.is_none() => false,
+                Some(result) => {
+                    let workspace = self.workspace(&goal.setup.root)?;
+                    let all = workspace.compare(result)?;
+                    all.ignored.iter().all(FileChange::is_tool_folder)
+                        && all.files == workspace.compare_work(&Vec::from_iter(turns(&goal.state)))?.files
+                }
+            };
         if is_spent { Workspace::remove_worktree(&goal.setup.root) } else { Ok(()) }
     }
-
-    /// The record says so first, so that the head in the trailer covers the commit's own event.
-    async fn commit(&self, goal: Goal, onto: Onto<'_>, watcher: &dyn Watcher) -> Result<Goal> {
-        refuse_if_pruned(&goal)?;
-        let (journal, workspace) =
-            (Journal::new(&self.store, &goal, watcher), self.workspace(goal.setup.home_root())?);
-        let former = Delivery { not_committed: None, ..goal.state.delivery.clone() };
-        let attempt = async {
-            let changes = workspace.compare_work(&Vec::from_iter(turns(&goal.state)))?.files;
-            let prepared = workspace.prepare_commit(&changes, onto).await?;
-            let state = journal.apply(Input::Delivered(Delivery {
-                branch: Some(prepared.branch.clone()),
-                ..former.clone()
-            }))?;
-            let subject =
-                text::one_line(goal.contract.goal.lines().next().unwrap_or_default(), SUBJECT_CHARACTERS);
-            let message = format!(
-                "{}\n\nDdc-Goal: {}\nDdc-Audit-Head: {}\n",
-                text::visible(&subject),
-                goal.id,
-                self.store.head(Some(&goal.id))?.1
-            );
-            prepared.commit(&message).await.map(|_| state)
-        };
-        let state = attempt.await.or_else(|error: Error| {
-            journal.apply(Input::Delivered(Delivery { not_committed: Some(error.message), ..former }))
-        })?;
-        Ok(Goal { state, ..goal.clone() })
-    }
-}
-
-fn own_branch(goal: &Goal) -> String {
-    format!("ddc/{}", goal.id)
 }
 
 pub(crate) fn listed(paths: &[PathBuf]) -> String {

@@ -25,9 +25,12 @@ impl Goals {
         interrupt: impl Future,
     ) -> Result<Goal> {
         let journal = Journal::new(&self.store, &goal, watcher);
-        kit.introductions.iter().for_each(|line| watcher.notice(line));
+        kit.introductions
+            .iter()
+            .filter(|line| self.introduced.borrow_mut().insert(line.to_string()))
+            .for_each(|line| watcher.notice(line));
         watcher.notice(&format!("Goal {} in {}", goal.id, goal.setup.dir.display()));
-        let conflicts = self.plant(&goal).await?;
+        let conflicts = self.plant(&goal, &journal).await?;
         if !conflicts.is_empty() {
             let detail = format!("The results that it starts from conflict in {}.", listed(&conflicts));
             let state = journal.apply(Input::UpstreamConflict { detail })?;

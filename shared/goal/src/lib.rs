@@ -1,6 +1,7 @@
 //! The driver, which takes a goal from its contract to a verdict, and what an operator can do to a goal.
 
 mod briefing;
+mod committing;
 mod crew;
 mod delivery;
 mod desk;
@@ -26,7 +27,7 @@ mod tree;
 mod upstream;
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::time::Instant;
 
@@ -60,6 +61,8 @@ pub struct Goals {
     tell: fn(&str),
     /// The goals that this process is at work on.
     in_flight: Cell<isize>,
+    /// What the operator has been told already, for an earlier goal.
+    introduced: RefCell<HashSet<String>>,
 }
 
 impl Goals {
@@ -77,6 +80,7 @@ impl Goals {
             put_off: RefCell::default(),
             tell,
             in_flight: Cell::new(0),
+            introduced: RefCell::default(),
         })
     }
 

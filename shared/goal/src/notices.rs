@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
+use ddc_core::account::Ledger;
 use ddc_core::event::Event;
 use ddc_core::evidence::Exit;
 use ddc_core::settings::Notify;
@@ -202,6 +203,8 @@ impl Goals {
         let (goal, data) = (self.store.find(event.goal_id.as_deref().unwrap_or_default())?, &event.data);
         let (id, status) = (&goal.id, data["status"].as_str().unwrap_or("in_progress"));
         let field = |value: &Value| text::one_line(value.as_str().unwrap_or_default(), 300);
+        let ledger = Ledger::of(id, goal.contract.numbered_criteria(), &goal.state).lines();
+        let (round, cap) = (&data["round"], goal.state.round_cap);
         let (news, detail) = match (event.kind.as_str(), status) {
             ("approval_requested", _) => (
                 format!(
@@ -215,7 +218,7 @@ impl Goals {
                 String::new(),
             ),
             ("team_round_started", _) => (
-                format!("has a team at work on round {}", data["round"]),
+                format!("has a team at work on round {round} of {cap}"),
                 data["estimated_minutes"]
                     .as_f64()
                     .map(|minutes| format!("A rough guess is {minutes} minutes."))
@@ -223,13 +226,22 @@ impl Goals {
             ),
             (_, "needs_human") => (
                 format!("needs you ({}); see `ddc-goal show {id}`", field(&data["pause"]["reason"])),
-                field(&data["pause"]["detail"]),
+                format!(
+                    "{}\n{}",
+                    field(&data["pause"]["detail"]),
+                    text::one_line(&ledger.unwrap_or_default(), 300)
+                ),
             ),
-            (_, "in_progress") => (format!("is at work on round {}", data["round"]), String::new()),
+            (_, "in_progress") => (format!("is at work on round {round} of {cap}"), String::new()),
             (_, "review") => ("is in review".to_owned(), String::new()),
-            (_, "revising") => {
-                ("was rejected, and goes round again".to_owned(), field(&data["verdict"]["feedback"]))
-            }
+            (_, "revising") => (
+                format!("was rejected in round {round} of {cap}, and goes again"),
+                field(&data["verdict"]["feedback"]),
+            ),
+            (_, "done") => (
+                "is done".to_owned(),
+                text::one_line(goal.state.works().last().map_or("", |work| &work.account.reply), 300),
+            ),
             (_, other) => (format!("is {other}"), field(&data["verdict"]["feedback"])),
         };
         let title = text::one_line(&goal.contract.goal, 120);

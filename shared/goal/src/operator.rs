@@ -57,7 +57,7 @@ impl Goals {
                 if !matches!(decision, Decision::Steer { .. }) {
                     self.wake_parent(&goal)?;
                 }
-                return self.clear_away(&goal).map(|()| goal);
+                return Ok(goal);
             }
             Err(Refused(status)) => status,
         };

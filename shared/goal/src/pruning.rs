@@ -57,6 +57,7 @@ impl Goals {
         opening
             .chain(works)
             .chain(under_way)
+            .chain(state.ground.iter().map(|ground| ground.snapshot))
             .chain(restores)
             .try_for_each(|snapshot| sweeper.keep_snapshot(snapshot))
     }

@@ -68,6 +68,11 @@ impl Goals {
 
     /// Returns when nothing more can move, or when `interrupt` has completed and every goal has wound down.
     pub async fn work_off(&self, shift: &Shift<'_>, interrupt: impl Future) -> Result<()> {
+        self.with_notices(self.work_shift(shift, interrupt)).await
+    }
+
+    /// The same, for a caller that is sending the notices already.
+    pub(crate) async fn work_shift(&self, shift: &Shift<'_>, interrupt: impl Future) -> Result<()> {
         let (interrupt, mut backlog, mut running) = (signal(interrupt), Backlog::default(), Running::new());
         let (mut looked, mut room, mut trouble) = (None::<Instant>, 1, None);
         while trouble.is_none() && interrupt.clone().now_or_never().is_none() {

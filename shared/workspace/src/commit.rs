@@ -14,15 +14,15 @@ use crate::{FileChange, Workspace};
 pub enum Onto<'a> {
     /// The branch that is checked out.
     Head,
-    /// A new branch, which starts from the given one or else from `HEAD`. The tree and the index stay as they are.
-    NewBranch { name: &'a str, from: Option<&'a str> },
+    /// A new branch from `base`, which also descends from the commits `upstream`. The tree and the index stay as they are.
+    NewBranch { name: &'a str, base: Option<&'a str>, upstream: &'a [String] },
 }
 
 /// A commit that lacks only its message.
 pub struct Prepared<'a> {
     git: Git<'a>,
     onto: Onto<'a>,
-    parent: Option<String>,
+    parents: Vec<String>,
     tree: String,
     /// Each with a NUL after it.
     paths: String,
@@ -46,6 +46,14 @@ impl Workspace {
         Git::at(root).lines(&["var", "GIT_AUTHOR_IDENT"]).await.map(drop).map_err(unknown)
     }
 
+    /// The latest commit on this branch whose message has this line.
+    pub async fn find_commit(&self, branch: &str, line: &str) -> Option<String> {
+        let found = Git::at(&self.root)
+            .line(&["rev-list", "-1", "--fixed-strings", "--grep", line, branch, "--"])
+            .await;
+        found.ok().filter(|id| !id.is_empty())
+    }
+
     /// Changes nothing that git shows. The error says why these changes cannot be committed by themselves.
     pub async fn prepare_commit<'a>(
         &'a self,
@@ -62,17 +70,30 @@ impl Workspace {
             )));
         }
         let (git, scratch) = (Git::at(&self.root), Scratch::create()?);
-        let (start, branch) = match onto {
-            Onto::NewBranch { name, from } => (from.unwrap_or("HEAD"), name.to_owned()),
+        let in_a_submodule = |change: &&FileChange| {
+            change.path.ancestors().any(|folder| folder != "" && self.root.join(folder).join(".git").exists())
+        };
+        if let Some(change) = changes.iter().find(in_a_submodule) {
+            return Err(Error::input(format!("{} belongs to another repository", change.path.display())));
+        }
+        let (parent, branch) = match onto {
+            Onto::NewBranch { name, base, .. } => (base.map(str::to_owned), name.to_owned()),
             Onto::Head if git.resolve("MERGE_HEAD").await.is_some() => {
                 return Err(Error::input("a merge is under way"));
             }
-            Onto::Head => {
-                ("HEAD", git.line(&["symbolic-ref", "--short", "HEAD"]).await.unwrap_or("HEAD".into()))
-            }
+            Onto::Head => (
+                git.resolve("HEAD").await,
+                git.line(&["symbolic-ref", "--short", "HEAD"]).await.unwrap_or("HEAD".into()),
+            ),
         };
-        let (parent, staging) =
-            (git.resolve(start).await, Git::with_index(&self.root, scratch.path().join("index")));
+        let parents = match onto {
+            Onto::NewBranch { upstream: upstream @ [_, ..], .. } => {
+                let tips = upstream.iter().chain(&parent).map(String::as_str);
+                git.lines(&Vec::from_iter(["merge-base", "--independent"].into_iter().chain(tips))).await?
+            }
+            _ => Vec::from_iter(parent.clone()),
+        };
+        let staging = Git::with_index(&self.root, scratch.path().join("index"));
         let paths = String::from_iter(changes.iter().map(|change| format!("{}\0", change.path.display())));
         let tree_with = async |folder: &str, changes: Vec<FileChange>| {
             let files = self.lay_out(&scratch.path().join(folder), changes)?;
@@ -107,7 +128,7 @@ impl Workspace {
         } else if tree == base {
             Err(Error::input("there is nothing to commit"))
         } else {
-            Ok(Prepared { git, onto, parent, tree, paths, branch })
+            Ok(Prepared { git, onto, parents, tree, paths, branch })
         }
     }
 
@@ -131,14 +152,14 @@ impl Workspace {
 impl Prepared<'_> {
     /// Returns the commit's id. It fails if the branch has moved meanwhile.
     pub async fn commit(&self, message: &str) -> Result<String> {
-        let parents = self.parent.iter().flat_map(|parent| ["-p", parent]);
+        let parents = self.parents.iter().flat_map(|parent| ["-p", parent]);
         let id = self
             .git
             .fed(&Vec::from_iter(["commit-tree", &self.tree].into_iter().chain(parents)), message)
             .await?
             .concat();
         let (name, former) = match self.onto {
-            Onto::Head => ("HEAD".to_owned(), self.parent.as_deref()),
+            Onto::Head => ("HEAD".to_owned(), self.parents.first().map(String::as_str)),
             Onto::NewBranch { name, .. } => (format!("refs/heads/{name}"), None),
         };
         self.git.lines(&["update-ref", "-m", "ddc: commit", &name, &id, former.unwrap_or_default()]).await?;

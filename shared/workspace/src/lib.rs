@@ -12,6 +12,7 @@ mod git_guard;
 mod glob;
 mod merge;
 mod objects;
+mod packages;
 mod patch;
 mod renames;
 mod restore;

@@ -22,10 +22,15 @@ impl Workspace {
     /// `theirs` was done in the folder `elsewhere`. Returns the paths that conflict, and if there are any, changes nothing.
     pub fn merge(&self, theirs: Span, elsewhere: &Path) -> Result<Vec<PathBuf>> {
         let now = self.view(self.snapshot(theirs.before)?)?;
-        let (mut changes, mut conflicts) = (Vec::new(), Vec::new());
+        let (mut changes, mut conflicts, mut whole_folders) = (Vec::new(), Vec::new(), Vec::new());
         for mut delta in self.deltas(theirs)? {
             let ours = now.node(&delta.path)?;
             if delta.is_tool_folder() {
+                continue;
+            } else if matches!((&ours, &delta.new), (None, Some(Node::Unkept { stamp: 0, .. })))
+                && elsewhere.join(&delta.path).is_dir()
+            {
+                whole_folders.push(delta.path);
                 continue;
             } else if matches!(delta.new, Some(Node::Unkept { stamp, .. }) if stamp != 0) {
                 delta.new = self.keep_whatever_its_size(&elsewhere.join(&delta.path))?;
@@ -43,6 +48,10 @@ impl Workspace {
         if conflicts.is_empty() {
             self.objects.flush()?;
             self.apply(&changes)?;
+            for path in whole_folders {
+                copy_whole(&elsewhere.join(&path), &self.root.join(&path))
+                    .with_context(|| format!("cannot copy {}", path.display()))?;
+            }
         }
         Ok(conflicts)
     }
@@ -98,6 +107,21 @@ impl Workspace {
         Ok(Resolution::Become(Some(Node::File { content, mode })))
     }
 }
+
+/// For a new folder that no snapshot keeps, such as a repository or a large build.
+fn copy_whole(from: &Path, to: &Path) -> std::io::Result<()> {
+    fs::create_dir_all(to)?;
+    fs::read_dir(from)?.try_for_each(|entry| {
+        let entry = entry?;
+        match (entry.file_type()?, entry.path(), to.join(entry.file_name())) {
+            (kind, from, to) if kind.is_dir() => copy_whole(&from, &to),
+            (kind, from, to) if kind.is_file() => fs::copy(from, to).map(drop),
+            (kind, from, to) if kind.is_symlink() => std::os::unix::fs::symlink(fs::read_link(from)?, to),
+            _ => Ok(()),
+        }
+    })
+}
+
 /// What every build or test run writes anew, so that the later version is as good as the earlier.
 fn is_by_product(ignored: &Path) -> bool {
     const ENDINGS: [&str; 9] =

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Ask, Baseline, Decision, Delivery, Ending, Pause, PauseReason, Plan, Question, Request, Review, Round,
-    Stage, State, Status, SubGoal, Work,
+    Ask, Baseline, Decision, Delivery, Ending, Ground, Pause, PauseReason, Plan, Question, Request, Review,
+    Round, Stage, State, Status, SubGoal, Work,
 };
 use crate::event::ModelCall;
 use crate::evidence::Digest;
@@ -77,6 +77,7 @@ pub enum Input {
     UpstreamConflict {
         detail: String,
     },
+    WorktreePlanted(Ground),
     Delivered(Delivery),
     /// The snapshots and transcripts of a goal that has ended are given up.
     Pruned,
@@ -194,6 +195,7 @@ impl State {
             (Input::UpstreamConflict { detail }, Some(Effect::Begin)) => {
                 self.get_stuck(PauseReason::BlockedNeedsDecision, None, detail)
             }
+            (Input::WorktreePlanted(ground), Some(Effect::Begin)) => self.ground = Some(ground),
             (_, Some(Effect::Begin)) => return None,
             (Input::GoalSplit { sub_goals }, Some(Effect::RunWorker { .. })) if self.sub_goals.is_none() => {
                 self.sub_goals = Some(sub_goals);

@@ -20,7 +20,7 @@ use serde_with::skip_serializing_none;
 pub use machine::{Effect, Input, Refused};
 pub use people::Decision;
 pub use permits::{Permits, Request};
-pub use relations::{Delivery, Readiness, SubGoal};
+pub use relations::{Delivery, Ground, Readiness, SubGoal};
 pub use rounds::{Question, Review, Round, Work};
 pub use state::{Ask, Baseline, Ending, Pause, PauseReason, Plan, Stage, State, Status, Stop};
 

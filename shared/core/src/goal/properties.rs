@@ -109,6 +109,13 @@ fn any_input() -> impl Strategy<Value = Input> {
         1 => any::<(bool, bool)>().prop_map(|(lost, requeue)| Input::Interrupted { lost, requeue }),
             1 => prop::sample::select(failures).prop_map(|kind| Input::StageFailed(Failure::new(kind, ""))),
             1 => prop::sample::select(vec![Input::TimeRanOut, Input::Stopped]),
+        3 => prop::sample::select(vec![
+            Input::UpstreamStuck { detail: String::new() },
+            Input::UpstreamRecovered,
+            Input::GoalSplit { sub_goals: vec![] },
+            Input::SubGoalCharged { usage: Usage::GUESS, estimated: true },
+            Input::Delivered(Default::default()),
+        ]),
             4 => prop::sample::select(decisions).prop_map(Input::OperatorDecision),
         ]
 }

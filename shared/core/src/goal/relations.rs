@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::Status;
+use crate::evidence::Digest;
 use crate::text;
 
 pub const MOST_SUB_GOALS: usize = 8;
@@ -28,6 +29,14 @@ impl Readiness {
             None => Self::Waiting,
         }
     }
+}
+
+/// The operator's tree as a worktree was copied from it, before any result from upstream was merged in.
+#[skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Ground {
+    pub snapshot: Digest,
+    pub commit: Option<String>,
 }
 
 /// What has become of a goal's result outside its own folder.

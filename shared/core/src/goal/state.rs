@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Charter, Delivery, Limits, Permits, Round, SubGoal, Work};
+use super::{Charter, Delivery, Ground, Limits, Permits, Round, SubGoal, Work};
 use crate::event::ModelCall;
 use crate::evidence::{CheckResult, Digest};
 use crate::failure::Tries;
@@ -62,6 +62,7 @@ pub struct State {
     pub sub_goals: Option<Vec<SubGoal>>,
     /// It is paused only because a goal upstream is stuck, and moves again when that does.
     pub awaits_upstream: bool,
+    pub ground: Option<Ground>,
     pub delivery: Delivery,
     pub is_pruned: bool,
 }
@@ -216,6 +217,7 @@ impl State {
             approved_rounds: 0,
             sub_goals: None,
             awaits_upstream: false,
+            ground: None,
             delivery: Delivery::default(),
             is_pruned: false,
         };

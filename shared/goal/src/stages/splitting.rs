@@ -90,6 +90,8 @@ impl Stages<'_> {
     pub(super) async fn gather(&self, state: &State, plan: &[SubGoal]) -> Result<Gathered, Failure> {
         self.create_sub_goals(state, plan)?;
         let given_up = self.set_going(state)?;
+        // A stop may have come before there was anything to stop.
+        self.goals.end_sub_goals(&self.journal.stored()?)?;
         let (ids, trouble) = (Vec::from_iter(plan.iter().map(|part| part.id.clone())), RefCell::new(None));
         let concluded = |_: &str, result: Result<Goal>| {
             _ = trouble.replace_with(|earlier| earlier.take().or(result.err()))
@@ -103,7 +105,7 @@ impl Stages<'_> {
             concluded: &concluded,
         };
         let lent = self.goals.occupy(-1);
-        self.goals.work_off(&shift, std::future::pending::<()>()).await?;
+        self.goals.work_shift(&shift, std::future::pending::<()>()).await?;
         drop(lent);
         trouble.take().map_or(Ok(()), Err)?;
 
@@ -176,6 +178,7 @@ impl Stages<'_> {
 
     /// Carrying on with the goal carries on with its paused parts. Returns those that have been given up.
     fn set_going(&self, state: &State) -> Result<Vec<String>> {
+        self.goals.notice_deaths()?;
         let mut given_up = Vec::new();
         for Goal { id, setup, state: part, .. } in self.goals.sub_goals(state)? {
             let is_lost = matches!(part.status(), Status::Failed | Status::Cancelled)
