@@ -122,8 +122,8 @@ fn the_settings_can_fix_the_formation() {
 
 #[test]
 fn a_plan_that_scopes_an_irreversible_tool_goes_to_one_worker() {
-    let world = World::new().with_team("capabilities.irreversible_tools = ['deploy']");
-    world.role("planner", r#"hand_off a '"tool_scope":{"allowed":["deploy"]}'"#).worker("touch a.txt");
+    let world = World::new().with_team("capabilities.irreversible_tools = ['tasks_block']");
+    world.role("planner", r#"hand_off a '"tool_scope":{"allowed":["tasks_block"]}'"#).worker("touch a.txt");
     world.run_team(&[]).exits(0).says("no team (irreversible_in_plan)");
 }
 
