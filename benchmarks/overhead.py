@@ -11,6 +11,7 @@ from pathlib import Path
 BINARIES = Path(sys.argv[1] if sys.argv[1:] else Path(__file__).parents[1] / "target/release").resolve()
 SETTINGS = """runtime.provider = "bot"
 runtimes.bot = {kind = "command", command = ["sh", "-c", 'cat >/dev/null; eval "$WORK"'], team = true}
+dispatch_guard.max_in_window = 1000
 """
 TEAM = """team.executor_fanout = 3
 team.roles = {executor = {runtime = "bot", model = "gpt-x"}, verifier = {runtime = "bot", model = "claude-x"}}
@@ -70,6 +71,7 @@ def main() -> None:
             file.write_text(f"line of file {number}\n" * 100)
         measure("The first goal among 50,000 files of 2 KB", base, goal(), times=1)
         measure("A later goal there", base, goal())
+        measure("The same in a worktree", base, [*goal(), "--worktree"], times=3)
         measure_team("That team round there", base)
 
 

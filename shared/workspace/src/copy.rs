@@ -72,6 +72,12 @@ impl Copy {
     /// Makes it like the original, and keeps the caches that tools have built in it. What snapshots do not keep,
     /// such as `.git` and installed packages, is a link to the original's.
     pub fn catch_up_with(&mut self, original: &Workspace, snapshot: Digest) -> Result<()> {
+        self.fill(original, snapshot)?;
+        self.base = self.workspace.snapshot(snapshot)?;
+        Ok(())
+    }
+
+    pub(crate) fn fill(&self, original: &Workspace, snapshot: Digest) -> Result<()> {
         let (Snapshot { root, .. }, mut links) = (original.objects.get_value(&snapshot.0)?, Vec::new());
         original.walk(Path::new(""), root, &mut |path, entry| {
             if entry.node.is_unkept() && !rules::has_cache_name(&path) {
@@ -80,9 +86,7 @@ impl Copy {
             }
             Ok(true)
         })?;
-        self.workspace.restore(Span { before: self.now, after: original.edited(snapshot, links)? })?;
-        self.base = self.workspace.snapshot(snapshot)?;
-        Ok(())
+        self.workspace.restore(Span { before: self.now, after: original.edited(snapshot, links)? }).map(drop)
     }
 
     /// What has been done in it since it caught up.

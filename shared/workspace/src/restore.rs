@@ -9,9 +9,12 @@ use std::path::{Path, PathBuf};
 
 use ddc_core::evidence::Digest;
 use ddc_core::{Context, Result};
+use rayon::prelude::*;
 
 use crate::tree::Node;
 use crate::{FileChange, Span, Workspace};
+
+const WORTH_THREADS: usize = 100;
 
 impl Workspace {
     /// The workspace as it is now, including any file, whatever its size, that restoring `target` would overwrite.
@@ -48,8 +51,14 @@ impl Workspace {
         for delta in deltas.iter().rev() {
             self.clear(delta).with_context(|| failed(delta))?;
         }
-        for delta in deltas {
-            self.create(delta).map_err(|error| error.within(failed(delta)))?;
+        let create = |delta: &FileChange| self.create(delta).map_err(|error| error.within(failed(delta)));
+        let (folders, others): (Vec<_>, Vec<_>) =
+            deltas.iter().partition(|delta| delta.new.as_ref().is_some_and(Node::is_folder));
+        folders.into_iter().try_for_each(create)?;
+        if others.len() < WORTH_THREADS {
+            others.into_iter().try_for_each(create)?
+        } else {
+            others.into_par_iter().try_for_each(create)?
         }
         // Last, because a folder's own mode may forbid writing in it.
         for delta in deltas.iter().rev() {
@@ -82,6 +91,12 @@ impl Workspace {
             Some(Node::Folder { .. }) => fs::create_dir_all(path).context("cannot create the folder"),
             Some(Node::Link { target }) => {
                 symlink(OsStr::from_bytes(target), path).context("cannot create the link")
+            }
+            // Nobody will find a copy half made, so its files can be written in place, which is far quicker.
+            Some(Node::File { content, mode }) if self.is_temporary && delta.old.is_none() => {
+                let mut file = fs::File::create_new(path).context("cannot write")?;
+                self.objects.copy_file(*content, &mut file)?;
+                file.set_permissions(Permissions::from_mode(*mode)).context("cannot set the mode")
             }
             Some(Node::File { content, mode }) => {
                 let folder = path.parent().unwrap_or(Path::new("."));

@@ -35,7 +35,7 @@ impl Workspace {
             // One that git cannot read is linked, like anything else that is not kept.
             let _ = borrow_repository(&self.root.join(folder), &root.join(folder)).await;
         }
-        self.copy_at(root, snapshot)?.catch_up_with(self, snapshot)?;
+        self.copy_at(root, snapshot)?.fill(self, snapshot)?;
         for folder in
             unkept.iter().filter(|path| rules::has_tool_folder_name(path) && root.join(path).is_symlink())
         {
