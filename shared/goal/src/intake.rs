@@ -55,7 +55,8 @@ impl Goals {
         let goal = self.find(id)?;
         let goal = goal.state.charter.parent.clone().map_or(Ok(goal), |parent| self.find(&parent))?;
         if goal.state.has_ended() || matches!(goal.state.ask(), Some(Ask::Kickoff { .. })) {
-            return Ok(goal);
+            // Its driver may have died between the verdict and the commit.
+            return self.deliver(goal, watcher).await;
         }
         let busy = || {
             Error::input(format!("goal {} is being driven by another process", goal.id))

@@ -1,5 +1,6 @@
 //! Performing each effect of the state machine.
 
+mod gathering;
 mod judging;
 mod splitting;
 mod teamwork;

@@ -13,7 +13,7 @@ use ddc_team::Played;
 use ddc_workspace::{Span, Workspace};
 
 use super::Stages;
-use super::splitting::Gathered;
+use super::gathering::Gathered;
 use crate::Crew;
 use crate::briefing::Briefing;
 use crate::desk::StoreDesk;

@@ -1,23 +1,11 @@
-//! Recognising and masking secrets.
-//!
-//! The values to hide are registered once for the whole process, so that no call site can forget them.
+//! Secrets that are known by their look, and the ordinary code that looks like them.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
-use std::sync::{LazyLock, PoisonError, RwLock};
+use std::sync::LazyLock;
 
 use regex::bytes::{Captures, Regex, RegexBuilder};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
 
-use crate::{Context, Result};
-
-const MASK: &str = "***";
-const SHORTEST_SECRET: usize = 8;
-
-static KNOWN_NAMES: RwLock<BTreeSet<String>> = RwLock::new(BTreeSet::new());
-static KNOWN_VALUES: RwLock<Vec<String>> = RwLock::new(Vec::new());
+use super::MASK;
 
 /// A kind of secret. Group 1 of the pattern is hidden. The pattern is compiled only once some text
 /// holds one of the lower-case cues, which keeps start-up quick.
@@ -40,9 +28,6 @@ static KEY_LINES: LazyLock<String> = LazyLock::new(|| {
 });
 /// A word's start, also right after a colour code or an escaped line break.
 const START: &str = r"(?:\b|[\d\[]m|\\[nrt])";
-/// In JSON, each of these keys loses its value.
-const SECRET_KEYS: &str = "token access_token refresh_token id_token secret client_secret corpsecret password passwd api_key apikey \
-    authorization auth credential credentials cookie session_key private_key signing_key webhook_secret";
 const NAME_CUES: &[&str] = &["token", "secret", "pass", "key", "credential", "cookie", "auth"];
 
 macro_rules! shape {
@@ -120,88 +105,7 @@ fn compile(pattern: &str) -> Regex {
     RegexBuilder::new(pattern).unicode(false).build().expect("secret patterns are valid")
 }
 
-/// Whether an environment variable should be kept from children that have no need of it.
-pub fn is_secret_variable(name: &str, value: &str) -> bool {
-    if KNOWN_NAMES.read().unwrap_or_else(PoisonError::into_inner).contains(name) {
-        return true;
-    }
-    let name = name.to_ascii_uppercase();
-    if name.starts_with("GIT_CONFIG_KEY_") || name.ends_with("_PROXY") {
-        return false;
-    }
-    has_secret_name(&name) || matches!(mask_shapes(value), Cow::Owned(_))
-}
-
-fn has_secret_name(upper_case_name: &str) -> bool {
-    const ENDINGS: [&str; 9] =
-        ["KEY", "TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIALS", "WEBHOOK"];
-    const LAST_WORDS: [&str; 5] = ["AUTH", "PASS", "PAT", "COOKIE", "CREDENTIAL"];
-    let words = || upper_case_name.split(['_', '-']);
-    upper_case_name == "SSH_AUTH_SOCK"
-        || words().next_back().is_some_and(|word| LAST_WORDS.contains(&word))
-        || words().any(|word| ENDINGS.iter().any(|ending| word.ends_with(ending)))
-}
-
-/// From now on, masks this variable's value wherever it appears, if its name marks it as a secret
-/// and not as something about one.
-pub fn register_variable(name: &str, value: &str) {
-    let name = name.to_ascii_uppercase();
-    let describes_one =
-        ["_NAME", "_FILE", "_PATH", "_DIR", "_TYPE", "_HOST"].iter().any(|end| name.ends_with(end));
-    if has_secret_name(&name) && !describes_one && !name.starts_with("GIT_CONFIG_KEY_") {
-        register(value);
-    }
-}
-
-/// From now on, this variable is a secret whatever it looks like.
-pub fn register_name(name: &str) {
-    KNOWN_NAMES.write().unwrap_or_else(PoisonError::into_inner).insert(name.to_owned());
-}
-
-/// From now on, masks the secrets of a `.env` file, in case they are copied or printed.
-pub fn register_env_file(text: &str) {
-    for (name, value) in text.lines().filter_map(|line| line.split_once('=')) {
-        let value = value.split(" #").next().unwrap_or_default().trim().trim_matches(['"', '\'']);
-        register_variable(name.split_whitespace().next_back().unwrap_or_default(), value);
-        if looks_random(value.as_bytes()) && !value.contains(' ') {
-            register(value);
-        }
-    }
-}
-
-/// From now on, masks this value wherever it appears. Paths and plain words such as `postgres` are
-/// let through, since hiding them everywhere would garble code.
-pub fn register(value: &str) {
-    // It may also be seen escaped in JSON, or a line at a time.
-    let escaped = Value::from(value).to_string();
-    let lines = value
-        .lines()
-        .map(str::trim)
-        .filter(|line| line.len() >= 2 * SHORTEST_SECRET && !line.starts_with("-----"));
-    [value, &escaped[1..escaped.len() - 1]].into_iter().chain(lines).for_each(register_spelling);
-}
-
-fn register_spelling(value: &str) {
-    let is_plain_word = value.len() < 12 && value.bytes().all(|byte| byte.is_ascii_lowercase());
-    let is_path = value.starts_with('/') && value.matches('/').count() > 1 && !value.contains(['+', '=']);
-    let mut known = KNOWN_VALUES.write().unwrap_or_else(PoisonError::into_inner);
-    if value.len() >= SHORTEST_SECRET && !is_plain_word && !is_path && !known.iter().any(|old| old == value) {
-        known.push(value.to_owned());
-        known.sort_by_key(|value| std::cmp::Reverse(value.len()));
-    }
-}
-
-pub fn mask(text: &str) -> Cow<'_, str> {
-    let known = KNOWN_VALUES.read().unwrap_or_else(PoisonError::into_inner);
-    let mut present = known.iter().filter(|value| text.contains(*value)).peekable();
-    if present.peek().is_none() {
-        return mask_shapes(text);
-    }
-    let replaced = present.fold(text.to_owned(), |text, value| text.replace(value, MASK));
-    Cow::Owned(mask_shapes(&replaced).into_owned())
-}
-
-fn mask_shapes(text: &str) -> Cow<'_, str> {
+pub(super) fn mask_shapes(text: &str) -> Cow<'_, str> {
     let lower_case = text.to_ascii_lowercase();
     let mut spans = Vec::new();
     for shape in &SHAPES {
@@ -316,80 +220,15 @@ fn looks_encoded(value: &[u8]) -> bool {
 }
 
 /// Letters and digits that take turns more often than they do in a name.
-fn looks_random(value: &[u8]) -> bool {
+pub(super) fn looks_random(value: &[u8]) -> bool {
     let turns =
         value.windows(2).filter(|pair| pair[0].is_ascii_digit() && pair[1].is_ascii_alphabetic()).count();
     !value.contains(&b'.') && (turns >= 2 || value.len() >= 30 && !value.contains(&b'_'))
 }
 
-/// A copy of any serialisable value with every string in it masked.
-pub fn masked<T: Serialize + DeserializeOwned>(value: &T) -> Result<T> {
-    serde_json::from_value(masked_json(value)).context("cannot mask a secret")
-}
-
-pub fn masked_json(value: &impl Serialize) -> Value {
-    let mut json = serde_json::to_value(value).expect("ddc's types serialise to JSON");
-    mask_within(&mut json, false);
-    json
-}
-
-/// For JSON whose shape ddc does not rely on: its keys are masked too, and a secret's value goes whole.
-pub fn mask_foreign_json(json: &mut Value) {
-    mask_within(json, true);
-}
-
-fn mask_within(json: &mut Value, is_foreign: bool) {
-    match json {
-        Value::String(text) => {
-            if let Cow::Owned(masked) = mask(text) {
-                *text = masked;
-            }
-        }
-        Value::Array(items) => items.iter_mut().for_each(|item| mask_within(item, is_foreign)),
-        Value::Object(fields) => {
-            if is_foreign && fields.keys().any(|key| matches!(mask(key), Cow::Owned(_))) {
-                *fields = std::mem::take(fields)
-                    .into_iter()
-                    .map(|(key, value)| (mask(&key).into_owned(), value))
-                    .collect();
-            }
-            for (key, value) in fields {
-                let is_a_pin = value.is_number() && !key.to_lowercase().ends_with("token");
-                let holds_one = if is_foreign { is_a_pin || has_text(value) } else { value.is_string() };
-                if holds_one && is_secret_key(key, is_foreign) {
-                    *value = MASK.into()
-                } else {
-                    mask_within(value, is_foreign)
-                }
-            }
-        }
-        _ => {}
-    }
-}
-
-fn has_text(json: &Value) -> bool {
-    match json {
-        Value::Array(items) => items.iter().any(has_text),
-        Value::Object(fields) => fields.values().any(has_text),
-        other => other.is_string(),
-    }
-}
-
-/// Another program's key may also end in such a name, as `DB_PASSWORD` and `githubToken` do.
-fn is_secret_key(key: &str, is_foreign: bool) -> bool {
-    static KEYS: LazyLock<Vec<&str>> = LazyLock::new(|| SECRET_KEYS.split_whitespace().collect());
-    if is_foreign {
-        let key = key.to_lowercase().replace('-', "_");
-        !key.ends_with("oauth")
-            && KEYS.iter().any(|listed| key.ends_with(listed) || key.ends_with(&listed.replace('_', "")))
-    } else {
-        KEYS.iter().any(|listed| key.eq_ignore_ascii_case(listed))
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use crate::secrets::mask;
 
     #[test]
     fn masks_each_kind_of_secret() {
@@ -477,27 +316,5 @@ mod tests {
         ] {
             assert_eq!(mask(code), code);
         }
-    }
-
-    #[test]
-    fn masks_the_values_of_secret_variables_only() {
-        register_variable("DEPLOY_TOKEN", "Zq81-unusual");
-        register_variable("EDITOR", "Zq82-unusual");
-        register_variable("POSTGRES_PASSWORD", "postgres");
-        register_variable("AUTH_SERVICE_NAME", "Zq82-unusual");
-        register_env_file("export DB_PASS='Zq83-unusual' # live\nSALT=a1b2c3d4e5\nHOST=db.internal");
-        assert_eq!(mask("Zq83-unusual a1b2c3d4e5 db.internal"), "*** *** db.internal");
-        assert_eq!(mask("Zq81-unusual Zq82-unusual postgres"), "*** Zq82-unusual postgres");
-    }
-
-    #[test]
-    fn tells_secret_variables_from_their_look_alikes() {
-        for name in ["OPENAI_API_KEY", "GITHUB_TOKEN", "PGPASSWORD", "npm_config__auth", "SSH_AUTH_SOCK"] {
-            assert!(is_secret_variable(name, "x"), "{name}");
-        }
-        for name in ["PATH", "PWD", "GIT_AUTHOR_NAME", "TOKENIZERS_PARALLELISM", "GIT_CONFIG_KEY_0"] {
-            assert!(!is_secret_variable(name, "x"), "{name}");
-        }
-        assert!(is_secret_variable("DATABASE_URL", "postgres://app:s3cr3t@db/x"));
     }
 }
