@@ -27,7 +27,13 @@ fn row(Goal { id, contract, state, .. }: &Goal) -> [String; 5] {
         .as_ref()
         .map_or(state.status().to_string(), |pause| format!("{} ({})", state.status(), pause.reason));
     let rounds = format!("{}/{}", state.rounds.len(), state.round_cap);
-    [id.clone(), status, rounds, state.spend.to_string(), text::one_line(&contract.goal, 60)]
+    [
+        id.clone(),
+        status,
+        rounds,
+        state.spend.to_string(),
+        text::one_line(contract.goal.lines().next().unwrap_or_default(), 60),
+    ]
 }
 
 pub fn show(app: &App, id: &str) -> Result<Exit> {

@@ -147,3 +147,15 @@ fn a_goal_that_a_person_marks_done_is_committed_and_a_lost_commit_is_made_again(
     world.order("apply", &["--commit"]).exits(0);
     assert_eq!(world.sh("git log --format=%s"), "touch x\nstart\n");
 }
+
+#[test]
+fn resume_makes_a_commit_that_the_record_has_and_git_lacks() {
+    let world = obedient();
+    world.commit_all().run(&["touch x", "--worktree", "--commit"]).exits(0);
+    let branch = format!("ddc/{}", world.latest_id());
+    world.sh(&format!("git branch -D {branch}"));
+    for _ in 0..2 {
+        assert_eq!(world.order("resume", &[]).exits(0).fields("delivery.not_committed"), json!([null]));
+        assert_eq!(world.sh(&format!("git log --format=%s {branch}")), "touch x\nstart\n");
+    }
+}

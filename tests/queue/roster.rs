@@ -7,6 +7,7 @@ use crate::support::World;
 fn with_roster(policy: &str) -> World {
     let world = World::new();
     world.configure(&format!("[dispatch]\npolicy = '{policy}'"));
+    world.put("home/agents/.git/HEAD", "");
     world.put("home/agents/docs/SOUL.md", "Writes manuals.").put("home/agents/rust/SOUL.md", "Writes Rust.");
     world
 }

@@ -38,12 +38,14 @@ impl Goals {
         refuse_if_pruned(&goal)?;
         let (journal, workspace) =
             (Journal::new(&self.store, &goal, watcher), self.workspace(goal.setup.home_root())?);
-        if goal.state.delivery.branch.is_some()
-            && workspace.find_commit("HEAD", &trailer(&goal)).await.is_some()
-        {
-            return Ok(goal.clone());
+        let has_it = async |branch: &str| workspace.find_commit(branch, &trailer(&goal)).await.is_some();
+        let mut former = Delivery { not_committed: None, ..goal.state.delivery.clone() };
+        if let Some(branch) = &former.branch {
+            if has_it(if let Onto::NewBranch { name, .. } = onto { name } else { "HEAD" }).await {
+                return Ok(goal.clone());
+            }
+            former.branch = has_it(branch).await.then(|| branch.clone());
         }
-        let former = Delivery { not_committed: None, ..goal.state.delivery.clone() };
         let attempt = async {
             let prepared = workspace.prepare_commit(&self.accepted_change(&goal, &workspace)?, onto).await?;
             let state = journal.apply(Input::Delivered(Delivery {

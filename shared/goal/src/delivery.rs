@@ -119,11 +119,12 @@ impl Goals {
         Workspace::remove_worktree(&goal.setup.root)
     }
 
-    /// What follows a driver's last round, or a person's decision.
+    /// What follows a driver's last round, or a person's decision. A commit that git lacks is made, whatever the record says.
     pub async fn deliver(&self, mut goal: Goal, watcher: &dyn Watcher) -> Result<Goal> {
         if goal.setup.commit
             && goal.state.status() == Status::Done
-            && goal.state.delivery == Delivery::default()
+            && !goal.state.delivery.applied
+            && !goal.state.is_pruned
         {
             goal = self.commit_as_asked(goal, watcher).await?;
         }

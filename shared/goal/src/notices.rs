@@ -234,6 +234,7 @@ impl Goals {
             ),
             (_, "in_progress") => (format!("is at work on round {round} of {cap}"), String::new()),
             (_, "review") => ("is in review".to_owned(), String::new()),
+            ("goal_started", "revising") => (format!("is at work on round {round} of {cap}"), String::new()),
             (_, "revising") => (
                 format!("was rejected in round {round} of {cap}, and goes again"),
                 field(&data["verdict"]["feedback"]),

@@ -1,6 +1,6 @@
 //! Driving many goals: each starts once its upstream goals are done, its folder is free, and there is room.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -14,6 +14,8 @@ use crate::{Goals, Leeway, Watcher};
 
 /// How soon a new goal, or a folder that another driver has left, is noticed.
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
+/// How soon a watch tries again with a goal that it could not start.
+const REST: Duration = Duration::from_mins(1);
 
 type Signal<'a> = Shared<LocalBoxFuture<'a, ()>>;
 
@@ -45,7 +47,7 @@ struct Backlog {
     /// Those that are waiting or running.
     in_hand: HashSet<String>,
     /// Those that are not for this shift, and those that it could not drive.
-    passed_over: HashSet<String>,
+    passed_over: HashMap<String, Instant>,
     has_told_of_a_wait: bool,
 }
 
@@ -96,7 +98,7 @@ impl Goals {
             tokio::select! {
                 Some((id, result)) = running.next() => {
                     backlog.in_hand.remove(&id);
-                    backlog.passed_over.extend(result.is_err().then(|| id.clone()));
+                    backlog.passed_over.extend(result.is_err().then(|| (id.clone(), Instant::now())));
                     (shift.concluded)(&id, result);
                 }
                 () = tokio::time::sleep(POLL_INTERVAL) => {}
@@ -111,6 +113,7 @@ impl Goals {
 
     fn look_for_goals(&self, shift: &Shift<'_>, backlog: &mut Backlog) -> Result<()> {
         self.notice_deaths()?;
+        backlog.passed_over.retain(|_, since| !shift.stays || since.elapsed() < REST);
         let is_ours = |goal: &Goal| {
             shift.only.map_or(goal.state.charter.parent.is_none(), |ids| ids.contains(&goal.id))
         };
@@ -122,10 +125,10 @@ impl Goals {
             }
         }
         for id in shift.only.map_or_else(|| self.store.ids(Status::Pending), |ids| Ok(ids.to_vec()))? {
-            if !backlog.in_hand.contains(&id) && !backlog.passed_over.contains(&id) {
+            if !backlog.in_hand.contains(&id) && !backlog.passed_over.contains_key(&id) {
                 let goal = self.store.find(&id)?;
                 if !is_ours(&goal) {
-                    backlog.passed_over.insert(id);
+                    backlog.passed_over.insert(id, Instant::now());
                 } else if goal.state.status() == Status::Pending {
                     backlog.in_hand.insert(id.clone());
                     backlog.waiting.push_back(Waiting { id, root: goal.setup.root, after: goal.setup.after });
@@ -158,13 +161,13 @@ impl Goals {
             match self.readiness(after)? {
                 _ if goal.state.status() != Status::Pending => _ = backlog.in_hand.remove(&id),
                 Readiness::Waiting
-                    if !after.iter().any(|upstream| backlog.passed_over.contains(upstream)) =>
+                    if !after.iter().any(|upstream| backlog.passed_over.contains_key(upstream)) =>
                 {
                     continue;
                 }
                 Readiness::Waiting => {
                     backlog.in_hand.remove(&id);
-                    backlog.passed_over.insert(id.clone());
+                    backlog.passed_over.insert(id.clone(), Instant::now());
                     (shift.concluded)(&id, Ok(goal));
                 }
                 Readiness::Stuck(detail) => {

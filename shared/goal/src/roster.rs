@@ -62,7 +62,9 @@ impl Assignment {
             }
             Policy::LlmSelect => match select(plan, home, &roster, &tab).await {
                 Ok(name) if roster.contains(&name) => Ok(Some(name)),
-                Ok(name) => Err(format!("`{}` is not on the roster", text::one_line(&name, 80))),
+                Ok(name) => {
+                    Err(format!("the reply {:?} names nobody on the roster", text::one_line(&name, 80)))
+                }
                 Err(failure) => Err(failure.to_string()),
             },
         };

@@ -114,8 +114,8 @@ impl Watcher for Narrator<'_> {
             Observation::PlanDiscarded { reason } => {
                 format!("The goal is done whole, since its split is of no use: {reason}")
             }
-            Observation::DispatchGuardTripped { bucket, until } => format!(
-                "Waiting {} s: `{bucket}` has started more agents than [dispatch_guard] allows",
+            Observation::DispatchGuardTripped { until, .. } => format!(
+                "Waiting {} s: more turns have started lately than [dispatch_guard] allows",
                 until.duration_since(Timestamp::now()).as_secs_f64().ceil()
             ),
             Observation::AdmissionQueued { ahead } => format!("Waiting for a free place, behind {ahead}"),

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use ddc_core::evidence::Digest;
 use ddc_core::{Context, Result};
 
+use crate::packages::Mirror;
 use crate::tree::{Entry, Id, Node, Snapshot};
 use crate::{FileChange, Span, Workspace, rules};
 
@@ -86,7 +87,14 @@ impl Copy {
             }
             Ok(true)
         })?;
-        self.workspace.restore(Span { before: self.now, after: original.edited(snapshot, links)? }).map(drop)
+        let packages = Vec::from_iter(
+            links.iter().map(|link| link.path.clone()).filter(|path| rules::has_tool_folder_name(path)),
+        );
+        self.workspace.restore(Span { before: self.now, after: original.edited(snapshot, links)? })?;
+        packages.iter().filter(|folder| self.root().join(folder).is_symlink()).try_for_each(|folder| {
+            let mirror = Mirror { original: &original.root, copy: self.root(), packages: folder };
+            mirror.build().with_context(|| format!("cannot bring {} into the copy", folder.display()))
+        })
     }
 
     /// What has been done in it since it caught up.

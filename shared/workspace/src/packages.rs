@@ -1,4 +1,4 @@
-//! Installed packages in a worktree. Where they lead back into the project, as npm's workspaces and Python's editable
+//! Installed packages in a copy of the workspace. Where they lead back into the project, as npm's workspaces and Python's editable
 //! installs do, a plain link to them would have the checks test the original's code.
 
 use std::fs;
@@ -10,8 +10,8 @@ const LARGEST_POINTER: u64 = 256 << 10;
 
 pub struct Mirror<'a> {
     pub original: &'a Path,
-    pub worktree: &'a Path,
-    /// Such as `node_modules`. In the worktree it is a link, to begin with.
+    pub copy: &'a Path,
+    /// Such as `node_modules`. In the copy it is a link, to begin with.
     pub packages: &'a Path,
 }
 
@@ -22,16 +22,13 @@ impl Mirror<'_> {
     }
 
     fn mirror(&self, path: &Path) -> io::Result<()> {
-        let (from, to) = (self.original.join(path), self.worktree.join(path));
+        let (from, to) = (self.original.join(path), self.copy.join(path));
         if !self.leads_back(&from) {
             return Ok(());
         }
         fs::remove_file(&to)?;
         if let Some(text) = self.pointer(&from) {
-            fs::write(
-                &to,
-                text.replace(&*self.original.to_string_lossy(), &self.worktree.to_string_lossy()),
-            )?;
+            fs::write(&to, text.replace(&*self.original.to_string_lossy(), &self.copy.to_string_lossy()))?;
             return fs::set_permissions(to, from.metadata()?.permissions());
         }
         fs::create_dir(&to)?;
@@ -41,7 +38,7 @@ impl Mirror<'_> {
                 Ok(target) => symlink(
                     target
                         .strip_prefix(self.original)
-                        .map_or(target.clone(), |inside| self.worktree.join(inside)),
+                        .map_or(target.clone(), |inside| self.copy.join(inside)),
                     to.join(&name),
                 )?,
                 Err(_) => {

@@ -8,26 +8,26 @@ use std::path::Path;
 use ddc_core::goal::Ground;
 use ddc_core::{Context, Result};
 
+use crate::Workspace;
 use crate::git::Git;
-use crate::packages::Mirror;
 use crate::tree::Snapshot;
-use crate::{Workspace, rules};
 
 impl Workspace {
     /// Replaces whatever is at `root`.
     pub async fn plant_worktree(&self, root: &Path) -> Result<Ground> {
         Self::remove_worktree(root)?;
-        let (snapshot, mut unkept) = (self.first_snapshot().await?, Vec::new());
+        let (snapshot, mut repositories) = (self.first_snapshot().await?, Vec::new());
         self.walk(
             Path::new(""),
             self.objects.get_value::<Snapshot>(&snapshot.0)?.root,
             &mut |path, entry| {
-                unkept.extend(entry.node.is_unkept().then_some(path));
+                repositories
+                    .extend(entry.node.is_unkept().then_some(path).filter(|path| path.ends_with(".git")));
                 Ok(true)
             },
         )?;
-        unkept.sort_by_key(|path| path.iter().count());
-        let nested = unkept.iter().filter(|path| path.ends_with(".git")).filter_map(|path| path.parent());
+        repositories.sort_by_key(|path| path.iter().count());
+        let nested = repositories.iter().filter_map(|path| path.parent());
         if self.root.join(".git").exists() {
             borrow_repository(&self.root, root).await?;
         }
@@ -36,12 +36,6 @@ impl Workspace {
             let _ = borrow_repository(&self.root.join(folder), &root.join(folder)).await;
         }
         self.copy_at(root, snapshot)?.fill(self, snapshot)?;
-        for folder in
-            unkept.iter().filter(|path| rules::has_tool_folder_name(path) && root.join(path).is_symlink())
-        {
-            let mirror = Mirror { original: &self.root, worktree: root, packages: folder };
-            mirror.build().with_context(|| format!("cannot bring {} into the worktree", folder.display()))?;
-        }
         let commit = if root.join(".git").exists() { Git::at(root).resolve("HEAD").await } else { None };
         Ok(Ground { snapshot, commit })
     }
