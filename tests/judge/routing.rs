@@ -131,3 +131,11 @@ fn the_example_external_judge_runs() {
 fn an_external_judge_without_a_command_is_refused() {
     World::new().run(&["x", "--judge", "external"]).exits(2).says("no `judge_command`");
 }
+
+#[test]
+fn an_external_judges_feedback_is_cut_to_size() {
+    let world = World::new();
+    with_external(&world, &format!(r#"echo '{{"pass": false, "feedback": "{}"}}'"#, "no ".repeat(5_000)), "");
+    let length = world.run(&["x", "--max-rounds", "1"]).exits(3).record()["feedback"].as_str().unwrap().len();
+    assert!((3_000..4_100).contains(&length), "{length}");
+}

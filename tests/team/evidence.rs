@@ -89,3 +89,14 @@ fn an_executor_that_outstays_its_packets_time_is_stopped_and_its_work_verified()
         .exits(0);
     assert!(world.prompt("verifier", 1).contains("stopped at the end of its packet's time"));
 }
+
+#[test]
+fn an_artifact_over_the_limit_confirms_nothing() {
+    let world = World::new().with_team("");
+    world.role(
+        "executor",
+        r#"head -c 67108865 /dev/zero >a.txt; hand_off did '"artifacts":[{"id":"f","path":"a.txt"}]'"#,
+    );
+    let run = world.run_team(&["--max-rounds", "1"]);
+    assert_eq!(run.events("artifact_receipts")[0]["receipts"][0]["status"], "unverified");
+}

@@ -137,3 +137,20 @@ fn the_teams_utility_model_drafts_the_plan() {
         .exits(3)
         .prints("Planned by gpt-u.");
 }
+
+#[test]
+fn an_answer_in_words_that_cannot_be_split_gets_a_lone_worker_at_low_effort() {
+    let world = World::new().with_team("");
+    let cell = |model: &str, mean: f64| {
+        format!(
+            "[[cell]]\ndomain = 'd'\nrole = 'executor'\nruntime = 'bot'\nmodel = '{model}'\nn = 50\nmean = {mean}\nverdict = 'pass'\nmeasured_at = 'then'\n"
+        )
+    };
+    let header = "[header]\ndeclared_mde = 0.1\nalpha = 0.05\npower = 0.8\nrepeats = 1\ncluster_by = 'dir'\ngenerated_at = '2027-01-01T00:00:00Z'\n";
+    world.put("home/role_model_matrix.toml", [header, &cell("gpt-e", 0.6), &cell("gpt-x", 0.9)].concat());
+    world
+        .put("home/models.toml", "[[models]]\nid = 'gpt-e'\ncontext_window = 5000")
+        .write("notes.md", "words ".repeat(5_000));
+    world.worker("echo Effort $DDC_EFFORT.").run(&["Who is the author?"]).exits(0);
+    assert!(world.prompt("panel", 1).contains("Effort low."));
+}
