@@ -117,5 +117,5 @@ impl Drop for LastReport<'_> {
 fn read_usage(file: &Path) -> Option<Usage> {
     let file = file.is_file().then(|| std::fs::File::open(file).ok())??;
     let usage: Usage = serde_json::from_reader(std::io::BufReader::new(file.take(64 << 10))).ok()?;
-    usage.cost_usd.is_none_or(|cost| (0.0..1e9).contains(&cost)).then_some(usage)
+    usage.cost_usd.as_ref().is_none_or(Usage::is_credible_cost).then_some(usage)
 }

@@ -169,3 +169,14 @@ proptest! {
         prop_assert!(replay::<codex::stream::Stream>(&cut(read("codex/tools.jsonl")), Exit::SUCCESS).reply.is_err());
     }
 }
+
+#[test]
+fn a_cost_that_cannot_be_is_unknown() {
+    let cost = |reported: &str| {
+        let result = format!(
+            r#"{{"type":"result","subtype":"success","is_error":false,"result":"Done.","total_cost_usd":{reported}}}"#
+        );
+        replay::<claude::stream::Stream>(&result, Exit::SUCCESS).meter.usage.cost_usd
+    };
+    assert_eq!(["0.5", "-1", "1e19"].map(cost), [Some(0.5), None, None]);
+}

@@ -28,6 +28,11 @@ impl Usage {
         cost_usd: None,
     };
 
+    /// A refund or a fortune is a damaged report, and leaves the cost unknown.
+    pub fn is_credible_cost(dollars: &f64) -> bool {
+        (0.0..1e9).contains(dollars)
+    }
+
     pub fn less(self, earlier: Self) -> Self {
         let rest = |all: Option<u64>, part: Option<u64>| all.map(|all| all.saturating_sub(part.unwrap_or(0)));
         Self {

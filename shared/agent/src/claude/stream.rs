@@ -277,7 +277,7 @@ impl Outcome {
         };
         let by_model = sum(&self.model_usage_since_last_result).or(sum(&self.session_usage));
         let usage: Usage = by_model.unwrap_or(self.usage.into());
-        Usage { cost_usd: usage.cost_usd.or(self.total_cost_usd), ..usage }
+        Usage { cost_usd: usage.cost_usd.or(self.total_cost_usd).filter(Usage::is_credible_cost), ..usage }
     }
 
     fn failure_kind(&self, api_error: Option<&str>) -> FailureKind {
