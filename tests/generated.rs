@@ -1,4 +1,4 @@
-//! The man pages and completions must be what the command-line definitions generate.
+//! The man pages, completions and schemas must be what the definitions and the types generate.
 
 #[allow(dead_code, reason = "only the definition is needed here")]
 #[path = "../bins/ddc-goal/cli.rs"]
@@ -23,51 +23,94 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use clap::CommandFactory;
-use clap_complete::Shell;
+use clap_complete::env::Shells;
+use ddc_term::{COMPLETION_VARIABLE, CommandLine};
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::Value;
 
 use crate::support::repository;
+
+pub fn definitions() -> [clap::Command; 5] {
+    [
+        goal_cli::Cli::definition(),
+        judge_cli::Cli::definition(),
+        team_cli::Cli::definition(),
+        eval_cli::Cli::definition(),
+        audit_cli::Cli::definition(),
+    ]
+}
 
 fn contents(folder: &Path) -> BTreeMap<std::ffi::OsString, Vec<u8>> {
     let entries = fs::read_dir(folder).into_iter().flatten().map(Result::unwrap);
     entries.map(|entry| (entry.file_name(), fs::read(entry.path()).unwrap())).collect()
 }
 
-fn compare(folder: &str, generate: impl Fn(clap::Command, &Path)) {
+fn compare(folder: &str, generate: impl Fn(&Path)) {
     let (fresh, committed) = (tempfile::tempdir().unwrap(), repository().join(folder));
-    for command in [
-        goal_cli::Cli::command(),
-        judge_cli::Cli::command(),
-        team_cli::Cli::command(),
-        eval_cli::Cli::command(),
-        audit_cli::Cli::command(),
-    ] {
-        generate(command, fresh.path());
-    }
-    if std::env::var_os("DDC_REGENERATE").is_some() {
+    generate(fresh.path());
+    let fresh = contents(fresh.path());
+    if std::env::var_os("DDC_REGENERATE").is_some() && fresh != contents(&committed) {
         let _ = fs::remove_dir_all(&committed);
         fs::create_dir(&committed).unwrap();
-        contents(fresh.path())
-            .iter()
-            .for_each(|(name, bytes)| fs::write(committed.join(name), bytes).unwrap());
+        fresh.iter().for_each(|(name, bytes)| fs::write(committed.join(name), bytes).unwrap());
     }
-    assert!(
-        contents(fresh.path()) == contents(&committed),
-        "{folder}/ is stale: run DDC_REGENERATE=1 cargo test generated"
-    );
+    assert!(fresh == contents(&committed), "{folder}/ is stale: run DDC_REGENERATE=1 cargo test generated");
 }
 
 #[test]
 fn man_pages_are_current() {
-    compare("man", |command, folder| clap_mangen::generate_to(command, folder).unwrap());
+    compare("man", |folder| {
+        definitions().into_iter().for_each(|command| clap_mangen::generate_to(command, folder).unwrap())
+    });
 }
 
 #[test]
 fn completions_are_current() {
-    compare("completions", |mut command, folder| {
-        for shell in [Shell::Bash, Shell::Zsh, Shell::Fish, Shell::PowerShell] {
-            let name = command.get_name().to_owned();
-            clap_complete::generate_to(shell, &mut command, name, folder).unwrap();
+    compare("completions", |folder| {
+        for name in definitions().iter().map(clap::Command::get_name) {
+            // Zsh loads its file at the first Tab, which should then complete too.
+            let first_tab = format!(
+                "[[ $funcstack[1] != _{name} ]] || _clap_dynamic_completer_{} \"$@\"\n",
+                name.replace('-', "_")
+            );
+            for (shell, file, ending) in [
+                ("bash", format!("{name}.bash"), ""),
+                ("zsh", format!("_{name}"), &first_tab),
+                ("fish", format!("{name}.fish"), ""),
+                ("powershell", format!("{name}.ps1"), ""),
+            ] {
+                let (mut script, shells) = (Vec::new(), Shells::builtins());
+                let completer = shells.completer(shell).unwrap();
+                completer.write_registration(COMPLETION_VARIABLE, name, name, name, &mut script).unwrap();
+                fs::write(folder.join(file), [&script, ending.as_bytes()].concat()).unwrap();
+            }
+        }
+    });
+}
+
+#[test]
+fn schemas_are_current() {
+    fn read<T: JsonSchema>() -> Value {
+        SchemaSettings::draft07().into_generator().into_root_schema_for::<T>().to_value()
+    }
+    fn written<T: JsonSchema>() -> Value {
+        SchemaSettings::draft07().for_serialize().into_generator().into_root_schema_for::<T>().to_value()
+    }
+    compare("schemas", |folder| {
+        for (name, schema) in [
+            ("settings", read::<ddc_core::settings::Settings>()),
+            ("models", read::<ddc_core::price::Prices>()),
+            ("goal", ddc_goal::goal_file_schema()),
+            ("goal-record", written::<ddc_goal::Record>()),
+            ("case", read::<ddc_judge::Case>()),
+            ("verdict", written::<ddc_core::verdict::Verdict>()),
+            ("packet", read::<ddc_core::team::Packet>()),
+            ("eval-case", read::<ddc_eval::CaseFile>()),
+            ("eval-report", written::<ddc_eval::report::Report>()),
+            ("matrix", read::<ddc_core::matrix::Matrix>()),
+        ] {
+            fs::write(folder.join(format!("{name}.schema.json")), format!("{schema:#}\n")).unwrap();
         }
     });
 }

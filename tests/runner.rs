@@ -5,6 +5,7 @@ mod eval;
 mod generated;
 mod goal;
 mod judge;
+mod manual;
 mod queue;
 mod real_clis;
 mod support;

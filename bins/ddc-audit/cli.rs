@@ -5,16 +5,11 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args, Parser, Subcommand};
 use ddc_audit::Pins;
 use ddc_audit::cost::By;
-use ddc_term::{Common, Moment};
-
-const EXAMPLES: &str = r#"Examples:
-  ddc-audit log --since 2h
-  ddc-audit export --goal k3f9x2 > bundle.jsonl && ddc-audit verify bundle.jsonl
-  ddc-audit report k3f9x2 --markdown >> "$GITHUB_STEP_SUMMARY""#;
+use ddc_term::{CommandLine, Common, Moment};
 
 /// Read, export and verify the record of what agents did and who judged it
 #[derive(Debug, Parser)]
-#[command(name = "ddc-audit", version, after_help = EXAMPLES)]
+#[command(name = "ddc-audit", version)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -50,6 +45,7 @@ pub enum Command {
     /// Show every file that a goal changed and every command that it ran
     Changes {
         /// The goal's id, or any prefix that only it has
+        #[arg(add = ddc_goal::goal_ids())]
         id: String,
     },
     /// Score the gate and the forecasts against outcomes, and the judge against people
@@ -57,17 +53,7 @@ pub enum Command {
     /// Print counters in Prometheus's text format
     Metrics,
     /// Tell a goal's story, for a reviewer or a pull request
-    #[command(group = ArgGroup::new("form").required(true).multiple(true))]
-    Report {
-        /// The goal's id, or any prefix that only it has
-        id: String,
-        /// Write one self-contained page; - for stdout
-        #[arg(long, value_name = "FILE", group = "form")]
-        html: Option<PathBuf>,
-        /// Print Markdown
-        #[arg(long, group = "form")]
-        markdown: bool,
-    },
+    Report(Report),
     /// Delete the snapshots and transcripts of old goals that have ended; the record still verifies
     Prune {
         /// Such as 30d, or a date
@@ -80,9 +66,26 @@ pub enum Command {
 }
 
 #[derive(Debug, Args)]
+#[command(group = ArgGroup::new("form").required(true).multiple(true))]
+pub struct Report {
+    /// The goal's id, or any prefix that only it has
+    #[arg(add = ddc_goal::goal_ids())]
+    pub id: String,
+    /// Write one self-contained page; - for stdout
+    #[arg(long, value_name = "FILE", group = "form")]
+    pub html: Option<PathBuf>,
+    /// Write the outcome and the last verdict as JUnit XML; - for stdout
+    #[arg(long, value_name = "FILE", group = "form")]
+    pub junit: Option<PathBuf>,
+    /// Print Markdown
+    #[arg(long, group = "form")]
+    pub markdown: bool,
+}
+
+#[derive(Debug, Args)]
 pub struct OneGoal {
     /// For this goal alone
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", add = ddc_goal::goal_ids())]
     pub goal: Option<String>,
 }
 
@@ -111,4 +114,21 @@ pub struct Log {
     /// Stay, and show new events as they come
     #[arg(short, long)]
     pub follow: bool,
+}
+
+impl CommandLine for Cli {
+    const EXAMPLES: &str = r#"ddc-audit log --since 2h
+ddc-audit export --goal k3f9x2 > bundle.jsonl && ddc-audit verify bundle.jsonl
+ddc-audit report k3f9x2 --markdown >> "$GITHUB_STEP_SUMMARY"
+
+ddc-audit log --goal k3f9x2 --kind verdict --json
+ddc-audit verify
+ddc-audit key > ddc.pub
+echo '{"step": "deploy", "ok": true}' | ddc-audit append --goal k3f9x2
+ddc-audit cost --by role,model --since 7d
+ddc-audit changes k3f9x2
+ddc-audit calibration
+ddc-audit metrics > ddc.prom
+ddc-audit report k3f9x2 --html report.html --junit junit.xml
+ddc-audit prune --older-than 30d --dry-run"#;
 }

@@ -21,7 +21,7 @@ struct App {
 
 impl App {
     fn home(&self) -> Result<Home> {
-        Home::locate(self.common.home().as_deref(), self.common.config.as_deref())
+        Home::locate(self.common.home.as_deref(), self.common.config.as_deref())
     }
 
     fn goals(&self) -> Result<Goals> {
@@ -50,7 +50,7 @@ fn main() -> ExitCode {
             Command::Metrics => {
                 ddc_audit::metrics(app.goals()?.store()).map(|text| _ = ddc_term::print_exactly(&text))
             }
-            Command::Report { id, html, markdown } => reading::report(app, &id, html.as_deref(), markdown),
+            Command::Report(report) => reading::report(app, &report),
             Command::Prune { older_than, dry_run } => prune(app, older_than.0, dry_run),
         }
         .map(|()| Exit::Yes)

@@ -1,6 +1,5 @@
 //! The subcommands that tell what happened.
 
-use std::path::Path;
 use std::time::Duration;
 
 use ddc_audit::story::{self, Round, Story};
@@ -12,7 +11,7 @@ use jiff::tz::TimeZone;
 use serde_json::json;
 
 use crate::App;
-use crate::cli::Log;
+use crate::cli::{Log, Report};
 
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -124,16 +123,19 @@ fn print_as_text(round: &Round<'_>) {
     round.patches.iter().for_each(|file| ddc_term::print_patch(&text::visible(&file.patch)));
 }
 
-pub fn report(app: &App, id: &str, html: Option<&Path>, wants_markdown: bool) -> Result<()> {
-    let (page, goals) = (html.map(OutputFile::check).transpose()?, app.goals()?);
-    let goal = goals.find(id)?;
+pub fn report(app: &App, report: &Report) -> Result<()> {
+    let (page, junit) = (OutputFile::if_named(&report.html)?, OutputFile::if_named(&report.junit)?);
+    let goals = app.goals()?;
+    let goal = goals.find(&report.id)?;
     let story = Story::of(&goals, &goal)?;
     page.iter().try_for_each(|file| file.write(&story.to_html()))?;
-    match (wants_markdown, app.common.json) {
+    junit.iter().try_for_each(|file| file.write(&story.to_junit()?))?;
+    match (report.markdown, app.common.json) {
         (true, true) => ddc_term::print_json(&json!({"id": goal.id, "markdown": story.to_markdown()})),
         (true, false) => _ = ddc_term::print_exactly(&story.to_markdown()),
         (false, _) => page
             .iter()
+            .chain(&junit)
             .filter(|file| !file.is_stdout())
             .for_each(|file| ddc_term::note(&format!("Wrote {file}"))),
     }

@@ -4,17 +4,11 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 use ddc_eval::Options;
-use ddc_term::Common;
-
-const EXAMPLES: &str = r#"Examples:
-  ddc-eval examples/evals --replay
-  ddc-eval evals/ --runtime claude --model sonnet --repeats 3 --junit out.xml
-  ddc-eval evals/ --matrix --roles executor,verifier --models claude:haiku,codex:gpt-5.5 --report out/report.json
-  ddc-eval stats results.csv"#;
+use ddc_term::{CommandLine, Common};
 
 /// Run suites of cases, and measure which model suits which role
 #[derive(Debug, Parser)]
-#[command(name = "ddc-eval", version, after_help = EXAMPLES, disable_help_subcommand = true)]
+#[command(name = "ddc-eval", version, disable_help_subcommand = true)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -36,4 +30,14 @@ pub enum Command {
     /// Inside an agent's run: serve that run's tools over MCP on stdin and stdout
     #[command(hide = true)]
     Mcp,
+}
+
+impl CommandLine for Cli {
+    const EXAMPLES: &str = r#"ddc-eval examples/evals --replay
+ddc-eval evals/ --runtime claude --model sonnet --repeats 3 --junit out.xml
+ddc-eval evals/ --matrix --roles executor,verifier \
+    --models claude:haiku,codex:gpt-5.5 --report out/report.json
+ddc-eval stats results.csv
+
+ddc-eval experience"#;
 }

@@ -33,7 +33,7 @@ impl Monitor for Display {
 
 fn main() -> ExitCode {
     ddc_term::main(async |Cli { command, options, common }| {
-        let home = || Home::locate(common.home().as_deref(), common.config.as_deref());
+        let home = || Home::locate(common.home.as_deref(), common.config.as_deref());
         match command {
             None => run(&options, &home()?, &common).await,
             Some(Command::Stats { file }) => {
@@ -85,8 +85,8 @@ struct Files {
 
 impl Files {
     fn check(options: &Options) -> Result<Self> {
-        let [json, html, junit] = [&options.analysis.report, &options.analysis.html, &options.junit]
-            .map(|path| path.as_deref().map(OutputFile::check).transpose());
+        let [json, html, junit] =
+            [&options.analysis.report, &options.analysis.html, &options.junit].map(OutputFile::if_named);
         Ok(Self { json: json?, html: html?, junit: junit? })
     }
 

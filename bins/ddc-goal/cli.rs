@@ -5,17 +5,11 @@ use ddc_core::goal::Status;
 use ddc_core::model::ModelRef;
 use ddc_core::usage::Cap;
 use ddc_goal::{Draft, Point};
-use ddc_term::Common;
-
-const EXAMPLES: &str = r#"Examples:
-  ddc-goal run "Fix the date parser" --check "cargo test"
-  ddc-goal run "Write the Q3 report || has a revenue chart || outcome:files:report.md"
-  ddc-goal run --file goal.toml --worker claude --judge codex
-  ddc-goal add "Speed up the importer" --worktree && ddc-goal run"#;
+use ddc_term::{CommandLine, Common};
 
 /// Drive a coding agent toward a goal until an independent judge accepts the evidence
 #[derive(Debug, Parser)]
-#[command(name = "ddc-goal", version, after_help = EXAMPLES)]
+#[command(name = "ddc-goal", version)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -26,7 +20,6 @@ pub struct Cli {
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Create a goal and work on it; with no goal, work on those that wait
-    #[command(after_help = EXAMPLES)]
     Run {
         #[command(flatten)]
         draft: Draft,
@@ -140,12 +133,17 @@ pub enum Command {
     /// Write a commented config.toml
     Init(Init),
     /// Check the settings, the store and every runtime
-    Doctor,
+    Doctor {
+        /// Also make one small paid call to this RUNTIME[:MODEL] [default: the worker's]; repeatable
+        #[arg(long, value_name = "MODEL", num_args = 0..)]
+        live: Option<Vec<ModelRef>>,
+    },
 }
 
 #[derive(Debug, Args)]
 pub struct Target {
     /// The goal's id, or any prefix that only it has
+    #[arg(add = ddc_goal::goal_ids())]
     pub id: String,
 }
 
@@ -176,4 +174,33 @@ pub struct Init {
     /// Replace the existing file, and keep it under another name
     #[arg(long)]
     pub force: bool,
+}
+
+impl CommandLine for Cli {
+    const EXAMPLES: &str = r#"ddc-goal run "Fix the date parser" --check "cargo test"
+ddc-goal run "Write the Q3 report || has a chart || outcome:files:report.md"
+ddc-goal run --file goal.toml --worker claude --judge codex
+ddc-goal add "Speed up the importer" --worktree && ddc-goal run
+
+ddc-goal list --status needs_human
+ddc-goal show k3f9x2
+ddc-goal diff k3f9x2 --round 1
+ddc-goal case k3f9x2 | ddc-judge run --judge codex
+ddc-goal restore k3f9x2 --round start && ddc-goal restore k3f9x2 --undo
+ddc-goal apply k3f9x2 --commit
+ddc-goal steer k3f9x2 "Keep the old date format" && ddc-goal resume k3f9x2
+ddc-goal resume k3f9x2 --max-usd 10
+ddc-goal retry k3f9x2 && ddc-goal run
+ddc-goal approve k3f9x2
+ddc-goal deny k3f9x2
+ddc-goal done k3f9x2
+ddc-goal cancel k3f9x2
+ddc-goal takeover k3f9x2
+ddc-goal stop k3f9x2 --now
+ddc-goal note k3f9x2 "Waiting for the new fixtures"
+ddc-goal preview k3f9x2
+ddc-goal mcp    # as an MCP server, inside a worker's run
+ddc-goal init --worker claude --judge codex
+ddc-goal doctor
+ddc-goal doctor --live claude"#;
 }

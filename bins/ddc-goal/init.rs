@@ -14,6 +14,9 @@ use crate::App;
 use crate::cli::Init;
 
 const TEMPLATE: &str = include_str!("../../config/config.toml");
+/// Lies in the home, where the first line of the settings points an editor to it.
+const SCHEMA_FILE: &str = "settings.schema.json";
+const SCHEMA: &str = include_str!("../../schemas/settings.schema.json");
 
 pub fn init(app: &App, choices: Init) -> Result<Exit> {
     let file = app.home.config_file();
@@ -34,14 +37,15 @@ pub fn init(app: &App, choices: Init) -> Result<Exit> {
         .find(|other| worker.as_ref().is_some_and(|worker| worker.runtime != other.runtime));
     let judge = choices.judge.or_else(|| second.clone().filter(accepts_offer));
 
-    let mut text = TEMPLATE.to_owned();
+    let schema = app.home.folder("")?.join(SCHEMA_FILE);
+    OutputFile::check(&schema)?.write(SCHEMA)?;
+    let mut text = format!("#:schema {}\n{TEMPLATE}", schema.display());
     for (name, runtime_key, model_key) in
         [(&worker, "provider", "preferred"), (&judge, "judge_provider", "judge_model")]
     {
         text = set(&text, runtime_key, name.as_ref().map(|name| &name.runtime));
         text = set(&text, model_key, name.as_ref().and_then(|name| name.model.as_ref()));
     }
-    app.home.folder("")?;
     OutputFile::check(&file)?.keep_former()?;
     let write = || {
         fs::OpenOptions::new()
@@ -59,9 +63,7 @@ pub fn init(app: &App, choices: Init) -> Result<Exit> {
     }
     ddc_term::print(&format!("Wrote {}", file.display()));
     ddc_term::print(&match (worker, judge, second) {
-        (None, ..) => {
-            "Neither claude nor codex is installed. Install one, or define a runtime in that file.".to_owned()
-        }
+        (None, ..) => "No agent CLI is installed. Install one, or define a runtime in that file.".to_owned(),
         (Some(worker), Some(judge), _) => format!("{worker} works and {judge} judges."),
         (Some(worker), None, Some(second)) => {
             format!(

@@ -34,7 +34,7 @@ impl App {
 
 fn main() -> ExitCode {
     ddc_term::main(async |Cli { command, common }| {
-        let app = App { home: Home::locate(common.home().as_deref(), common.config.as_deref())?, common };
+        let app = App { home: Home::locate(common.home.as_deref(), common.config.as_deref())?, common };
         dispatch(&app, command).await
     })
 }
@@ -80,6 +80,6 @@ async fn dispatch(app: &App, command: Command) -> Result<Exit> {
             inspect::restore(app, &target.id, round.unwrap_or(Point::BeforeRestore(undo.flatten())))
         }
         Command::Init(choices) => init::init(app, choices),
-        Command::Doctor => doctor::doctor(app).await,
+        Command::Doctor { live } => doctor::doctor(app, live).await,
     }
 }

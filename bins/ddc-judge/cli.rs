@@ -4,15 +4,11 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use ddc_judge::Terms;
-use ddc_term::Common;
-
-const EXAMPLES: &str = r#"Examples:
-  ddc-goal case k3f9x2 | ddc-judge run --judge codex --json
-  ddc-judge run --goal "Fix the date parser" --base origin/main --check "make test""#;
+use ddc_term::{CommandLine, Common};
 
 /// Give a verdict on finished work, from evidence that the worker could not write
 #[derive(Debug, Parser)]
-#[command(name = "ddc-judge", version, after_help = EXAMPLES)]
+#[command(name = "ddc-judge", version)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -23,7 +19,6 @@ pub struct Cli {
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Judge the cases on stdin, or with --goal the work in a repository
-    #[command(after_help = EXAMPLES)]
     Run(Run),
 }
 
@@ -47,4 +42,17 @@ pub struct Run {
     /// Where the work is [default: the current folder]
     #[arg(short = 'C', long, value_name = "DIR")]
     pub dir: Option<PathBuf>,
+
+    /// Also write the verdicts as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+
+    /// Print each verdict as Markdown, for a job's summary
+    #[arg(long, conflicts_with = "json")]
+    pub markdown: bool,
+}
+
+impl CommandLine for Cli {
+    const EXAMPLES: &str = r#"ddc-goal case k3f9x2 | ddc-judge run --judge codex --json
+ddc-judge run --goal "Fix the date parser" --base origin/main --check "make test""#;
 }

@@ -26,7 +26,7 @@ fn main() -> ExitCode {
 }
 
 async fn run(args: &Run, common: &Common) -> Result<Exit> {
-    let home = Home::locate(common.home().as_deref(), common.config.as_deref())?;
+    let home = Home::locate(common.home.as_deref(), common.config.as_deref())?;
     let (settings, place) =
         (home.settings(None)?, Place::around(args.dir.as_deref().unwrap_or(Path::new(".")))?);
     let flags = args
@@ -44,7 +44,7 @@ async fn run(args: &Run, common: &Common) -> Result<Exit> {
     let sandbox =
         Registry::sandbox(&settings, &place.root, home.dir(), &home.config_file(), args.terms.no_sandbox)
             .await?;
-    let display = Display::new(common, &home);
+    let display = Display::new(args, common, &home)?;
     let judge = Judge {
         arbiter: &arbiter,
         settings: &settings,
@@ -108,16 +108,13 @@ async fn judge_all(args: &Run, judge: &Judge<'_>, site: Option<Site<'_>>, displa
     let (interrupt, mut worst) = (Interrupt::listen()?, None);
     let work = async {
         while let Some((line, case)) = cases.next().await {
-            let exit = match async { judge_one(case?, &args.terms, judge, site).await }.await {
-                Ok(verdict) => display.verdict(&verdict, line),
-                Err(error) => ddc_term::report(
-                    &line.into_iter().fold(error, |error, line| error.within(format!("line {line}"))),
-                ),
-            };
+            let exit =
+                display.outcome(async { judge_one(case?, &args.terms, judge, site).await }.await, line);
             worst = worst.max(Some(exit));
         }
     };
     interrupt.unless_signalled(work).await;
+    display.write_junit()?;
     interrupt
         .exit()
         .or(worst)

@@ -1,25 +1,39 @@
 //! Progress and verdicts, for a person or a script, and for the record.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 
-use ddc_core::Error;
+use ddc_audit::Results;
 use ddc_core::event::{ModelCall, Observation, Progress, Sink};
 use ddc_core::verdict::Verdict;
+use ddc_core::{Error, Result};
 use ddc_process::Sandbox;
 use ddc_store::{Home, Store};
-use ddc_term::{Common, Exit, Page, Tone};
+use ddc_term::{Common, Exit, OutputFile, Page, Tone};
 use serde_json::json;
+
+use crate::cli::Run;
 
 pub struct Display {
     json: bool,
+    markdown: bool,
+    junit: Option<OutputFile>,
+    /// Kept only for the JUnit file, each with its name there.
+    outcomes: RefCell<Vec<(String, Result<Verdict>)>>,
     home: Home,
     /// Opened for the first event. There is none inside a goal's run, which keeps its own record.
     store: OnceCell<Option<Store>>,
 }
 
 impl Display {
-    pub fn new(common: &Common, home: &Home) -> Self {
-        Self { json: common.json, home: home.clone(), store: OnceCell::new() }
+    pub fn new(args: &Run, common: &Common, home: &Home) -> Result<Self> {
+        Ok(Self {
+            json: common.json,
+            markdown: args.markdown,
+            junit: OutputFile::if_named(&args.junit)?,
+            outcomes: RefCell::default(),
+            home: home.clone(),
+            store: OnceCell::new(),
+        })
     }
 
     /// A verdict is still worth giving where no record can be kept.
@@ -37,34 +51,56 @@ impl Display {
     }
 
     /// `line` is where the case began on stdin.
-    pub fn verdict(&self, verdict: &Verdict, line: Option<usize>) -> Exit {
+    pub fn outcome(&self, outcome: Result<Verdict>, line: Option<usize>) -> Exit {
+        let place = line.map(|line| format!("line {line}"));
+        let exit = match &outcome {
+            Ok(verdict) => self.verdict(verdict, line),
+            Err(error) => {
+                ddc_term::report(&place.iter().fold(error.clone(), |error, place| error.within(place)))
+            }
+        };
+        if self.junit.is_some() {
+            self.outcomes.borrow_mut().push((place.unwrap_or("ddc-judge".into()), outcome));
+        }
+        exit
+    }
+
+    fn verdict(&self, verdict: &Verdict, line: Option<usize>) -> Exit {
         self.record(&json!({"kind": "verdict", "data": {"verdict": verdict}}));
         if self.json {
             let mut document = json!(verdict);
             line.into_iter().for_each(|line| document["line"] = line.into());
             ddc_term::print_json(&document);
+        } else if self.markdown {
+            ddc_term::print_exactly(&ddc_audit::verdict_as_markdown(verdict));
         } else {
-            let mut page = Page::default();
-            let (tone, word) = if verdict.pass { (Tone::Good, "Accepted") } else { (Tone::Bad, "Rejected") };
-            let place = line.map(|line| format!("line {line}, ")).unwrap_or_default();
-            page.line(
-                tone,
-                &format!("{word}:"),
-                &format!("{place}by {} at the {} stage", verdict.judge, verdict.stage),
-            );
-            verdict.criteria.iter().for_each(|ruling| {
-                page.marked(Some(ruling.pass), &format!("{}: {}", ruling.id, ruling.reason))
-            });
-            verdict.aspects.iter().for_each(|aspect| {
-                page.marked(Some(aspect.pass), &format!("{}: {}", aspect.name, aspect.reason))
-            });
-            if verdict.aspects.is_empty() {
-                page.line(Tone::Plain, " ", &verdict.feedback);
-            }
-            page.print();
+            print(verdict, line);
         }
         Exit::yes_if(verdict.pass)
     }
+
+    pub fn write_junit(&self) -> Result<()> {
+        let outcomes = self.outcomes.borrow();
+        let results = outcomes.iter().map(|(name, outcome)| Results {
+            name: name.clone(),
+            pass: outcome.as_ref().ok().map(|verdict| verdict.pass),
+            reason: outcome.as_ref().map_or_else(ToString::to_string, |verdict| verdict.feedback.clone()),
+            verdict: outcome.as_ref().ok(),
+        });
+        self.junit.as_ref().map_or(Ok(()), |file| file.write(&ddc_audit::junit(results)?))
+    }
+}
+
+fn print(verdict: &Verdict, line: Option<usize>) {
+    let mut page = Page::default();
+    let (tone, label) = if verdict.pass { (Tone::Good, "Accepted:") } else { (Tone::Bad, "Rejected:") };
+    let place = line.map(|line| format!("line {line}, ")).unwrap_or_default();
+    page.line(tone, label, &format!("{place}by {} at the {} stage", verdict.judge, verdict.stage));
+    verdict.rulings().for_each(|(name, pass, reason)| page.marked(Some(pass), &format!("{name}: {reason}")));
+    if verdict.aspects.is_empty() {
+        page.line(Tone::Plain, " ", &verdict.feedback);
+    }
+    page.print();
 }
 
 impl Sink for Display {

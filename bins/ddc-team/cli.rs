@@ -2,16 +2,11 @@
 
 use clap::{Parser, Subcommand};
 use ddc_goal::Draft;
-use ddc_term::Common;
-
-const EXAMPLES: &str = r#"Examples:
-  ddc-team validate
-  echo '{"criteria": 3, "produces_artifacts": true}' | ddc-team gate
-  ddc-team run "Port the three parsers" --check "make test" | ddc-judge run"#;
+use ddc_term::{CommandLine, Common};
 
 /// Split a goal's work among a planner, executors and a verifier from different vendors
 #[derive(Debug, Parser)]
-#[command(name = "ddc-team", version, after_help = EXAMPLES)]
+#[command(name = "ddc-team", version)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -40,7 +35,6 @@ pub enum Command {
     /// Inside a role's run: serve that run's tools over MCP on stdin and stdout
     Mcp,
     /// Have a team do one round, and print it as a case for `ddc-judge run`
-    #[command(after_help = EXAMPLES)]
     Run {
         #[command(flatten)]
         draft: Box<Draft>,
@@ -51,6 +45,18 @@ pub enum Command {
     /// Show each role's turn in a goal: its model, outcome, usage and packets
     Roles {
         /// The goal's id, or any prefix that only it has
+        #[arg(add = ddc_goal::goal_ids())]
         id: String,
     },
+}
+
+impl CommandLine for Cli {
+    const EXAMPLES: &str = r#"ddc-team validate
+echo '{"criteria": 3, "produces_artifacts": true}' | ddc-team gate
+ddc-team run "Port the three parsers" --check "make test" | ddc-judge run
+
+ddc-team packet --schema
+ddc-team handoff < packet.json    # inside a role's run
+ddc-team mcp    # as an MCP server, inside a role's run
+ddc-team roles k3f9x2"#;
 }

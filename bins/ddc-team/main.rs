@@ -17,7 +17,7 @@ use cli::{Cli, Command};
 
 fn main() -> ExitCode {
     ddc_term::main(async |Cli { command, common }| {
-        let home = || Home::locate(common.home().as_deref(), common.config.as_deref());
+        let home = || Home::locate(common.home.as_deref(), common.config.as_deref());
         match command {
             Command::Validate { agent } => roles::validate(&home()?, agent.as_deref(), &common),
             Command::Gate => gate(&common),

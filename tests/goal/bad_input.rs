@@ -86,7 +86,7 @@ fn bad_settings_are_refused_by_file_and_key() {
 
 #[test]
 fn with_no_agent_installed_it_says_how_to_get_one() {
-    World::bare().goal(&["run", "x"]).exits(2).says("neither claude nor codex").says("ddc-goal init");
+    World::bare().goal(&["run", "x"]).exits(2).says("no agent CLI").says("ddc-goal init");
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod field_reports;
 mod money;
 mod notices;
 mod operating;
+mod other_runtimes;
 mod people;
 pub mod record;
 mod rounds;

@@ -117,12 +117,18 @@ impl World {
 
     /// Rewrites config.toml as these lines and the definition of `bot`.
     pub fn configure(&self, settings: &str) -> &Self {
-        let [scripts, log] = ["scripts", "log"].map(|name| self.path(name).display().to_string());
         let provider = if settings.contains("[runtime]") { "" } else { "[runtime]\nprovider = 'bot'" };
-        let bot = format!(
+        self.put(
+            "home/config.toml",
+            format!("{settings}\n{provider}\n[runtimes.bot]\n{}\n", self.bot_definition()),
+        )
+    }
+
+    pub fn bot_definition(&self) -> String {
+        let [scripts, log] = ["scripts", "log"].map(|name| self.path(name).display().to_string());
+        format!(
             "kind = 'command'\nteam = true\ncommand = ['sh', '{scripts}/bot.sh']\nenv = {{ SCRIPTS = '{scripts}', LOG = '{log}' }}"
-        );
-        self.put("home/config.toml", format!("{settings}\n{provider}\n[runtimes.bot]\n{bot}\n"))
+        )
     }
 
     pub fn role(&self, role: &str, script: &str) -> &Self {

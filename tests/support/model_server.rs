@@ -6,6 +6,9 @@ use std::thread;
 use serde_json::{Value, json};
 use tiny_http::{Header, Response, Server};
 
+/// Grok asks for a title on the side, which takes no step.
+const TITLE_REQUEST: &str = "session_title";
+
 #[derive(Clone)]
 pub enum Step {
     Text(String),
@@ -42,21 +45,27 @@ impl ModelServer {
         thread::spawn(move || {
             for mut request in server.incoming_requests() {
                 let body = std::io::read_to_string(request.as_reader()).unwrap();
-                let route = request.url().split('?').next().unwrap().rsplit('/').next().unwrap().to_owned();
+                let route =
+                    request.url().split('?').next().unwrap().rsplit(['/', ':']).next().unwrap().to_owned();
                 let (status, reply) = match route.as_str() {
-                    "models" => (200, json!({"data": [{"id": "small:latest"}]}).to_string()),
-                    "messages" | "responses" | "completions" => {
+                    "models" if request.url().starts_with("/v1") => {
+                        (200, json!({"data": [{"id": "small:latest"}]}).to_string())
+                    }
+                    _ if body.contains(TITLE_REQUEST) => answer(&route, text("A title"), 0, true),
+                    "messages" | "responses" | "completions" | "streamGenerateContent" => {
+                        let is_streamed = serde_json::from_str::<Value>(&body).unwrap()["stream"] == true;
                         let mut requests = requests.lock().unwrap();
                         requests.push(body);
-                        answer(
-                            &route,
-                            steps.next().unwrap_or(Step::Error(400, json!("the script has ended"))),
-                            requests.len(),
-                        )
+                        let step = steps.next().unwrap_or(Step::Error(400, json!("the script has ended")));
+                        answer(&route, step, requests.len(), is_streamed)
                     }
                     _ => (404, "{}".to_owned()),
                 };
-                let kind = if reply.starts_with("event:") { "text/event-stream" } else { "application/json" };
+                let kind = if reply.starts_with("event:") || reply.starts_with("data:") {
+                    "text/event-stream"
+                } else {
+                    "application/json"
+                };
                 let header = Header::from_bytes("content-type", kind).unwrap();
                 let _ = request
                     .respond(Response::from_string(reply).with_status_code(status).with_header(header));
@@ -82,11 +91,15 @@ impl Drop for ModelServer {
 }
 
 /// Every reply is billed 100 fresh, 40 cached and 20 output tokens.
-fn answer(route: &str, step: Step, number: usize) -> (u16, String) {
+fn answer(route: &str, step: Step, number: usize, is_streamed: bool) -> (u16, String) {
     let id = format!("id_{number}");
     let events = match (route, step) {
         (_, Step::Error(status, body)) => return (status, body.to_string()),
-        ("completions", step) => return (200, chat_completion(step, &id).to_string()),
+        ("completions", step) if is_streamed => {
+            return (200, format!("data: {}\n\ndata: [DONE]\n\n", chat_completion(step, &id, "delta")));
+        }
+        ("completions", step) => return (200, chat_completion(step, &id, "message").to_string()),
+        ("streamGenerateContent", step) => return (200, format!("data: {}\n\n", gemini_content(step))),
         ("messages", step) => anthropic_events(step, &id),
         (_, step) => responses_events(step, &id),
     };
@@ -99,17 +112,29 @@ fn answer(route: &str, step: Step, number: usize) -> (u16, String) {
     )
 }
 
-fn chat_completion(step: Step, id: &str) -> Value {
-    let message = match step {
+fn chat_completion(step: Step, id: &str, field: &str) -> Value {
+    let (message, stop) = match step {
         Step::Tool(name, input) => {
-            let arguments = input.as_str().map_or(input.to_string(), str::to_owned);
-            json!({"content": null, "tool_calls": [{"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}]})
+            let function =
+                json!({"name": name, "arguments": input.as_str().map_or(input.to_string(), str::to_owned)});
+            let call = json!({"index": 0, "id": id, "type": "function", "function": function});
+            (json!({"role": "assistant", "content": null, "tool_calls": [call]}), "tool_calls")
         }
-        Step::Text(text) => json!({"content": text}),
+        Step::Text(text) => (json!({"role": "assistant", "content": text}), "stop"),
         Step::Error(..) => unreachable!(),
     };
-    let usage = json!({"prompt_tokens": 140, "completion_tokens": 20, "prompt_tokens_details": {"cached_tokens": 40}});
-    json!({"model": "small-v2", "choices": [{"message": message}], "usage": usage})
+    let usage = json!({"prompt_tokens": 140, "completion_tokens": 20, "total_tokens": 160, "prompt_tokens_details": {"cached_tokens": 40}});
+    json!({"id": id, "model": "small-v2", "choices": [{"index": 0, field: message, "finish_reason": stop}], "usage": usage})
+}
+
+fn gemini_content(step: Step) -> Value {
+    let part = match step {
+        Step::Tool(name, input) => json!({"functionCall": {"name": name, "args": input}}),
+        Step::Text(text) => json!({"text": text}),
+        Step::Error(..) => unreachable!(),
+    };
+    let usage = json!({"promptTokenCount": 140, "cachedContentTokenCount": 40, "candidatesTokenCount": 20, "totalTokenCount": 160});
+    json!({"candidates": [{"finishReason": "STOP", "content": {"role": "model", "parts": [part]}}], "usageMetadata": usage})
 }
 
 fn anthropic_events(step: Step, id: &str) -> Vec<Value> {
@@ -137,19 +162,33 @@ fn anthropic_events(step: Step, id: &str) -> Vec<Value> {
 }
 
 fn responses_events(step: Step, id: &str) -> Vec<Value> {
-    let item = match step {
-        Step::Tool(name, input) => {
+    let item = match &step {
+        Step::Tool(name, input @ Value::String(_)) => {
             json!({"type": "custom_tool_call", "call_id": id, "namespace": "functions", "name": name, "input": input})
         }
+        Step::Tool(name, input) => {
+            json!({"type": "function_call", "id": id, "call_id": id, "name": name, "arguments": input.to_string()})
+        }
         Step::Text(text) => {
-            json!({"type": "message", "id": id, "role": "assistant", "content": [{"type": "output_text", "text": text}]})
+            let content = json!([{"type": "output_text", "text": text, "annotations": []}]);
+            json!({"type": "message", "id": id, "role": "assistant", "status": "completed", "content": content})
         }
         Step::Error(..) => unreachable!(),
     };
-    let usage = json!({"input_tokens": 140, "input_tokens_details": {"cached_tokens": 40}, "output_tokens": 20, "total_tokens": 160});
-    vec![
-        json!({"type": "response.created", "response": {"id": id}}),
-        json!({"type": "response.output_item.done", "output_index": 0, "item": item}),
-        json!({"type": "response.completed", "response": {"id": id, "usage": usage}}),
-    ]
+    let usage = json!({
+        "input_tokens": 140, "input_tokens_details": {"cached_tokens": 40},
+        "output_tokens": 20, "output_tokens_details": {"reasoning_tokens": 0}, "total_tokens": 160,
+    });
+    let response = json!({"id": id, "object": "response", "created_at": 0, "model": "grok-4.6", "status": "completed", "output": [item], "usage": usage});
+    let mut events = vec![
+        json!({"type": "response.created", "response": response}),
+        json!({"type": "response.output_item.added", "output_index": 0, "item": item}),
+    ];
+    if let Step::Text(text) = step {
+        events.push(json!({"type": "response.output_text.delta", "output_index": 0, "content_index": 0, "item_id": id, "delta": text}));
+    }
+    events.push(json!({"type": "response.output_item.done", "output_index": 0, "item": item}));
+    events.push(json!({"type": "response.completed", "response": response}));
+    events.iter_mut().zip(0..).for_each(|(event, number)| event["sequence_number"] = number.into());
+    events
 }

@@ -3,6 +3,7 @@
 
 use std::convert::Infallible;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use ddc_core::{Context, Error, Result};
 use rmcp::model::{
@@ -11,7 +12,7 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{mpsc, oneshot};
@@ -39,6 +40,9 @@ struct Server {
 }
 
 impl<'a> Channel<'a> {
+    /// A tool may wait for a person, and the call's own deadline comes first.
+    pub const PATIENCE: Duration = Duration::from_hours(24);
+
     pub fn open(desk: &'a dyn Desk, scratch: &Path) -> Result<Self> {
         let socket = scratch.join("mcp");
         let listener = UnixListener::bind(&socket).context("cannot open the run's channel")?;
@@ -48,6 +52,14 @@ impl<'a> Channel<'a> {
     /// The program that an agent starts to reach the channel, with the argument `mcp`.
     pub fn bridge_program() -> Result<String> {
         Ok(std::env::current_exe().context("cannot find ddc's own executable")?.display().to_string())
+    }
+
+    /// The usual description of an MCP server, added to these fields.
+    pub fn server(&self, mut fields: Value) -> Result<Value> {
+        fields["command"] = Self::bridge_program()?.into();
+        fields["args"] = json!(["mcp"]);
+        fields["env"] = json!({VARIABLE: self.socket});
+        Ok(fields)
     }
 
     /// Serves one call at a time, for as long as it is polled.

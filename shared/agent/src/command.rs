@@ -13,15 +13,16 @@ use ddc_core::{Error, Result};
 use ddc_process::Environment;
 
 use crate::runtime::{Call, Meter, Runtime};
-use crate::{channel, cli};
+use crate::{channel, trouble};
 
 /// `EX_TEMPFAIL` of sysexits.h.
 const RATE_LIMITED: Exit = Exit::Code(75);
 
 pub struct Command {
-    program: PathBuf,
-    args: Vec<String>,
-    environment: Environment,
+    pub program: PathBuf,
+    pub args: Vec<String>,
+    pub environment: Environment,
+    pub writable: Vec<PathBuf>,
 }
 
 impl Command {
@@ -35,7 +36,8 @@ impl Command {
         };
         let environment = environment.with_ddc_on_path();
         let program = environment.find_command(wanted, args).map_err(refuse)?;
-        Ok(Self { program, args: args.to_vec(), environment })
+        let writable = ddc_process::full_paths("writable", &definition.writable)?;
+        Ok(Self { program, args: args.to_vec(), environment, writable })
     }
 }
 
@@ -84,7 +86,7 @@ impl Runtime for Command {
             });
         let mut if_cut_short = LastReport { file: Some(&usage_file), sink: call.sink };
         let finished = call
-            .job(&self.program, environment, &[])
+            .job(&self.program, environment, &self.writable)
             .args(&self.args)
             .stdin(&call.whole_prompt())
             .run()
@@ -92,8 +94,10 @@ impl Runtime for Command {
         meter.usage = if_cut_short.file.take().and_then(read_usage).unwrap_or_default();
         let result = match finished.exit {
             Exit::SUCCESS => Ok(finished.stdout.trim().to_owned()),
-            RATE_LIMITED => Err(Failure { kind: FailureKind::RateLimited, ..cli::ended_badly(&finished) }),
-            _ => Err(cli::ended_badly(&finished)),
+            RATE_LIMITED => {
+                Err(Failure { kind: FailureKind::RateLimited, ..trouble::ended_badly(&finished) })
+            }
+            _ => Err(trouble::ended_badly(&finished)),
         };
         call.explain_denial(&finished.stderr, result)
     }

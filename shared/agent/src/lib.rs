@@ -1,5 +1,6 @@
 //! Coding agents and models behind one trait.
 
+mod acp;
 mod api;
 mod bill;
 mod catalog;
@@ -9,19 +10,26 @@ mod cli;
 mod codex;
 mod command;
 mod counter;
+mod gemini;
+mod grok;
+mod messages;
 mod model;
+mod opencode;
+mod print_mode;
+mod qwen;
 #[cfg(test)]
 mod recordings;
 mod registry;
 mod roster;
 mod runtime;
 pub mod schema;
-mod state_folder;
+mod tool_names;
+mod trouble;
 
 pub use api::http_client;
 pub use channel::{bridge, call_run_tool};
-pub use claude::stream::replay;
 pub use counter::{Desk, Mailbox};
+pub use messages::replay;
 pub use model::{Answer, Model};
 pub use registry::Registry;
 pub use runtime::{Occasion, Request, Workplace};

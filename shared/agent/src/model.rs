@@ -4,7 +4,7 @@ use ddc_core::event::{ModelCall, Sink};
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::model::{Effort, ModelRef};
 use ddc_core::price::Prices;
-use ddc_core::settings::Capabilities;
+use ddc_core::settings::{Capabilities, Gate};
 use ddc_core::team::Binding;
 use ddc_core::usage::Cap;
 use ddc_core::{Error, Result};
@@ -46,6 +46,20 @@ impl Model {
         self.runtime.probe(self.name.model.as_deref()).await
     }
 
+    /// Of its program, if that has one.
+    pub async fn version(&self) -> Option<Result<String>> {
+        self.runtime.version(self.name.model.as_deref()).await
+    }
+
+    /// A few words on how its calls are confined.
+    pub fn confinement(&self) -> &'static str {
+        match self.runtime.cli().map(|cli| cli.built_in.states) {
+            Some([]) => "confined; open its state folder with `writable`",
+            Some(_) => "confined, with a fresh state folder for each call",
+            None => "confined",
+        }
+    }
+
     /// Refuses a cap that this model's calls could not be held to.
     pub fn can_keep_to(&self, cap: Cap) -> Result<()> {
         let has_price = self.name.model.iter().any(|model| self.prices.of(model).is_some());
@@ -67,6 +81,15 @@ impl Model {
         {
             return Err(Error::input(format!("{runtime} cannot withhold a tool, as [capabilities] asks"))
                 .hint("use claude or an openai_compat runtime, or drop those lists"));
+        }
+        let is_gated = |tool: &&String| matches!(capabilities.gate(tool), Gate::Scoped | Gate::Approval);
+        if let Some(tool) =
+            capabilities.native_tools_named().find(is_gated).filter(|_| !self.runtime.can_gate_tools())
+        {
+            return Err(Error::input(format!(
+                "{runtime} cannot make `{tool}` wait for a person, as [capabilities] asks"
+            ))
+            .hint("use claude or an openai_compat runtime, or deny the tool"));
         }
         match capabilities.native_tools_named().find(|tool| !is_known(tool)) {
             Some(tool) => {

@@ -11,9 +11,13 @@ use ddc_core::usage::Usage;
 use ddc_process::Finished;
 use proptest::prelude::*;
 
+use crate::claude::Claude;
 use crate::cli::Transcript;
+use crate::grok::Grok;
+use crate::messages::Stream;
+use crate::qwen::Qwen;
 use crate::runtime::Meter;
-use crate::{claude, codex};
+use crate::{codex, gemini, opencode};
 
 #[derive(Default)]
 struct Calls(RefCell<Vec<ToolCall>>);
@@ -38,7 +42,7 @@ fn read(name: &str) -> String {
     fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("recordings").join(name)).unwrap()
 }
 
-fn replay<T: Transcript>(stream: &str, exit: Exit) -> Replayed {
+fn replay<T: Transcript + Default>(stream: &str, exit: Exit) -> Replayed {
     let (mut transcript, mut meter, calls) = (T::default(), Meter::default(), Calls::default());
     stream.lines().for_each(|line| _ = transcript.read_text(line, &calls));
     let reply =
@@ -46,7 +50,7 @@ fn replay<T: Transcript>(stream: &str, exit: Exit) -> Replayed {
     Replayed { reply, meter, calls: calls.0.take() }
 }
 
-fn check_table<T: Transcript>(cli: &str, usage_of: impl Fn(&str, u64) -> Usage) {
+fn check_table<T: Transcript + Default>(cli: &str, usage_of: impl Fn(&str, u64) -> Usage) {
     let table = read(&format!("{cli}.txt"));
     let recordings =
         fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("recordings").join(cli)).unwrap();
@@ -67,7 +71,7 @@ fn check_table<T: Transcript>(cli: &str, usage_of: impl Fn(&str, u64) -> Usage) 
         let cost_usd = run.meter.usage.cost_usd.map(|cost| (cost * 1e6).round());
         let expected = replies.parse().map_or(Usage::default(), |replies| usage_of(name, replies));
         assert_eq!(Usage { cost_usd, ..run.meter.usage }, expected, "{name}");
-        let failed = run.calls.iter().filter(|call| call.status != ToolStatus::Ok).count();
+        let failed = run.calls.iter().filter(|call| !call.succeeded()).count();
         assert_eq!(
             (run.calls.len(), failed),
             (tools.parse().unwrap(), unsuccessful.parse().unwrap()),
@@ -88,7 +92,7 @@ fn billed(replies: u64, cache_write: u64) -> Usage {
 
 #[test]
 fn every_claude_recording_gives_its_outcome_and_usage() {
-    check_table::<claude::stream::Stream>("claude", |name, replies| match name {
+    check_table::<Stream<Claude>>("claude", |name, replies| match name {
         // Killed before its result line, which alone has the output and the cost.
         "sigkill" | "sigterm" => Usage { output_tokens: None, ..billed(replies, 10) },
         _ => Usage { cost_usd: Some(858.0 * replies as f64), ..billed(replies, 10) },
@@ -101,10 +105,57 @@ fn every_codex_recording_gives_its_outcome_and_usage() {
 }
 
 #[test]
+fn every_grok_recording_gives_its_outcome_and_usage() {
+    check_table::<Stream<Grok>>("grok", |_, replies| billed(replies, 0));
+}
+
+#[test]
+fn every_qwen_recording_gives_its_outcome_and_usage() {
+    check_table::<Stream<Qwen>>("qwen", |name, replies| {
+        let usage = Usage { cache_write_tokens: None, ..billed(replies, 0) };
+        Usage { output_tokens: usage.output_tokens.filter(|_| name != "sigterm"), ..usage }
+    });
+}
+
+#[test]
+fn every_gemini_recording_gives_its_outcome_and_usage() {
+    check_table::<gemini::stream::Stream>("gemini", |_, replies| Usage {
+        cache_write_tokens: None,
+        ..billed(replies, 0)
+    });
+}
+
+#[test]
+fn every_opencode_recording_gives_its_outcome_and_usage() {
+    check_table::<opencode::stream::Stream>("opencode", |_, replies| Usage {
+        cost_usd: Some(204.0 * replies as f64),
+        ..billed(replies, 0)
+    });
+}
+
+#[test]
+fn the_same_work_reads_the_same_from_every_cli() {
+    fn check<T: Transcript + Default>(cli: &str, failed_command: ToolStatus, denials: &str) {
+        let run = replay::<T>(&read(&format!("{cli}/tools.jsonl")), Exit::SUCCESS);
+        assert_eq!(run.reply.unwrap(), "All done.");
+        let [write, python, ls, ..] = &run.calls[..] else { panic!("{cli} made too few calls") };
+        assert_eq!((&*write.tool, &*write.input), ("Write", "/workspace/hello.txt"));
+        assert_eq!((&*python.tool, &*python.input), ("Bash", r#"python3 -c "print(6*7)""#));
+        assert!(python.output.trim().ends_with("42") && ls.output.contains("No such file"), "{cli}");
+        assert_eq!(ls.status, failed_command);
+        let denied = replay::<T>(&read(&format!("{cli}/{denials}.jsonl")), Exit::SUCCESS).calls;
+        assert_eq!((&*denied[0].tool, denied[0].status), ("Write", ToolStatus::Denied));
+    }
+    check::<Stream<Grok>>("grok", ToolStatus::Failed, "denied-by-rule");
+    check::<Stream<Qwen>>("qwen", ToolStatus::Failed, "denied-default");
+    check::<gemini::stream::Stream>("gemini", ToolStatus::Ran, "denied-default");
+    check::<opencode::stream::Stream>("opencode", ToolStatus::Failed, "read-only");
+}
+
+#[test]
 fn claude_tells_its_model_its_denials_and_when_a_limit_ends() {
-    let run = |name: &str, code| {
-        replay::<claude::stream::Stream>(&read(&format!("claude/{name}.jsonl")), Exit::Code(code))
-    };
+    let run =
+        |name: &str, code| replay::<Stream<Claude>>(&read(&format!("claude/{name}.jsonl")), Exit::Code(code));
     let tools = run("tools", 0);
     assert_eq!(tools.reply.unwrap(), "All done.");
     assert_eq!(tools.meter.answered_by.unwrap(), "claude-opus-5-6");
@@ -139,7 +190,7 @@ fn codex_tells_when_a_usage_limit_ends_in_local_time() {
 
 #[test]
 fn fuzzed_streams_are_read_without_a_panic_or_a_refund() {
-    fn fuzz<T: Transcript>(cli: &str, names: &str) {
+    fn fuzz<T: Transcript + Default>(cli: &str, names: &str) {
         ddc_fuzz::text(
             &Vec::from_iter(names.split(' ').map(|name| read(&format!("{cli}/{name}.jsonl")))),
             |stream| {
@@ -148,11 +199,12 @@ fn fuzzed_streams_are_read_without_a_panic_or_a_refund() {
             },
         );
     }
-    fuzz::<claude::stream::Stream>(
-        "claude",
-        "judge judge-schema max-turns error-usage-limit-subscription tools",
-    );
+    fuzz::<Stream<Claude>>("claude", "judge judge-schema max-turns error-usage-limit-subscription tools");
     fuzz::<codex::stream::Stream>("codex", "tools error-usage-limit error-429 denied-mcp-non-root");
+    fuzz::<Stream<Grok>>("grok", "schema max-turns error-context");
+    fuzz::<Stream<Qwen>>("qwen", "judge-schema error-429 error-401");
+    fuzz::<gemini::stream::Stream>("gemini", "tools error-429");
+    fuzz::<opencode::stream::Stream>("opencode", "read-only error-429");
     let now = jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::UTC);
     ddc_fuzz::text(&["try again at 7:53 AM.", "try again at Jan 5th, 2027 1:05 PM."], |message| {
         _ = codex::stream::reset_time(message, &now)
@@ -165,7 +217,11 @@ proptest! {
     #[test]
     fn a_stream_that_is_cut_short_is_never_a_success(fraction in 0.0..0.999f64) {
         let cut = |stream: String| stream[..stream.floor_char_boundary((stream.len() as f64 * fraction) as usize)].to_owned();
-        prop_assert!(replay::<claude::stream::Stream>(&cut(read("claude/tools.jsonl")), Exit::SUCCESS).reply.is_err());
+        prop_assert!(replay::<Stream<Claude>>(&cut(read("claude/tools.jsonl")), Exit::SUCCESS).reply.is_err());
+        prop_assert!(replay::<Stream<Grok>>(&cut(read("grok/tools.jsonl")), Exit::SUCCESS).reply.is_err());
+        prop_assert!(replay::<Stream<Qwen>>(&cut(read("qwen/tools.jsonl")), Exit::SUCCESS).reply.is_err());
+        prop_assert!(replay::<gemini::stream::Stream>(&cut(read("gemini/tools.jsonl")), Exit::SUCCESS).reply.is_err());
+        prop_assert!(replay::<opencode::stream::Stream>(&cut(read("opencode/tools.jsonl")), Exit::SUCCESS).reply.is_err());
         prop_assert!(replay::<codex::stream::Stream>(&cut(read("codex/tools.jsonl")), Exit::SUCCESS).reply.is_err());
     }
 }
@@ -176,7 +232,7 @@ fn a_cost_that_cannot_be_is_unknown() {
         let result = format!(
             r#"{{"type":"result","subtype":"success","is_error":false,"result":"Done.","total_cost_usd":{reported}}}"#
         );
-        replay::<claude::stream::Stream>(&result, Exit::SUCCESS).meter.usage.cost_usd
+        replay::<Stream<Claude>>(&result, Exit::SUCCESS).meter.usage.cost_usd
     };
     assert_eq!(["0.5", "-1", "1e19"].map(cost), [Some(0.5), None, None]);
 }

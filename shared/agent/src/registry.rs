@@ -13,7 +13,7 @@ use ddc_process::{Environment, Grounds, Sandbox};
 use crate::catalog::{self, BUILT_IN, BuiltIn};
 use crate::cli::Cli;
 use crate::runtime::Runtime;
-use crate::{Model, api, claude, codex, command};
+use crate::{Model, acp, api, claude, codex, command, gemini, grok, opencode, print_mode, qwen};
 
 /// The built-in runtimes, and those that the settings define.
 pub struct Registry {
@@ -64,7 +64,11 @@ impl Registry {
             return Sandbox::off(root, home).within_hops(most_hops);
         }
         let environment = Environment::inherit(&[""; 0]);
-        let logins = BUILT_IN.iter().filter_map(|cli| cli.login_file(&environment)).collect();
+        let logins = BUILT_IN
+            .iter()
+            .flat_map(|cli| cli.states)
+            .flat_map(|state| state.secret_files(&environment))
+            .collect();
         Sandbox::prepare(Grounds { root, home, config_file, logins, settings: &settings.container })
             .await?
             .within_hops(most_hops)
@@ -75,29 +79,47 @@ impl Registry {
     }
 
     pub fn knows(&self, runtime: &str) -> bool {
-        self.definitions.contains_key(runtime)
+        self.definitions.contains_key(self.real_name(runtime))
     }
 
-    /// The built-in agent CLIs that are on this machine.
+    /// An alias stands for a built-in runtime, unless the settings give that name to another.
+    fn real_name<'a>(&self, name: &'a str) -> &'a str {
+        BuiltIn::named(name).filter(|_| !self.definitions.contains_key(name)).map_or(name, |cli| cli.name)
+    }
+
+    /// The built-in agent CLIs that are on this machine. Kiro's terms may forbid a harness, so it is used only if named.
     pub fn installed(&self) -> Vec<ModelRef> {
-        let names =
-            BUILT_IN.iter().map(|built_in| ModelRef { runtime: built_in.name.to_owned(), model: None });
+        let names = BUILT_IN
+            .iter()
+            .filter(|cli| cli.kind != RuntimeKind::Kiro)
+            .map(|built_in| ModelRef { runtime: built_in.name.to_owned(), model: None });
         names.filter(|name| self.model(name, None).is_ok()).collect()
+    }
+
+    /// How to get a built-in CLI that is not on the PATH.
+    pub fn missing(&self, runtime: &str) -> Option<&'static str> {
+        let Profile { definition, built_in, .. } = self.profile(&runtime.parse().ok()?, None).ok()?;
+        let is_absent =
+            |cli: &&BuiltIn| environment(definition, None, "").find_program(cli.program).is_none();
+        built_in.filter(|_| definition.program.is_none()).filter(is_absent).map(|cli| cli.install)
     }
 
     /// The built-in runtime whose vendor makes this model.
     pub fn runtime_for(model: &str) -> Option<&'static str> {
         let family = catalog::family_of(model)?.name;
-        BUILT_IN.iter().find(|built_in| built_in.family.name == family).map(|built_in| built_in.name)
+        BUILT_IN
+            .iter()
+            .find(|built_in| built_in.family.is_some_and(|own| own.name == family))
+            .map(|built_in| built_in.name)
     }
 
     /// Joins a runtime and a model that were set apart from each other, and refuses a plain mismatch.
     pub fn pair(&self, runtime: &str, model: Option<&str>) -> Result<ModelRef> {
         let name: ModelRef = runtime.parse()?;
         let Some(model) = model else { return Ok(name) };
-        let is_built_in = BUILT_IN.iter().any(|built_in| built_in.name == name.runtime);
+        let is_refused = |family| BuiltIn::named(&name.runtime).is_some_and(|cli| !cli.serves(family));
         match Self::runtime_for(model) {
-            Some(own) if is_built_in && own != name.runtime => {
+            Some(own) if catalog::family_of(model).is_some_and(is_refused) => {
                 Err(Error::input(format!("{} does not serve `{model}`", name.runtime))
                     .hint(format!("set the provider to `{own}`")))
             }
@@ -112,16 +134,24 @@ impl Registry {
         let usual =
             |runtime: &str| self.pair(runtime, preferred).map_err(|error| error.within("`model.preferred`"));
         match (named, provider) {
-        // The preferred model goes with the usual runtime, and with no other.
-        (Some(name), Some(provider)) if name.model.is_none() && provider.eq_ignore_ascii_case(&name.runtime) => usual(provider),
-        (Some(name), _) => Ok(name.clone()),
-        (None, Some(provider)) => usual(provider),
-        (None, None) => match self.installed().first() {
-            Some(installed) => usual(&installed.runtime),
-            None => Err(Error::input("no model is named, and neither claude nor codex is on the PATH")
-                .hint("install one, or define a runtime in config.toml and name it; `ddc-goal init` shows how")),
-        },
-    }
+            // The preferred model goes with the usual runtime, and with no other.
+            (Some(name), Some(provider))
+                if name.model.is_none() && provider.eq_ignore_ascii_case(&name.runtime) =>
+            {
+                usual(provider)
+            }
+            (Some(name), _) => Ok(name.clone()),
+            (None, Some(provider)) => usual(provider),
+            (None, None) => match self.installed().first() {
+                Some(installed) => usual(&installed.runtime),
+                None => Err(Error::input(
+                    "no model is named, and no agent CLI, such as claude or codex, is on the PATH",
+                )
+                .hint(
+                    "install one, or define a runtime in config.toml and name it; `ddc-goal init` shows how",
+                )),
+            },
+        }
     }
 
     /// The model for small jobs, which is the worker's unless the settings name one.
@@ -149,20 +179,12 @@ impl Registry {
 
     pub fn model(&self, name: &ModelRef, effort: Option<Effort>) -> Result<Model> {
         let Profile { definition, kind, built_in, binding } = self.profile(name, effort)?;
-        let environment = environment(definition, built_in, &binding.family);
-        let runtime: Box<dyn Runtime> = match built_in {
-            Some(built_in) => {
-                let cli = Cli::new(&name.runtime, built_in, definition, environment)?;
-                if kind == RuntimeKind::Claude {
-                    Box::new(claude::Claude(cli))
-                } else {
-                    Box::new(codex::Codex(cli))
-                }
-            }
-            None if kind == RuntimeKind::Command => {
-                Box::new(command::Command::new(&name.runtime, definition, environment)?)
-            }
-            None => Box::new(api::Api::new(&name.runtime, definition, environment)?),
+        let (name, environment) = (&binding.runtime, environment(definition, built_in, &binding.family));
+        let runtime: Box<dyn Runtime> = match (built_in, kind) {
+            (Some(built_in), _) => adapter(Cli::new(name, built_in, definition, environment)?),
+            (None, RuntimeKind::Command) => Box::new(command::Command::new(name, definition, environment)?),
+            (None, RuntimeKind::Acp) => Box::new(acp::Acp::new(name, definition, environment)?),
+            (None, _) => Box::new(api::Api::new(name, definition, environment)?),
         };
         Ok(Model {
             prices: self.prices.clone(),
@@ -174,21 +196,24 @@ impl Registry {
     }
 
     pub(crate) fn profile(&self, name: &ModelRef, effort: Option<Effort>) -> Result<Profile<'_>> {
-        let definition = self.definitions.get(&name.runtime).ok_or_else(|| self.unknown(&name.runtime))?;
-        let kind = kind_of(&name.runtime, definition)?;
+        let runtime = self.real_name(&name.runtime);
+        let definition = self.definitions.get(runtime).ok_or_else(|| self.unknown(runtime))?;
+        let kind = kind_of(runtime, definition)?;
         let built_in = BUILT_IN.iter().find(|built_in| built_in.kind == kind);
         let model = name.model.clone().or(definition.model.clone());
-        let known_family = model.as_deref().and_then(catalog::family_of).or(built_in.map(|cli| &cli.family));
+        let known_family =
+            model.as_deref().and_then(catalog::family_of).or(built_in.and_then(|cli| cli.family));
         let family =
-            definition.family.as_deref().or(known_family.map(|family| family.name)).unwrap_or(&name.runtime);
-        let highest_effort = match built_in {
-            Some(built_in) => built_in.highest_effort,
-            None if kind == RuntimeKind::Command => Effort::Max,
-            None => catalog::HIGHEST_API_EFFORT,
+            definition.family.as_deref().or(known_family.map(|family| family.name)).unwrap_or(runtime);
+        let highest_effort = match (built_in, kind) {
+            (Some(built_in), _) => built_in.highest_effort,
+            (None, RuntimeKind::Command) => Some(Effort::Max),
+            (None, RuntimeKind::Acp) => None,
+            (None, _) => Some(catalog::HIGHEST_API_EFFORT),
         };
-        let effort = effort.map(|effort| effort.min(highest_effort));
+        let effort = effort.min(highest_effort);
         let binding = Binding {
-            runtime: name.runtime.clone(),
+            runtime: runtime.to_owned(),
             model,
             effort,
             family: family.to_owned(),
@@ -209,19 +234,37 @@ impl Registry {
     }
 }
 
+fn adapter(cli: Cli) -> Box<dyn Runtime> {
+    match (cli.built_in.kind, &cli.built_in.print_mode) {
+        (_, Some(mode)) => Box::new(print_mode::Printing(cli, mode)),
+        (RuntimeKind::Claude, _) => Box::new(claude::Claude(cli)),
+        (RuntimeKind::Codex, _) => Box::new(codex::Codex(cli)),
+        (RuntimeKind::Gemini, _) => Box::new(gemini::Gemini::new(cli)),
+        (RuntimeKind::Grok, _) => Box::new(grok::Grok(cli)),
+        (RuntimeKind::Qwen, _) => Box::new(qwen::Qwen::new(cli)),
+        (RuntimeKind::Opencode, _) => Box::new(opencode::Opencode(cli)),
+        (kind, None) => unreachable!("the catalog gives {kind} no print mode"),
+    }
+}
+
 fn kind_of(name: &str, definition: &RuntimeDefinition) -> Result<RuntimeKind> {
     definition.kind.ok_or_else(|| {
         Error::input(format!("`runtimes.{name}` has no `kind`"))
-            .hint(r#"add kind = "command" or kind = "openai_compat"; only claude and codex need none"#)
+            .hint(r#"add kind = "command", "acp" or "openai_compat"; only the built-in CLIs need none"#)
     })
 }
 
 /// A runtime gets its own vendor's secrets and no other's.
 fn environment(definition: &RuntimeDefinition, built_in: Option<&BuiltIn>, family: &str) -> Environment {
-    let vendor = built_in.map(|cli| &cli.family).or(catalog::family_named(family));
+    // Of the CLIs that have no family, only opencode takes each vendor's own key.
+    let vendor = match built_in {
+        Some(cli) if cli.kind != RuntimeKind::Opencode => cli.family,
+        _ => catalog::family_named(family),
+    };
     let vendor = vendor.filter(|_| definition.kind != Some(RuntimeKind::OpenaiCompat));
     let mut kept: Vec<&str> = definition.pass_env.iter().map(String::as_str).collect();
     kept.extend(vendor.iter().flat_map(|family| family.secrets));
+    kept.extend(built_in.iter().flat_map(|cli| cli.secrets));
     let is_set = |name: &str| definition.env.contains_key(name) || std::env::var_os(name).is_some();
     kept.extend(
         built_in.iter().flat_map(|cli| cli.clouds).filter(|(switch, _)| is_set(switch)).map(|cloud| cloud.1),

@@ -12,6 +12,9 @@ impl Catalog for Registry {
             Ok(profile) if profile.kind == RuntimeKind::Command && profile.definition.team != Some(true) => {
                 Some(format!("if it can call `ddc-team handoff`, set team = true under [runtimes.{runtime}]"))
             }
+            Ok(profile) if profile.built_in.is_some_and(|cli| cli.print_mode.is_some()) => Some(
+                "in print mode it cannot hand off; if it speaks ACP, define it with kind = \"acp\"".into(),
+            ),
             Ok(_) => None,
             Err(error) => Some(error.to_string()),
         }
@@ -30,9 +33,11 @@ impl Catalog for Registry {
         let profile = self.profile(name, effort).ok()?;
         let is_served = match (profile.built_in, &profile.binding.model) {
             (Some(cli), Some(model)) if profile.definition.family.is_none() => {
-                catalog::family_of(model).is_some_and(|family| family.name == cli.family.name)
+                cli.is_open || catalog::family_of(model).is_some_and(|family| cli.serves(family))
             }
-            (_, model) => model.is_some() || profile.kind != RuntimeKind::OpenaiCompat,
+            (_, model) => {
+                model.is_some() || !matches!(profile.kind, RuntimeKind::OpenaiCompat | RuntimeKind::Opencode)
+            }
         };
         is_served.then_some(profile.binding)
     }
@@ -43,6 +48,6 @@ impl Registry {
     pub fn context_window(&self, name: &ModelRef) -> Option<u64> {
         let profile = self.profile(name, None).ok()?;
         let listed = profile.binding.model.and_then(|model| self.prices.context_window(&model));
-        listed.or(profile.built_in.map(|cli| cli.largest_window))
+        listed.or(profile.built_in.and_then(|cli| cli.largest_window))
     }
 }

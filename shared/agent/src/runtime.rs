@@ -1,5 +1,6 @@
 //! The trait that every runtime implements, and what passes through it.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -9,11 +10,12 @@ use ddc_core::evidence::ToolCall;
 use ddc_core::failure::Failure;
 use ddc_core::model::{Effort, Role};
 use ddc_core::usage::Usage;
-use ddc_core::{Context, Result};
+use ddc_core::{Context, Result, document, prompt};
 use ddc_process::{Access, Environment, Job, Sandbox};
 use serde_json::Value;
 
 use crate::channel::Channel;
+use crate::cli::Cli;
 use crate::counter::Desk;
 
 #[async_trait(?Send)]
@@ -29,6 +31,20 @@ pub trait Runtime {
 
     fn tools_it_can_withhold(&self) -> &'static [&'static str] {
         &[]
+    }
+
+    /// Whether a tool can be made to wait for a grant or a person.
+    fn can_gate_tools(&self) -> bool {
+        false
+    }
+
+    fn cli(&self) -> Option<&Cli> {
+        None
+    }
+
+    /// Of the program, if the runtime is one that has a version.
+    async fn version(&self, _model: Option<&str>) -> Option<Result<String>> {
+        Some(self.cli()?.version().await)
     }
 
     /// If not, a role that is allowed no tool is better served by a plain call with no workplace.
@@ -85,6 +101,11 @@ pub struct Workplace<'a> {
 }
 
 impl Workplace<'_> {
+    /// From the working directory up to the root.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.dir.ancestors().take_while(|folder| folder.starts_with(self.root))
+    }
+
     pub fn is_writable(&self) -> bool {
         self.desk.capabilities().may_change_files()
     }
@@ -115,11 +136,72 @@ pub struct Meter {
 impl Call<'_> {
     /// A role without a workspace runs in the scratch folder, out of reach of the repository's hooks and instructions.
     pub fn job<'a>(&self, program: &Path, environment: Environment, own: &[PathBuf]) -> Job<'a> {
+        self.job_in(self.scratch, program, environment, own)
+    }
+
+    /// The same for an agent, which looks for instructions and plugins in every folder up to a repository's root.
+    /// A worker can write the temporary folder, so without a workspace it runs in an empty repository.
+    pub fn agent_job<'a>(
+        &self,
+        program: &Path,
+        environment: Environment,
+        own: &[PathBuf],
+    ) -> Result<Job<'a>> {
+        if self.request.workplace.is_none() {
+            let git = self.room().join(".git");
+            let folders =
+                ["objects", "refs"].iter().try_for_each(|folder| fs::create_dir_all(git.join(folder)));
+            folders
+                .and_then(|()| fs::write(git.join("HEAD"), "ref: refs/heads/main\n"))
+                .context("cannot create a folder")?;
+        }
+        Ok(self.job_in(&self.room(), program, environment, own))
+    }
+
+    /// Where an agent without a workspace runs.
+    pub fn room(&self) -> PathBuf {
+        self.scratch.join("room")
+    }
+
+    fn job_in<'a>(
+        &self,
+        nowhere: &Path,
+        program: &Path,
+        environment: Environment,
+        own: &[PathBuf],
+    ) -> Job<'a> {
         let (dir, access) = self
             .request
             .workplace
-            .map_or((self.scratch, Access::ReadOnly), |workplace| (workplace.dir, workplace.access()));
+            .map_or((nowhere, Access::ReadOnly), |workplace| (workplace.dir, workplace.access()));
         Job::new(program, dir, environment, self.request.timeout).confined(self.request.sandbox, access, own)
+    }
+
+    /// A prompt that an agent cannot take for a command, a flag or, without a workspace, a file to read.
+    pub fn inert(&self, text: &str) -> String {
+        let guard = if text.trim_start().starts_with(['/', '-', '!']) { "\u{2060}" } else { "" };
+        match self.request.workplace {
+            Some(_) => format!("{guard}{text}"),
+            None => format!("{guard}{}", prompt::without_file_mentions(text)),
+        }
+    }
+
+    /// Each AGENTS.md from the working directory up, but for those beside a file that the agent reads by itself.
+    pub fn instructions_for(&self, workplace: Workplace<'_>, its_own: Option<&str>) -> String {
+        let is_the_projects = |file: PathBuf| {
+            file.starts_with(workplace.root) && file.is_file() && !self.request.sandbox.shields(&file)
+        };
+        let read = |folder: &Path| {
+            let file = Some(folder.join("AGENTS.md"))
+                .filter(|file| file.canonicalize().is_ok_and(is_the_projects))?;
+            let text = document::decode(&fs::read(&file).ok()?);
+            Some(format!("\n\nThe project's instructions, from {}:\n\n{text}", file.display()))
+        };
+        workplace
+            .folders()
+            .filter(|folder| its_own.is_none_or(|name| !folder.join(name).exists()))
+            .filter_map(read)
+            .collect()
     }
 
     /// If the program failed for want of a path, its failure says how to allow it.
@@ -142,7 +224,7 @@ impl Call<'_> {
 
     pub fn scratch_file(&self, name: &str, text: &str) -> Result<PathBuf> {
         let path = self.scratch.join(name);
-        std::fs::write(&path, text).with_context(|| format!("cannot write {}", path.display())).map(|()| path)
+        fs::write(&path, text).with_context(|| format!("cannot write {}", path.display())).map(|()| path)
     }
 
     /// For runtimes that have no place of their own for a system prompt.

@@ -1,6 +1,5 @@
 //! Reading the TOML and JSON that people write, with errors that name the key and the cure.
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -10,8 +9,9 @@ use serde::de::DeserializeOwned;
 
 use crate::{Error, Result, text};
 
-pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode(bytes).0
+/// Text as it was typed, whichever editor saved it. TOML would keep a carriage return inside a string.
+pub fn decode(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n")
 }
 
 /// All of a stream as text, unless it is longer than the limit.
@@ -20,7 +20,7 @@ fn read(source: impl Read, limit: u64) -> Result<String> {
     if source.take(limit + 1).read_to_end(&mut bytes).map_err(Error::input)? as u64 > limit {
         return Err(Error::input(format!("it is over {} MiB", limit >> 20)));
     }
-    Ok(decode(&bytes).into_owned())
+    Ok(decode(&bytes))
 }
 
 /// `-` is stdin. An error names the file.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use sha2::{Digest as _, Sha256};
@@ -10,8 +11,12 @@ use crate::tally::Tally;
 use crate::text;
 
 /// A SHA-256 hash. Snapshots and their files are named by one.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Digest(#[serde(with = "hex")] pub [u8; 32]);
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Digest(
+    #[serde(with = "hex")]
+    #[schemars(with = "String")]
+    pub [u8; 32],
+);
 
 impl Digest {
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
@@ -55,7 +60,7 @@ impl fmt::Debug for Digest {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum ChangeKind {
@@ -67,7 +72,7 @@ pub enum ChangeKind {
 
 /// A changed file, by its path from the root of the workspace.
 #[skip_serializing_none]
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Change {
     pub path: String,
     pub change: ChangeKind,
@@ -82,7 +87,7 @@ impl fmt::Display for Change {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Exit {
     TimedOut,
@@ -106,7 +111,7 @@ impl fmt::Display for Exit {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CheckResult {
     pub command: String,
     pub exit: Exit,
@@ -148,16 +153,18 @@ impl fmt::Display for CheckResult {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum ToolStatus {
     Ok,
+    /// A command whose exit the runtime does not tell.
+    Ran,
     Failed,
     Denied,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolCall {
     pub tool: String,
     /// The command or path where the tool has one, else its arguments as JSON.
@@ -175,6 +182,10 @@ impl ToolCall {
         Self { tool: text::one_line(tool, 100), input, output, status, member_id: None }
     }
 
+    pub fn ended(&self, output: &str, status: ToolStatus) -> Self {
+        Self::new(&self.tool, &self.input, output, status)
+    }
+
     pub fn summary(&self) -> String {
         format!("{}: {}", self.tool, text::one_line(&self.input, 120))
     }
@@ -187,7 +198,8 @@ impl ToolCall {
         ["write", "edit", "apply_patch"].iter().any(|name| self.tool.eq_ignore_ascii_case(name))
     }
 
+    /// As far as is known.
     pub fn succeeded(&self) -> bool {
-        self.status == ToolStatus::Ok
+        matches!(self.status, ToolStatus::Ok | ToolStatus::Ran)
     }
 }

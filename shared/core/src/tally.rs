@@ -1,10 +1,11 @@
 //! How many tests ran, read from the closing lines of pytest, unittest, cargo, node, jest, vitest and Maven.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::pattern;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Tally {
     pub passed: u64,
     pub failed: u64,

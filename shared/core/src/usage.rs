@@ -4,11 +4,12 @@ use std::fmt;
 use std::ops::Add;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 #[skip_serializing_none]
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Usage {
     /// Input that was neither read from nor written to the provider's cache.
     pub input_tokens: Option<u64>,
@@ -73,7 +74,7 @@ impl Add for Usage {
 
 /// The sum over a goal's calls, with the number of calls that the cost leaves out, and that are guesses.
 #[skip_serializing_none]
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Spend {
     #[serde(flatten)]
     pub usage: Usage,
@@ -95,7 +96,7 @@ impl Spend {
 
 /// A limit on spending, or what is left of one.
 #[skip_serializing_none]
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::Args)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::Args, JsonSchema)]
 pub struct Cap {
     /// Start no model call once the goal has cost this many dollars
     #[arg(long, value_name = "X")]
@@ -131,7 +132,7 @@ impl Cap {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
 pub struct Dollars(pub f64);
 

@@ -1,9 +1,10 @@
 //! The answer to "is this done?", and who gave it.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The step of judging that decided. They run in this order, and the first rejection ends the round.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Stage {
@@ -24,21 +25,21 @@ impl Stage {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AspectVerdict {
     pub name: String,
     pub pass: bool,
     pub reason: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CriterionVerdict {
     pub id: String,
     pub pass: bool,
     pub reason: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Verdict {
     pub pass: bool,
     pub feedback: String,
@@ -50,6 +51,12 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    /// The name, outcome and reason of each criterion, then of each aspect.
+    pub fn rulings(&self) -> impl Iterator<Item = (&str, bool, &str)> {
+        let criteria = self.criteria.iter().map(|ruling| (&*ruling.id, ruling.pass, &*ruling.reason));
+        criteria.chain(self.aspects.iter().map(|aspect| (&*aspect.name, aspect.pass, &*aspect.reason)))
+    }
+
     /// A verdict that ddc reached without a model.
     pub fn mechanical(stage: Stage, pass: bool, feedback: impl Into<String>) -> Self {
         Self {

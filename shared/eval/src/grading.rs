@@ -15,7 +15,7 @@ use crate::transcript::Transcript;
 const USUAL_OVERLAP: usize = 12;
 
 #[skip_serializing_none]
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     pub name: String,
     pub passed: bool,

@@ -76,7 +76,7 @@ pub struct Draft {
     pub commit: bool,
 
     /// Start only when this goal is done, and from its result; repeatable
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", add = crate::goal_ids())]
     pub after: Vec<String>,
 
     /// A label to find the goal by, or grant:TOOL to grant a scoped tool at the kickoff; repeatable

@@ -4,6 +4,7 @@ use ddc_core::Result;
 use ddc_core::event::{Observation, Sink};
 use ddc_core::forecast::{Forecast, Key, Kind, Observed};
 use ddc_core::goal::{Goal, State, Status};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -18,7 +19,7 @@ struct Recorded {
 
 /// The medians over the latest goals of the same agent and kind. What none of them reported is absent.
 #[skip_serializing_none]
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Precedent {
     pub kind: Kind,
     pub goals: usize,

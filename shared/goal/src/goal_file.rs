@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clap::{Arg, ArgAction, Args, Command, FromArgMatches};
 use ddc_core::{Error, Result, document};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::Draft;
 
@@ -22,7 +22,7 @@ fn parse(text: &str) -> Result<Draft> {
     } else {
         document::typed(document::parse_toml(text)?)?
     };
-    let command = Draft::augment_args(Command::new("goal").no_binary_name(true));
+    let command = flags();
     let (mut flags, mut goal) = (Vec::new(), None);
     for (key, value) in keys {
         let values = scalars(&key, value)?;
@@ -37,6 +37,38 @@ fn parse(text: &str) -> Result<Draft> {
     let first_line =
         |error: clap::Error| error.to_string().lines().next().unwrap_or_default().replace("error: ", "");
     Ok(Draft { goal, ..draft.map_err(|error| Error::input(first_line(error)))? })
+}
+
+fn flags() -> Command {
+    Draft::augment_args(Command::new("goal").no_binary_name(true))
+}
+
+/// The JSON Schema of a goal file, with each key's usual spellings.
+pub fn schema() -> Value {
+    let mut properties = Map::new();
+    for arg in flags().get_arguments().filter(|arg| arg.get_long() != Some("file")) {
+        let long = arg.get_long().unwrap_or("goal");
+        let mut names = vec![long.to_owned()];
+        let mut property = match arg.get_action() {
+            ArgAction::SetTrue => json!({"type": "boolean"}),
+            ArgAction::Append => {
+                names.push(if long == "criterion" { "criteria".to_owned() } else { format!("{long}s") });
+                json!({"type": ["string", "array"], "items": {"type": "string"}})
+            }
+            _ => json!({"type": ["string", "number"]}),
+        };
+        property["description"] = arg.get_help().map(ToString::to_string).into();
+        let spellings = names.iter().flat_map(|name| [name.replace('-', "_"), name.clone()]);
+        properties.extend(spellings.map(|name| (name, property.clone())));
+    }
+    json!({
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "Goal",
+        "type": "object",
+        "properties": properties,
+        "required": ["goal"],
+        "additionalProperties": false,
+    })
 }
 
 /// Letter case, `_` for `-`, and a plural are all the same key. The goal itself has no flag.

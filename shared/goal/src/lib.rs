@@ -1,7 +1,9 @@
 //! The driver, which takes a goal from its contract to a verdict, and what an operator can do to a goal.
 
 mod briefing;
+mod checkup;
 mod committing;
+mod completion;
 mod crew;
 mod delivery;
 mod desk;
@@ -37,9 +39,12 @@ use ddc_process::{Sandbox, Scratch};
 use ddc_store::{Home, Store};
 use ddc_workspace::Workspace;
 
+pub use checkup::{Finding, check_up};
+pub use completion::goal_ids;
 pub use crew::Crew;
 pub use draft::{Draft, Plan};
 pub use forecasting::Precedent;
+pub use goal_file::schema as goal_file_schema;
 pub use history::{Point, Restored, RoleTurn};
 pub use intake::Leeway;
 pub use kit::Kit;

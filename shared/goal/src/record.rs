@@ -10,13 +10,14 @@ use ddc_core::team::{Formation, GateMode, Spec};
 use ddc_core::usage::{Cap, Spend};
 use ddc_core::verdict::Verdict;
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use crate::Precedent;
 
 #[skip_serializing_none]
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Record<'a> {
     pub id: &'a str,
     pub goal: &'a str,
@@ -69,6 +70,7 @@ pub struct Record<'a> {
     pub tags: &'a [String],
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    #[schemars(with = "String")]
     pub created: Timestamp,
 }
 

@@ -5,6 +5,7 @@ use ddc_core::evidence::{Change, CheckResult, ToolCall};
 use ddc_core::team::Receipt;
 use ddc_core::verdict::Verdict;
 use ddc_core::{Error, Result, document, text};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::skip_serializing_none;
@@ -15,7 +16,7 @@ const REPLY_BYTES: usize = 32_000;
 const MOST_TOOL_CALLS: usize = 50;
 
 #[skip_serializing_none]
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Case {
     #[serde(default)]
     pub schema: Schema,
@@ -49,7 +50,7 @@ pub struct Case {
     pub notes: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub enum Schema {
     #[default]
     #[serde(rename = "duduclaw.judge.v1")]
@@ -57,7 +58,7 @@ pub enum Schema {
 }
 
 #[skip_serializing_none]
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CheckEvidence {
     #[serde(flatten)]
     pub result: CheckResult,

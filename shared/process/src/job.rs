@@ -1,5 +1,6 @@
 //! Starting a child, feeding and draining it at once, and stopping it.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::ffi::{OsStr, OsString};
 use std::io;
@@ -10,6 +11,7 @@ use std::time::Duration;
 
 use ddc_core::evidence::Exit;
 use ddc_core::{Context, Result};
+use futures_util::stream::{self, LocalBoxStream, Stream, StreamExt};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe::{Receiver, Sender};
 use tokio::sync::watch;
@@ -31,7 +33,7 @@ pub struct Job<'a> {
     args: Vec<OsString>,
     dir: PathBuf,
     environment: Environment,
-    stdin: &'a [u8],
+    stdin: LocalBoxStream<'a, Cow<'a, str>>,
     timeout: Duration,
     policy: Option<Policy>,
     pool: Option<Rc<Pool>>,
@@ -62,7 +64,7 @@ impl<'a> Job<'a> {
             args: vec![],
             dir: dir.into(),
             environment,
-            stdin: &[],
+            stdin: stream::empty().boxed_local(),
             timeout,
             policy: None,
             pool: None,
@@ -93,7 +95,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn stdin(self, text: &'a str) -> Self {
-        Self { stdin: text.as_bytes(), ..self }
+        Self { stdin: stream::iter([text.into()]).boxed_local(), ..self }
     }
 
     /// Runs the job to its end. Dropping the future ends the child's whole tree too.
@@ -116,15 +118,41 @@ impl<'a> Job<'a> {
         Ok(finished)
     }
 
-    async fn pump(self, on_stdout: impl FnMut(&[u8]), reading: watch::Receiver<Reading>) -> Result<Finished> {
+    /// Like [`stream`](Self::stream), for a child that is sent lines for as long as it runs.
+    pub async fn talk(
+        self,
+        lines: impl Stream<Item = String> + 'a,
+        on_line: impl FnMut(&str) -> Reading,
+    ) -> Result<Finished> {
+        Self { stdin: lines.map(|line| (line + "\n").into()).boxed_local(), ..self }.stream(on_line).await
+    }
+
+    async fn pump(
+        mut self,
+        on_stdout: impl FnMut(&[u8]),
+        reading: watch::Receiver<Reading>,
+    ) -> Result<Finished> {
+        let mut input = std::mem::replace(&mut self.stdin, stream::empty().boxed_local());
         let failed = || format!("cannot start {}", self.program.display());
         let (mut supervisor, mut stdin, stdout, stderr) = self.start().await.with_context(failed)?;
         let (mut errors, drained) = (Ends::default(), Cell::new(false));
         let exit = {
             // A child is free to exit without reading its input.
-            let feed = async move { stdin.write_all(self.stdin).await.ok() };
+            let feed = async move {
+                while let Some(text) = input.next().await
+                    && stdin.write_all(text.as_bytes()).await.is_ok()
+                {}
+                drop(stdin);
+                std::future::pending().await
+            };
             let mut pipes = pin!(async {
-                tokio::join!(feed, drain(stdout, on_stdout), drain(stderr, |bytes| errors.push(bytes)));
+                let drain_both = async {
+                    tokio::join!(drain(stdout, on_stdout), drain(stderr, |bytes| errors.push(bytes)))
+                };
+                tokio::select! {
+                    () = feed => {}
+                    _ = drain_both => {}
+                }
                 drained.set(true);
             });
             let mut ending = pin!(wait(&mut supervisor, self.timeout, reading));

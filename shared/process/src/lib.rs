@@ -13,6 +13,6 @@ mod supervisor;
 
 pub use environment::{Environment, register_secrets};
 pub use job::{Finished, Job, Reading};
-pub use sandbox::{Access, Grounds, Sandbox, WORKTREES};
+pub use sandbox::{Access, Grounds, Sandbox, WORKTREES, full_paths};
 pub use scratch::Scratch;
 pub use supervisor::supervise_if_asked;

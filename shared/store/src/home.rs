@@ -21,7 +21,11 @@ pub struct Home {
 
 impl Home {
     pub fn locate(dir: Option<&Path>, config: Option<&Path>) -> Result<Self> {
-        let dir = dir.map(Path::to_owned).or_else(|| Some(std::env::home_dir()?.join(".ddc")));
+        let from_variable = || std::env::var_os("DDC_HOME").filter(|dir| !dir.is_empty()).map(PathBuf::from);
+        let dir = dir
+            .map(Path::to_owned)
+            .or_else(from_variable)
+            .or_else(|| Some(std::env::home_dir()?.join(".ddc")));
         let dir =
             dir.ok_or_else(|| Error::input("there is no home folder").hint("set DDC_HOME or pass --home"))?;
         if dir.exists() && !dir.is_dir() {
@@ -131,7 +135,7 @@ fn read_layer(file: &Path, scope: Scope) -> Result<Layer> {
 
 fn read_optional(file: &Path) -> Result<Option<String>> {
     match fs::read(file) {
-        Ok(bytes) => Ok(Some(document::decode(&bytes).into_owned())),
+        Ok(bytes) => Ok(Some(document::decode(&bytes))),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(Error::input(format!("cannot read {}: {error}", file.display()))),
     }

@@ -23,6 +23,10 @@ impl OutputFile {
         Ok(Self(path.to_owned()))
     }
 
+    pub fn if_named(path: &Option<PathBuf>) -> Result<Option<Self>> {
+        path.as_deref().map(Self::check).transpose()
+    }
+
     pub fn is_stdout(&self) -> bool {
         self.0 == Path::new("-")
     }

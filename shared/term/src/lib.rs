@@ -1,6 +1,7 @@
 //! What the ddc commands share: their common flags, output, errors, exit codes and progress.
 
 mod ask;
+mod command_line;
 mod file;
 mod gauge;
 mod live;
@@ -17,6 +18,7 @@ use ddc_core::goal::{PauseReason, State, Status};
 use ddc_core::{Context, Error, Result};
 
 pub use ask::{can_ask, confirm};
+pub use command_line::{COMPLETION_VARIABLE, CommandLine};
 pub use file::OutputFile;
 pub use gauge::Gauge;
 pub use live::{Live, above_live_lines};
@@ -37,7 +39,7 @@ pub struct Common {
 
     /// Where ddc keeps its settings and its store [default: $DDC_HOME, else ~/.ddc]
     #[arg(long, global = true, value_name = "DIR")]
-    home: Option<PathBuf>,
+    pub home: Option<PathBuf>,
 
     /// Read this file in place of config.toml
     #[arg(long, global = true, value_name = "FILE")]
@@ -45,10 +47,6 @@ pub struct Common {
 }
 
 impl Common {
-    pub fn home(&self) -> Option<PathBuf> {
-        self.home.clone().or(std::env::var_os("DDC_HOME").filter(|dir| !dir.is_empty()).map(PathBuf::from))
-    }
-
     /// For an answer that scripts read more often than people do.
     pub fn wants_json(&self) -> bool {
         self.json || !std::io::IsTerminal::is_terminal(&std::io::stdout())
@@ -103,10 +101,10 @@ impl Exit {
 }
 
 /// The whole of every binary's `main`.
-pub fn main<Cli: clap::Parser>(command: impl AsyncFnOnce(Cli) -> Result<Exit>) -> ExitCode {
+pub fn main<Cli: CommandLine>(command: impl AsyncFnOnce(Cli) -> Result<Exit>) -> ExitCode {
     ddc_process::supervise_if_asked();
     ddc_process::register_secrets();
-    let cli = Cli::parse();
+    let cli = Cli::read();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start");
     let finish = |runtime: tokio::runtime::Runtime| {
         let exit = runtime.block_on(command(cli));

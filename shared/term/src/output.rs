@@ -9,6 +9,10 @@ use console::{Style, Term};
 use ddc_core::{Error, Result, secrets};
 use serde::Serialize;
 
+/// With fewer columns than this beside its label, a text goes below it, and is indented this far.
+const FEWEST_COLUMNS: usize = 36;
+const BELOW: usize = 7;
+
 static WRITE_ERROR: OnceLock<io::Error> = OnceLock::new();
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -39,9 +43,16 @@ pub struct Page(String);
 impl Page {
     /// A coloured label, then text whose further lines are indented to match.
     pub fn line(&mut self, tone: Tone, label: &str, text: &str) {
-        let indent = " ".repeat(console::measure_text_width(label) + 1);
-        let text = wrapped(text, &Term::stdout(), indent.len()).replace('\n', &format!("\n{indent}"));
-        self.0 += format!("{} {text}", tone.style().apply_to(printable(label))).trim_end();
+        let (stdout, label) = (Term::stdout(), printable(label));
+        let beside = console::measure_text_width(&label) + 1;
+        let is_cramped = !text.is_empty()
+            && beside > BELOW
+            && columns(&stdout).is_some_and(|all| all < beside + FEWEST_COLUMNS);
+        let (label, gap, indent) =
+            if is_cramped { (label.trim_end(), "\n", BELOW) } else { (&*label, " ", beside) };
+        let text =
+            format!("{gap}{}", wrapped(text, &stdout, indent)).replace('\n', &format!("\n{:indent$}", ""));
+        self.0 += format!("{}{text}", tone.style().apply_to(label)).trim_end();
         self.0.push('\n');
     }
 
@@ -77,9 +88,13 @@ pub fn printable(text: &str) -> String {
 /// On a terminal, lines break between words. A path or a command's word is never split.
 fn wrapped(text: &str, stream: &Term, indent: usize) -> String {
     let text = printable(text);
-    let Some((_, columns)) = stream.size_checked().filter(|_| stream.is_term()) else { return text };
-    let options = textwrap::Options::new(usize::from(columns).saturating_sub(indent).max(20));
+    let Some(columns) = columns(stream) else { return text };
+    let options = textwrap::Options::new(columns.saturating_sub(indent).max(20));
     textwrap::fill(&text, options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation))
+}
+
+fn columns(stream: &Term) -> Option<usize> {
+    stream.size_checked().filter(|_| stream.is_term()).map(|(_, columns)| columns.into())
 }
 
 pub fn print(text: &str) {

@@ -139,7 +139,7 @@ fn matcher<'a>(folder: &Path, lines: impl Iterator<Item = &'a str>) -> Gitignore
 }
 
 fn read_text(file: &Path) -> Option<String> {
-    file.is_file().then(|| fs::read(file).ok()).flatten().map(|bytes| document::decode(&bytes).into_owned())
+    file.is_file().then(|| fs::read(file).ok()).flatten().map(|bytes| document::decode(&bytes))
 }
 
 /// None if git is absent or cannot read the repository.

@@ -103,21 +103,7 @@ pub fn http_client(url: &str) -> reqwest::Result<Client> {
 }
 
 fn classify(status: StatusCode, body: &str) -> Failure {
-    let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| body.to_lowercase().contains(phrase));
-    let kind = match status.as_u16() {
-        401 | 403 => FailureKind::Auth,
-        402 => FailureKind::Billing,
-        429 if mentions(&["insufficient_quota"]) => FailureKind::Billing,
-        429 => FailureKind::RateLimited,
-        404 => FailureKind::UnknownModel,
-        _ if mentions(&["context_length", "context length", "context size", "context window"]) => {
-            FailureKind::ContextOverflow
-        }
-        501 => FailureKind::Crashed,
-        500.. => FailureKind::Unavailable,
-        _ => FailureKind::Crashed,
-    };
-    Failure::new(kind, format!("{status}: {body}"))
+    Failure::new(crate::trouble::by_status(status.as_u16(), body), format!("{status}: {body}"))
 }
 
 /// The messages of one call, and the count of what they cost.

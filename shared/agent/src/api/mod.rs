@@ -82,6 +82,10 @@ impl Runtime for Api {
         self.model(model).map(drop)
     }
 
+    fn can_gate_tools(&self) -> bool {
+        true
+    }
+
     async fn probe(&self, model: Option<&str>) -> Result<String> {
         self.server.probe(model).await.map_err(|failure| {
             let error = Error::input(format!("{}: {failure}", self.name));

@@ -14,7 +14,7 @@ use ddc_process::Reading;
 use serde_json::{Value, json};
 
 use crate::channel::{self, Channel};
-use crate::cli::{Cli, Launch};
+use crate::cli::{self, Cli, Launch};
 use crate::runtime::{Call, Meter, Runtime, Workplace};
 
 const HEADLESS: &[&str] = &["exec", "--json", "--skip-git-repo-check", "--ephemeral", "--ignore-user-config"];
@@ -58,12 +58,16 @@ pub struct Codex(pub Cli);
 
 #[async_trait(?Send)]
 impl Runtime for Codex {
+    fn cli(&self) -> Option<&Cli> {
+        Some(&self.0)
+    }
+
     async fn probe(&self, _model: Option<&str>) -> Result<String> {
         // `login status` knows only of a stored login.
         let has_provider = self.0.args.iter().any(|arg| arg.contains("model_provider") || arg == "--oss");
         let other_login = match self.0.environment.get("CODEX_API_KEY") {
-            _ if has_provider => Some("with the provider that its `args` name"),
-            Some(_) => Some("billed to the API key from CODEX_API_KEY, and not to a subscription"),
+            _ if has_provider => Some("with the provider that its `args` name".into()),
+            Some(_) => Some(cli::billed_to_key("CODEX_API_KEY")),
             None => None,
         };
         let finished = self
@@ -72,7 +76,7 @@ impl Runtime for Codex {
             .run()
             .await?;
         match finished.exit {
-            Exit::SUCCESS => Ok(other_login.unwrap_or("logged in").to_owned()),
+            Exit::SUCCESS => Ok(other_login.unwrap_or("logged in".into())),
             _ if finished.stderr.contains("Not logged in") => {
                 Err(Error::input("codex is not logged in").hint("run `codex login`, or set CODEX_API_KEY"))
             }
@@ -108,7 +112,7 @@ impl Runtime for Codex {
                 .option("--output-schema", call.scratch_file("schema.json", &schema.to_string())?.display());
         }
         launch.flags(&["-"]);
-        self.0.converse::<stream::Stream>(call, launch, meter).await
+        self.0.converse(call, launch, stream::Stream::default(), meter).await
     }
 }
 

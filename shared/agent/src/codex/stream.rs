@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ddc_core::event::{Progress, Sink};
 use ddc_core::evidence::{Exit, ToolCall, ToolStatus};
-use ddc_core::failure::{Failure, FailureKind};
+use ddc_core::failure::Failure;
 use ddc_core::pattern;
 use ddc_core::usage::Usage;
 use ddc_process::{Finished, Reading};
@@ -15,22 +15,7 @@ use serde_json::Value;
 
 use crate::cli::{self, Transcript};
 use crate::runtime::{Meter, tool_finished, tool_started};
-
-/// Codex reports a failure only in its own prose. The first phrase that is found decides.
-const FAILURE_PHRASES: &[(&str, FailureKind)] = &[
-    ("401 unauthorized", FailureKind::Auth),
-    ("403 forbidden", FailureKind::Auth),
-    ("quota exceeded", FailureKind::Billing),
-    ("usage limit", FailureKind::RateLimited),
-    ("rate limit", FailureKind::RateLimited),
-    ("429 too many requests", FailureKind::RateLimited),
-    ("context window", FailureKind::ContextOverflow),
-    ("does not exist", FailureKind::UnknownModel),
-    ("high demand", FailureKind::Unavailable),
-    ("at capacity", FailureKind::Unavailable),
-    ("connection failed", FailureKind::Unavailable),
-    ("stream disconnected", FailureKind::Unavailable),
-];
+use crate::trouble;
 
 #[derive(Default)]
 pub struct Stream {
@@ -143,7 +128,7 @@ impl Transcript for Stream {
     }
 
     fn finish(self, finished: &Finished, meter: &mut Meter) -> Result<String, Failure> {
-        let ending = self.ending.or(self.trouble.map(Err)).ok_or_else(|| cli::ended_badly(finished))?;
+        let ending = self.ending.or(self.trouble.map(Err)).ok_or_else(|| trouble::ended_badly(finished))?;
         let tokens = ending.map_err(|message| classify(&message))?;
         meter.usage = Usage {
             input_tokens: tokens.input_tokens,
@@ -153,15 +138,12 @@ impl Transcript for Stream {
             cost_usd: None,
         }
         .with_cache_taken_from_input();
-        if finished.exit == Exit::SUCCESS { Ok(self.reply) } else { Err(cli::ended_badly(finished)) }
+        if finished.exit == Exit::SUCCESS { Ok(self.reply) } else { Err(trouble::ended_badly(finished)) }
     }
 }
 
 fn classify(message: &str) -> Failure {
-    let lower_case = message.to_lowercase();
-    let known = FAILURE_PHRASES.iter().find(|(phrase, _)| lower_case.contains(phrase));
-    let resets_at = reset_time(message, &ZonedDateTime::now());
-    Failure { resets_at, ..Failure::new(known.map_or(FailureKind::Crashed, |(_, kind)| *kind), message) }
+    Failure { resets_at: reset_time(message, &ZonedDateTime::now()), ..trouble::in_prose(message) }
 }
 
 /// Codex gives the local time, to the minute, and the date only if that is not today's.

@@ -1,12 +1,12 @@
 //! A story for a pull request or a job's summary.
 
-use ddc_core::{secrets, text};
+use ddc_core::text;
 
 use super::Story;
+use crate::markdown::{block, folded, inline, mark, table};
 
 /// GitHub takes 65,536 characters for the body of a pull request.
 const ROOM: usize = 60_000;
-const MOST_ROWS: usize = 30;
 
 impl Story<'_> {
     pub fn to_markdown(&self) -> String {
@@ -97,41 +97,4 @@ impl Story<'_> {
         parts.push(format!("The record of this goal ends with `{}`. `ddc-audit verify BUNDLE --head` checks an export against that.", self.head));
         parts.join("\n\n") + "\n"
     }
-}
-
-fn mark(pass: Option<bool>) -> String {
-    pass.map_or("not ruled on", |pass| if pass { "pass" } else { "**FAIL**" }).into()
-}
-
-fn table<const COLUMNS: usize>(
-    header: [&str; COLUMNS],
-    rows: impl Iterator<Item = [String; COLUMNS]>,
-) -> Option<String> {
-    let rows = text::some_of(rows.map(|cells| format!("| {} |", cells.join(" | "))), MOST_ROWS, "\n");
-    (!rows.is_empty()).then(|| format!("| {} |\n|{}\n{rows}", header.join(" | "), "---|".repeat(COLUMNS)))
-}
-
-fn folded(summary: &str, body: &str) -> String {
-    format!("<details><summary>{summary}</summary>\n\n{body}\n\n</details>")
-}
-
-/// One line in which nothing is markup, a link, a mention or a reference to an issue.
-fn inline(text: &str, limit: usize) -> String {
-    let escape = |character: char| match character {
-        '<' => "&lt;".to_owned(),
-        '&' => "&amp;".to_owned(),
-        '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '!' => format!("\\{character}"),
-        // No escape keeps GitHub from acting on these, but an invisible joiner does.
-        '@' | '#' => format!("{character}&#x2060;"),
-        other => other.to_string(),
-    };
-    let escaped: String = text::visible(&text::one_line(text, limit)).chars().map(escape).collect();
-    escaped.replace("://", ":&#x2060;//").replace("www.", "www&#x2060;.")
-}
-
-/// In a fence that is longer than any that the text holds.
-fn block(language: &str, text: &str) -> String {
-    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", text::visible(&secrets::mask(text)).trim_end())
 }

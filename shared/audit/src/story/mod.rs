@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use ddc_core::event::Event;
 use ddc_core::evidence::{Change, CheckResult, Digest, ToolCall};
-use ddc_core::goal::{Ending, Goal, Stage};
+use ddc_core::goal::{Ending, Goal, PauseReason, Stage, Status};
 use ddc_core::verdict::Verdict;
 use ddc_core::{Result, page, text};
 use ddc_goal::{Goals, Point, Record, RoleTurn};
@@ -16,7 +16,7 @@ use serde_with::skip_serializing_none;
 
 use crate::cost::{self, By};
 use crate::soundness::examine;
-use crate::{gist, is_noteworthy};
+use crate::{Results, gist, is_noteworthy, junit};
 
 /// What a page holds of one file's diff, of all the diffs, and of the timeline.
 const FILE_BYTES: usize = 100_000;
@@ -80,6 +80,16 @@ pub struct Moment {
     pub time: String,
     pub kind: String,
     pub gist: String,
+}
+
+impl Story<'_> {
+    pub fn to_junit(&self) -> Result<String> {
+        let record = &self.record;
+        let pass = (record.pause_reason != Some(PauseReason::Infra)).then_some(record.status == Status::Done);
+        let reason = Vec::from_iter([&*self.headline].into_iter().chain(record.feedback)).join("\n");
+        let verdict = record.verdict.filter(|verdict| Some(verdict.pass) == pass);
+        junit([Results { name: self.title(), pass, reason, verdict }])
+    }
 }
 
 /// Every round, the last perhaps unfinished, with whole diffs unless `room` runs out.

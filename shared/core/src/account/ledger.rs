@@ -1,5 +1,6 @@
 //! The acceptance ledger: where the worker says that each criterion stands.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -11,7 +12,7 @@ use crate::text;
 const MOST_ENTRIES: usize = 8;
 const ENTRY_CHARACTERS: usize = 500;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum CriterionStatus {
@@ -34,14 +35,14 @@ pub struct CriterionReport {
 }
 
 /// A report that broke a rule, and so was discarded whole.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct InvalidReport {
     pub violation: String,
     pub excerpt: String,
 }
 
 #[skip_serializing_none]
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Ledger {
     pub units: Vec<LedgerUnit>,
     pub last_report_round: Option<u32>,
@@ -49,7 +50,7 @@ pub struct Ledger {
 }
 
 #[skip_serializing_none]
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct LedgerUnit {
     /// Unique across goals, where the handle is unique within one.
     pub id: String,

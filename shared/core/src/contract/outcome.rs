@@ -3,12 +3,14 @@
 use std::fmt;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde_json::Value;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use crate::{Error, Result};
 
-#[derive(Debug, Clone, Default, PartialEq, SerializeDisplay, DeserializeFromStr)]
+#[derive(Debug, Clone, Default, PartialEq, SerializeDisplay, DeserializeFromStr, JsonSchema)]
+#[schemars(with = "String")]
 pub enum Outcome {
     #[default]
     Text,

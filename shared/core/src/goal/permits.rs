@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::machine::after;
@@ -15,7 +16,7 @@ pub struct Permits {
     grants: Vec<(String, Timestamp)>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Request {
     pub tool: String,
     /// The worker's reason, or the very call that it wants to make.
@@ -23,6 +24,7 @@ pub struct Request {
     /// For a grant, and not for one use.
     pub lasts: bool,
     /// Unanswered by then, it is denied.
+    #[schemars(with = "String")]
     pub expires: Timestamp,
 }
 

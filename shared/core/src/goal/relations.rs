@@ -1,5 +1,6 @@
 //! How goals bear on one another, and on the operator's tree: dependencies, sub-goals and delivery.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -41,7 +42,7 @@ pub struct Ground {
 
 /// What has become of a goal's result outside its own folder.
 #[skip_serializing_none]
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Delivery {
     /// It has been merged into the tree that its worktree was made from.
     pub applied: bool,

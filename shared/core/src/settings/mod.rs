@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use std::num::{NonZeroU16, NonZeroU32, NonZeroU64};
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use capabilities::{Autonomy, Capabilities, Container, Gate, Notify};
@@ -23,7 +24,7 @@ use crate::model::{Effort, ModelRef};
 use crate::price::Prices;
 use crate::team::TeamSettings;
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub runtime: Runtime,
@@ -42,7 +43,7 @@ pub struct Settings {
     pub prices: Prices,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Runtime {
     pub provider: Option<String>,
@@ -65,14 +66,14 @@ impl Default for Runtime {
     }
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Model {
     pub preferred: Option<String>,
     pub effort: Option<Effort>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct GoalLoop {
     pub iteration_cap: NonZeroU32,
@@ -89,14 +90,14 @@ pub struct GoalLoop {
     pub progress_report_minutes: f64,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum OnRestart {
     Pause,
     Auto,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum LedgerMode {
     Off,
@@ -133,7 +134,7 @@ impl GoalLoop {
     }
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ForwardModel {
     pub enabled: bool,
@@ -145,7 +146,7 @@ impl Default for ForwardModel {
     }
 }
 
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(from = "NonZeroU64")]
 pub struct Seconds(pub Duration);
 
@@ -161,7 +162,7 @@ impl From<NonZeroU64> for Seconds {
     }
 }
 
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
 pub struct Hours(pub Duration);
 

@@ -4,20 +4,32 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, strum::Display, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum RuntimeKind {
     Claude,
     Codex,
+    Gemini,
+    Grok,
+    Qwen,
+    Opencode,
+    Kimi,
+    Copilot,
+    Vibe,
+    Cursor,
+    Antigravity,
+    Kiro,
+    Acp,
     Command,
     OpenaiCompat,
 }
 
 /// How ddc's own agent asks a model for its next action.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ToolCalling {
     /// The API's tool calls, and a forced schema if the model turns out to have none.
@@ -27,7 +39,7 @@ pub enum ToolCalling {
 }
 
 /// Which keys apply depends on the kind; the runtime refuses those that do not.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RuntimeDefinition {
     pub kind: Option<RuntimeKind>,
@@ -37,6 +49,8 @@ pub struct RuntimeDefinition {
     pub env: BTreeMap<String, String>,
     /// Secret variables to hand on, besides those of the runtime's own vendor.
     pub pass_env: Vec<String>,
+    /// What this runtime alone may write, such as its own state folder.
+    pub writable: Vec<PathBuf>,
     pub program: Option<PathBuf>,
     pub args: Option<Vec<String>>,
     pub command: Option<Vec<String>>,
@@ -53,12 +67,14 @@ pub struct RuntimeDefinition {
 impl RuntimeDefinition {
     /// A key that is set although a runtime of this kind would not read it.
     pub fn stray_key(&self, kind: RuntimeKind) -> Option<&'static str> {
-        let is_cli = matches!(kind, RuntimeKind::Claude | RuntimeKind::Codex);
         let is_api = kind == RuntimeKind::OpenaiCompat;
+        let has_command = matches!(kind, RuntimeKind::Command | RuntimeKind::Acp);
+        let is_cli = !is_api && !has_command;
         let keys = [
             ("program", self.program.is_some(), is_cli),
             ("args", self.args.is_some(), is_cli),
-            ("command", self.command.is_some(), kind == RuntimeKind::Command),
+            ("command", self.command.is_some(), has_command),
+            ("writable", !self.writable.is_empty(), !is_api),
             ("team", self.team.is_some(), kind == RuntimeKind::Command),
             ("base_url", self.base_url.is_some(), is_api),
             ("api_key_env", self.api_key_env.is_some(), is_api),

@@ -1,11 +1,12 @@
 //! How many members a goal may start, and what a round gives up when they run short.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A planner, an executor and a verifier.
 const SMALLEST_ROUND: usize = 3;
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Budget {
     pub max_spawns_per_task: i64,
@@ -14,7 +15,7 @@ pub struct Budget {
     pub degrade_order: Vec<Sacrifice>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Sacrifice {

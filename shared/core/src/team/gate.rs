@@ -1,5 +1,6 @@
 //! Whether a round is worth a team. What was not measured does not count, so doubt means one worker.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -9,7 +10,7 @@ const FEWEST_ROUNDS: u32 = 3;
 const FEWEST_ITEMS: usize = 4;
 const FEWEST_CRITERIA: usize = 3;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum GateMode {
     #[default]

@@ -1,5 +1,6 @@
 //! From the `[team]` table to the models that fill each role, or to the reason why there is no team.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -9,7 +10,7 @@ use crate::model::{Effort, ModelRef, Role};
 
 const MOST_EXECUTORS: i64 = 3;
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TeamSettings {
     /// Unset allows a team without asking for one.
@@ -20,7 +21,7 @@ pub struct TeamSettings {
     pub roles: Roles,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Roles {
     pub planner: RoleSettings,
@@ -29,7 +30,7 @@ pub struct Roles {
     pub utility: RoleSettings,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RoleSettings {
     pub runtime: Option<String>,
@@ -41,7 +42,7 @@ pub struct RoleSettings {
 }
 
 #[skip_serializing_none]
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Binding {
     pub runtime: String,
     pub model: Option<String>,
@@ -53,7 +54,7 @@ pub struct Binding {
 
 /// A team as it is frozen with its goal.
 #[skip_serializing_none]
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Spec {
     pub planner: Binding,
     pub executor: Binding,

@@ -4,6 +4,7 @@ use ddc_core::Result;
 use ddc_core::model::{ModelRef, Role};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesOrdered;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
@@ -16,7 +17,7 @@ use crate::stats::{Race, Score, mean};
 const MOST_ERRORS: usize = 8;
 
 #[skip_serializing_none]
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Entrant {
     pub runtime: Option<String>,
     pub model: Option<String>,

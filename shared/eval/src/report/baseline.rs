@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use ddc_core::{Error, Result, document};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{Binomial, DiscreteCDF};
 
@@ -35,7 +36,7 @@ struct EarlierCase {
     error: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Comparison {
     /// This run's score less the baseline's.
     #[serde(flatten)]

@@ -7,6 +7,7 @@ mod suite;
 
 use ddc_core::matrix::Verdict;
 use ddc_core::usage::Spend;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
@@ -21,7 +22,7 @@ use crate::stats::Label;
 
 #[skip_serializing_none]
 #[serde_with::apply(Vec => #[serde(skip_serializing_if = "Vec::is_empty")])]
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Report {
     pub suite: String,
     /// `live`, `record`, `replay`, `matrix`, `team_2x2` or `stats`.

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use ddc_core::interval::wilson;
 use ddc_core::matrix::Verdict;
 use ddc_core::model::Role;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
@@ -14,7 +15,7 @@ use crate::run::{CostSource, Outcome, Run};
 use crate::stats::{Estimate, anytime_interval, mean};
 
 #[skip_serializing_none]
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Cell {
     pub domain: Option<String>,
     pub role: Role,
@@ -38,7 +39,7 @@ pub struct Cell {
 }
 
 #[skip_serializing_none]
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct VerifierRates {
     pub agreement: Option<f64>,
     pub agreement_ci95: Option<(f64, f64)>,
@@ -53,7 +54,7 @@ pub struct VerifierRates {
 }
 
 #[skip_serializing_none]
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Winner {
     pub role: Role,
     #[serde(flatten)]
@@ -69,7 +70,7 @@ pub struct Winner {
 }
 
 /// Of the models whose cost is known and whose paired scores are within the MDE of every other's.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Cheapest {
     #[serde(flatten)]
     pub entrant: Entrant,
@@ -78,7 +79,7 @@ pub struct Cheapest {
 }
 
 #[skip_serializing_none]
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Difference {
     pub role: Role,
     pub model: String,
@@ -88,7 +89,7 @@ pub struct Difference {
 }
 
 #[skip_serializing_none]
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Bottleneck {
     pub role: Option<Role>,
     pub resolved: bool,
@@ -96,7 +97,7 @@ pub struct Bottleneck {
     pub deltas: Vec<Difference>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Shapley {
     pub planner: Estimate,
     pub executor: Estimate,
@@ -105,7 +106,7 @@ pub struct Shapley {
 }
 
 #[skip_serializing_none]
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct RunRow {
     pub role: Option<Role>,
     pub model: String,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ddc_core::Result;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
@@ -13,7 +14,7 @@ use crate::stats::{Estimate, mean};
 use crate::trial::Trial;
 
 #[skip_serializing_none]
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct CaseReport {
     pub id: String,
     pub name: String,
@@ -34,7 +35,7 @@ pub struct CaseReport {
 }
 
 #[skip_serializing_none]
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Brief {
     id: String,
     name: String,
@@ -44,7 +45,7 @@ pub struct Brief {
 }
 
 #[skip_serializing_none]
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Stats {
     pub suite: Estimate,
     pub directories: BTreeMap<String, Estimate>,

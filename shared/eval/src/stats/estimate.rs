@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use ddc_core::matrix::Verdict;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
@@ -15,7 +16,7 @@ const FEW_CLUSTERS: usize = 5;
 /// Differences this small are rounding.
 const NOTHING: f64 = 1e-12;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 pub enum Label {
     Candidate,
     IndistinguishableFromLuck,
@@ -23,7 +24,7 @@ pub enum Label {
 }
 
 #[skip_serializing_none]
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 pub struct Estimate {
     pub n: usize,
     pub clusters: usize,

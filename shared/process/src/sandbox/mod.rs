@@ -98,12 +98,7 @@ impl Sandbox {
     /// Refuses a host that cannot confine a child.
     pub async fn prepare(grounds: Grounds<'_>) -> Result<Self> {
         let user_home = std::env::home_dir().map(|home| real(&home));
-        let extra = grounds
-            .settings
-            .writable
-            .iter()
-            .map(|path| expand(path, user_home.as_deref()))
-            .collect::<Result<Vec<_>>>()?;
+        let extra = full_paths("container.writable", &grounds.settings.writable)?;
         let temporary = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
         let usual = DEVICES
             .map(PathBuf::from)
@@ -215,8 +210,9 @@ impl Sandbox {
     }
 
     fn policy(&self, access: Access, own: &[PathBuf]) -> Option<Policy> {
-        let (mut policy, own) = (self.policy.clone()?, existing(own.iter().cloned()));
-        policy.hidden.retain(|path| !own.contains(path));
+        let (mut policy, mut own) = (self.policy.clone()?, existing(own.iter().cloned()));
+        own.retain(|path| !path.starts_with(&self.home));
+        policy.hidden.retain(|path| *path == self.home || !own.iter().any(|own| path.starts_with(own)));
         policy.writable.extend(own);
         policy.offline = policy.strict && access == Access::Check;
         if access == Access::ReadOnly { &mut policy.read_only } else { &mut policy.writable }
@@ -287,14 +283,15 @@ fn existing(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
     paths
 }
 
-fn expand(path: &Path, user_home: Option<&Path>) -> Result<PathBuf> {
-    let path =
-        path.strip_prefix("~").ok().zip(user_home).map_or(path.to_owned(), |(rest, home)| home.join(rest));
-    path.canonicalize().ok().filter(|_| path.is_absolute()).ok_or_else(|| {
-        Error::input(format!(
-            "`container.writable` names {}, which is not the full path of anything",
-            path.display()
-        ))
-        .hint("create it first, and write it from / or ~")
-    })
+/// The paths of a setting, which must exist and may start with `~`.
+pub fn full_paths(key: &str, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let expand = |path: &PathBuf| {
+        let in_home = path.strip_prefix("~").ok().zip(std::env::home_dir());
+        let path = in_home.map_or(path.clone(), |(rest, home)| home.join(rest));
+        path.canonicalize().ok().filter(|_| path.is_absolute()).ok_or_else(|| {
+            Error::input(format!("`{key}` names {}, which is not the full path of anything", path.display()))
+                .hint("create it first, and write it from / or ~")
+        })
+    };
+    paths.iter().map(expand).collect()
 }

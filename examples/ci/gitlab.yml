@@ -1,0 +1,28 @@
+# Include this in .gitlab-ci.yml, and set the variables DDC_REPOSITORY (a git URL) and ANTHROPIC_API_KEY.
+# A merge request is judged. A pipeline that is started with the variable DDC_GOAL works on that goal.
+ddc:
+  image: rust:1.95
+  rules:
+    - if: $CI_MERGE_REQUEST_IID
+    - if: $DDC_GOAL
+  variables:
+    GIT_DEPTH: "0"
+    DDC_CHECK: make test
+    DDC_OUT: /tmp/ddc-results
+  before_script:
+    - apt-get update && apt-get install --yes --no-install-recommends npm
+    - npm install --global @anthropic-ai/claude-code
+    - git clone --depth 1 "$DDC_REPOSITORY" /opt/ddc
+    - cargo install --locked --path /opt/ddc
+  script:
+    - export DDC_GOAL="${DDC_GOAL:-$CI_MERGE_REQUEST_TITLE}" DDC_BASE="$CI_MERGE_REQUEST_DIFF_BASE_SHA"
+    - bash /opt/ddc/examples/ci/job.sh
+  after_script:
+    - cp -R "$DDC_OUT" ddc-results
+    - cat ddc-results/summary.md
+  artifacts:
+    when: always
+    expose_as: ddc
+    paths: [ddc-results/]
+    reports:
+      junit: ddc-results/junit.xml

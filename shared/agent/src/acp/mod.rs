@@ -1,0 +1,127 @@
+//! Any agent that speaks the Agent Client Protocol on stdin and stdout.
+
+mod connection;
+mod turn;
+
+use std::path::{Path, PathBuf};
+
+use agent_client_protocol::v1::schema::{
+    ContentBlock, EnvVariable, McpServer, McpServerStdio, NewSessionRequest, NewSessionResponse,
+    PromptRequest, SessionConfigKind, SessionConfigOptionCategory, SetSessionConfigOptionRequest,
+    TextContent,
+};
+use async_trait::async_trait;
+use ddc_core::failure::{Failure, FailureKind};
+use ddc_core::settings::RuntimeDefinition;
+use ddc_core::{Error, Result};
+use ddc_process::{Environment, Job};
+
+use crate::channel::{self, Channel};
+use crate::cli::PROBE_TIMEOUT;
+use crate::command::Command;
+use crate::runtime::{Call, Meter, Runtime};
+use connection::{Agent, converse};
+use turn::Turn;
+
+/// Where this stands in the command or a variable, the agent is told its model there and not through the protocol.
+const MODEL: &str = "{model}";
+
+pub struct Acp {
+    command: Command,
+    model_variables: Vec<(String, String)>,
+}
+
+impl Acp {
+    pub fn new(name: &str, definition: &RuntimeDefinition, environment: Environment) -> Result<Self> {
+        let model_variables =
+            definition.env.clone().into_iter().filter(|(_, value)| value.contains(MODEL)).collect();
+        Ok(Self { command: Command::new(name, definition, environment)?, model_variables })
+    }
+
+    fn starts_with_model(&self) -> bool {
+        !self.model_variables.is_empty() || self.command.args.iter().any(|arg| arg.contains(MODEL))
+    }
+
+    fn with_model<'a>(&self, job: Job<'a>, model: Option<&str>) -> Job<'a> {
+        let filled = |text: &String| text.replace(MODEL, model.unwrap_or_default());
+        let job = job.args(self.command.args.iter().map(filled));
+        self.model_variables.iter().fold(job, |job, (name, value)| job.env(name, filled(value)))
+    }
+
+    async fn open_session(&self, agent: &Agent, call: &Call<'_>) -> Result<NewSessionResponse, Failure> {
+        let folder = call.request.workplace.map_or(call.room(), |workplace| workplace.dir.to_owned());
+        let servers = call.channel.map(server).transpose()?;
+        let session = agent.ask(NewSessionRequest::new(folder).mcp_servers(Vec::from_iter(servers))).await?;
+        let Some(model) = call.model.filter(|_| !self.starts_with_model()) else { return Ok(session) };
+        let mut options = session.config_options.iter().flatten();
+        let option = options.find(|option| {
+            option.category == Some(SessionConfigOptionCategory::Model)
+                && matches!(option.kind, SessionConfigKind::Select(_))
+        });
+        let unknown = |cause: String| Failure::new(FailureKind::UnknownModel, format!("{model}: {cause}"));
+        let option = option.ok_or_else(|| {
+            unknown(format!("the agent offers no choice of model; put {MODEL} in its command"))
+        })?;
+        let choice = SetSessionConfigOptionRequest::new(session.session_id.clone(), option.id.clone(), model);
+        agent.ask(choice).await.map_err(|failure| unknown(failure.message))?;
+        Ok(session)
+    }
+}
+
+#[async_trait(?Send)]
+impl Runtime for Acp {
+    fn accepts(&self, model: Option<&str>) -> Result<()> {
+        if model.is_none() && self.starts_with_model() {
+            return Err(Error::input(format!("no model is named for {MODEL}"))
+                .hint("write RUNTIME:MODEL, or set the runtime's `model`"));
+        }
+        Ok(())
+    }
+
+    fn may_report_cost(&self) -> bool {
+        true
+    }
+
+    async fn version(&self, model: Option<&str>) -> Option<Result<String>> {
+        let job =
+            Job::new(&self.command.program, Path::new("/"), self.command.environment.clone(), PROBE_TIMEOUT);
+        let greeted =
+            converse(self.with_model(job, model), |_| {}, async |agent| agent.greet().await).await.0;
+        let version = |greeting: agent_client_protocol::v1::schema::InitializeResponse| {
+            greeting.agent_info.map_or("unknown".into(), |agent| format!("{} {}", agent.name, agent.version))
+        };
+        Some(
+            greeted
+                .map(version)
+                .map_err(|failure| Error::input(format!("it does not speak ACP: {}", failure.message))),
+        )
+    }
+
+    async fn probe(&self, _model: Option<&str>) -> Result<String> {
+        Ok(format!("runs {}; only a call shows whether it is logged in", self.command.program.display()))
+    }
+
+    async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
+        let Command { program, environment, writable, .. } = &self.command;
+        let job = self.with_model(call.agent_job(program, environment.clone(), writable)?, call.model);
+        let mut turn = Turn::new(call);
+        let prompt = vec![ContentBlock::Text(TextContent::new(call.inert(&call.whole_prompt())))];
+        let (ending, stderr) = converse(
+            job,
+            |news| turn.hear(news),
+            async |agent| {
+                agent.greet().await?;
+                let session = self.open_session(agent, call).await?;
+                agent.ask(PromptRequest::new(session.session_id, prompt)).await
+            },
+        )
+        .await;
+        call.explain_denial(&stderr, turn.finish(ending, meter))
+    }
+}
+
+fn server(channel: &Channel<'_>) -> Result<McpServer> {
+    let socket = EnvVariable::new(channel::VARIABLE, channel.socket.to_string_lossy());
+    let server = McpServerStdio::new("ddc", PathBuf::from(Channel::bridge_program()?));
+    Ok(McpServer::Stdio(server.args(vec!["mcp".into()]).env(vec![socket])))
+}

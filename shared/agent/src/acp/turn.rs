@@ -1,0 +1,163 @@
+//! What an agent reports of one turn.
+
+use std::collections::HashMap;
+
+use agent_client_protocol::v1::schema::{
+    self as acp, ContentBlock, PermissionOptionKind, PromptResponse, RequestPermissionOutcome,
+    RequestPermissionRequest, RequestPermissionResponse, SelectedPermissionOutcome, SessionUpdate,
+    StopReason, ToolCallContent, ToolCallId, ToolCallStatus, ToolCallUpdate, ToolKind,
+};
+use ddc_core::event::Progress;
+use ddc_core::evidence::{ToolCall, ToolStatus};
+use ddc_core::failure::{Failure, FailureKind};
+use ddc_core::usage::Usage;
+
+use super::connection::News;
+use crate::runtime::{Call, Meter, tool_finished, tool_started};
+use crate::{cli, tool_names};
+
+pub struct Turn<'a> {
+    call: &'a Call<'a>,
+    /// What it has said since its last tool call.
+    reply: String,
+    open_calls: HashMap<ToolCallId, acp::ToolCall>,
+    meter: Meter,
+}
+
+impl<'a> Turn<'a> {
+    pub fn new(call: &'a Call<'a>) -> Self {
+        Self { call, reply: String::new(), open_calls: HashMap::new(), meter: Meter::default() }
+    }
+
+    pub fn hear(&mut self, news: News) {
+        match news {
+            News::Permission(request, responder) => {
+                drop(responder.respond(RequestPermissionResponse::new(self.decide(*request))))
+            }
+            News::Update(update) => self.read(*update),
+        }
+    }
+
+    fn read(&mut self, update: SessionUpdate) {
+        match update {
+            SessionUpdate::AgentMessageChunk(chunk) => {
+                let text = text_of(&chunk.content);
+                self.call.sink.progress(Progress::Said(text));
+                cli::extend_reply(&mut self.reply, text);
+            }
+            SessionUpdate::ToolCall(tool) => {
+                let id = tool.tool_call_id.clone();
+                self.open_calls.insert(id.clone(), tool);
+                self.follow(ToolCallUpdate::new(id, Default::default()));
+            }
+            SessionUpdate::ToolCallUpdate(update) if self.open_calls.contains_key(&update.tool_call_id) => {
+                self.follow(update);
+            }
+            SessionUpdate::UsageUpdate(update) => {
+                let dollars = update.cost.filter(|cost| cost.currency == "USD").map(|cost| cost.amount);
+                self.meter.usage.cost_usd =
+                    dollars.filter(|cost| *cost > 0.0 && Usage::is_credible_cost(cost));
+                self.call.sink.progress(self.meter.progress());
+            }
+            _ => {}
+        }
+    }
+
+    /// Brings a tool call up to date, and reports it if it is over.
+    fn follow(&mut self, ToolCallUpdate { tool_call_id: id, fields, .. }: ToolCallUpdate) -> ToolCall {
+        self.reply.clear();
+        let tool = self.open_calls.entry(id.clone()).or_insert_with(|| acp::ToolCall::new(id.clone(), ""));
+        tool.update(fields);
+        let call = describe(tool);
+        if matches!(tool.status, ToolCallStatus::Completed | ToolCallStatus::Failed) {
+            self.open_calls.remove(&id);
+            tool_finished(self.call.sink, call.clone());
+        } else {
+            tool_started(self.call.sink, &call.tool, &call.input);
+        }
+        call
+    }
+
+    /// A role without a workplace is allowed nothing.
+    fn decide(&mut self, request: RequestPermissionRequest) -> RequestPermissionOutcome {
+        let id = request.tool_call.tool_call_id.clone();
+        let call = self.follow(request.tool_call);
+        let is_allowed = self.call.channel.is_some_and(|channel| {
+            let native = ddc_core::settings::Capabilities::NATIVE_TOOLS;
+            !native.contains(&&*call.tool)
+                || channel.counter.capabilities().offered().any(|tool| tool == call.tool)
+        });
+        if !is_allowed && self.open_calls.remove(&id).is_some() {
+            tool_finished(self.call.sink, call.ended("", ToolStatus::Denied));
+        }
+        let kinds = match is_allowed {
+            true => [PermissionOptionKind::AllowOnce, PermissionOptionKind::AllowAlways],
+            false => [PermissionOptionKind::RejectOnce, PermissionOptionKind::RejectAlways],
+        };
+        let chosen = kinds.iter().find_map(|kind| request.options.iter().find(|option| option.kind == *kind));
+        chosen.map_or(RequestPermissionOutcome::Cancelled, |option| {
+            RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(option.option_id.clone()))
+        })
+    }
+
+    pub fn finish(
+        self,
+        ending: Result<PromptResponse, Failure>,
+        meter: &mut Meter,
+    ) -> Result<String, Failure> {
+        *meter = self.meter;
+        let ending = ending?;
+        if let Some(tokens) = ending.usage {
+            let usage = Usage {
+                input_tokens: Some(tokens.input_tokens),
+                output_tokens: Some(tokens.output_tokens),
+                cache_read_tokens: tokens.cached_read_tokens,
+                cache_write_tokens: tokens.cached_write_tokens,
+                ..meter.usage
+            };
+            // Only the total tells whether an agent counts cached input twice.
+            let is_counted_twice = usage.total_tokens() > Some(tokens.total_tokens);
+            meter.usage = if is_counted_twice { usage.with_cache_taken_from_input() } else { usage };
+        }
+        match ending.stop_reason {
+            StopReason::EndTurn | StopReason::Refusal => Ok(self.reply),
+            StopReason::MaxTokens | StopReason::MaxTurnRequests => {
+                Err(Failure::new(FailureKind::LimitReached, "the agent stopped at a limit of its own"))
+            }
+            _ => Err(Failure::new(FailureKind::Crashed, "the agent cancelled its turn")),
+        }
+    }
+}
+
+fn describe(tool: &acp::ToolCall) -> ToolCall {
+    let name = match tool.kind {
+        ToolKind::Execute => "Bash",
+        ToolKind::Read => "Read",
+        ToolKind::Edit | ToolKind::Delete | ToolKind::Move => "Edit",
+        ToolKind::Search => "Grep",
+        ToolKind::Fetch => "WebFetch",
+        _ => tool.name.as_ref().unwrap_or(&tool.title),
+    };
+    let call = match (&tool.raw_input, tool.locations.first()) {
+        (_, Some(location)) if name != "Bash" => {
+            ToolCall::new(name, &location.path.to_string_lossy(), "", ToolStatus::Ok)
+        }
+        (Some(input), _) => tool_names::call(name, input),
+        (None, _) => ToolCall::new(name, &tool.title, "", ToolStatus::Ok),
+    };
+    let texts = tool.content.iter().filter_map(|content| match content {
+        ToolCallContent::Content(content) => Some(text_of(&content.content)),
+        _ => None,
+    });
+    // Agents differ on whether a command that exits badly has failed.
+    let status = match tool.status {
+        ToolCallStatus::Failed => ToolStatus::Failed,
+        _ if call.is_command() => ToolStatus::Ran,
+        _ => ToolStatus::Ok,
+    };
+    call.ended(&Vec::from_iter(texts).join("\n"), status)
+}
+
+fn text_of(block: &ContentBlock) -> &str {
+    if let ContentBlock::Text(text) = block { &text.text } else { "" }
+}

@@ -1,0 +1,340 @@
+//! Claude's `stream-json` output, whose form grok and qwen follow.
+
+use std::collections::{BTreeMap, HashMap};
+use std::marker::PhantomData;
+
+use ddc_core::event::{Progress, Sink};
+use ddc_core::evidence::{Exit, ToolCall, ToolStatus};
+use ddc_core::failure::{Failure, FailureKind};
+use ddc_core::usage::Usage;
+use ddc_process::{Finished, Reading};
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::claude::Claude;
+use crate::cli::{self, Transcript};
+use crate::runtime::{Meter, tool_finished, tool_started};
+use crate::{tool_names, trouble};
+
+/// Where one CLI's stream differs from claude's.
+pub trait Dialect {
+    fn tool_call(name: &str, input: &Value) -> ToolCall {
+        tool_names::call(name, input)
+    }
+
+    fn tool_result(text: String, status: ToolStatus) -> (String, ToolStatus) {
+        (text, status)
+    }
+
+    fn usage(reported: Usage) -> Usage {
+        reported
+    }
+}
+
+pub struct Stream<D> {
+    dialect: PhantomData<D>,
+    seen: Seen,
+}
+
+impl<D> Default for Stream<D> {
+    fn default() -> Self {
+        Self { dialect: PhantomData, seen: Seen::default() }
+    }
+}
+
+#[derive(Default)]
+struct Seen {
+    /// Qwen says so only when it waits out a rate limit.
+    is_retrying: bool,
+    /// Tool calls that wait for their results, by id.
+    open_calls: HashMap<String, ToolCall>,
+    last_message_id: String,
+    last_text: String,
+    meter: Meter,
+    api_error: Option<String>,
+    resets_at: Option<Timestamp>,
+    result: Option<Outcome>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Line {
+    Assistant {
+        message: Message,
+        error: Option<String>,
+        parent_tool_use_id: Option<String>,
+    },
+    User {
+        message: Message,
+        #[serde(default)]
+        tool_result_meta: Vec<Value>,
+    },
+    System {
+        subtype: String,
+        tool_use_id: Option<String>,
+        error: Option<String>,
+    },
+    RateLimitEvent {
+        rate_limit_info: RateLimit,
+    },
+    Result(Outcome),
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Message {
+    id: String,
+    model: Option<String>,
+    content: Vec<Block>,
+    usage: Tokens,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Block {
+    Text {
+        text: String,
+    },
+    ToolUse {
+        #[serde(default)]
+        id: String,
+        name: String,
+        #[serde(default)]
+        input: Value,
+    },
+    ToolResult {
+        tool_use_id: String,
+        #[serde(default)]
+        content: Value,
+        is_error: Option<bool>,
+    },
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RateLimit {
+    status: String,
+    resets_at: Option<i64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Outcome {
+    subtype: String,
+    /// The only sign of an API failure, whose subtype is `success`.
+    is_error: bool,
+    terminal_reason: Option<String>,
+    result: Option<String>,
+    errors: Vec<String>,
+    error: Value,
+    #[serde(alias = "structured_result")]
+    structured_output: Option<Value>,
+    total_cost_usd: Option<f64>,
+    usage: Tokens,
+    #[serde(rename = "modelUsage")]
+    session_usage: BTreeMap<String, Tokens>,
+    model_usage_since_last_result: BTreeMap<String, Tokens>,
+}
+
+#[derive(Default, Clone, Copy, Deserialize)]
+struct Tokens {
+    #[serde(alias = "inputTokens")]
+    input_tokens: Option<u64>,
+    #[serde(alias = "outputTokens")]
+    output_tokens: Option<u64>,
+    #[serde(alias = "cacheReadInputTokens")]
+    cache_read_input_tokens: Option<u64>,
+    #[serde(alias = "cacheCreationInputTokens")]
+    cache_creation_input_tokens: Option<u64>,
+    #[serde(rename = "costUSD")]
+    cost_usd: Option<f64>,
+}
+
+impl From<Tokens> for Usage {
+    fn from(tokens: Tokens) -> Self {
+        Self {
+            input_tokens: tokens.input_tokens,
+            output_tokens: tokens.output_tokens,
+            cache_read_tokens: tokens.cache_read_input_tokens,
+            cache_write_tokens: tokens.cache_creation_input_tokens,
+            cost_usd: tokens.cost_usd,
+        }
+    }
+}
+
+impl<D: Dialect> Transcript for Stream<D> {
+    type Line = Line;
+
+    fn read(&mut self, line: Line, sink: &dyn Sink) -> Reading {
+        self.seen.is_retrying = matches!(&line, Line::System { subtype, .. } if subtype == "retry");
+        match line {
+            Line::Assistant { error: Some(error), .. } => self.seen.api_error = Some(error),
+            Line::Assistant { message, parent_tool_use_id, .. } => {
+                self.count(&message, parent_tool_use_id.is_none(), sink);
+                message.content.into_iter().for_each(|block| self.read_block(block, sink));
+            }
+            Line::User { message, tool_result_meta } => {
+                for meta in
+                    tool_result_meta.iter().filter(|meta| meta["permission_decision"]["decision"] == "reject")
+                {
+                    self.deny(meta["id"].as_str().unwrap_or_default());
+                }
+                let results =
+                    message.content.into_iter().filter(|block| !matches!(block, Block::Text { .. }));
+                results.for_each(|block| self.read_block(block, sink));
+            }
+            Line::System { subtype, tool_use_id: Some(id), .. } if subtype == "permission_denied" => {
+                self.deny(&id);
+            }
+            Line::System { subtype, error: Some(error), .. } if subtype == "api_retry" => {
+                sink.progress(Progress::Action(&format!("claude is retrying after {error}")));
+            }
+            Line::RateLimitEvent { rate_limit_info: limit } if limit.status == "rejected" => {
+                self.seen.resets_at = limit.resets_at.and_then(|second| Timestamp::from_second(second).ok());
+            }
+            Line::Result(outcome) => {
+                self.seen.result = Some(outcome);
+                return Reading::Complete;
+            }
+            Line::System { .. } | Line::RateLimitEvent { .. } => {}
+        }
+        if self.seen.is_retrying { Reading::Retrying } else { Reading::More }
+    }
+
+    fn finish(self, finished: &Finished, meter: &mut Meter) -> Result<String, Failure> {
+        *meter = self.seen.meter;
+        let outcome = self.seen.result.ok_or_else(|| match self.seen.is_retrying {
+            true => Failure::new(FailureKind::RateLimited, "it was still waiting to try again"),
+            false => trouble::by_last_words(finished),
+        })?;
+        meter.usage = D::usage(outcome.spent());
+        if outcome.is_error {
+            let kind = outcome.failure_kind(self.seen.api_error.as_deref());
+            let complaint = outcome.error["message"].as_str().map(str::to_owned);
+            let said = outcome
+                .result
+                .into_iter()
+                .chain(outcome.errors)
+                .chain(complaint)
+                .chain(outcome.terminal_reason);
+            let failure = trouble::in_prose(&Vec::from_iter(said).join("; "));
+            return Err(Failure {
+                kind: kind.unwrap_or(failure.kind),
+                resets_at: self.seen.resets_at,
+                ..failure
+            });
+        } else if finished.exit != Exit::SUCCESS {
+            return Err(trouble::ended_badly(finished));
+        }
+        let text = outcome.result.filter(|text| !text.is_empty()).unwrap_or(self.seen.last_text);
+        Ok(outcome.structured_output.map_or(text, |output| output.to_string()))
+    }
+}
+
+/// Tells the sink what a recorded run did, and returns its final reply if it gave one. A run that used up its turns has not failed.
+pub fn replay(recording: &str, sink: &dyn Sink) -> Result<Option<String>, Failure> {
+    let (mut stream, mut has_spoken) = (Stream::<Claude>::default(), false);
+    for (line, number) in recording.lines().zip(1..).filter(|(line, _)| line.trim_start().starts_with('{')) {
+        match serde_json::from_str(line) {
+            Ok(line) => {
+                has_spoken |= matches!(line, Line::Assistant { .. } | Line::Result(_));
+                stream.read(line, sink);
+            }
+            Err(error) if error.is_data() => {}
+            Err(_) => {
+                return Err(Failure::new(
+                    FailureKind::Unreadable,
+                    format!("line {number} is not valid JSON"),
+                ));
+            }
+        }
+    }
+    stream.seen.open_calls.into_values().for_each(|unanswered| tool_finished(sink, unanswered));
+    match stream.seen.result {
+        Some(outcome) if outcome.is_error && outcome.subtype != "error_max_turns" => Err(Failure::new(
+            FailureKind::Crashed,
+            format!("the recorded run failed: {}", outcome.result.unwrap_or(outcome.subtype)),
+        )),
+        outcome if has_spoken => Ok(outcome.and_then(|outcome| outcome.result)),
+        _ => Err(Failure::new(FailureKind::Unreadable, "it holds no run in claude's stream-json form")),
+    }
+}
+
+impl<D: Dialect> Stream<D> {
+    /// One reply comes as a line for each of its blocks, all with the same usage, whose output count is a placeholder.
+    fn count(&mut self, message: &Message, is_main_agent: bool, sink: &dyn Sink) {
+        if is_main_agent {
+            self.seen.meter.answered_by.clone_from(&message.model);
+        }
+        if message.id != self.seen.last_message_id {
+            self.seen.last_message_id.clone_from(&message.id);
+            self.seen.meter.usage =
+                self.seen.meter.usage + Usage { output_tokens: None, ..D::usage(message.usage.into()) };
+            sink.progress(self.seen.meter.progress());
+        }
+    }
+
+    fn deny(&mut self, id: &str) {
+        self.seen.open_calls.get_mut(id).into_iter().for_each(|call| call.status = ToolStatus::Denied);
+    }
+
+    fn read_block(&mut self, block: Block, sink: &dyn Sink) {
+        match block {
+            Block::Text { text } => {
+                sink.progress(Progress::Said(&text));
+                self.seen.last_text = text;
+            }
+            Block::ToolUse { id, name, input }
+                if !["StructuredOutput", "structured_output"].contains(&&*name) =>
+            {
+                let call = D::tool_call(&name, &input);
+                tool_started(sink, &call.tool, &call.input);
+                self.seen
+                    .open_calls
+                    .insert(id, call)
+                    .into_iter()
+                    .for_each(|unanswered| tool_finished(sink, unanswered));
+            }
+            Block::ToolResult { tool_use_id, content, is_error } => {
+                let Some(call) = self.seen.open_calls.remove(&tool_use_id) else { return };
+                let has_failed = is_error == Some(true) && call.status != ToolStatus::Denied;
+                let status = if has_failed { ToolStatus::Failed } else { call.status };
+                let (output, status) = D::tool_result(cli::content_text(&content), status);
+                sink.progress(Progress::ToolOutput(&output));
+                tool_finished(sink, call.ended(&output, status));
+            }
+            Block::ToolUse { .. } | Block::Other => {}
+        }
+    }
+}
+
+impl Outcome {
+    /// The figures by model also count side calls, and the reply that broke a budget; `usage` does not.
+    fn spent(&self) -> Usage {
+        let sum = |by_model: &BTreeMap<String, Tokens>| {
+            by_model.values().map(|&tokens| tokens.into()).reduce(|a, b| a + b)
+        };
+        let by_model = sum(&self.model_usage_since_last_result).or(sum(&self.session_usage));
+        let usage: Usage = by_model.unwrap_or(self.usage.into());
+        Usage { cost_usd: usage.cost_usd.or(self.total_cost_usd).filter(Usage::is_credible_cost), ..usage }
+    }
+
+    /// `None` where only the CLI's prose tells.
+    fn failure_kind(&self, api_error: Option<&str>) -> Option<FailureKind> {
+        Some(match (self.subtype.as_str(), self.terminal_reason.as_deref(), api_error) {
+            ("error_max_turns" | "error_max_budget_usd", ..) => FailureKind::LimitReached,
+            ("error_max_structured_output_retries", ..) => FailureKind::Unreadable,
+            (_, Some("prompt_too_long"), _) => FailureKind::ContextOverflow,
+            (.., Some("authentication_failed")) => FailureKind::Auth,
+            (.., Some("billing_error")) => FailureKind::Billing,
+            (.., Some("rate_limit")) => FailureKind::RateLimited,
+            (.., Some("server_error")) => FailureKind::Unavailable,
+            (.., Some("model_not_found")) => FailureKind::UnknownModel,
+            ("error_during_execution", ..) => return None,
+            _ => FailureKind::Crashed,
+        })
+    }
+}

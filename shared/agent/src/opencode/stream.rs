@@ -1,0 +1,157 @@
+//! The output of `opencode run --format json`. It has no result: a finished run's last step says `stop`.
+
+use ddc_core::event::{Progress, Sink};
+use ddc_core::evidence::{Exit, ToolCall, ToolStatus};
+use ddc_core::failure::{Failure, FailureKind};
+use ddc_core::usage::Usage;
+use ddc_process::{Finished, Reading};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::cli::Transcript;
+use crate::runtime::{Meter, tool_finished, tool_started};
+use crate::{tool_names, trouble};
+
+#[derive(Default)]
+pub struct Stream {
+    reply: String,
+    last_reason: String,
+    meter: Meter,
+    failure: Option<Failure>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Line {
+    StepStart,
+    Text { part: Text },
+    ToolUse { part: Tool },
+    StepFinish { part: Step },
+    Error { error: Complaint },
+}
+
+#[derive(Deserialize)]
+pub struct Text {
+    text: String,
+}
+
+#[derive(Deserialize)]
+pub struct Tool {
+    tool: String,
+    state: ToolState,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ToolState {
+    input: Value,
+    output: String,
+    error: Option<String>,
+    metadata: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Step {
+    reason: String,
+    tokens: Value,
+    cost: Option<f64>,
+}
+
+#[derive(Deserialize)]
+pub struct Complaint {
+    name: String,
+    #[serde(default)]
+    data: Value,
+}
+
+impl Transcript for Stream {
+    type Line = Line;
+
+    fn read(&mut self, line: Line, sink: &dyn Sink) -> Reading {
+        match line {
+            Line::StepStart => self.last_reason.clear(),
+            Line::Text { part } => {
+                sink.progress(Progress::Said(&part.text));
+                self.reply = part.text;
+            }
+            Line::ToolUse { part } => {
+                let call = part.into_call();
+                tool_started(sink, &call.tool, &call.input);
+                sink.progress(Progress::ToolOutput(&call.output));
+                tool_finished(sink, call);
+            }
+            Line::StepFinish { part } => {
+                self.meter.usage = self.meter.usage + part.usage();
+                sink.progress(self.meter.progress());
+                self.last_reason = part.reason;
+            }
+            Line::Error { error } => self.failure = Some(error.into_failure()),
+        }
+        Reading::More
+    }
+
+    fn finish(self, finished: &Finished, meter: &mut Meter) -> Result<String, Failure> {
+        *meter = self.meter;
+        match (finished.exit, self.last_reason.as_str()) {
+            (Exit::SUCCESS, "stop") => Ok(self.reply),
+            (Exit::SUCCESS, "length") => {
+                Err(Failure::new(FailureKind::LimitReached, "the reply was cut off at its length"))
+            }
+            _ => Err(self.failure.unwrap_or_else(|| trouble::ended_badly(finished))),
+        }
+    }
+}
+
+impl Tool {
+    fn into_call(self) -> ToolCall {
+        let ToolState { input, output, error, metadata } = self.state;
+        // A call to a tool that it does not have completes under this name.
+        if let Some(wanted) = input["tool"].as_str().filter(|_| self.tool == "invalid") {
+            let status =
+                if output.contains("unavailable tool") { ToolStatus::Denied } else { ToolStatus::Failed };
+            return tool_names::call(wanted, &Value::Null).ended(&output, status);
+        }
+        let status = match &error {
+            Some(error) if error.contains("rejected permission") => ToolStatus::Denied,
+            Some(_) => ToolStatus::Failed,
+            None if metadata.get("exit").is_some_and(|exit| exit != 0) => ToolStatus::Failed,
+            None => ToolStatus::Ok,
+        };
+        tool_names::call(&self.tool, &input).ended(&error.unwrap_or(output), status)
+    }
+}
+
+impl Step {
+    /// The cost is zero for a model that it has no price for.
+    fn usage(&self) -> Usage {
+        let count = |place| self.tokens.pointer(place).and_then(Value::as_u64);
+        Usage {
+            input_tokens: count("/input"),
+            output_tokens: count("/output")
+                .map(|output| output.saturating_add(count("/reasoning").unwrap_or(0))),
+            cache_read_tokens: count("/cache/read"),
+            cache_write_tokens: count("/cache/write"),
+            cost_usd: self.cost.filter(|cost| *cost > 0.0 && Usage::is_credible_cost(cost)),
+        }
+    }
+}
+
+impl Complaint {
+    fn into_failure(self) -> Failure {
+        let message = self.data["message"].as_str().unwrap_or(&self.name);
+        let status = self.data["statusCode"].as_u64().and_then(|status| u16::try_from(status).ok());
+        let kind = match (self.name.as_str(), status) {
+            ("ContextOverflowError", _) => FailureKind::ContextOverflow,
+            ("ProviderAuthError", _) => FailureKind::Auth,
+            (_, Some(status)) => trouble::by_status(status, &self.data.to_string()),
+            ("APIError", None) => FailureKind::Unavailable,
+            ("UnknownError", _) => {
+                let guess = "It says no more of a model that it does not know, or has no login for: see `opencode models`.";
+                return Failure::new(FailureKind::Crashed, format!("{message} {guess}"));
+            }
+            _ => FailureKind::Crashed,
+        };
+        Failure::new(kind, message)
+    }
+}

@@ -1,0 +1,135 @@
+//! Qwen Code, run headlessly.
+
+use async_trait::async_trait;
+use ddc_core::evidence::ToolStatus;
+use ddc_core::failure::Failure;
+use ddc_core::settings::Capabilities;
+use ddc_core::usage::Usage;
+use ddc_core::{Error, Result};
+use serde_json::{Value, json};
+
+use crate::channel::Channel;
+use crate::cli::{Cli, Launch};
+use crate::messages::{Dialect, Stream};
+use crate::runtime::{Call, Meter, Runtime};
+use crate::tool_names::{self, Toolbox};
+
+/// All that it has in bare mode, besides two tools for goals of its own.
+const TOOLS: &Toolbox = &[
+    ("run_shell_command", &["Bash"]),
+    ("read_file", &["Read"]),
+    ("edit", &["Edit", "Write"]),
+    ("notebook_edit", &["Edit", "Write"]),
+];
+
+/// Only in bare mode, in a folder that it distrusts, does it ignore a repository's hooks and variables.
+/// That mode ignores the user's settings too, so their provider is handed over here.
+pub struct Qwen {
+    cli: Cli,
+    settings: Value,
+}
+
+/// Where a call goes.
+struct Provider<'a> {
+    protocol: &'a str,
+    model: Option<&'a str>,
+    /// For OpenAI's protocol; the others have variables of their own.
+    base_url: Option<&'a str>,
+    key_variable: &'a str,
+}
+
+impl Qwen {
+    pub fn new(cli: Cli) -> Self {
+        let settings = cli.users_settings();
+        let variables = settings["env"].as_object().into_iter().flatten();
+        let variables =
+            variables.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())));
+        Self { cli: cli.with_users_variables(variables), settings }
+    }
+
+    fn provider<'a>(&'a self, model: Option<&'a str>) -> Provider<'a> {
+        let protocol = self.settings["security"]["auth"]["selectedType"].as_str().unwrap_or("openai");
+        let model = model.or(self.settings["model"]["name"].as_str());
+        let mut entries = self.settings["modelProviders"][protocol].as_array().into_iter().flatten();
+        let entry = entries.find(|entry| entry["id"].as_str() == model).unwrap_or(&Value::Null);
+        let key_variable = entry["envKey"].as_str().unwrap_or("OPENAI_API_KEY");
+        Provider { protocol, model, base_url: entry["baseUrl"].as_str(), key_variable }
+    }
+}
+
+#[async_trait(?Send)]
+impl Runtime for Qwen {
+    fn tools_it_can_withhold(&self) -> &'static [&'static str] {
+        &Capabilities::NATIVE_TOOLS
+    }
+
+    fn cli(&self) -> Option<&Cli> {
+        Some(&self.cli)
+    }
+
+    async fn probe(&self, model: Option<&str>) -> Result<String> {
+        let Provider { protocol, key_variable, .. } = self.provider(model);
+        match self.cli.environment.get(key_variable) {
+            _ if protocol != "openai" => {
+                Ok(format!("through {protocol}; only a call shows whether it has a key"))
+            }
+            Some(_) => Ok(format!("billed to the API key from {key_variable}")),
+            None => Err(Error::input("qwen has no key")
+                .hint("run `qwen` and /auth, or set OPENAI_BASE_URL and OPENAI_API_KEY")),
+        }
+    }
+
+    async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
+        let (provider, prompt) = (self.provider(call.model), call.inert(call.request.prompt));
+        let mut launch = Launch { prompt: &prompt, ..Launch::default() };
+        launch.flags(&["--output-format=stream-json", "--bare", "--auth-type", provider.protocol]);
+        provider.base_url.into_iter().for_each(|url| launch.set("OPENAI_BASE_URL", url));
+        self.cli
+            .environment
+            .get(provider.key_variable)
+            .into_iter()
+            .for_each(|key| launch.set("OPENAI_API_KEY", key));
+        let settings =
+            json!({"security": {"folderTrust": {"enabled": true}}, "general": {"enableAutoUpdate": false}});
+        let folder = call.request.workplace.map_or(call.room(), |workplace| workplace.dir.to_owned());
+        let distrust = json!({folder.to_string_lossy(): "DO_NOT_TRUST"});
+        launch
+            .files
+            .extend([("settings.json", settings.to_string()), ("trustedFolders.json", distrust.to_string())]);
+        launch.set("QWEN_USAGE_STATISTICS_ENABLED", false);
+
+        let mut withheld = Vec::from_iter(TOOLS.iter().map(|(tool, _)| *tool));
+        if let Some((workplace, channel)) = call.request.workplace.zip(call.channel) {
+            (_, withheld) = tool_names::sort(TOOLS, channel.counter.capabilities());
+            let patience = Channel::PATIENCE.as_millis();
+            let server =
+                channel.server(json!({"timeout": patience, "trust": true, "alwaysLoadTools": true}))?;
+            launch.option("--mcp-config", json!({"mcpServers": {"ddc": server}}));
+            launch.set("QWEN_CODE_MCP_TOOL_IDLE_TIMEOUT_MS", patience);
+            launch
+                .flags(&["--approval-mode=yolo", &format!("--append-system-prompt={}", call.request.system)]);
+            // Only then does it read the project's instructions.
+            launch.option("--include-directories", workplace.root.display());
+            call.request.max_turns.into_iter().for_each(|turns| launch.option("--max-session-turns", turns));
+        } else {
+            launch.flags(&["--max-tool-calls=0"]);
+            launch.set("QWEN_SYSTEM_MD", call.scratch_file("system.md", call.request.system)?.display());
+        }
+        withheld.extend(["get_goal", "update_goal"]);
+        launch.flags(&[&format!("--exclude-tools={}", withheld.join(","))]);
+        call.request.schema.into_iter().for_each(|schema| launch.option("--json-schema", schema));
+        let call = Call { model: provider.model, ..*call };
+        self.cli.converse(&call, launch, Stream::<Self>::default(), meter).await
+    }
+}
+
+impl Dialect for Qwen {
+    fn tool_result(text: String, status: ToolStatus) -> (String, ToolStatus) {
+        let is_refusal = status == ToolStatus::Failed && text.starts_with("Qwen Code requires permission");
+        (text, if is_refusal { ToolStatus::Denied } else { status })
+    }
+
+    fn usage(reported: Usage) -> Usage {
+        reported.with_cache_taken_from_input()
+    }
+}

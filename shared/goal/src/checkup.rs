@@ -1,0 +1,140 @@
+//! Would a goal start, and if not, why.
+
+use std::cell::RefCell;
+use std::path::Path;
+use std::time::Duration;
+
+use ddc_agent::{Occasion, Registry, Request};
+use ddc_core::event::{ModelCall, Observation, Progress, Sink};
+use ddc_core::model::{Effort, ModelRef, Role};
+use ddc_core::settings::Settings;
+use ddc_core::usage::Spend;
+use ddc_core::{Error, Result, text};
+use ddc_process::Sandbox;
+use ddc_store::{Home, Store};
+use ddc_workspace::Place;
+use futures_util::future::join_all;
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+use crate::Crew;
+
+const LIVE_TIMEOUT: Duration = Duration::from_mins(2);
+
+#[skip_serializing_none]
+#[derive(Default, Serialize)]
+pub struct Finding {
+    pub name: String,
+    pub ok: bool,
+    /// A runtime that no goal uses by default may be absent.
+    pub needed: bool,
+    pub detail: String,
+    pub version: Option<String>,
+    pub confinement: Option<&'static str>,
+}
+
+impl Finding {
+    fn of(name: impl Into<String>, result: Result<String>) -> Self {
+        let (ok, detail) = (result.is_ok(), result.unwrap_or_else(|error| error.to_string()));
+        Self { name: name.into(), ok, needed: true, detail, ..Self::default() }
+    }
+}
+
+/// `live` names the models to call for real; if it is empty, the worker's is called.
+pub async fn check_up(home: &Home, live: Option<Vec<ModelRef>>) -> Result<Vec<Finding>> {
+    let (settings, file) = (home.settings(None)?, home.config_file());
+    let registry = Registry::new(&settings)?;
+    let source = if file.exists() {
+        file.display().to_string()
+    } else {
+        "the defaults; `ddc-goal init` writes a file".into()
+    };
+    let mut findings = vec![Finding::of("settings", Ok(source))];
+    for agent in home.agents() {
+        findings
+            .push(Finding::of(format!("agent {agent}"), home.settings(Some(&agent)).map(|_| "valid".into())));
+    }
+    let store = home.open_store();
+    findings.push(Finding::of(
+        "store",
+        store.as_ref().map(|_| home.dir().display().to_string()).map_err(Error::clone),
+    ));
+    let root = Place::around(Path::new("."))?.root;
+    let sandbox = Registry::sandbox(&settings, &root, home.dir(), &file, false).await;
+    let form = if settings.container.sandbox_enabled { "on, in the strict form" } else { "on" };
+    findings.push(Finding::of("confinement", sandbox.as_ref().map(|_| form.into()).map_err(Error::clone)));
+    findings.extend(join_all(registry.names().map(|name| runtime(name, &registry, sandbox.is_ok()))).await);
+    let crew = async { Ok(Crew::choose(&settings, None, None, None)?.probe().await?.join("\n")) };
+    findings.push(Finding::of("goals", crew.await));
+
+    let live = match live {
+        Some(named) if named.is_empty() => vec![registry.worker(None, &settings)?],
+        named => named.unwrap_or_default(),
+    };
+    if let (Ok(store), Ok(sandbox)) = (&store, &sandbox) {
+        for name in live {
+            findings.push(Finding::of(format!("live {name}"), call(&name, &settings, store, sandbox).await));
+        }
+    }
+    Ok(findings)
+}
+
+async fn runtime(name: &str, registry: &Registry, can_confine: bool) -> Finding {
+    let (mut version, mut confinement) = (None, None);
+    let result = async {
+        if let Some(install) = registry.missing(name) {
+            return Err(Error::input(format!("not installed: {install}")));
+        }
+        let model = registry.model(&name.parse()?, None)?;
+        confinement = Some(if can_confine { model.confinement() } else { "not confined" });
+        version = model.version().await.transpose()?;
+        model.probe_runtime().await
+    };
+    let finding = Finding::of(format!("runtime {name}"), result.await);
+    Finding { needed: false, version, confinement, ..finding }
+}
+
+async fn call(name: &ModelRef, settings: &Settings, store: &Store, sandbox: &Sandbox) -> Result<String> {
+    let registry = Registry::new(settings)?;
+    let model = registry.model(&registry.worker(Some(name), settings)?, Some(Effort::Low))?;
+    model.probe().await?;
+    let request = Request {
+        role: Role::Utility,
+        system: "You are being tested for a connection.",
+        prompt: "Reply with the one word OK.",
+        workplace: None,
+        sandbox,
+        schema: None,
+        timeout: LIVE_TIMEOUT,
+        max_turns: None,
+        occasion: Occasion::default(),
+    };
+    let till = Till { store, spent: RefCell::default() };
+    let answer = model.ask(request, &till).await.map_err(|failure| Error::system(failure.to_string()))?;
+    let parts = [
+        format!("{} answered \"{}\"", answer.by, text::one_line(&answer.text, 40)),
+        till.spent.take().to_string(),
+    ];
+    Ok(parts.join(", ").trim_end_matches(", ").to_owned())
+}
+
+/// Puts a call that belongs to no goal on the record.
+struct Till<'a> {
+    store: &'a Store,
+    spent: RefCell<Spend>,
+}
+
+impl Sink for Till<'_> {
+    fn observe(&self, observation: Observation) {
+        if let Observation::ModelCall(call) = observation {
+            self.spent.borrow_mut().charge(call.usage, call.estimated);
+            let _ = self.store.record(
+                None,
+                None,
+                &serde_json::json!(Observation::ModelCall(ModelCall { reply: None, ..call })),
+            );
+        }
+    }
+
+    fn progress(&self, _: Progress<'_>) {}
+}

@@ -1,0 +1,124 @@
+//! The CLIs that no package brings, as scripts that follow their published behaviour, and agents that go wrong.
+
+use serde_json::json;
+
+use crate::support::World;
+
+const GOAL: [&str; 5] = ["Write f", "--check", "test -f f", "--judge", "checks"];
+
+fn with_cli(program: &str, script: &str) -> World {
+    let world = World::new();
+    world.install(program, &format!(r#"printf '%s\n' "$@" >../log/args; touch f; {script}"#));
+    world
+}
+
+#[test]
+fn antigravity_gives_its_tools_its_usage_and_its_reply() {
+    let step = |state: &str| json!({"event": "step_update", "step_update": {"step_type": "tool", "state": state, "tool_name": "run", "tool_info": {"parameters": {"command": "ls"}, "error": "no"}}});
+    let result = |status: &str| json!({"event": "result", "result": {"status": status, "response": "Wrote f.", "usage": {"input_tokens": 7, "output_tokens": 3}}});
+    let world = with_cli(
+        "agy",
+        &format!("echo warning; echo '{}\n{}\n{}'", step("ACTIVE"), step("ERROR"), result("SUCCESS")),
+    );
+    let run = world.run(&[&GOAL[..], &["--worker", "agy:gemini-3", "--effort", "max"]].concat()).exits(0);
+    assert_eq!(run.fields("usage.input_tokens usage.output_tokens"), json!([7, 3]));
+    assert_eq!(run.events("tool_call").len(), 1);
+    assert_eq!(run.events("model_call")[0]["requested"], "antigravity:gemini-3");
+    assert!(world.log("args").contains("--model\ngemini-3\n--effort\nhigh\n-p\n"), "{}", world.log("args"));
+
+    let world = with_cli("agy", &format!("echo '{}'", result("FAILED")));
+    world.goal(&["doctor", "--live", "antigravity"]).exits(1).prints("ended without a result");
+}
+
+#[test]
+fn cursor_and_kiro_take_their_prompt_as_an_argument() {
+    let world = with_cli("cursor-agent", r#"echo '{"type":"result","is_error":false,"result":"Wrote f."}'"#);
+    world.run(&[&GOAL[..], &["--worker", "cursor"]].concat()).exits(0);
+    assert!(world.log("args").starts_with("--output-format\njson\n--force\n-p\n"));
+    let huge = format!("goal = '{}'\nworker = 'cursor'\njudge = 'bot'", "word ".repeat(30_000));
+    world.put("huge.toml", huge).run(&["--file", "../huge.toml"]).exits(4).prints("128 KiB");
+
+    let world = with_cli("kiro-cli", "echo Wrote; echo f.");
+    world.run(&[&GOAL[..], &["--worker", "kiro:m"]].concat()).exits(2).says("cannot be told which model");
+    world.run(&[&GOAL[..], &["--worker", "kiro"]].concat()).exits(0);
+    assert_eq!(world.order("case", &[]).record()["result"], "Wrote\nf.");
+}
+
+#[test]
+fn what_is_missing_is_found_out_before_a_cli_starts() {
+    for (runtime, complaint) in [
+        ("gemini", "gemini is not logged in"),
+        ("grok", "grok is not logged in"),
+        ("qwen", "qwen has no key"),
+        ("opencode", "opencode:PROVIDER/MODEL"),
+    ] {
+        let world = with_cli(runtime, "");
+        world.run(&[&GOAL[..], &["--worker", runtime]].concat()).exits(2).says(complaint);
+        assert_eq!(world.log("args"), "");
+    }
+    let world = with_cli("grok", "");
+    world.configure("[capabilities]\nscoped_tools = ['Bash']\n[runtimes.grok]\nenv.XAI_API_KEY = 'dummy'");
+    world
+        .run(&[&GOAL[..], &["--worker", "grok"]].concat())
+        .exits(2)
+        .says("cannot make `Bash` wait for a person");
+}
+
+#[test]
+fn doctor_makes_a_call_only_when_asked_and_puts_it_on_the_record() {
+    let world = World::new();
+    world
+        .role("utility", "costs 0.25; echo OK")
+        .goal(&["doctor"])
+        .exits(0)
+        .prints("npm install -g @xai-official/grok");
+    assert_eq!(world.calls("utility"), 0);
+    world.goal(&["doctor", "--live"]).exits(0).prints(r#"bot answered "OK""#);
+    assert_eq!(world.audit("cost --json").record()["measured_usd"], 0.25);
+}
+
+/// Answers the greeting and opens a session; `turn` is what it does with a prompt.
+fn with_acp_agent(turn: &str) -> World {
+    let world = World::new();
+    let script = format!(
+        r#"answer() {{ printf '{{"jsonrpc":"2.0","id":%s,%s}}\n' "$(printf %s "$line" | sed 's/.*"id":\("[^"]*"\|[0-9]*\).*/\1/')" "$1"; }}
+        say() {{ echo '{{"jsonrpc":"2.0","method":"session/update","params":{{"sessionId":"s","update":{{"sessionUpdate":"agent_message_chunk","content":{{"type":"text","text":"'"$1"'"}}}}}}}}'; }}
+        ask() {{
+            echo '{{"jsonrpc":"2.0","id":"p","method":"session/request_permission","params":{{"sessionId":"s","toolCall":{{"toolCallId":"t","kind":"execute","title":"ls"}},"options":[{{"optionId":"yes","name":"y","kind":"allow_once"}},{{"optionId":"no","name":"n","kind":"reject_once"}}]}}}}'
+            read -r decision; echo "$decision" >>{log}/decisions
+        }}
+        echo Starting up
+        read -r line; answer '"result":{{"protocolVersion":1,"agentInfo":{{"name":"script","version":"1.2"}}}}'
+        read -r line; answer '"result":{{"sessionId":"s"}}'
+        read -r line; {turn}"#,
+        log = world.path("log").display()
+    );
+    world.install("agent", &script);
+    world.configure("[runtimes.new]\nkind = 'acp'\ncommand = ['agent']");
+    world
+}
+
+#[test]
+fn an_acp_agent_is_allowed_its_tools_only_where_it_has_a_workspace() {
+    let world =
+        with_acp_agent(r#"ask; touch f; say Wrote; say ' f.'; answer '"result":{"stopReason":"end_turn"}'"#);
+    world.run(&[&GOAL[..], &["--worker", "new"]].concat()).exits(0);
+    assert_eq!(world.order("case", &[]).record()["result"], "Wrote f.");
+    world.goal(&["doctor", "--live", "new"]).exits(0).prints("script 1.2");
+    let decisions = world.log("decisions");
+    let [worker, utility] = Vec::from_iter(decisions.lines())[..] else { panic!("{decisions}") };
+    assert!(worker.contains(r#""optionId":"yes""#) && utility.contains(r#""optionId":"no""#));
+}
+
+#[test]
+fn an_acp_agent_that_goes_wrong_is_a_typed_failure() {
+    for (turn, model, complaint) in [
+        ("say Done.; echo it broke >&2; exit 3", "new", "exited with 3"),
+        (r#"answer '"error":{"code":-32000,"message":"Sign in"}'; cat"#, "new", "not logged in"),
+        (r#"answer '"error":{"code":429,"message":"Slow down"}'; cat"#, "new", "rate-limited"),
+        (r#"answer '"result":{"stopReason":"cancelled"}'"#, "new", "cancelled its turn"),
+        ("", "new:other", "offers no choice of model"),
+    ] {
+        with_acp_agent(turn).goal(&["doctor", "--live", model]).exits(1).prints(complaint);
+    }
+}
