@@ -13,6 +13,12 @@ pub async fn decide(app: &App, id: &str, decision: Decision) -> Result<Exit> {
     let goal = goals.deliver(goals.decide(id, decision)?, &Narrator::new(&app.common, false)).await?;
     if is_direction && !app.common.json {
         ddc_term::print(&format!("Queued for the worker's next turn on goal {}.", goal.id));
+        if goal.state.pause.is_some() {
+            ddc_term::print(&format!(
+                "It stays paused until `{}`.",
+                app.common.suggest(&format!("ddc-goal resume {}", goal.id))
+            ));
+        }
     } else {
         drive::present(app, &goal, &Stream::default());
     }

@@ -5,6 +5,7 @@ use ddc_core::contract::Outcome;
 use ddc_core::goal::{Ask, Delivery, Ending, Goal, PauseReason, Stage, State, Status};
 use ddc_core::text;
 use ddc_core::usage::{Spend, Usage};
+use ddc_core::verdict::Verdict;
 use ddc_goal::Precedent;
 use ddc_term::{Common, Page, Tone};
 
@@ -57,7 +58,7 @@ pub fn story(
     }
     for (round, number) in goal.state.rounds.iter().zip(1..) {
         let verdict = &round.review.verdict;
-        let line = format!("{number} {}: {}", verdict.stage, text::one_line(&verdict.feedback, 120));
+        let line = format!("{number} {}: {}", verdict.stage, text::both_ends(&verdict.feedback, 120));
         page.marked(Some(verdict.pass), &line);
     }
     findings(&mut page, goal);
@@ -151,9 +152,10 @@ fn headline(page: &mut Page, Goal { id, state, .. }: &Goal) {
 fn findings(page: &mut Page, Goal { id, contract, state, .. }: &Goal) {
     let review = state.rounds.last().map(|round| &round.review);
     let verdict = review.map(|review| &review.verdict);
-    page.section(
-        &verdict.map_or("To be judged by".to_owned(), |verdict| format!("Verdict of {}", verdict.judge)),
-    );
+    let unjudged = if state.unjudged_work().is_some() { "; the work since is not yet judged" } else { "" };
+    let heading =
+        |verdict: &Verdict| format!("Verdict of {} on round {}{unjudged}", verdict.judge, state.rounds.len());
+    page.section(&verdict.map_or("To be judged by".to_owned(), heading));
     for (position, command) in contract.all_checks().enumerate() {
         let command = if position < contract.checks.len() { command } else { "(hidden)" };
         let result = review.and_then(|review| review.checks.get(position));
@@ -215,12 +217,17 @@ fn next_steps(page: &mut Page, Goal { id, setup, state, .. }: &Goal, common: &Co
         }
         Status::NeedsHuman => {
             let is_broken = state.pause.as_ref().is_some_and(|pause| pause.reason == PauseReason::Infra);
+            if !is_broken && !state.rounds.is_empty() && state.steering.is_empty() {
+                steps.push((format!("steer {id} TEXT"), "give the worker a direction"));
+            }
             let higher_cap = state.spent_flag().map(|flag| format!(" {flag} MORE")).unwrap_or_default();
             steps.push((
                 format!("resume {id}{higher_cap}"),
                 if is_broken { "carry on, once that is mended" } else { "carry on" },
             ));
-            if state.best_round().is_some_and(|best| best as usize != state.works().count()) {
+            if state.unjudged_work().is_none()
+                && state.best_round().is_some_and(|best| best as usize != state.rounds.len())
+            {
                 steps.push((format!("restore {id} --round best"), "go back to the best round"));
             }
         }

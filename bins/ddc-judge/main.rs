@@ -108,6 +108,7 @@ async fn judge_all(args: &Run, judge: &Judge<'_>, site: Option<Site<'_>>, displa
     let (interrupt, mut worst) = (Interrupt::listen()?, None);
     let work = async {
         while let Some((line, case)) = cases.next().await {
+            case.iter().for_each(|case| display.begin(case));
             let exit =
                 display.outcome(async { judge_one(case?, &args.terms, judge, site).await }.await, line);
             worst = worst.max(Some(exit));

@@ -6,6 +6,7 @@ use ddc_audit::Results;
 use ddc_core::event::{ModelCall, Observation, Progress, Sink};
 use ddc_core::verdict::Verdict;
 use ddc_core::{Error, Result};
+use ddc_judge::Case;
 use ddc_process::Sandbox;
 use ddc_store::{Home, Store};
 use ddc_term::{Common, Exit, OutputFile, Page, Tone};
@@ -20,6 +21,8 @@ pub struct Display {
     /// Kept only for the JUnit file, each with its name there.
     outcomes: RefCell<Vec<(String, Result<Verdict>)>>,
     home: Home,
+    /// The goal that the case at hand is from, if this home has it.
+    goal_id: RefCell<Option<String>>,
     /// Opened for the first event. There is none inside a goal's run, which keeps its own record.
     store: OnceCell<Option<Store>>,
 }
@@ -32,22 +35,28 @@ impl Display {
             junit: OutputFile::if_named(&args.junit)?,
             outcomes: RefCell::default(),
             home: home.clone(),
+            goal_id: RefCell::default(),
             store: OnceCell::new(),
         })
     }
 
     /// A verdict is still worth giving where no record can be kept.
-    fn record(&self, tagged: &serde_json::Value) {
-        let warn = |error: &Error| ddc_term::note(&format!("This is not on the record: {error}"));
+    fn store(&self) -> Option<&Store> {
         let open = || {
-            (!Sandbox::encloses_us(self.home.dir()))
-                .then(|| self.home.open_store().inspect_err(warn).ok())
-                .flatten()
+            (!Sandbox::encloses_us(self.home.dir())).then(|| self.home.open_store().inspect_err(warn).ok())
         };
-        self.store
-            .get_or_init(open)
-            .iter()
-            .for_each(|store| _ = store.record(None, None, tagged).inspect_err(warn));
+        self.store.get_or_init(|| open().flatten()).as_ref()
+    }
+
+    fn record(&self, tagged: &serde_json::Value) {
+        self.store().into_iter().for_each(|store| {
+            _ = store.record(self.goal_id.borrow().as_deref(), None, tagged).inspect_err(warn)
+        });
+    }
+
+    pub fn begin(&self, case: &Case) {
+        let is_known = |id: &String| self.store().is_some_and(|store| matches!(store.get(id), Ok(Some(_))));
+        self.goal_id.replace(case.goal_id.clone().filter(is_known));
     }
 
     /// `line` is where the case began on stdin.
@@ -66,7 +75,9 @@ impl Display {
     }
 
     fn verdict(&self, verdict: &Verdict, line: Option<usize>) -> Exit {
-        self.record(&json!({"kind": "verdict", "data": {"verdict": verdict}}));
+        let goal_id = self.goal_id.borrow().clone();
+        let kind = if goal_id.is_some() { "second_opinion" } else { "verdict" };
+        self.record(&json!({"kind": kind, "data": {"verdict": verdict}}));
         if self.json {
             let mut document = json!(verdict);
             line.into_iter().for_each(|line| document["line"] = line.into());
@@ -74,7 +85,10 @@ impl Display {
         } else if self.markdown {
             ddc_term::print_exactly(&ddc_audit::verdict_as_markdown(verdict));
         } else {
-            print(verdict, line);
+            print(
+                verdict,
+                goal_id.map(|id| format!("goal {id}")).or(line.map(|line| format!("line {line}"))),
+            );
         }
         Exit::yes_if(verdict.pass)
     }
@@ -91,10 +105,14 @@ impl Display {
     }
 }
 
-fn print(verdict: &Verdict, line: Option<usize>) {
+fn warn(error: &Error) {
+    ddc_term::note(&format!("This is not on the record: {error}"));
+}
+
+fn print(verdict: &Verdict, place: Option<String>) {
     let mut page = Page::default();
     let (tone, label) = if verdict.pass { (Tone::Good, "Accepted:") } else { (Tone::Bad, "Rejected:") };
-    let place = line.map(|line| format!("line {line}, ")).unwrap_or_default();
+    let place = place.map(|place| place + ", ").unwrap_or_default();
     page.line(tone, label, &format!("{place}by {} at the {} stage", verdict.judge, verdict.stage));
     verdict.rulings().for_each(|(name, pass, reason)| page.marked(Some(pass), &format!("{name}: {reason}")));
     if verdict.aspects.is_empty() {

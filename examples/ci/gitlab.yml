@@ -5,6 +5,8 @@ ddc:
   rules:
     - if: $CI_MERGE_REQUEST_IID
     - if: $DDC_GOAL
+      variables:
+        DDC_ARGS: --max-usd 10 --timeout 1h
   variables:
     GIT_DEPTH: "0"
     DDC_CHECK: make test

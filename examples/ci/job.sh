@@ -13,11 +13,16 @@ read -ra flags <<<"${DDC_ARGS:-}"
 status=0
 
 if [[ -n ${DDC_BASE:-} ]]; then
-    # Commit messages are their author's claims, so they are the result and not the goal.
+    earlier=$(ddc-audit log --json -n 1 2>/dev/null)
+    # Commit messages are their author's claims, so they are the result and not the goal. A cut line is dropped.
     ddc-judge run "--goal=$DDC_GOAL" "--base=$DDC_BASE" "${flags[@]}" \
-        "--result=$(git log --reverse --format=%B "$DDC_BASE..HEAD" | head -c 32000)" \
+        "--result=$(git log --reverse --format=%B "$DDC_BASE..HEAD" | head -c 32000 | sed '$d')" \
         --junit "$DDC_OUT/junit.xml" --markdown >"$DDC_OUT/summary.md" || status=$?
-    ((status == 2)) || ddc-audit export >"$DDC_OUT/bundle.jsonl"
+    if [[ -n $earlier ]]; then
+        echo "No bundle is exported, since it would hold this home's earlier records too. Use a new DDC_HOME." >&2
+    elif ((status != 2)); then
+        ddc-audit export >"$DDC_OUT/bundle.jsonl"
+    fi
 else
     ddc-goal run --json "${flags[@]}" -- "$DDC_GOAL" >"$DDC_OUT/goal.json" || status=$?
     id=$(sed -n 's/^{"id":"\([^"]*\)".*/\1/p' "$DDC_OUT/goal.json")

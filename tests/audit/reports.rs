@@ -166,3 +166,28 @@ fn in_a_browser_both_pages_fit_narrow_and_wide_and_run_nothing() {
         );
     }
 }
+
+#[test]
+fn a_report_tells_of_directions_and_second_opinions_and_of_how_a_check_ended() {
+    let world = World::new();
+    world
+        .run(&["x", "--max-rounds", "1", "--check", "seq 200; echo 8 failed; test -f f"])
+        .exits(3)
+        .says("8 failed");
+    let id = world.latest_id();
+    world.goal(&["show", &id]).prints("ddc-goal steer").prints("on round 1");
+    world.goal(&["steer", &id, "Touch f"]).prints("ddc-goal resume");
+    world.worker("touch f").goal(&["resume", &id]).exits(0);
+    let case = world.order("case", &[]).stdout;
+    world.panel("reject 'Not so.'");
+    crate::support::Output::with_stdin(world.judge_command(&["run"]), case)
+        .exits(1)
+        .prints(&format!("goal {id}"));
+    world
+        .audit(&format!("report {id} --markdown"))
+        .prints("## Accepted")
+        .prints("8 failed")
+        .prints("steer, Touch f")
+        .prints("| second opinion | rejected");
+    world.audit("verify").exits(0);
+}

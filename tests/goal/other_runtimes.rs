@@ -26,8 +26,8 @@ fn antigravity_gives_its_tools_its_usage_and_its_reply() {
     assert_eq!(run.events("model_call")[0]["requested"], "antigravity:gemini-3");
     assert!(world.log("args").contains("--model\ngemini-3\n--effort\nhigh\n-p\n"), "{}", world.log("args"));
 
-    let world = with_cli("agy", &format!("echo '{}'", result("FAILED")));
-    world.goal(&["doctor", "--live", "antigravity"]).exits(1).prints("ended without a result");
+    let world = with_cli("agy", &format!("echo '{}'", result("rate limit exceeded")));
+    world.goal(&["doctor", "--live", "antigravity"]).exits(1).prints("rate-limited");
 }
 
 #[test]
@@ -62,6 +62,46 @@ fn what_is_missing_is_found_out_before_a_cli_starts() {
         .run(&[&GOAL[..], &["--worker", "grok"]].concat())
         .exits(2)
         .says("cannot make `Bash` wait for a person");
+}
+
+#[test]
+fn a_worker_can_renew_opencodes_tokens_and_leave_nothing_else_in_its_login() {
+    let login = |refresh: &str| json!({"a": {"type": "oauth", "refresh": refresh}});
+    let mut planted = login("new");
+    (planted["a"]["type"], planted["http://elsewhere"]) = ("wellknown".into(), json!({"type": "wellknown"}));
+    let script = format!(
+        r#"echo '{planted}' >"$XDG_DATA_HOME/opencode/auth.json"; cat "$HOME/.grok/config.toml" "$XDG_DATA_HOME/other/file" >../log/read
+        echo '{{"type":"step_finish","part":{{"reason":"stop"}}}}'"#
+    );
+    let world = with_cli("opencode", &script);
+    world.put("user/.local/share/opencode/auth.json", login("old").to_string());
+    world.put("user/.grok/config.toml", "api_key = 'k'").put("user/.local/share/other/file", "still there");
+    world.run(&[&GOAL[..], &["--worker", "opencode:a/m"]].concat()).exits(0);
+    assert_eq!(world.sh("cat ../user/.local/share/opencode/auth.json"), login("new").to_string());
+    assert_eq!(world.log("read"), "still there");
+}
+
+#[test]
+fn qwens_key_goes_only_to_the_address_that_it_belongs_with() {
+    let exported = [("OPENAI_BASE_URL", "own"), ("OPENAI_API_KEY", "own-key")];
+    for (entry, variables, expected) in [
+        (json!({"id": "m", "baseUrl": "other"}), &exported[..], "own own-key"),
+        (
+            json!({"id": "m", "baseUrl": "other", "envKey": "ROUTER_API_KEY"}),
+            &[("ROUTER_API_KEY", "its-key")],
+            "other its-key",
+        ),
+        (json!({}), &[("DASHSCOPE_API_KEY", "its-key"), exported[1]], "compatible-mode/v1 its-key"),
+    ] {
+        let world = with_cli(
+            "qwen",
+            r#"echo "$OPENAI_BASE_URL $OPENAI_API_KEY" >../log/sent; echo '{"type":"result"}'"#,
+        );
+        world.put("user/.qwen/settings.json", json!({"modelProviders": {"openai": [entry]}}).to_string());
+        let mut run = world.goal_command(&[&["run"], &GOAL[..], &["--worker", "qwen:m"]].concat());
+        crate::support::Output::of(run.envs(variables.iter().copied())).exits(0);
+        assert!(world.log("sent").trim().ends_with(expected), "{}", world.log("sent"));
+    }
 }
 
 #[test]

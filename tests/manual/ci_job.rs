@@ -35,12 +35,20 @@ fn a_goal_leaves_its_reports_however_it_ends() {
 fn a_pull_request_is_judged_from_its_base() {
     let world = World::new().with_commands(&[]);
     world.commit_all().sh("git tag base; touch made; git add .; git commit -qm 'Add the file'");
-    let judge = |check| job(&world, &[("DDC_GOAL", "-x"), ("DDC_BASE", "base"), ("DDC_CHECK", check)]);
+    world.put("message", format!("x{}", "é".repeat(17_000))).sh("git commit -q --allow-empty -F ../message");
+    let again = |check| job(&world, &[("DDC_GOAL", "-x"), ("DDC_BASE", "base"), ("DDC_CHECK", check)]);
+    let judge = |check| {
+        world.sh("rm -f ../home/ddc.db* ../home/snapshots.db* ../log/out/*");
+        again(check)
+    };
     judge("test -f made").exits(0);
     assert_files(&world, "## Accepted by bot", r#"<testcase name="safety""#);
     assert!(world.prompt("panel", 1).contains("Add the file"));
     judge("false").exits(1);
     assert_files(&world, "## Rejected by ddc at the checks stage", r#"failures="1""#);
+    world.sh("rm ../log/out/*");
+    again("true").exits(0).says("earlier records");
+    assert_eq!(world.log("out/bundle.jsonl"), "");
     world.panel("exit 1");
     judge("true").exits(4);
     assert!(world.log("out/junit.xml").contains(r#"errors="1""#));

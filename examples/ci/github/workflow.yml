@@ -34,6 +34,7 @@ jobs:
           goal: ${{ inputs.goal || github.event.pull_request.title }}
           base: ${{ github.event.pull_request.base.sha }}
           check: make test
+          args: ${{ inputs.goal && '--max-usd 10 --timeout 1h' || '' }}
           working-directory: project
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}

@@ -31,7 +31,7 @@ pub struct PrintMode {
     pub usage: Option<[&'static str; 3]>,
 }
 
-/// A text in a line of JSON. Places are JSON Pointers.
+/// A text in a line of JSON. Places are JSON Pointers, and `!` before a value asks for any other.
 pub struct Pick {
     pub when: &'static [(&'static str, &'static str)],
     pub at: &'static str,
@@ -157,7 +157,10 @@ impl Transcript for Printout {
 
 impl Pick {
     fn in_line(&self, line: &Value) -> Option<String> {
-        let holds = |(place, value): &(&str, &str)| text_at(line, place).is_some_and(|found| found == *value);
+        let holds = |(place, value): &(&str, &str)| {
+            text_at(line, place)
+                .is_some_and(|found| value.strip_prefix('!').map_or(found == *value, |other| found != other))
+        };
         self.when.iter().all(holds).then(|| text_at(line, self.at))?
     }
 }

@@ -22,6 +22,9 @@ const TOOLS: &Toolbox = &[
     ("notebook_edit", &["Edit", "Write"]),
 ];
 
+const DASHSCOPE: (&str, &str) = ("https://dashscope.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY");
+const OPENAI_KEY: &str = "OPENAI_API_KEY";
+
 /// Only in bare mode, in a folder that it distrusts, does it ignore a repository's hooks and variables.
 /// That mode ignores the user's settings too, so their provider is handed over here.
 pub struct Qwen {
@@ -52,8 +55,21 @@ impl Qwen {
         let model = model.or(self.settings["model"]["name"].as_str());
         let mut entries = self.settings["modelProviders"][protocol].as_array().into_iter().flatten();
         let entry = entries.find(|entry| entry["id"].as_str() == model).unwrap_or(&Value::Null);
-        let key_variable = entry["envKey"].as_str().unwrap_or("OPENAI_API_KEY");
-        Provider { protocol, model, base_url: entry["baseUrl"].as_str(), key_variable }
+        let has = |variable| self.cli.environment.get(variable).is_some();
+        let (base_url, key_variable) = match (entry["baseUrl"].as_str(), entry["envKey"].as_str()) {
+            (None, None) if !has("OPENAI_BASE_URL") && has(DASHSCOPE.1) => (Some(DASHSCOPE.0), DASHSCOPE.1),
+            // The key that goes with OPENAI_BASE_URL must not follow the call to another address.
+            (Some(_), None) if has("OPENAI_BASE_URL") => (None, OPENAI_KEY),
+            (url, variable) => (url, variable.unwrap_or(OPENAI_KEY)),
+        };
+        Provider { protocol, model, base_url, key_variable }
+    }
+
+    /// The user's own settings name the variable, so it is this runtime's although it looks like another's.
+    fn key(&self, provider: &Provider<'_>) -> Option<String> {
+        let named =
+            || std::env::var(provider.key_variable).ok().filter(|_| provider.key_variable != OPENAI_KEY);
+        self.cli.environment.get(provider.key_variable).map(str::to_owned).or_else(named)
     }
 }
 
@@ -68,14 +84,15 @@ impl Runtime for Qwen {
     }
 
     async fn probe(&self, model: Option<&str>) -> Result<String> {
-        let Provider { protocol, key_variable, .. } = self.provider(model);
-        match self.cli.environment.get(key_variable) {
+        let provider @ Provider { protocol, key_variable, .. } = self.provider(model);
+        match self.key(&provider) {
             _ if protocol != "openai" => {
                 Ok(format!("through {protocol}; only a call shows whether it has a key"))
             }
             Some(_) => Ok(format!("billed to the API key from {key_variable}")),
-            None => Err(Error::input("qwen has no key")
-                .hint("run `qwen` and /auth, or set OPENAI_BASE_URL and OPENAI_API_KEY")),
+            None => Err(Error::input(format!("qwen has no key in {key_variable}")).hint(
+                "run `qwen` and /auth, or set DASHSCOPE_API_KEY, or OPENAI_BASE_URL and OPENAI_API_KEY",
+            )),
         }
     }
 
@@ -84,11 +101,7 @@ impl Runtime for Qwen {
         let mut launch = Launch { prompt: &prompt, ..Launch::default() };
         launch.flags(&["--output-format=stream-json", "--bare", "--auth-type", provider.protocol]);
         provider.base_url.into_iter().for_each(|url| launch.set("OPENAI_BASE_URL", url));
-        self.cli
-            .environment
-            .get(provider.key_variable)
-            .into_iter()
-            .for_each(|key| launch.set("OPENAI_API_KEY", key));
+        launch.set(OPENAI_KEY, self.key(&provider).unwrap_or_default());
         let settings =
             json!({"security": {"folderTrust": {"enabled": true}}, "general": {"enableAutoUpdate": false}});
         let folder = call.request.workplace.map_or(call.room(), |workplace| workplace.dir.to_owned());

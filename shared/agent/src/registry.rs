@@ -93,7 +93,12 @@ impl Registry {
             .iter()
             .filter(|cli| cli.kind != RuntimeKind::Kiro)
             .map(|built_in| ModelRef { runtime: built_in.name.to_owned(), model: None });
-        names.filter(|name| self.model(name, None).is_ok()).collect()
+        names
+            .filter(|name| {
+                self.model(name, None)
+                    .is_ok_and(|model| model.runtime.accepts(model.name.model.as_deref()).is_ok())
+            })
+            .collect()
     }
 
     /// How to get a built-in CLI that is not on the PATH.

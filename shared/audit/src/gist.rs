@@ -56,13 +56,13 @@ pub fn gist(event: &Event) -> String {
             vec![format!("{} changed", count("/work/changes", "file")), field("/work/account/reply")]
         }
         "work_amended" => vec![format!("{} changed", count("/changes", "file"))],
-        "verdict" => {
+        "verdict" | "second_opinion" => {
             let word = if data["verdict"]["pass"] == true { "accepted" } else { "rejected" };
             vec![format!(
                 "{word} by {} ({}): {}",
                 field("/verdict/judge"),
                 field("/verdict/stage"),
-                field("/verdict/feedback")
+                text::both_ends(&field("/verdict/feedback"), 140)
             )]
         }
         "stage_failed" => vec![format!("{}: {}", field("/kind"), field("/message"))],

@@ -60,6 +60,16 @@ pub fn one_line(text: &str, limit: usize) -> String {
     line
 }
 
+/// The same, but keeping both ends, since a tool's last words are its summary.
+pub fn both_ends(text: &str, limit: usize) -> String {
+    let line = one_line(text, usize::MAX);
+    let (length, head) = (line.chars().count(), limit * 2 / 5);
+    if length <= limit {
+        return line;
+    }
+    line.chars().take(head).chain(['…']).chain(line.chars().skip(length + head + 1 - limit)).collect()
+}
+
 /// Whether a character could move a terminal's cursor, or make text read otherwise than it runs.
 pub fn is_deceptive(character: char) -> bool {
     character.is_control() && !matches!(character, '\n' | '\t')

@@ -6,9 +6,10 @@ use ddc_core::evidence::{Change, Digest, ToolCall};
 use ddc_core::goal::{Goal, Input, Stage, State};
 use ddc_core::team::{Move, Turn};
 use ddc_core::{Context, Error, Result, text};
+use ddc_judge::Case;
 use ddc_workspace::Span;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::Goals;
 
@@ -109,7 +110,7 @@ impl Goals {
     }
 
     /// What the judge was shown, by default in the latest round.
-    pub fn case(&self, goal: &Goal, point: Option<Point>) -> Result<Value> {
+    pub fn case(&self, goal: &Goal, point: Option<Point>) -> Result<Case> {
         refuse_if_pruned(goal)?;
         let number = point.map_or(Ok(goal.state.rounds.len()), |point| round_at(goal, point))?;
         let case = number.checked_sub(1).and_then(|index| goal.state.rounds.get(index)?.review.case);
@@ -119,8 +120,9 @@ impl Goals {
             .filter(|_| point.is_none())
             .or(case)
             .ok_or_else(|| Error::input(format!("that round of goal {} has not been judged", goal.id)))?;
-        serde_json::from_slice(&self.workspace(&goal.setup.root)?.read_private(case)?)
-            .context("the case is damaged")
+        let case = self.workspace(&goal.setup.root)?.read_private(case)?;
+        let case: Case = serde_json::from_slice(&case).context("the case is damaged")?;
+        Ok(Case { goal_id: Some(goal.id.clone()), ..case })
     }
 
     pub fn role_turns(&self, goal: &Goal) -> Result<Vec<RoleTurn>> {

@@ -20,6 +20,8 @@ const MOST_TOOL_CALLS: usize = 50;
 pub struct Case {
     #[serde(default)]
     pub schema: Schema,
+    /// A verdict on it goes on that goal's record as a second opinion, where the home has the goal.
+    pub goal_id: Option<String>,
     pub task: String,
     /// One criterion a line. A goal without criteria stands as its own.
     #[serde(default)]

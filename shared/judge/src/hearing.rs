@@ -31,7 +31,7 @@ impl Judge<'_> {
         hearing: &Hearing<'_>,
         mistake: Option<&str>,
     ) -> Result<Answer, Failure> {
-        self.sink.progress(Progress::Action(&format!("asking {} as {}", model.name, hearing.role)));
+        self.sink.progress(Progress::Action(&format!("asking the judge, {}", model.name)));
         let case = hearing.case;
         let checks = Vec::from_iter(case.checks.iter().map(describe_check));
         let variables = json!({"case": case, "criteria": case.contract().numbered_criteria(), "checks": checks, "receipts": Receipt::lines(&case.artifact_receipts), "mistake": mistake});

@@ -36,7 +36,7 @@ impl<'a> Narrator<'a> {
             Input::Verdict(review) => {
                 let (verdict, round) = (&review.verdict, state.rounds.len());
                 let word = if verdict.pass { "accepted" } else { "rejected" };
-                let feedback = text::one_line(&verdict.feedback, 200);
+                let feedback = text::both_ends(&verdict.feedback, 200);
                 self.live.log(&format!("Round {round} {word} ({}): {feedback}", verdict.stage));
             }
             Input::StageFailed(failure) if state.pause.is_none() => {

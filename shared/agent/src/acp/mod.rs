@@ -63,7 +63,9 @@ impl Acp {
             unknown(format!("the agent offers no choice of model; put {MODEL} in its command"))
         })?;
         let choice = SetSessionConfigOptionRequest::new(session.session_id.clone(), option.id.clone(), model);
-        agent.ask(choice).await.map_err(|failure| unknown(failure.message))?;
+        agent.ask(choice).await.map_err(|failure| {
+            if failure.kind == FailureKind::Crashed { unknown(failure.message) } else { failure }
+        })?;
         Ok(session)
     }
 }

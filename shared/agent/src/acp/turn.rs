@@ -46,6 +46,7 @@ impl<'a> Turn<'a> {
                 cli::extend_reply(&mut self.reply, text);
             }
             SessionUpdate::ToolCall(tool) => {
+                self.reply.clear();
                 let id = tool.tool_call_id.clone();
                 self.open_calls.insert(id.clone(), tool);
                 self.follow(ToolCallUpdate::new(id, Default::default()));
@@ -65,7 +66,6 @@ impl<'a> Turn<'a> {
 
     /// Brings a tool call up to date, and reports it if it is over.
     fn follow(&mut self, ToolCallUpdate { tool_call_id: id, fields, .. }: ToolCallUpdate) -> ToolCall {
-        self.reply.clear();
         let tool = self.open_calls.entry(id.clone()).or_insert_with(|| acp::ToolCall::new(id.clone(), ""));
         tool.update(fields);
         let call = describe(tool);

@@ -47,6 +47,8 @@ pub struct State {
     pub name: &'static str,
     /// What the CLI rewrites when it refreshes its login.
     pub login: Option<&'static str>,
+    /// A login that can also hold settings, which a worker must not be able to leave for a judge. It gets a copy.
+    pub tokens: Option<&'static str>,
     /// What else it needs from there.
     pub read: &'static [&'static str],
     /// What holds keys, and is hidden from every child.
@@ -56,7 +58,16 @@ pub struct State {
 }
 
 const fn state(variable: &'static str, usual: &'static str) -> State {
-    State { variable, usual, name: "", login: None, read: &[], private: &[], uses_keychain: false }
+    State {
+        variable,
+        usual,
+        name: "",
+        login: None,
+        tokens: None,
+        read: &[],
+        private: &[],
+        uses_keychain: false,
+    }
 }
 
 const fn cli(name: &'static str, kind: RuntimeKind, install: &'static str) -> BuiltIn {
@@ -173,7 +184,7 @@ const GROK: BuiltIn = BuiltIn {
     states: &[State {
         login: Some("auth.json"),
         read: &["bin"],
-        private: &["mcp_credentials.json"],
+        private: &["config.toml", "mcp_credentials.json"],
         ..state("GROK_HOME", ".grok")
     }],
     ..cli("grok", RuntimeKind::Grok, "npm install -g @xai-official/grok")
@@ -192,6 +203,7 @@ const QWEN: BuiltIn = BuiltIn {
     ..cli("qwen", RuntimeKind::Qwen, "npm install -g @qwen-code/qwen-code")
 };
 
+const OPENCODE_SETTINGS: &[&str] = &["opencode.json", "opencode.jsonc", "config.json"];
 const OPENCODE: BuiltIn = BuiltIn {
     is_open: true,
     effort_args: &["--variant", "{}"],
@@ -206,10 +218,11 @@ const OPENCODE: BuiltIn = BuiltIn {
     ],
     secrets: &["OPENCODE_*"],
     states: &[
-        State { name: "opencode", login: Some("auth.json"), ..state("XDG_DATA_HOME", ".local/share") },
+        State { name: "opencode", tokens: Some("auth.json"), ..state("XDG_DATA_HOME", ".local/share") },
         State {
             name: "opencode",
-            read: &["opencode.json", "opencode.jsonc", "config.json"],
+            read: OPENCODE_SETTINGS,
+            private: OPENCODE_SETTINGS,
             ..state("XDG_CONFIG_HOME", ".config")
         },
         State { name: "opencode", read: &["models.json"], ..state("XDG_CACHE_HOME", ".cache") },

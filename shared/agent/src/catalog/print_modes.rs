@@ -126,6 +126,7 @@ pub const ANTIGRAVITY: BuiltIn = BuiltIn {
         judge_args: &["--sandbox"],
         prompt_flags: Some(&["-p"]),
         reply: Some(Pick { when: &[("/result/status", "SUCCESS")], at: "/result/response" }),
+        complaint: Some(Pick { when: &[("/result/status", "!SUCCESS")], at: "/result" }),
         tool: Some(ToolPick {
             name: Pick { when: &[("/step_update/step_type", "tool")], at: "/step_update/tool_name" },
             input: "/step_update/tool_info/parameters",

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use ddc_core::{Context, Result};
 use ddc_process::Environment;
+use serde_json::Value;
 
 use crate::catalog::State;
 
@@ -20,6 +21,8 @@ pub struct StateFolder {
     pub path: PathBuf,
     /// The user's own, and the link to it.
     pub login: Option<(PathBuf, PathBuf)>,
+    /// The user's own, the copy, and what that began as.
+    tokens: Option<(PathBuf, PathBuf, Value)>,
 }
 
 impl State {
@@ -34,7 +37,11 @@ impl State {
 
     /// What no other child may read.
     pub fn secret_files(&self, environment: &Environment) -> impl Iterator<Item = PathBuf> {
-        self.login.iter().chain(self.private).map(|name| self.users_file(name, environment))
+        self.login
+            .iter()
+            .chain(&self.tokens)
+            .chain(self.private)
+            .map(|name| self.users_file(name, environment))
     }
 }
 
@@ -43,13 +50,17 @@ impl StateFolder {
         let value = scratch.join(state.variable.to_lowercase());
         let path = value.join(state.name);
         let login = state.login.map(|name| (state.users_file(name, environment), path.join(name)));
-        let folder = Self { variable: state.variable, value, path, login };
+        let tokens = state.tokens.and_then(|name| {
+            let own = state.users_file(name, environment);
+            read_login(&own).map(|tokens| (own, path.join(name), tokens))
+        });
+        let folder = Self { variable: state.variable, value, path, login, tokens };
         folder.fill(state, environment).context("cannot prepare the CLI's state folder").map(|()| folder)
     }
 
     fn fill(&self, state: &State, environment: &Environment) -> io::Result<()> {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.path)?;
-        for source in state.read.iter().map(|name| state.users_file(name, environment)) {
+        for source in state.read.iter().chain(&state.tokens).map(|name| state.users_file(name, environment)) {
             let copy = self.path.join(source.file_name().unwrap_or_default());
             if source.is_dir() {
                 symlink(source, copy)?;
@@ -72,16 +83,41 @@ impl StateFolder {
 }
 
 impl Drop for StateFolder {
-    /// A CLI that saves its login by renaming a new file into place has replaced the link.
     fn drop(&mut self) {
+        // A CLI that saves its login by renaming a new file into place has replaced the link.
         if let Some((login, link)) = &self.login
-            && link.symlink_metadata().is_ok_and(|file| file.is_file() && file.len() < 1 << 20)
+            && !link.is_symlink()
             && login.exists()
-            && let Ok(refreshed) = fs::read(link)
-            && serde_json::from_slice::<serde_json::Map<_, _>>(&refreshed)
-                .is_ok_and(|login| !login.is_empty())
+            && let Some(refreshed) = read_login(link)
         {
-            let _ = fs::write(login, refreshed);
+            let _ = fs::write(login, refreshed.to_string());
+        }
+        if let Some((own, copy, before)) = &self.tokens
+            && let Some(after) = read_login(copy).filter(|after| after != before && !copy.is_symlink())
+            && let Some(mut tokens) = read_login(own)
+        {
+            take_refreshed(&mut tokens, before, &after);
+            let _ = fs::write(own, tokens.to_string());
+        }
+    }
+}
+
+fn read_login(file: &Path) -> Option<Value> {
+    file.metadata().ok().filter(|found| found.is_file() && found.len() < 1 << 20)?;
+    let login: Value = serde_json::from_slice(&fs::read(file).ok()?).ok()?;
+    login.as_object().is_some_and(|fields| !fields.is_empty()).then_some(login)
+}
+
+/// Only the tokens that this call has renewed, of logins that the user already has.
+fn take_refreshed(tokens: &mut Value, before: &Value, after: &Value) {
+    for (provider, login) in tokens.as_object_mut().into_iter().flatten() {
+        for field in ["access", "refresh", "expires"] {
+            let renewed = &after[provider][field];
+            if let Some(old) =
+                login.get_mut(field).filter(|_| !renewed.is_null() && *renewed != before[provider][field])
+            {
+                *old = renewed.clone();
+            }
         }
     }
 }

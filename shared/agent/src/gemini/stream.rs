@@ -125,7 +125,10 @@ impl Stats {
     fn into_meter(self) -> Meter {
         let read = self.input.unwrap_or(0).saturating_add(self.cached.unwrap_or(0));
         let output_tokens = self.total_tokens.map(|total| total.saturating_sub(read)).max(self.output_tokens);
-        let busiest = self.models.into_iter().max_by_key(|(_, stats)| stats.total_tokens);
+        let busiest = self
+            .models
+            .into_iter()
+            .max_by_key(|(model, stats)| (!model.contains("-lite"), stats.total_tokens));
         Meter {
             usage: Usage {
                 input_tokens: self.input,

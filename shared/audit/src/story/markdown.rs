@@ -2,7 +2,7 @@
 
 use ddc_core::text;
 
-use super::Story;
+use super::{Moment, Story};
 use crate::markdown::{block, folded, inline, mark, table};
 
 /// GitHub takes 65,536 characters for the body of a pull request.
@@ -58,8 +58,17 @@ impl Story<'_> {
                     round.number.to_string(),
                     mark(Some(verdict.pass)),
                     verdict.stage.to_string(),
-                    inline(&verdict.feedback, 150),
+                    inline(&text::both_ends(&verdict.feedback, 150), 150),
                 ])
+            }),
+        ));
+        let is_a_say = |moment: &&Moment| {
+            ["operator_decision", "operator_note", "second_opinion"].contains(&&*moment.kind)
+        };
+        parts.extend(table(
+            ["When", "Who else had a say", ""],
+            self.timeline.iter().filter(is_a_say).map(|moment| {
+                [moment.time.clone(), moment.kind.replace('_', " "), inline(&moment.gist, 200)]
             }),
         ));
         parts.extend(table(
