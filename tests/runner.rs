@@ -10,6 +10,8 @@ mod queue;
 mod real_clis;
 mod support;
 mod team;
+#[cfg(feature = "temporal")]
+mod temporal;
 
 /// A test file that no `mod` line names would be skipped without a word.
 #[test]

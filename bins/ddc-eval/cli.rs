@@ -27,6 +27,8 @@ pub enum Command {
     },
     /// Show how each model has lately done in each role of real teams
     Experience,
+    /// With --temporal: make the runs that callers send, with this host's runtimes, keys and confinement
+    Worker,
     /// Inside an agent's run: serve that run's tools over MCP on stdin and stdout
     #[command(hide = true)]
     Mcp,
@@ -39,5 +41,6 @@ ddc-eval evals/ --matrix --roles executor,verifier \
     --models claude:haiku,codex:gpt-5.5 --report out/report.json
 ddc-eval stats results.csv
 
-ddc-eval experience"#;
+ddc-eval experience
+ddc-eval worker --temporal localhost:7233 --jobs 8"#;
 }

@@ -1,13 +1,15 @@
 //! `ddc-eval`: cases or results in, a report out.
 
+#[cfg_attr(not(feature = "temporal"), path = "abroad_missing.rs")]
+mod abroad;
 mod cli;
 mod show;
 
 use std::process::ExitCode;
 
-use ddc_core::Result;
 use ddc_core::matrix::Matrix;
 use ddc_core::usage::Spend;
+use ddc_core::{Error, Result};
 use ddc_eval::report::Report;
 use ddc_eval::{Monitor, Options};
 use ddc_store::Home;
@@ -41,6 +43,13 @@ fn main() -> ExitCode {
                 files.deliver(&ddc_eval::analyse(&file, &options.analysis)?, &common).map(|()| Exit::Yes)
             }
             Some(Command::Experience) => show::experience(&home()?.open_store()?.experience()?, &common),
+            Some(Command::Worker) => {
+                let address = options
+                    .temporal
+                    .as_ref()
+                    .ok_or_else(|| Error::input("a worker needs --temporal ADDR"))?;
+                abroad::serve(address, &options, &home()?).await
+            }
             Some(Command::Mcp) => ddc_agent::bridge().await.map(|()| Exit::Yes),
         }
     })
@@ -48,16 +57,22 @@ fn main() -> ExitCode {
 
 async fn run(options: &Options, home: &Home, common: &Common) -> Result<Exit> {
     let (files, interrupt, mut outcome) = (Files::check(options)?, Interrupt::listen()?, None);
-    interrupt
-        .unless_signalled(async {
-            outcome = Some(ddc_eval::evaluate(options, home, &Display(Gauge::start())).await)
+    let evaluate = async {
+        let display = Display(Gauge::start());
+        outcome = Some(match &options.temporal {
+            Some(address) => abroad::evaluate(address, options, home, &display).await,
+            None => ddc_eval::evaluate(options, home, &display).await,
         })
-        .await;
+    };
+    interrupt.unless_signalled(evaluate).await;
     match outcome.transpose()? {
         Some(Some(report)) => files.deliver(&report, common).map(|()| exit_of(&report, options)),
         Some(None) => Ok(Exit::Yes),
         None => {
-            ddc_term::note("Interrupted. The finished runs are kept: add --resume to go on.");
+            ddc_term::note(match options.temporal {
+                Some(_) => "Detached. It goes on: the same command attaches again, and with --stop ends it.",
+                None => "Interrupted. The finished runs are kept: add --resume to go on.",
+            });
             Ok(interrupt.exit().unwrap_or(Exit::CouldNotFindOut))
         }
     }

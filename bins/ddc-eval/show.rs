@@ -73,7 +73,7 @@ fn row(cell: &Cell, has_domains: bool) -> [String; 6] {
         cell.stopped_early
             .then(|| "stopped early".to_owned())
             .into_iter()
-            .chain(cell.conditioned_on.map(str::to_owned)),
+            .chain(cell.conditioned_on.as_ref().map(ToString::to_string)),
     );
     [
         cell.domain

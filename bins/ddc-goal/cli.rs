@@ -1,5 +1,7 @@
 //! The command line of `ddc-goal`. Its help, man page and completions all come from here.
 
+use std::num::NonZeroUsize;
+
 use clap::{Args, Parser, Subcommand};
 use ddc_core::goal::Status;
 use ddc_core::model::ModelRef;
@@ -25,6 +27,8 @@ pub enum Command {
         draft: Draft,
         #[command(flatten)]
         stream: Stream,
+        #[command(flatten)]
+        server: Server,
         /// With no goal: stay, and work on new goals as they are added
         #[arg(long)]
         watch: bool,
@@ -35,6 +39,8 @@ pub enum Command {
         draft: Draft,
         #[command(flatten)]
         stream: Stream,
+        #[command(flatten)]
+        server: Server,
     },
     /// List goals, oldest first
     List {
@@ -96,6 +102,8 @@ pub enum Command {
         no_sandbox: bool,
         #[command(flatten)]
         stream: Stream,
+        #[command(flatten)]
+        server: Server,
     },
     /// Put a paused goal back in the queue
     Retry {
@@ -130,6 +138,18 @@ pub enum Command {
     Preview(Target),
     /// Inside a worker's run: serve that run's tools over MCP on stdin and stdout
     Mcp,
+    /// Work on the goals that callers send through Temporal, with this host's runtimes, keys and confinement
+    Worker {
+        /// The server's HOST:PORT
+        #[arg(long, value_name = "ADDR")]
+        temporal: String,
+        /// Goals at a time
+        #[arg(short, long, value_name = "N", default_value = "3")]
+        jobs: NonZeroUsize,
+        /// Run workers, checks and judges without ddc's confinement
+        #[arg(long)]
+        no_sandbox: bool,
+    },
     /// Write a commented config.toml
     Init(Init),
     /// Check the settings, the store and every runtime
@@ -164,6 +184,13 @@ pub struct Stream {
 }
 
 #[derive(Debug, Args)]
+pub struct Server {
+    /// Have the workers of this Temporal server do the work; implies --worktree
+    #[arg(long, value_name = "ADDR")]
+    pub temporal: Option<String>,
+}
+
+#[derive(Debug, Args)]
 pub struct Init {
     /// Who works [default: an installed agent CLI]
     #[arg(long, value_name = "MODEL")]
@@ -174,6 +201,18 @@ pub struct Init {
     /// Replace the existing file, and keep it under another name
     #[arg(long)]
     pub force: bool,
+}
+
+impl Command {
+    /// The Temporal server to which it sends goals.
+    pub fn address(&self) -> Option<String> {
+        match self {
+            Self::Run { server, .. } | Self::Add { server, .. } | Self::Resume { server, .. } => {
+                server.temporal.clone()
+            }
+            _ => None,
+        }
+    }
 }
 
 impl CommandLine for Cli {
@@ -200,6 +239,7 @@ ddc-goal stop k3f9x2 --now
 ddc-goal note k3f9x2 "Waiting for the new fixtures"
 ddc-goal preview k3f9x2
 ddc-goal mcp    # as an MCP server, inside a worker's run
+ddc-goal worker --temporal localhost:7233 --jobs 8
 ddc-goal init --worker claude --judge codex
 ddc-goal doctor
 ddc-goal doctor --live claude"#;

@@ -2,6 +2,7 @@
 
 use ddc_core::Result;
 use ddc_core::goal::Decision;
+use ddc_goal::Record;
 use ddc_term::{Exit, Narrator};
 use serde_json::json;
 
@@ -10,6 +11,18 @@ use crate::{App, drive};
 
 pub async fn decide(app: &App, id: &str, decision: Decision) -> Result<Exit> {
     let (goals, is_direction) = (app.goals()?, matches!(decision, Decision::Steer { .. }));
+    let goal = goals.find(id)?;
+    if app.abroad.forward(app, &goals, &goal.id, &decision).await? {
+        match app.common.json {
+            true => {
+                ddc_term::print_json(&Record { away: goals.whereabouts(&goal.id)?, ..Record::from(&goal) })
+            }
+            false => {
+                ddc_term::print(&format!("Sent to goal {}. `ddc-goal resume {0}` waits for it.", goal.id))
+            }
+        }
+        return Ok(Exit::Yes);
+    }
     let goal = goals.deliver(goals.decide(id, decision)?, &Narrator::new(&app.common, false)).await?;
     if is_direction && !app.common.json {
         ddc_term::print(&format!("Queued for the worker's next turn on goal {}.", goal.id));

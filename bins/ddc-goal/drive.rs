@@ -34,6 +34,30 @@ pub async fn add(app: &App, draft: Draft, stream: &Stream) -> Result<Exit> {
     Ok(Some(Exit::of_goal(&goal.state)).filter(|exit| *exit == Exit::CouldNotFindOut).unwrap_or(Exit::Yes))
 }
 
+pub async fn add_abroad(app: &App, draft: Draft, stream: &Stream) -> Result<Exit> {
+    present(app, &create_for_abroad(app, draft, stream).await?.1, stream);
+    Ok(Exit::Yes)
+}
+
+pub async fn run_abroad(app: &App, draft: Draft, stream: &Stream) -> Result<Exit> {
+    let ((goals, mut goal), interrupt) = (create_for_abroad(app, draft, stream).await?, Interrupt::listen()?);
+    if goal.state.status() == Status::Pending {
+        goal = goals
+            .resume(&goal.id, Leeway::default(), &Narrator::new(&app.common, stream.events), interrupt.wait())
+            .await?;
+    }
+    see_through(app, &goals, goal, Leeway::default(), stream, &interrupt).await
+}
+
+/// Its runtimes are the other host's, so nothing about them is checked here.
+async fn create_for_abroad(app: &App, draft: Draft, stream: &Stream) -> Result<(Goals, Goal)> {
+    let (plan, display) =
+        (Draft { worktree: true, ..draft }.plan(&app.home).await?, Narrator::new(&app.common, stream.events));
+    hint_at_criteria(&plan, &display);
+    let goals = app.goals()?;
+    goals.add(plan, &display).map(|goal| (goals, goal))
+}
+
 async fn create_and_drive(app: &App, plan: Plan, stream: &Stream) -> Result<(Goals, Goal, Interrupt)> {
     let display = Narrator::new(&app.common, stream.events);
     let kit = Kit::prepare(&app.home, &plan.setup, plan.limits.cap).await?;

@@ -1,5 +1,7 @@
 //! The subcommands that look back at goals.
 
+use std::collections::HashMap;
+
 use ddc_core::goal::{Goal, Status};
 use ddc_core::{Result, text};
 use ddc_goal::{Point, Record};
@@ -9,23 +11,34 @@ use serde_json::json;
 use crate::{App, summary};
 
 pub fn list(app: &App, statuses: &[Status], tag: Option<&String>) -> Result<Exit> {
-    let mut goals = app.goals()?.list(statuses)?;
+    let all = app.goals()?;
+    let away: HashMap<_, _> = all
+        .store()
+        .away()?
+        .into_iter()
+        .filter_map(|posting| Some((posting.goal_id, posting.trip?.workflow)))
+        .collect();
+    let mut goals = all.list(statuses)?;
     goals.retain(|goal| tag.is_none_or(|tag| goal.setup.tags.contains(tag)));
     if app.common.json {
-        goals.iter().for_each(|goal| ddc_term::print_json(&Record::from(goal)));
+        goals.iter().for_each(|goal| {
+            ddc_term::print_json(&Record { away: away.get(&goal.id).cloned(), ..Record::from(goal) })
+        });
     } else if goals.is_empty() {
         ddc_term::note("No goals. Start one with `ddc-goal run GOAL`.");
     } else {
-        ddc_term::print_table(["ID", "STATUS", "ROUNDS", "SPENT", "GOAL"], goals.iter().map(row));
+        ddc_term::print_table(
+            ["ID", "STATUS", "ROUNDS", "SPENT", "GOAL"],
+            goals.iter().map(|goal| row(goal, away.contains_key(&goal.id))),
+        );
     }
     Ok(Exit::Yes)
 }
 
-fn row(Goal { id, contract, state, .. }: &Goal) -> [String; 5] {
-    let status = state
-        .pause
-        .as_ref()
-        .map_or(state.status().to_string(), |pause| format!("{} ({})", state.status(), pause.reason));
+fn row(Goal { id, contract, state, .. }: &Goal, is_away: bool) -> [String; 5] {
+    let remark =
+        state.pause.as_ref().map(|pause| pause.reason.to_string()).or(is_away.then(|| "away".into()));
+    let status = remark.map_or(state.status().to_string(), |remark| format!("{} ({remark})", state.status()));
     let rounds = format!("{}/{}", state.rounds.len(), state.round_cap);
     [
         id.clone(),
@@ -39,10 +52,14 @@ fn row(Goal { id, contract, state, .. }: &Goal) -> [String; 5] {
 pub fn show(app: &App, id: &str) -> Result<Exit> {
     let goals = app.goals()?;
     let goal = goals.find(id)?;
-    let (notes, precedent) = (goals.notes(&goal)?, goals.precedent(&goal)?);
+    let (notes, precedent, away) =
+        (goals.notes(&goal)?, goals.precedent(&goal)?, goals.whereabouts(&goal.id)?);
     if app.common.json {
-        ddc_term::print_json(&Record { notes, precedent, ..Record::from(&goal) });
+        ddc_term::print_json(&Record { notes, precedent, away, ..Record::from(&goal) });
     } else {
+        away.iter().for_each(|workflow| {
+            ddc_term::print(&format!("It is away, as {workflow}. This is how it left."))
+        });
         summary::story(&goal, &notes, &goals.sub_goals(&goal.state)?, precedent, &app.common).print();
     }
     Ok(Exit::Yes)

@@ -1,5 +1,7 @@
 //! `ddc-goal`: arguments in, text or JSON out.
 
+#[cfg_attr(not(feature = "temporal"), path = "abroad_missing.rs")]
+mod abroad;
 mod cli;
 mod decide;
 mod doctor;
@@ -18,23 +20,41 @@ use ddc_goal::{Goals, Leeway, Point};
 use ddc_store::Home;
 use ddc_term::{Common, Exit};
 
-use cli::{Cli, Command, Remark, Target};
+use abroad::Abroad;
+use cli::{Cli, Command, Remark, Server, Target};
 
 /// What every subcommand needs.
 struct App {
     common: Common,
     home: Home,
+    abroad: Abroad,
 }
 
 impl App {
     fn goals(&self) -> Result<Goals> {
-        Goals::open(&self.home, ddc_term::note)
+        Goals::open(&self.home, ddc_term::note).map(|goals| self.abroad.equip(goals))
     }
 }
 
 fn main() -> ExitCode {
     ddc_term::main(async |Cli { command, common }| {
-        let app = App { home: Home::locate(common.home.as_deref(), common.config.as_deref())?, common };
+        let home = Home::locate(common.home.as_deref(), common.config.as_deref())?;
+        let app = App { home, common, abroad: Abroad::new(command.address())? };
+        if !matches!(command, Command::Mcp) {
+            Goals::refuse_insiders(&app.home)?;
+        }
+        if !matches!(
+            command,
+            Command::Mcp
+                | Command::Run { .. }
+                | Command::Add { .. }
+                | Command::Resume { .. }
+                | Command::Worker { .. }
+                | Command::Init(_)
+                | Command::Doctor { .. }
+        ) {
+            app.abroad.catch_up(&app).await?;
+        }
         dispatch(&app, command).await
     })
 }
@@ -43,8 +63,7 @@ async fn dispatch(app: &App, command: Command) -> Result<Exit> {
     let decide = async |target: Target, decision| decide::decide(app, &target.id, decision).await;
     match command {
         Command::Mcp => ddc_agent::bridge().await.map(|()| Exit::Yes),
-        _ if let Err(refusal) = Goals::refuse_insiders(&app.home) => Err(refusal),
-        Command::Run { draft, stream, watch } if draft.is_blank() => {
+        Command::Run { draft, stream, watch, .. } if draft.is_blank() => {
             queue::run(
                 app,
                 Leeway { no_sandbox: draft.terms.no_sandbox, ..Leeway::default() },
@@ -56,10 +75,16 @@ async fn dispatch(app: &App, command: Command) -> Result<Exit> {
         Command::Run { watch: true, .. } => {
             Err(Error::input("--watch takes no goal").hint("queue it with `ddc-goal add`"))
         }
+        Command::Run { draft, stream, server: Server { temporal: Some(_) }, .. } => {
+            drive::run_abroad(app, draft, &stream).await
+        }
         Command::Run { draft, stream, .. } => drive::run(app, draft, &stream).await,
         Command::Apply { target, commit } => decide::apply(app, &target.id, commit).await,
-        Command::Add { draft, stream } => drive::add(app, draft, &stream).await,
-        Command::Resume { target, cap, no_sandbox, stream } => {
+        Command::Add { draft, stream, server: Server { temporal: Some(_) } } => {
+            drive::add_abroad(app, draft, &stream).await
+        }
+        Command::Add { draft, stream, .. } => drive::add(app, draft, &stream).await,
+        Command::Resume { target, cap, no_sandbox, stream, .. } => {
             drive::resume(app, &target.id, Leeway { cap, no_sandbox }, &stream).await
         }
         Command::Retry { target, cap } => decide(target, Decision::Retry { cap }).await,
@@ -78,6 +103,9 @@ async fn dispatch(app: &App, command: Command) -> Result<Exit> {
         Command::Diff { target, round, from } => inspect::diff(app, &target.id, from, round),
         Command::Restore { target, round, undo } => {
             inspect::restore(app, &target.id, round.unwrap_or(Point::BeforeRestore(undo.flatten())))
+        }
+        Command::Worker { temporal, jobs, no_sandbox } => {
+            abroad::serve(app, &temporal, jobs, no_sandbox).await
         }
         Command::Init(choices) => init::init(app, choices),
         Command::Doctor { live } => doctor::doctor(app, live).await,

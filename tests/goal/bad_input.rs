@@ -98,3 +98,13 @@ fn an_unknown_goal_or_round_is_refused() {
     world.goal(&["diff", &world.latest_id(), "--round", "2"]).exits(2).says("it has finished 1 round");
     world.goal(&["restore", &world.latest_id(), "--undo"]).exits(2).says("0 restores");
 }
+
+#[test]
+#[cfg(not(feature = "temporal"))]
+fn a_build_without_temporal_says_how_to_get_it() {
+    let world = World::new();
+    world.run(&["x", "--temporal", "localhost:1"]).exits(2).says("--features temporal");
+    world.cases(1).eval("--temporal localhost:1").exits(2).says("--features temporal");
+    world.eval("worker --temporal localhost:1").exits(2).says("--features temporal");
+    assert!(!world.path("home/ddc.db").exists());
+}

@@ -9,12 +9,13 @@ use crate::support::{Output, World, repository};
 const ID: &str = "k3f9x2";
 
 /// Examples that hold one of these cannot run here, and are run by the script or the test that is named.
-const RUN_ELSEWHERE: [(&str, &str); 5] = [
+const RUN_ELSEWHERE: [(&str, &str); 6] = [
+    ("examples/temporal-dev.sh", "tests/temporal"),
     ("examples/quickstart.sh", "examples/quickstart.sh"),
     ("cargo install", "release/prove.sh"),
     ("release/", "release/prove.sh"),
     ("inside a ", "tests/goal/run_tools.rs"),
-    ("--temporal", "tests/temporal.rs"),
+    ("--temporal", "tests/temporal"),
 ];
 
 /// A project whose checks pass once the worker has been there, with scripts in the places of claude and codex.

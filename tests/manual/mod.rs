@@ -14,7 +14,7 @@ use crate::support::World;
 
 impl World {
     /// Puts the five commands on the PATH, and these programs of the machine.
-    fn with_commands(self, programs: &[&str]) -> Self {
+    pub fn with_commands(self, programs: &[&str]) -> Self {
         for command in crate::generated::definitions() {
             let name = command.get_name();
             let built = Path::new(env!("CARGO_BIN_EXE_ddc-goal")).with_file_name(name);

@@ -184,7 +184,7 @@ pub trait Watcher {
 
 /// One link of the record.
 #[skip_serializing_none]
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Event {
     pub seq: i64,
     pub time: Timestamp,

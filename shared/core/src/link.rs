@@ -1,5 +1,6 @@
 //! An event as a link of the chain: the exact bytes that are hashed, in the store and in a bundle.
 
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::event::Event;
@@ -61,6 +62,25 @@ impl Link {
             transcript,
         };
         Self { hash: Digest::of(link.hashed_text(parents)), ..link }
+    }
+
+    /// From its whole line in a bundle.
+    pub fn parse(line: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Line {
+            seq: i64,
+            time: String,
+            kind: String,
+            goal_id: Option<String>,
+            data: Value,
+            transcript_hash: Option<Digest>,
+            hash: Digest,
+            transcript: Option<Value>,
+        }
+        let Line { seq, time, kind, goal_id, data, transcript_hash, hash, transcript } =
+            serde_json::from_str(line).context("an event is damaged")?;
+        let (data, transcript) = (data.to_string(), transcript.map(|text| text.to_string()));
+        Ok(Self { seq, time, kind, goal_id, data, transcript_hash, hash, transcript })
     }
 
     /// Its line in a bundle, up to the hash.

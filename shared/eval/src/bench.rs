@@ -60,10 +60,7 @@ impl Bench {
         is_unconfined: bool,
     ) -> Result<Self> {
         let scratch = Scratch::create()?;
-        ["empty", "snapshots"]
-            .iter()
-            .try_for_each(|name| fs::create_dir(scratch.path().join(name)))
-            .context("cannot create a temporary folder")?;
+        ["empty", "snapshots"].iter().try_for_each(|name| scratch.folder(name).map(drop))?;
         let sandbox =
             Registry::sandbox(settings, scratch.path(), home.dir(), &home.config_file(), is_unconfined)
                 .await?

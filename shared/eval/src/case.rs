@@ -135,12 +135,36 @@ impl Expect {
 
 impl Case {
     /// An error names the file and the line. `real` is the file's full path.
-    pub fn load(path: &Path, real: &Path, domain: &str) -> Result<Self> {
-        let source = document::read_file(path, LARGEST_FILE)?;
-        let at_line = |line: usize, error: Error| error.within(format!("{}:{line}", path.display()));
-        let CaseFile { case: task, expect, judge } =
-            document::parse_located(&source).map_err(|(line, error)| at_line(line, error))?;
-        let case = Self {
+    pub(crate) fn load(path: &Path, real: &Path, domain: &str) -> Result<Self> {
+        let source = Self::source(path)?;
+        let case = Self::parse(&source, path, real, domain)?;
+        let Some((key, error)) = case.defect() else { return Ok(case) };
+        let line = source.lines().position(|line| line.trim_start().trim_start_matches('[').starts_with(key));
+        Err(error.within(format!("{}:{}", path.display(), line.unwrap_or(0) + 1)))
+    }
+
+    pub fn source(path: &Path) -> Result<String> {
+        document::read_file(path, LARGEST_FILE)
+    }
+
+    /// A case that another host has loaded, and whose fixture and recordings are in these folders here.
+    pub fn relocated(
+        source: &str,
+        path: &Path,
+        domain: &str,
+        fixture: Option<PathBuf>,
+        recordings: &Path,
+    ) -> Result<Self> {
+        let mut case = Self::parse(source, path, path, domain)?;
+        (case.task.workspace, case.task.transcript) =
+            (fixture, Some(recordings.join(format!("{}.jsonl", Digest::of(&case.id)))));
+        Ok(case)
+    }
+
+    fn parse(source: &str, path: &Path, real: &Path, domain: &str) -> Result<Self> {
+        let CaseFile { case: task, expect, judge } = document::parse_located(source)
+            .map_err(|(line, error)| error.within(format!("{}:{line}", path.display())))?;
+        Ok(Self {
             id: path.file_stem().unwrap_or_default().display().to_string(),
             path: path.to_owned(),
             domain: domain.to_owned(),
@@ -152,10 +176,7 @@ impl Case {
             rubric: judge.filter(|rubric| rubric.enabled != Some(false)),
             task,
             expect,
-        };
-        let Some((key, error)) = case.defect() else { return Ok(case) };
-        let line = source.lines().position(|line| line.trim_start().trim_start_matches('[').starts_with(key));
-        Err(at_line(line.unwrap_or(0) + 1, error))
+        })
     }
 
     pub fn name(&self) -> &str {

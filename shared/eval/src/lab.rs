@@ -17,6 +17,8 @@ use tokio::sync::{Notify, Semaphore};
 
 use crate::bench::Bench;
 use crate::purse::{Payer, Purse};
+use crate::remote::{Charge, Errand, Order, Performed, Remote};
+use crate::report::Halt;
 use crate::run::{CostSource, Kept, Outcome, Run};
 use crate::transcript::Listener;
 use crate::{Monitor, Options};
@@ -29,6 +31,7 @@ pub struct Lab<'a> {
     pub bench: Bench,
     pub monitor: &'a dyn Monitor,
     pub purse: Purse,
+    remote: Option<&'a dyn Remote>,
     store: Store,
     slots: Semaphore,
     settled: Notify,
@@ -42,7 +45,9 @@ pub struct Lab<'a> {
     pub stale: RefCell<HashSet<Digest>>,
     /// By this process, without what it took from earlier runs.
     pub spend: Cell<Spend>,
-    pub is_out_of_money: Cell<bool>,
+    pub repeated: Cell<usize>,
+    /// Once this is set, no run starts.
+    pub halt: Cell<Option<Halt>>,
 }
 
 /// What a run is stored under, and billed to.
@@ -52,6 +57,7 @@ pub struct Ticket<'a> {
     pub grading: Option<Digest>,
     pub role: &'a str,
     pub case_id: &'a str,
+    pub errand: Errand,
     /// With none, the run is free.
     pub payer: Option<&'a Payer>,
 }
@@ -71,6 +77,7 @@ impl<'a> Lab<'a> {
         bench: Bench,
         store: Store,
         monitor: &'a dyn Monitor,
+        remote: Option<&'a dyn Remote>,
     ) -> Result<Self> {
         let is_resuming = options.resume || options.rerun_failed;
         let since = is_resuming
@@ -91,7 +98,9 @@ impl<'a> Lab<'a> {
             settled: Notify::new(),
             unsaved: RefCell::default(),
             spend: Cell::default(),
-            is_out_of_money: Cell::default(),
+            remote,
+            repeated: Cell::default(),
+            halt: Cell::default(),
         })
     }
 
@@ -107,22 +116,22 @@ impl<'a> Lab<'a> {
         Ok(self.stored(key)?.filter(|kept| kept.made >= since).unwrap_or_default())
     }
 
-    /// `event` is what goes on the record.
-    pub fn keep(&self, key: Digest, kept: &mut Kept, event: Option<&serde_json::Value>) -> Result<()> {
+    /// `events` are what goes on the record.
+    pub fn keep(&self, key: Digest, kept: &mut Kept, events: &[serde_json::Value]) -> Result<()> {
         self.began
             .take()
             .into_iter()
             .try_for_each(|time| self.store.keep_eval_results([(self.options.signature(), time)], None))?;
         kept.made = Timestamp::now();
-        self.store.keep_eval_results([(key, &*kept)], event)
+        self.store.keep_eval_results([(key, &*kept)], events)
     }
 
     /// `perform` is given what is stored of a run that ended in an error.
     /// `None` if the budget does not allow it.
     pub async fn run(
         &self,
-        Ticket { key, grading, role, case_id, payer }: Ticket<'_>,
-        perform: impl AsyncFnOnce(Kept) -> Result<Kept>,
+        Ticket { key, grading, role, case_id, errand, payer }: Ticket<'_>,
+        perform: impl AsyncFnOnce(Kept) -> Kept,
     ) -> Result<Option<Run>> {
         let mut earlier = self.earlier(key)?;
         payer.into_iter().for_each(|payer| self.purse.settle(payer, 0.0, earlier.run.cost()));
@@ -134,7 +143,7 @@ impl<'a> Lab<'a> {
             return Ok(Some(self.announce(Run { reused: true, ..earlier.run })));
         }
         let Some(payer) = payer else {
-            let run = perform(Kept::default()).await?.run;
+            let run = perform(Kept::default()).await.run;
             self.unsaved
                 .borrow_mut()
                 .push((key, Kept { run: run.clone(), grading, made: Timestamp::now(), ..Kept::default() }));
@@ -143,23 +152,35 @@ impl<'a> Lab<'a> {
         let _slot = self.slots.acquire().await;
         let Some(reserved) = self.reserve(payer).await else { return Ok(None) };
         let earlier = Kept { grading, ..if earlier.work.is_some() { earlier } else { Kept::default() } };
-        let (started, billed) = (std::time::Instant::now(), earlier.billed);
-        let mut kept = Kept { grading, ..perform(earlier).await? };
-        kept.run.duration_ms = started.elapsed().as_millis() as u64;
+        let billed = earlier.billed;
+        let Performed { kept, repeats } = match self.remote {
+            Some(remote) => {
+                let guess =
+                    Charge { usage: Usage { cost_usd: payer.usual_cost, ..Usage::GUESS }, estimated: true };
+                remote.perform(Order { case_id: case_id.to_owned(), guess, errand, earlier }).await?
+            }
+            None => Performed::timing(async { Ok(perform(earlier).await) }).await?,
+        };
+        let mut kept = Kept { grading, ..kept };
         if kept.run.cost().is_none() && kept.run.outcome != Outcome::Errored && payer.usual_cost.is_some() {
             kept.run.usage = Some(Usage { cost_usd: payer.usual_cost, ..kept.run.usage.unwrap_or_default() });
             kept.run.cost_source = Some(CostSource::Estimated);
         }
+        let (mut spend, mut events) = (self.spend.get(), Vec::new());
+        let lost = repeats.iter().map(|charge| (*charge, "repeated".to_owned(), 0.0));
+        for (Charge { usage, estimated }, outcome, reserved) in
+            lost.chain([(kept.charge_since(billed), kept.run.outcome.to_string(), reserved)])
+        {
+            let data = json!({"role": role, "requested": payer.name, "case": case_id, "outcome": outcome, "usage": usage, "estimated": estimated});
+            events.push(json!({"kind": "eval_run", "data": data}));
+            self.purse.settle(payer, reserved, usage.cost_usd);
+            spend.charge(usage, estimated);
+        }
         kept.billed = kept.run.usage.unwrap_or_default();
-        let (usage, estimated) =
-            (kept.billed.less(billed), kept.run.cost_source == Some(CostSource::Estimated));
-        let data = json!({"role": role, "requested": payer.name, "case": case_id, "outcome": kept.run.outcome, "usage": usage, "estimated": estimated});
-        self.keep(key, &mut kept, Some(&json!({"kind": "eval_run", "data": data})))?;
-        self.purse.settle(payer, reserved, usage.cost_usd);
-        self.settled.notify_waiters();
-        let mut spend = self.spend.get();
-        spend.charge(usage, estimated);
+        self.keep(key, &mut kept, &events)?;
         self.spend.set(spend);
+        self.repeated.update(|repeated| repeated + repeats.len());
+        self.settled.notify_waiters();
         Ok(Some(self.announce(kept.run)))
     }
 
@@ -211,11 +232,14 @@ impl<'a> Lab<'a> {
     }
 
     async fn reserve(&self, payer: &Payer) -> Option<f64> {
-        while !self.is_out_of_money.get() {
+        if self.remote.is_some_and(Remote::is_stopping) {
+            self.halt.set(Some(Halt::Stopped));
+        }
+        while self.halt.get().is_none() {
             match self.purse.reserve(payer) {
                 Some(amount) => return Some(amount),
                 None if self.purse.is_awaiting() => self.settled.notified().await,
-                None => self.is_out_of_money.set(true),
+                None => self.halt.set(Some(Halt::BudgetExhausted)),
             }
         }
         None

@@ -7,6 +7,7 @@ mod lab;
 mod matrix;
 mod options;
 mod purse;
+mod remote;
 pub mod report;
 mod run;
 mod sheet;
@@ -17,13 +18,15 @@ mod suite;
 mod transcript;
 mod trial;
 
+use ddc_core::settings::Settings;
 use ddc_core::usage::Spend;
 use ddc_core::{Error, Result, text};
 use ddc_process::{Sandbox, Scratch};
 use ddc_store::Home;
 
-pub use case::CaseFile;
+pub use case::{Case, CaseFile};
 pub use options::{Analysis, Options};
+pub use remote::{Charge, Order, Performed, Remote};
 pub use run::Outcome;
 pub use sheet::analyse;
 
@@ -42,14 +45,23 @@ pub trait Monitor {
 
 /// `None` after a dry run. Every result is stored as it arrives, so this future may be dropped.
 pub async fn evaluate(options: &Options, home: &Home, monitor: &dyn Monitor) -> Result<Option<Report>> {
+    conduct(&select(options, home, monitor)?, options, home, monitor, None).await
+}
+
+fn settings(options: &Options, home: &Home) -> Result<Settings> {
+    let mut settings = home.settings(options.agent.as_deref())?;
+    settings.dispatch.grounding_precheck_enabled = false;
+    Ok(settings)
+}
+
+/// The cases that the options ask for, in the order in which they are taken.
+pub fn select(options: &Options, home: &Home, monitor: &dyn Monitor) -> Result<Vec<Case>> {
     options.validate()?;
     if Sandbox::encloses_us(home.dir()) {
         return Err(
             Error::input("ddc takes no commands from inside one of its own runs").hint("name another --home")
         );
     }
-    let mut settings = home.settings(options.agent.as_deref())?;
-    settings.dispatch.grounding_precheck_enabled = false;
     let mut cases = suite::load(options)?;
     if (options.no_judge || options.matrix.matrix) && !options.probe.team_2x2 {
         let left_out =
@@ -69,11 +81,22 @@ pub async fn evaluate(options: &Options, home: &Home, monitor: &dyn Monitor) -> 
         cases.truncate(options.matrix.max_cases.map_or(usize::MAX, usize::from));
     }
 
-    let mut cast = Cast::new(home, options);
+    Ok(cases)
+}
+
+/// With a `remote`, every run that costs anything is made by that.
+pub async fn conduct(
+    cases: &[Case],
+    options: &Options,
+    home: &Home,
+    monitor: &dyn Monitor,
+    remote: Option<&dyn Remote>,
+) -> Result<Option<Report>> {
+    let (settings, mut cast) = (settings(options, home)?, Cast::new(home, options));
     let plan = match (options.probe.team_2x2, options.matrix.matrix) {
-        (true, _) => Plan::Probe(matrix::Probe::plan(&cases, options, &mut cast)?),
-        (_, true) => Plan::Matrix(matrix::Study::plan(&cases, options, &mut cast)?),
-        _ => Plan::Single(single::Sitting::plan(&cases, options, &mut cast)?),
+        (true, _) => Plan::Probe(matrix::Probe::plan(cases, options, &mut cast)?),
+        (_, true) => Plan::Matrix(matrix::Study::plan(cases, options, &mut cast)?),
+        _ => Plan::Single(single::Sitting::plan(cases, options, &mut cast)?),
     };
     monitor.notice(&match &plan {
         Plan::Single(sitting) => sitting.forecast(options),
@@ -93,8 +116,8 @@ pub async fn evaluate(options: &Options, home: &Home, monitor: &dyn Monitor) -> 
         && cases
             .iter()
             .all(|case| case.expect.checks.is_empty() && (options.no_judge || case.rubric.is_none()));
-    let bench = Bench::prepare(&cases, &settings, home, options.no_sandbox || starts_nothing).await?;
-    let lab = Lab::new(options, &settings, bench, store, monitor)?;
+    let bench = Bench::prepare(cases, &settings, home, options.no_sandbox || starts_nothing).await?;
+    let lab = Lab::new(options, &settings, bench, store, monitor, remote)?;
     let report = match plan {
         Plan::Single(sitting) => sitting.run(&lab).await?,
         Plan::Matrix(study) => study.run(&lab).await?,
@@ -103,7 +126,8 @@ pub async fn evaluate(options: &Options, home: &Home, monitor: &dyn Monitor) -> 
     lab.close()?;
     Ok(Some(Report {
         usage: lab.spend.get(),
-        stopped: lab.is_out_of_money.get().then_some("budget_exhausted"),
+        stopped: lab.halt.get(),
+        repeated: Some(lab.repeated.get()).filter(|repeated| *repeated > 0),
         ..report
     }))
 }

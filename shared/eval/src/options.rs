@@ -7,11 +7,12 @@ use ddc_core::evidence::Digest;
 use ddc_core::model::{Effort, ModelRef, Role};
 use ddc_core::usage::Dollars;
 use ddc_core::{Error, Result};
+use serde::{Deserialize, Serialize};
 
 /// What the agent CLIs sample at.
 const PRODUCTION_TEMPERATURE: f64 = 1.0;
 
-#[derive(Debug, Clone, clap::Args)]
+#[derive(Debug, Clone, clap::Args, Serialize, Deserialize)]
 pub struct Options {
     /// Folders of cases, or single case files [default: evals]
     pub paths: Vec<PathBuf>,
@@ -49,7 +50,7 @@ pub struct Options {
     pub replay: bool,
 
     /// Save each run's transcript beside its case
-    #[arg(long, conflicts_with_all = ["model", "matrix"])]
+    #[arg(long, conflicts_with_all = ["model", "matrix", "temporal"])]
     pub record: bool,
 
     /// Who scores rubrics [default: the settings' judge, else the case's model]
@@ -61,7 +62,7 @@ pub struct Options {
     pub no_judge: bool,
 
     /// Runs at a time
-    #[arg(short, long, value_name = "N", default_value = "4")]
+    #[arg(short, long, global = true, value_name = "N", default_value = "4")]
     pub jobs: NonZeroUsize,
 
     /// Keep the results of the last run, and make only the runs that it lacks
@@ -77,8 +78,16 @@ pub struct Options {
     pub dry_run: bool,
 
     /// Run agents and checks without ddc's confinement
-    #[arg(long)]
+    #[arg(long, global = true)]
     pub no_sandbox: bool,
+
+    /// Spread the runs over the workers of this Temporal server; the same command attaches again
+    #[arg(long, global = true, value_name = "ADDR")]
+    pub temporal: Option<String>,
+
+    /// Have the evaluation that is under way there start no more runs, and report on those that it made
+    #[arg(long, requires = "temporal", conflicts_with = "dry_run")]
+    pub stop: bool,
 
     /// Compare, case by case, with this earlier report
     #[arg(long, value_name = "FILE", conflicts_with = "matrix")]
@@ -110,7 +119,7 @@ pub struct Options {
     pub probe: ProbeOptions,
 }
 
-#[derive(Debug, Clone, clap::Args)]
+#[derive(Debug, Clone, clap::Args, Serialize, Deserialize)]
 pub struct Analysis {
     /// The smallest difference in score that matters, from 0 to 1
     #[arg(long, global = true, value_name = "X", default_value = "0.10", value_parser = fraction)]
@@ -129,7 +138,7 @@ pub struct Analysis {
     pub html: Option<PathBuf>,
 }
 
-#[derive(Debug, Clone, clap::Args)]
+#[derive(Debug, Clone, clap::Args, Serialize, Deserialize)]
 #[command(next_help_heading = "Matrix")]
 pub struct MatrixOptions {
     /// Measure which model suits which role
@@ -172,7 +181,7 @@ pub struct MatrixOptions {
     pub temperature: Option<f64>,
 }
 
-#[derive(Debug, Clone, clap::Args)]
+#[derive(Debug, Clone, clap::Args, Serialize, Deserialize)]
 #[command(next_help_heading = "Team probe")]
 pub struct ProbeOptions {
     /// Run whole team rounds, with a weak and a strong planner and executor
@@ -217,7 +226,7 @@ impl Options {
     }
 
     /// The same for two commands of which one could resume the other.
-    pub(crate) fn signature(&self) -> Digest {
+    pub fn signature(&self) -> Digest {
         let (matrix, suites) = (
             &self.matrix,
             Vec::from_iter(self.suites().iter().filter_map(|suite| suite.canonicalize().ok())),

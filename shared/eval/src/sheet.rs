@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use crate::Analysis;
 use crate::matrix::{Contest, Entrant, Item, Marks};
+use crate::report::Mode;
 use crate::report::Report;
 use crate::run::{Outcome, Run};
 use crate::stats::{mean, shuffle};
@@ -44,7 +45,7 @@ pub fn analyse(file: &Path, analysis: &Analysis) -> Result<Report> {
         rows.and_then(|rows| contest(rows, analysis)).map_err(|error| error.within(file.display()))?;
     Ok(Report {
         suite: file.display().to_string(),
-        mode: "stats",
+        mode: Mode::Stats,
         results: vec![],
         ..Report::of_contests(&[contest], None, analysis.mde)
     })

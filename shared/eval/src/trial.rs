@@ -15,6 +15,7 @@ use crate::bench::Station;
 use crate::case::{Case, Rubric};
 use crate::grading::{Finding, Grade};
 use crate::lab::{Lab, Question, Ticket};
+use crate::remote::Errand;
 use crate::run::{Kept, Outcome, Run, Work};
 use crate::subject::{Persona, Subject};
 use crate::transcript::{Listener, Transcript};
@@ -80,31 +81,26 @@ impl Trial<'_> {
     }
 
     pub async fn run(&self, lab: &Lab<'_>, repeat: u32) -> Result<Option<Run>> {
-        let (key, payer) = (
-            self.key(lab, repeat),
-            self.subject.as_ref().or(self.judge.as_ref()).map(|subject| &subject.payer),
-        );
-        let perform = async |mut kept: Kept| {
-            let listener = Listener::default();
-            let graded = self.attempt(lab, repeat, &mut kept, &listener).await;
-            kept.run.charge(&listener);
-            (kept.run.outcome, kept.run.error) = graded.map_or_else(
-                |failure| (Outcome::Errored, Some(failure.to_string())),
-                |outcome| (outcome, None),
-            );
-            Ok(kept)
+        let [subject, judge] =
+            [&self.subject, &self.judge].map(|who| who.as_ref().map(|who| who.model.name.clone()));
+        let ticket = Ticket {
+            key: self.key(lab, repeat),
+            grading: Some(self.grading(lab.options)),
+            role: &self.role.to_string(),
+            case_id: &self.case.id,
+            errand: Errand::Trial { role: self.role, subject, judge, repeat },
+            payer: self.subject.as_ref().or(self.judge.as_ref()).map(|subject| &subject.payer),
         };
-        lab.run(
-            Ticket {
-                key,
-                grading: Some(self.grading(lab.options)),
-                role: &self.role.to_string(),
-                case_id: &self.case.id,
-                payer,
-            },
-            perform,
-        )
-        .await
+        lab.run(ticket, async |earlier| self.perform(lab, repeat, earlier).await).await
+    }
+
+    pub async fn perform(&self, lab: &Lab<'_>, repeat: u32, mut kept: Kept) -> Kept {
+        let listener = Listener::default();
+        let graded = self.attempt(lab, repeat, &mut kept, &listener).await;
+        kept.run.charge(&listener);
+        (kept.run.outcome, kept.run.error) = graded
+            .map_or_else(|failure| (Outcome::Errored, Some(failure.to_string())), |outcome| (outcome, None));
+        kept
     }
 
     /// The recording with its gold, for a verifier to be shown.
@@ -150,7 +146,7 @@ impl Trial<'_> {
         if station.is_some() && (self.judge.is_some() || !case.expect.checks.is_empty()) {
             kept.run.charge(listener);
             (kept.run.outcome, kept.work) = (Outcome::Errored, Some(work.clone()));
-            lab.keep(self.key(lab, repeat), kept, None)?;
+            lab.keep(self.key(lab, repeat), kept, &[])?;
         }
         let checked = self.check(lab, &mut work, station, settings).await;
         let work = kept.work.insert(work);

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use ddc_core::error::ErrorKind;
 use ddc_core::event::Watcher;
-use ddc_core::goal::{Delivery, Goal, Input, Status};
+use ddc_core::goal::{Delivery, Goal, Input, State, Status};
 use ddc_core::{Error, Result, text};
 use ddc_workspace::{FileChange, Onto, Span, Workspace};
 
@@ -13,9 +13,16 @@ use crate::history::{refuse_if_pruned, turns};
 use crate::journal::Journal;
 
 impl Goals {
+    /// The goal's state, if it has paused for a conflict among the results that it starts from.
+    pub(crate) async fn plant_or_pause(&self, goal: &Goal, journal: &Journal<'_>) -> Result<Option<State>> {
+        let conflicts = self.plant(goal, journal).await?;
+        let detail = format!("The results that it starts from conflict in {}.", listed(&conflicts));
+        (!conflicts.is_empty()).then(|| journal.apply(Input::UpstreamConflict { detail })).transpose()
+    }
+
     /// Makes the worktree from the operator's tree as it is, and the results upstream that have not reached that yet.
     /// Returns what conflicts.
-    pub(crate) async fn plant(&self, goal: &Goal, journal: &Journal<'_>) -> Result<Vec<PathBuf>> {
+    async fn plant(&self, goal: &Goal, journal: &Journal<'_>) -> Result<Vec<PathBuf>> {
         let Some(origin) = goal.setup.origin.as_ref().filter(|_| goal.state.start().is_none()) else {
             return Ok(vec![]);
         };

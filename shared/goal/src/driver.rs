@@ -10,7 +10,6 @@ use ddc_core::goal::{Goal, Input, State, Stop};
 use ddc_core::settings::OnRestart;
 use jiff::Timestamp;
 
-use crate::delivery::listed;
 use crate::journal::Journal;
 use crate::stages::Stages;
 use crate::{Goals, Kit, Watcher};
@@ -30,10 +29,7 @@ impl Goals {
             .filter(|line| self.introduced.borrow_mut().insert(line.to_string()))
             .for_each(|line| watcher.notice(line));
         watcher.notice(&format!("Goal {} in {}", goal.id, goal.setup.dir.display()));
-        let conflicts = self.plant(&goal, &journal).await?;
-        if !conflicts.is_empty() {
-            let detail = format!("The results that it starts from conflict in {}.", listed(&conflicts));
-            let state = journal.apply(Input::UpstreamConflict { detail })?;
+        if let Some(state) = self.plant_or_pause(&goal, &journal).await? {
             return Ok(Goal { state, ..goal.clone() });
         }
         let mut stages = Stages::new(self, &goal, kit, &journal)?;

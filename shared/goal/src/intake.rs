@@ -4,13 +4,16 @@ use std::path::Path;
 
 use ddc_core::event::{Observation, Sink};
 use ddc_core::goal::{Ask, Decision, Goal, Input, Readiness, Status};
+use ddc_core::settings::Temporal;
 use ddc_core::team::Note;
 use ddc_core::usage::Cap;
 use ddc_core::{Context, Error, Result};
 use ddc_store::Lease;
+use futures_util::FutureExt;
 use serde_json::json;
 
 use crate::journal::Journal;
+use crate::travel::can_travel;
 use crate::{Goals, Kit, Plan, Watcher};
 
 /// What may be changed when a goal is taken up again.
@@ -62,7 +65,7 @@ impl Goals {
             Error::input(format!("goal {} is being driven by another process", goal.id))
                 .hint("wait for it, or see `ddc-goal stop`")
         };
-        let lease = self.home.lease_goal(&goal.id)?.ok_or_else(busy)?;
+        let lease = self.home.lease(&goal.id)?.ok_or_else(busy)?;
         if self.readiness(&goal.setup.after)? != Readiness::Ready {
             let _ =
                 self.store.apply(&goal.id, Input::OperatorDecision(Decision::Retry { cap: leeway.cap }))?;
@@ -83,12 +86,22 @@ impl Goals {
     ) -> Result<Goal> {
         goal.setup.no_sandbox |= leeway.no_sandbox;
         let cap = leeway.cap.or(goal.state.limits.cap);
-        let kit = Kit::prepare(&self.home, &goal.setup, cap).await?;
+        let posting = self.posting_of(&goal)?;
+        let kit =
+            if posting.is_none() { Some(Kit::prepare(&self.home, &goal.setup, cap).await?) } else { None };
         if goal.state.status() == Status::NeedsHuman || cap != goal.state.limits.cap {
             let retry = Input::OperatorDecision(Decision::Retry { cap: leeway.cap });
             goal.state = Journal::new(&self.store, &goal, watcher).apply(retry)?;
         }
-        self.drive(goal, kit, watcher, interrupt).await
+        match (kit, posting.zip(self.courier.as_ref())) {
+            (Some(kit), _) => self.drive(goal, kit, watcher, interrupt).await,
+            (None, Some((posting, courier))) => {
+                let goal =
+                    courier.escort(self, goal, posting, watcher, interrupt.map(drop).boxed_local()).await?;
+                self.deliver(goal, watcher).await
+            }
+            (None, None) => Err(Temporal::missing()),
+        }
     }
 
     pub(crate) fn lease_folder(&self, root: &Path) -> Result<Lease> {
@@ -113,16 +126,20 @@ impl Goals {
             let true_text = serde_json::to_vec(&plan.contract).context("cannot save the contract")?;
             plan.setup.unmasked_contract = Some(keeper.keep_private(true_text)?);
         }
+        if self.address.is_some() {
+            can_travel(&plan.setup, false)?;
+        }
         // Held from before the goal exists, so that no other driver can take it up in between.
         let (id, lease) = loop {
             let id = id.take().map_or_else(|| self.store.unused_id(), Ok)?;
-            if let Some(lease) = self.home.lease_goal(&id)? {
+            if let Some(lease) = self.home.lease(&id)? {
                 break (id, lease);
             }
         };
         let (mut goal, event) =
             self.store.create(id, &plan.contract, plan.setup, plan.limits, plan.charter)?;
         watcher.recorded(&event);
+        self.posting_of(&goal)?;
         plan.team.iter().flat_map(|resolution| &resolution.remarks).for_each(|remark| watcher.notice(remark));
         if let Some(Err(refusal)) = plan.team.map(|resolution| resolution.team) {
             Journal::new(&self.store, &goal, watcher)

@@ -25,12 +25,14 @@ mod record;
 mod roster;
 mod stages;
 mod teaming;
+mod travel;
 mod tree;
 mod upstream;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
+use std::rc::Rc;
 use std::time::Instant;
 
 use ddc_core::event::Watcher;
@@ -52,6 +54,7 @@ pub use pruning::Pruned;
 pub use queue::Shift;
 pub use record::Record;
 pub use teaming::{Resolution, resolve_team};
+pub use travel::{ARRIVED, Courier, Traveller};
 
 use notices::Channel;
 
@@ -68,6 +71,9 @@ pub struct Goals {
     in_flight: Cell<isize>,
     /// What the operator has been told already, for an earlier goal.
     introduced: RefCell<HashSet<String>>,
+    courier: Option<Rc<dyn Courier>>,
+    /// The Temporal server to which this process sends every goal that it creates or takes up.
+    address: Option<String>,
 }
 
 impl Goals {
@@ -86,7 +92,17 @@ impl Goals {
             tell,
             in_flight: Cell::new(0),
             introduced: RefCell::default(),
+            courier: None,
+            address: None,
         })
+    }
+
+    pub fn with_courier(self, courier: Rc<dyn Courier>, address: Option<String>) -> Self {
+        Self { courier: Some(courier), address, ..self }
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.home
     }
 
     pub fn store(&self) -> &Store {

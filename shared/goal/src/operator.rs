@@ -46,9 +46,7 @@ impl Goals {
 
     /// Deciding the same thing twice changes nothing.
     pub fn decide(&self, id: &str, decision: Decision) -> Result<Goal> {
-        if let Decision::Steer { text } = &decision {
-            check_length(text)?;
-        }
+        Self::check_decision(&decision)?;
         let goal = self.find(id)?;
         let status = match self.store.apply(&goal.id, Input::OperatorDecision(decision.clone()))? {
             Ok((state, _)) => {
@@ -87,6 +85,10 @@ impl Goals {
         Err(Error::input(format!("cannot {decision} goal {}: it is {status}", goal.id)).hint(hint))
     }
 
+    pub fn check_decision(decision: &Decision) -> Result<()> {
+        if let Decision::Steer { text } = decision { check_length(text) } else { Ok(()) }
+    }
+
     /// A note is for people. No model is shown it.
     pub fn add_note(&self, goal: &Goal, text: String) -> Result<()> {
         check_length(&text)?;
@@ -107,7 +109,7 @@ impl Goals {
         if matches!(goal.state.ask(), Some(Ask::Kickoff { expires }) if expires <= Timestamp::now()) {
             let _ = self.store.apply(&goal.id, Input::ApprovalExpired)?;
         } else if Status::DRIVEN.contains(&goal.state.status())
-            && let Some(_lease) = self.home.lease_goal(&goal.id)?
+            && let Some(_lease) = self.home.lease(&goal.id)?
         {
             if let Some(_folder) = self.home.lease_folder(&goal.setup.root)?
                 && goal.setup.root.exists()

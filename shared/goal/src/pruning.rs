@@ -1,6 +1,6 @@
 //! Giving up the snapshots and transcripts of goals that ended long ago.
 
-use ddc_core::goal::{Goal, Input, Stage};
+use ddc_core::goal::{Goal, Input};
 use ddc_core::{Error, Result};
 use ddc_store::Filter;
 use ddc_workspace::Sweeper;
@@ -48,15 +48,10 @@ impl Goals {
 
     fn keep(&self, goal: &Goal, sweeper: &mut Sweeper) -> Result<()> {
         let state = &goal.state;
-        let cases = state.rounds.iter().filter_map(|round| round.review.case).chain(state.deferred_case);
-        cases.chain(goal.setup.unmasked_contract).for_each(|id| sweeper.keep_private(id));
-        let under_way = if let Stage::Working { before, .. } = state.stage { Some(before) } else { None };
-        let opening = state.start().into_iter().chain(state.baseline.iter().map(|baseline| baseline.base));
+        state.cases().chain(goal.setup.unmasked_contract).for_each(|id| sweeper.keep_private(id));
         let restores = self.restores(goal)?.into_iter().flat_map(|restore| [restore.before, restore.after]);
-        let works = state.works().flat_map(|work| [work.before, work.after]);
-        opening
-            .chain(works)
-            .chain(under_way)
+        state
+            .snapshots()
             .chain(state.ground.iter().map(|ground| ground.snapshot))
             .chain(restores)
             .try_for_each(|snapshot| sweeper.keep_snapshot(snapshot))

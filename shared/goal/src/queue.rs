@@ -17,6 +17,9 @@ const POLL_INTERVAL: Duration = Duration::from_millis(200);
 /// How soon a watch tries again with a goal that it could not start.
 const REST: Duration = Duration::from_mins(1);
 
+/// Other hosts have their own limits. This one is set by the files that are kept open for each goal.
+const MOST_AWAY: i64 = 100;
+
 type Signal<'a> = Shared<LocalBoxFuture<'a, ()>>;
 
 fn signal<'a>(interrupt: impl Future + 'a) -> Signal<'a> {
@@ -84,6 +87,7 @@ impl Goals {
                     .home
                     .settings(None)
                     .map_or(room, |settings| settings.goal_loop.max_concurrent.get().into());
+                room = if self.address.is_some() { MOST_AWAY } else { room };
                 trouble = self.look_for_goals(shift, &mut backlog).err();
                 looked = Some(Instant::now());
                 if is_idle && backlog.waiting.is_empty() && !shift.stays {
@@ -156,7 +160,7 @@ impl Goals {
             {
                 continue;
             }
-            let Some(lease) = self.home.lease_goal(id)? else { continue };
+            let Some(lease) = self.home.lease(id)? else { continue };
             let (id, goal) = (id.clone(), self.store.find(id)?);
             match self.readiness(after)? {
                 _ if goal.state.status() != Status::Pending => _ = backlog.in_hand.remove(&id),

@@ -66,6 +66,8 @@ pub struct Record<'a> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sub_goals: Vec<&'a str>,
     pub precedent: Option<Precedent>,
+    /// The Temporal workflow that has it now. The rest is then as it was when it left.
+    pub away: Option<String>,
     pub agent: Option<&'a str>,
     pub tags: &'a [String],
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -132,6 +134,7 @@ impl<'a> From<&'a Goal> for Record<'a> {
             parent: state.charter.parent.as_deref(),
             sub_goals: state.sub_goals.iter().flatten().map(|part| part.id.as_str()).collect(),
             precedent: None,
+            away: None,
             agent: setup.agent.as_deref(),
             tags: &setup.tags,
             notes: vec![],

@@ -20,9 +20,13 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn create() -> Result<Self> {
+        Self::create_in(&parent())
+    }
+
+    pub fn create_in(parent: &Path) -> Result<Self> {
         let attempt = || {
             let private = fs::Permissions::from_mode(0o700);
-            let folder = tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir_in(parent())?;
+            let folder = tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir_in(parent)?;
             let lock = File::open(folder.path())?;
             lock.lock()?;
             folder.path().metadata().map(|_| Self { folder, _lock: lock })
@@ -35,9 +39,19 @@ impl Scratch {
         self.folder.path()
     }
 
+    /// A SQLite file must go in one of these, since making it takes its folder's lock.
+    pub fn folder(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.path().join(name);
+        fs::create_dir_all(&folder).context("cannot create a temporary folder").map(|()| folder)
+    }
+
     /// Removes the folders that this user's killed processes left.
     pub fn sweep() {
-        let entries = fs::read_dir(parent()).into_iter().flatten().flatten();
+        Self::sweep_in(&parent());
+    }
+
+    pub fn sweep_in(parent: &Path) {
+        let entries = fs::read_dir(parent).into_iter().flatten().flatten();
         for entry in
             entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes()))
         {

@@ -37,7 +37,7 @@ impl Home {
     pub fn admit(&self, ticket: &Ticket, places: u32) -> Result<Option<Lease>> {
         let line = self.line()?;
         let ahead = line.numbers.iter().filter(|number| **number < ticket.number).count();
-        let mut free = (0..places).filter_map(|place| self.lease_goal(&format!("place-{place}")).transpose());
+        let mut free = (0..places).filter_map(|place| self.lease(&format!("place-{place}")).transpose());
         free.nth(ahead).transpose()
     }
 

@@ -20,6 +20,12 @@ pub(crate) struct Entry {
     data: Map<String, Value>,
 }
 
+impl From<Event> for Entry {
+    fn from(Event { kind, mut data, .. }: Event) -> Self {
+        Self { kind, data: data.as_object_mut().map(std::mem::take).unwrap_or_default() }
+    }
+}
+
 impl Entry {
     /// From anything that serialises as `{"kind", "data"}`.
     pub(crate) fn of(tagged: &impl Serialize) -> Self {

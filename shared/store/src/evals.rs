@@ -23,11 +23,11 @@ impl Store {
         result.map(|text| serde_json::from_str(&text).context("an eval's result is damaged")).transpose()
     }
 
-    /// `event` is what goes on the record for them, if they cost anything.
-    pub fn keep_eval_results(
+    /// `events` are what goes on the record for them, if they cost anything.
+    pub fn keep_eval_results<'a>(
         &self,
         results: impl IntoIterator<Item = (Digest, impl Serialize)>,
-        event: Option<&serde_json::Value>,
+        events: impl IntoIterator<Item = &'a serde_json::Value>,
     ) -> Result<()> {
         ddc_sqlite::write(&self.connection, Durability::WithNextCommit, |connection| {
             let mut insert = connection
@@ -37,7 +37,7 @@ impl Store {
                 insert.execute(params![key.0, secrets::masked_json(&result).to_string()]).map(drop)
             };
             results.into_iter().try_for_each(keep).context("cannot save a result")?;
-            event.into_iter().try_for_each(|event| {
+            events.into_iter().try_for_each(|event| {
                 Entry::of(event).append(connection, None, jiff::Timestamp::now()).map(drop)
             })
         })

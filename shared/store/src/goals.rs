@@ -80,6 +80,7 @@ impl Store {
 
     /// Must run inside a write transaction.
     fn step(&self, id: &str, input: Input) -> Result<Result<(State, Event), Refused>> {
+        self.refuse_if_away(id)?;
         let (old, now) = (self.state(id)?, Timestamp::now());
         let lost_calls =
             if matches!(input, Input::Interrupted { .. }) { old.open_calls.clone() } else { vec![] };
@@ -91,16 +92,7 @@ impl Store {
             Ok(state) => state,
             Err(refused) => return Ok(Err(refused)),
         };
-        let stored = to_json(&state)?;
-        self.connection
-            .prepare_cached("UPDATE goals SET status = ?, state = ? WHERE id = ?")
-            .and_then(|mut update| update.execute(params![state.status().to_string(), stored, id]))
-            .context("cannot save the goal")?;
-        let entry = entry
-            .with("status", state.status())
-            .with("pause", &state.pause)
-            .with("state_hash", Digest::of(&stored));
-        let event = entry.append(&self.connection, Some(id), now)?;
+        let event = self.save(id, &state, entry)?.append(&self.connection, Some(id), now)?;
         if ![old_status, Status::Pending].contains(&state.status())
             || matches!(input, Input::ApprovalRequested(_))
         {
@@ -115,6 +107,19 @@ impl Store {
             }
         }
         Ok(Ok((state, event)))
+    }
+
+    /// Returns the entry with what vouches for the new state.
+    pub(crate) fn save(&self, id: &str, state: &State, entry: Entry) -> Result<Entry> {
+        let stored = to_json(state)?;
+        self.connection
+            .prepare_cached("UPDATE goals SET status = ?, state = ? WHERE id = ?")
+            .and_then(|mut update| update.execute(params![state.status().to_string(), stored, id]))
+            .context("cannot save the goal")?;
+        Ok(entry
+            .with("status", state.status())
+            .with("pause", &state.pause)
+            .with("state_hash", Digest::of(&stored)))
     }
 
     pub fn get(&self, id: &str) -> Result<Option<Goal>> {
@@ -195,7 +200,7 @@ impl Store {
     }
 }
 
-fn to_json(value: &impl Serialize) -> Result<String> {
+pub(crate) fn to_json(value: &impl Serialize) -> Result<String> {
     serde_json::to_string(value).context("cannot save the goal")
 }
 

@@ -27,14 +27,14 @@ impl Home {
         Ok(locks.collect::<Result<Option<_>>>()?.map(|locks| Lease { _locks: locks }))
     }
 
-    /// `None` while a live driver has this goal.
-    pub fn lease_goal(&self, id: &str) -> Result<Option<Lease>> {
-        Ok(self.lock(id, File::try_lock)?.map(|lock| Lease { _locks: vec![lock] }))
+    /// `None` while a live process has the goal, or whatever else, of this name.
+    pub fn lease(&self, name: &str) -> Result<Option<Lease>> {
+        Ok(self.lock(name, File::try_lock)?.map(|lock| Lease { _locks: vec![lock] }))
     }
 
     /// `None` while another process is sending notices on this channel.
     pub fn lease_channel(&self, channel: &str) -> Result<Option<Lease>> {
-        self.lease_goal(&format!("notices-{channel}"))
+        self.lease(&format!("notices-{channel}"))
     }
 
     fn lock(&self, name: &str, take: fn(&File) -> Result<(), TryLockError>) -> Result<Option<File>> {

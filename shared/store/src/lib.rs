@@ -8,6 +8,7 @@ mod goals;
 mod home;
 mod lease;
 mod notices;
+mod postings;
 mod pruning;
 mod record;
 mod transitions;
@@ -19,6 +20,7 @@ use rusqlite::Connection;
 
 pub use home::Home;
 pub use lease::Lease;
+pub use postings::{Posting, Trip};
 pub use record::{Filter, GoalRow};
 
 const MIGRATIONS: [&str; 1] = [include_str!("migrations/1.sql")];

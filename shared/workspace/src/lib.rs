@@ -13,7 +13,9 @@ mod glob;
 mod merge;
 mod objects;
 mod packages;
+mod packing;
 mod patch;
+mod reach;
 mod renames;
 mod restore;
 mod rules;
@@ -36,6 +38,7 @@ pub use copy::Copy;
 pub use edit::View;
 pub use git_guard::Undone;
 pub use glob::Glob;
+pub use reach::Reach;
 pub use sweep::Sweeper;
 pub use trial::{Reversal, Trial};
 

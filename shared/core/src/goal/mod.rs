@@ -31,7 +31,7 @@ use crate::settings::Autonomy;
 use crate::team::Spec;
 use crate::usage::Cap;
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Goal {
     pub id: String,
     pub created: Timestamp,

@@ -274,6 +274,18 @@ impl State {
         }
     }
 
+    /// Every snapshot that it names.
+    pub fn snapshots(&self) -> impl Iterator<Item = Digest> {
+        let under_way = if let Stage::Working { before, .. } = self.stage { Some(before) } else { None };
+        let opening = self.start().into_iter().chain(self.baseline.iter().map(|baseline| baseline.base));
+        opening.chain(self.works().flat_map(|work| [work.before, work.after])).chain(under_way)
+    }
+
+    /// What each judge was shown, in the snapshot store.
+    pub fn cases(&self) -> impl Iterator<Item = Digest> {
+        self.rounds.iter().filter_map(|round| round.review.case).chain(self.deferred_case)
+    }
+
     /// What the worker did in each round, including one that is unfinished or waits for its verdict.
     pub fn works(&self) -> impl Iterator<Item = &Work> {
         self.rounds.iter().map(|round| &round.work).chain(self.unjudged_work())

@@ -140,6 +140,8 @@ pub struct Container {
     /// The strict form of confinement.
     pub sandbox_enabled: bool,
     pub writable: Vec<PathBuf>,
+    /// Paths that no child may read or write.
+    pub hidden: Vec<PathBuf>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]

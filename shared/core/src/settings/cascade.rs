@@ -20,7 +20,7 @@ const NO_POLLING: [(&str, &str); 3] =
     [("goal_loop", "tick_secs"), ("goal_loop", "stalled_secs"), ("dispatch", "enabled")];
 
 /// An agent must not choose its own judge, or redefine the runtime that the judge runs on.
-const GLOBAL_ONLY: [&str; 4] = ["dispatch", "dispatch_guard", "runtimes", "notify"];
+const GLOBAL_ONLY: [&str; 5] = ["dispatch", "dispatch_guard", "runtimes", "notify", "temporal"];
 
 impl Layer {
     pub fn parse(source: &str, scope: Scope) -> Result<Self> {
@@ -51,7 +51,7 @@ impl Settings {
     }
 }
 
-fn overlay(base: &mut Table, top: Table) {
+pub fn overlay(base: &mut Table, top: Table) {
     for (key, value) in top {
         match (base.get_mut(&key), value) {
             (Some(Value::Table(base)), Value::Table(top)) => overlay(base, top),

@@ -5,6 +5,7 @@ mod cascade;
 mod dispatch;
 mod guards;
 mod runtime;
+mod temporal;
 
 use std::collections::BTreeMap;
 use std::num::{NonZeroU16, NonZeroU32, NonZeroU64};
@@ -14,10 +15,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use capabilities::{Autonomy, Capabilities, Container, Gate, Notify};
-pub use cascade::{Layer, Scope};
+pub use cascade::{Layer, Scope, overlay};
 pub use dispatch::{Admission, Dispatch, JudgeMode, Policy, StrictParsing};
 pub use guards::DispatchGuard;
 pub use runtime::{RuntimeDefinition, RuntimeKind, ToolCalling};
+pub use temporal::Temporal;
 
 use crate::contract::Difficulty;
 use crate::model::{Effort, ModelRef};
@@ -37,6 +39,7 @@ pub struct Settings {
     pub container: Container,
     pub notify: Notify,
     pub team: TeamSettings,
+    pub temporal: Temporal,
     pub runtimes: BTreeMap<String, RuntimeDefinition>,
     /// From `models.toml`.
     #[serde(skip)]

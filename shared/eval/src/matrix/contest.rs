@@ -5,11 +5,12 @@ use ddc_core::model::{ModelRef, Role};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesOrdered;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use crate::case::Case;
 use crate::lab::Lab;
+use crate::report::Condition;
 use crate::run::{Outcome, Run};
 use crate::stats::{Race, Score, mean};
 
@@ -17,7 +18,7 @@ use crate::stats::{Race, Score, mean};
 const MOST_ERRORS: usize = 8;
 
 #[skip_serializing_none]
-#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema, Deserialize)]
 pub struct Entrant {
     pub runtime: Option<String>,
     pub model: Option<String>,
@@ -45,7 +46,7 @@ pub struct Contest {
     pub marks: Vec<Vec<Marks>>,
     pub race: Race,
     /// What the other roles were, in a team.
-    pub conditioned_on: Option<&'static str>,
+    pub conditioned_on: Option<Condition>,
 }
 
 impl From<&ModelRef> for Entrant {
@@ -130,7 +131,7 @@ impl Contest {
             let to_begin: usize = wanted.iter().map(|entrant| cases - begun[*entrant]).sum();
             lab.monitor.expect((to_begin + under_way.len()) * options.repeats.get() as usize);
             while under_way.len() < options.jobs.get().saturating_mul(2) - 1
-                && !lab.is_out_of_money.get()
+                && lab.halt.get().is_none()
                 && let Some(&entrant) = wanted
                     .iter()
                     .filter(|entrant| begun[**entrant] < cases)

@@ -11,6 +11,7 @@ use ddc_core::{Error, Result, text};
 
 pub use contest::{Contest, Entrant, Item, Marks};
 pub use probe::Probe;
+pub use verifier::verify;
 
 use verifier::Gallery;
 
@@ -116,7 +117,7 @@ impl<'a> Study<'a> {
                 .await?;
             contests.push(executors);
         }
-        if self.roles.contains(&Role::Verifier) && !lab.is_out_of_money.get() {
+        if self.roles.contains(&Role::Verifier) && lab.halt.get().is_none() {
             let cases = Vec::from_iter(
                 all.into_iter().filter(|case| !contests.is_empty() || self.cases[*case].is_recorded()),
             );

@@ -16,6 +16,8 @@ use super::{Contest, Entrant, Item, Marks};
 use crate::case::Case;
 use crate::lab::{Lab, Ticket};
 use crate::purse::{Payer, Purse};
+use crate::remote::Errand;
+use crate::report::Condition;
 use crate::report::Report;
 use crate::run::{Kept, Outcome, Run};
 use crate::subject::{Cast, Persona};
@@ -126,18 +128,15 @@ impl<'a> Probe<'a> {
         };
         lab.monitor.expect(rounds().count());
         let play = async |(case, arm, repeat): (usize, usize, u32)| {
-            let run = lab
-                .run(
-                    Ticket {
-                        key: self.key(lab, case, arm, repeat),
-                        grading: None,
-                        role: "team",
-                        case_id: &self.cases[case].0.id,
-                        payer: Some(&self.arms[arm].payer),
-                    },
-                    async |_| Ok(self.score(lab, case, arm).await),
-                )
-                .await?;
+            let ticket = Ticket {
+                key: self.key(lab, case, arm, repeat),
+                grading: None,
+                role: "team",
+                case_id: &self.cases[case].0.id,
+                errand: Errand::Team { arm, repeat },
+                payer: Some(&self.arms[arm].payer),
+            };
+            let run = lab.run(ticket, async |_| self.score(lab, case, arm).await).await?;
             Ok::<_, Error>((case, arm, run))
         };
         let mut runs = vec![vec![vec![]; arms]; self.cases.len()];
@@ -174,8 +173,8 @@ impl<'a> Probe<'a> {
             contest
         };
         let contests = [
-            contest(Role::Planner, Some("executor=strong"), [1, 3]),
-            contest(Role::Executor, Some("planner=strong"), [2, 3]),
+            contest(Role::Planner, Some(Condition::StrongExecutor), [1, 3]),
+            contest(Role::Executor, Some(Condition::StrongPlanner), [2, 3]),
         ];
         let names = Vec::from_iter(self.arms.iter().map(|arm| arm.payer.name.clone()));
         Ok(Report::of_probe(&contests, &rows, &names, options.analysis.mde).of_run(options))
@@ -196,7 +195,7 @@ impl<'a> Probe<'a> {
         ))
     }
 
-    async fn score(&self, lab: &Lab<'_>, case: usize, arm: usize) -> Kept {
+    pub async fn score(&self, lab: &Lab<'_>, case: usize, arm: usize) -> Kept {
         let (listener, mut run) = (Listener::default(), Run::default());
         match lab.patiently(async || self.play(lab, case, &self.arms[arm].troupe, &listener).await).await {
             Ok(verdict) => run.outcome = Outcome::of(verdict == Ruled::Pass),

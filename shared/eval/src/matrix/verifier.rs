@@ -15,7 +15,9 @@ use tokio::sync::OnceCell;
 use super::{Contest, Study};
 use crate::case::Case;
 use crate::lab::{Lab, Question, Ticket};
+use crate::remote::Errand;
 use crate::run::{Kept, Outcome, Run, Work};
+use crate::subject::Subject;
 use crate::transcript::Listener;
 use crate::trial::Trial;
 
@@ -55,43 +57,24 @@ impl<'a> Gallery<'a> {
             self.exhibits[position].get_or_try_init(|| self.find(position)).await?
         else {
             let error = Some("there is no graded work to show for this case".to_owned());
-            return Ok((!lab.is_out_of_money.get()).then(|| Run { error, ..Run::default() }));
-        };
-        let perform = async |_| {
-            let (system, listener) =
-                (&Verification::system(&lab.settings.dispatch.risk_boundary), Listener::default());
-            let question = Question {
-                role: Role::Verifier,
-                system,
-                prompt,
-                schema: Verification::schema(),
-                case_id: &case.id,
-            };
-            let (outcome, error) = match lab.consult(&subject.model, question, &listener).await {
-                Err(failure) if failure.kind == FailureKind::Unreadable => {
-                    (Outcome::Unparseable, Some(failure.to_string()))
-                }
-                Err(failure) => (Outcome::Errored, Some(failure.to_string())),
-                Ok(_) if subject.was_substituted(&listener) => (Outcome::Substituted, None),
-                Ok(answer) => match read_opinion(&answer.text) {
-                    Some(opinion) => (Outcome::of((opinion.verdict == Ruled::Pass) == *gold), None),
-                    None => (Outcome::Unparseable, Some(text::one_line(&answer.text, 200))),
-                },
-            };
-            let mut run = Run { outcome, error, gold: Some(*gold), ..Run::default() };
-            run.charge(&listener);
-            Ok(Kept { run, ..Kept::default() })
+            return Ok((lab.halt.get().is_none()).then(|| Run { error, ..Run::default() }));
         };
         let key = Digest::of(format!(
             "verifier {} {} {repeat} {gold} {prompt}",
             case.digest,
             subject.fingerprint()
         ));
-        lab.run(
-            Ticket { key, grading: None, role: "verifier", case_id: &case.id, payer: Some(&subject.payer) },
-            perform,
-        )
-        .await
+        let errand =
+            Errand::Verify { model: subject.model.name.clone(), prompt: prompt.clone(), gold: *gold, repeat };
+        let ticket = Ticket {
+            key,
+            grading: None,
+            role: "verifier",
+            case_id: &case.id,
+            errand,
+            payer: Some(&subject.payer),
+        };
+        lab.run(ticket, async |_| verify(lab, case, subject, prompt, *gold).await).await
     }
 
     /// A run of this matrix, else the case's recording, else a run that is made now.
@@ -124,6 +107,27 @@ impl<'a> Gallery<'a> {
             Some(Exhibit { gold: kept.run.outcome.score()? > 0.0, prompt: prompt(case, &kept.work?) })
         }))
     }
+}
+
+pub async fn verify(lab: &Lab<'_>, case: &Case, subject: &Subject, prompt: &str, gold: bool) -> Kept {
+    let (system, listener) =
+        (&Verification::system(&lab.settings.dispatch.risk_boundary), Listener::default());
+    let question =
+        Question { role: Role::Verifier, system, prompt, schema: Verification::schema(), case_id: &case.id };
+    let (outcome, error) = match lab.consult(&subject.model, question, &listener).await {
+        Err(failure) if failure.kind == FailureKind::Unreadable => {
+            (Outcome::Unparseable, Some(failure.to_string()))
+        }
+        Err(failure) => (Outcome::Errored, Some(failure.to_string())),
+        Ok(_) if subject.was_substituted(&listener) => (Outcome::Substituted, None),
+        Ok(answer) => match read_opinion(&answer.text) {
+            Some(opinion) => (Outcome::of((opinion.verdict == Ruled::Pass) == gold), None),
+            None => (Outcome::Unparseable, Some(text::one_line(&answer.text, 200))),
+        },
+    };
+    let mut run = Run { outcome, error, gold: Some(gold), ..Run::default() };
+    run.charge(&listener);
+    Kept { run, ..Kept::default() }
 }
 
 /// The assertions are the criteria. Their results are what is being kept back.

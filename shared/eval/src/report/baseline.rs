@@ -10,6 +10,7 @@ use statrs::distribution::{Binomial, DiscreteCDF};
 
 use super::Report;
 use crate::case::Case;
+use crate::report::Mode;
 use crate::stats::{ALPHA, Estimate};
 
 const LARGEST_REPORT: u64 = 256 << 20;
@@ -36,7 +37,7 @@ struct EarlierCase {
     error: Option<String>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, JsonSchema, Deserialize)]
 pub struct Comparison {
     /// This run's score less the baseline's.
     #[serde(flatten)]
@@ -74,7 +75,7 @@ impl Baseline {
             .model
             .as_ref()
             .zip(self.model.as_ref())
-            .filter(|(now, then)| now != then && report.mode == "replay" && self.mode.is_some())
+            .filter(|(now, then)| now != then && report.mode == Mode::Replay && self.mode.is_some())
         {
             return Err(Error::input(format!(
                 "a replay of {now} cannot be compared with a baseline of {then}"

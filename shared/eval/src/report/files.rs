@@ -9,6 +9,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde_json::json;
 
 use super::{Cell, Report};
+use crate::report::{Doubt, Halt, Mode};
 use crate::run::{Outcome, Run};
 use crate::stats::{ALPHA, POWER};
 
@@ -36,8 +37,11 @@ impl Report {
     pub fn to_html(&self) -> String {
         let mut groups: Vec<(String, Vec<&Cell>)> = Vec::new();
         for cell in &self.cells {
-            let title =
-                [Some(cell.role.to_string()), cell.domain.clone(), cell.conditioned_on.map(str::to_owned)];
+            let title = [
+                Some(cell.role.to_string()),
+                cell.domain.clone(),
+                cell.conditioned_on.as_ref().map(ToString::to_string),
+            ];
             let title = Vec::from_iter(title.into_iter().flatten()).join(" · ");
             match groups.last_mut().filter(|(last, _)| *last == title) {
                 Some((_, cells)) => cells.push(cell),
@@ -72,7 +76,7 @@ impl Report {
                 mde: estimate.mde,
                 verdict: estimate.verdict,
                 measured_at: format!("{now:.0}"),
-                conditioned_on: conditioned_on.map(str::to_owned),
+                conditioned_on: conditioned_on.as_ref().map(ToString::to_string),
             })
         };
         let winner = |winner: &super::Winner| {
@@ -102,7 +106,7 @@ impl Report {
 
     /// The counts, in one line.
     pub fn tally(&self) -> String {
-        let mut parts = match self.exhaustive_runs.filter(|_| self.mode == "matrix") {
+        let mut parts = match self.exhaustive_runs.filter(|_| self.mode == Mode::Matrix) {
             Some(all) => vec![format!(
                 "{} of {all} runs ({:.0}%)",
                 self.runs,
@@ -117,6 +121,7 @@ impl Report {
             (self.errored, "with no score"),
             (self.flaky.unwrap_or(0), "flaky"),
             (self.reused, "from an earlier run"),
+            (self.repeated.unwrap_or(0), "made twice"),
         ];
         parts.extend(
             counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")),
@@ -150,10 +155,10 @@ impl Report {
                 (None, _) => {
                     format!("As {role}, {name} is within {mde:.0} points of the best on this suite.")
                 }
-                (Some("degenerate_gold"), _) => {
+                (Some(Doubt::DegenerateGold), _) => {
                     format!("As {role}, unresolved: the work that was shown all passed, or all failed.")
                 }
-                (Some("model_withdrawn"), _) => {
+                (Some(Doubt::ModelWithdrawn), _) => {
                     format!("As {role}, unresolved: {name} leads, but a model was withdrawn for its errors.")
                 }
                 (_, Some(more)) => format!(
@@ -162,7 +167,7 @@ impl Report {
                 ),
                 _ => format!("As {role}, unresolved: {name} leads."),
             });
-            lines.extend(winner.cheapest.iter().filter(|_| winner.reason != Some("degenerate_gold")).map(|cheapest| {
+            lines.extend(winner.cheapest.iter().filter(|_| winner.reason != Some(Doubt::DegenerateGold)).map(|cheapest| {
                 let claim = if cheapest.resolved { "is" } else { "so far looks" };
                 format!("The cheapest {role} of known cost that {claim} within {mde:.0} points of the best is {}, at ${:.4} a run.", cheapest.entrant, cheapest.cost_per_run_usd)
             }));
@@ -186,9 +191,12 @@ impl Report {
                 format!("The bottleneck is the {role}.")
             }));
         }
-        lines.extend(
-            self.stopped.map(|_| "Stopped at --budget-usd. Raise it and add --resume to go on.".to_owned()),
-        );
+        lines.extend(self.stopped.map(|halt| match halt {
+            Halt::BudgetExhausted => {
+                "Stopped at --budget-usd. Raise it and add --resume to go on.".to_owned()
+            }
+            Halt::Stopped => "Stopped as asked. Add --resume to go on.".to_owned(),
+        }));
         lines
     }
 }

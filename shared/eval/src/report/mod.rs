@@ -4,16 +4,18 @@ mod baseline;
 mod files;
 mod standings;
 mod suite;
+mod tokens;
 
 use ddc_core::matrix::Verdict;
 use ddc_core::usage::Spend;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 pub use baseline::{Baseline, Comparison};
 pub use standings::{Bottleneck, Cell, Winner};
 pub use suite::CaseReport;
+pub use tokens::{Condition, Doubt, ErrorSource, Halt, Mode, Warning};
 
 use crate::Options;
 use crate::run::{Outcome, Run};
@@ -21,12 +23,11 @@ pub use crate::stats::Estimate;
 use crate::stats::Label;
 
 #[skip_serializing_none]
-#[serde_with::apply(Vec => #[serde(skip_serializing_if = "Vec::is_empty")])]
-#[derive(Default, Serialize, JsonSchema)]
+#[serde_with::apply(Vec => #[serde(default, skip_serializing_if = "Vec::is_empty")])]
+#[derive(Default, Serialize, JsonSchema, Deserialize)]
 pub struct Report {
     pub suite: String,
-    /// `live`, `record`, `replay`, `matrix`, `team_2x2` or `stats`.
-    pub mode: &'static str,
+    pub mode: Mode,
     pub model: Option<String>,
     pub agent_override: Option<String>,
     /// Cases; in a matrix, each model's cases.
@@ -37,11 +38,13 @@ pub struct Report {
     pub runs: usize,
     /// The runs that were taken from an earlier run, and are not in `usage`.
     pub reused: usize,
+    /// Attempts that were lost with their host and made again. They are in `usage`, and in no count or score.
+    pub repeated: Option<usize>,
     /// How many there would have been with no early stop.
     pub exhaustive_runs: Option<usize>,
     pub usage: Spend,
     #[serde(rename = "pause_reason")]
-    pub stopped: Option<&'static str>,
+    pub stopped: Option<Halt>,
     pub declared_mde: f64,
     pub repeats: Option<u32>,
     pub seed: Option<u64>,

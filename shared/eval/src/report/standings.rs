@@ -6,22 +6,23 @@ use ddc_core::interval::wilson;
 use ddc_core::matrix::Verdict;
 use ddc_core::model::Role;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::Report;
 use crate::matrix::{Contest, Entrant, Item, Marks};
+use crate::report::{Condition, Doubt, Mode};
 use crate::run::{CostSource, Outcome, Run};
 use crate::stats::{Estimate, anytime_interval, mean};
 
 #[skip_serializing_none]
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, JsonSchema, Deserialize)]
 pub struct Cell {
     pub domain: Option<String>,
     pub role: Role,
     #[serde(flatten)]
     pub entrant: Entrant,
-    pub conditioned_on: Option<&'static str>,
+    pub conditioned_on: Option<Condition>,
     #[serde(flatten)]
     pub estimate: Estimate,
     /// Before any reason outside the numbers made it unresolved.
@@ -39,7 +40,7 @@ pub struct Cell {
 }
 
 #[skip_serializing_none]
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, JsonSchema, Deserialize)]
 pub struct VerifierRates {
     pub agreement: Option<f64>,
     pub agreement_ci95: Option<(f64, f64)>,
@@ -54,15 +55,15 @@ pub struct VerifierRates {
 }
 
 #[skip_serializing_none]
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, JsonSchema, Deserialize)]
 pub struct Winner {
     pub role: Role,
     #[serde(flatten)]
     pub entrant: Entrant,
-    pub conditioned_on: Option<&'static str>,
+    pub conditioned_on: Option<Condition>,
     /// It is shown to be within the MDE of the best. Otherwise it merely leads.
     pub resolved: bool,
-    pub reason: Option<&'static str>,
+    pub reason: Option<Doubt>,
     pub more_cases: Option<usize>,
     /// The models that it is shown to be better than.
     pub ahead_of: Vec<String>,
@@ -70,7 +71,7 @@ pub struct Winner {
 }
 
 /// Of the models whose cost is known and whose paired scores are within the MDE of every other's.
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, JsonSchema, Deserialize)]
 pub struct Cheapest {
     #[serde(flatten)]
     pub entrant: Entrant,
@@ -79,7 +80,7 @@ pub struct Cheapest {
 }
 
 #[skip_serializing_none]
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, JsonSchema, Deserialize)]
 pub struct Difference {
     pub role: Role,
     pub model: String,
@@ -89,7 +90,7 @@ pub struct Difference {
 }
 
 #[skip_serializing_none]
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, JsonSchema, Deserialize)]
 pub struct Bottleneck {
     pub role: Option<Role>,
     pub resolved: bool,
@@ -97,7 +98,7 @@ pub struct Bottleneck {
     pub deltas: Vec<Difference>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, JsonSchema, Deserialize)]
 pub struct Shapley {
     pub planner: Estimate,
     pub executor: Estimate,
@@ -106,7 +107,7 @@ pub struct Shapley {
 }
 
 #[skip_serializing_none]
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, JsonSchema, Deserialize)]
 pub struct RunRow {
     pub role: Option<Role>,
     pub model: String,
@@ -132,7 +133,7 @@ impl Report {
                 .map(move |contest| contest.difference(strong, weak, mde))
         };
         Self {
-            mode: "matrix",
+            mode: Mode::Matrix,
             exhaustive_runs: Some(
                 contests.iter().map(|contest| contest.entrants.len() * contest.items.len()).sum(),
             ),
@@ -175,7 +176,7 @@ impl Report {
         };
         let deltas = contests.iter().zip([&shapley.planner, &shapley.executor]).map(delta).collect();
         Self {
-            mode: "team_2x2",
+            mode: Mode::Team2x2,
             bottleneck: Some(Bottleneck::among(deltas)),
             shapley: Some(shapley),
             ..report
@@ -251,13 +252,13 @@ impl Contest {
             conditioned_on: self.conditioned_on,
             verdict_statistical: estimate.verdict,
             estimate: match &verifier {
-                Some(rates) if rates.degenerate_gold => estimate.unresolved("degenerate_gold"),
+                Some(rates) if rates.degenerate_gold => estimate.unresolved(Doubt::DegenerateGold),
                 // The cases that it did finish may be the easy ones.
                 _ if estimate.n > 0
                     && (count(Outcome::Errored) + count(Outcome::Unparseable)) as f64
                         > mde * runs.len() as f64 =>
                 {
-                    estimate.unresolved("too_many_errors")
+                    estimate.unresolved(Doubt::TooManyErrors)
                 }
                 _ => estimate,
             },
@@ -279,9 +280,9 @@ impl Contest {
         let (race, entrants) = (&self.race, 0..self.entrants.len());
         let leader = race.leader().filter(|_| self.entrants.len() > 1)?;
         let reasons = [
-            ("degenerate_gold", self.has_degenerate_gold()),
-            ("model_withdrawn", entrants.clone().any(|entrant| race.has_withdrawn(entrant))),
-            ("too_few_cases", !race.covers_all(leader)),
+            (Doubt::DegenerateGold, self.has_degenerate_gold()),
+            (Doubt::ModelWithdrawn, entrants.clone().any(|entrant| race.has_withdrawn(entrant))),
+            (Doubt::TooFewCases, !race.covers_all(leader)),
         ];
         let reason = reasons.into_iter().find_map(|(reason, applies)| applies.then_some(reason));
         let cost = |entrant: usize| {
@@ -298,7 +299,7 @@ impl Contest {
             conditioned_on: self.conditioned_on,
             resolved: reason.is_none(),
             reason,
-            more_cases: race.cases_to_settle(leader).filter(|_| reason == Some("too_few_cases")),
+            more_cases: race.cases_to_settle(leader).filter(|_| reason == Some(Doubt::TooFewCases)),
             ahead_of: entrants
                 .filter(|other| race.is_ahead(leader, *other))
                 .map(|other| self.entrants[other].to_string())

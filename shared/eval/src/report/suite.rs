@@ -4,22 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ddc_core::Result;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::{Baseline, Comparison, Report};
 use crate::Options;
+use crate::report::Mode;
 use crate::run::{Outcome, Run};
 use crate::stats::{Estimate, mean};
 use crate::trial::Trial;
 
 #[skip_serializing_none]
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, JsonSchema, Deserialize)]
 pub struct CaseReport {
     pub id: String,
     pub name: String,
     pub path: String,
-    #[serde(skip)]
     pub cluster: String,
     pub passed: bool,
     pub status: Outcome,
@@ -30,12 +30,12 @@ pub struct CaseReport {
     /// The first that did not pass, else the first.
     #[serde(flatten)]
     pub run: Run,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub repeats: Vec<Run>,
 }
 
 #[skip_serializing_none]
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, JsonSchema, Deserialize)]
 pub struct Brief {
     id: String,
     name: String,
@@ -45,7 +45,7 @@ pub struct Brief {
 }
 
 #[skip_serializing_none]
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, JsonSchema, Deserialize)]
 pub struct Stats {
     pub suite: Estimate,
     pub directories: BTreeMap<String, Estimate>,
@@ -58,14 +58,14 @@ impl Report {
         baseline: Option<&Baseline>,
         options: &Options,
     ) -> Result<Self> {
-        let mode = [(options.replay, "replay"), (options.record, "record")]
+        let mode = [(options.replay, Mode::Replay), (options.record, Mode::Record)]
             .into_iter()
             .find_map(|(is_set, mode)| is_set.then_some(mode));
         let mut report =
-            Self { mode: mode.unwrap_or("live"), declared_mde: options.analysis.mde, ..Self::default() }
+            Self { mode: mode.unwrap_or_default(), declared_mde: options.analysis.mde, ..Self::default() }
                 .of_run(options);
         let mut models = BTreeSet::new();
-        for (trial, runs) in results {
+        for (trial, runs) in results.filter(|(_, runs)| !runs.is_empty()) {
             let recorded = || {
                 options.model.clone().or(runs.first()?.recorded_model.clone()).or(trial
                     .case

@@ -6,17 +6,18 @@ use std::ops::RangeInclusive;
 
 use ddc_core::matrix::Verdict;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
 use super::{ALPHA, POWER, mean};
+use crate::report::{Doubt, ErrorSource, Warning};
 
 const FEW_CLUSTERS: usize = 5;
 /// Differences this small are rounding.
 const NOTHING: f64 = 1e-12;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema, Deserialize)]
 pub enum Label {
     Candidate,
     IndistinguishableFromLuck,
@@ -24,7 +25,7 @@ pub enum Label {
 }
 
 #[skip_serializing_none]
-#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, JsonSchema, Deserialize)]
 pub struct Estimate {
     pub n: usize,
     pub clusters: usize,
@@ -34,7 +35,7 @@ pub struct Estimate {
     pub se: Option<f64>,
     pub se_clt: Option<f64>,
     pub se_clustered: Option<f64>,
-    pub se_source: Option<&'static str>,
+    pub se_source: Option<ErrorSource>,
     pub df: Option<f64>,
     /// The smallest difference that these cases could show.
     pub mde: Option<f64>,
@@ -44,9 +45,9 @@ pub struct Estimate {
     pub verdict: Verdict,
     pub label: Option<Label>,
     /// Why it is unresolved.
-    pub reason: Option<&'static str>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub warnings: Vec<&'static str>,
+    pub reason: Option<Doubt>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Warning>,
 }
 
 impl Estimate {
@@ -84,15 +85,19 @@ impl Estimate {
         let (t_alpha, z_sum) = (t.inverse_cdf(1.0 - ALPHA / 2.0), z(1.0 - ALPHA / 2.0) + z(POWER));
         let mde = (se > 0.0).then(|| (t_alpha + t.inverse_cdf(POWER)) * se);
         let warnings = [
-            ("small_cluster_warning", bare.clusters < FEW_CLUSTERS),
-            ("clusters_dominate", se > 2.0 * se_clt),
+            (Warning::FewClusters, bare.clusters < FEW_CLUSTERS),
+            (Warning::ClustersDominate, se > 2.0 * se_clt),
         ];
         let estimate = Self {
             ci95_low: Some((centre - t_alpha * se).max(*range.start())),
             ci95_high: Some((centre + t_alpha * se).min(*range.end())),
             se: Some(se),
             se_clt: Some(se_clt),
-            se_source: Some(if se_clustered.is_some() { "clustered" } else { "clt_single_cluster" }),
+            se_source: Some(if se_clustered.is_some() {
+                ErrorSource::Clustered
+            } else {
+                ErrorSource::CltSingleCluster
+            }),
             se_clustered,
             df: Some(df),
             mde,
@@ -122,7 +127,7 @@ impl Estimate {
             .ruled(&(0.0..=1.0))
     }
 
-    pub fn unresolved(self, reason: &'static str) -> Self {
+    pub fn unresolved(self, reason: Doubt) -> Self {
         Self { verdict: Verdict::Unresolved, label: Some(Label::Candidate), reason: Some(reason), ..self }
     }
 
@@ -131,15 +136,15 @@ impl Estimate {
         let supported =
             |verdict| Self { verdict, label: Some(Label::Supported), reason: None, ..self.clone() };
         match self.interval() {
-            _ if self.n == 0 => self.unresolved("no_observations"),
-            _ if self.is_degenerate() => self.unresolved("degenerate_interval"),
-            _ if self.clusters == 2 => self.unresolved("two_clusters"),
-            _ if self.resolution_ratio_q < Some(1.0) => self.unresolved("too_few_cases"),
+            _ if self.n == 0 => self.unresolved(Doubt::NoObservations),
+            _ if self.is_degenerate() => self.unresolved(Doubt::DegenerateInterval),
+            _ if self.clusters == 2 => self.unresolved(Doubt::TwoClusters),
+            _ if self.resolution_ratio_q < Some(1.0) => self.unresolved(Doubt::TooFewCases),
             Some((low, _)) if low > line => supported(Verdict::Pass),
             Some((_, high)) if high < line => supported(Verdict::Fail),
             _ => Self {
                 label: Some(Label::IndistinguishableFromLuck),
-                ..self.unresolved("interval_contains_line")
+                ..self.unresolved(Doubt::IntervalContainsLine)
             },
         }
     }

@@ -110,7 +110,9 @@ impl Sandbox {
         let mut policy = Policy {
             writable: existing(usual.chain(extra)),
             read_only: existing([grounds.config_file.to_owned()]),
-            hidden: existing(logins),
+            hidden: existing(
+                logins.into_iter().chain(full_paths("container.hidden", &grounds.settings.hidden)?),
+            ),
             strict: grounds.settings.sandbox_enabled,
             ..Policy::default()
         };

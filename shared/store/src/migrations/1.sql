@@ -85,3 +85,10 @@ CREATE TABLE transitions (
 
 CREATE INDEX transitions_by_key ON transitions (key) WHERE teaches;
 CREATE INDEX transitions_by_kind ON transitions (kind);
+
+-- The goals that are worked on through Temporal. One with a trip is away, and nothing here may move it.
+CREATE TABLE postings (
+    goal_id TEXT PRIMARY KEY REFERENCES goals,
+    address TEXT NOT NULL,
+    trip    TEXT
+) STRICT;

@@ -1,0 +1,163 @@
+//! Driving a goal that has come from a caller.
+
+use std::cell::Cell;
+use std::io::{BufWriter, Write};
+use std::time::{Duration, Instant};
+
+use ddc_audit::{Signer, bundle};
+use ddc_core::event::{Event, Observation, Progress, Watcher};
+use ddc_core::evidence::Digest;
+use ddc_core::goal::{Input, State, Status};
+use ddc_core::{Context, Error, Result};
+use ddc_goal::{Goals, Leeway};
+use ddc_workspace::{Reach, Workspace};
+use tokio::sync::Notify;
+
+use super::{Checkpoint, Parcel, fetch_snapshots, send_snapshots};
+use crate::bulletin::{self, Board};
+use crate::errand::Queue;
+use crate::shelf::temporary_file;
+use crate::worker::{Host, Shift};
+
+/// A call's running total changes often, and is only an estimate.
+const SPEND_INTERVAL: Duration = Duration::from_secs(10);
+
+pub async fn serve_goals(shift: &Shift<'_>, interrupt: impl Future) -> Result<()> {
+    let attempt = async |host: &Host<'_>, _, workflow: &str, parcel| {
+        drive(host, workflow, host.link.shelf.get(parcel).await?).await
+    };
+    shift.serve(&[(Queue::Goals, shift.jobs.get())], interrupt, attempt).await
+}
+
+async fn drive(host: &Host<'_>, workflow: &str, Parcel { wishes, start }: Parcel) -> Result<Digest> {
+    let (shelf, board, guest) =
+        (&host.link.shelf, Board::take_over(&host.link, workflow).await?, host.lodge(&wishes)?);
+    let latest = board.bulletin.borrow().checkpoint;
+    let arrived = if let Some(latest) = latest { shelf.get(latest).await? } else { start };
+    // The driver hears of a decision only if that is made through another connection.
+    let (goals, desk) =
+        (Goals::open(&guest.home, host.shift.tell)?, Goals::open(&guest.home, host.shift.tell)?);
+    let (traveller, workspace) = (&arrived.traveller, goals.lodging(&arrived.traveller)?);
+    fetch_snapshots(&arrived.packs, &workspace, shelf).await?;
+    let sent = workspace.inspect(&traveller.snapshots(), &traveller.cases())?;
+    let id = &goals.take_in(traveller, host.shift.no_sandbox).await?.id;
+    (host.shift.tell)(&format!("Working on goal {id}."));
+
+    let (herald, orders_seen) = (
+        Herald { board: &board, has_moved: Notify::new(), last_move: Instant::now().into() },
+        Cell::new(arrived.orders_seen),
+    );
+    let obey = async || {
+        for order in host.link.orders(workflow).await.unwrap_or_default().into_iter().skip(orders_seen.get())
+        {
+            if let Err(refusal) = desk.decide(id, shelf.get(order).await?) {
+                board.tell(&refusal.to_string());
+            }
+            orders_seen.update(|seen| seen + 1);
+            herald.has_moved.notify_one();
+        }
+        Ok::<_, Error>(())
+    };
+    obey().await?;
+    let keep_obeying = async {
+        loop {
+            tokio::time::sleep(bulletin::INTERVAL).await;
+            let _ = obey().await;
+        }
+    };
+    let is_over = Cell::new(false);
+    let work = async {
+        let driven = async {
+            if goals.find(id)?.state.status() == Status::Pending {
+                goals.resume(id, Leeway::default(), &herald, host.leaving()).await?;
+            }
+            Ok::<_, Error>(())
+        };
+        let driven = tokio::select! {
+            driven = driven => driven,
+            never = keep_obeying => never,
+        };
+        is_over.set(true);
+        herald.has_moved.notify_one();
+        Ok(driven)
+    };
+    let mut scribe =
+        Scribe { host, goals: &goals, workspace, sent, packs: arrived.packs.clone(), arrived: &arrived };
+    let save = async {
+        loop {
+            herald.has_moved.notified().await;
+            let is_last = is_over.get();
+            let checkpoint = scribe.save(id, orders_seen.get()).await?;
+            board.bulletin.borrow_mut().checkpoint = Some(checkpoint);
+            board.post().await?;
+            if is_last {
+                return Ok::<_, Error>(checkpoint);
+            }
+        }
+    };
+    let (driven, checkpoint) = tokio::select! {
+        both = async { tokio::try_join!(work, save) } => both?,
+        never = board.keep_posting() => match never {},
+    };
+    driven?;
+    let is_at_rest = goals.find(id)?.state.effect().is_none();
+    if is_at_rest { Ok(checkpoint) } else { Err(Error::system("the worker was stopped")) }
+}
+
+/// Saves checkpoints.
+struct Scribe<'a> {
+    host: &'a Host<'a>,
+    goals: &'a Goals,
+    arrived: &'a Checkpoint,
+    workspace: Workspace,
+    sent: Reach,
+    packs: Vec<Digest>,
+}
+
+impl Scribe<'_> {
+    /// The state, the files and the record are read with no wait in between, so the driver cannot move them apart.
+    async fn save(&mut self, id: &str, orders_seen: usize) -> Result<Digest> {
+        let (shelf, record) = (&self.host.link.shelf, temporary_file()?);
+        let traveller = self.goals.checkpoint(id, &self.arrived.traveller)?;
+        let (mut writer, mut written) = (BufWriter::new(&record), Ok(()));
+        bundle::export(self.goals.store(), Some(id), &Signer::of(self.host.shift.home)?, |line| {
+            written = writer.write_all(line.as_bytes());
+            written.is_ok()
+        })?;
+        written.and_then(|()| writer.flush()).context("cannot write a temporary file")?;
+        drop(writer);
+        send_snapshots(&traveller, &self.workspace, &mut self.sent, shelf, &mut self.packs).await?;
+        let bundles = [&self.arrived.bundles[..], &[shelf.put_file(record).await?]].concat();
+        shelf.put(&Checkpoint { traveller, packs: self.packs.clone(), bundles, orders_seen }).await
+    }
+}
+
+/// Tells the caller what happens, and the scribe when.
+struct Herald<'a> {
+    board: &'a Board<'a>,
+    has_moved: Notify,
+    last_move: Cell<Instant>,
+}
+
+impl Watcher for Herald<'_> {
+    fn recorded(&self, event: &Event) {
+        if ddc_audit::is_noteworthy(event) {
+            self.board.tell(&format!("{}: {}", event.kind.replace('_', " "), ddc_audit::gist(event)));
+        }
+    }
+
+    fn moved(&self, _: &str, input: &Input, _: &State) {
+        if !matches!(input, Input::CallProgressed(_)) || self.last_move.get().elapsed() > SPEND_INTERVAL {
+            self.last_move.set(Instant::now());
+            self.has_moved.notify_one();
+        }
+    }
+
+    fn observed(&self, _: &Observation) {}
+
+    fn progress(&self, progress: Progress<'_>) {
+        if let Progress::Notice(text) = progress {
+            self.board.tell(text);
+        }
+    }
+}

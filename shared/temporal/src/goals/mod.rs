@@ -1,0 +1,58 @@
+//! A goal's trip is one errand, which lasts until the goal ends or pauses.
+//!
+//! Its host saves a checkpoint after every step. The caller takes in the last, and a host that follows a dead one starts from it.
+
+mod caller;
+mod host;
+
+use std::io::BufWriter;
+
+use ddc_core::Result;
+use ddc_core::evidence::Digest;
+use ddc_goal::Traveller;
+use ddc_workspace::{Reach, Workspace};
+use serde::{Deserialize, Serialize};
+
+pub use caller::Escort;
+pub use host::serve_goals;
+
+use crate::guest::Wishes;
+use crate::shelf::{Shelf, temporary_file};
+
+#[derive(Serialize, Deserialize)]
+struct Parcel {
+    wishes: Wishes,
+    start: Checkpoint,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Checkpoint {
+    traveller: Traveller,
+    /// Together they hold its snapshots.
+    packs: Vec<Digest>,
+    /// The record of each host of this trip, as that host signed it.
+    bundles: Vec<Digest>,
+    orders_seen: usize,
+}
+
+/// Adds a pack of what the traveller needs and has not been sent.
+async fn send_snapshots(
+    traveller: &Traveller,
+    workspace: &Workspace,
+    sent: &mut Reach,
+    shelf: &Shelf,
+    packs: &mut Vec<Digest>,
+) -> Result<()> {
+    let file = temporary_file()?;
+    if workspace.pack(&traveller.snapshots(), &traveller.cases(), sent, &mut BufWriter::new(&file))? {
+        packs.push(shelf.put_file(file).await?);
+    }
+    Ok(())
+}
+
+async fn fetch_snapshots(packs: &[Digest], workspace: &Workspace, shelf: &Shelf) -> Result<()> {
+    for pack in packs {
+        workspace.unpack(shelf.get_file(*pack).await?)?;
+    }
+    Ok(())
+}
