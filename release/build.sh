@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Builds an archive and, where there is dpkg, a .deb, in target/dist. Arguments go to `cargo build`.
+# Builds an archive and, where there is dpkg, a .deb, in target/dist.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 umask 022
 
-cargo build --locked --release --bins "$@"
+cargo build --locked --release --features temporal
 target=${CARGO_TARGET_DIR:-target}
 version=$("$target/release/ddc-goal" --version | cut -d' ' -f2)
 name=ddc-$version-$(rustc --print host-tuple)

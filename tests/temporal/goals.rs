@@ -129,9 +129,8 @@ fn a_goal_survives_the_death_of_its_host_with_its_files_in_s3() {
     let caller =
         fleet.start("ddc-goal", &["run", "--json", "x", "--check", "cat turns; test $(wc -l <turns) = 2"]);
     world.wait_for_log("hangs");
-    // Its checkpoint of the call's start is saved beside the call, not before it.
+    wait_until("that is saved", || world.log("a").contains("round 2 is under way"));
     let _second = fleet.worker("ddc-goal", "b", 1);
-    std::thread::sleep(std::time::Duration::from_secs(3));
     drop(first);
 
     let run = Output::wait_for(caller).exits(0).says("Its host was lost");

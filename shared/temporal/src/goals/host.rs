@@ -41,7 +41,6 @@ async fn drive(host: &Host<'_>, workflow: &str, Parcel { wishes, start }: Parcel
     fetch_snapshots(&arrived.packs, &workspace, shelf).await?;
     let sent = workspace.inspect(&traveller.snapshots(), &traveller.cases())?;
     let id = &goals.take_in(traveller, host.shift.no_sandbox).await?.id;
-    (host.shift.tell)(&format!("Working on goal {id}."));
 
     let (herald, orders_seen) = (
         Herald { board: &board, has_moved: Notify::new(), last_move: Instant::now().into() },
@@ -84,12 +83,17 @@ async fn drive(host: &Host<'_>, workflow: &str, Parcel { wishes, start }: Parcel
     let mut scribe =
         Scribe { host, goals: &goals, workspace, sent, packs: arrived.packs.clone(), arrived: &arrived };
     let save = async {
+        let mut round_told = None;
         loop {
             herald.has_moved.notified().await;
             let is_last = is_over.get();
+            let state = goals.store().state(id)?;
             let checkpoint = scribe.save(id, orders_seen.get()).await?;
             board.bulletin.borrow_mut().checkpoint = Some(checkpoint);
             board.post().await?;
+            if state.worker_is_running() && round_told.replace(state.round()) != Some(state.round()) {
+                (host.shift.tell)(&format!("Goal {id}: round {} is under way.", state.round()));
+            }
             if is_last {
                 return Ok::<_, Error>(checkpoint);
             }
