@@ -120,11 +120,18 @@ fn the_caller_can_go_away_and_attach_again_or_stop_it() {
         Output::wait_for(caller).exits(130).says("Detached");
     };
     detach();
-    fleet.call("ddc-eval", &["--seed=3"]).exits(2).says("with other cases, settings or flags");
+    fleet.caller.write("base.json", "{}");
+    for flags in [["--jobs=2", "--seed=3"], ["--jobs=2", "--baseline=base.json"], ["--jobs=3", "--json"]] {
+        fleet.call("ddc-eval", &flags).exits(2).says("with other cases, settings or flags");
+    }
     fleet.caller.put("log/go", "");
     wait_until("all have run with no caller", || fleet.lines("begun") == 12);
     assert_eq!(
-        fleet.call("ddc-eval", &["--json"]).exits(0).says("Attached").fields("passed usage.cost_usd"),
+        fleet
+            .call("ddc-eval", &["--json", "--jobs=2"])
+            .exits(0)
+            .says("Attached")
+            .fields("passed usage.cost_usd"),
         json!([12, 12.0])
     );
     assert_eq!(fleet.lines("begun"), 12);
@@ -143,6 +150,20 @@ fn the_caller_can_go_away_and_attach_again_or_stop_it() {
         json!([12, stopped["runs"]])
     );
     assert_eq!(fleet.caller.audit("cost --by day --json").record()["measured_usd"], 24.0);
+}
+
+#[test]
+fn a_terminated_evaluation_goes_on_from_its_finished_runs() {
+    let fleet = Fleet::new();
+    fleet.caller.cases(6).worker(r#"costs 1; echo >>"$LOG/begun"; [ $CALL -lt 4 ] || await go; echo right"#);
+    let _worker = fleet.worker("ddc-eval", "a", 1);
+    let caller = fleet.start("ddc-eval", &["--jobs=1"]);
+    wait_until("three runs are done", || fleet.lines("begun") == 4);
+    fleet.server.terminate(&fleet.caller, "ddc-evals");
+    Output::wait_for(caller).exits(4).says("the same command goes on");
+    fleet.caller.put("log/go", "");
+    let report = fleet.call("ddc-eval", &["--json", "--jobs=1"]).exits(0);
+    assert_eq!((report.fields("passed usage.cost_usd"), fleet.lines("begun")), (json!([6, 6.0]), 6));
 }
 
 /// `DDC_TEST_RUNS=5000` is the long form.

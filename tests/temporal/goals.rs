@@ -28,7 +28,7 @@ fn a_goal_comes_back_verified_and_ready_to_apply() {
         .write("uncommitted", "mine")
         .write(".env", "A_KEY=PRIVATE-TEXT-1")
         .write("a.secret", "PRIVATE-TEXT-2");
-    world.worker(r#"costs 0.5; git status --short >"$LOG/status"; cat ../uncommitted >>kept; rm ../gone; touch "$HOME/escaped"; echo Done."#);
+    world.worker(r#"costs 0.5; git status --short >"$LOG/status"; cat ../uncommitted >>kept; rm ../gone; echo theirs | tee ../a.secret ../b.secret; touch "$HOME/escaped"; echo Done."#);
     let _worker = fleet.worker("ddc-goal", "a", 1);
     let goal = ["run", "--json", "x", "-C", "sub", "--check", "grep -q mine kept", "--no-sandbox"];
     let run = fleet
@@ -48,7 +48,8 @@ fn a_goal_comes_back_verified_and_ready_to_apply() {
     fleet.order("case", &[]).exits(0);
     fleet.order("apply", &[]).exits(0);
     assert_eq!((world.read("sub/kept"), world.has("gone")), ("old\nmine".into(), false));
-    assert!(world.has(".env") && world.has("a.secret") && world.has("sub/other"));
+    assert!(world.has(".env") && !world.has("b.secret") && world.has("sub/other"));
+    assert_eq!(world.read("a.secret"), "PRIVATE-TEXT-2");
     world.audit("verify").exits(0);
     world.audit(&format!("report {} --markdown", world.latest_id())).prints("## Accepted");
     let key = Output::of(world.audit_command("key").env("DDC_HOME", world.path("a"))).stdout;
@@ -69,28 +70,56 @@ fn pauses_retry_steer_and_stop_work_from_the_caller() {
         .exits(3);
     assert_eq!(paused.record()["pause_reason"], "budget_exhausted");
     let worktree = paused.record()["worktree"].as_str().unwrap().to_owned();
-    world.sh(&format!("echo by-hand >>{worktree}/turns"));
+    world.sh(&format!("echo by-hand >>{worktree}/turns; echo A_KEY=PRIVATE-TEXT >{worktree}/.env"));
     fleet.order("steer", &["Given at home."]).exits(0);
     fleet.order("retry", &[]).exits(0);
 
     let caller = world.start(&["resume", &world.latest_id()]);
     world.wait_for_log("turn.2");
     signal(&caller, Signal::INT);
-    Output::wait_for(caller).exits(130).says("goes on there");
+    Output::wait_for(caller).exits(130).says("goes on there").says("do not travel: .env");
+    world.sh(&format!("echo meanwhile >{worktree}/notes"));
+    fleet.order("approve", &[]).exits(2).says("not waiting for an approval");
     assert!(fleet.order("steer", &["Given while away."]).exits(0).record()["away"].is_string());
     fleet.order("cancel", &[]).exits(2).says("is away");
     world.goal(&["list"]).prints("(away)");
     world.put("log/go.2", "");
     wait_until("it is back", || world.latest()["rounds"] == 2);
     assert!(world.prompt("worker", 2).contains("Given at home."));
-    assert_eq!(world.sh(&format!("cat {worktree}/turns")), "1\nby-hand\n2\n");
+    assert_eq!(
+        world.sh(&format!("cd {worktree}; cat turns notes .env")),
+        "1\nby-hand\n2\nmeanwhile\nA_KEY=PRIVATE-TEXT\n"
+    );
+    assert_eq!(world.sh("grep -rl PRIVATE-TEXT ../shared || true"), "");
 
     let caller = world.start(&["resume", "--json", &world.latest_id()]);
     world.wait_for_log("turn.3");
     assert!(world.prompt("worker", 3).contains("Given while away."));
+    world.sh(&format!("echo mine >>{worktree}/turns"));
     fleet.order("stop", &["--now"]).exits(0);
-    assert_eq!(Output::wait_for(caller).exits(1).fields("status stop"), json!(["cancelled", "stopped"]));
+    let stopped = Output::wait_for(caller).exits(1).says("conflict with the host's in turns");
+    assert_eq!(stopped.fields("status stop"), json!(["cancelled", "stopped"]));
+    fleet.order("restore", &["--undo"]).exits(0);
+    assert_eq!(world.sh(&format!("tail -1 {worktree}/turns")), "mine\n");
     world.audit("verify").exits(0);
+}
+
+#[test]
+fn a_stop_is_heard_after_the_server_has_lost_the_workflow_and_its_orders() {
+    let mut fleet = Fleet::new();
+    fleet.caller.worker(r#"echo >"$LOG/turn.$CALL"; await "go.$CALL""#);
+    let _worker = fleet.worker("ddc-goal", "a", 2);
+    let caller = fleet.start("ddc-goal", &["run", "--json", "x", "--check", "false"]);
+    fleet.caller.wait_for_log("turn.1");
+    fleet.order("steer", &["One order."]).exits(0);
+    wait_until("the host has obeyed", || {
+        !fleet.caller.sh("grep -rl '\"obeyed\":\\[\"' ../shared || true").is_empty()
+    });
+    fleet.server.kill();
+    fleet.caller.sh("rm ../user/temporal.db*");
+    fleet.server.revive();
+    fleet.order("stop", &["--now"]).exits(0);
+    assert_eq!(Output::wait_for(caller).exits(1).record()["status"], "cancelled");
 }
 
 #[test]

@@ -52,6 +52,12 @@ impl Server {
         server
     }
 
+    pub fn terminate(&self, world: &World, queue: &str) {
+        let query = format!("TaskQueue='{queue}' AND ExecutionStatus='Running'");
+        let args = format!("workflow terminate --yes --address {} --query", self.address);
+        assert!(quiet(world, "temporal", &args).arg(query).status().unwrap().success());
+    }
+
     pub fn kill(&mut self) {
         self.process = None;
     }

@@ -7,7 +7,7 @@ use ddc_core::goal::{Goal, Input, Stage, State};
 use ddc_core::team::{Move, Turn};
 use ddc_core::{Context, Error, Result, text};
 use ddc_judge::Case;
-use ddc_workspace::Span;
+use ddc_workspace::{Span, Workspace};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -140,6 +140,12 @@ impl Goals {
     }
 
     /// Saves the workspace as it is, and records that, before any file is touched.
+    pub(crate) fn keep_way_back(&self, id: &str, workspace: &Workspace, after: Digest) -> Result<Span> {
+        let before = workspace.snapshot_before_restoring(after)?;
+        let event = json!({"kind": RESTORE_EVENT, "data": RestoreEvent { before, after }});
+        self.store.record_durably(id, &event).map(|_| Span { before, after })
+    }
+
     pub fn restore(&self, goal: &Goal, point: Point) -> Result<Restored> {
         let _folder = self.lease_folder(&goal.setup.root)?;
         refuse_if_pruned(goal)?;
@@ -172,18 +178,10 @@ impl Goals {
             })?,
         };
         let workspace = self.recovered(&goal.setup.root)?;
-        let before = workspace.snapshot_before_restoring(after)?;
-        self.store.record_durably(
-            &goal.id,
-            &json!({"kind": RESTORE_EVENT, "data": RestoreEvent { before, after }}),
-        )?;
+        let span = self.keep_way_back(&goal.id, &workspace, after)?;
         let _ = self.store.apply(&goal.id, Input::Team(Move::TeamRoundReset {}))?;
-        let not_restored = workspace
-            .restore(Span { before, after })?
-            .iter()
-            .map(|path| path.display().to_string())
-            .collect();
-        let done = workspace.compare(Span { before, after })?;
+        let not_restored = workspace.restore(span)?.iter().map(|path| path.display().to_string()).collect();
+        let done = workspace.compare(span)?;
         let put_back = done.files.iter().chain(&done.ignored).filter(|file| !file.involves_unkept());
         Ok(Restored {
             changes: put_back.map(|file| file.summary()).collect(),

@@ -8,7 +8,7 @@ use ddc_core::evidence::Digest;
 use ddc_core::goal::{Goal, Setup, Stage};
 use ddc_core::{Error, Result};
 use ddc_store::{Filter, Posting};
-use ddc_workspace::Workspace;
+use ddc_workspace::{Span, Workspace};
 use futures_util::future::LocalBoxFuture;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -83,30 +83,34 @@ impl Goals {
             return Ok(None);
         }
         let (goal, workspace) = (self.store.find(&goal.id)?, self.workspace(&goal.setup.root)?);
-        let tree = match goal.state.start() {
+        let all = match goal.state.start() {
             Some(start) => workspace.snapshot(start)?,
-            None => {
-                let (tree, left) = workspace.without_ignored(workspace.first_snapshot().await?)?;
-                if !left.is_empty() {
-                    watcher.notice(&format!("Ignored files do not travel: {}", listed(&left)));
-                }
-                workspace.bring_to(tree).map(|_| tree)?
-            }
+            None => workspace.first_snapshot().await?,
         };
+        let (tree, left) = workspace.without_ignored(all)?;
+        if !left.is_empty() {
+            watcher.notice(&format!("Ignored files do not travel: {}", listed(&left)));
+        }
+        if goal.state.start().is_none() {
+            workspace.bring_to(tree)?;
+        }
+        if goal.setup.no_sandbox {
+            watcher.notice("--no-sandbox does not travel: each worker has its own.");
+        }
         self.traveller(goal, tree).map(Some)
     }
 
     /// The goal as its driver has it at this moment. While checks run, the files are not the worker's alone.
     pub fn checkpoint(&self, id: &str, arrived_with: &Traveller) -> Result<Traveller> {
         let goal = self.store.find(id)?;
-        let state = &goal.state;
+        let (state, workspace) = (&goal.state, self.workspace(&goal.setup.root)?);
         let is_settled = state.effect().is_none() || matches!(state.stage, Stage::Working { .. });
         let tree = match (state.start(), state.snapshots().last()) {
-            (Some(start), _) if is_settled => self.workspace(&goal.setup.root)?.snapshot(start)?,
+            (Some(start), _) if is_settled => workspace.snapshot(start)?,
             (_, Some(latest)) if !arrived_with.snapshots().contains(&latest) => latest,
             _ => arrived_with.tree,
         };
-        self.traveller(goal, tree)
+        self.traveller(goal, workspace.without_ignored(tree)?.0)
     }
 
     fn traveller(&self, goal: Goal, tree: Digest) -> Result<Traveller> {
@@ -144,9 +148,10 @@ impl Goals {
         self.find(id)
     }
 
-    /// Takes in what other hosts did, and leaves their files in the worktree. The caller holds the goal's lease.
+    /// Takes in what other hosts did, and merges their files into the worktree. The caller holds the goal's lease.
     pub fn welcome_back(
         &self,
+        left: &Traveller,
         traveller: &Traveller,
         events: Vec<Event>,
         provenance: Value,
@@ -155,7 +160,16 @@ impl Goals {
         let Goal { id, state, .. } = &traveller.goal;
         let workspace = self.workspace(&self.store.find(id)?.setup.root)?;
         workspace.inspect(&traveller.snapshots(), &traveller.cases())?;
-        workspace.bring_to(traveller.tree)?;
+        let abroad = Span { before: left.tree, after: traveller.tree };
+        if !workspace.root().exists() {
+            workspace.bring_to(abroad.after)?;
+        } else if let conflicts @ [_, ..] = &workspace.merge(abroad, workspace.root())?[..] {
+            workspace.restore(self.keep_way_back(id, &workspace, abroad.after)?)?;
+            watcher.notice(&format!(
+                "Your edits in the worktree conflict with the host's in {}. `ddc-goal restore {id} --undo` brings yours back.",
+                listed(conflicts)
+            ));
+        }
         let closing = json!({"kind": "goal_returned", "data": provenance});
         self.store.graft(id, events, state, &closing)?.iter().for_each(|event| watcher.recorded(event));
         self.store.find(id)

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use ddc_core::error::ErrorKind;
 use ddc_core::evidence::Digest;
 use ddc_core::model::Role;
 use ddc_core::{Error, Result};
@@ -9,6 +10,7 @@ use ddc_eval::report::Report;
 use ddc_eval::{Monitor, Options};
 use ddc_store::{Home, Store};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::{Evaluation, Findings, Terms, suite};
 use crate::bulletin::Bulletin;
@@ -50,16 +52,15 @@ pub async fn evaluate(
     let with_recordings = options.replay || options.matrix.roles.contains(&Role::Verifier);
     let (cases, wishes) =
         (suite::pack(&cases, with_recordings, &link.shelf, monitor).await?, Wishes::of(home)?);
-    let asked = (
-        &cases,
-        &wishes,
-        &options.analysis.seed,
-        &options.analysis.mde,
-        &options.matrix,
-        &options.judge,
-        &options.no_judge,
-    );
-    let contents = Digest::of(serde_json::json!(asked).to_string());
+    let baseline = match &options.baseline {
+        Some(file) => Some(suite::put_file(file, &link.shelf).await?),
+        None => None,
+    };
+    let flags = Options { resume: false, stop: false, no_sandbox: false, ..options.clone() };
+    let contents = Digest::of(json!([cases, wishes, baseline, flags]).to_string());
+    if options.no_sandbox {
+        monitor.notice("--no-sandbox does not travel: each worker has its own.");
+    }
 
     let sent = match ledger.under_way {
         Some(sent) if sent.contents == contents || options.resume || options.stop => {
@@ -79,23 +80,22 @@ pub async fn evaluate(
         }
         None => {
             link.require_worker(Queue::Evals).await?;
-            let baseline = match &options.baseline {
-                Some(file) => Some(suite::put_file(file, &link.shelf).await?),
-                None => None,
-            };
             let terms = link.shelf.put(&Terms { options: options.clone(), wishes }).await?;
             let earlier = ledger.results.filter(|_| options.resume || options.rerun_failed);
-            let parcel = link.shelf.put(&Evaluation { terms, cases, baseline, earlier }).await?;
-            let sent = Sent { workflow: link::fresh_id("eval"), parcel, contents };
+            let name = link::fresh_id("eval");
+            let parcel =
+                link.shelf.put(&Evaluation { name: name.clone(), terms, cases, baseline, earlier }).await?;
+            let sent = Sent { workflow: name, parcel, contents };
             store.keep_eval_results([(key, Ledger { under_way: Some(sent.clone()), ..ledger })], None)?;
             monitor.notice(&format!("Started {} at {address}.", sent.workflow));
             sent
         }
     };
     if options.stop {
+        link.start(Queue::Evals, &sent.workflow, sent.parcel).await.map_err(Error::system)?;
         link.send_order(&sent.workflow, Digest::of("stop")).await?;
     }
-    collect(&link, &sent, &store, (key, ledger.results), monitor).await
+    collect(&link, &sent, &store, (key, ledger.results), options.stop, monitor).await
 }
 
 /// Its cost goes on the record in the transaction that forgets it, and so only once.
@@ -104,6 +104,7 @@ async fn collect(
     sent: &Sent,
     store: &Store,
     (key, earlier): (Digest, Option<Digest>),
+    is_stopping: bool,
     monitor: &dyn Monitor,
 ) -> Result<Option<Report>> {
     let shown = Cell::new(0);
@@ -117,8 +118,15 @@ async fn collect(
     let findings = match receipt.result {
         Ok(findings) => link.shelf.get::<Findings>(findings).await?,
         Err(error) => {
-            store.keep_eval_results([(key, Ledger { under_way: None, results: earlier })], None)?;
-            return Err(error);
+            // Another workflow with the same parcel is handed the finished runs again, and reports their cost.
+            let goes_on = error.kind == ErrorKind::System && !is_stopping;
+            let under_way = goes_on.then(|| Sent { workflow: link::fresh_id("eval"), ..sent.clone() });
+            store.keep_eval_results([(key, Ledger { under_way, results: earlier })], None)?;
+            return Err(if goes_on {
+                error.hint("the same command goes on, and pays for no run twice")
+            } else {
+                error
+            });
         }
     };
     store.keep_eval_results(

@@ -104,7 +104,7 @@ async fn conduct(
     let conductor = Conductor {
         host,
         workflow,
-        terms: evaluation.terms,
+        evaluation: &evaluation,
         cases: cases.iter().map(|case| case.id.as_str()).zip(&evaluation.cases).collect(),
         made_before: board.bulletin.borrow().finished,
         board: &board,
@@ -130,7 +130,7 @@ async fn conduct(
 struct Conductor<'a> {
     host: &'a Host<'a>,
     workflow: &'a str,
-    terms: Digest,
+    evaluation: &'a Evaluation,
     cases: HashMap<&'a str, &'a PackedCase>,
     board: &'a Board<'a>,
     made: Cell<usize>,
@@ -154,8 +154,9 @@ impl Conductor<'_> {
 impl Remote for Conductor<'_> {
     async fn perform(&self, order: Order) -> Result<Performed> {
         let (link, case) = (&self.host.link, self.cases[order.case_id.as_str()].clone());
-        let parcel = link.shelf.put(&Run { terms: self.terms, case, order }).await?;
-        let receipt = link.see_through(Queue::Runs, &format!("{}-{parcel}", self.workflow), parcel).await?;
+        let parcel = link.shelf.put(&Run { terms: self.evaluation.terms, case, order }).await?;
+        let receipt =
+            link.see_through(Queue::Runs, &format!("{}-{parcel}", self.evaluation.name), parcel).await?;
         link.shelf.get(receipt.result?).await
     }
 

@@ -27,6 +27,8 @@ struct Terms {
 
 #[derive(Serialize, Deserialize)]
 struct Evaluation {
+    /// How its runs' names begin.
+    name: String,
     terms: Digest,
     cases: Vec<PackedCase>,
     baseline: Option<Digest>,

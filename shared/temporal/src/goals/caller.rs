@@ -20,7 +20,7 @@ use futures::future::LocalBoxFuture;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use super::{Checkpoint, Parcel, fetch_snapshots, send_snapshots};
+use super::{Checkpoint, Order, Parcel, fetch_snapshots, send_snapshots};
 use crate::errand::{Queue, Receipt};
 use crate::guest::Wishes;
 use crate::link::{self, Link};
@@ -102,7 +102,13 @@ impl Escort {
         {
             Goals::check_decision(decision)?;
             let link = self.link(goals, &address).await?;
-            let order = link.shelf.put(&secrets::masked_json(decision)).await?;
+            if matches!(decision, Decision::Approve | Decision::Deny) && !is_asking(&link, &trip).await? {
+                return Err(Error::input(format!(
+                    "cannot {decision} goal {id}: it is not waiting for an approval"
+                )));
+            }
+            let order = Order { decision: decision.clone(), nonce: fastrand::u32(..) };
+            let order = link.shelf.put(&secrets::masked_json(&order)).await?;
             // Its caller may have died between noting the trip and starting it.
             link.start(Queue::Goals, &trip.workflow, trip.parcel).await.map_err(Error::system)?;
             if link.send_order(&trip.workflow, order).await? {
@@ -121,6 +127,12 @@ impl Escort {
     }
 }
 
+async fn is_asking(link: &Link, trip: &Trip) -> Result<bool> {
+    let Some(latest) = link.bulletin(&trip.workflow).await?.checkpoint else { return Ok(false) };
+    let state = link.shelf.get::<Checkpoint>(latest).await?.traveller.goal.state;
+    Ok(state.permits.waiting().is_some() || state.pause.is_some())
+}
+
 /// `None` if the goal has paused or ended here instead.
 async fn send_off(link: &Link, goals: &Goals, id: &str, watcher: &dyn Watcher) -> Result<Option<Trip>> {
     link.require_worker(Queue::Goals).await?;
@@ -133,7 +145,7 @@ async fn send_off(link: &Link, goals: &Goals, id: &str, watcher: &dyn Watcher) -
         send_snapshots(&traveller, &workspace, &mut Reach::default(), &link.shelf, &mut packs).await?;
         let parcel = Parcel {
             wishes: Wishes::of(goals.home())?,
-            start: Checkpoint { traveller, packs, bundles: vec![], orders_seen: 0 },
+            start: Checkpoint { traveller, packs, bundles: vec![], obeyed: vec![] },
         };
         let trip =
             Trip { workflow: link::fresh_id(&format!("goal-{id}")), parcel: link.shelf.put(&parcel).await? };
@@ -157,11 +169,9 @@ async fn take_back(
         Ok(checkpoint) => Some(*checkpoint),
         Err(_) => link.bulletin(&trip.workflow).await?.checkpoint,
     };
-    let checkpoint = if let Some(last) = last {
-        shelf.get(last).await?
-    } else {
-        shelf.get::<Parcel>(trip.parcel).await?.start
-    };
+    let start = shelf.get::<Parcel>(trip.parcel).await?.start;
+    let latest = if let Some(last) = last { Some(shelf.get(last).await?) } else { None };
+    let checkpoint = latest.as_ref().unwrap_or(&start);
     let mut bundles = Vec::new();
     for bundle in &checkpoint.bundles {
         bundles.push((*bundle, shelf.get_file(*bundle).await?));
@@ -178,10 +188,11 @@ async fn take_back(
     fetch_snapshots(&checkpoint.packs, &Workspace::open(&goal.setup.root, goals.home().dir())?, shelf)
         .await?;
     let mut late = Vec::new();
-    for order in receipt.orders.iter().skip(checkpoint.orders_seen) {
-        late.push(shelf.get::<Decision>(*order).await?);
+    for order in receipt.orders.iter().filter(|order| !checkpoint.obeyed.contains(order)) {
+        late.push(shelf.get::<Order>(*order).await?.decision);
     }
     goals.welcome_back(
+        &start.traveller,
         &checkpoint.traveller,
         events,
         json!({"workflow": trip.workflow, "hosts": hosts}),

@@ -1,6 +1,6 @@
 //! Driving a goal that has come from a caller.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::io::{BufWriter, Write};
 use std::time::{Duration, Instant};
 
@@ -11,9 +11,10 @@ use ddc_core::goal::{Input, State, Status};
 use ddc_core::{Context, Error, Result};
 use ddc_goal::{Goals, Leeway};
 use ddc_workspace::{Reach, Workspace};
+use futures::FutureExt;
 use tokio::sync::Notify;
 
-use super::{Checkpoint, Parcel, fetch_snapshots, send_snapshots};
+use super::{Checkpoint, Order, Parcel, fetch_snapshots, send_snapshots};
 use crate::bulletin::{self, Board};
 use crate::errand::Queue;
 use crate::shelf::temporary_file;
@@ -34,7 +35,6 @@ async fn drive(host: &Host<'_>, workflow: &str, Parcel { wishes, start }: Parcel
         (&host.link.shelf, Board::take_over(&host.link, workflow).await?, host.lodge(&wishes)?);
     let latest = board.bulletin.borrow().checkpoint;
     let arrived = if let Some(latest) = latest { shelf.get(latest).await? } else { start };
-    // The driver hears of a decision only if that is made through another connection.
     let (goals, desk) =
         (Goals::open(&guest.home, host.shift.tell)?, Goals::open(&guest.home, host.shift.tell)?);
     let (traveller, workspace) = (&arrived.traveller, goals.lodging(&arrived.traveller)?);
@@ -42,65 +42,13 @@ async fn drive(host: &Host<'_>, workflow: &str, Parcel { wishes, start }: Parcel
     let sent = workspace.inspect(&traveller.snapshots(), &traveller.cases())?;
     let id = &goals.take_in(traveller, host.shift.no_sandbox).await?.id;
 
-    let (herald, orders_seen) = (
-        Herald { board: &board, has_moved: Notify::new(), last_move: Instant::now().into() },
-        Cell::new(arrived.orders_seen),
-    );
-    let obey = async || {
-        for order in host.link.orders(workflow).await.unwrap_or_default().into_iter().skip(orders_seen.get())
-        {
-            if let Err(refusal) = desk.decide(id, shelf.get(order).await?) {
-                board.tell(&refusal.to_string());
-            }
-            orders_seen.update(|seen| seen + 1);
-            herald.has_moved.notify_one();
-        }
-        Ok::<_, Error>(())
-    };
-    obey().await?;
-    let keep_obeying = async {
-        loop {
-            tokio::time::sleep(bulletin::INTERVAL).await;
-            let _ = obey().await;
-        }
-    };
-    let is_over = Cell::new(false);
-    let work = async {
-        let driven = async {
-            if goals.find(id)?.state.status() == Status::Pending {
-                goals.resume(id, Leeway::default(), &herald, host.leaving()).await?;
-            }
-            Ok::<_, Error>(())
-        };
-        let driven = tokio::select! {
-            driven = driven => driven,
-            never = keep_obeying => never,
-        };
-        is_over.set(true);
-        herald.has_moved.notify_one();
-        Ok(driven)
-    };
-    let mut scribe =
-        Scribe { host, goals: &goals, workspace, sent, packs: arrived.packs.clone(), arrived: &arrived };
-    let save = async {
-        let mut round_told = None;
-        loop {
-            herald.has_moved.notified().await;
-            let is_last = is_over.get();
-            let state = goals.store().state(id)?;
-            let checkpoint = scribe.save(id, orders_seen.get()).await?;
-            board.bulletin.borrow_mut().checkpoint = Some(checkpoint);
-            board.post().await?;
-            if state.worker_is_running() && round_told.replace(state.round()) != Some(state.round()) {
-                (host.shift.tell)(&format!("Goal {id}: round {} is under way.", state.round()));
-            }
-            if is_last {
-                return Ok::<_, Error>(checkpoint);
-            }
-        }
-    };
+    let herald = Herald { board: &board, has_moved: Notify::new(), last_move: Instant::now().into() };
+    let (obeyed, is_over) = (arrived.obeyed.clone().into(), Cell::new(false));
+    let stay = Stay { host, workflow, id, goals: &goals, desk, herald, obeyed, is_over };
+    stay.obey().await?;
+    let scribe = Scribe { stay: &stay, workspace, sent, packs: arrived.packs.clone(), arrived: &arrived };
     let (driven, checkpoint) = tokio::select! {
-        both = async { tokio::try_join!(work, save) } => both?,
+        both = async { tokio::try_join!(stay.work().map(Ok), scribe.keep_saving()) } => both?,
         never = board.keep_posting() => match never {},
     };
     driven?;
@@ -108,10 +56,60 @@ async fn drive(host: &Host<'_>, workflow: &str, Parcel { wishes, start }: Parcel
     if is_at_rest { Ok(checkpoint) } else { Err(Error::system("the worker was stopped")) }
 }
 
+/// A goal's time on this host.
+struct Stay<'a> {
+    host: &'a Host<'a>,
+    workflow: &'a str,
+    id: &'a str,
+    goals: &'a Goals,
+    /// The driver hears of a decision only if that is made through another connection.
+    desk: Goals,
+    herald: Herald<'a>,
+    obeyed: RefCell<Vec<Digest>>,
+    is_over: Cell<bool>,
+}
+
+impl Stay<'_> {
+    async fn work(&self) -> Result<()> {
+        let driven = async {
+            if self.goals.find(self.id)?.state.status() == Status::Pending {
+                self.goals.resume(self.id, Leeway::default(), &self.herald, self.host.leaving()).await?;
+            }
+            Ok(())
+        };
+        let keep_obeying = async {
+            loop {
+                tokio::time::sleep(bulletin::INTERVAL).await;
+                let _ = self.obey().await;
+            }
+        };
+        let driven = tokio::select! {
+            driven = driven => driven,
+            never = keep_obeying => never,
+        };
+        self.is_over.set(true);
+        self.herald.has_moved.notify_one();
+        driven
+    }
+
+    async fn obey(&self) -> Result<()> {
+        let link = &self.host.link;
+        let mut orders = link.orders(self.workflow).await.unwrap_or_default();
+        orders.retain(|order| !self.obeyed.borrow().contains(order));
+        for order in orders {
+            if let Err(refusal) = self.desk.decide(self.id, link.shelf.get::<Order>(order).await?.decision) {
+                self.herald.board.tell(&refusal.to_string());
+            }
+            self.obeyed.borrow_mut().push(order);
+            self.herald.has_moved.notify_one();
+        }
+        Ok(())
+    }
+}
+
 /// Saves checkpoints.
 struct Scribe<'a> {
-    host: &'a Host<'a>,
-    goals: &'a Goals,
+    stay: &'a Stay<'a>,
     arrived: &'a Checkpoint,
     workspace: Workspace,
     sent: Reach,
@@ -119,12 +117,31 @@ struct Scribe<'a> {
 }
 
 impl Scribe<'_> {
+    /// Returns the last checkpoint.
+    async fn keep_saving(mut self) -> Result<Digest> {
+        let (Stay { host, id, goals, herald, is_over, .. }, mut round_told) = (self.stay, None);
+        loop {
+            herald.has_moved.notified().await;
+            let (is_last, state) = (is_over.get(), goals.store().state(id)?);
+            let checkpoint = self.save().await?;
+            herald.board.bulletin.borrow_mut().checkpoint = Some(checkpoint);
+            herald.board.post().await?;
+            if state.worker_is_running() && round_told.replace(state.round()) != Some(state.round()) {
+                (host.shift.tell)(&format!("Goal {id}: round {} is under way.", state.round()));
+            }
+            if is_last {
+                return Ok(checkpoint);
+            }
+        }
+    }
+
     /// The state, the files and the record are read with no wait in between, so the driver cannot move them apart.
-    async fn save(&mut self, id: &str, orders_seen: usize) -> Result<Digest> {
-        let (shelf, record) = (&self.host.link.shelf, temporary_file()?);
-        let traveller = self.goals.checkpoint(id, &self.arrived.traveller)?;
+    async fn save(&mut self) -> Result<Digest> {
+        let Stay { host, id, goals, obeyed, .. } = self.stay;
+        let (shelf, record, obeyed) = (&host.link.shelf, temporary_file()?, obeyed.borrow().clone());
+        let traveller = goals.checkpoint(id, &self.arrived.traveller)?;
         let (mut writer, mut written) = (BufWriter::new(&record), Ok(()));
-        bundle::export(self.goals.store(), Some(id), &Signer::of(self.host.shift.home)?, |line| {
+        bundle::export(goals.store(), Some(id), &Signer::of(host.shift.home)?, |line| {
             written = writer.write_all(line.as_bytes());
             written.is_ok()
         })?;
@@ -132,7 +149,7 @@ impl Scribe<'_> {
         drop(writer);
         send_snapshots(&traveller, &self.workspace, &mut self.sent, shelf, &mut self.packs).await?;
         let bundles = [&self.arrived.bundles[..], &[shelf.put_file(record).await?]].concat();
-        shelf.put(&Checkpoint { traveller, packs: self.packs.clone(), bundles, orders_seen }).await
+        shelf.put(&Checkpoint { traveller, packs: self.packs.clone(), bundles, obeyed }).await
     }
 }
 

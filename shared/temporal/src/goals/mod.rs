@@ -9,6 +9,7 @@ use std::io::BufWriter;
 
 use ddc_core::Result;
 use ddc_core::evidence::Digest;
+use ddc_core::goal::Decision;
 use ddc_goal::Traveller;
 use ddc_workspace::{Reach, Workspace};
 use serde::{Deserialize, Serialize};
@@ -32,7 +33,15 @@ struct Checkpoint {
     packs: Vec<Digest>,
     /// The record of each host of this trip, as that host signed it.
     bundles: Vec<Digest>,
-    orders_seen: usize,
+    /// By name, since a server that loses the workflow starts its list afresh.
+    obeyed: Vec<Digest>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Order {
+    decision: Decision,
+    /// Keeps it apart from the same decision made earlier.
+    nonce: u32,
 }
 
 /// Adds a pack of what the traveller needs and has not been sent.
