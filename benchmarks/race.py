@@ -13,7 +13,8 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-BINARY = Path(__file__).parents[1] / "target/release/ddc-eval"
+from harness import BINARIES
+
 LOOK_UP = '[ -e "$0/$DDC_MODEL/$DDC_CASE_ID" ] && echo right || echo wrong'
 CASE = '[case]\nprompt = "Solve it."\n[expect]\noutput_contains = ["right"]\n'
 
@@ -44,7 +45,11 @@ def main() -> None:
         for seed in range(draws):
             models = random.Random(seed).sample(sorted(scores), int(sys.argv[4]) if sys.argv[4:] else 6)
             flags = f"--matrix --json --no-sandbox --home home --config config.toml --mde {mde} --seed {seed} --models"
-            command = [str(BINARY), *flags.split(), ",".join(f"data:{model}" for model in models)]
+            command = [
+                str(BINARIES / "ddc-eval"),
+                *flags.split(),
+                ",".join(f"data:{model}" for model in models),
+            ]
             run = subprocess.run(
                 command, cwd=folder, env={"PATH": "/usr/bin:/bin"}, capture_output=True, check=True
             )

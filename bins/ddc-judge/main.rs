@@ -65,12 +65,23 @@ async fn run(args: &Run, common: &Common) -> Result<Exit> {
 
         return judge_all(args, &judge, is_wanted.then_some(site), &display).await;
     };
+    judge_work_since(base, args, &judge, site, &home, &display).await
+}
+
+async fn judge_work_since(
+    base: &str,
+    args: &Run,
+    judge: &Judge<'_>,
+    site: Site<'_>,
+    home: &Home,
+    display: &Display,
+) -> Result<Exit> {
     let busy = || {
-        Error::input(format!("a goal is at work in {}", place.root.display()))
+        Error::input(format!("a goal is at work in {}", site.root.display()))
             .hint("wait for it to end or pause")
     };
-    let _folder = home.lease_folder(&place.root)?.ok_or_else(busy)?;
-    let workspace = Workspace::open(&place.root, home.dir())?;
+    let _folder = home.lease_folder(site.root)?.ok_or_else(busy)?;
+    let workspace = Workspace::open(site.root, home.dir())?;
     workspace.recover()?.iter().for_each(|news| ddc_term::note(news));
     let (span, changes) = workspace.work_since(base).await?;
     let history = History {
@@ -81,10 +92,10 @@ async fn run(args: &Run, common: &Common) -> Result<Exit> {
         unapproved: &changes,
         has_approval: false,
     };
-    if sandbox.is_on() {
+    if judge.sandbox.is_on() {
         workspace.guard_git()?;
     }
-    let exit = judge_all(args, &judge, Some(Site { history: Some(history), ..site }), &display).await;
+    let exit = judge_all(args, judge, Some(Site { history: Some(history), ..site }), display).await;
     workspace.release_git()?.iter().for_each(|undone| ddc_term::note(&undone.to_string()));
     // Without --base somebody may be at work in this folder, and a change need not be a check's.
     if args.base.is_some() {

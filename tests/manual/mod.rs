@@ -3,6 +3,7 @@
 mod ci_job;
 mod completions;
 mod examples;
+mod limits;
 mod schemas;
 mod terminals;
 mod windows_files;

@@ -3,6 +3,7 @@
 mod acp;
 mod api;
 mod bill;
+mod casting;
 mod catalog;
 mod channel;
 mod claude;

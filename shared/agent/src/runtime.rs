@@ -188,13 +188,12 @@ impl Call<'_> {
 
     /// Each AGENTS.md from the working directory up, but for those beside a file that the agent reads by itself.
     pub fn instructions_for(&self, workplace: Workplace<'_>, its_own: Option<&str>) -> String {
-        let is_the_projects = |file: PathBuf| {
-            file.starts_with(workplace.root) && file.is_file() && !self.request.sandbox.shields(&file)
-        };
+        let is_the_projects =
+            |file: PathBuf| file.starts_with(workplace.root) && !self.request.sandbox.shields(&file);
         let read = |folder: &Path| {
             let file = Some(folder.join("AGENTS.md"))
                 .filter(|file| file.canonicalize().is_ok_and(is_the_projects))?;
-            let text = document::decode(&fs::read(&file).ok()?);
+            let text = document::read_if_sound(&file)?;
             Some(format!("\n\nThe project's instructions, from {}:\n\n{text}", file.display()))
         };
         workplace

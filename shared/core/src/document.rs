@@ -9,15 +9,20 @@ use serde::de::DeserializeOwned;
 
 use crate::{Error, Result, text};
 
+/// For settings, instructions and ignore rules.
+const LARGEST_SMALL_FILE: u64 = 8 << 20;
+
 /// Text as it was typed, whichever editor saved it. TOML would keep a carriage return inside a string.
 pub fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n")
 }
 
 /// All of a stream as text, unless it is longer than the limit.
-fn read(source: impl Read, limit: u64) -> Result<String> {
+fn read(source: impl Read, known_length: u64, limit: u64) -> Result<String> {
     let mut bytes = Vec::new();
-    if source.take(limit + 1).read_to_end(&mut bytes).map_err(Error::input)? as u64 > limit {
+    if known_length > limit
+        || source.take(limit + 1).read_to_end(&mut bytes).map_err(Error::input)? as u64 > limit
+    {
         return Err(Error::input(format!("it is over {} MiB", limit >> 20)));
     }
     Ok(decode(&bytes))
@@ -26,11 +31,24 @@ fn read(source: impl Read, limit: u64) -> Result<String> {
 /// `-` is stdin. An error names the file.
 pub fn read_file(file: &Path, limit: u64) -> Result<String> {
     let text = if file == "-" {
-        read(std::io::stdin(), limit)
+        read(std::io::stdin(), 0, limit)
     } else {
-        File::open(file).map_err(Error::input).and_then(|file| read(file, limit))
+        File::open(file)
+            .map_err(Error::input)
+            .and_then(|file| read(&file, file.metadata().map_or(0, |it| it.len()), limit))
     };
     text.map_err(|error| error.within(file.display()))
+}
+
+/// A file of settings or instructions, if there is one.
+pub fn read_optional(file: &Path) -> Result<Option<String>> {
+    let is_absent = file.try_exists().is_ok_and(|exists| !exists);
+    (!is_absent).then(|| read_file(file, LARGEST_SMALL_FILE)).transpose()
+}
+
+/// The same where an agent may have put anything, such as a pipe. What cannot be read is passed over.
+pub fn read_if_sound(file: &Path) -> Option<String> {
+    file.is_file().then(|| read_file(file, LARGEST_SMALL_FILE).ok())?
 }
 
 /// An error comes with its line.

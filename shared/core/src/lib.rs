@@ -3,6 +3,7 @@
 pub mod account;
 pub mod assertion;
 pub mod contract;
+mod dependencies;
 pub mod document;
 pub mod error;
 pub mod event;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use ddc_core::matrix::Matrix;
 use ddc_core::{Error, Result, text};
+use rayon::prelude::*;
 
 use crate::Options;
 use crate::case::Case;
@@ -21,10 +22,10 @@ pub fn load(options: &Options) -> Result<Vec<Case>> {
         })?;
         let folder = if real.is_dir() { &real } else { real.parent().unwrap_or(&real) };
         let domain = folder.file_name().unwrap_or_default().display().to_string();
-        for path in case_files(&suite, &options.exclude_dir)? {
+        found.par_extend(case_files(&suite, &options.exclude_dir)?.into_par_iter().map(|path| {
             let real = real.join(path.strip_prefix(&suite).unwrap_or(&path));
-            found.push((Case::load(&path, &real, &domain), real));
-        }
+            (Case::load(&path, &real, &domain), real)
+        }));
     }
     // A fixture has TOML files of its own.
     let fixtures = HashSet::<PathBuf>::from_iter(
@@ -71,7 +72,7 @@ fn case_files(suite: &Path, excluded: &[String]) -> Result<Vec<PathBuf>> {
     files.retain(|file| {
         file.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml")) && !file.ends_with(Matrix::FILE)
     });
-    files.sort();
+    files.par_sort();
     Ok(files)
 }
 

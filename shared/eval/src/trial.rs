@@ -157,7 +157,17 @@ impl Trial<'_> {
                 .and_then(|()| std::fs::write(&file, work.transcript.to_recording()));
             written.with_context(|| format!("cannot write {}", file.display()))?;
         }
-        let findings = &mut kept.run.assertions;
+        self.mark(lab, work, &mut kept.run, listener).await
+    }
+
+    async fn mark(
+        &self,
+        lab: &Lab<'_>,
+        work: &Work,
+        run: &mut Run,
+        listener: &Listener,
+    ) -> Result<Outcome, Failure> {
+        let (case, findings) = (self.case, &mut run.assertions);
         *findings =
             [case.expect.findings(&work.transcript), work.checks.clone().unwrap_or_default()].concat();
         // A run that has failed already is not worth a judge's fee.
@@ -172,7 +182,7 @@ impl Trial<'_> {
             findings.push(Finding::new(format!("judge: at least {least}"), grade.score >= least, || {
                 format!("{}: {}", grade.score, grade.rationale)
             }));
-            kept.run.judge = Some(grade);
+            run.judge = Some(grade);
         }
         Ok(Outcome::of(findings.iter().all(|finding| finding.passed)))
     }

@@ -41,7 +41,7 @@ impl Goals {
             let goal = self.add(plan, watcher)?;
             return self.drive_with_upstream(goal, Leeway::default(), watcher, interrupt).await;
         }
-        let (_folder, _place) = (self.lease_folder(&plan.setup.root)?, self.occupy(1));
+        let (_folder, _place) = (self.lease_folder(&plan.setup.root)?, self.take_place());
         let (goal, _lease) = self.create(None, plan, watcher)?;
         self.drive(goal, kit, watcher, interrupt).await
     }
@@ -72,7 +72,7 @@ impl Goals {
             drop(lease);
             return self.drive_with_upstream(goal, leeway, watcher, interrupt).await;
         }
-        let (_folder, _place) = (self.lease_folder(&goal.setup.root)?, self.occupy(1));
+        let (_folder, _place) = (self.lease_folder(&goal.setup.root)?, self.take_place());
         self.carry_on(self.store.find(&goal.id)?, leeway, watcher, interrupt).await
     }
 

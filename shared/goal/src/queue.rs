@@ -1,5 +1,6 @@
 //! Driving many goals: each starts once its upstream goals are done, its folder is free, and there is room.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -66,7 +67,15 @@ impl Drop for Place<'_> {
 }
 
 impl Goals {
-    pub(crate) fn occupy(&self, places: isize) -> Place<'_> {
+    pub(crate) fn take_place(&self) -> Place<'_> {
+        self.occupy(1)
+    }
+
+    pub(crate) fn lend_place(&self) -> Place<'_> {
+        self.occupy(-1)
+    }
+
+    fn occupy(&self, places: isize) -> Place<'_> {
         self.in_flight.update(|goals| goals + places);
         Place(self, places)
     }
@@ -76,8 +85,26 @@ impl Goals {
         self.with_notices(self.work_shift(shift, interrupt)).await
     }
 
-    /// The same, for a caller that is sending the notices already.
-    pub(crate) async fn work_shift(&self, shift: &Shift<'_>, interrupt: impl Future) -> Result<()> {
+    /// Drives just these goals, for a caller that is sending the notices already. Gives the first that could not be driven.
+    pub(crate) async fn work_through(
+        &self,
+        ids: &[String],
+        no_sandbox: bool,
+        watcher: &dyn Watcher,
+        interrupt: impl Future,
+    ) -> Result<()> {
+        let (trouble, leeway) = (RefCell::new(None), Leeway { no_sandbox, ..Leeway::default() });
+        let concluded = |id: &str, result: Result<Goal>| {
+            if let Err(error) = result {
+                trouble.borrow_mut().get_or_insert(error.within(format!("goal {id}")));
+            }
+        };
+        let shift = Shift { only: Some(ids), leeway, stays: false, watcher, concluded: &concluded };
+        self.work_shift(&shift, interrupt).await?;
+        trouble.take().map_or(Ok(()), Err)
+    }
+
+    async fn work_shift(&self, shift: &Shift<'_>, interrupt: impl Future) -> Result<()> {
         let (interrupt, mut backlog, mut running) = (signal(interrupt), Backlog::default(), Running::new());
         let (mut looked, mut room, mut trouble) = (None::<Instant>, 1, None);
         while trouble.is_none() && interrupt.clone().now_or_never().is_none() {
@@ -188,7 +215,7 @@ impl Goals {
                         }
                         continue;
                     };
-                    let (held, interrupt) = ((lease, folder, self.occupy(1)), interrupt.clone());
+                    let (held, interrupt) = ((lease, folder, self.take_place()), interrupt.clone());
                     running.push(Box::pin(async move {
                         let (own_line, _held) = (shift.watcher.beside(&id), held);
                         let watcher = own_line.as_deref().unwrap_or(shift.watcher);

@@ -1,12 +1,10 @@
 //! The goals that a goal comes after.
 
-use std::cell::RefCell;
-
 use ddc_core::Result;
 use ddc_core::goal::{Goal, Input, Readiness};
 
 use crate::journal::Journal;
-use crate::{Goals, Leeway, Shift, Watcher};
+use crate::{Goals, Leeway, Watcher};
 
 impl Goals {
     pub(crate) fn readiness(&self, after: &[String]) -> Result<Readiness> {
@@ -42,21 +40,11 @@ impl Goals {
         watcher: &dyn Watcher,
         interrupt: impl Future,
     ) -> Result<Goal> {
-        let (id, trouble) = (goal.id.clone(), RefCell::new(None));
+        let id = goal.id.clone();
         let ids = Vec::from_iter(
             self.lineage(goal, |goal| !goal.state.has_ended())?.into_iter().map(|goal| goal.id),
         );
-        let concluded = |id: &str, result: Result<Goal>| {
-            if let Err(error) = result {
-                trouble.borrow_mut().get_or_insert(error.within(format!("goal {id}")));
-            }
-        };
-        let leeway = Leeway { no_sandbox: leeway.no_sandbox, ..Leeway::default() };
-        self.work_off(
-            &Shift { only: Some(&ids), leeway, stays: false, watcher, concluded: &concluded },
-            interrupt,
-        )
-        .await?;
-        trouble.take().map_or_else(|| self.store.find(&id), Err)
+        self.with_notices(self.work_through(&ids, leeway.no_sandbox, watcher, interrupt)).await?;
+        self.store.find(&id)
     }
 }

@@ -107,18 +107,22 @@ impl Judge<'_> {
             return Ok(Some(rejection));
         }
 
-        let dispatch = &self.settings.dispatch;
-        if dispatch.grounding_precheck_enabled {
-            if let Some(contradiction) = claims::contradiction(case, site.as_ref()) {
-                return reject(Stage::Claims, contradiction);
-            } else if case.checks.is_empty()
-                && claims::lacks_overlap(case, dispatch.grounding_min_overlap_chars)
-            {
-                case.notes
-                    .push("The reply repeats nothing that a tool returned. That alone is no fault.".into());
-            }
+        self.weigh_claims(case, site.as_ref())
+            .map_or(Ok(None), |contradiction| reject(Stage::Claims, contradiction))
+    }
+
+    /// What in the reply the evidence contradicts.
+    fn weigh_claims(&self, case: &mut Case, site: Option<&Site<'_>>) -> Option<String> {
+        let dispatch =
+            Some(&self.settings.dispatch).filter(|dispatch| dispatch.grounding_precheck_enabled)?;
+        let contradiction = claims::contradiction(case, site);
+        if contradiction.is_none()
+            && case.checks.is_empty()
+            && claims::lacks_overlap(case, dispatch.grounding_min_overlap_chars)
+        {
+            case.notes.push("The reply repeats nothing that a tool returned. That alone is no fault.".into());
         }
-        Ok(None)
+        contradiction
     }
 
     async fn decide(&self, submission: &Submission<'_>) -> Result<Review, Failure> {

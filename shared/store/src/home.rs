@@ -1,10 +1,10 @@
 //! Where things are kept, and reading the settings from there.
 
 use std::fs::{self, DirBuilder};
-use std::io::ErrorKind;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{self, Path, PathBuf};
 
+use ddc_core::document::read_optional;
 use ddc_core::matrix::Matrix;
 use ddc_core::price::Prices;
 use ddc_core::settings::{Layer, Scope, Settings};
@@ -131,12 +131,4 @@ impl Home {
 fn read_layer(file: &Path, scope: Scope) -> Result<Layer> {
     Layer::parse(&read_optional(file)?.unwrap_or_default(), scope)
         .map_err(|error| error.within(file.display()))
-}
-
-fn read_optional(file: &Path) -> Result<Option<String>> {
-    match fs::read(file) {
-        Ok(bytes) => Ok(Some(document::decode(&bytes))),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(Error::input(format!("cannot read {}: {error}", file.display()))),
-    }
 }

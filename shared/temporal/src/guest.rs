@@ -42,8 +42,11 @@ impl Wishes {
         });
         let mut files = BTreeMap::new();
         for name in agents.chain([CONFIG].into_iter().chain(TABLES).map(PathBuf::from)) {
-            let text =
-                read(&if name == Path::new(CONFIG) { home.config_file() } else { home.dir().join(&name) })?;
+            let text = document::read_optional(&if name == Path::new(CONFIG) {
+                home.config_file()
+            } else {
+                home.dir().join(&name)
+            })?;
             match text {
                 _ if is_settings(&name) => {
                     files.insert(name, portable(&text.unwrap_or_default())?.to_string())
@@ -67,7 +70,8 @@ impl Wishes {
                 if is_settings(name) { portable(text)?.to_string() } else { text.clone() },
             );
         }
-        let mut settings = document::parse_toml(&read(&host.config_file())?.unwrap_or_default())?;
+        let mut settings =
+            document::parse_toml(&document::read_optional(&host.config_file())?.unwrap_or_default())?;
         overlay(&mut settings, document::parse_toml(&files[Path::new(CONFIG)])?);
         let mut hidden = host.settings(None)?.container.hidden;
         hidden.extend(
@@ -98,10 +102,6 @@ impl Wishes {
 
 fn is_settings(name: &Path) -> bool {
     name.ends_with(CONFIG) || name.ends_with("agent.toml")
-}
-
-fn read(file: &Path) -> Result<Option<String>> {
-    file.exists().then(|| document::read_file(file, 16 << 20)).transpose()
 }
 
 /// A caller can ask for the strict form of confinement, and cannot turn it off.

@@ -61,21 +61,8 @@ impl Workspace {
         onto: Onto<'a>,
     ) -> Result<Prepared<'a>> {
         let changes = Vec::from_iter(changes.iter().flat_map(FileChange::unpaired));
-        if let Some(change) =
-            changes.iter().find(|change| change.involves_unkept() || change.path.to_str().is_none())
-        {
-            return Err(Error::input(format!(
-                "{} is too large, or is not named in UTF-8",
-                change.path.display()
-            )));
-        }
+        self.refuse_what_git_cannot_take(&changes)?;
         let (git, scratch) = (Git::at(&self.root), Scratch::create()?);
-        let in_a_submodule = |change: &&FileChange| {
-            change.path.ancestors().any(|folder| folder != "" && self.root.join(folder).join(".git").exists())
-        };
-        if let Some(change) = changes.iter().find(in_a_submodule) {
-            return Err(Error::input(format!("{} belongs to another repository", change.path.display())));
-        }
         let (parent, branch) = match onto {
             Onto::NewBranch { name, base, .. } => (base.map(str::to_owned), name.to_owned()),
             Onto::Head if git.resolve("MERGE_HEAD").await.is_some() => {
@@ -130,6 +117,24 @@ impl Workspace {
         } else {
             Ok(Prepared { git, onto, parents, tree, paths, branch })
         }
+    }
+
+    fn refuse_what_git_cannot_take(&self, changes: &[FileChange]) -> Result<()> {
+        if let Some(change) =
+            changes.iter().find(|change| change.involves_unkept() || change.path.to_str().is_none())
+        {
+            return Err(Error::input(format!(
+                "{} is too large, or is not named in UTF-8",
+                change.path.display()
+            )));
+        }
+        let in_a_submodule = |change: &&FileChange| {
+            change.path.ancestors().any(|folder| folder != "" && self.root.join(folder).join(".git").exists())
+        };
+        if let Some(change) = changes.iter().find(in_a_submodule) {
+            return Err(Error::input(format!("{} belongs to another repository", change.path.display())));
+        }
+        Ok(())
     }
 
     /// Writes the new side of each change into a new folder, and returns that.

@@ -135,6 +135,12 @@ impl Objects {
         self.write(batch, Durability::Now)
     }
 
+    /// Safe from a power cut only after the next `flush`.
+    pub fn flush_lazily(&self) -> Result<()> {
+        let batch = std::mem::take(&mut *lock(&self.batch));
+        self.write(batch, Durability::WithNextCommit)
+    }
+
     fn write(&self, batch: Batch, durability: Durability) -> Result<()> {
         ddc_sqlite::write(&lock(&self.connection), durability, |connection| {
             let insert_all = || -> rusqlite::Result<()> {

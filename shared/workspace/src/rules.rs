@@ -2,11 +2,11 @@
 //! file by adding one.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use ddc_core::{document, secrets};
+use ddc_core::document::read_if_sound;
+use ddc_core::secrets;
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 use serde::{Deserialize, Serialize};
 
@@ -63,7 +63,7 @@ impl Rules {
         };
         let exclude_files = gitconfig_excludes_path().into_iter().chain(local);
         let excludes =
-            Vec::from_iter(exclude_files.filter_map(|file| read_text(&root.join(file)))).join("\n");
+            Vec::from_iter(exclude_files.filter_map(|file| read_if_sound(&root.join(file)))).join("\n");
         let mut listing = vec!["ls-files", "--cached", "--ignored", "--exclude-standard"];
         let built_in = PRIVATE_FILES.into_iter().chain(TOOL_FOLDERS.map(|(name, _)| name));
         listing.extend(built_in.flat_map(|pattern| ["--exclude", pattern]));
@@ -80,7 +80,7 @@ impl Rules {
 
     pub fn learner<'a>(rules: &'a Mutex<Self>, root: &'a Path) -> RuleSource<'a> {
         lock(rules).source(move |folder| {
-            let text = read_text(&root.join(folder).join(".gitignore"))?;
+            let text = read_if_sound(&root.join(folder).join(".gitignore"))?;
             lock(rules).files.insert(folder.to_string_lossy().into_owned(), text.clone());
             Some(text)
         })
@@ -125,7 +125,7 @@ pub fn has_cache_name(path: &Path) -> bool {
 /// If this is a `.env` file, has its secrets masked from now on.
 pub fn learn_secrets(file: &Path) {
     if file.file_name().is_some_and(|name| name == ".env" || name.as_encoded_bytes().starts_with(b".env.")) {
-        read_text(file).inspect(|text| secrets::register_env_file(text));
+        read_if_sound(file).inspect(|text| secrets::register_env_file(text));
     }
 }
 
@@ -136,10 +136,6 @@ fn matcher<'a>(folder: &Path, lines: impl Iterator<Item = &'a str>) -> Gitignore
         let _ = builder.add_line(None, line);
     }
     builder.build().unwrap_or_else(|_| Gitignore::empty())
-}
-
-fn read_text(file: &Path) -> Option<String> {
-    file.is_file().then(|| fs::read(file).ok()).flatten().map(|bytes| document::decode(&bytes))
 }
 
 /// None if git is absent or cannot read the repository.

@@ -89,7 +89,7 @@ impl Scan<'_> {
             [root.into(), folder.as_os_str().as_bytes().into(), encode(found)]
         };
         workspace.objects.put_seen(news.iter().filter(|_| !workspace.is_temporary).map(row));
-        workspace.objects.flush()?;
+        workspace.objects.flush_lazily()?;
         seen.extend(news);
         *lock(&workspace.seen) = Some(seen);
         Ok(id)
@@ -149,13 +149,10 @@ impl Scan<'_> {
         let keep = if ignored { folder.keep_ignored } else { Some(Keep::Everything) };
 
         let node = if is_dir {
-            let keep = match keep {
-                _ if !(ignored && is_tool_folder) => {
-                    keep.or_else(|| weigh_ignored(&entry.path(), IGNORED_ENTRIES.1))
-                }
-                // One this small was not made by an installer, and Node loads whatever is put in it.
-                _ if name == "node_modules" => weigh_ignored(&entry.path(), IGNORED_ENTRIES.0),
-                _ => None,
+            let keep = if ignored && is_tool_folder {
+                weigh_tool_folder(&entry.path())
+            } else {
+                keep.or_else(|| weigh_ignored(&entry.path(), IGNORED_ENTRIES.1))
             };
             let keep_ignored = keep.filter(|_| ignored);
             let inner = Folder { path: &path, matchers: folder.matchers, ignored: excluded, keep_ignored };
@@ -242,6 +239,11 @@ fn readable<T>(result: io::Result<T>, entry: &DirEntry) -> Result<Option<T>> {
 
 fn list(folder: &Path) -> io::Result<Vec<DirEntry>> {
     fs::read_dir(folder)?.collect()
+}
+
+/// A small `node_modules` was not made by an installer, and Node loads whatever is put in it.
+fn weigh_tool_folder(folder: &Path) -> Option<Keep> {
+    folder.ends_with("node_modules").then(|| weigh_ignored(folder, IGNORED_ENTRIES.0))?
 }
 
 fn weigh_ignored(folder: &Path, most_entries: usize) -> Option<Keep> {

@@ -143,7 +143,7 @@ impl Cli {
 
     /// Empty if there is none.
     pub fn users_text(&self, name: &str) -> String {
-        document::decode(&std::fs::read(self.users_file(name)).unwrap_or_default())
+        document::read_if_sound(&self.users_file(name)).unwrap_or_default()
     }
 
     /// The CLIs allow comments in theirs.

@@ -103,8 +103,7 @@ impl Drop for StateFolder {
 }
 
 fn read_login(file: &Path) -> Option<Value> {
-    file.metadata().ok().filter(|found| found.is_file() && found.len() < 1 << 20)?;
-    let login: Value = serde_json::from_slice(&fs::read(file).ok()?).ok()?;
+    let login: Value = serde_json::from_str(&ddc_core::document::read_if_sound(file)?).ok()?;
     login.as_object().is_some_and(|fields| !fields.is_empty()).then_some(login)
 }
 

@@ -80,17 +80,8 @@ impl SubGoal {
                 "sub-goal {position} needs a text, and {FEWEST_CRITERIA} to {MOST_CRITERIA} criteria"
             ));
         }
-        let mut order = Vec::new();
-        while order.len() < plan.len() {
-            let is_free = |position: &usize| {
-                !order.contains(position)
-                    && plan[*position].depends_on.iter().all(|upstream| order.contains(upstream))
-            };
-            order.push(
-                (0..plan.len()).find(is_free).ok_or("its dependencies form a cycle, or name no sub-goal")?,
-            );
-        }
-        Ok(order)
+        crate::dependencies::in_order(plan.len(), |position| plan[position].depends_on.clone())
+            .ok_or("its dependencies form a cycle, or name no sub-goal".into())
     }
 }
 

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use ddc_core::matrix::{self, Matrix};
-use ddc_core::{Context, Result, page, secrets, text};
+use ddc_core::{Context, Result, page, secrets};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde_json::json;
 
 use super::{Cell, Report};
-use crate::report::{Doubt, Halt, Mode};
 use crate::run::{Outcome, Run};
 use crate::stats::{ALPHA, POWER};
 
@@ -102,118 +101,6 @@ impl Report {
             cell: self.cells.iter().filter_map(cell).collect(),
             winner: self.winners.as_ref()?.iter().filter_map(winner).collect(),
         })
-    }
-
-    /// The counts, in one line.
-    pub fn tally(&self) -> String {
-        let mut parts = match self.exhaustive_runs.filter(|_| self.mode == Mode::Matrix) {
-            Some(all) => vec![format!(
-                "{} of {all} runs ({:.0}%)",
-                self.runs,
-                100.0 * self.runs as f64 / all.max(1) as f64
-            )],
-            None if self.winners.is_some() => vec![text::count(self.runs, "run")],
-            None => {
-                vec![format!("{} of {} passed", self.passed, self.total), format!("{} failed", self.failed)]
-            }
-        };
-        let counts = [
-            (self.errored, "with no score"),
-            (self.flaky.unwrap_or(0), "flaky"),
-            (self.reused, "from an earlier run"),
-            (self.repeated.unwrap_or(0), "made twice"),
-        ];
-        parts.extend(
-            counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")),
-        );
-        parts.extend(Some(self.usage.to_string()).filter(|spend| !spend.is_empty()));
-        parts.join(", ")
-    }
-
-    /// What a person should take away, a sentence or two each.
-    pub fn conclusions(&self) -> Vec<String> {
-        let (mut lines, mde) = (Vec::new(), self.declared_mde * 100.0);
-        if let Some(stats) = self.stats.as_ref().filter(|stats| !stats.suite.is_degenerate()) {
-            lines.push(format!("Pass rate {}.", stats.suite.in_percent()));
-        }
-        if let Some(((any, all), k)) =
-            self.pass_at_k.zip(self.pass_hat_k).zip(self.repeats.filter(|repeats| *repeats > 1))
-        {
-            lines.push(format!("pass@{k} {:.0}%, pass^{k} {:.0}%.", any * 100.0, all * 100.0));
-        }
-        if let Some(comparison) = self.baseline() {
-            let ruling = if comparison.regressed { "a regression" } else { "no regression is shown" };
-            let (worse, better) = (comparison.worse.len(), comparison.better.len());
-            lines.push(format!(
-                "Against the baseline, {worse} worse and {better} better, {}: {ruling}.",
-                comparison.difference.in_points()
-            ));
-        }
-        for winner in self.winners.iter().flatten() {
-            let (role, name) = (winner.role, &winner.entrant);
-            lines.push(match (winner.reason, winner.more_cases) {
-                (None, _) => {
-                    format!("As {role}, {name} is within {mde:.0} points of the best on this suite.")
-                }
-                (Some(Doubt::DegenerateGold), _) => {
-                    format!("As {role}, unresolved: the work that was shown all passed, or all failed.")
-                }
-                (Some(Doubt::ModelWithdrawn), _) => {
-                    format!("As {role}, unresolved: {name} leads, but a model was withdrawn for its errors.")
-                }
-                (_, Some(more)) => format!(
-                    "As {role}, unresolved: {name} leads, and about {} would settle it.",
-                    text::count(more, "more case")
-                ),
-                _ => format!("As {role}, unresolved: {name} leads."),
-            });
-            lines.extend(winner.cheapest.iter().filter(|_| winner.reason != Some(Doubt::DegenerateGold)).map(|cheapest| {
-                let claim = if cheapest.resolved { "is" } else { "so far looks" };
-                format!("The cheapest {role} of known cost that {claim} within {mde:.0} points of the best is {}, at ${:.4} a run.", cheapest.entrant, cheapest.cost_per_run_usd)
-            }));
-        }
-        if let Some(bottleneck) = &self.bottleneck {
-            lines.extend(bottleneck.deltas.iter().map(|delta| {
-                format!(
-                    "As {}, {} over {} is worth {}.",
-                    delta.role,
-                    delta.model,
-                    delta.less,
-                    delta.estimate.in_points()
-                )
-            }));
-            lines.extend(
-                self.shapley
-                    .iter()
-                    .map(|shapley| format!("Their interaction is {}.", shapley.interaction.in_points())),
-            );
-            lines.push(bottleneck.role.map_or("The bottleneck is unresolved.".into(), |role| {
-                format!("The bottleneck is the {role}.")
-            }));
-        }
-        lines.extend(self.stopped.map(|halt| match halt {
-            Halt::BudgetExhausted => {
-                "Stopped at --budget-usd. Raise it and add --resume to go on.".to_owned()
-            }
-            Halt::Stopped => "Stopped as asked. Add --resume to go on.".to_owned(),
-        }));
-        lines
-    }
-}
-
-impl super::Estimate {
-    /// Such as `62% (48 to 75)`.
-    pub fn in_percent(&self) -> String {
-        self.describe(|mean| format!("{mean:.0}%"), self.interval())
-    }
-
-    fn in_points(&self) -> String {
-        self.describe(|mean| format!("{mean:+.0} points"), self.interval().filter(|_| !self.is_degenerate()))
-    }
-
-    fn describe(&self, centre: fn(f64) -> String, interval: Option<(f64, f64)>) -> String {
-        let interval = interval.map(|(low, high)| format!(" ({:.0} to {:.0})", low * 100.0, high * 100.0));
-        self.mean.map_or("unknown".into(), |mean| centre(mean * 100.0) + &interval.unwrap_or_default())
     }
 }
 

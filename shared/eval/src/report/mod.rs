@@ -2,9 +2,11 @@
 
 mod baseline;
 mod files;
+mod rows;
 mod standings;
 mod suite;
 mod tokens;
+mod words;
 
 use ddc_core::matrix::Verdict;
 use ddc_core::usage::Spend;
@@ -13,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 pub use baseline::{Baseline, Comparison};
-pub use standings::{Bottleneck, Cell, Winner};
+pub use rows::{Bottleneck, Cell, Winner};
 pub use suite::CaseReport;
 pub use tokens::{Condition, Doubt, ErrorSource, Halt, Mode, Warning};
 
@@ -63,10 +65,10 @@ pub struct Report {
 
     pub cells: Vec<Cell>,
     pub winners: Option<Vec<Winner>>,
-    pub comparisons: Vec<standings::Difference>,
+    pub comparisons: Vec<rows::Difference>,
     pub bottleneck: Option<Bottleneck>,
-    pub shapley: Option<standings::Shapley>,
-    pub results: Vec<standings::RunRow>,
+    pub shapley: Option<rows::Shapley>,
+    pub results: Vec<rows::RunRow>,
 }
 
 impl Report {

@@ -1,14 +1,11 @@
 //! A first round that is done by sub-goals: driving them, and gathering their results.
 
-use std::cell::RefCell;
-
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::goal::{Decision, Goal, Input, PauseReason, State, Status, SubGoal};
 use ddc_core::usage::Cap;
 use ddc_core::{Result, text};
 
 use super::Stages;
-use crate::{Leeway, Shift};
 
 const REPLY_BYTES: usize = 1_500;
 
@@ -27,22 +24,10 @@ impl Stages<'_> {
         let given_up = self.set_going(state)?;
         // A stop may have come before there was anything to stop.
         self.goals.end_sub_goals(&self.journal.stored()?)?;
-        let (ids, trouble) = (Vec::from_iter(plan.iter().map(|part| part.id.clone())), RefCell::new(None));
-        let concluded = |_: &str, result: Result<Goal>| {
-            _ = trouble.replace_with(|earlier| earlier.take().or(result.err()))
-        };
-        let leeway = Leeway { no_sandbox: self.goal.setup.no_sandbox, ..Leeway::default() };
-        let shift = Shift {
-            only: Some(&ids),
-            leeway,
-            stays: false,
-            watcher: self.journal.watcher,
-            concluded: &concluded,
-        };
-        let lent = self.goals.occupy(-1);
-        self.goals.work_shift(&shift, std::future::pending::<()>()).await?;
+        let (ids, lent) = (Vec::from_iter(plan.iter().map(|part| part.id.clone())), self.goals.lend_place());
+        let never = std::future::pending::<()>();
+        self.goals.work_through(&ids, self.goal.setup.no_sandbox, self.journal.watcher, never).await?;
         drop(lent);
-        trouble.take().map_or(Ok(()), Err)?;
 
         let parts = self.goals.sub_goals(state)?;
         let stuck = Vec::from_iter(

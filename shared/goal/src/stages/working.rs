@@ -72,35 +72,49 @@ impl Stages<'_> {
         let (reply, receipts) = match played {
             Played::Team { account, receipts, .. } => (account, receipts),
             Played::Solo { effort_hint, plan } => {
-                let request = Request {
-                    role: Role::Worker,
-                    system: &briefing.system(),
-                    prompt: &briefing.for_one_worker(plan.as_deref()),
-                    workplace: Some(Workplace { root: &setup.root, dir: &setup.dir, desk: &desk }),
-                    sandbox: &self.kit.sandbox,
-                    schema: None,
-                    timeout: self.kit.settings.runtime.timeout_secs.0,
-                    max_turns: None,
-                    occasion: Occasion::of_round(&self.goal.id, state.round()),
-                };
-                let _place = self
-                    .goals
-                    .clear_to_start(Spawn::Worker, self.goal, &self.kit.settings, self.journal)
-                    .await?;
-                (self.ask_worker(request, state, effort_hint).await?.text, vec![])
+                (self.work_alone(&briefing, &desk, plan.as_deref(), effort_hint).await?, vec![])
             }
         };
-        let criteria = (self.kit.settings.goal_loop.criteria_ledger != LedgerMode::Off)
-            .then(|| self.contract.numbered_criteria());
-        let account =
-            Account::read(&reply, criteria.as_deref(), &self.goals.tool_calls(&self.goal.id, state.round())?);
-        let invalid_report = account.invalid_report.clone().map(Observation::CriteriaStatusInvalid);
-        let bail = account.bail.map(|pattern| Observation::PrematureStopSuspected { pattern });
-        invalid_report.into_iter().chain(bail).for_each(|observation| self.journal.observe(observation));
+        let account = self.read_account(&reply, state)?;
         Ok(Input::WorkFinished {
             work: Work { receipts, ..self.measure_turn(state, before, account)? },
             directions_shown,
         })
+    }
+
+    async fn work_alone(
+        &self,
+        briefing: &Briefing<'_>,
+        desk: &StoreDesk<'_>,
+        plan: Option<&str>,
+        effort_hint: Option<Effort>,
+    ) -> Result<String, Failure> {
+        let (setup, settings) = (&self.goal.setup, &self.kit.settings);
+        let request = Request {
+            role: Role::Worker,
+            system: &briefing.system(),
+            prompt: &briefing.for_one_worker(plan),
+            workplace: Some(Workplace { root: &setup.root, dir: &setup.dir, desk }),
+            sandbox: &self.kit.sandbox,
+            schema: None,
+            timeout: settings.runtime.timeout_secs.0,
+            max_turns: None,
+            occasion: Occasion::of_round(&self.goal.id, briefing.state.round()),
+        };
+        let _place = self.goals.clear_to_start(Spawn::Worker, self.goal, settings, self.journal).await?;
+        Ok(self.ask_worker(request, briefing.state, effort_hint).await?.text)
+    }
+
+    /// What is amiss in the reply goes on record.
+    fn read_account(&self, reply: &str, state: &State) -> Result<Account> {
+        let criteria = (self.kit.settings.goal_loop.criteria_ledger != LedgerMode::Off)
+            .then(|| self.contract.numbered_criteria());
+        let account =
+            Account::read(reply, criteria.as_deref(), &self.goals.tool_calls(&self.goal.id, state.round())?);
+        let invalid_report = account.invalid_report.clone().map(Observation::CriteriaStatusInvalid);
+        let bail = account.bail.map(|pattern| Observation::PrematureStopSuspected { pattern });
+        invalid_report.into_iter().chain(bail).for_each(|observation| self.journal.observe(observation));
+        Ok(account)
     }
 
     fn measure_turn(&self, state: &State, before: Digest, account: Account) -> Result<Work> {

@@ -65,7 +65,7 @@ pub fn caches(user_home: &Path) -> Vec<PathBuf> {
 
 /// For a linked git worktree, its own folder inside the main repository, and that repository.
 pub fn linked_worktree(root: &Path) -> Option<(PathBuf, PathBuf)> {
-    let read = |file: PathBuf| file.is_file().then(|| fs::read_to_string(file).ok()).flatten();
+    let read = |file: PathBuf| ddc_core::document::read_if_sound(&file);
     let own = root.join(read(root.join(".git"))?.strip_prefix("gitdir:")?.trim());
     let points_back = own.join(read(own.join("gitdir"))?.trim()).canonicalize().ok()? == root.join(".git");
     let common = own.join(read(own.join("commondir"))?.trim());

@@ -1,6 +1,8 @@
 //! Claude's `stream-json` output, whose form grok and qwen follow.
 
-use std::collections::{BTreeMap, HashMap};
+mod wire;
+
+use std::collections::HashMap;
 use std::marker::PhantomData;
 
 use ddc_core::event::{Progress, Sink};
@@ -9,13 +11,13 @@ use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::usage::Usage;
 use ddc_process::{Finished, Reading};
 use jiff::Timestamp;
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::claude::Claude;
 use crate::cli::{self, Transcript};
 use crate::runtime::{Meter, tool_finished, tool_started};
 use crate::{tool_names, trouble};
+use wire::{Block, Line, Message, Outcome};
 
 /// Where one CLI's stream differs from claude's.
 pub trait Dialect {
@@ -55,114 +57,6 @@ struct Seen {
     api_error: Option<String>,
     resets_at: Option<Timestamp>,
     result: Option<Outcome>,
-}
-
-#[derive(Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum Line {
-    Assistant {
-        message: Message,
-        error: Option<String>,
-        parent_tool_use_id: Option<String>,
-    },
-    User {
-        message: Message,
-        #[serde(default)]
-        tool_result_meta: Vec<Value>,
-    },
-    System {
-        subtype: String,
-        tool_use_id: Option<String>,
-        error: Option<String>,
-    },
-    RateLimitEvent {
-        rate_limit_info: RateLimit,
-    },
-    Result(Outcome),
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Message {
-    id: String,
-    model: Option<String>,
-    content: Vec<Block>,
-    usage: Tokens,
-}
-
-#[derive(Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-enum Block {
-    Text {
-        text: String,
-    },
-    ToolUse {
-        #[serde(default)]
-        id: String,
-        name: String,
-        #[serde(default)]
-        input: Value,
-    },
-    ToolResult {
-        tool_use_id: String,
-        #[serde(default)]
-        content: Value,
-        is_error: Option<bool>,
-    },
-    #[serde(other)]
-    Other,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct RateLimit {
-    status: String,
-    resets_at: Option<i64>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Outcome {
-    subtype: String,
-    /// The only sign of an API failure, whose subtype is `success`.
-    is_error: bool,
-    terminal_reason: Option<String>,
-    result: Option<String>,
-    errors: Vec<String>,
-    error: Value,
-    #[serde(alias = "structured_result")]
-    structured_output: Option<Value>,
-    total_cost_usd: Option<f64>,
-    usage: Tokens,
-    #[serde(rename = "modelUsage")]
-    session_usage: BTreeMap<String, Tokens>,
-    model_usage_since_last_result: BTreeMap<String, Tokens>,
-}
-
-#[derive(Default, Clone, Copy, Deserialize)]
-struct Tokens {
-    #[serde(alias = "inputTokens")]
-    input_tokens: Option<u64>,
-    #[serde(alias = "outputTokens")]
-    output_tokens: Option<u64>,
-    #[serde(alias = "cacheReadInputTokens")]
-    cache_read_input_tokens: Option<u64>,
-    #[serde(alias = "cacheCreationInputTokens")]
-    cache_creation_input_tokens: Option<u64>,
-    #[serde(rename = "costUSD")]
-    cost_usd: Option<f64>,
-}
-
-impl From<Tokens> for Usage {
-    fn from(tokens: Tokens) -> Self {
-        Self {
-            input_tokens: tokens.input_tokens,
-            output_tokens: tokens.output_tokens,
-            cache_read_tokens: tokens.cache_read_input_tokens,
-            cache_write_tokens: tokens.cache_creation_input_tokens,
-            cost_usd: tokens.cost_usd,
-        }
-    }
 }
 
 impl<D: Dialect> Transcript for Stream<D> {
@@ -308,33 +202,5 @@ impl<D: Dialect> Stream<D> {
             }
             Block::ToolUse { .. } | Block::Other => {}
         }
-    }
-}
-
-impl Outcome {
-    /// The figures by model also count side calls, and the reply that broke a budget; `usage` does not.
-    fn spent(&self) -> Usage {
-        let sum = |by_model: &BTreeMap<String, Tokens>| {
-            by_model.values().map(|&tokens| tokens.into()).reduce(|a, b| a + b)
-        };
-        let by_model = sum(&self.model_usage_since_last_result).or(sum(&self.session_usage));
-        let usage: Usage = by_model.unwrap_or(self.usage.into());
-        Usage { cost_usd: usage.cost_usd.or(self.total_cost_usd).filter(Usage::is_credible_cost), ..usage }
-    }
-
-    /// `None` where only the CLI's prose tells.
-    fn failure_kind(&self, api_error: Option<&str>) -> Option<FailureKind> {
-        Some(match (self.subtype.as_str(), self.terminal_reason.as_deref(), api_error) {
-            ("error_max_turns" | "error_max_budget_usd", ..) => FailureKind::LimitReached,
-            ("error_max_structured_output_retries", ..) => FailureKind::Unreadable,
-            (_, Some("prompt_too_long"), _) => FailureKind::ContextOverflow,
-            (.., Some("authentication_failed")) => FailureKind::Auth,
-            (.., Some("billing_error")) => FailureKind::Billing,
-            (.., Some("rate_limit")) => FailureKind::RateLimited,
-            (.., Some("server_error")) => FailureKind::Unavailable,
-            (.., Some("model_not_found")) => FailureKind::UnknownModel,
-            ("error_during_execution", ..) => return None,
-            _ => FailureKind::Crashed,
-        })
     }
 }

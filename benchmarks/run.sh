@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Builds ddc, installs its peers under target/peers, and measures them side by side.
+# Needs Rust, git, npm, Python 3, openssl and GNU time.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+peers=${PEERS:-$PWD/target/peers}
+
+cargo build --locked --release
+[[ -e $peers/ralph/bin/ralph ]] || cargo install --locked --root "$peers/ralph" ralph-cli --version 2.10.1
+[[ -e $peers/node_modules/.bin/promptfoo ]] || npm install --prefix "$peers" --loglevel error promptfoo
+[[ -e $peers/python/bin/inspect ]] || { python3 -m venv "$peers/python" && "$peers/python/bin/pip" install --quiet inspect-ai; }
+python3 benchmarks/peers.py "$peers" "$@"
