@@ -2,16 +2,19 @@
 
 import time
 from contextlib import ExitStack
+from subprocess import Popen
 
 from harness import World, duration, new_world, row
 
-ADDRESS = "127.0.0.1:17233"
+PORT = 17233
+ADDRESS = f"127.0.0.1:{PORT}"
 RUNS, JOBS = 160, 4
 
 
-def keep_running(world: World, stack: ExitStack, command: str) -> None:
+def keep_running(world: World, stack: ExitStack, command: str) -> Popen[bytes]:
     process = stack.enter_context(world.start(command))
     stack.callback(process.terminate)
+    return process
 
 
 def seconds_with(workers: int) -> float:
@@ -19,11 +22,14 @@ def seconds_with(workers: int) -> float:
         world.offer("temporal")
         world.configure(f'temporal.store = "file://{world.base}/shared"', "sleep 2; echo right")
         (world.base / "shared").mkdir()
-        keep_running(world, stack, f"temporal server start-dev --headless --port {ADDRESS.split(':')[1]}")
+        server = keep_running(world, stack, f"temporal server start-dev --headless --port {PORT}")
         while world.start(f"temporal operator namespace describe -n default --address {ADDRESS}").wait():
+            if server.poll() is not None:
+                raise SystemExit(f"the server did not start; is port {PORT} free?")
             time.sleep(0.2)
         for _ in range(workers):
             keep_running(world, stack, f"ddc-eval worker --jobs {JOBS} --temporal {ADDRESS}")
+        world.run(f"ddc-eval {world.cases(1)} --temporal {ADDRESS}")
         # Twice the slots, so that a run is waiting whenever one comes free.
         return world.seconds(
             f"ddc-eval {world.cases(RUNS)} --jobs {2 * JOBS * workers} --temporal {ADDRESS}", 1

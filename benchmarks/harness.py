@@ -20,7 +20,10 @@ runtimes.bot = {kind = "command", command = ["sh", "-c", 'eval "$WORK"'], team =
 dispatch_guard.max_in_window = 1000000
 """
 EDIT = "date +%N > edited"
-PASS = json.dumps({it: {"pass": True, "reason": "fine"} for it in ["correctness", "completeness", "safety"]})
+VOTE = {"pass": True, "reason": "fine"}
+PASS = json.dumps(
+    {"criteria": [{"id": "C1", **VOTE}], "correctness": VOTE, "completeness": VOTE, "safety": VOTE}
+)
 GIT = "git -c user.name=ddc -c user.email=ddc@invalid -c gc.auto=0"
 
 
@@ -49,7 +52,7 @@ class World:
         self.environment = {"PATH": f"{BINARIES}:{base}/bin", "HOME": str(base), "WORK": EDIT}
         self.work.mkdir()
         (base / "bin").mkdir()
-        self.offer(*"sh cat date sleep touch flock yes head git openssl test true echo rm".split())
+        self.offer("sh", "cat", "date", "sleep", "touch", "flock", "yes", "head", "git", "openssl", "true")
 
     def offer(self, *programs: str | Path) -> None:
         for program in programs:
@@ -88,6 +91,7 @@ class World:
             input=given,
             capture_output=True,
             text=True,
+            check=False,
         )
         if done.returncode != exit_code:
             raise SystemExit(f"{command}: exit {done.returncode}\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
@@ -103,7 +107,7 @@ class World:
         return statistics.median(spans)
 
     def cost(self, command: str, times: int = 5, given: str = "", exit_code: int = 0) -> Cost:
-        """With the memory of the largest process."""
+        """With the memory of the largest process, in the last run."""
         peak = self.base / "peak"
         seconds = self.seconds(f"/usr/bin/time --quiet -f%M -o {peak} {command}", times, given, exit_code)
         return Cost(seconds, int(peak.read_text()) / 1024)

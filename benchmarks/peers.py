@@ -101,6 +101,7 @@ def evals() -> None:
         config = {"prompts": ["Case {{n}}"], "providers": ["exec:sh -c 'echo right'"], "tests": tests}
         world.write("promptfoo.json", json.dumps(config))
         world.write("task.py", INSPECT_TASK)
+        require_all_to_pass(world)
         own = world.cost(f"ddc-eval {world.cases(200)}", 11)
         row(
             "200 eval cases",
@@ -110,6 +111,20 @@ def evals() -> None:
         suite = world.cases(1000)
         world.run(f"ddc-eval {suite} --record")
         row("1,000 replayed cases", world.cost(f"ddc-eval {suite} --replay", 11), "")
+
+
+def require_all_to_pass(world: World) -> None:
+    world.run(f"{PROMPTFOO} -o promptfoo-results.json")
+    world.run(f"{INSPECT} --log-format json")
+    promptfoo = json.loads((world.work / "promptfoo-results.json").read_text())["results"]["stats"]
+    inspect = json.loads(next(world.work.glob("logs/2*.json")).read_text())["results"]
+    passed = [
+        json.loads(world.run(f"ddc-eval {world.cases(200)} --json"))["passed"],
+        promptfoo["successes"],
+        inspect["completed_samples"] * inspect["scores"][0]["metrics"]["accuracy"]["value"],
+    ]
+    if passed != [200] * 3:
+        raise SystemExit(f"of 200 cases, the three passed {passed}")
 
 
 def judge_calls() -> None:
@@ -137,6 +152,7 @@ def start_up() -> None:
         names = ["ddc-goal", "ddc-judge", "ddc-team", "ddc-eval", "ddc-audit", "ralph"]
         *own, peer = (world.seconds(f"{name} --version", 201) for name in names)
         row("Start-up", f"{duration(min(own))} to {duration(max(own))}", f"ralph: {duration(peer)}")
+        row("What the harness adds to each", duration(world.seconds("true", 201)), "")
 
 
 if __name__ == "__main__":

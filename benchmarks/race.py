@@ -32,7 +32,7 @@ def lay_out(results: Path, base: Path) -> dict[str, float]:
             if row["pass"] == "1":
                 (base / model / case).touch()
             scores[model].append(int(row["pass"]))
-    command = json.dumps(["sh", "-c", LOOK_UP, str(base)])
+    command = json.dumps(["/bin/sh", "-c", LOOK_UP, str(base)])
     (base / "config.toml").write_text(f'runtimes.data = {{kind = "command", command = {command}}}')
     return {model: statistics.mean(passes) for model, passes in scores.items()}
 
@@ -50,9 +50,7 @@ def main() -> None:
                 *flags.split(),
                 ",".join(f"data:{model}" for model in models),
             ]
-            run = subprocess.run(
-                command, cwd=folder, env={"PATH": "/usr/bin:/bin"}, capture_output=True, check=True
-            )
+            run = subprocess.run(command, cwd=folder, env={"PATH": folder}, capture_output=True, check=True)
             report = json.loads(run.stdout)
             winner = report["winners"][0]
             shares.append(report["runs"] / report["exhaustive_runs"])

@@ -7,6 +7,6 @@ peers=${PEERS:-$PWD/target/peers}
 
 cargo build --locked --release
 [[ -e $peers/ralph/bin/ralph ]] || cargo install --locked --root "$peers/ralph" ralph-cli --version 2.10.1
-[[ -e $peers/node_modules/.bin/promptfoo ]] || npm install --prefix "$peers" --loglevel error promptfoo
-[[ -e $peers/python/bin/inspect ]] || { python3 -m venv "$peers/python" && "$peers/python/bin/pip" install --quiet inspect-ai; }
+[[ -e $peers/node_modules/.bin/promptfoo ]] || npm install --prefix "$peers" --loglevel error promptfoo@0.121.20
+[[ -e $peers/python/bin/inspect ]] || { python3 -m venv "$peers/python" && "$peers/python/bin/pip" install --quiet inspect-ai==0.3.299; }
 python3 benchmarks/peers.py "$peers" "$@"

@@ -48,7 +48,7 @@ fn line(event: &Event, zone: &TimeZone) {
     let tone = match event.kind.as_str() {
         "verdict" if event.data["verdict"]["pass"] == true => Tone::Good,
         "verdict" | "stage_failed" | "judge_seam_degraded" => Tone::Bad,
-        "operator_decision" | Event::EXTERNAL => Tone::Waiting,
+        Event::OPERATOR_DECISION | Event::EXTERNAL => Tone::Waiting,
         _ => Tone::Plain,
     };
     let (time, goal) =
@@ -87,7 +87,7 @@ pub fn changes(app: &App, id: &str) -> Result<()> {
 }
 
 fn print_as_json(round: &Round<'_>) {
-    let calls = round.calls.iter().map(|call| ("tool_call", json!(call)));
+    let calls = round.calls.iter().map(|call| (Event::TOOL_CALL, json!(call)));
     let files = round.patches.iter().map(|patch| ("file", json!(patch)));
     for (kind, mut document) in
         calls.chain(files).chain(round.checks.iter().map(|check| ("check", json!(check))))

@@ -1,13 +1,14 @@
 //! `ddc-judge`: cases or a branch in, verdicts out.
 
 mod cli;
+mod recorder;
 mod show;
 
 use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::process::ExitCode;
 
-use ddc_agent::{Occasion, Registry};
+use ddc_agent::Occasion;
 use ddc_core::account::Account;
 use ddc_core::contract::{Contract, Outcome};
 use ddc_core::model::JudgeChoice;
@@ -42,14 +43,14 @@ async fn run(args: &Run, common: &Common) -> Result<Exit> {
         settings.model.effort,
     )?;
     let sandbox =
-        Registry::sandbox(&settings, &place.root, home.dir(), &home.config_file(), args.terms.no_sandbox)
+        ddc_agent::sandbox(&settings, &place.root, home.dir(), &home.config_file(), args.terms.no_sandbox)
             .await?;
     let display = Display::new(args, common, &home)?;
     let judge = Judge {
         arbiter: &arbiter,
         settings: &settings,
         sandbox: &sandbox,
-        sink: &display,
+        sink: &display.recorder,
         home: home.dir(),
         occasion: Occasion::default(),
     };
@@ -119,7 +120,7 @@ async fn judge_all(args: &Run, judge: &Judge<'_>, site: Option<Site<'_>>, displa
     let (interrupt, mut worst) = (Interrupt::listen()?, None);
     let work = async {
         while let Some((line, case)) = cases.next().await {
-            case.iter().for_each(|case| display.begin(case));
+            case.iter().for_each(|case| display.recorder.begin(case));
             let exit =
                 display.outcome(async { judge_one(case?, &args.terms, judge, site).await }.await, line);
             worst = worst.max(Some(exit));

@@ -94,10 +94,11 @@ fn an_external_judge_gets_the_case_and_only_the_secrets_that_are_named() {
     )
     .exits(0);
     assert!(run.record()["feedback"].as_str().unwrap().ends_with(" -b"));
-    let case: serde_json::Value = serde_json::from_str(&world.read("../log/case")).unwrap();
+    let mut case: serde_json::Value = serde_json::from_str(&world.read("../log/case")).unwrap();
     let strings =
         ["schema", "task", "acceptance_criteria", "result", "tool_activity"].map(|field| &case[field]);
     assert_eq!(json!(strings), json!(["duduclaw.judge.v1", "x", "one\ntwo", "Made it.", ""]));
+    case["goal_id"] = world.latest_id().into();
     assert_eq!(world.goal(&["case", &world.latest_id()]).record(), case);
 }
 

@@ -10,6 +10,7 @@ mod claude;
 mod cli;
 mod codex;
 mod command;
+mod confinement;
 mod counter;
 mod gemini;
 mod grok;
@@ -29,6 +30,7 @@ mod trouble;
 
 pub use api::http_client;
 pub use channel::{bridge, call_run_tool};
+pub use confinement::sandbox;
 pub use counter::{Desk, Mailbox};
 pub use messages::replay;
 pub use model::{Answer, Model};

@@ -1,14 +1,13 @@
 //! From a name in a flag or a setting to a model that can be asked.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use ddc_core::model::{Effort, ModelRef};
 use ddc_core::price::Prices;
 use ddc_core::settings::{RuntimeDefinition, RuntimeKind, Settings};
 use ddc_core::team::Binding;
 use ddc_core::{Error, Result, document};
-use ddc_process::{Environment, Grounds, Sandbox};
+use ddc_process::Environment;
 
 use crate::catalog::{self, BUILT_IN, BuiltIn};
 use crate::cli::Cli;
@@ -49,29 +48,6 @@ impl Registry {
             }
         }
         Ok(Self { definitions, prices: settings.prices.clone() })
-    }
-
-    /// Confinement for the children of a run in this workspace, unless it is turned off.
-    pub async fn sandbox(
-        settings: &Settings,
-        root: &Path,
-        home: &Path,
-        config_file: &Path,
-        is_off: bool,
-    ) -> Result<Sandbox> {
-        let most_hops = settings.dispatch_guard.max_hop_depth;
-        if is_off {
-            return Sandbox::off(root, home).within_hops(most_hops);
-        }
-        let environment = Environment::inherit(&[""; 0]);
-        let logins = BUILT_IN
-            .iter()
-            .flat_map(|cli| cli.states)
-            .flat_map(|state| state.secret_files(&environment))
-            .collect();
-        Sandbox::prepare(Grounds { root, home, config_file, logins, settings: &settings.container })
-            .await?
-            .within_hops(most_hops)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -125,7 +101,8 @@ impl Registry {
             (Some(built_in), _) => adapter(Cli::new(name, built_in, definition, environment)?),
             (None, RuntimeKind::Command) => Box::new(command::Command::new(name, definition, environment)?),
             (None, RuntimeKind::Acp) => Box::new(acp::Acp::new(name, definition, environment)?),
-            (None, _) => Box::new(api::Api::new(name, definition, environment)?),
+            (None, RuntimeKind::OpenaiCompat) => Box::new(api::Api::new(name, definition, environment)?),
+            (None, kind) => unreachable!("the catalog has no entry for {kind}"),
         };
         Ok(Model {
             prices: self.prices.clone(),

@@ -177,7 +177,7 @@ impl Reader {
                     .for_each(|guess| self.forecasts.add(&goal, guess, is_accepted));
                 pending.rejection = (!is_accepted).then(|| data["pause"]["ask"] == "tests");
             }
-            "operator_decision" => {
+            Event::OPERATOR_DECISION => {
                 let decision = text("decision");
                 let is_a_ruling = |is_about_tests: &mut bool| match decision.as_str() {
                     "approve" | "deny" => *is_about_tests,
@@ -194,7 +194,7 @@ impl Reader {
 
 pub fn calibrate(store: &Store) -> Result<Calibration> {
     let mut reader = Reader::default();
-    let kinds = &["team_gate", "forecast", "verdict", "operator_decision", "judge_parse_shadow"];
+    let kinds = &["team_gate", "forecast", "verdict", Event::OPERATOR_DECISION, "judge_parse_shadow"];
     store.each_event(Filter { kinds, ..Filter::default() }, |event| reader.read(event))?;
     let strict =
         |(parser, (first, last, outcomes)): (String, (Timestamp, Timestamp, BTreeMap<String, u64>))| {

@@ -57,7 +57,7 @@ pub fn tally(
     since: Option<Timestamp>,
 ) -> Result<BTreeMap<Group, Cost>> {
     let (mut costs, mut agents) = (BTreeMap::<Group, Cost>::new(), HashMap::new());
-    let kinds = &["goal_created", "model_call", "eval_run", "interrupted"];
+    let kinds = &["goal_created", Event::MODEL_CALL, "eval_run", "interrupted"];
     store.each_event(Filter { goal_id, kinds, ..Filter::default() }, |event| {
         agents.extend(
             event.data["setup"]["agent"].as_str().map(|agent| (event.goal_id.clone(), agent.to_owned())),

@@ -40,11 +40,11 @@ pub fn gist(event: &Event) -> String {
             )]
         }
         "round_started" | "goal_started" => vec![format!("round {}", field("/round"))],
-        "tool_call" => vec![
+        Event::TOOL_CALL => vec![
             field("/member_id"),
             format!("[{}] {}: {}", field("/status"), field("/tool"), field("/input")),
         ],
-        "model_call" | "call_started" | "call_progressed" | "eval_run" => {
+        Event::MODEL_CALL | "call_started" | "call_progressed" | "eval_run" => {
             vec![
                 format!("{} {}", field("/role"), field("/requested")),
                 field("/case"),
@@ -66,7 +66,7 @@ pub fn gist(event: &Event) -> String {
             )]
         }
         "stage_failed" => vec![format!("{}: {}", field("/kind"), field("/message"))],
-        "operator_decision" => vec![field("/decision"), field("/text"), field("/by")],
+        Event::OPERATOR_DECISION => vec![field("/decision"), field("/text"), field("/by")],
         "operator_note" => vec![field("/text")],
         "team_gate" => vec![format!("{} ({})", field("/decision"), field("/reason"))],
         "role_started" => {

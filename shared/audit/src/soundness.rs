@@ -93,7 +93,7 @@ impl Told {
         self.unexplained_gap =
             self.unexplained_gap.or(link.is_pruned().then_some(link.seq)).filter(|_| link.kind != "pruned");
         // A tool call has a status of its own, and an external event may claim anything.
-        if ![Event::EXTERNAL, "tool_call"].contains(&link.kind.as_str()) {
+        if ![Event::EXTERNAL, Event::TOOL_CALL].contains(&link.kind.as_str()) {
             let data: Value = serde_json::from_str(&link.data).unwrap_or_default();
             self.contract =
                 self.contract.or((link.kind == "goal_created")

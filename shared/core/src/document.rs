@@ -1,7 +1,8 @@
 //! Reading the TOML and JSON that people write, with errors that name the key and the cure.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
+use std::os::fd::AsFd;
 use std::path::Path;
 
 use serde::Deserializer;
@@ -17,27 +18,23 @@ pub fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n")
 }
 
-/// All of a stream as text, unless it is longer than the limit.
-fn read(source: impl Read, known_length: u64, limit: u64) -> Result<String> {
-    let mut bytes = Vec::new();
-    if known_length > limit
-        || source.take(limit + 1).read_to_end(&mut bytes).map_err(Error::input)? as u64 > limit
-    {
-        return Err(Error::input(format!("it is over {} MiB", limit >> 20)));
+/// All of a file or a stream as text, unless it is longer than the limit.
+fn read(file: File, limit: u64) -> io::Result<String> {
+    let too_long = || io::Error::other(format!("it is over {} MiB", limit >> 20));
+    let length = Some(file.metadata()?.len()).filter(|length| *length <= limit).ok_or_else(too_long)?;
+    let mut bytes = Vec::with_capacity(length as usize + 1);
+    if file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        Err(too_long())
+    } else {
+        Ok(decode(&bytes))
     }
-    Ok(decode(&bytes))
 }
 
 /// `-` is stdin. An error names the file.
-pub fn read_file(file: &Path, limit: u64) -> Result<String> {
-    let text = if file == "-" {
-        read(std::io::stdin(), 0, limit)
-    } else {
-        File::open(file)
-            .map_err(Error::input)
-            .and_then(|file| read(&file, file.metadata().map_or(0, |it| it.len()), limit))
-    };
-    text.map_err(|error| error.within(file.display()))
+pub fn read_file(path: &Path, limit: u64) -> Result<String> {
+    let file =
+        if path == "-" { io::stdin().as_fd().try_clone_to_owned().map(File::from) } else { File::open(path) };
+    file.and_then(|file| read(file, limit)).map_err(|error| Error::input(error).within(path.display()))
 }
 
 /// A file of settings or instructions, if there is one.

@@ -197,4 +197,7 @@ pub struct Event {
 impl Event {
     /// The kind of every event that ddc did not make itself.
     pub const EXTERNAL: &str = "external";
+    pub const TOOL_CALL: &str = "tool_call";
+    pub const MODEL_CALL: &str = "model_call";
+    pub const OPERATOR_DECISION: &str = "operator_decision";
 }

@@ -9,8 +9,8 @@ use crate::{Context, Result};
 
 /// Where each kind of event holds an agent's own words or a tool's output. These are hashed apart, so that they can be pruned.
 const TRANSCRIPT_FIELDS: [(&str, &str); 5] = [
-    ("tool_call", "/output"),
-    ("model_call", "/reply"),
+    (Event::TOOL_CALL, "/output"),
+    (Event::MODEL_CALL, "/reply"),
     ("role_turn", "/reply"),
     ("work_finished", "/work/account/reply"),
     ("work_amended", "/account/reply"),

@@ -112,6 +112,17 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
+/// Every stretch of so many characters.
+pub fn stretches(text: &str, characters: usize) -> impl Iterator<Item = &str> {
+    let bounds = || text.char_indices().map(|(position, _)| position).chain([text.len()]);
+    bounds().zip(bounds().skip(characters.max(1))).map(|(start, end)| &text[start..end])
+}
+
+/// The words of some prose, with file names left whole.
+pub fn words_and_file_names(prose: &str) -> impl Iterator<Item = &str> {
+    prose.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c)).map(|word| word.trim_end_matches('.'))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

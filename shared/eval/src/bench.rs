@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
-use ddc_agent::{Occasion, Registry};
+use ddc_agent::Occasion;
 use ddc_core::account::Account;
 use ddc_core::evidence::{ChangeKind, CheckResult, Digest};
 use ddc_core::failure::Failure;
@@ -62,7 +62,7 @@ impl Bench {
         let scratch = Scratch::create()?;
         ["empty", "snapshots"].iter().try_for_each(|name| scratch.folder(name).map(drop))?;
         let sandbox =
-            Registry::sandbox(settings, scratch.path(), home.dir(), &home.config_file(), is_unconfined)
+            ddc_agent::sandbox(settings, scratch.path(), home.dir(), &home.config_file(), is_unconfined)
                 .await?
                 .with_lasting_supervisors();
         let mut bench = Self {

@@ -84,11 +84,15 @@ impl Expect {
 impl Grounded {
     fn defect(&self, answer: &str, results: &[&str]) -> Option<String> {
         let length = self.min_overlap_chars.map_or(USUAL_OVERLAP, usize::from);
-        let runs = HashSet::<&str>::from_iter(runs_of(answer, length));
+        let runs = HashSet::<&str>::from_iter(text::stretches(answer, length));
         let is_in_a_result = |claim: &str| results.iter().any(|result| result.contains(claim));
         if results.is_empty() {
             Some("the tool was not called with success".into())
-        } else if !results.iter().flat_map(|result| runs_of(result, length)).any(|run| runs.contains(run)) {
+        } else if !results
+            .iter()
+            .flat_map(|result| text::stretches(result, length))
+            .any(|run| runs.contains(run))
+        {
             Some(format!("the answer shares no {length} characters in a row with what the tool returned"))
         } else {
             let pattern = self
@@ -98,11 +102,6 @@ impl Grounded {
             Some(format!("the answer has no match of {} that the tool returned", pattern.0))
         }
     }
-}
-
-fn runs_of(text: &str, characters: usize) -> impl Iterator<Item = &str> {
-    let bounds = || text.char_indices().map(|(position, _)| position).chain([text.len()]);
-    bounds().zip(bounds().skip(characters)).map(|(start, end)| &text[start..end])
 }
 
 impl Rubric {

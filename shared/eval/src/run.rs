@@ -1,12 +1,16 @@
 //! The result of one model on one case, once.
 
+use std::path::Path;
+
 use ddc_core::evidence::Digest;
+use ddc_core::failure::Failure;
 use ddc_core::usage::Usage;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
+use crate::case::Expect;
 use crate::grading::{Finding, Grade};
 use crate::transcript::{Listener, Transcript};
 
@@ -96,6 +100,21 @@ impl Outcome {
 }
 
 impl Run {
+    pub(crate) fn of_recording(file: &Path, expect: &Expect) -> Self {
+        let graded = |transcript: Transcript| {
+            let assertions = expect.findings(&transcript);
+            Self {
+                outcome: Outcome::of(assertions.iter().all(|finding| finding.passed)),
+                assertions,
+                tool_calls: Some(transcript.tool_calls.len()),
+                recorded_model: transcript.model,
+                ..Self::default()
+            }
+        };
+        let errored = |error| Self { error: Some(Failure::from(error).to_string()), ..Self::default() };
+        Transcript::read(file).map_or_else(errored, graded)
+    }
+
     pub fn cost(&self) -> Option<f64> {
         self.usage?.cost_usd
     }

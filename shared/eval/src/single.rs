@@ -3,6 +3,7 @@
 use ddc_core::model::Role;
 use ddc_core::{Result, text};
 use futures_util::{StreamExt, TryStreamExt, stream};
+use rayon::prelude::*;
 
 use crate::case::Case;
 use crate::lab::Lab;
@@ -64,11 +65,12 @@ impl<'a> Sitting<'a> {
             self.trials
                 .iter()
                 .enumerate()
+                .filter(|(_, trial)| trial.plain_replay().is_none())
                 .flat_map(|trial| (0..trial.1.repeats(options)).map(move |repeat| (trial, repeat))),
         );
         lab.monitor.expect(each.len());
 
-        let mut runs: Vec<Vec<(u32, Run)>> = vec![vec![]; self.trials.len()];
+        let mut runs = self.grade_plain_replays();
         let perform = async |((index, trial), repeat): ((usize, &Trial<'_>), u32)| {
             Ok::<_, ddc_core::Error>((index, repeat, trial.run(lab, repeat).await?))
         };
@@ -85,5 +87,14 @@ impl<'a> Sitting<'a> {
             self.baseline.as_ref(),
             options,
         )
+    }
+
+    /// On every core, and with nothing stored: grading again is quicker than looking a result up.
+    fn grade_plain_replays(&self) -> Vec<Vec<(u32, Run)>> {
+        let grade = |case: &Case| {
+            (0..).zip(case.recordings().iter().map(|file| Run::of_recording(file, &case.expect))).collect()
+        };
+        let cases = Vec::from_iter(self.trials.iter().map(Trial::plain_replay));
+        cases.into_par_iter().map(|case| case.map(grade).unwrap_or_default()).collect()
     }
 }

@@ -75,6 +75,11 @@ impl Trial<'_> {
         if self.subject.is_some() { options.repeats.get() } else { self.case.recordings().len() as u32 }
     }
 
+    /// Its case, if the recording is all that is needed: no model, no judge and no folder.
+    pub fn plain_replay(&self) -> Option<&Case> {
+        (self.subject.is_none() && self.judge.is_none() && !self.case.is_about_files()).then_some(self.case)
+    }
+
     fn grading(&self, options: &Options) -> Digest {
         let judged = self.judge.as_ref().map(|judge| (judge.fingerprint(), &self.case.rubric));
         Digest::of(format!("{:?} {judged:?} {}", self.case.expect, options.record))

@@ -60,7 +60,7 @@ pub async fn check_up(home: &Home, live: Option<Vec<ModelRef>>) -> Result<Vec<Fi
         store.as_ref().map(|_| home.dir().display().to_string()).map_err(Error::clone),
     ));
     let root = Place::around(Path::new("."))?.root;
-    let sandbox = Registry::sandbox(&settings, &root, home.dir(), &file, false).await;
+    let sandbox = ddc_agent::sandbox(&settings, &root, home.dir(), &file, false).await;
     let form = if settings.container.sandbox_enabled { "on, in the strict form" } else { "on" };
     findings.push(Finding::of("confinement", sandbox.as_ref().map(|_| form.into()).map_err(Error::clone)));
     findings.extend(join_all(registry.names().map(|name| runtime(name, &registry, sandbox.is_ok()))).await);

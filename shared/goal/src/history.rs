@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use ddc_core::event::Event;
 use ddc_core::evidence::{Change, Digest, ToolCall};
 use ddc_core::goal::{Goal, Input, Stage, State};
 use ddc_core::team::{Move, Turn};
@@ -131,7 +132,7 @@ impl Goals {
 
     /// The worker's latest tool calls, from this round on.
     pub(crate) fn tool_calls(&self, id: &str, first_round: u32) -> Result<Vec<ToolCall>> {
-        let events: Vec<ToolEvent> = self.store.recorded(id, "tool_call", MOST_TOOL_CALLS)?;
+        let events: Vec<ToolEvent> = self.store.recorded(id, Event::TOOL_CALL, MOST_TOOL_CALLS)?;
         Ok(events.into_iter().filter(|event| event.round >= first_round).map(|event| event.call).collect())
     }
 

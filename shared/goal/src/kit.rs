@@ -1,6 +1,5 @@
 //! All that a run needs, made ready before anything is created or paid for.
 
-use ddc_agent::Registry;
 use ddc_core::Result;
 use ddc_core::goal::Setup;
 use ddc_core::settings::Settings;
@@ -33,7 +32,7 @@ impl Kit {
         let (crew, config_file) = (Crew::for_goal(&settings, setup, cap)?, home.config_file());
         let (introductions, sandbox) = tokio::join!(
             crew.probe(),
-            Registry::sandbox(&settings, setup.home_root(), home.dir(), &config_file, setup.no_sandbox)
+            ddc_agent::sandbox(&settings, setup.home_root(), home.dir(), &config_file, setup.no_sandbox)
         );
         let (mut introductions, sandbox) = (introductions?, sandbox?);
         let sandbox = if setup.origin.is_some() { sandbox.for_worktree(&setup.root) } else { sandbox };

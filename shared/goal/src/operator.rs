@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use ddc_core::event::Event;
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::goal::{Ask, Decision, Goal, Input, Refused, Status};
 use ddc_core::settings::OnRestart;
@@ -68,7 +69,7 @@ impl Goals {
                 let is_overdue = goal.state.permits.waiting().is_some()
                     || status == Status::Cancelled && decision == Decision::Approve;
                 !is_overdue
-                    && self.store.recorded::<Decision>(&goal.id, "operator_decision", 1)?.first()
+                    && self.store.recorded::<Decision>(&goal.id, Event::OPERATOR_DECISION, 1)?.first()
                         == Some(&decision)
             }
             Decision::Takeover { .. } => status == Status::NeedsHuman,

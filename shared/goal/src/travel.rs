@@ -115,7 +115,7 @@ impl Goals {
 
     fn traveller(&self, goal: Goal, tree: Digest) -> Result<Traveller> {
         let (mut tool_calls, round) = (Vec::new(), u64::from(goal.state.round()));
-        let filter = Filter { goal_id: Some(&goal.id), kinds: &["tool_call"], ..Filter::default() };
+        let filter = Filter { goal_id: Some(&goal.id), kinds: &[Event::TOOL_CALL], ..Filter::default() };
         self.store.each_event(filter, |event| {
             tool_calls.extend((event.data["round"].as_u64() >= Some(round - 1)).then_some(event))
         })?;

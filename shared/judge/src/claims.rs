@@ -162,17 +162,14 @@ fn false_success(sentences: &[String], case: &Case) -> Option<String> {
 
 /// Whether no tool returned any stretch of the reply, but for what the worker had itself put into the call.
 pub fn lacks_overlap(case: &Case, length: usize) -> bool {
-    fn stretches(text: &str, length: usize) -> impl Iterator<Item = &str> {
-        let starts = || text.char_indices().map(|(at, _)| at).chain([text.len()]);
-        starts().zip(starts().skip(length.max(1))).map(|(start, end)| &text[start..end])
-    }
     let mut informative =
         case.tool_calls.iter().filter(|call| call.succeeded() && !call.output.is_empty()).peekable();
     if informative.peek().is_none() || case.result.chars().count() < length {
         return false;
     }
-    let said = HashSet::<&str>::from_iter(stretches(&case.result, length));
+    let said = HashSet::<&str>::from_iter(text::stretches(&case.result, length));
     !informative.any(|call| {
-        stretches(&call.output, length).any(|stretch| said.contains(stretch) && !call.input.contains(stretch))
+        text::stretches(&call.output, length)
+            .any(|stretch| said.contains(stretch) && !call.input.contains(stretch))
     })
 }

@@ -53,11 +53,7 @@ pub fn fit(
     }
 
     let spoken = format!("{} {} {}", case.task, case.acceptance_criteria, case.result);
-    let words = HashSet::<_>::from_iter(
-        spoken
-            .split(|c: char| !c.is_alphanumeric() && !"._-".contains(c))
-            .map(|word| word.trim_end_matches('.')),
-    );
+    let words = HashSet::<_>::from_iter(text::words_and_file_names(&spoken));
     let relevance = |file: &FileChange| match file.path.file_name().unwrap_or_default().to_string_lossy() {
         name if words.contains(&*name) => Relevance::Named,
         _ if is_generated(&file.path.to_string_lossy()) => Relevance::Generated,

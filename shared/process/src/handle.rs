@@ -96,10 +96,10 @@ impl Supervisor {
         }
     }
 
-    /// Like dropping it, but other work goes on meanwhile.
-    pub async fn dismiss(mut self) {
+    /// Like dropping it, but work goes on while the system takes its mounts down.
+    pub fn dismiss(mut self) {
         self.hang_up();
-        let _ = self.process.wait().await;
+        tokio::spawn(async move { self.process.wait().await });
     }
 
     fn hang_up(&mut self) {

@@ -167,7 +167,7 @@ impl<'a> Job<'a> {
         };
         match &self.pool {
             Some(pool) => pool.give_back(supervisor),
-            None => supervisor.dismiss().await,
+            None => supervisor.dismiss(),
         }
         Ok(Finished { exit, stdout: String::new(), stderr: errors.into_text() })
     }

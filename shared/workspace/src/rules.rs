@@ -2,6 +2,7 @@
 //! file by adding one.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -43,6 +44,7 @@ pub struct Rules {
 
 /// What a scan needs to know of the rules, whether they are being learnt or were stored.
 pub struct RuleSource<'a> {
+    pub private: Gitignore,
     pub base: Gitignore,
     pub tracked: BTreeSet<PathBuf>,
     text_in: Box<IgnoreFileIn<'a>>,
@@ -91,8 +93,9 @@ impl Rules {
     }
 
     fn source<'a>(&self, text_in: impl Fn(&Path) -> Option<String> + Sync + 'a) -> RuleSource<'a> {
-        let base = matcher(Path::new(""), PRIVATE_FILES.into_iter().chain(self.excludes.lines()));
-        RuleSource { base, tracked: self.tracked.clone(), text_in: Box::new(text_in) }
+        let private = matcher(Path::new(""), PRIVATE_FILES.into_iter());
+        let base = matcher(Path::new(""), self.excludes.lines());
+        RuleSource { private, base, tracked: self.tracked.clone(), text_in: Box::new(text_in) }
     }
 }
 
@@ -120,6 +123,11 @@ pub fn has_tool_folder_name(path: &Path) -> bool {
 pub fn has_cache_name(path: &Path) -> bool {
     has_tool_folder_name(path)
         && !["node_modules", ".venv", "venv", "env"].iter().any(|name| path.ends_with(name))
+}
+
+/// Spares most names a regular expression.
+pub fn may_be_private(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".env")
 }
 
 /// If this is a `.env` file, has its secrets masked from now on.

@@ -100,8 +100,14 @@ impl Scan<'_> {
         let matchers: Vec<&Gitignore> = folder.matchers.iter().copied().chain(&own_rules).collect();
         let folder = Folder { matchers: &matchers, ..folder };
         let seen = self.seen.get(folder.path);
-        let scanned: Vec<_> =
-            entries.par_iter().map(|entry| self.entry(&folder, entry, seen)).collect::<Result<_>>()?;
+        // Where no file is likely to be read and no folder entered, sharing the work out costs more than it saves.
+        let is_light =
+            seen.is_some() && !entries.iter().any(|it| it.file_type().is_ok_and(|kind| kind.is_dir()));
+        let scanned: Vec<_> = entries
+            .par_iter()
+            .with_min_len(if is_light { 256 } else { 1 })
+            .map(|entry| self.entry(&folder, entry, seen))
+            .collect::<Result<_>>()?;
         let (mut entries, stamps): (Vec<Entry>, Vec<_>) = scanned.into_iter().flatten().unzip();
 
         let settled = |(entry, stamp): (&Entry, Option<Stamp>)| Some((stamp?, entry.node.content()?.id));
@@ -127,7 +133,8 @@ impl Scan<'_> {
         let name = entry.file_name();
         // An entry that vanishes while we look was not there.
         let Some(metadata) = readable(entry.metadata(), entry)? else { return Ok(None) };
-        let path = folder.path.join(&name);
+        let mut path = PathBuf::with_capacity(folder.path.as_os_str().len() + 1 + name.len());
+        path.extend([folder.path, name.as_ref()]);
         let is_dir = metadata.is_dir();
         if is_dir && entry.path() == self.workspace.home {
             return Ok(None);
@@ -138,12 +145,10 @@ impl Scan<'_> {
             )));
         }
         let is_tool_folder = is_dir && is_tool_folder(&entry.path());
-        let rule = folder
-            .matchers
-            .iter()
-            .rev()
-            .map(|rules| rules.matched(&path, is_dir))
-            .find(|rule| !rule.is_none());
+        let private = rules::may_be_private(&name).then_some(&self.rules.private);
+        let mut matchers = folder.matchers.iter().rev().copied().chain(private);
+        let rule =
+            matchers.find_map(|rules| Some(rules.matched(&path, is_dir)).filter(|rule| !rule.is_none()));
         let excluded = folder.ignored || is_tool_folder || rule.is_some_and(|rule| rule.is_ignore());
         let ignored = excluded && !self.rules.is_tracked(&path);
         let keep = if ignored { folder.keep_ignored } else { Some(Keep::Everything) };

@@ -63,10 +63,7 @@ impl Toolbox<'_> {
         let read = |path: String| Some((path.clone(), self.read(&path).ok()?));
         let mut shown = Vec::from_iter(instructions.map(|path| path.display().to_string()).find_map(read));
         let mut room = SHOWN_BYTES;
-        let words: Vec<&str> = task
-            .split(|c: char| !c.is_alphanumeric() && !"._-".contains(c))
-            .map(|word| word.trim_end_matches('.'))
-            .collect();
+        let words = Vec::from_iter(ddc_core::text::words_and_file_names(task));
         let is_named = |path: &&String| {
             path.rsplit('/').next().is_some_and(|name| name.contains('.') && words.contains(&name))
         };

@@ -1,5 +1,6 @@
 //! A story for a pull request or a job's summary.
 
+use ddc_core::event::Event;
 use ddc_core::evidence::CheckResult;
 use ddc_core::text;
 
@@ -66,7 +67,7 @@ impl Story<'_> {
             Some([round.number.to_string(), mark(Some(verdict.pass)), verdict.stage.to_string(), feedback])
         });
         let is_a_say = |moment: &&Moment| {
-            ["operator_decision", "operator_note", "second_opinion"].contains(&&*moment.kind)
+            [Event::OPERATOR_DECISION, "operator_note", "second_opinion"].contains(&&*moment.kind)
         };
         let say =
             |moment: &Moment| [moment.time.clone(), moment.kind.replace('_', " "), inline(&moment.gist, 200)];

@@ -113,7 +113,7 @@ pub fn rounds<'a>(goals: &Goals, goal: &'a Goal, mut room: Option<usize>) -> Res
         });
     }
     goals.store().each_event(
-        Filter { goal_id: Some(&goal.id), kinds: &["tool_call"], ..Filter::default() },
+        Filter { goal_id: Some(&goal.id), kinds: &[Event::TOOL_CALL], ..Filter::default() },
         |event| {
             let round = rounds
                 .iter_mut()
@@ -164,7 +164,7 @@ impl<'a> Story<'a> {
         let mut timeline = Vec::new();
         store.each_event(Filter { goal_id: id, ..Filter::default() }, |event| {
             timeline.extend(
-                (is_noteworthy(&event) && event.kind != "tool_call").then(|| Moment::of(&event, goal)),
+                (is_noteworthy(&event) && event.kind != Event::TOOL_CALL).then(|| Moment::of(&event, goal)),
             )
         })?;
         let moments_left_out = timeline.len().saturating_sub(MOST_MOMENTS);

@@ -99,63 +99,13 @@ impl Matrix {
     }
 
     fn validate(&self, is_runtime: impl Fn(&str) -> bool) -> Result<()> {
-        let (header, is_filled) = (&self.header, |text: &String| !text.trim().is_empty());
-        require(
-            "header",
-            &[
-                (
-                    [header.declared_mde, header.alpha, header.power]
-                        .iter()
-                        .all(|value| 0.0 < *value && *value < 1.0),
-                    "declared_mde, alpha and power must lie between 0 and 1",
-                ),
-                (header.repeats > 0, "repeats must be at least 1"),
-                (is_filled(&header.cluster_by), "cluster_by is blank"),
-                (
-                    header.generated_at.parse::<jiff::Timestamp>().is_ok(),
-                    "generated_at is not an RFC 3339 time",
-                ),
-            ],
-        )?;
+        self.header.validate()?;
         let mut seen = HashSet::new();
         for (index, cell) in self.cell.iter().enumerate() {
-            let bounds = [cell.ci95_low, cell.ci95_high, cell.mde];
-            require(
-                &format!("cell[{index}]"),
-                &[
-                    (
-                        seen.insert((&cell.domain, cell.role.to_string(), &cell.runtime, &cell.model)),
-                        "it repeats an earlier cell",
-                    ),
-                    (cell.role.is_member(), "its role must be planner, executor or verifier"),
-                    (
-                        cell.role != Role::Planner || header.planner == Planner::Measured,
-                        "it is a planner's, and the header says that those are deferred",
-                    ),
-                    (is_runtime(&cell.runtime), "its runtime is neither built in nor in the settings"),
-                    (
-                        [&cell.domain, &cell.model, &cell.measured_at]
-                            .into_iter()
-                            .chain(&cell.conditioned_on)
-                            .all(is_filled),
-                        "it has a blank text",
-                    ),
-                    (!cell.model.starts_with('-'), "its model is not the name of one"),
-                    (
-                        cell.conditioned_on.iter().all(|text| text.chars().count() <= 64),
-                        "conditioned_on is over 64 characters",
-                    ),
-                    (
-                        cell.n > 0 && (0.0..=1.0).contains(&cell.mean),
-                        "n must be at least 1, and mean from 0 to 1",
-                    ),
-                    (
-                        bounds.iter().flatten().all(|bound| bound.is_finite())
-                            && cell.ci95_low.zip(cell.ci95_high).is_none_or(|(low, high)| low <= high),
-                        "its interval is not one",
-                    ),
-                ],
-            )?;
+            let is_new = seen.insert((&cell.domain, cell.role.to_string(), &cell.runtime, &cell.model));
+            let (place, is_served) = (format!("cell[{index}]"), is_runtime(&cell.runtime));
+            require(&place, &[(is_new, "it repeats an earlier cell")])?;
+            cell.validate(&place, self.header.planner == Planner::Measured, is_served)?;
         }
         for (index, winner) in self.winner.iter().enumerate() {
             require(
@@ -170,6 +120,44 @@ impl Matrix {
             )?;
         }
         Ok(())
+    }
+}
+
+impl Header {
+    fn validate(&self) -> Result<()> {
+        let are_shares = [self.declared_mde, self.alpha, self.power].iter().all(|it| 0.0 < *it && *it < 1.0);
+        let rules = [
+            (are_shares, "declared_mde, alpha and power must lie between 0 and 1"),
+            (self.repeats > 0, "repeats must be at least 1"),
+            (!self.cluster_by.trim().is_empty(), "cluster_by is blank"),
+            (self.generated_at.parse::<jiff::Timestamp>().is_ok(), "generated_at is not an RFC 3339 time"),
+        ];
+        require("header", &rules)
+    }
+}
+
+impl Cell {
+    fn validate(&self, place: &str, has_planners: bool, is_served: bool) -> Result<()> {
+        let mut texts =
+            [&self.domain, &self.model, &self.measured_at].into_iter().chain(&self.conditioned_on);
+        let is_an_interval =
+            [self.ci95_low, self.ci95_high, self.mde].iter().flatten().all(|it| it.is_finite())
+                && self.ci95_low.zip(self.ci95_high).is_none_or(|(low, high)| low <= high);
+        let is_brief = self.conditioned_on.iter().all(|text| text.chars().count() <= 64);
+        let rules = [
+            (self.role.is_member(), "its role must be planner, executor or verifier"),
+            (
+                self.role != Role::Planner || has_planners,
+                "it is a planner's, and the header says that those are deferred",
+            ),
+            (is_served, "its runtime is neither built in nor in the settings"),
+            (texts.all(|text| !text.trim().is_empty()), "it has a blank text"),
+            (!self.model.starts_with('-'), "its model is not the name of one"),
+            (is_brief, "conditioned_on is over 64 characters"),
+            (self.n > 0 && (0.0..=1.0).contains(&self.mean), "n must be at least 1, and mean from 0 to 1"),
+            (is_an_interval, "its interval is not one"),
+        ];
+        require(place, &rules)
     }
 }
 

@@ -1,0 +1,32 @@
+//! The sandbox, told where each agent CLI keeps its login.
+
+use std::path::Path;
+
+use ddc_core::Result;
+use ddc_core::settings::Settings;
+use ddc_process::{Environment, Grounds, Sandbox};
+
+use crate::catalog::BUILT_IN;
+
+/// Confinement for the children of a run in this workspace, unless it is turned off.
+pub async fn sandbox(
+    settings: &Settings,
+    root: &Path,
+    home: &Path,
+    config_file: &Path,
+    is_off: bool,
+) -> Result<Sandbox> {
+    let most_hops = settings.dispatch_guard.max_hop_depth;
+    if is_off {
+        return Sandbox::off(root, home).within_hops(most_hops);
+    }
+    let environment = Environment::inherit(&[""; 0]);
+    let logins = BUILT_IN
+        .iter()
+        .flat_map(|cli| cli.states)
+        .flat_map(|state| state.secret_files(&environment))
+        .collect();
+    Sandbox::prepare(Grounds { root, home, config_file, logins, settings: &settings.container })
+        .await?
+        .within_hops(most_hops)
+}
