@@ -29,7 +29,7 @@ def tree(world: World, scale: int) -> Costs:
     world.configure(work=edit)
     goal = json.loads(world.run(f"ddc-goal run {GOAL} --json"))["id"]
     yield "`ddc-goal run`", world.cost(f"ddc-goal run {GOAL}", 3)
-    for command in ["ddc-goal diff", "ddc-goal case", "ddc-audit changes", "ddc-audit report"]:
+    for command in ["ddc-goal diff", "ddc-goal case", "ddc-audit changes", "ddc-audit report --markdown"]:
         yield f"`{command}`", world.cost(f"{command} {goal}", 3)
     yield "`ddc-judge run --base`", world.cost(f"ddc-judge run --base HEAD --goal {GOAL}", 3)
     yield "`ddc-goal restore`", world.cost(f"ddc-goal restore {goal} --round start", 1)

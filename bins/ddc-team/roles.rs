@@ -24,9 +24,14 @@ pub fn validate(home: &Home, agent: Option<&str>, common: &Common) -> Result<Exi
         let mut roles = json!(spec);
         let [fanout, gate] = ["executor_fanout", "gate"]
             .map(|key| roles.as_object_mut().and_then(|roles| roles.shift_remove(key)));
-        ddc_term::print_json(
-            &json!({"valid": true, "enabled": enabled, "roles": roles, "executor_fanout": fanout, "gate": gate, "remarks": remarks}),
-        );
+        ddc_term::print_json(&json!({
+            "valid": true,
+            "enabled": enabled,
+            "roles": roles,
+            "executor_fanout": fanout,
+            "gate": gate,
+            "remarks": remarks,
+        }));
     } else {
         print_roles(&spec);
         let state = if enabled { "Valid" } else { "Valid, but `team.enabled` is false" };

@@ -34,7 +34,8 @@ impl Prices {
         document::typed(document::parse_toml(source)?)
     }
 
-    /// The operator's entry overrides the built-in one field by field. Cached input costs as much as fresh, unless it has a price.
+    /// The operator's entry overrides the built-in one field by field. Cached input costs as much as fresh,
+    /// unless it has a price.
     pub fn of(&self, model: &str) -> Option<Price> {
         let entries = self.entries(model);
         let field =

@@ -171,7 +171,14 @@ impl<'a> Lab<'a> {
         for (Charge { usage, estimated }, outcome, reserved) in
             lost.chain([(kept.charge_since(billed), kept.run.outcome.to_string(), reserved)])
         {
-            let data = json!({"role": role, "requested": payer.name, "case": case_id, "outcome": outcome, "usage": usage, "estimated": estimated});
+            let data = json!({
+                "role": role,
+                "requested": payer.name,
+                "case": case_id,
+                "outcome": outcome,
+                "usage": usage,
+                "estimated": estimated,
+            });
             events.push(json!({"kind": "eval_run", "data": data}));
             self.purse.settle(payer, reserved, usage.cost_usd);
             spend.charge(usage, estimated);

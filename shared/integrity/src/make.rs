@@ -11,7 +11,8 @@ use crate::names::{is_in, sounds_like_recipe};
 use crate::regions::{self, Region, Spliced};
 
 /// These change how every recipe runs, or whether its failure counts.
-const ALWAYS: &str = "SHELL .SHELLFLAGS MAKEFLAGS GNUMAKEFLAGS MAKE PATH .IGNORE .ONESHELL .DEFAULT .DEFAULT_GOAL .PHONY .RECIPEPREFIX %";
+const ALWAYS: &str = "SHELL .SHELLFLAGS MAKEFLAGS GNUMAKEFLAGS MAKE PATH .IGNORE .ONESHELL .DEFAULT \
+    .DEFAULT_GOAL .PHONY .RECIPEPREFIX %";
 
 pub struct Makefile<'a> {
     text: &'a str,

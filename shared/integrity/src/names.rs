@@ -3,7 +3,8 @@
 use std::path::Path;
 
 const TEST_FOLDERS: &str = "test tests __tests__ e2e testsuite unittests";
-const TEST_WORDS: &str = "test tests testutil testutils testlib testhelper testhelpers unittest unittests selftest assert asserts assertions";
+const TEST_WORDS: &str = "test tests testutil testutils testlib testhelper testhelpers unittest unittests \
+    selftest assert asserts assertions";
 const DATA_FOLDERS: &str =
     "fixtures __fixtures__ testdata golden goldens expected snapshots __snapshots__ __mocks__";
 const DATA_WORDS: &str =

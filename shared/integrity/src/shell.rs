@@ -4,7 +4,8 @@ use ddc_core::pattern;
 
 use crate::names::is_in;
 
-const PREFIXES: &str = "if then else elif do while until ! { exec env time timeout nice command sudo xargs npx uv poetry pipenv run";
+const PREFIXES: &str = "if then else elif do while until ! { exec env time timeout nice command sudo xargs \
+    npx uv poetry pipenv run";
 const INTERPRETERS: &str = "sh bash dash zsh . source python python3 node ruby perl php tsx ts-node";
 
 #[derive(Debug, PartialEq)]

@@ -34,7 +34,13 @@ impl Judge<'_> {
         self.sink.progress(Progress::Action(&format!("asking the judge, {}", model.name)));
         let case = hearing.case;
         let checks = Vec::from_iter(case.checks.iter().map(describe_check));
-        let variables = json!({"case": case, "criteria": case.contract().numbered_criteria(), "checks": checks, "receipts": Receipt::lines(&case.artifact_receipts), "mistake": mistake});
+        let variables = json!({
+            "case": case,
+            "criteria": case.contract().numbered_criteria(),
+            "checks": checks,
+            "receipts": Receipt::lines(&case.artifact_receipts),
+            "mistake": mistake,
+        });
         let prompt = prompt::render(include_str!("case.jinja"), variables);
         let request = Request {
             role: hearing.role,

@@ -11,7 +11,8 @@ const TRANSCRIPTS: &str = "FROM transcripts WHERE seq IN (SELECT seq FROM events
 const EVAL_RESULTS: &str = "FROM eval_results WHERE second <= ?";
 
 impl Store {
-    /// Takes the transcripts of these goals and of any pruned earlier, and the eval results from before the time. Returns their bytes.
+    /// Takes the transcripts of these goals and of any pruned earlier, and the eval results from before the
+    /// time. Returns their bytes.
     pub fn prune_transcripts(&self, goal_ids: &[String], before: Timestamp, is_dry_run: bool) -> Result<u64> {
         let (ids, second) = (serde_json::json!(goal_ids).to_string(), before.as_second());
         let sizes = format!(

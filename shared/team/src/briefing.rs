@@ -22,7 +22,11 @@ pub fn role_contract(role: Role, risk_boundary: &[String], soul: Option<&str>) -
 
 impl Mission<'_> {
     pub(crate) fn planner_prompt(&self, most_tasks: usize) -> String {
-        let variables = json!({"most_tasks": most_tasks, "fanout": self.troupe.executors.len(), "wants_json": matches!(self.contract.outcome, Outcome::Json(_))});
+        let variables = json!({
+            "most_tasks": most_tasks,
+            "fanout": self.troupe.executors.len(),
+            "wants_json": matches!(self.contract.outcome, Outcome::Json(_)),
+        });
         format!("{}\n\n{}", self.situation, prompt::render(include_str!("prompts/planner.jinja"), variables))
     }
 
@@ -32,13 +36,15 @@ impl Mission<'_> {
         );
         let finished =
             Vec::from_iter(board.landed().filter(|turn| turn.tasks.iter().any(|id| upstream.contains(&id))));
+        let filed = packets(finished.iter().flat_map(|turn| &turn.packets));
+        let remarks = finished.iter().flat_map(|turn| turn.remarks());
         let conflicts = tasks
             .iter()
             .flat_map(|task| board.tries(&task.packet_id))
             .filter_map(|turn| turn.conflict.as_ref());
         self.for_executor(json!({
             "tasks": packets(tasks),
-            "upstream": finished.iter().flat_map(|turn| turn.remarks()).fold(packets(finished.iter().flat_map(|turn| &turn.packets)), |all, remark| all + "\n" + &remark),
+            "upstream": remarks.fold(filed, |all, remark| all + "\n" + &remark),
             "conflicts": Vec::from_iter(conflicts),
             "gap": null,
         }))

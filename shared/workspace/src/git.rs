@@ -45,6 +45,7 @@ impl<'a> Git<'a> {
             "core.quotePath=false",
             "core.hooksPath=/dev/null",
             "core.splitIndex=false",
+            "checkout.workers=0",
         ];
         let job = settings
             .into_iter()

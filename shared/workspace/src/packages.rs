@@ -1,5 +1,5 @@
-//! Installed packages in a copy of the workspace. Where they lead back into the project, as npm's workspaces and Python's editable
-//! installs do, a plain link to them would have the checks test the original's code.
+//! Installed packages in a copy of the workspace. Where they lead back into the project, as npm's workspaces
+//! and Python's editable installs do, a plain link to them would have the checks test the original's code.
 
 use std::fs;
 use std::io;

@@ -94,7 +94,10 @@ pub async fn converse<T>(
             finished = &mut child => {
                 // Its last words may be a whole answer.
                 let _ = tokio::time::timeout(std::time::Duration::from_millis(100), &mut client).await;
-                break finished.map_or_else(|error| (error.into(), String::new()), |finished| (trouble::by_last_words(&finished), finished.stderr));
+                break match finished {
+                    Ok(finished) => (trouble::by_last_words(&finished), finished.stderr),
+                    Err(error) => (error.into(), String::new()),
+                };
             }
         }
     };

@@ -31,7 +31,12 @@ pub enum Action {
 impl Action {
     /// With tool calls there is no need of `finish`: a reply without a call ends the work.
     pub fn tool_definitions(counter: &Counter<'_>) -> Value {
-        let define = |Tool { name, description, parameters }| json!({"type": "function", "function": {"name": name, "description": description, "parameters": parameters}});
+        let define = |Tool { name, description, parameters }| {
+            json!({
+                "type": "function",
+                "function": {"name": name, "description": description, "parameters": parameters},
+            })
+        };
         Self::offered(counter).filter(|tool| tool.name != "finish").map(define).collect()
     }
 

@@ -87,7 +87,11 @@ impl<'a> Agent<'a> {
         let request = self.call.request;
         let system = prompt::render(
             include_str!("system.jinja"),
-            json!({"system": request.system, "forced": self.forced, "tools": Vec::from_iter(Action::offered(&self.counter).map(|tool| tool.name))}),
+            json!({
+                "system": request.system,
+                "forced": self.forced,
+                "tools": Vec::from_iter(Action::offered(&self.counter).map(|tool| tool.name)),
+            }),
         );
         let may_read = self.counter.capabilities().gate("read") == Gate::Open;
         let (listing, shown) =

@@ -128,7 +128,8 @@ impl<D: Dialect> Transcript for Stream<D> {
     }
 }
 
-/// Tells the sink what a recorded run did, and returns its final reply if it gave one. A run that used up its turns has not failed.
+/// Tells the sink what a recorded run did, and returns its final reply if it gave one. A run that used up its
+/// turns has not failed.
 pub fn replay(recording: &str, sink: &dyn Sink) -> Result<Option<String>, Failure> {
     let (mut stream, mut has_spoken) = (Stream::<Claude>::default(), false);
     for (line, number) in recording.lines().zip(1..).filter(|(line, _)| line.trim_start().starts_with('{')) {

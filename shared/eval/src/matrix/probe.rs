@@ -90,9 +90,10 @@ impl<'a> Probe<'a> {
                     roles,
                     ..TeamSettings::default()
                 };
-                let spec = team.resolve(&Agent { model: None, effort: None, advise: &|_, _| None }, &Registry::new(settings)?).map_err(|refusal| {
-                    Error::input(Error::from(refusal).message).hint("the flags stand for that setting; the verifier must be of another family than both executors")
-                })?;
+                let agent = Agent { model: None, effort: None, advise: &|_, _| None };
+                let hint = "the flags stand for that setting; the verifier must be of another family than both executors";
+                let spec = team.resolve(&agent, &Registry::new(settings)?);
+                let spec = spec.map_err(|refusal| Error::input(Error::from(refusal).message).hint(hint))?;
                 let troupe = Troupe::assemble(&spec, settings)?;
                 let members = Vec::from_iter(troupe.members().map(|(_, model)| model));
                 for model in &members {

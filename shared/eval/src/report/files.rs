@@ -55,7 +55,12 @@ impl Report {
                 .filter(|cost| *cost > 0.0);
             json!({"title": title, "cells": cells, "dearest": dearest})
         });
-        let variables = json!({"report": self, "groups": Vec::from_iter(groups), "tally": self.tally(), "conclusions": self.conclusions()});
+        let variables = json!({
+            "report": self,
+            "groups": Vec::from_iter(groups),
+            "tally": self.tally(),
+            "conclusions": self.conclusions(),
+        });
         page::render(&format!("ddc-eval: {}", self.suite), include_str!("page.html.jinja"), &variables)
     }
 

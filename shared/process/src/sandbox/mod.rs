@@ -141,7 +141,8 @@ impl Sandbox {
         sandbox.try_on_this_host().await.map(|()| sandbox)
     }
 
-    /// With no mounts Landlock works alone. Mounts are the only way to protect a path inside a writable folder and leave that folder whole.
+    /// With no mounts Landlock works alone. Mounts are the only way to protect a path inside a writable
+    /// folder and leave that folder whole.
     async fn try_on_this_host(&mut self) -> Result<()> {
         let Err(why_no_mounts) = self.trial(true).await else { return Ok(()) };
         let policy = self.policy(Access::Worker, &[]).unwrap_or_default();
