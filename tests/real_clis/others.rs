@@ -81,7 +81,8 @@ const KIMI_OVER_ACP: Subject = Subject {
 };
 const OPENCODE_OVER_ACP: Subject = Subject {
     model: "newcomer:mock/m",
-    table: "kind = 'acp'\ncommand = ['opencode', 'acp', '--pure']\nenv = { OPENCODE_DISABLE_MODELS_FETCH = '1', \
+    table: "kind = 'acp'\ncommand = ['opencode', 'acp', '--pure']\nwritable = ['~/.config/opencode']\n\
+            env = { OPENCODE_DISABLE_MODELS_FETCH = '1', \
             OPENCODE_DISABLE_DEFAULT_PLUGINS = '1', npm_config_offline = 'true', OPENCODE_DISABLE_AUTOUPDATE = '1', \
             OPENCODE_DISABLE_PROJECT_CONFIG = '1', OPENCODE_CONFIG = '$LOG/../user/.config/opencode/opencode.json', \
             OPENCODE_CONFIG_CONTENT = '{\"model\": \"mock/m\", \"small_model\": \"mock/m\", \"agent\": {\"title\": {\"disable\": true}}}', \
