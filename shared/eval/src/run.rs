@@ -101,18 +101,25 @@ impl Outcome {
 
 impl Run {
     pub(crate) fn of_recording(file: &Path, expect: &Expect) -> Self {
-        let graded = |transcript: Transcript| {
-            let assertions = expect.findings(&transcript);
-            Self {
-                outcome: Outcome::of(assertions.iter().all(|finding| finding.passed)),
-                assertions,
-                tool_calls: Some(transcript.tool_calls.len()),
-                recorded_model: transcript.model,
-                ..Self::default()
+        let mut run = Self::default();
+        match Transcript::read(file) {
+            Ok(transcript) => {
+                run.describe(&transcript, true);
+                run.assertions = expect.findings(&transcript);
+                run.outcome = Outcome::of(run.meets_every_assertion());
             }
-        };
-        let errored = |error| Self { error: Some(Failure::from(error).to_string()), ..Self::default() };
-        Transcript::read(file).map_or_else(errored, graded)
+            Err(error) => run.error = Some(Failure::from(error).to_string()),
+        }
+        run
+    }
+
+    pub(crate) fn describe(&mut self, transcript: &Transcript, is_replayed: bool) {
+        self.recorded_model = transcript.model.clone().filter(|_| is_replayed);
+        self.tool_calls = Some(transcript.tool_calls.len());
+    }
+
+    pub(crate) fn meets_every_assertion(&self) -> bool {
+        self.assertions.iter().all(|finding| finding.passed)
     }
 
     pub fn cost(&self) -> Option<f64> {

@@ -146,8 +146,7 @@ impl Trial<'_> {
                 (work, Some(station))
             }
         };
-        kept.run.recorded_model = work.transcript.model.clone().filter(|_| self.subject.is_none());
-        kept.run.tool_calls = Some(work.transcript.tool_calls.len());
+        kept.run.describe(&work.transcript, self.subject.is_none());
         if station.is_some() && (self.judge.is_some() || !case.expect.checks.is_empty()) {
             kept.run.charge(listener);
             (kept.run.outcome, kept.work) = (Outcome::Errored, Some(work.clone()));
@@ -172,24 +171,24 @@ impl Trial<'_> {
         run: &mut Run,
         listener: &Listener,
     ) -> Result<Outcome, Failure> {
-        let (case, findings) = (self.case, &mut run.assertions);
-        *findings =
+        let case = self.case;
+ run.assertions =
             [case.expect.findings(&work.transcript), work.checks.clone().unwrap_or_default()].concat();
         // A run that has failed already is not worth a judge's fee.
         if let Some((rubric, judge)) = case
             .rubric
             .as_ref()
             .zip(self.judge.as_ref())
-            .filter(|_| findings.iter().all(|finding| finding.passed))
+            .filter(|_| run.meets_every_assertion())
         {
             let grade = self.grade(lab, rubric, judge, work, listener).await?;
             let least = rubric.min_score();
-            findings.push(Finding::new(format!("judge: at least {least}"), grade.score >= least, || {
+            run.assertions.push(Finding::new(format!("judge: at least {least}"), grade.score >= least, || {
                 format!("{}: {}", grade.score, grade.rationale)
             }));
             run.judge = Some(grade);
         }
-        Ok(Outcome::of(findings.iter().all(|finding| finding.passed)))
+        Ok(Outcome::of(run.meets_every_assertion()))
     }
 
     async fn work(
