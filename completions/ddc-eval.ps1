@@ -1,36 +1,13 @@
-
 Register-ArgumentCompleter -Native -CommandName ddc-eval -ScriptBlock {
-    param($wordToComplete, $commandAst, $cursorPosition)
-
-    $prev = $env:DDC_COMPLETE;
-    $env:DDC_COMPLETE = "powershell";
-
-    $args = $commandAst.Extent.Text
-    $args = $args.Substring(0, [math]::Min($cursorPosition, $args.Length));
-    if ($wordToComplete -eq "") {
-        $args += " ''";
+    param($word, $command, $cursor)
+    $earlier = @($command.CommandElements | Where-Object { $_.Extent.EndOffset -lt $cursor } |
+        ForEach-Object { $_.Value ?? $_.Extent.Text })
+    $env:DDC_COMPLETE = 'powershell'
+    try { $candidates = & ddc-eval -- @earlier $word.Trim("'", '"') } finally { $env:DDC_COMPLETE = $null }
+    foreach ($candidate in $candidates) {
+        $value, $help = $candidate -split "`t", 2
+        $escaped = [System.Management.Automation.Language.CodeGeneration]::EscapeSingleQuotedStringContent($value)
+        $typed = $value -match '^[\w./:=-]+$' ? $value : "'$escaped'"
+        [System.Management.Automation.CompletionResult]::new($typed, $value, 'ParameterValue', ($help ? $help : $value))
     }
-
-    $results = Invoke-Expression @"
-& ddc-eval -- $args
-"@;
-    if ($null -eq $prev) {
-        Remove-Item Env:\DDC_COMPLETE;
-    } else {
-        $env:DDC_COMPLETE = $prev;
-    }
-    $results | ForEach-Object {
-        $split = $_.Split("`t");
-        $cmd = $split[0];
-
-        if ($split.Length -eq 2) {
-            $help = $split[1];
-        }
-        else {
-            $help = $split[0];
-        }
-
-        [System.Management.Automation.CompletionResult]::new($cmd, $cmd, 'ParameterValue', $help)
-    }
-};
-        
+}

@@ -23,8 +23,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use clap_complete::env::Shells;
-use ddc_term::{COMPLETION_VARIABLE, CommandLine};
+use ddc_term::{COMPLETION_VARIABLE, CommandLine, SHELLS};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
@@ -80,8 +79,7 @@ fn completions_are_current() {
                 ("fish", format!("{name}.fish"), ""),
                 ("powershell", format!("{name}.ps1"), ""),
             ] {
-                let (mut script, shells) = (Vec::new(), Shells::builtins());
-                let completer = shells.completer(shell).unwrap();
+                let (mut script, completer) = (Vec::new(), SHELLS.completer(shell).unwrap());
                 completer.write_registration(COMPLETION_VARIABLE, name, name, name, &mut script).unwrap();
                 fs::write(folder.join(file), [&script, ending.as_bytes()].concat()).unwrap();
             }

@@ -51,3 +51,24 @@ fn other_shells_complete_goal_ids() {
     shell("zsh", zsh).prints(&format!("{id}:pending"));
     assert!(!world.has("ran"));
 }
+
+#[test]
+#[ignore = "needs pwsh"]
+fn powershell_completes_and_runs_nothing_that_was_typed() {
+    let (world, id) = two_goals();
+    world.write("kept", "as it was");
+    world.write("my goal.toml", "");
+    let complete = |line: &str| {
+        let script = r#". "$env:COMPLETIONS/ddc-goal.ps1"
+            (TabExpansion2 $env:LINE $env:LINE.Length).CompletionMatches.CompletionText"#;
+        let mut shell = world.command(which::which("pwsh").unwrap());
+        shell.env("COMPLETIONS", repository().join("completions")).env("LINE", line);
+        shell.env("POWERSHELL_TELEMETRY_OPTOUT", "1").args(["-NoProfile", "-Command", script]);
+        Output::of(&mut shell).exits(0).stdout.lines().next().map(str::to_owned).unwrap_or_default()
+    };
+    assert_eq!(complete("echo first; ddc-goal show "), id);
+    assert_eq!(complete("ddc-goal run --file my"), "'my goal.toml'");
+    assert_eq!(complete(r#"ddc-goal run "Fix $(New-Item ran)" > kept --ch"#), "--check");
+    assert!(!world.has("ran"));
+    assert_eq!(world.read("kept"), "as it was");
+}

@@ -3,8 +3,7 @@
 use clap::{Command, Parser};
 use clap_complete::CompleteEnv;
 
-/// A shell's completion script sets this, and runs the command for its candidates.
-pub const COMPLETION_VARIABLE: &str = "DDC_COMPLETE";
+use crate::shells::{COMPLETION_VARIABLE, SHELLS};
 
 pub trait CommandLine: Parser {
     /// The command's help ends with the first paragraph, and a subcommand's with every example that runs it.
@@ -30,7 +29,7 @@ pub trait CommandLine: Parser {
 
     /// Exits after help, a usage error or a shell's request for completions.
     fn read() -> Self {
-        CompleteEnv::with_factory(Self::definition).var(COMPLETION_VARIABLE).complete();
+        CompleteEnv::with_factory(Self::definition).var(COMPLETION_VARIABLE).shells(SHELLS).complete();
         Self::from_arg_matches(&Self::definition().get_matches()).unwrap_or_else(|error| error.exit())
     }
 }

@@ -8,6 +8,7 @@ mod live;
 mod moment;
 mod narrator;
 mod output;
+mod shells;
 mod signals;
 
 use std::path::PathBuf;
@@ -18,7 +19,7 @@ use ddc_core::goal::{PauseReason, State, Status};
 use ddc_core::{Context, Error, Result};
 
 pub use ask::{can_ask, confirm};
-pub use command_line::{COMPLETION_VARIABLE, CommandLine};
+pub use command_line::CommandLine;
 pub use file::OutputFile;
 pub use gauge::Gauge;
 pub use live::{Live, above_live_lines};
@@ -28,6 +29,7 @@ pub use output::{
     Page, Tone, clock, has_reader, note, print, print_exactly, print_json, print_patch, print_row,
     print_table,
 };
+pub use shells::{COMPLETION_VARIABLE, SHELLS};
 pub use signals::Interrupt;
 
 #[derive(Debug, clap::Args)]

@@ -1,0 +1,13 @@
+Register-ArgumentCompleter -Native -CommandName {name} -ScriptBlock {
+    param($word, $command, $cursor)
+    $earlier = @($command.CommandElements | Where-Object { $_.Extent.EndOffset -lt $cursor } |
+        ForEach-Object { $_.Value ?? $_.Extent.Text })
+    $env:{variable} = 'powershell'
+    try { $candidates = & {name} -- @earlier $word.Trim("'", '"') } finally { $env:{variable} = $null }
+    foreach ($candidate in $candidates) {
+        $value, $help = $candidate -split "`t", 2
+        $escaped = [System.Management.Automation.Language.CodeGeneration]::EscapeSingleQuotedStringContent($value)
+        $typed = $value -match '^[\w./:=-]+$' ? $value : "'$escaped'"
+        [System.Management.Automation.CompletionResult]::new($typed, $value, 'ParameterValue', ($help ? $help : $value))
+    }
+}
