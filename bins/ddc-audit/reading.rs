@@ -21,16 +21,15 @@ pub fn log(app: &App, log: &Log) -> Result<()> {
         (goals.store(), log.span.of.id(&goals)?, (!app.common.json).then(TimeZone::system));
     let kinds = Vec::from_iter(log.kind.iter().map(|kind| kind.trim().to_lowercase()));
     let kinds = Vec::from_iter(kinds.iter().map(String::as_str));
+    let shows_all = log.all || app.common.json || !kinds.is_empty();
+    let other_than = if shows_all { &[] } else { ddc_audit::BOOKKEEPING };
     let (mut filter, mut shown) =
-        (Filter { goal_id: id.as_deref(), kinds: &kinds, last: log.last, after: 0 }, 0);
-    let shows_all = log.all || app.common.json || !kinds.is_empty() || log.last.is_some();
+        (Filter { goal_id: id.as_deref(), kinds: &kinds, other_than, last: log.last, after: 0 }, 0);
     loop {
         store.each_link(filter, |link| {
             filter.after = link.seq;
             let event = link.into_event()?;
-            if log.span.since.is_none_or(|since| event.time >= since.0)
-                && (shows_all || ddc_audit::is_noteworthy(&event))
-            {
+            if log.span.since.is_none_or(|since| event.time >= since.0) {
                 shown += 1;
                 zone.as_ref().map_or_else(|| ddc_term::print_json(&event), |zone| line(&event, zone));
             }

@@ -52,15 +52,18 @@ fn row(Goal { id, contract, state, .. }: &Goal, is_away: bool) -> [String; 5] {
 pub fn show(app: &App, id: &str) -> Result<Exit> {
     let goals = app.goals()?;
     let goal = goals.find(id)?;
-    let (notes, precedent, away) =
-        (goals.notes(&goal)?, goals.precedent(&goal)?, goals.whereabouts(&goal.id)?);
+    let record = Record {
+        precedent: goals.precedent(&goal)?,
+        away: goals.whereabouts(&goal.id)?,
+        ..goals.record(&goal)?
+    };
     if app.common.json {
-        ddc_term::print_json(&Record { notes, precedent, away, ..Record::from(&goal) });
+        ddc_term::print_json(&record);
     } else {
-        away.iter().for_each(|workflow| {
+        record.away.iter().for_each(|workflow| {
             ddc_term::print(&format!("It is away, as {workflow}. This is how it left."))
         });
-        summary::story(&goal, &notes, &goals.sub_goals(&goal.state)?, precedent, &app.common).print();
+        summary::story(&goal, &record, &goals.sub_goals(&goal.state)?, &app.common).print();
     }
     Ok(Exit::Yes)
 }
@@ -87,7 +90,16 @@ pub fn diff(app: &App, id: &str, from: Option<Point>, to: Option<Point>) -> Resu
 
 pub fn case(app: &App, id: &str, round: Option<Point>) -> Result<Exit> {
     let goals = app.goals()?;
-    ddc_term::print_json(&goals.case(&goals.find(id)?, round)?);
+    let goal = goals.find(id)?;
+    let case = goals.case(&goal, round)?;
+    if let Some(number) =
+        case.round.filter(|number| round.is_none() && goal.state.works().count() > *number as usize)
+    {
+        ddc_term::note(&format!(
+            "This is round {number}. The work since is not in it, and has not been checked."
+        ));
+    }
+    ddc_term::print_json(&case);
     Ok(Exit::Yes)
 }
 

@@ -50,7 +50,7 @@ fn choices(goal: &Goal) -> Vec<(&'static str, Choice)> {
             .extend([("Approve, and start", decide(Decision::Approve)), ("Deny", decide(Decision::Deny))]),
         // With the money gone, only `resume` with a higher cap would get anywhere.
         None if state.spent_flag().is_some() => {}
-        None => choices.push(("Retry", decide(Decision::Retry { cap: Cap::default() }))),
+        None => choices.push(("Carry on", decide(Decision::Retry { cap: Cap::default() }))),
     }
     choices.extend(
         state.works().any(|work| !work.changes.is_empty()).then_some(("Show the changes", Choice::Changes)),

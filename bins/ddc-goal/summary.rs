@@ -5,8 +5,7 @@ use ddc_core::contract::Outcome;
 use ddc_core::goal::{Ask, Delivery, Ending, Goal, PauseReason, Stage, State, Status};
 use ddc_core::text;
 use ddc_core::usage::{Spend, Usage};
-use ddc_core::verdict::Verdict;
-use ddc_goal::Precedent;
+use ddc_goal::{Precedent, Record, SecondOpinion};
 use ddc_term::{Common, Page, Tone};
 
 const MOST_FILES: usize = 30;
@@ -24,13 +23,7 @@ pub fn outcome(goal: &Goal, common: &Common) -> Page {
 }
 
 /// The same, with the contract and every round.
-pub fn story(
-    goal: &Goal,
-    notes: &[String],
-    sub_goals: &[Goal],
-    precedent: Option<Precedent>,
-    common: &Common,
-) -> Page {
+pub fn story(goal: &Goal, record: &Record<'_>, sub_goals: &[Goal], common: &Common) -> Page {
     let mut page = Page::default();
     headline(&mut page, goal);
     page.section("Goal");
@@ -43,7 +36,7 @@ pub fn story(
         page.line(Tone::Plain, "  After:", &goal.setup.after.join(", "));
     }
     goal.state.charter.parent.iter().for_each(|parent| page.line(Tone::Plain, "  Part of:", parent));
-    precedent.iter().for_each(|precedent| page.line(Tone::Plain, "  Like it:", &in_words(precedent)));
+    record.precedent.iter().for_each(|precedent| page.line(Tone::Plain, "  Like it:", &in_words(precedent)));
     let describe = |part: &Goal| {
         format!(
             "{} {}: {}",
@@ -58,10 +51,11 @@ pub fn story(
     }
     for (round, number) in goal.state.rounds.iter().zip(1..) {
         let verdict = &round.review.verdict;
-        let line = format!("{number} {}: {}", verdict.stage, text::both_ends(&verdict.feedback, 120));
+        let line = format!("{number} {}: {}", verdict.stage, round.review.gist(120));
         page.marked(Some(verdict.pass), &line);
     }
     findings(&mut page, goal);
+    second_opinions(&mut page, &record.second_opinions);
     if let Some(work) = goal.state.works().last().filter(|work| !work.account.reply.is_empty()) {
         page.section("The worker's reply");
         page.line(Tone::Plain, " ", &text::excerpt(&work.account.reply, 8_000));
@@ -71,7 +65,7 @@ pub fn story(
     let directions =
         if goal.state.has_ended() { "Directions that came too late" } else { "Directions for the next turn" };
     listing(&mut page, directions, &goal.state.steering);
-    listing(&mut page, "Notes", notes);
+    listing(&mut page, "Notes", &record.notes);
     next_steps(&mut page, goal, common);
     page
 }
@@ -150,15 +144,18 @@ fn headline(page: &mut Page, Goal { id, state, .. }: &Goal) {
 }
 
 fn findings(page: &mut Page, Goal { id, contract, state, .. }: &Goal) {
-    let review = state.rounds.last().map(|round| &round.review);
+    let review = state.rounds.last().filter(|_| state.evidence.is_none()).map(|round| &round.review);
     let verdict = review.map(|review| &review.verdict);
+    let round = state.rounds.len() + usize::from(state.evidence.is_some());
     let unjudged = if state.unjudged_work().is_some() { "; the work since is not yet judged" } else { "" };
-    let heading =
-        |verdict: &Verdict| format!("Verdict of {} on round {}{unjudged}", verdict.judge, state.rounds.len());
-    page.section(&verdict.map_or("To be judged by".to_owned(), heading));
+    page.section(&match verdict {
+        Some(verdict) => format!("Verdict of {} on round {round}{unjudged}", verdict.judge),
+        None if state.evidence.is_some() => format!("Round {round} has no verdict"),
+        None => "To be judged by".to_owned(),
+    });
     for (position, command) in contract.all_checks().enumerate() {
         let command = if position < contract.checks.len() { command } else { "(hidden)" };
-        let result = review.and_then(|review| review.checks.get(position));
+        let result = state.checks_of_round(round).get(position);
         page.marked(result.map(|result| result.passed()), &format!("check: {command}"));
     }
     for (position, criterion) in contract.numbered_criteria().iter().enumerate() {
@@ -185,6 +182,17 @@ fn findings(page: &mut Page, Goal { id, contract, state, .. }: &Goal) {
     {
         page.section("Feedback");
         page.line(Tone::Plain, " ", &text::excerpt(&verdict.feedback, FEEDBACK_BYTES));
+    }
+}
+
+fn second_opinions(page: &mut Page, opinions: &[SecondOpinion]) {
+    if !opinions.is_empty() {
+        page.section("Second opinions");
+    }
+    for SecondOpinion { round, verdict } in opinions {
+        let round = round.map(|round| format!(" on round {round}")).unwrap_or_default();
+        let feedback = text::both_ends(&verdict.feedback, 300);
+        page.marked(Some(verdict.pass), &format!("{}{round}: {feedback}", verdict.judge));
     }
 }
 
@@ -251,11 +259,9 @@ fn next_steps(page: &mut Page, Goal { id, setup, state, .. }: &Goal, common: &Co
     } else if state.has_ended() {
         steps.push((format!("show {id}"), "read the worker's reply"));
     }
-    let commands =
-        Vec::from_iter(steps.iter().map(|(command, _)| common.suggest(&format!("ddc-goal {command}"))));
-    let Some(width) = commands.iter().map(String::len).max() else { return };
-    page.section("Next");
-    for (command, (_, purpose)) in commands.iter().zip(steps) {
-        page.line(Tone::Plain, " ", &format!("{command:width$}  # {purpose}"));
+    if !steps.is_empty() {
+        page.section("Next");
     }
+    let suggest = |(command, purpose)| (common.suggest(&format!("ddc-goal {command}")), purpose);
+    page.commands(&Vec::from_iter(steps.into_iter().map(suggest)));
 }

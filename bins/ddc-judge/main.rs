@@ -158,7 +158,5 @@ async fn judge_one(
     let account = Account::read(&case.result, Some(&contract.numbered_criteria()), &[]);
     case.result.clone_from(&account.reply);
     let reviewed = judge.review(Submission { contract: &contract, account: &account, case, site }).await;
-    reviewed
-        .map(|(review, _)| review.verdict)
-        .map_err(|failure| Error::system(format!("no verdict: {failure}")))
+    reviewed.map(|review| review.verdict).map_err(|failure| Error::system(format!("no verdict: {failure}")))
 }

@@ -56,7 +56,7 @@ async fn run(home: &Home, draft: Draft, events: bool, common: &Common) -> Result
     let goal = goals.run(plan, kit, &Narrator::new(common, events), interrupt.wait()).await?;
     goals.send_last_notices().await;
     let resume = common.suggest(&format!("ddc-goal resume {}", goal.id));
-    match (&goal.state.stage, goal.state.deferred_case) {
+    match (&goal.state.stage, &goal.state.evidence) {
         (Stage::Reviewing { .. }, Some(_)) => {
             ddc_term::print_json(&goals.case(&goal, None)?);
             ddc_term::note(&format!("To have it judged and carried on as a goal: {resume}"));

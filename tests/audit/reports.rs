@@ -189,5 +189,27 @@ fn a_report_tells_of_directions_and_second_opinions_and_of_how_a_check_ended() {
         .prints("8 failed")
         .prints("steer, Touch f")
         .prints("| second opinion | rejected");
+    world.audit(&format!("report {id} --html -")).prints("A second opinion by bot, on round 2");
+    world.goal(&["show", &id]).prints("FAIL bot on round 2: ").prints("Not so.");
+    assert_eq!(world.order("show", &[]).record()["second_opinions"][0]["verdict"]["pass"], false);
+    let last = world.audit("log -n 2").stdout;
+    assert!(last.lines().count() == 2 && !last.contains("judge_parse_shadow"), "{last}");
+    world.audit("verify").exits(0);
+}
+
+#[test]
+fn work_whose_judge_failed_is_shown_with_its_own_checks_and_can_go_to_another() {
+    let world = World::new();
+    world.worker("[ $CALL = 1 ] || touch f").panel("echo no verdict");
+    world.run(&["x", "--check", "test -f f", "--hidden-check", "echo secret"]).exits(4);
+    let id = world.latest_id();
+    world.goal(&["show", &id]).prints("Round 2 has no verdict").prints("pass check: test -f f");
+    assert_eq!(world.order("case", &["--round", "1"]).record()["checks"][0]["exit"], 1);
+    let case = world.order("case", &[]).stdout;
+    world.panel("accept");
+    crate::support::Output::with_stdin(world.judge_command(&["run"]), case).exits(0);
+    world.order("done", &[]).exits(0);
+    let report = world.audit(&format!("report {id} --markdown")).stdout;
+    assert!(report.contains("| pass | test -f f |") && !report.contains("secret"), "{report}");
     world.audit("verify").exits(0);
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::World;
+use crate::support::{Output, World, signal};
 
 const GOAL: [&str; 5] = ["Write f", "--check", "test -f f", "--judge", "checks"];
 
@@ -154,11 +154,21 @@ fn an_acp_agent_is_allowed_its_tools_only_where_it_has_a_workspace() {
 fn an_acp_agent_that_goes_wrong_is_a_typed_failure() {
     for (turn, model, complaint) in [
         ("say Done.; echo it broke >&2; exit 3", "new", "exited with 3"),
-        (r#"answer '"error":{"code":-32000,"message":"Sign in"}'; cat"#, "new", "not logged in"),
+        (r#"answer '"error":{"code":-32000,"message":"Sign in"}'; cat"#, "new", "no valid login"),
         (r#"answer '"error":{"code":429,"message":"Slow down"}'; cat"#, "new", "rate-limited"),
         (r#"answer '"result":{"stopReason":"cancelled"}'"#, "new", "cancelled its turn"),
         ("", "new:other", "offers no choice of model"),
     ] {
         with_acp_agent(turn).goal(&["doctor", "--live", model]).exits(1).prints(complaint);
     }
+}
+
+#[test]
+fn a_command_that_an_interrupt_cuts_short_is_on_the_record() {
+    let world = with_acp_agent("ask; sleep 100");
+    let run = world.start(&["run", "x", "--worker", "new"]);
+    world.wait_for_log("decisions");
+    signal(&run, rustix::process::Signal::INT);
+    Output::wait_for(run).exits(130);
+    world.audit(&format!("changes {}", world.latest_id())).prints("unfinished Bash: ls");
 }

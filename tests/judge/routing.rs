@@ -98,7 +98,7 @@ fn an_external_judge_gets_the_case_and_only_the_secrets_that_are_named() {
     let strings =
         ["schema", "task", "acceptance_criteria", "result", "tool_activity"].map(|field| &case[field]);
     assert_eq!(json!(strings), json!(["duduclaw.judge.v1", "x", "one\ntwo", "Made it.", ""]));
-    case["goal_id"] = world.latest_id().into();
+    (case["goal_id"], case["round"]) = (world.latest_id().into(), 1.into());
     assert_eq!(world.goal(&["case", &world.latest_id()]).record(), case);
 }
 

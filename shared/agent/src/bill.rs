@@ -1,9 +1,11 @@
 //! Following what one call uses, and charging for it however it ends.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use ddc_core::event::{ModelCall, Observation, Progress, Sink};
+use ddc_core::evidence::{ToolCall, ToolStatus};
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::price::{Price, Prices};
 use ddc_core::usage::{Cap, Usage};
@@ -15,7 +17,7 @@ use crate::runtime::{Meter, Request};
 /// For a call that has neither tokens nor a price.
 const GUESSED_COST: f64 = 0.05;
 
-/// The sink of one call. It reports the call when it is dropped.
+/// The sink of one call. When it is dropped it reports the call, and any tool that was still running.
 pub struct Bill<'a> {
     sink: &'a dyn Sink,
     request: Request<'a>,
@@ -24,6 +26,7 @@ pub struct Bill<'a> {
     started: Instant,
     record: RefCell<ModelCall>,
     has_used_tools: Cell<bool>,
+    running_tools: RefCell<BTreeMap<String, ToolCall>>,
     overspent: Notify,
 }
 
@@ -50,6 +53,7 @@ impl<'a> Bill<'a> {
             started: Instant::now(),
             record,
             has_used_tools: Cell::new(false),
+            running_tools: RefCell::default(),
             overspent: Notify::new(),
         };
         sink.observe(Observation::CallStarted(ModelCall { failure: None, ..bill.settled() }));
@@ -151,6 +155,11 @@ impl Sink for Bill<'_> {
                 self.sink.observe(Observation::CallProgressed(ModelCall { failure: None, ..self.settled() }));
                 return self.sink.progress(Progress::Usage { so_far: self.priced(so_far), model });
             }
+            Progress::ToolStarted { id, call } => {
+                self.running_tools.borrow_mut().insert(id.to_owned(), call.clone());
+                return self.progress(Progress::Action(&format!("{}: {}", call.tool, call.input)));
+            }
+            Progress::ToolEnded { id } => _ = self.running_tools.borrow_mut().remove(id),
             Progress::Action(_) if self.allowance().spent_flag().is_some() => self.overspent.notify_one(),
             _ => {}
         }
@@ -164,6 +173,9 @@ impl Sink for Bill<'_> {
 
 impl Drop for Bill<'_> {
     fn drop(&mut self) {
+        for call in self.running_tools.take().into_values() {
+            self.observe(Observation::ToolCall(call.ended("", ToolStatus::Unfinished)));
+        }
         self.sink.observe(Observation::ModelCall(self.settled()));
     }
 }

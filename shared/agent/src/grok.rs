@@ -149,6 +149,13 @@ impl Dialect for Grok {
         (output, status)
     }
 
+    /// A provider's error comes as a JSON string, and ends with a list of grok's own settings.
+    fn complaint(text: String) -> String {
+        let quoted =
+            text.strip_prefix("Internal error: ").and_then(|rest| serde_json::from_str::<String>(rest).ok());
+        quoted.and_then(|said| said.split("\n\n").next().map(str::to_owned)).unwrap_or(text)
+    }
+
     /// It says zero when it knows no price.
     fn usage(reported: Usage) -> Usage {
         Usage { cost_usd: reported.cost_usd.filter(|cost| *cost > 0.0), ..reported }

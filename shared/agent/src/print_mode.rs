@@ -134,7 +134,7 @@ impl Transcript for Printout {
             let output = tool.output.iter().find_map(|place| text_at(&line, place)).unwrap_or_default();
             let status = if state == well { ToolStatus::Ok } else { ToolStatus::Failed };
             let input = line.pointer(tool.input).unwrap_or(&Value::Null);
-            tool_finished(sink, tool_names::call(&name, input).ended(&output, status));
+            tool_finished(sink, &name, tool_names::call(&name, input).ended(&output, status));
         }
         if let Some([input @ Some(_), output @ Some(_), cached]) =
             self.mode.usage.map(|places| places.map(|place| line.pointer(place)?.as_u64()))

@@ -233,11 +233,13 @@ impl Call<'_> {
     }
 }
 
-pub fn tool_started(sink: &dyn Sink, tool: &str, input: &str) {
-    sink.progress(Progress::Action(&format!("{tool}: {input}")));
+/// `id` tells apart the calls that are under way at once.
+pub fn tool_started(sink: &dyn Sink, id: &str, call: &ToolCall) {
+    sink.progress(Progress::ToolStarted { id, call });
 }
 
-pub fn tool_finished(sink: &dyn Sink, call: ToolCall) {
+pub fn tool_finished(sink: &dyn Sink, id: &str, call: ToolCall) {
+    sink.progress(Progress::ToolEnded { id });
     sink.observe(Observation::ToolCall(call));
 }
 

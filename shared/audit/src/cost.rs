@@ -29,6 +29,7 @@ pub struct Cost {
     pub measured_usd: Option<f64>,
     pub estimated_usd: Option<f64>,
     pub estimated_calls: u64,
+    pub estimated_tokens: Option<u64>,
     /// Those that have no cost at all.
     pub unknown_calls: u64,
     /// Of the calls that were not estimated.
@@ -105,6 +106,8 @@ impl Cost {
         }
         if !call.estimated {
             self.tokens = self.tokens + Usage { cost_usd: None, ..call.usage };
+        } else if let Some(tokens) = call.usage.total_tokens() {
+            self.estimated_tokens = Some(self.estimated_tokens.unwrap_or(0).saturating_add(tokens));
         }
     }
 
@@ -114,10 +117,11 @@ impl Cost {
         let unknown = Some(self.unknown_calls as usize)
             .filter(|calls| *calls > 0)
             .map(|calls| ddc_core::text::count(calls, "call"));
-        let tokens = self.tokens.total_tokens().map(|tokens| tokens.to_string());
+        let measured = self.tokens.total_tokens().map(|tokens| tokens.to_string());
+        let estimated = self.estimated_tokens.map(|tokens| format!("{tokens} estimated"));
         [
             self.calls.to_string(),
-            tokens.unwrap_or_default(),
+            Vec::from_iter(measured.into_iter().chain(estimated)).join(" + "),
             dollars(self.measured_usd),
             dollars(self.estimated_usd),
             unknown.unwrap_or_default(),

@@ -1,6 +1,7 @@
 //! An event in one line, for a person. It goes by the stored JSON, so a kind that it does not know is still shown.
 
 use ddc_core::event::Event;
+use ddc_core::goal::Review;
 use ddc_core::text;
 use ddc_core::usage::{Spend, Usage};
 use serde::Deserialize;
@@ -8,20 +9,17 @@ use serde_json::Value;
 
 const LONGEST: usize = 200;
 
-/// False for the bookkeeping that a later event repeats.
-pub fn is_noteworthy(event: &Event) -> bool {
-    ![
-        "call_started",
-        "call_progressed",
-        "start_saved",
-        "worktree_planted",
-        "judge_parse_shadow",
-        "role_outcome",
-        "sub_goal_charged",
-        "round_observed",
-    ]
-    .contains(&event.kind.as_str())
-}
+/// The kinds of event that a later one repeats.
+pub const BOOKKEEPING: &[&str] = &[
+    "call_started",
+    "call_progressed",
+    "start_saved",
+    "worktree_planted",
+    "judge_parse_shadow",
+    "role_outcome",
+    "sub_goal_charged",
+    "round_observed",
+];
 
 pub fn gist(event: &Event) -> String {
     let data = &event.data;
@@ -31,7 +29,7 @@ pub fn gist(event: &Event) -> String {
     };
     let parts = match event.kind.as_str() {
         "goal_created" => vec![field("/contract/goal")],
-        "baseline_taken" => {
+        "baseline_taken" | "evidence_gathered" | "verdict_deferred" => {
             let checks = data["checks"].as_array().into_iter().flatten();
             vec![format!(
                 "{} of {} passing",
@@ -56,16 +54,20 @@ pub fn gist(event: &Event) -> String {
             vec![format!("{} changed", count("/work/changes", "file")), field("/work/account/reply")]
         }
         "work_amended" => vec![format!("{} changed", count("/changes", "file"))],
-        "verdict" | "second_opinion" => {
+        "verdict" | Event::SECOND_OPINION => {
+            let as_told = |_| text::both_ends(&field("/verdict/feedback"), 140);
             let word = if data["verdict"]["pass"] == true { "accepted" } else { "rejected" };
             vec![format!(
                 "{word} by {} ({}): {}",
                 field("/verdict/judge"),
                 field("/verdict/stage"),
-                text::both_ends(&field("/verdict/feedback"), 140)
+                Review::deserialize(data).map_or_else(as_told, |review| review.gist(140))
             )]
         }
         "stage_failed" => vec![format!("{}: {}", field("/kind"), field("/message"))],
+        "interrupted" => vec![if data["lost"] == true { "its driver died" } else { "by a signal" }.into()],
+        // Both `retry` and `resume` decide this.
+        Event::OPERATOR_DECISION if data["decision"] == "retry" => vec!["carry on".into()],
         Event::OPERATOR_DECISION => vec![field("/decision"), field("/text"), field("/by")],
         "operator_note" => vec![field("/text")],
         "team_gate" => vec![format!("{} ({})", field("/decision"), field("/reason"))],

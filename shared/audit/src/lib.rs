@@ -14,7 +14,7 @@ pub mod story;
 mod verification;
 
 pub use external::read_external;
-pub use gist::{gist, is_noteworthy};
+pub use gist::{BOOKKEEPING, gist};
 pub use junit::{Results, junit};
 pub use key::{Key, Signer};
 pub use markdown::verdict_as_markdown;

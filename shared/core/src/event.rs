@@ -141,6 +141,14 @@ pub enum Progress<'a> {
     Notice(&'a str),
     /// A block of the agent's own text.
     Said(&'a str),
+    /// Said again whenever more is known of the call.
+    ToolStarted {
+        id: &'a str,
+        call: &'a ToolCall,
+    },
+    ToolEnded {
+        id: &'a str,
+    },
     /// The whole output of the tool call that is observed next, of which the record gets an excerpt.
     ToolOutput(&'a str),
     /// What the call under way has used so far.
@@ -199,5 +207,6 @@ impl Event {
     pub const EXTERNAL: &str = "external";
     pub const TOOL_CALL: &str = "tool_call";
     pub const MODEL_CALL: &str = "model_call";
+    pub const SECOND_OPINION: &str = "second_opinion";
     pub const OPERATOR_DECISION: &str = "operator_decision";
 }

@@ -132,6 +132,23 @@ impl CheckResult {
         self.exit == Exit::SUCCESS
     }
 
+    /// What the output comes to: the count of the tests and the first that failed, or else both its ends.
+    pub fn gist(&self, limit: usize) -> String {
+        let Some(Tally { passed, failed, .. }) = self.tests.filter(|tests| tests.failed > 0 && !self.hidden)
+        else {
+            return text::both_ends(&self.to_string(), limit);
+        };
+        let names_a_failure =
+            crate::pattern!(r"^\s*(FAIL(ED|:)? [^(]|ERROR:? |not ok |✖ |test \S.* FAILED$)");
+        let first = self.output.lines().find(|line| names_a_failure.is_match(line));
+        let (command, first) = (text::one_line(&self.command, 40), first.map(|line| format!(": {line}")));
+        let tests = text::count((passed + failed) as usize, "test");
+        text::one_line(
+            &format!("The check `{command}` failed {failed} of {tests}{}", first.unwrap_or_default()),
+            limit,
+        )
+    }
+
     /// With nothing of a hidden check but its exit.
     pub fn discreet(&self) -> Self {
         if self.hidden {
@@ -162,6 +179,8 @@ pub enum ToolStatus {
     Ran,
     Failed,
     Denied,
+    /// The agent's turn ended before the call did, so it may have done part of its work.
+    Unfinished,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -201,5 +220,33 @@ impl ToolCall {
     /// As far as is known.
     pub fn succeeded(&self) -> bool {
         matches!(self.status, ToolStatus::Ok | ToolStatus::Ran)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_checks_gist_counts_its_tests_and_names_the_first_that_failed() {
+        let check = |output: &str, hidden| CheckResult {
+            command: "t".into(),
+            exit: Exit::Code(1),
+            output: format!("warning: noise\n{output}"),
+            fingerprint: None,
+            tests: Tally::of(output),
+            hidden,
+        };
+        for (first, rest) in [
+            ("test a::b ... FAILED", "test result: FAILED. 3 passed; 1 failed; 0 ignored"),
+            ("FAILED a.py::b - assert 1", "1 failed, 3 passed in 0.03s"),
+            ("FAIL: b (a.T)", "Ran 4 tests in 0.1s\nFAILED (failures=1)"),
+            ("not ok 2 - b", "# pass 3\n# fail 1"),
+        ] {
+            let output = format!("{first}\n{rest}");
+            assert_eq!(check(&output, false).gist(99), format!("The check `t` failed 1 of 4 tests: {first}"));
+            assert_eq!(check(&output, true).gist(99), "A hidden check failed.");
+        }
+        assert_eq!(check("no rule", false).gist(99), "The check `t` exited with 1: warning: noise no rule");
     }
 }

@@ -15,7 +15,7 @@ const MESSAGE_LIMIT: usize = 2_000;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 pub enum FailureKind {
-    #[strum(to_string = "not logged in")]
+    #[strum(to_string = "no valid login or key")]
     Auth,
     #[strum(to_string = "out of credit")]
     Billing,

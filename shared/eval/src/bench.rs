@@ -166,7 +166,7 @@ impl Bench {
             home: self.scratch.path(),
             occasion: Occasion::default(),
         };
-        let (review, _) = judge
+        let review = judge
             .review(Submission {
                 contract: &contract,
                 account: &Account::default(),

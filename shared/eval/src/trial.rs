@@ -172,20 +172,19 @@ impl Trial<'_> {
         listener: &Listener,
     ) -> Result<Outcome, Failure> {
         let case = self.case;
- run.assertions =
+        run.assertions =
             [case.expect.findings(&work.transcript), work.checks.clone().unwrap_or_default()].concat();
         // A run that has failed already is not worth a judge's fee.
-        if let Some((rubric, judge)) = case
-            .rubric
-            .as_ref()
-            .zip(self.judge.as_ref())
-            .filter(|_| run.meets_every_assertion())
+        if let Some((rubric, judge)) =
+            case.rubric.as_ref().zip(self.judge.as_ref()).filter(|_| run.meets_every_assertion())
         {
             let grade = self.grade(lab, rubric, judge, work, listener).await?;
             let least = rubric.min_score();
-            run.assertions.push(Finding::new(format!("judge: at least {least}"), grade.score >= least, || {
-                format!("{}: {}", grade.score, grade.rationale)
-            }));
+            run.assertions.push(Finding::new(
+                format!("judge: at least {least}"),
+                grade.score >= least,
+                || format!("{}: {}", grade.score, grade.rationale),
+            ));
             run.judge = Some(grade);
         }
         Ok(Outcome::of(run.meets_every_assertion()))

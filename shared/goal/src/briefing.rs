@@ -48,8 +48,7 @@ impl Briefing<'_> {
         let has_ledger = is_alone && self.settings.goal_loop.criteria_ledger != LedgerMode::Off;
         let hypotheses = state.rounds.iter().rev().find_map(|round| round.work.account.hypotheses.clone());
         let earlier = &state.rounds[state.rounds.len().saturating_sub(MOST_ITEMS)..];
-        let excluded =
-            earlier.iter().map(|round| text::one_line(&round.review.verdict.feedback, ITEM_CHARACTERS));
+        let excluded = earlier.iter().map(|round| round.review.gist(ITEM_CHARACTERS));
         let last = state.rounds.last();
         let variables = json!({
             "goal": contract.goal,

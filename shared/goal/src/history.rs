@@ -6,11 +6,14 @@ use ddc_core::event::Event;
 use ddc_core::evidence::{Change, Digest, ToolCall};
 use ddc_core::goal::{Goal, Input, Stage, State};
 use ddc_core::team::{Move, Turn};
+use ddc_core::verdict::Verdict;
 use ddc_core::{Context, Error, Result, text};
 use ddc_judge::Case;
 use ddc_workspace::{Span, Workspace};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use serde_with::skip_serializing_none;
 
 use crate::Goals;
 
@@ -55,6 +58,14 @@ pub struct RoleTurn {
     pub round: u32,
     #[serde(flatten)]
     pub turn: Turn,
+}
+
+/// A verdict that `ddc-judge` gave on a goal's case. It changes nothing.
+#[skip_serializing_none]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SecondOpinion {
+    pub round: Option<u32>,
+    pub verdict: Verdict,
 }
 
 impl FromStr for Point {
@@ -110,20 +121,24 @@ impl Goals {
         Ok(())
     }
 
-    /// What the judge was shown, by default in the latest round.
+    /// What the judge was or would be shown, by default for the latest round that got so far.
     pub fn case(&self, goal: &Goal, point: Option<Point>) -> Result<Case> {
         refuse_if_pruned(goal)?;
-        let number = point.map_or(Ok(goal.state.rounds.len()), |point| round_at(goal, point))?;
-        let case = number.checked_sub(1).and_then(|index| goal.state.rounds.get(index)?.review.case);
-        let case = goal
-            .state
-            .deferred_case
-            .filter(|_| point.is_none())
-            .or(case)
+        let State { rounds, evidence, .. } = &goal.state;
+        let cases = rounds.iter().map(|round| round.review.case);
+        let cases = Vec::from_iter(cases.chain(evidence.iter().map(|evidence| Some(evidence.case))));
+        let number = point.map_or(Ok(cases.len()), |point| round_at(goal, point))?;
+        let case = number
+            .checked_sub(1)
+            .and_then(|index| *cases.get(index)?)
             .ok_or_else(|| Error::input(format!("that round of goal {} has not been judged", goal.id)))?;
         let case = self.workspace(&goal.setup.root)?.read_private(case)?;
         let case: Case = serde_json::from_slice(&case).context("the case is damaged")?;
-        Ok(Case { goal_id: Some(goal.id.clone()), ..case })
+        Ok(Case { goal_id: Some(goal.id.clone()), round: Some(number as u32), ..case })
+    }
+
+    pub fn second_opinions(&self, goal: &Goal) -> Result<Vec<SecondOpinion>> {
+        self.store.recorded(&goal.id, Event::SECOND_OPINION, u32::MAX)
     }
 
     pub fn role_turns(&self, goal: &Goal) -> Result<Vec<RoleTurn>> {

@@ -47,7 +47,7 @@ pub use crew::Crew;
 pub use draft::{Draft, Plan};
 pub use forecasting::Precedent;
 pub use goal_file::schema as goal_file_schema;
-pub use history::{Point, Restored, RoleTurn};
+pub use history::{Point, Restored, RoleTurn, SecondOpinion};
 pub use intake::Leeway;
 pub use kit::Kit;
 pub use pruning::Pruned;

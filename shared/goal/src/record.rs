@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use ddc_core::Result;
 use ddc_core::account::Ledger;
 use ddc_core::contract::Outcome;
 use ddc_core::evidence::Change;
@@ -14,7 +15,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use crate::Precedent;
+use crate::{Goals, Precedent, SecondOpinion};
 
 #[skip_serializing_none]
 #[derive(Debug, Serialize, JsonSchema)]
@@ -72,8 +73,21 @@ pub struct Record<'a> {
     pub tags: &'a [String],
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub second_opinions: Vec<SecondOpinion>,
     #[schemars(with = "String")]
     pub created: Timestamp,
+}
+
+impl Goals {
+    /// With what others have said of the goal, which only its events tell.
+    pub fn record<'a>(&self, goal: &'a Goal) -> Result<Record<'a>> {
+        Ok(Record {
+            notes: self.notes(goal)?,
+            second_opinions: self.second_opinions(goal)?,
+            ..Record::from(goal)
+        })
+    }
 }
 
 impl<'a> From<&'a Goal> for Record<'a> {
@@ -138,6 +152,7 @@ impl<'a> From<&'a Goal> for Record<'a> {
             agent: setup.agent.as_deref(),
             tags: &setup.tags,
             notes: vec![],
+            second_opinions: vec![],
             created: *created,
         }
     }

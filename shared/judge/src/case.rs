@@ -22,6 +22,8 @@ pub struct Case {
     pub schema: Schema,
     /// A verdict on it goes on that goal's record as a second opinion, where the home has the goal.
     pub goal_id: Option<String>,
+    /// Which of that goal's rounds it is from.
+    pub round: Option<u32>,
     pub task: String,
     /// One criterion a line. A goal without criteria stands as its own.
     #[serde(default)]

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Component, Path};
 
-use ddc_core::evidence::ToolCall;
+use ddc_core::evidence::{ToolCall, ToolStatus};
 use ddc_core::tally::Tally;
 use ddc_core::{pattern, text};
 use ddc_integrity::Calls;
@@ -131,7 +131,8 @@ fn false_success(sentences: &[String], case: &Case) -> Option<String> {
     let (last_run, since) =
         case.tool_calls[case.tool_calls.iter().rposition(is_test_run)?..].split_first()?;
     let has_failed = Tally::of(&last_run.output).is_some_and(|tally| tally.failed > 0)
-        || !last_run.succeeded() && !last_run.input.contains("grep");
+        || matches!(last_run.status, ToolStatus::Failed | ToolStatus::Denied)
+            && !last_run.input.contains("grep");
     let only_looks = |call: &ToolCall| {
         let prints =
             pattern!(r"^((echo|printf|cat|ls|pwd|true|git (status|diff|log))\b[^;&|>]*(;|&&)?\s*)+$")

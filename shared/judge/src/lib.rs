@@ -30,6 +30,7 @@ pub use arbiter::Arbiter;
 pub use case::Case;
 pub use diff::fit as fit_diff;
 pub use reply::json_object_in;
+pub use review::Examined;
 pub use stream::Cases;
 pub use submission::{History, Site, Submission};
 pub use terms::Terms;

@@ -14,9 +14,30 @@ use ddc_workspace::CheckRunner;
 use crate::integrity::Integrity;
 use crate::{Arbiter, Case, Judge, Site, Submission, claims, outcome, protection};
 
+/// A submission that has been through the stages that need no model.
+pub struct Examined<'a> {
+    submission: Submission<'a>,
+    pub checks: Vec<CheckResult>,
+    rejection: Option<Review>,
+}
+
+impl Examined<'_> {
+    /// As the judge is, or would have been, shown it.
+    pub fn case(&self) -> &Case {
+        &self.submission.case
+    }
+
+    pub fn is_rejected(&self) -> bool {
+        self.rejection.is_some()
+    }
+}
+
 impl Judge<'_> {
-    /// The review, and the case as the judge was, or would have been, shown it.
-    pub async fn review(&self, mut submission: Submission<'_>) -> Result<(Review, Case), Failure> {
+    pub async fn review(&self, submission: Submission<'_>) -> Result<Review, Failure> {
+        self.conclude(self.examine(submission).await?).await
+    }
+
+    pub async fn examine<'a>(&self, mut submission: Submission<'a>) -> Result<Examined<'a>, Failure> {
         let Submission { contract, account, site, .. } = submission;
         let case = &mut submission.case;
         case.set_contract(contract);
@@ -29,10 +50,24 @@ impl Judge<'_> {
         }
 
         let mut checks = Vec::new();
-        let review = match self.without_a_model(&mut submission, integrity.as_ref(), &mut checks).await? {
+        let rejection = self.without_a_model(&mut submission, integrity.as_ref(), &mut checks).await?;
+        let needs_the_workspace = |verdict: &&Verdict| {
+            matches!(verdict.stage, Stage::Protected | Stage::Outcome | Stage::Integrity)
+        };
+        if let Some(finding) = rejection.as_ref().map(|review| &review.verdict).filter(needs_the_workspace) {
+            submission.case.finding = Some(finding.clone());
+        }
+        Ok(Examined { submission, checks, rejection })
+    }
+
+    pub async fn conclude(
+        &self,
+        Examined { submission, checks, rejection }: Examined<'_>,
+    ) -> Result<Review, Failure> {
+        let review = match rejection {
             // An honest worker that cannot get there is heard, though nothing it says can get it accepted.
             Some(rejection)
-                if account.says_blocked()
+                if submission.account.says_blocked()
                     && matches!(rejection.verdict.stage, Stage::Outcome | Stage::Checks) =>
             {
                 self.evaluate(&submission.case)
@@ -43,10 +78,7 @@ impl Judge<'_> {
             Some(rejection) => rejection,
             None => self.decide(&submission).await?,
         };
-        if matches!(review.verdict.stage, Stage::Protected | Stage::Outcome | Stage::Integrity) {
-            submission.case.finding = Some(review.verdict.clone());
-        }
-        Ok((Review { checks, ..review }, submission.case))
+        Ok(Review { checks, ..review })
     }
 
     async fn without_a_model(

@@ -16,6 +16,7 @@ pub struct Filter<'a> {
     pub goal_id: Option<&'a str>,
     /// With none, every kind.
     pub kinds: &'a [&'a str],
+    pub other_than: &'a [&'a str],
     pub after: i64,
     /// Only this many, from the end.
     pub last: Option<u32>,
@@ -44,11 +45,13 @@ impl Store {
             conditions += " AND goal_id = ?";
             values.push(id);
         }
-        if !filter.kinds.is_empty() {
-            // The plus keeps SQLite from the index of kinds, where a goal's own is far narrower.
-            let column = if filter.goal_id.is_some() { "+kind" } else { "kind" };
-            conditions += &format!(" AND {column} IN ({})", vec!["?"; filter.kinds.len()].join(", "));
-            values.extend(filter.kinds.iter().map(|kind| kind as &dyn ToSql));
+        // The plus keeps SQLite from the index of kinds, where a goal's own is far narrower.
+        let among = if filter.goal_id.is_some() { "+kind IN" } else { "kind IN" };
+        for (test, kinds) in [(among, filter.kinds), ("kind NOT IN", filter.other_than)] {
+            if !kinds.is_empty() {
+                conditions += &format!(" AND {test} ({})", vec!["?"; kinds.len()].join(", "));
+                values.extend(kinds.iter().map(|kind| kind as &dyn ToSql));
+            }
         }
         if let Some(last) = filter.last {
             conditions =
@@ -73,7 +76,7 @@ impl Store {
     pub fn recorded<T: DeserializeOwned>(&self, goal_id: &str, kind: &str, last: u32) -> Result<Vec<T>> {
         let mut all = Vec::new();
         self.each_event(
-            Filter { goal_id: Some(goal_id), kinds: &[kind], last: Some(last), after: 0 },
+            Filter { goal_id: Some(goal_id), kinds: &[kind], last: Some(last), ..Filter::default() },
             |event| all.push(T::deserialize(event.data)),
         )?;
         all.into_iter().collect::<Result<_, _>>().context("the record is damaged")

@@ -278,9 +278,7 @@ impl Sink for Member<'_> {
                 self.round.in_flight.borrow_mut().insert(self.id.clone(), so_far);
                 self.sink().progress(Progress::Usage { so_far: so_far + self.others_usage(), model });
             }
-            Progress::Notice(_) | Progress::Said(_) | Progress::ToolOutput(_) => {
-                self.sink().progress(progress)
-            }
+            _ => self.sink().progress(progress),
         }
     }
 

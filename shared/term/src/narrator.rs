@@ -36,7 +36,7 @@ impl<'a> Narrator<'a> {
             Input::Verdict(review) => {
                 let (verdict, round) = (&review.verdict, state.rounds.len());
                 let word = if verdict.pass { "accepted" } else { "rejected" };
-                let feedback = text::both_ends(&verdict.feedback, 200);
+                let feedback = review.gist(200);
                 self.live.log(&format!("Round {round} {word} ({}): {feedback}", verdict.stage));
             }
             Input::StageFailed(failure) if state.pause.is_none() => {
@@ -161,7 +161,10 @@ impl Watcher for Narrator<'_> {
     fn progress(&self, progress: Progress<'_>) {
         match progress {
             Progress::Action(action) => self.live.action(action),
-            Progress::Said(_) | Progress::ToolOutput(_) => {}
+            Progress::Said(_)
+            | Progress::ToolStarted { .. }
+            | Progress::ToolEnded { .. }
+            | Progress::ToolOutput(_) => {}
             Progress::Notice(text) => self.live.say(text),
             Progress::Usage { so_far, .. } => {
                 let mut spend = self.spent.get();

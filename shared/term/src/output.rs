@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use comfy_table::{ContentArrangement, Table, presets};
-use console::{Style, Term};
+use console::{Alignment, Style, Term};
 use ddc_core::{Error, Result, secrets};
 use serde::Serialize;
 
@@ -65,6 +65,27 @@ impl Page {
         }
     }
 
+    /// Commands to paste, which are never wrapped. Where there is no room beside them, their purposes go above.
+    pub fn commands(&mut self, commands: &[(String, &str)]) {
+        let width =
+            commands.iter().map(|(command, _)| console::measure_text_width(command)).max().unwrap_or(0);
+        let beside = |command: &str, purpose| {
+            format!("  {}  # {purpose}\n", console::pad_str(command, width, Alignment::Left, None))
+        };
+        let longest = commands
+            .iter()
+            .map(|(command, purpose)| console::measure_text_width(&beside(command, *purpose)))
+            .max();
+        let fits = columns(&Term::stdout()).is_none_or(|all| longest <= Some(all));
+        for (command, purpose) in commands {
+            self.0 += &printable(&if fits {
+                beside(command, purpose)
+            } else {
+                format!("  # {purpose}\n  {command}\n")
+            });
+        }
+    }
+
     pub fn section(&mut self, heading: &str) {
         self.0.push('\n');
         self.line(Tone::Heading, heading, "");
@@ -94,7 +115,7 @@ fn wrapped(text: &str, stream: &Term, indent: usize) -> String {
 }
 
 fn columns(stream: &Term) -> Option<usize> {
-    stream.size_checked().filter(|_| stream.is_term()).map(|(_, columns)| columns.into())
+    stream.is_term().then(|| stream.size_checked())?.map(|(_, columns)| columns.into())
 }
 
 pub fn print(text: &str) {
@@ -115,9 +136,11 @@ pub fn has_reader() -> bool {
     WRITE_ERROR.get().is_none()
 }
 
-/// One line of a long listing, which is not wrapped.
+/// An item of a long listing. Except on a terminal, it is one line.
 pub fn print_row(tone: Tone, label: &str, text: &str) {
-    write_stdout(&format!("{} {}\n", tone.style().apply_to(printable(label)), printable(text)));
+    let mut page = Page::default();
+    page.line(tone, label, text);
+    page.print();
 }
 
 pub fn print_table<const COLUMNS: usize>(

@@ -71,9 +71,9 @@ impl<'a> Turn<'a> {
         let call = describe(tool);
         if matches!(tool.status, ToolCallStatus::Completed | ToolCallStatus::Failed) {
             self.open_calls.remove(&id);
-            tool_finished(self.call.sink, call.clone());
+            tool_finished(self.call.sink, &id.0, call.clone());
         } else {
-            tool_started(self.call.sink, &call.tool, &call.input);
+            tool_started(self.call.sink, &id.0, &call);
         }
         call
     }
@@ -88,7 +88,7 @@ impl<'a> Turn<'a> {
                 || channel.counter.capabilities().offered().any(|tool| tool == call.tool)
         });
         if !is_allowed && self.open_calls.remove(&id).is_some() {
-            tool_finished(self.call.sink, call.ended("", ToolStatus::Denied));
+            tool_finished(self.call.sink, &id.0, call.ended("", ToolStatus::Denied));
         }
         let kinds = match is_allowed {
             true => [PermissionOptionKind::AllowOnce, PermissionOptionKind::AllowAlways],

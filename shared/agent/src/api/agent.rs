@@ -167,7 +167,8 @@ impl<'a> Agent<'a> {
             }
         };
         let (tool, subject) = action.summary();
-        tool_started(self.call.sink, tool, subject);
+        let call = ToolCall::new(tool, subject, "", ToolStatus::Ok);
+        tool_started(self.call.sink, tool, &call);
         let as_told = |told: Result<String, String>| {
             told.map_or_else(|output| (ToolStatus::Failed, output), |output| (ToolStatus::Ok, output))
         };
@@ -181,7 +182,7 @@ impl<'a> Agent<'a> {
             },
         };
         self.call.sink.progress(Progress::ToolOutput(&output));
-        tool_finished(self.call.sink, ToolCall::new(tool, subject, &output, status));
+        tool_finished(self.call.sink, tool, call.ended(&output, status));
         output
     }
 

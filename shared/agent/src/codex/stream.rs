@@ -104,10 +104,10 @@ impl Transcript for Stream {
                 if let Item::CommandExecution { aggregated_output: Some(output), .. } = &item {
                     sink.progress(Progress::ToolOutput(output));
                 }
-                item.tool_call().into_iter().for_each(|call| tool_finished(sink, call))
+                item.tool_call().into_iter().for_each(|call| tool_finished(sink, &call.summary(), call))
             }
             Line::Started { item } => {
-                item.tool_call().iter().for_each(|call| tool_started(sink, &call.tool, &call.input))
+                item.tool_call().iter().for_each(|call| tool_started(sink, &call.summary(), call))
             }
             Line::Trouble(trouble) => {
                 sink.progress(Progress::Action(&trouble.message));

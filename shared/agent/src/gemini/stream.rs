@@ -73,7 +73,7 @@ impl Transcript for Stream {
             Line::Message { .. } => {}
             Line::ToolUse { tool_name, tool_id, parameters } => {
                 let call = tool_names::call(&tool_name, &parameters);
-                tool_started(sink, &call.tool, &call.input);
+                tool_started(sink, &tool_id, &call);
                 self.open_calls.insert(tool_id, call);
                 self.reply.clear();
             }
@@ -87,7 +87,7 @@ impl Transcript for Stream {
                 };
                 let output = output.or(error.map(|error| error.message)).unwrap_or_default();
                 sink.progress(Progress::ToolOutput(&output));
-                tool_finished(sink, call.ended(&output, status));
+                tool_finished(sink, &tool_id, call.ended(&output, status));
             }
             Line::Result(outcome) => {
                 self.result = Some(outcome);

@@ -29,6 +29,10 @@ pub trait Dialect {
         (text, status)
     }
 
+    fn complaint(text: String) -> String {
+        text
+    }
+
     fn usage(reported: Usage) -> Usage {
         reported
     }
@@ -111,7 +115,7 @@ impl<D: Dialect> Transcript for Stream<D> {
             let said = outcome
                 .result
                 .into_iter()
-                .chain(outcome.errors)
+                .chain(outcome.errors.into_iter().map(D::complaint))
                 .chain(complaint)
                 .chain(outcome.terminal_reason);
             let failure = trouble::in_prose(&Vec::from_iter(said).join("; "));
@@ -147,7 +151,7 @@ pub fn replay(recording: &str, sink: &dyn Sink) -> Result<Option<String>, Failur
             }
         }
     }
-    stream.seen.open_calls.into_values().for_each(|unanswered| tool_finished(sink, unanswered));
+    stream.seen.open_calls.into_iter().for_each(|(id, unanswered)| tool_finished(sink, &id, unanswered));
     match stream.seen.result {
         Some(outcome) if outcome.is_error && outcome.subtype != "error_max_turns" => Err(Failure::new(
             FailureKind::Crashed,
@@ -186,12 +190,11 @@ impl<D: Dialect> Stream<D> {
                 if !["StructuredOutput", "structured_output"].contains(&&*name) =>
             {
                 let call = D::tool_call(&name, &input);
-                tool_started(sink, &call.tool, &call.input);
-                self.seen
-                    .open_calls
-                    .insert(id, call)
-                    .into_iter()
-                    .for_each(|unanswered| tool_finished(sink, unanswered));
+                if let Some(unanswered) = self.seen.open_calls.remove(&id) {
+                    tool_finished(sink, &id, unanswered);
+                }
+                tool_started(sink, &id, &call);
+                self.seen.open_calls.insert(id, call);
             }
             Block::ToolResult { tool_use_id, content, is_error } => {
                 let Some(call) = self.seen.open_calls.remove(&tool_use_id) else { return };
@@ -199,7 +202,7 @@ impl<D: Dialect> Stream<D> {
                 let status = if has_failed { ToolStatus::Failed } else { call.status };
                 let (output, status) = D::tool_result(cli::content_text(&content), status);
                 sink.progress(Progress::ToolOutput(&output));
-                tool_finished(sink, call.ended(&output, status));
+                tool_finished(sink, &tool_use_id, call.ended(&output, status));
             }
             Block::ToolUse { .. } | Block::Other => {}
         }

@@ -77,9 +77,10 @@ impl Transcript for Stream {
             }
             Line::ToolUse { part } => {
                 let call = part.into_call();
-                tool_started(sink, &call.tool, &call.input);
+                let id = call.summary();
+                tool_started(sink, &id, &call);
                 sink.progress(Progress::ToolOutput(&call.output));
-                tool_finished(sink, call);
+                tool_finished(sink, &id, call);
             }
             Line::StepFinish { part } => {
                 self.meter.usage = self.meter.usage + part.usage();

@@ -16,7 +16,7 @@ impl Story<'_> {
         parts.extend(self.findings().into_iter().chain(self.course()).chain(self.makers()).flatten());
         parts.extend(self.diff_within(ROOM.saturating_sub(parts.concat().len())));
         parts.push(format!(
-            "The record of this goal ends with `{}`. `ddc-audit verify BUNDLE --head` checks an export against that.",
+            "To check an export of this goal's record against this report: `ddc-audit verify BUNDLE --head {}`",
             self.head
         ));
         parts.join("\n\n") + "\n"
@@ -45,7 +45,7 @@ impl Story<'_> {
             let reason = ruling.reason.as_deref().unwrap_or_default();
             [mark(ruling.pass), inline(&ruling.text, 200), inline(reason, 200)]
         });
-        let last = self.rounds.iter().rfind(|round| round.verdict.is_some());
+        let last = self.rounds.last();
         let hidden = std::iter::repeat_n("(hidden)", self.record.hidden_checks);
         let commands = self.record.checks.iter().map(String::as_str).chain(hidden);
         let checks = commands.enumerate().map(|(position, command)| {
@@ -61,13 +61,17 @@ impl Story<'_> {
     }
 
     fn course(&self) -> [Option<String>; 3] {
-        let rounds = self.rounds.iter().filter_map(|round| {
-            let verdict = round.verdict?;
-            let feedback = inline(&text::both_ends(&verdict.feedback, 150), 150);
-            Some([round.number.to_string(), mark(Some(verdict.pass)), verdict.stage.to_string(), feedback])
+        let rounds = self.rounds.iter().map(|round| {
+            let stage = round.verdict.map(|verdict| verdict.stage.to_string()).unwrap_or_default();
+            [
+                round.number.to_string(),
+                mark(round.verdict.map(|verdict| verdict.pass)),
+                stage,
+                inline(&round.gist, 150),
+            ]
         });
         let is_a_say = |moment: &&Moment| {
-            [Event::OPERATOR_DECISION, "operator_note", "second_opinion"].contains(&&*moment.kind)
+            [Event::OPERATOR_DECISION, "operator_note", Event::SECOND_OPINION].contains(&&*moment.kind)
         };
         let say =
             |moment: &Moment| [moment.time.clone(), moment.kind.replace('_', " "), inline(&moment.gist, 200)];

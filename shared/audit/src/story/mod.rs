@@ -16,7 +16,7 @@ use serde_with::skip_serializing_none;
 
 use crate::cost::{self, By};
 use crate::soundness::examine;
-use crate::{Results, gist, is_noteworthy, junit};
+use crate::{BOOKKEEPING, Results, gist, junit};
 
 /// What a page holds of one file's diff, of all the diffs, and of the timeline.
 const FILE_BYTES: usize = 100_000;
@@ -54,6 +54,9 @@ pub struct Ruling {
 pub struct Round<'a> {
     pub number: u32,
     pub verdict: Option<&'a Verdict>,
+    /// The verdict's feedback in one line.
+    #[serde(skip)]
+    gist: String,
     /// With nothing of a hidden one but its exit.
     pub checks: Vec<CheckResult>,
     pub reply: &'a str,
@@ -102,10 +105,11 @@ pub fn rounds<'a>(goals: &Goals, goal: &'a Goal, mut room: Option<usize>) -> Res
             Some(_) => patches(goals, goal, None, Some(Point::Round(number)), &mut room)?,
             None => patches(goals, goal, Some(Point::Round(number - 1)), None, &mut room)?,
         };
-        let checks = review.iter().flat_map(|review| &review.checks).map(CheckResult::discreet).collect();
+        let checks = state.checks_of_round(number as usize).iter().map(CheckResult::discreet).collect();
         rounds.push(Round {
             number,
             verdict: review.map(|review| &review.verdict),
+            gist: review.map(|review| review.gist(150)).unwrap_or_default(),
             checks,
             reply: work.map_or("", |work| &work.account.reply),
             patches,
@@ -162,10 +166,9 @@ impl<'a> Story<'a> {
                 .hint("see `ddc-audit verify`"));
         }
         let mut timeline = Vec::new();
-        store.each_event(Filter { goal_id: id, ..Filter::default() }, |event| {
-            timeline.extend(
-                (is_noteworthy(&event) && event.kind != Event::TOOL_CALL).then(|| Moment::of(&event, goal)),
-            )
+        let other_than = &[BOOKKEEPING, &[Event::TOOL_CALL]].concat();
+        store.each_event(Filter { goal_id: id, other_than, ..Filter::default() }, |event| {
+            timeline.push(Moment::of(&event, goal))
         })?;
         let moments_left_out = timeline.len().saturating_sub(MOST_MOMENTS);
         timeline.drain(
@@ -175,6 +178,7 @@ impl<'a> Story<'a> {
         let ruling = |criterion: ddc_core::contract::Criterion| {
             let found = state
                 .last_verdict()
+                .filter(|_| state.unjudged_work().is_none())
                 .and_then(|verdict| verdict.criteria.iter().find(|ruling| ruling.id == criterion.id));
             Ruling {
                 text: criterion.text,
@@ -185,7 +189,7 @@ impl<'a> Story<'a> {
         let label =
             |group: &cost::Group| Vec::from_iter(group.iter().flatten().map(String::as_str)).join(" on ");
         Ok(Self {
-            record: Record { notes: goals.notes(goal)?, ..Record::from(goal) },
+            record: goals.record(goal)?,
             headline: headline(goal),
             criteria: goal.contract.numbered_criteria().into_iter().map(ruling).collect(),
             rounds: rounds(goals, goal, Some(DIFF_BYTES))?,

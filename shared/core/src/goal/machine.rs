@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Ask, Baseline, Decision, Delivery, Ending, Ground, Pause, PauseReason, Plan, Question, Request, Review,
-    Round, Stage, State, Status, SubGoal, Work,
+    Ask, Baseline, Decision, Delivery, Ending, Evidence, Ground, Pause, PauseReason, Plan, Question, Request,
+    Review, Round, Stage, State, Status, SubGoal, Work,
 };
 use crate::event::ModelCall;
 use crate::evidence::Digest;
@@ -46,6 +46,8 @@ pub enum Input {
     },
     /// The present round's work, measured anew: its turn was cut short, or files changed during a pause.
     WorkAmended(Work),
+    /// The stages that need no model are over, and a judge is about to be asked.
+    EvidenceGathered(Evidence),
     Verdict(Review),
     StageFailed(Failure),
     TimeRanOut,
@@ -58,9 +60,7 @@ pub enum Input {
     Stopped,
     OperatorDecision(Decision),
     /// The work was all that was asked for, and its verdict is left to somebody else.
-    VerdictDeferred {
-        case: Digest,
-    },
+    VerdictDeferred(Evidence),
     GoalSplit {
         sub_goals: Vec<SubGoal>,
     },
@@ -129,6 +129,7 @@ impl State {
                 | Input::ApprovalExpired
                 | Input::SubGoalCharged { .. }
                 | Input::WorkAmended(_)
+                | Input::EvidenceGathered(_)
                 | Input::OperatorDecision(_)
                 | Input::Team(_)
         );
@@ -222,8 +223,9 @@ impl State {
                 self.permits.answer(false, now, Duration::ZERO)?
             }
             (Input::Team(change), Some(Effect::RunWorker { .. })) => self.team.apply(change),
-            (Input::VerdictDeferred { case }, Some(Effect::Judge { .. })) => {
-                self.deferred_case = Some(case);
+            (Input::EvidenceGathered(evidence), Some(Effect::Judge { .. })) => self.evidence = Some(evidence),
+            (Input::VerdictDeferred(evidence), Some(Effect::Judge { .. })) => {
+                self.evidence = Some(evidence);
                 self.ask_for(None, "The round is over, and has not been judged.");
             }
             (Input::WorkAmended(work), Some(Effect::RunWorker { .. })) => {
@@ -237,6 +239,7 @@ impl State {
             (Input::WorkAmended(work), Some(Effect::Judge { work: former, .. })) => {
                 if work.fingerprint != former.fingerprint {
                     self.answers.clear();
+                    self.evidence = None;
                 }
                 self.stage = Stage::Reviewing { work: Box::new(work) };
             }
@@ -253,14 +256,14 @@ impl State {
         (self.stage, self.queued, self.pause, self.tries) = (stage, false, None, Default::default());
         self.answers.clear();
         self.team.clear();
-        self.deferred_case = None;
+        self.evidence = None;
         self.permits.request = None;
     }
 
     pub(super) fn end(&mut self, how: Ending) {
-        let unjudged = self.unjudged_work().cloned().map(Box::new);
+        let (unjudged, evidence) = (self.unjudged_work().cloned().map(Box::new), self.evidence.take());
         self.enter(Stage::Ended { how, unjudged });
-        (self.stop, self.claimed_by) = (None, None);
+        (self.stop, self.claimed_by, self.evidence) = (None, None, evidence);
     }
 
     fn prune(&mut self) -> Option<()> {

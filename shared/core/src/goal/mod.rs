@@ -21,7 +21,7 @@ pub use machine::{Effect, Input, Refused};
 pub use people::Decision;
 pub use permits::{Permits, Request};
 pub use relations::{Delivery, Ground, Readiness, SubGoal};
-pub use rounds::{Question, Review, Round, Work};
+pub use rounds::{Evidence, Question, Review, Round, Work};
 pub use state::{Ask, Baseline, Ending, Pause, PauseReason, Plan, Stage, State, Status, Stop};
 
 use crate::contract::Contract;

@@ -103,7 +103,7 @@ fn any_input() -> impl Strategy<Value = Input> {
             9 => (0..9u8).prop_map(|content| Input::WorkFinished { work: work(content), directions_shown: 1 }),
             9 => (prop::bool::weighted(0.15), "[a-h]")
                 .prop_map(|(pass, feedback)| Input::Verdict(review(pass, verdict::Stage::Panel, &feedback))),
-            1 => Just(Input::WorkAmended(work(0))),
+            1 => prop::sample::select(vec![Input::WorkAmended(work(0)), Input::EvidenceGathered(Evidence { checks: vec![], case: id })]),
         2 => prop::sample::select(vec![Input::CallStarted(call.clone()), Input::ModelCall(call)]),
         3 => prop::sample::select(vec![Input::PlanDrafted { plan: String::new() }, Input::ApprovalRequested(request), Input::ApprovalExpired]),
         1 => any::<(bool, bool)>().prop_map(|(lost, requeue)| Input::Interrupted { lost, requeue }),

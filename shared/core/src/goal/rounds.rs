@@ -10,7 +10,8 @@ use crate::account::Account;
 use crate::evidence::{Change, CheckResult, Digest};
 use crate::gap::Gap;
 use crate::team::Receipt;
-use crate::verdict::Verdict;
+use crate::text;
+use crate::verdict::{Stage, Verdict};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Round {
@@ -52,6 +53,26 @@ pub enum Question {
     Obstacle,
     /// The checks pass only because their tests changed. The plea is the worker's case that they had to.
     TestChange { complaint: String, diff: String, plea: Option<String> },
+}
+
+/// What ddc found out for itself about work that has no verdict yet.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub checks: Vec<CheckResult>,
+    /// In the snapshot store.
+    pub case: Digest,
+}
+
+impl Review {
+    /// Its feedback in one line.
+    pub fn gist(&self, limit: usize) -> String {
+        let failing = Vec::from_iter(self.checks.iter().filter(|check| !check.passed()));
+        if failing.is_empty() || self.verdict.stage != Stage::Checks {
+            return text::both_ends(&self.verdict.feedback, limit);
+        }
+        let gists = failing.iter().map(|check| check.gist(limit));
+        text::one_line(&Vec::from_iter(gists).join("; "), limit)
+    }
 }
 
 impl From<Verdict> for Review {

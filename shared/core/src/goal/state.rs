@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Charter, Delivery, Ground, Limits, Permits, Round, SubGoal, Work};
+use super::{Charter, Delivery, Evidence, Ground, Limits, Permits, Round, SubGoal, Work};
 use crate::event::ModelCall;
 use crate::evidence::{CheckResult, Digest};
 use crate::failure::Tries;
@@ -41,8 +41,8 @@ pub struct State {
     /// The calls under way, as they are charged if the driver dies.
     pub open_calls: Vec<ModelCall>,
     pub team: Board,
-    /// The case of a round that was left unjudged, in the snapshot store.
-    pub deferred_case: Option<Digest>,
+    /// On the work that waits for its verdict, or ended without one.
+    pub evidence: Option<Evidence>,
     /// The replies that the present stage has had, which a later driver need not pay for again.
     pub answers: Vec<ModelCall>,
     pub charter: Charter,
@@ -203,7 +203,7 @@ impl State {
             tries: Tries::default(),
             open_calls: vec![],
             team: Board::default(),
-            deferred_case: None,
+            evidence: None,
             answers: vec![],
             needs_kickoff: charter.parent.is_none()
                 && matches!(charter.autonomy, Autonomy::Collaborator | Autonomy::Consultant),
@@ -283,7 +283,8 @@ impl State {
 
     /// What each judge was shown, in the snapshot store.
     pub fn cases(&self) -> impl Iterator<Item = Digest> {
-        self.rounds.iter().filter_map(|round| round.review.case).chain(self.deferred_case)
+        let unjudged = self.evidence.iter().map(|evidence| evidence.case);
+        self.rounds.iter().filter_map(|round| round.review.case).chain(unjudged)
     }
 
     /// What the worker did in each round, including one that is unfinished or waits for its verdict.
@@ -296,6 +297,15 @@ impl State {
             Stage::Reviewing { work } => Some(work),
             Stage::Working { unfinished: work, .. } | Stage::Ended { unjudged: work, .. } => work.as_deref(),
             Stage::Ready | Stage::Opening { .. } => None,
+        }
+    }
+
+    /// As they came out after the work of a round, counted from 1; none if they were not run.
+    pub fn checks_of_round(&self, number: usize) -> &[CheckResult] {
+        match number.checked_sub(1).map(|index| self.rounds.get(index)) {
+            Some(Some(round)) => &round.review.checks,
+            Some(None) => self.evidence.as_ref().map_or(&[], |evidence| &evidence.checks),
+            None => &[],
         }
     }
 

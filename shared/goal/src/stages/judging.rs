@@ -2,8 +2,9 @@
 
 use ddc_agent::Occasion;
 use ddc_core::account::Ledger;
+use ddc_core::evidence::CheckResult;
 use ddc_core::failure::Failure;
-use ddc_core::goal::{Baseline, Input, Review, Round, State, Work};
+use ddc_core::goal::{Baseline, Evidence, Input, Review, Round, State, Work};
 use ddc_core::settings::LedgerMode;
 use ddc_core::{secrets, text};
 use ddc_judge::{Arbiter, Case, History, Judge, Site, Submission};
@@ -50,20 +51,26 @@ impl Stages<'_> {
             history: Some(history),
         };
         let judge = Judge {
-            arbiter: if self.kit.defers_verdict { &Arbiter::Checks } else { &self.kit.crew.arbiter },
+            arbiter: &self.kit.crew.arbiter,
             settings: &self.kit.settings,
             sandbox: &self.kit.sandbox,
             sink: self.journal,
             home: self.goals.home.dir(),
             occasion: Occasion::of_round(id, state.round()),
         };
-        let (review, case) = judge
-            .review(Submission { contract: &self.contract, account: &work.account, case, site: Some(site) })
+        let examined = judge
+            .examine(Submission { contract: &self.contract, account: &work.account, case, site: Some(site) })
             .await?;
-        let case = workspace.keep_private(secrets::masked_json(&case).to_string().into_bytes())?;
+        let case = workspace.keep_private(secrets::masked_json(examined.case()).to_string().into_bytes())?;
+        let evidence = Evidence { case, checks: examined.checks.iter().map(CheckResult::discreet).collect() };
         if self.kit.defers_verdict {
-            return Ok(Input::VerdictDeferred { case });
-        } else if review.verdict.pass {
+            return Ok(Input::VerdictDeferred(evidence));
+        } else if !examined.is_rejected() && !matches!(judge.arbiter, Arbiter::Checks) {
+            // The judge may never answer, and another can then be asked.
+            self.journal.apply(Input::EvidenceGathered(evidence))?;
+        }
+        let review = judge.conclude(examined).await?;
+        if review.verdict.pass {
             self.archive_artifacts(state)?;
         }
         if setup.team.is_some() {
