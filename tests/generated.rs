@@ -30,6 +30,30 @@ use serde_json::Value;
 
 use crate::support::repository;
 
+/// Goes between a man page's options and its examples.
+const ENDING: &str = r#".SH "EXIT STATUS"
+.TP
+0
+Yes: accepted, passed, valid, verified, or done as asked
+.TP
+1
+No: rejected, failed, invalid or cancelled
+.TP
+2
+Bad usage, input or settings; nothing was changed
+.TP
+3
+Paused for a person
+.TP
+4
+Could not find out: a runtime, a judge or the store failed
+.TP
+130, 143
+Interrupted, terminated
+.SH EXAMPLES
+.nf
+"#;
+
 pub fn definitions() -> [clap::Command; 5] {
     [
         goal_cli::Cli::definition(),
@@ -60,7 +84,12 @@ fn compare(folder: &str, generate: impl Fn(&Path)) {
 #[test]
 fn man_pages_are_current() {
     compare("man", |folder| {
-        definitions().into_iter().for_each(|command| clap_mangen::generate_to(command, folder).unwrap())
+        definitions().into_iter().for_each(|command| clap_mangen::generate_to(command, folder).unwrap());
+        for (name, page) in contents(folder) {
+            let page = String::from_utf8(page).unwrap().replace(".SH EXTRA\nExamples:\n", ENDING);
+            assert!(page.contains(ENDING), "{name:?}");
+            fs::write(folder.join(name), page).unwrap();
+        }
     });
 }
 

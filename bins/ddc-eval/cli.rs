@@ -35,7 +35,7 @@ pub enum Command {
 }
 
 impl CommandLine for Cli {
-    const EXAMPLES: &str = r#"ddc-eval examples/evals --replay
+    const EXAMPLES: &str = r#"ddc-eval evals/ --record && ddc-eval evals/ --replay
 ddc-eval evals/ --runtime claude --model sonnet --repeats 3 --junit out.xml
 ddc-eval evals/ --matrix --roles executor,verifier \
     --models claude:haiku,codex:gpt-5.5 --report out/report.json

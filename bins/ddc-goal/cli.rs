@@ -63,6 +63,9 @@ pub enum Command {
         /// Compare with the end of this round: a number, best or start
         #[arg(long, value_name = "N")]
         from: Option<Point>,
+        /// Byte for byte, binary files too, for `git apply`
+        #[arg(long, conflicts_with = "json")]
+        exact: bool,
     },
     /// Print what the judge was shown, as JSON that `ddc-judge run` reads
     Case {
@@ -224,6 +227,7 @@ ddc-goal add "Speed up the importer" --worktree && ddc-goal run
 ddc-goal list --status needs_human
 ddc-goal show k3f9x2
 ddc-goal diff k3f9x2 --round 1
+ddc-goal diff k3f9x2 --exact > change.patch
 ddc-goal case k3f9x2 | ddc-judge run --judge codex
 ddc-goal restore k3f9x2 --round start && ddc-goal restore k3f9x2 --undo
 ddc-goal apply k3f9x2 --commit

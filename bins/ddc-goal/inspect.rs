@@ -10,6 +10,9 @@ use serde_json::json;
 
 use crate::{App, summary};
 
+/// Git refuses a patch with an empty hunk, and so never writes a mask into a file or passes one over.
+const NOT_FOR_APPLYING: &str = "@@ -0,0 +0,0 @@ masked or shortened above: to apply this, use --exact\n";
+
 pub fn list(app: &App, statuses: &[Status], tag: Option<&String>) -> Result<Exit> {
     let all = app.goals()?;
     let away: HashMap<_, _> = all
@@ -73,18 +76,21 @@ pub fn diff(app: &App, id: &str, from: Option<Point>, to: Option<Point>) -> Resu
     goals.diff(&goals.find(id)?, from, to, |change, patch| {
         if app.common.json {
             let mut file = json!(change);
-            file["patch"] = patch.into();
+            file["patch"] = patch.text.into();
             ddc_term::print_json(&file);
         } else {
-            ddc_term::print_patch(&patch);
-            if patch.contains("***") {
-                ddc_term::note(&format!(
-                    "Where *** stands for a secret in {}, the patch will not apply.",
-                    change.path
-                ));
+            ddc_term::print_patch(&patch.text);
+            if !patch.is_faithful {
+                ddc_term::print_patch(NOT_FOR_APPLYING);
             }
         }
     })?;
+    Ok(Exit::Yes)
+}
+
+pub fn exact_diff(app: &App, id: &str, from: Option<Point>, to: Option<Point>) -> Result<Exit> {
+    let goals = app.goals()?;
+    ddc_term::print_bytes(&goals.exact_diff(&goals.find(id)?, from, to)?)?;
     Ok(Exit::Yes)
 }
 

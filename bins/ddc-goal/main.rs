@@ -100,7 +100,10 @@ async fn dispatch(app: &App, command: Command) -> Result<Exit> {
         Command::Case { target, round } => inspect::case(app, &target.id, round),
         Command::List { status, tag } => inspect::list(app, &status, tag.as_ref()),
         Command::Show(target) => inspect::show(app, &target.id),
-        Command::Diff { target, round, from } => inspect::diff(app, &target.id, from, round),
+        Command::Diff { target, round, from, exact: true } => {
+            inspect::exact_diff(app, &target.id, from, round)
+        }
+        Command::Diff { target, round, from, exact: false } => inspect::diff(app, &target.id, from, round),
         Command::Restore { target, round, undo } => {
             inspect::restore(app, &target.id, round.unwrap_or(Point::BeforeRestore(undo.flatten())))
         }

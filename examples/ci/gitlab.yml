@@ -15,7 +15,8 @@ ddc:
     - apt-get update && apt-get install --yes --no-install-recommends npm
     - npm install --global @anthropic-ai/claude-code
     - git clone --depth 1 "$DDC_REPOSITORY" /opt/ddc
-    - cargo install --locked --path /opt/ddc
+    # From there, so that the branch's own toolchain and cargo settings have no say.
+    - (cd /opt/ddc && cargo install --locked --path .)
   script:
     - export DDC_GOAL="${DDC_GOAL:-$CI_MERGE_REQUEST_TITLE}" DDC_BASE="$CI_MERGE_REQUEST_DIFF_BASE_SHA"
     - bash /opt/ddc/examples/ci/job.sh

@@ -13,7 +13,8 @@ read -ra flags <<<"${DDC_ARGS:-}"
 status=0
 
 if [[ -n ${DDC_BASE:-} ]]; then
-    earlier=$(ddc-audit log --json -n 1 2>/dev/null)
+    # Quiet about an empty record, and asked again if there is an error to show.
+    earlier=$(ddc-audit log --json -n 1 2>/dev/null || ddc-audit log -n 1)
     # Commit messages are their author's claims, so they are the result and not the goal. A cut line is dropped.
     ddc-judge run "--goal=$DDC_GOAL" "--base=$DDC_BASE" "${flags[@]}" \
         "--result=$(git log --reverse --format=%B "$DDC_BASE..HEAD" | head -c 32000 | sed '$d')" \
@@ -30,7 +31,7 @@ else
         ddc-audit report "$id" --junit "$DDC_OUT/junit.xml" --html "$DDC_OUT/report.html" \
             --markdown >"$DDC_OUT/summary.md"
         ddc-audit export --goal "$id" >"$DDC_OUT/bundle.jsonl"
-        ddc-goal diff "$id" >"$DDC_OUT/change.patch"
+        ddc-goal diff "$id" --exact >"$DDC_OUT/change.patch" || ddc-goal diff "$id" >"$DDC_OUT/change.patch"
     fi
 fi
 exit "$status"

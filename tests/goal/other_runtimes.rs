@@ -128,7 +128,7 @@ fn with_acp_agent(turn: &str) -> World {
             read -r decision; echo "$decision" >>{log}/decisions
         }}
         echo Starting up
-        read -r line; answer '"result":{{"protocolVersion":1,"agentInfo":{{"name":"script","version":"1.2"}}}}'
+        read -r line; answer '"result":{{"protocolVersion":1,"authMethods":[{{"id":"a","name":"Run agent login"}}],"agentInfo":{{"name":"script","version":"1.2"}}}}'
         read -r line; answer '"result":{{"sessionId":"s"}}'
         read -r line; {turn}"#,
         log = world.path("log").display()
@@ -154,7 +154,9 @@ fn an_acp_agent_is_allowed_its_tools_only_where_it_has_a_workspace() {
 fn an_acp_agent_that_goes_wrong_is_a_typed_failure() {
     for (turn, model, complaint) in [
         ("say Done.; echo it broke >&2; exit 3", "new", "exited with 3"),
-        (r#"answer '"error":{"code":-32000,"message":"Sign in"}'; cat"#, "new", "no valid login"),
+        (r#"answer '"error":{"code":-32000,"message":"Sign in"}'; cat"#, "new", "To log in: Run agent login"),
+        (r#"say No.; answer '"result":{"stopReason":"refusal"}'"#, "new", "refused. No."),
+        (r#"answer '"result":{"stopReason":"end_turn"}'"#, "new", "empty reply"),
         (r#"answer '"error":{"code":429,"message":"Slow down"}'; cat"#, "new", "rate-limited"),
         (r#"answer '"result":{"stopReason":"cancelled"}'"#, "new", "cancelled its turn"),
         ("", "new:other", "offers no choice of model"),
@@ -171,4 +173,23 @@ fn a_command_that_an_interrupt_cuts_short_is_on_the_record() {
     signal(&run, rustix::process::Signal::INT);
     Output::wait_for(run).exits(130);
     world.audit(&format!("changes {}", world.latest_id())).prints("unfinished Bash: ls");
+}
+
+#[test]
+fn a_worker_that_stops_at_its_own_limit_is_judged() {
+    let world = with_acp_agent(r#"touch f; answer '"result":{"stopReason":"max_turn_requests"}'"#);
+    assert_eq!(world.run(&[&GOAL[..], &["--worker", "new"]].concat()).exits(0).record()["rounds"], 1);
+}
+
+#[test]
+fn an_acp_agent_that_cannot_start_costs_nothing_and_fails_the_doctor() {
+    let world = with_acp_agent("");
+    world.install("agent", "exit 3");
+    assert_eq!(
+        world.run(&["x", "--worker", "new"]).exits(4).record()["usage"],
+        json!({"calls": 3, "unpriced_calls": 3})
+    );
+    world.goal(&["doctor"]).exits(0);
+    world.configure("[runtime]\nprovider = 'new'\n[runtimes.new]\nkind = 'acp'\ncommand = ['agent']");
+    world.goal(&["doctor"]).exits(1).prints("FAIL runtime new");
 }

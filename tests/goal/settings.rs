@@ -70,8 +70,8 @@ fn the_example_settings_load_as_they_are_and_with_every_line_uncommented() {
 #[test]
 fn init_names_what_is_installed_and_sends_code_to_no_second_vendor_unasked() {
     let world = World::bare();
-    world.install("claude", "exit 0");
-    world.install("codex", "exit 0");
+    world.install("claude", "echo 1.0");
+    world.install("codex", "echo 1.0");
     world.goal(&["init"]).exits(0).prints(r#"judge_provider = "codex""#);
     world.goal(&["doctor"]).exits(0).prints("Worker: claude").prints("Judge: claude");
 

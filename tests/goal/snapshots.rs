@@ -217,3 +217,30 @@ fn a_turn_that_fails_shows_its_damage_and_a_persons_later_edits_are_not_the_work
     assert_eq!(changes(&world), ["deleted f", "added g"]);
     assert!(!world.prompt("panel", 1).contains("PRIVATE"));
 }
+
+#[test]
+fn a_patch_gives_the_very_same_files_or_is_refused() {
+    let contents = [r"a\0b", r"caf\351\r\n", r#"password = "hunter2hunter2"\n"#];
+    for (content, file) in contents.into_iter().flat_map(|content| [(content, "old"), (content, "new")]) {
+        let world = World::new().with_commands(&[]);
+        world.write("old", "text\n").commit_all();
+        world.worker(&format!("printf '{content}' >{file}; echo plain >other")).run(&["x"]).exits(0);
+        let apply =
+            |flag| format!("ddc-goal diff {} {flag} | git apply --whitespace=nowarn", world.latest_id());
+        world.sh(&format!(
+            "mv {file} ../wanted; rm other; git checkout -q old; if {}; then exit 1; fi",
+            apply("")
+        ));
+        world.sh(&format!("{}; cmp {file} ../wanted", apply("--exact")));
+    }
+}
+
+#[test]
+fn an_exact_patch_gives_away_no_secret_of_the_environment() {
+    let world = World::new();
+    world.worker("echo harmless >a; echo Zq81-unusual >b").run(&["x"]).exits(0);
+    let mut diff = world.goal_command(&["diff", &world.latest_id(), "--exact"]);
+    let refused =
+        crate::support::Output::of(diff.env("DEPLOY_TOKEN", "Zq81-unusual")).exits(2).says("patch of b");
+    assert_eq!(refused.stdout, "");
+}

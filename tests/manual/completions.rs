@@ -21,6 +21,9 @@ fn bash_completes_subcommands_flags_and_goal_ids() {
     let (world, id) = two_goals();
     assert_eq!(complete_in_bash(&world, "ddc-goal ste"), ["steer"]);
     assert_eq!(complete_in_bash(&world, "ddc-eval --rerun"), ["--rerun-failed"]);
+    assert_eq!(complete_in_bash(&world, "ddc-goal run --effort m"), ["medium", "max"]);
+    assert_eq!(complete_in_bash(&world, "ddc-goal list --status ne"), ["needs_human"]);
+    assert_eq!(complete_in_bash(&world, "ddc-judge run --judge g"), ["gemini", "grok"]);
     for line in [
         "ddc-goal show",
         "ddc-goal add x --after",

@@ -2,8 +2,9 @@ use std::process::Stdio;
 
 use crate::support::{Output, World};
 
-const WIDE: &str = "修复日期解析器 🙂 and then the importer, which has 一个很长的名字 of its own";
-const READERS: [&str; 7] = [
+const WIDE: &str = "修复日期解析器 🙂 and then the importer, which has 名前がとても長くて空白もないので一行にはどうしても収まらない文章";
+const READERS: [&str; 8] = [
+    "ddc-audit log",
     "ddc-goal list",
     "ddc-goal show ID",
     "ddc-goal doctor",
@@ -23,10 +24,9 @@ fn one_goal() -> (World, impl Iterator<Item = String>) {
 #[test]
 fn a_closed_pipe_is_no_error() {
     let (world, lines) = one_goal();
-    for line in lines.chain(
-        ["ddc-audit export", "ddc-audit log", "ddc-team packet --schema", "ddc-goal --help"]
-            .map(String::from),
-    ) {
+    for line in
+        lines.chain(["ddc-audit export", "ddc-team packet --schema", "ddc-goal --help"].map(String::from))
+    {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let run = Output::of(world.command("sh").args(["-c", &line]).stdout(Stdio::from(writer))).exits(0);

@@ -239,6 +239,13 @@ real! {
     grok_tells_of_a_bad_key => GROK.tells_of_a_bad_key();
     qwen_works_and_judges => QWEN.serves_in_full();
     qwen_takes_team_roles => QWEN.plans_read_only_then_executes();
+    qwen_keeps_a_provider_of_another_protocol => {
+        let (world, server) = QWEN.stage(vec![text("OK")], "");
+        let settings = QWEN_SETTINGS.replace("openai", "anthropic").replace("$SERVER/v1", &server.url);
+        world.put("user/.qwen/settings.json", settings);
+        world.goal(&["doctor", "--live", "qwen"]).prints(r#"answered "OK""#);
+        assert!(server.request(0)["system"].to_string().contains("being tested"));
+    };
     qwen_tells_of_a_bad_key => QWEN.tells_of_a_bad_key();
     opencode_works_and_judges => OPENCODE.serves_in_full();
     opencode_takes_team_roles => OPENCODE.plans_read_only_then_executes();

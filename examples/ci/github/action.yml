@@ -10,7 +10,7 @@ inputs:
   base:
     description: Judge what changed since this commit, and run no worker
   args:
-    description: More flags, split at spaces, such as --judge codex --max-usd 5
+    description: More flags, split at spaces, such as --judge codex
   working-directory:
     description: Where the project is checked out
     default: .
@@ -25,7 +25,7 @@ runs:
   steps:
     - name: Install ddc
       shell: bash
-      run: command -v ddc-goal || cargo install --locked --path "$GITHUB_ACTION_PATH/../../.."
+      run: command -v ddc-goal || (cd "$GITHUB_ACTION_PATH/../../.." && cargo install --locked --path .)
     # The inputs go through variables, so that no text of a pull request's is read as shell code.
     - name: Run ddc
       shell: bash
@@ -45,5 +45,5 @@ runs:
       if: always()
       uses: actions/upload-artifact@v4
       with:
-        name: ddc-${{ github.job }}
+        name: ddc-${{ github.job }}-${{ strategy.job-index }}
         path: ${{ runner.temp }}/ddc-results

@@ -19,6 +19,8 @@ jobs:
       - uses: actions/checkout@v5
         with:
           path: project
+          # The branch itself, since the default merge can hold other people's newer commits.
+          ref: ${{ github.event.pull_request.head.sha }}
           fetch-depth: 0
           persist-credentials: false
       # Beside the project, where neither the branch nor the worker can change it.

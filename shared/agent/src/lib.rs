@@ -29,6 +29,7 @@ mod tool_names;
 mod trouble;
 
 pub use api::http_client;
+pub use catalog::BUILT_IN;
 pub use channel::{bridge, call_run_tool};
 pub use confinement::sandbox;
 pub use counter::{Desk, Mailbox};

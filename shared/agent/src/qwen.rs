@@ -25,6 +25,16 @@ const TOOLS: &Toolbox = &[
 const DASHSCOPE: (&str, &str) = ("https://dashscope.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY");
 const OPENAI_KEY: &str = "OPENAI_API_KEY";
 
+/// The variables from which it takes a protocol's key and address.
+fn variables_of(protocol: &str) -> (&'static str, Option<&'static str>) {
+    match protocol {
+        "anthropic" => ("ANTHROPIC_API_KEY", Some("ANTHROPIC_BASE_URL")),
+        "gemini" => ("GEMINI_API_KEY", None),
+        "vertex-ai" => ("GOOGLE_API_KEY", None),
+        _ => (OPENAI_KEY, Some("OPENAI_BASE_URL")),
+    }
+}
+
 /// Only in bare mode, in a folder that it distrusts, does it ignore a repository's hooks and variables.
 /// That mode ignores the user's settings too, so their provider is handed over here.
 pub struct Qwen {
@@ -36,9 +46,22 @@ pub struct Qwen {
 struct Provider<'a> {
     protocol: &'a str,
     model: Option<&'a str>,
-    /// For OpenAI's protocol; the others have variables of their own.
     base_url: Option<&'a str>,
     key_variable: &'a str,
+}
+
+impl Provider<'_> {
+    /// With its variable. An address that cannot be handed over is refused, or the key would go to Google's.
+    fn address(&self) -> Result<Option<(&'static str, &str)>> {
+        match (variables_of(self.protocol).1, self.base_url) {
+            (None, Some(url)) if !url.contains(".googleapis.com") => Err(Error::input(format!(
+                "qwen cannot be pointed at {url} for the protocol {}",
+                self.protocol
+            ))
+            .hint("run `qwen --acp` as a runtime of the kind `acp`")),
+            (variable, url) => Ok(variable.zip(url)),
+        }
+    }
 }
 
 impl Qwen {
@@ -56,11 +79,15 @@ impl Qwen {
         let mut entries = self.settings["modelProviders"][protocol].as_array().into_iter().flatten();
         let entry = entries.find(|entry| entry["id"].as_str() == model).unwrap_or(&Value::Null);
         let has = |variable| self.cli.environment.get(variable).is_some();
+        let (usual_key, url_variable) = variables_of(protocol);
+        let has_url = url_variable.is_some_and(has);
         let (base_url, key_variable) = match (entry["baseUrl"].as_str(), entry["envKey"].as_str()) {
-            (None, None) if !has("OPENAI_BASE_URL") && has(DASHSCOPE.1) => (Some(DASHSCOPE.0), DASHSCOPE.1),
-            // The key that goes with OPENAI_BASE_URL must not follow the call to another address.
-            (Some(_), None) if has("OPENAI_BASE_URL") => (None, OPENAI_KEY),
-            (url, variable) => (url, variable.unwrap_or(OPENAI_KEY)),
+            (None, None) if protocol == "openai" && !has_url && has(DASHSCOPE.1) => {
+                (Some(DASHSCOPE.0), DASHSCOPE.1)
+            }
+            // The key that goes with the environment's address must not follow the call to another.
+            (Some(_), None) if has_url => (None, usual_key),
+            (url, variable) => (url, variable.unwrap_or(usual_key)),
         };
         Provider { protocol, model, base_url, key_variable }
     }
@@ -85,8 +112,9 @@ impl Runtime for Qwen {
 
     async fn probe(&self, model: Option<&str>) -> Result<String> {
         let provider @ Provider { protocol, key_variable, .. } = self.provider(model);
+        provider.address()?;
         match self.key(&provider) {
-            _ if protocol != "openai" => {
+            None if protocol != "openai" => {
                 Ok(format!("through {protocol}; only a call shows whether it has a key"))
             }
             Some(_) => Ok(format!("billed to the API key from {key_variable}")),
@@ -100,8 +128,8 @@ impl Runtime for Qwen {
         let (provider, prompt) = (self.provider(call.model), call.inert(call.request.prompt));
         let mut launch = Launch { prompt: &prompt, ..Launch::default() };
         launch.flags(&["--output-format=stream-json", "--bare", "--auth-type", provider.protocol]);
-        provider.base_url.into_iter().for_each(|url| launch.set("OPENAI_BASE_URL", url));
-        launch.set(OPENAI_KEY, self.key(&provider).unwrap_or_default());
+        provider.address()?.into_iter().for_each(|(variable, url)| launch.set(variable, url));
+        launch.set(variables_of(provider.protocol).0, self.key(&provider).unwrap_or_default());
         let settings =
             json!({"security": {"folderTrust": {"enabled": true}}, "general": {"enableAutoUpdate": false}});
         let folder = call.request.workplace.map_or(call.room(), |workplace| workplace.dir.to_owned());

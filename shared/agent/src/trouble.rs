@@ -29,6 +29,7 @@ const PHRASES: &[(FailureKind, &[&str])] = &[
             "auth method",
             "auth type",
             "not signed in",
+            "not logged in",
             "to sign in",
             "authentication",
         ],

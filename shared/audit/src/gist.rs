@@ -29,6 +29,7 @@ pub fn gist(event: &Event) -> String {
     };
     let parts = match event.kind.as_str() {
         "goal_created" => vec![field("/contract/goal")],
+        "baseline_taken" | "evidence_gathered" | "verdict_deferred" if data["checks"][0].is_null() => vec![],
         "baseline_taken" | "evidence_gathered" | "verdict_deferred" => {
             let checks = data["checks"].as_array().into_iter().flatten();
             vec![format!(

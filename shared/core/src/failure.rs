@@ -38,7 +38,7 @@ pub enum FailureKind {
     /// A team's planner handed nothing off. What to do about that is a person's decision.
     #[strum(to_string = "planner_no_packets")]
     NoPlan,
-    /// A sub-goal needs a person.
+    /// A sub-goal needs a person, or an agent has refused its task.
     #[strum(to_string = "blocked")]
     Blocked,
     #[strum(to_string = "timed out")]

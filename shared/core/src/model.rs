@@ -81,13 +81,17 @@ impl fmt::Display for ModelRef {
     JsonSchema,
 )]
 #[strum(serialize_all = "lowercase")]
-#[schemars(rename_all = "lowercase")]
+#[schemars(extend("enum" = ["low", "medium", "med", "high", "xhigh", "x-high", "x_high", "max"]))]
 pub enum Effort {
     Low,
     Medium,
     High,
     XHigh,
     Max,
+}
+
+impl Effort {
+    pub const NAMES: [&str; 5] = ["low", "medium", "high", "xhigh", "max"];
 }
 
 impl FromStr for Effort {
@@ -101,7 +105,7 @@ impl FromStr for Effort {
             "xhigh" | "x-high" | "x_high" => Ok(Self::XHigh),
             "max" => Ok(Self::Max),
             _ => Err(Error::input(format!("`{text}` is not an effort"))
-                .hint(document::suggestion(text, &["low", "medium", "high", "xhigh", "max"]))),
+                .hint(document::suggestion(text, &Self::NAMES))),
         }
     }
 }

@@ -63,9 +63,15 @@ pub async fn check_up(home: &Home, live: Option<Vec<ModelRef>>) -> Result<Vec<Fi
     let sandbox = ddc_agent::sandbox(&settings, &root, home.dir(), &file, false).await;
     let form = if settings.container.sandbox_enabled { "on, in the strict form" } else { "on" };
     findings.push(Finding::of("confinement", sandbox.as_ref().map(|_| form.into()).map_err(Error::clone)));
-    findings.extend(join_all(registry.names().map(|name| runtime(name, &registry, sandbox.is_ok()))).await);
-    let crew = async { Ok(Crew::choose(&settings, None, None, None)?.probe().await?.join("\n")) };
-    findings.push(Finding::of("goals", crew.await));
+    let crew = Crew::choose(&settings, None, None, None);
+    let models = crew.iter().flat_map(|crew| [&crew.worker].into_iter().chain(crew.arbiter.model()));
+    let in_use = Vec::from_iter(models.map(|model| model.name.runtime.clone()));
+    let examine = async |name: &str| Finding {
+        needed: in_use.iter().any(|runtime| runtime == name),
+        ..runtime(name, &registry, sandbox.is_ok()).await
+    };
+    findings.extend(join_all(registry.names().map(&examine)).await);
+    findings.push(Finding::of("goals", async { Ok(crew?.probe().await?.join("\n")) }.await));
 
     let live = match live {
         Some(named) if named.is_empty() => vec![registry.worker(None, &settings)?],
@@ -91,7 +97,7 @@ async fn runtime(name: &str, registry: &Registry, can_confine: bool) -> Finding 
         model.probe_runtime().await
     };
     let finding = Finding::of(format!("runtime {name}"), result.await);
-    Finding { needed: false, version, confinement, ..finding }
+    Finding { version, confinement, ..finding }
 }
 
 async fn call(name: &ModelRef, settings: &Settings, store: &Store, sandbox: &Sandbox) -> Result<String> {
@@ -111,6 +117,9 @@ async fn call(name: &ModelRef, settings: &Settings, store: &Store, sandbox: &San
     };
     let till = Till { store, spent: RefCell::default() };
     let answer = model.ask(request, &till).await.map_err(|failure| Error::system(failure.to_string()))?;
+    if answer.text.trim().is_empty() {
+        return Err(Error::system(format!("{} gave an empty reply", answer.by)));
+    }
     let parts = [
         format!("{} answered \"{}\"", answer.by, text::one_line(&answer.text, 40)),
         till.spent.take().to_string(),

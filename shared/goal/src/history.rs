@@ -9,7 +9,7 @@ use ddc_core::team::{Move, Turn};
 use ddc_core::verdict::Verdict;
 use ddc_core::{Context, Error, Result, text};
 use ddc_judge::Case;
-use ddc_workspace::{Span, Workspace};
+use ddc_workspace::{FileChange, Patch, Span, Workspace};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -96,8 +96,24 @@ impl Goals {
         goal: &Goal,
         from: Option<Point>,
         to: Option<Point>,
-        mut each: impl FnMut(Change, String),
+        mut each: impl FnMut(Change, Patch),
     ) -> Result<()> {
+        let (workspace, files) = self.changed_between(goal, from, to)?;
+        files.iter().try_for_each(|file| workspace.patch(file).map(|patch| each(file.summary(), patch)))
+    }
+
+    /// The same as one patch, whole or not at all.
+    pub fn exact_diff(&self, goal: &Goal, from: Option<Point>, to: Option<Point>) -> Result<Vec<u8>> {
+        let (workspace, files) = self.changed_between(goal, from, to)?;
+        Ok(files.iter().map(|file| workspace.exact_patch(file)).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    fn changed_between(
+        &self,
+        goal: &Goal,
+        from: Option<Point>,
+        to: Option<Point>,
+    ) -> Result<(Workspace, Vec<FileChange>)> {
         refuse_if_pruned(goal)?;
         let workspace = self.workspace(&goal.setup.root)?;
         let mut turns = Vec::from_iter(turns(&goal.state));
@@ -115,10 +131,8 @@ impl Goals {
         } else {
             turns[last..first].iter().rev().map(backwards).collect()
         };
-        for file in workspace.compare_work(&chosen)?.files {
-            each(file.summary(), workspace.patch(&file)?);
-        }
-        Ok(())
+        let files = workspace.compare_work(&chosen)?.files;
+        Ok((workspace, files))
     }
 
     /// What the judge was or would be shown, by default for the latest round that got so far.

@@ -48,7 +48,7 @@ pub fn fit(
 
     let mut gists = String::new();
     for patch in patches.iter().filter(|patch| patch.share < patch.ends.length) {
-        let gist = text::excerpt(&beyond_layout(&workspace.patch(patch.file)?), patch.share / 2);
+        let gist = text::excerpt(&beyond_layout(&workspace.patch(patch.file)?.text), patch.share / 2);
         gists += &format!("\n[Leaving layout aside, what changed in {}:\n{gist}]\n", patch.file.summary());
     }
 
@@ -93,7 +93,7 @@ fn share_out<'a>(
     room: &mut usize,
 ) -> Result<Vec<Patch<'a>>> {
     let patch = |&file: &&'a FileChange| {
-        Ok(Patch { file, ends: text::Ends::of(&workspace.patch(file)?, *room), share: 0 })
+        Ok(Patch { file, ends: text::Ends::of(&workspace.patch(file)?.text, *room), share: 0 })
     };
     let mut patches = files.iter().map(patch).collect::<Result<Vec<_>>>()?;
     let mut by_size = Vec::from_iter(&mut patches);

@@ -165,7 +165,7 @@ impl<'a> Integrity<'a> {
             .files
             .iter()
             .take(MOST_NAMED)
-            .map(|file| workspace.patch(file).map(|patch| text::excerpt(&patch, DIFF_BYTES)));
+            .map(|file| workspace.patch(file).map(|patch| text::excerpt(&patch.text, DIFF_BYTES)));
         let ignored = changes
             .ignored
             .iter()

@@ -127,8 +127,12 @@ impl Round<'_> {
         if paths.is_empty() {
             return Ok(None);
         }
-        let diff: String =
-            workspace.compare(work)?.files.iter().map(|file| workspace.patch(file)).collect::<Result<_>>()?;
+        let diff: String = workspace
+            .compare(work)?
+            .files
+            .iter()
+            .map(|file| Ok(workspace.patch(file)?.text))
+            .collect::<Result<_>>()?;
         Ok(Some(Conflict { paths, diff: text::excerpt(&diff, CONFLICT_DIFF_BYTES) }))
     }
 

@@ -3,7 +3,7 @@
 use clap::{Command, Parser};
 use clap_complete::CompleteEnv;
 
-use crate::shells::{COMPLETION_VARIABLE, SHELLS};
+use crate::shells::{COMPLETION_VARIABLE, SHELLS, with_values};
 
 pub trait CommandLine: Parser {
     /// The command's help ends with the first paragraph, and a subcommand's with every example that runs it.
@@ -29,7 +29,10 @@ pub trait CommandLine: Parser {
 
     /// Exits after help, a usage error or a shell's request for completions.
     fn read() -> Self {
-        CompleteEnv::with_factory(Self::definition).var(COMPLETION_VARIABLE).shells(SHELLS).complete();
+        CompleteEnv::with_factory(|| with_values(Self::definition()))
+            .var(COMPLETION_VARIABLE)
+            .shells(SHELLS)
+            .complete();
         Self::from_arg_matches(&Self::definition().get_matches()).unwrap_or_else(|error| error.exit())
     }
 }

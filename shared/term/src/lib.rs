@@ -26,8 +26,8 @@ pub use live::{Live, above_live_lines};
 pub use moment::Moment;
 pub use narrator::Narrator;
 pub use output::{
-    Page, Tone, clock, has_reader, note, print, print_exactly, print_json, print_patch, print_row,
-    print_table,
+    Page, Tone, clock, has_reader, note, print, print_bytes, print_exactly, print_json, print_patch,
+    print_row, print_table,
 };
 pub use shells::{COMPLETION_VARIABLE, SHELLS};
 pub use signals::Interrupt;

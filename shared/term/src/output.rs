@@ -8,6 +8,8 @@ use comfy_table::{ContentArrangement, Table, presets};
 use console::{Alignment, Style, Term};
 use ddc_core::{Error, Result, secrets};
 use serde::Serialize;
+use textwrap::core::Word;
+use textwrap::{WordSeparator, WordSplitter};
 
 /// With fewer columns than this beside its label, a text goes below it, and is indented this far.
 const FEWEST_COLUMNS: usize = 36;
@@ -48,8 +50,11 @@ impl Page {
         let is_cramped = !text.is_empty()
             && beside > BELOW
             && columns(&stdout).is_some_and(|all| all < beside + FEWEST_COLUMNS);
-        let (label, gap, indent) =
-            if is_cramped { (label.trim_end(), "\n", BELOW) } else { (&*label, " ", beside) };
+        let (label, gap, indent) = if is_cramped {
+            (wrapped(label.trim_end(), &stdout, 0), "\n", BELOW)
+        } else {
+            (label, " ", beside)
+        };
         let text =
             format!("{gap}{}", wrapped(text, &stdout, indent)).replace('\n', &format!("\n{:indent$}", ""));
         self.0 += format!("{}{text}", tone.style().apply_to(label)).trim_end();
@@ -111,7 +116,18 @@ fn wrapped(text: &str, stream: &Term, indent: usize) -> String {
     let text = printable(text);
     let Some(columns) = columns(stream) else { return text };
     let options = textwrap::Options::new(columns.saturating_sub(indent).max(20));
-    textwrap::fill(&text, options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation))
+    let options = options.word_separator(WordSeparator::Custom(words));
+    textwrap::fill(&text, options.break_words(false).word_splitter(WordSplitter::NoHyphenation))
+}
+
+/// Chinese and Japanese have no spaces, so a line may also end after any wide character.
+fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
+    let is_wide = |character: char| console::measure_text_width(character.encode_utf8(&mut [0; 4])) > 1;
+    let pieces = line.split_inclusive(' ').flat_map(move |word| {
+        let is_path = word.contains('/');
+        word.split_inclusive(move |character| !is_path && is_wide(character))
+    });
+    Box::new(pieces.map(Word::from))
 }
 
 fn columns(stream: &Term) -> Option<usize> {
@@ -130,6 +146,17 @@ pub fn print_json(value: &impl Serialize) {
 pub fn print_exactly(text: &str) -> bool {
     write_stdout(text);
     has_reader()
+}
+
+/// Nothing in them is masked, and they could drive a terminal.
+pub fn print_bytes(bytes: &[u8]) -> Result<()> {
+    if io::stdout().is_terminal() {
+        return Err(
+            Error::input("raw bytes are not printed to a terminal").hint("send them to a file or a pipe")
+        );
+    }
+    write_stdout(bytes);
+    Ok(())
 }
 
 pub fn has_reader() -> bool {
@@ -181,7 +208,8 @@ pub fn note(text: &str) {
 }
 
 pub(crate) fn labelled(tone: Tone, label: &str, text: &str) {
-    let _ = writeln!(io::stderr(), "{} {}", tone.style().for_stderr().apply_to(label), printable(text));
+    let text = wrapped(text, &Term::stderr(), label.len() + 1);
+    let _ = writeln!(io::stderr(), "{} {text}", tone.style().for_stderr().apply_to(label));
 }
 
 /// Such as `0:07` or `1:02:03`.
@@ -191,8 +219,8 @@ pub fn clock(time: Duration) -> String {
 }
 
 /// A failed write must not abandon a goal in mid-round, so it is only remembered.
-pub(crate) fn write_stdout(text: &str) {
-    if let Err(error) = io::stdout().write_all(text.as_bytes()) {
+pub(crate) fn write_stdout(text: &(impl AsRef<[u8]> + ?Sized)) {
+    if let Err(error) = io::stdout().write_all(text.as_ref()) {
         WRITE_ERROR.get_or_init(|| error);
     }
 }

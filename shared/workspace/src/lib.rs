@@ -38,6 +38,7 @@ pub use copy::Copy;
 pub use edit::View;
 pub use git_guard::Undone;
 pub use glob::Glob;
+pub use patch::Patch;
 pub use reach::Reach;
 pub use sweep::Sweeper;
 pub use trial::{Reversal, Trial};

@@ -4,7 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::Duration;
 
-use ddc_core::{Result, secrets};
+use ddc_core::{Context, Error, Result, secrets};
 use similar::TextDiff;
 
 use crate::tree::Node;
@@ -15,13 +15,60 @@ const LARGEST_SHOWN: u64 = 16 << 20;
 const SEARCH_TIME: Duration = Duration::from_millis(500);
 const LINK_MODE: u32 = 0o120_000;
 
+/// For people and models: UTF-8, with its secrets masked.
+pub struct Patch {
+    pub text: String,
+    /// Whether applying it would give the very same file.
+    pub is_faithful: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Binary {
+    Described,
+    Included,
+}
+
+#[derive(Default)]
+struct RawPatch {
+    bytes: Vec<u8>,
+    has_omission: bool,
+}
+
+impl RawPatch {
+    fn omit(&mut self, description: String) {
+        self.bytes.extend(description.into_bytes());
+        self.has_omission = true;
+    }
+}
+
 impl Workspace {
-    /// Secrets in it are masked.
-    pub fn patch(&self, change: &FileChange) -> Result<String> {
+    pub fn patch(&self, change: &FileChange) -> Result<Patch> {
+        let mut raw = RawPatch::default();
+        self.write_patch(&mut raw, change, Binary::Described)?;
+        let text = secrets::mask(&String::from_utf8_lossy(&raw.bytes)).into_owned();
+        Ok(Patch { is_faithful: !raw.has_omission && text.as_bytes() == raw.bytes, text })
+    }
+
+    /// Byte for byte, binary files included. It is refused if it would give away a secret that ddc was given.
+    pub fn exact_patch(&self, change: &FileChange) -> Result<Vec<u8>> {
+        let (mut raw, file) = (RawPatch::default(), change.path.display());
+        self.write_patch(&mut raw, change, Binary::Included)?;
+        if raw.has_omission {
+            return Err(Error::input(format!("{file} is unreadable, or too large for a patch")));
+        } else if secrets::holds_a_known_one(&String::from_utf8_lossy(&raw.bytes)) {
+            return Err(Error::input(format!(
+                "the patch of {file} holds a secret of the environment or of .env"
+            ))
+            .hint("without --exact, it is shown masked"));
+        }
+        Ok(raw.bytes)
+    }
+
+    fn write_patch(&self, raw: &mut RawPatch, change: &FileChange, binary: Binary) -> Result<()> {
         let (old_mode, new_mode) = (change.old.as_ref().map(git_mode), change.new.as_ref().map(git_mode));
         if old_mode.zip(new_mode).is_some_and(|(old, new)| (old == LINK_MODE) != (new == LINK_MODE)) {
-            let removal = self.patch(&FileChange { new: None, ..change.clone() })?;
-            return Ok(removal + &self.patch(&FileChange { old: None, ..change.clone() })?);
+            self.write_patch(raw, &FileChange { new: None, ..change.clone() }, binary)?;
+            return self.write_patch(raw, &FileChange { old: None, ..change.clone() }, binary);
         }
         let old_path = change.from.as_ref().unwrap_or(&change.path);
         let (a, b) = (quote("a/", old_path), quote("b/", &change.path));
@@ -36,21 +83,29 @@ impl Workspace {
             patch += &format!("rename from {}\nrename to {}\n", quote("", old_path), quote("", &change.path));
         }
         let label = |side: &Option<Node>, name| if side.is_some() { name } else { "/dev/null".to_owned() };
-        patch += &self.hunks(change, &label(&change.old, a), &label(&change.new, b))?;
-        Ok(secrets::mask(&patch).into_owned())
+        raw.bytes.extend(patch.into_bytes());
+        self.write_hunks(raw, change, binary, [label(&change.old, a), label(&change.new, b)])
     }
 
-    fn hunks(&self, change: &FileChange, a: &str, b: &str) -> Result<String> {
+    fn write_hunks(
+        &self,
+        raw: &mut RawPatch,
+        change: &FileChange,
+        binary: Binary,
+        [a, b]: [String; 2],
+    ) -> Result<()> {
         let content = |node: &Option<Node>| node.as_ref()?.content();
         if content(&change.old).is_some() && content(&change.old) == content(&change.new) {
-            return Ok(String::new());
+            return Ok(());
         }
         let (Some(old), Some(new)) = (self.bytes(change.old.as_ref())?, self.bytes(change.new.as_ref())?)
         else {
-            return Ok(format!("Files {a} and {b} differ, and are unreadable or too large to show\n"));
+            raw.omit(format!("Files {a} and {b} differ, and are unreadable or too large to show\n"));
+            return Ok(());
         };
-        if old.contains(&0) || new.contains(&0) {
-            return Ok(format!("Binary files {a} and {b} differ ({} and {} bytes)\n", old.len(), new.len()));
+        if binary == Binary::Described && (old.contains(&0) || new.contains(&0)) {
+            raw.omit(format!("Binary files {a} and {b} differ ({} and {} bytes)\n", old.len(), new.len()));
+            return Ok(());
         }
         // Only a line feed ends a line, as for git; the library would end one at a lone carriage return too.
         let [old, new] =
@@ -58,9 +113,14 @@ impl Workspace {
         let diff =
             TextDiff::configure().timeout(SEARCH_TIME).newline_terminated(true).diff_slices(&old, &new);
         // A tab ends a name that has spaces in it.
-        let [a, b] =
-            [a, b].map(|name| if name.contains(' ') { format!("{name}\t") } else { name.to_owned() });
-        Ok(diff.unified_diff().header(&a, &b).to_string())
+        let [a, b] = [a, b].map(|name| if name.contains(' ') { format!("{name}\t") } else { name });
+        let mut names = Some(format!("--- {a}\n+++ {b}\n"));
+        // The library writes a single hunk as its bytes, but a whole diff as UTF-8.
+        for hunk in diff.unified_diff().iter_hunks() {
+            raw.bytes.extend(names.take().unwrap_or_default().into_bytes());
+            hunk.to_writer(&mut raw.bytes).context("cannot write a patch")?;
+        }
+        Ok(())
     }
 
     pub(crate) fn bytes(&self, node: Option<&Node>) -> Result<Option<Vec<u8>>> {

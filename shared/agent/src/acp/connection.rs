@@ -15,6 +15,7 @@ use ddc_process::{Job, Reading};
 use futures_channel::mpsc;
 use futures_util::{SinkExt, StreamExt};
 
+use crate::cli::PROBE_TIMEOUT;
 use crate::trouble;
 
 /// What the agent sends unasked.
@@ -44,7 +45,11 @@ impl Agent {
 
     /// ddc offers no files and no terminal, so the agent uses its own, within its confinement.
     pub async fn greet(&self) -> Result<InitializeResponse, Failure> {
-        self.ask(InitializeRequest::new(ProtocolVersion::V1)).await
+        let greeting =
+            tokio::time::timeout(PROBE_TIMEOUT, self.ask(InitializeRequest::new(ProtocolVersion::V1)));
+        let silence =
+            |_| Failure::new(FailureKind::System, "it gave no answer to `initialize`; check its `command`");
+        greeting.await.map_err(silence)?
     }
 }
 

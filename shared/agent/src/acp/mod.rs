@@ -6,7 +6,7 @@ mod turn;
 use std::path::{Path, PathBuf};
 
 use agent_client_protocol::v1::schema::{
-    ContentBlock, EnvVariable, McpServer, McpServerStdio, NewSessionRequest, NewSessionResponse,
+    AuthMethod, ContentBlock, EnvVariable, McpServer, McpServerStdio, NewSessionRequest, NewSessionResponse,
     PromptRequest, SessionConfigKind, SessionConfigOptionCategory, SetSessionConfigOptionRequest,
     TextContent,
 };
@@ -108,18 +108,32 @@ impl Runtime for Acp {
         let job = self.with_model(call.agent_job(program, environment.clone(), writable)?, call.model);
         let mut turn = Turn::new(call);
         let prompt = vec![ContentBlock::Text(TextContent::new(call.inert(&call.whole_prompt())))];
+        let (mut logins, mut was_prompted) = (Vec::new(), false);
         let (ending, stderr) = converse(
             job,
             |news| turn.hear(news),
             async |agent| {
-                agent.greet().await?;
+                logins = agent.greet().await?.auth_methods;
                 let session = self.open_session(agent, call).await?;
+                was_prompted = true;
                 agent.ask(PromptRequest::new(session.session_id, prompt)).await
             },
         )
         .await;
+        let ending = ending.map_err(|failure| match failure.kind {
+            FailureKind::Auth => with_ways_to_log_in(failure, &logins),
+            // A crash is charged a guess, but no model can have been asked yet.
+            FailureKind::Crashed if !was_prompted => Failure { kind: FailureKind::Unavailable, ..failure },
+            _ => failure,
+        });
         call.explain_denial(&stderr, turn.finish(ending, meter))
     }
+}
+
+fn with_ways_to_log_in(failure: Failure, logins: &[AuthMethod]) -> Failure {
+    let ways =
+        logins.iter().map(|login| format!("\nTo log in: {}", login.description().unwrap_or(login.name())));
+    Failure::new(failure.kind, failure.message + &String::from_iter(ways))
 }
 
 fn server(channel: &Channel<'_>) -> Result<McpServer> {

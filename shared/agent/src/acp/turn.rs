@@ -120,7 +120,10 @@ impl<'a> Turn<'a> {
             meter.usage = if is_counted_twice { usage.with_cache_taken_from_input() } else { usage };
         }
         match ending.stop_reason {
-            StopReason::EndTurn | StopReason::Refusal => Ok(self.reply),
+            StopReason::EndTurn => Ok(self.reply),
+            StopReason::Refusal => {
+                Err(Failure::new(FailureKind::Blocked, format!("the agent refused. {}", self.reply)))
+            }
             StopReason::MaxTokens | StopReason::MaxTurnRequests => {
                 Err(Failure::new(FailureKind::LimitReached, "the agent stopped at a limit of its own"))
             }

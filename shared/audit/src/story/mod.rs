@@ -151,7 +151,7 @@ fn patches(
     }
     let mut patches = Vec::new();
     goals.diff(goal, from, to, |change, patch| {
-        let patch = room.map_or(patch.clone(), |left| text::excerpt(&patch, left.min(FILE_BYTES)));
+        let patch = room.map(|left| text::excerpt(&patch.text, left.min(FILE_BYTES))).unwrap_or(patch.text);
         *room = room.map(|left| left.saturating_sub(patch.len()));
         patches.push(Patch { change, patch });
     })?;

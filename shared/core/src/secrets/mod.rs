@@ -91,6 +91,11 @@ fn register_spelling(value: &str) {
     }
 }
 
+/// Whether it holds a value that was registered, as against one that only looks like a secret.
+pub fn holds_a_known_one(text: &str) -> bool {
+    KNOWN_VALUES.read().unwrap_or_else(PoisonError::into_inner).iter().any(|value| text.contains(value))
+}
+
 pub fn mask(text: &str) -> Cow<'_, str> {
     let known = KNOWN_VALUES.read().unwrap_or_else(PoisonError::into_inner);
     let mut present = known.iter().filter(|value| text.contains(*value)).peekable();

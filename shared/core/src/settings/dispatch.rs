@@ -81,6 +81,7 @@ impl Dispatch {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(extend("enum" = ["panel", "mav", "external"]))]
 pub enum JudgeMode {
     #[serde(alias = "mav")]
     Panel,

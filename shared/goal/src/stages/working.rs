@@ -102,7 +102,11 @@ impl Stages<'_> {
             occasion: Occasion::of_round(&self.goal.id, briefing.state.round()),
         };
         let _place = self.goals.clear_to_start(Spawn::Worker, self.goal, settings, self.journal).await?;
-        Ok(self.ask_worker(request, briefing.state, effort_hint).await?.text)
+        match self.ask_worker(request, briefing.state, effort_hint).await {
+            // A worker that has used up its turns is judged on what it did with them.
+            Err(failure) if failure.kind == FailureKind::LimitReached => Ok(format!("(No reply: {failure})")),
+            answer => Ok(answer?.text),
+        }
     }
 
     /// What is amiss in the reply goes on record.
@@ -140,7 +144,10 @@ impl Stages<'_> {
             fallback,
         ) {
             (Err(failure), Some(fallback))
-                if !matches!(failure.kind, FailureKind::OverBudget | FailureKind::System) =>
+                if !matches!(
+                    failure.kind,
+                    FailureKind::OverBudget | FailureKind::System | FailureKind::LimitReached
+                ) =>
             {
                 let (from, to) = (worker.name.clone(), fallback.name.clone());
                 self.journal.observe(Observation::WorkerFailover { from, to, detail: failure.to_string() });
