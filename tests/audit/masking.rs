@@ -35,3 +35,25 @@ fn an_appended_event_loses_its_secrets_and_nothing_else() {
     let masked = json!({"Password": "***", "db": {"client-secret": "***", "githubToken": "***"}, "***": 1, "said": "use ***", "tokens": 7, "author": "x"});
     assert_eq!(world.audit("export").record()["data"], masked);
 }
+
+#[test]
+fn the_secrets_of_any_env_file_stay_masked_once_it_is_gone() {
+    for file in ["app/.env", ".env.local", ".env"] {
+        let world = World::new().with_commands(&[]);
+        world.write(file, "API_TOKEN=Zq81unusual99\n");
+        world.worker(&format!("sed s/.*=// {file} >copy; rm {file}")).run(&["x"]).exits(0);
+        let id = world.latest_id();
+        for shown in [
+            world.goal(&["diff", &id]).exits(0),
+            world.audit(&format!("report {id} --markdown")).exits(0),
+            world.audit(&format!("changes {id}")).exits(0),
+        ] {
+            assert!(
+                shown.stdout.contains("***") && !shown.stdout.contains("Zq81"),
+                "{file}: {}",
+                shown.stdout
+            );
+        }
+        world.goal(&["diff", &id, "--exact"]).exits(2).says("holds a secret");
+    }
+}

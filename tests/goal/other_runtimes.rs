@@ -179,6 +179,8 @@ fn a_command_that_an_interrupt_cuts_short_is_on_the_record() {
 fn a_worker_that_stops_at_its_own_limit_is_judged() {
     let world = with_acp_agent(r#"touch f; answer '"result":{"stopReason":"max_turn_requests"}'"#);
     assert_eq!(world.run(&[&GOAL[..], &["--worker", "new"]].concat()).exits(0).record()["rounds"], 1);
+    let capped = world.run(&["x", "--worker", "new", "--check", "false", "--max-usd", "0.01"]).exits(3);
+    assert_eq!(capped.fields("pause_reason rounds"), json!(["budget_exhausted", 1]));
 }
 
 #[test]
@@ -192,4 +194,24 @@ fn an_acp_agent_that_cannot_start_costs_nothing_and_fails_the_doctor() {
     world.goal(&["doctor"]).exits(0);
     world.configure("[runtime]\nprovider = 'new'\n[runtimes.new]\nkind = 'acp'\ncommand = ['agent']");
     world.goal(&["doctor"]).exits(1).prints("FAIL runtime new");
+}
+
+#[test]
+fn codexs_tool_calls_are_told_apart_by_their_ids() {
+    let event = |kind, id, item| format!(r#"echo '{{"type":"item.{kind}","item":{{"id":"{id}",{item}}}}}'"#);
+    let command = |status| format!(r#""type":"command_execution","command":"ls","status":"{status}""#);
+    let search = |query| format!(r#""type":"web_search","query":"{query}""#);
+    let script = [
+        event("started", 1, search("")),
+        event("completed", 1, search("q")),
+        event("started", 2, command("in_progress")),
+        event("started", 3, command("in_progress")),
+        event("completed", 2, command("completed")),
+        r#"[ "$1" != exec ] || touch f; echo '{"type":"turn.completed"}'"#.into(),
+    ];
+    let world = World::new();
+    world.install("codex", &script.join("\n"));
+    let run = world.run(&[&GOAL[..], &["--worker", "codex"]].concat()).exits(0);
+    let statuses = Vec::from_iter(run.events("tool_call").iter().map(|call| call["status"].clone()));
+    assert_eq!(statuses, ["ok", "ok", "unfinished"]);
 }

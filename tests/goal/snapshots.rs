@@ -220,7 +220,7 @@ fn a_turn_that_fails_shows_its_damage_and_a_persons_later_edits_are_not_the_work
 
 #[test]
 fn a_patch_gives_the_very_same_files_or_is_refused() {
-    let contents = [r"a\0b", r"caf\351\r\n", r#"password = "hunter2hunter2"\n"#];
+    let contents = [r"a\0\rb\r", r"caf\351\r\n", r#"password = "hunter2hunter2"\n"#];
     for (content, file) in contents.into_iter().flat_map(|content| [(content, "old"), (content, "new")]) {
         let world = World::new().with_commands(&[]);
         world.write("old", "text\n").commit_all();
@@ -243,4 +243,22 @@ fn an_exact_patch_gives_away_no_secret_of_the_environment() {
     let refused =
         crate::support::Output::of(diff.env("DEPLOY_TOKEN", "Zq81-unusual")).exits(2).says("patch of b");
     assert_eq!(refused.stdout, "");
+}
+
+#[test]
+fn an_exact_patch_turns_any_bytes_into_any_others() {
+    let (world, mut random) = (World::new().with_commands(&[]), fastrand::Rng::with_seed(9));
+    let mut bytes = || {
+        let length = random.usize(..40);
+        Vec::from_iter((0..length).map(|_| *random.choice(b"aab \n\n\n\r\0\xe9\\-+@").unwrap()))
+    };
+    for number in 0..200 {
+        world.write(&format!("f {number}"), bytes()).put(&format!("log/new/f {}", number + 20), bytes());
+    }
+    world.commit_all().worker(r#"rm f*; cp "$LOG"/new/* ."#).run(&["x"]).exits(0);
+    world.sh(&format!(
+        r#"git clone -q . ../clone; ddc-goal diff {} --exact | git -C ../clone apply --whitespace=nowarn
+        for file in f* ../clone/f*; do cmp "${{file##*/}}" "../clone/${{file##*/}}"; done"#,
+        world.latest_id()
+    ));
 }

@@ -72,20 +72,28 @@ impl<'a> Bill<'a> {
     }
 
     pub fn close(&self, meter: Meter, reply: Result<String, Failure>) -> ModelCall {
-        let stopped_at_our_cap = |failure: Failure| match failure.kind {
-            FailureKind::LimitReached if self.allowance.less(&meter.usage).spent_flag().is_some() => {
-                Failure { kind: FailureKind::OverBudget, ..failure }
-            }
-            _ => failure,
-        };
+        let reply = reply.or_else(|failure| self.weigh_limit(failure, &meter));
         let mut record = self.record.borrow_mut();
-        (record.reply, record.failure) =
-            reply.map_or_else(|failure| (None, Some(stopped_at_our_cap(failure))), |text| (Some(text), None));
+        (record.reply, record.failure) = (reply.clone().ok(), reply.err());
         record.answered_by = meter.answered_by;
         if meter.usage != Usage::default() {
             record.usage = meter.usage;
         }
         record.clone()
+    }
+
+    /// An agent that has used up its turns is judged on what it did with them, unless it was our cap that it met.
+    fn weigh_limit(&self, failure: Failure, meter: &Meter) -> Result<String, Failure> {
+        match (failure.kind, self.allowance.less(&meter.usage).spent_flag()) {
+            (FailureKind::LimitReached, Some(flag)) => {
+                Err(Failure::new(FailureKind::OverBudget, format!("it was stopped at the cap of {flag}")))
+            }
+            (FailureKind::LimitReached, None) if self.request.workplace.is_some() => {
+                self.sink.progress(Progress::Notice(&format!("Its turn ends with no reply: {failure}")));
+                Ok(String::new())
+            }
+            _ => Err(failure),
+        }
     }
 
     fn priced(&self, usage: Usage) -> Usage {

@@ -213,7 +213,7 @@ impl Trial<'_> {
         };
         let answer = subject.model.ask(request, listener).await;
         let transcript = listener.transcript(answer.as_ref().ok().map(|answer| answer.text.clone()));
-        // An agent that has used up its turns is graded on what it did with them.
+        // Also one that was given no tools is graded on what it had said by its limit.
         if let Some(failure) = answer.err().filter(|failure| failure.kind != FailureKind::LimitReached) {
             return Err(failure);
         }

@@ -27,8 +27,8 @@ impl Examined<'_> {
         &self.submission.case
     }
 
-    pub fn is_rejected(&self) -> bool {
-        self.rejection.is_some()
+    pub fn may_need_a_model(&self) -> bool {
+        self.rejection.is_none() || self.submission.account.says_blocked()
     }
 }
 

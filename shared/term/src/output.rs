@@ -50,10 +50,12 @@ impl Page {
         let is_cramped = !text.is_empty()
             && beside > BELOW
             && columns(&stdout).is_some_and(|all| all < beside + FEWEST_COLUMNS);
-        let (label, gap, indent) = if is_cramped {
-            (wrapped(label.trim_end(), &stdout, 0), "\n", BELOW)
+        let (gap, indent) = if is_cramped { ("\n", BELOW) } else { (" ", beside) };
+        let is_too_long = columns(&stdout).is_some_and(|all| all + 1 < beside);
+        let label = if is_too_long {
+            wrapped(label.trim_end(), &stdout, BELOW).replace('\n', &format!("\n{:BELOW$}", ""))
         } else {
-            (label, " ", beside)
+            label
         };
         let text =
             format!("{gap}{}", wrapped(text, &stdout, indent)).replace('\n', &format!("\n{:indent$}", ""));
@@ -208,7 +210,9 @@ pub fn note(text: &str) {
 }
 
 pub(crate) fn labelled(tone: Tone, label: &str, text: &str) {
-    let text = wrapped(text, &Term::stderr(), label.len() + 1);
+    let (stderr, indent) = (Term::stderr(), label.len() + 1);
+    let margin = if stderr.is_term() { indent } else { 0 };
+    let text = wrapped(text, &stderr, indent).replace('\n', &format!("\n{:margin$}", ""));
     let _ = writeln!(io::stderr(), "{} {text}", tone.style().for_stderr().apply_to(label));
 }
 

@@ -9,7 +9,7 @@ use ddc_core::evidence::{Change, ChangeKind, Digest};
 
 use crate::objects::encode;
 use crate::patch::{canonical, git_mode};
-use crate::tree::{Entry, Id, Node, Snapshot};
+use crate::tree::{Entry, Id, Node};
 use crate::{Workspace, rules};
 
 /// The snapshots before and after something happened.
@@ -171,7 +171,7 @@ impl Workspace {
 
     /// Every path that differs, folders too, each folder ahead of what is in it.
     pub(crate) fn deltas(&self, span: Span) -> Result<Vec<FileChange>> {
-        let root = |id: Digest| self.objects.get_value::<Snapshot>(&id.0).map(|snapshot| Some(snapshot.root));
+        let root = |snapshot| self.root_to_show(snapshot).map(Some);
         let mut deltas = Vec::new();
         self.descend(Path::new(""), [root(span.before)?, root(span.after)?], &mut deltas)?;
         Ok(deltas)

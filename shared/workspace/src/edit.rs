@@ -7,11 +7,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::rc::Rc;
 
-use ddc_core::Result;
 use ddc_core::evidence::Digest;
+use ddc_core::{Result, document, secrets};
 
 use crate::tree::{Entry, Id, Node, Snapshot};
-use crate::{FileChange, Workspace};
+use crate::{FileChange, Workspace, rules};
 
 /// The files of one snapshot.
 pub struct View<'a> {
@@ -59,6 +59,17 @@ impl Workspace {
         Ok(View { workspace: self, root, folders: RefCell::default() })
     }
 
+    /// The tree of a snapshot that is about to be shown. The secrets of its `.env` files are masked from now on.
+    pub(crate) fn root_to_show(&self, snapshot: Digest) -> Result<Id> {
+        let Snapshot { root, env_files, .. } = self.objects.get_value(&snapshot.0)?;
+        let view = View { workspace: self, root, folders: RefCell::default() };
+        for path in env_files {
+            let file = view.node(Path::new(OsStr::from_bytes(&path)))?;
+            self.bytes(file.as_ref())?.inspect(|bytes| secrets::register_env_file(&document::decode(bytes)));
+        }
+        Ok(root)
+    }
+
     /// The file before and after, each `None` unless it is text.
     pub fn texts(&self, change: &FileChange) -> Result<[Option<String>; 2]> {
         Ok([self.text(change.old.as_ref())?, self.text(change.new.as_ref())?])
@@ -75,9 +86,17 @@ impl Workspace {
         if changes.is_empty() {
             return Ok(snapshot);
         }
-        let Snapshot { rules, root } = self.objects.get_value(&snapshot.0)?;
+        let Snapshot { rules, root, mut env_files } = self.objects.get_value(&snapshot.0)?;
         let root = self.edit_folder(Some(root), Vec::from_iter(&changes), 0)?;
-        self.commit(&Snapshot { rules, root })
+        for change in changes.iter().filter(|change| rules::is_env_file(&change.path, change.ignored)) {
+            let path = change.path.as_os_str().as_bytes();
+            if change.new.is_some() {
+                env_files.insert(path.to_vec())
+            } else {
+                env_files.remove(path)
+            };
+        }
+        self.commit(&Snapshot { rules, root, env_files })
     }
 
     fn edit_folder(&self, id: Option<Id>, changes: Vec<&FileChange>, depth: usize) -> Result<Id> {

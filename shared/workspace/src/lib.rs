@@ -124,16 +124,16 @@ impl Workspace {
 
     fn snapshot_learning(&self, rules: Rules) -> Result<Digest> {
         let rules = Mutex::new(rules);
-        let root = Scan::run(self, &Rules::learner(&rules, &self.root))?;
+        let (root, env_files) = Scan::run(self, &Rules::learner(&rules, &self.root))?;
         let rules = self.objects.put_value(&*objects::lock(&rules))?;
-        self.commit(&Snapshot { rules, root })
+        self.commit(&Snapshot { rules, root, env_files })
     }
 
     /// The workspace as it is now, under the ignore rules of an earlier snapshot.
     pub fn snapshot(&self, earlier: Digest) -> Result<Digest> {
         let Snapshot { rules, .. } = self.objects.get_value(&earlier.0)?;
-        let root = Scan::run(self, &self.objects.get_value::<Rules>(&rules)?.reader())?;
-        self.commit(&Snapshot { rules, root })
+        let (root, env_files) = Scan::run(self, &self.objects.get_value::<Rules>(&rules)?.reader())?;
+        self.commit(&Snapshot { rules, root, env_files })
     }
 
     /// Keeps bytes that do not belong in the store, being large or secret.

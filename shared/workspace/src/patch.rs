@@ -4,7 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::Duration;
 
-use ddc_core::{Context, Error, Result, secrets};
+use ddc_core::{Error, Result, secrets};
 use similar::TextDiff;
 
 use crate::tree::Node;
@@ -110,15 +110,19 @@ impl Workspace {
         // Only a line feed ends a line, as for git; the library would end one at a lone carriage return too.
         let [old, new] =
             [&old, &new].map(|bytes| Vec::from_iter(bytes.split_inclusive(|&byte| byte == b'\n')));
-        let diff =
-            TextDiff::configure().timeout(SEARCH_TIME).newline_terminated(true).diff_slices(&old, &new);
+        let diff = TextDiff::configure().timeout(SEARCH_TIME).diff_slices(&old, &new);
         // A tab ends a name that has spaces in it.
         let [a, b] = [a, b].map(|name| if name.contains(' ') { format!("{name}\t") } else { name });
         let mut names = Some(format!("--- {a}\n+++ {b}\n"));
-        // The library writes a single hunk as its bytes, but a whole diff as UTF-8.
+        // The library's own writer replaces what is not UTF-8, and takes a last carriage return for a line's end.
         for hunk in diff.unified_diff().iter_hunks() {
-            raw.bytes.extend(names.take().unwrap_or_default().into_bytes());
-            hunk.to_writer(&mut raw.bytes).context("cannot write a patch")?;
+            raw.bytes.extend(format!("{}{}\n", names.take().unwrap_or_default(), hunk.header()).into_bytes());
+            for line in hunk.iter_changes() {
+                let ending =
+                    if line.value().ends_with(b"\n") { "" } else { "\n\\ No newline at end of file\n" };
+                raw.bytes
+                    .extend([line.tag().to_string().as_bytes(), line.value(), ending.as_bytes()].concat());
+            }
         }
         Ok(())
     }

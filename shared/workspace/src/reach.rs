@@ -27,7 +27,7 @@ impl Reach {
 
     /// Returns the objects that are new. A snapshot may have come from another host, so its names are checked.
     pub(crate) fn add_snapshot(&mut self, objects: &Objects, id: Digest) -> Result<Vec<Id>> {
-        let Snapshot { rules, root } = objects.get_value(&id.0)?;
+        let Snapshot { rules, root, .. } = objects.get_value(&id.0)?;
         let mut new = Vec::from_iter([id.0, rules].into_iter().filter(|id| self.others.insert(*id)));
         let mut pending = vec![root];
         while let Some(folder) = pending.pop() {

@@ -130,11 +130,15 @@ pub fn may_be_private(name: &OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".env")
 }
 
-/// If this is a `.env` file, has its secrets masked from now on.
+/// A tracked one, such as `.env.example`, counts only as the project's own `.env`.
+pub fn is_env_file(path: &Path, ignored: bool) -> bool {
+    let is_so_named = |name: &OsStr| name == ".env" || name.as_encoded_bytes().starts_with(b".env.");
+    if ignored { path.file_name().is_some_and(is_so_named) } else { path.as_os_str() == ".env" }
+}
+
+/// Has a `.env` file's secrets masked from now on.
 pub fn learn_secrets(file: &Path) {
-    if file.file_name().is_some_and(|name| name == ".env" || name.as_encoded_bytes().starts_with(b".env.")) {
-        read_if_sound(file).inspect(|text| secrets::register_env_file(text));
-    }
+    read_if_sound(file).inspect(|text| secrets::register_env_file(text));
 }
 
 fn matcher<'a>(folder: &Path, lines: impl Iterator<Item = &'a str>) -> Gitignore {

@@ -1,6 +1,6 @@
 //! Reading the workspace into a tree. A file is read again only when its inode says that it was written.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::fs::{self, DirEntry, File, Metadata};
 use std::io;
@@ -67,16 +67,25 @@ pub struct Scan<'a> {
     rules: &'a RuleSource<'a>,
     seen: &'a Seen,
     news: Mutex<Seen>,
+    env_files: Mutex<BTreeSet<Vec<u8>>>,
     started: Duration,
 }
 
 impl Scan<'_> {
-    pub fn run(workspace: &Workspace, rules: &RuleSource<'_>) -> Result<Id> {
+    /// The tree, and the paths of the `.env` files in it.
+    pub fn run(workspace: &Workspace, rules: &RuleSource<'_>) -> Result<(Id, BTreeSet<Vec<u8>>)> {
         let root = workspace.root.as_os_str().as_bytes();
         let remembered = lock(&workspace.seen).take();
         let mut seen = remembered.map_or_else(|| load_seen(workspace), Ok)?;
         let started = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let scan = Scan { workspace, rules, seen: &seen, news: Mutex::default(), started };
+        let scan = Scan {
+            workspace,
+            rules,
+            seen: &seen,
+            news: Mutex::default(),
+            env_files: Mutex::default(),
+            started,
+        };
 
         let entries =
             list(&workspace.root).with_context(|| format!("cannot read {}", workspace.root.display()))?;
@@ -85,6 +94,7 @@ impl Scan<'_> {
         let id = scan.folder(top, entries)?;
 
         let news = std::mem::take(&mut *lock(&scan.news));
+        let env_files = std::mem::take(&mut *lock(&scan.env_files));
         let row = |(folder, found): (&PathBuf, _)| {
             [root.into(), folder.as_os_str().as_bytes().into(), encode(found)]
         };
@@ -92,7 +102,7 @@ impl Scan<'_> {
         workspace.objects.flush_lazily()?;
         seen.extend(news);
         *lock(&workspace.seen) = Some(seen);
-        Ok(id)
+        Ok((id, env_files))
     }
 
     fn folder(&self, folder: Folder<'_>, entries: Vec<DirEntry>) -> Result<Id> {
@@ -174,8 +184,9 @@ impl Scan<'_> {
                 .ok()
                 .map(|target| Node::Link { target: target.into_os_string().into_vec() })
         } else if metadata.is_file() {
-            if ignored {
+            if rules::is_env_file(&path, ignored) {
                 rules::learn_secrets(&entry.path());
+                lock(&self.env_files).insert(path.as_os_str().as_bytes().to_vec());
             }
             self.file(entry, &metadata, keep.unwrap_or(Keep::SmallFiles), seen)?
         } else {

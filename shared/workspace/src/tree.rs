@@ -1,6 +1,7 @@
 //! The stored form of a snapshot: a tree of folders, each named by the hash of its entries, so that
 //! what did not change is neither stored nor compared again.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
@@ -12,6 +13,8 @@ pub type Id = [u8; 32];
 pub struct Snapshot {
     pub rules: Id,
     pub root: Id,
+    /// The paths of its `.env` files, whose secrets must be masked long after the files are gone.
+    pub env_files: BTreeSet<Vec<u8>>,
 }
 
 /// A folder is a list of these, sorted by name.

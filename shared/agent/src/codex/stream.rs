@@ -29,9 +29,9 @@ pub struct Stream {
 #[serde(tag = "type")]
 pub enum Line {
     #[serde(rename = "item.started")]
-    Started { item: Item },
+    Started { item: Numbered },
     #[serde(rename = "item.completed")]
-    Completed { item: Item },
+    Completed { item: Numbered },
     #[serde(rename = "error")]
     Trouble(Complaint),
     #[serde(rename = "turn.completed")]
@@ -41,6 +41,14 @@ pub enum Line {
     },
     #[serde(rename = "turn.failed")]
     TurnFailed { error: Complaint },
+}
+
+#[derive(Deserialize)]
+pub struct Numbered {
+    #[serde(default)]
+    id: String,
+    #[serde(flatten)]
+    item: Item,
 }
 
 #[derive(Deserialize)]
@@ -96,18 +104,18 @@ impl Transcript for Stream {
     fn read(&mut self, line: Line, sink: &dyn Sink) -> Reading {
         self.trouble = None;
         match line {
-            Line::Completed { item: Item::AgentMessage { text } } => {
+            Line::Completed { item: Numbered { item: Item::AgentMessage { text }, .. } } => {
                 sink.progress(Progress::Said(&text));
                 self.reply = text;
             }
-            Line::Completed { item } => {
+            Line::Completed { item: Numbered { id, item } } => {
                 if let Item::CommandExecution { aggregated_output: Some(output), .. } = &item {
                     sink.progress(Progress::ToolOutput(output));
                 }
-                item.tool_call().into_iter().for_each(|call| tool_finished(sink, &call.summary(), call))
+                item.tool_call().into_iter().for_each(|call| tool_finished(sink, &id, call))
             }
-            Line::Started { item } => {
-                item.tool_call().iter().for_each(|call| tool_started(sink, &call.summary(), call))
+            Line::Started { item: Numbered { id, item } } => {
+                item.tool_call().iter().for_each(|call| tool_started(sink, &id, call))
             }
             Line::Trouble(trouble) => {
                 sink.progress(Progress::Action(&trouble.message));

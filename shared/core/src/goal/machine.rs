@@ -349,7 +349,7 @@ impl State {
             self.run_out(&failure.message);
         } else if failure.kind == FailureKind::NoPlan {
             self.get_stuck(PauseReason::BlockedNeedsDecision, None, failure.to_string());
-        } else if failure.kind == FailureKind::Blocked {
+        } else if failure.kind == FailureKind::Blocked && self.plan != Plan::Wanted {
             self.get_stuck(PauseReason::BlockedNeedsDecision, None, failure.message);
         } else if let Err(failure) = self.tries.count(failure, now) {
             let mut detail = failure.to_string();

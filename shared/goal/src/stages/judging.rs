@@ -65,7 +65,7 @@ impl Stages<'_> {
         let evidence = Evidence { case, checks: examined.checks.iter().map(CheckResult::discreet).collect() };
         if self.kit.defers_verdict {
             return Ok(Input::VerdictDeferred(evidence));
-        } else if !examined.is_rejected() && !matches!(judge.arbiter, Arbiter::Checks) {
+        } else if examined.may_need_a_model() && !matches!(judge.arbiter, Arbiter::Checks) {
             // The judge may never answer, and another can then be asked.
             self.journal.apply(Input::EvidenceGathered(evidence))?;
         }

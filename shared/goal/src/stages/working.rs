@@ -102,11 +102,7 @@ impl Stages<'_> {
             occasion: Occasion::of_round(&self.goal.id, briefing.state.round()),
         };
         let _place = self.goals.clear_to_start(Spawn::Worker, self.goal, settings, self.journal).await?;
-        match self.ask_worker(request, briefing.state, effort_hint).await {
-            // A worker that has used up its turns is judged on what it did with them.
-            Err(failure) if failure.kind == FailureKind::LimitReached => Ok(format!("(No reply: {failure})")),
-            answer => Ok(answer?.text),
-        }
+        Ok(self.ask_worker(request, briefing.state, effort_hint).await?.text)
     }
 
     /// What is amiss in the reply goes on record.
@@ -146,7 +142,7 @@ impl Stages<'_> {
             (Err(failure), Some(fallback))
                 if !matches!(
                     failure.kind,
-                    FailureKind::OverBudget | FailureKind::System | FailureKind::LimitReached
+                    FailureKind::OverBudget | FailureKind::System | FailureKind::Blocked
                 ) =>
             {
                 let (from, to) = (worker.name.clone(), fallback.name.clone());
