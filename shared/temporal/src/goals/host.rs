@@ -162,7 +162,7 @@ struct Herald<'a> {
 
 impl Watcher for Herald<'_> {
     fn recorded(&self, event: &Event) {
-        if ddc_audit::is_noteworthy(event) {
+        if !ddc_audit::BOOKKEEPING.contains(&event.kind.as_str()) {
             self.board.tell(&format!("{}: {}", event.kind.replace('_', " "), ddc_audit::gist(event)));
         }
     }
