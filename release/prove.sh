@@ -20,10 +20,11 @@ by_git() { cargo_install --git "file://$PWD" ddc; }
 
 # The crates are on no registry yet, so the unpacked ones stand in for it.
 by_package() {
-    cargo package --quiet --locked --workspace
+    # Cargo remembers what it unpacked for a target folder, and would verify against those older crates.
+    cargo package --quiet --locked --workspace --target-dir "$scratch/target"
     mkdir "$scratch/crates"
     local crate patches=()
-    for crate in "$CARGO_TARGET_DIR"/package/*.crate; do
+    for crate in "$scratch"/target/package/*.crate; do
         tar --extract --touch --file "$crate" --directory "$scratch/crates"
     done
     for crate in "$scratch"/crates/ddc-[a-z]*; do
