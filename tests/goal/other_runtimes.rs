@@ -154,6 +154,7 @@ fn an_acp_agent_is_allowed_its_tools_only_where_it_has_a_workspace() {
 fn an_acp_agent_that_goes_wrong_is_a_typed_failure() {
     for (turn, model, complaint) in [
         ("say Done.; echo it broke >&2; exit 3", "new", "exited with 3"),
+        (r#"answer '"error":{"code":-32000,"message":"Sign in"}'; cat"#, "new", "no valid login or key"),
         (r#"answer '"error":{"code":-32000,"message":"Sign in"}'; cat"#, "new", "To log in: Run agent login"),
         (r#"say No.; answer '"result":{"stopReason":"refusal"}'"#, "new", "refused. No."),
         (r#"answer '"result":{"stopReason":"end_turn"}'"#, "new", "empty reply"),

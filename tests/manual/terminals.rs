@@ -48,9 +48,8 @@ fn at_a_terminal_lines_fit_and_no_color_is_obeyed() {
     for line in lines {
         let text = shown(&line, "NO_COLOR");
         assert!(!text.contains('\x1b'), "{line}: {text:?}");
-        // A path, a hash or a command to paste is never split, and a patch is not wrapped.
-        let is_prose =
-            |row: &&str| !row.contains('/') && !row.starts_with("index") && !row.starts_with("  ddc-");
+        // A path or a hash is never split, and a patch is not wrapped.
+        let is_prose = |row: &&str| !row.contains('/') && !row.starts_with("index");
         assert!(
             text.lines().filter(is_prose).all(|row| console::measure_text_width(row.trim_end()) <= 44),
             "{line}:\n{text}"

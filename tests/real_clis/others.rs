@@ -214,7 +214,7 @@ impl Subject {
         let own = findings.iter().find(|finding| finding["name"] == named).unwrap();
         assert!(own["ok"] == true && own["version"].as_str().unwrap().contains('.'), "{own}");
         assert!(
-            findings.last().unwrap()["detail"].as_str().unwrap().starts_with("no valid login"),
+            findings.last().unwrap()["detail"].as_str().unwrap().starts_with("no valid login or key"),
             "{report}"
         );
     }
