@@ -6,6 +6,7 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
+use strum::VariantNames;
 
 use crate::{Error, Result, document};
 
@@ -78,6 +79,7 @@ impl fmt::Display for ModelRef {
     SerializeDisplay,
     DeserializeFromStr,
     strum::Display,
+    VariantNames,
     JsonSchema,
 )]
 #[strum(serialize_all = "lowercase")]
@@ -88,10 +90,6 @@ pub enum Effort {
     High,
     XHigh,
     Max,
-}
-
-impl Effort {
-    pub const NAMES: [&str; 5] = ["low", "medium", "high", "xhigh", "max"];
 }
 
 impl FromStr for Effort {
@@ -105,7 +103,7 @@ impl FromStr for Effort {
             "xhigh" | "x-high" | "x_high" => Ok(Self::XHigh),
             "max" => Ok(Self::Max),
             _ => Err(Error::input(format!("`{text}` is not an effort"))
-                .hint(document::suggestion(text, &Self::NAMES))),
+                .hint(document::suggestion(text, Self::VARIANTS))),
         }
     }
 }

@@ -211,12 +211,8 @@ impl Trial<'_> {
             max_turns: Some(case.task.max_turns.unwrap_or(USUAL_TURNS)),
             occasion: Occasion { case_id: Some(&case.id), ..Occasion::default() },
         };
-        let answer = subject.model.ask(request, listener).await;
-        let transcript = listener.transcript(answer.as_ref().ok().map(|answer| answer.text.clone()));
-        // Also one that was given no tools is graded on what it had said by its limit.
-        if let Some(failure) = answer.err().filter(|failure| failure.kind != FailureKind::LimitReached) {
-            return Err(failure);
-        }
+        let answer = subject.model.ask(request, listener).await?;
+        let transcript = listener.transcript(Some(answer.text));
         let (diff, files) = station.harvest(persona.settings.dispatch.max_diff_bytes)?;
         Ok((
             Work {

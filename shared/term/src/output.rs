@@ -1,7 +1,7 @@
 //! Writing to stdout and stderr. Secrets are masked here, and no text can drive the terminal.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
 use comfy_table::{ContentArrangement, Table, presets};
@@ -15,6 +15,8 @@ use textwrap::{WordSeparator, WordSplitter};
 const FEWEST_COLUMNS: usize = 36;
 const BELOW: usize = 7;
 
+/// Whether it is a terminal is asked once, and not for each line of a long listing.
+static STDOUT: LazyLock<Term> = LazyLock::new(Term::stdout);
 static WRITE_ERROR: OnceLock<io::Error> = OnceLock::new();
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -45,20 +47,14 @@ pub struct Page(String);
 impl Page {
     /// A coloured label, then text whose further lines are indented to match.
     pub fn line(&mut self, tone: Tone, label: &str, text: &str) {
-        let (stdout, label) = (Term::stdout(), printable(label));
+        let (label, columns) = (printable(label), columns(&STDOUT));
         let beside = console::measure_text_width(&label) + 1;
-        let is_cramped = !text.is_empty()
-            && beside > BELOW
-            && columns(&stdout).is_some_and(|all| all < beside + FEWEST_COLUMNS);
+        let is_cramped =
+            !text.is_empty() && beside > BELOW && columns.is_some_and(|all| all < beside + FEWEST_COLUMNS);
         let (gap, indent) = if is_cramped { ("\n", BELOW) } else { (" ", beside) };
-        let is_too_long = columns(&stdout).is_some_and(|all| all + 1 < beside);
-        let label = if is_too_long {
-            wrapped(label.trim_end(), &stdout, BELOW).replace('\n', &format!("\n{:BELOW$}", ""))
-        } else {
-            label
-        };
-        let text =
-            format!("{gap}{}", wrapped(text, &stdout, indent)).replace('\n', &format!("\n{:indent$}", ""));
+        let is_too_long = columns.is_some_and(|all| all + 1 < beside);
+        let label = if is_too_long { hanging(label.trim_end(), &STDOUT, BELOW) } else { label };
+        let text = indented(gap, indent) + &hanging(text, &STDOUT, indent);
         self.0 += format!("{}{text}", tone.style().apply_to(label)).trim_end();
         self.0.push('\n');
     }
@@ -83,7 +79,7 @@ impl Page {
             .iter()
             .map(|(command, purpose)| console::measure_text_width(&beside(command, *purpose)))
             .max();
-        let fits = columns(&Term::stdout()).is_none_or(|all| longest <= Some(all));
+        let fits = columns(&STDOUT).is_none_or(|all| longest <= Some(all));
         for (command, purpose) in commands {
             self.0 += &printable(&if fits {
                 beside(command, purpose)
@@ -122,6 +118,15 @@ fn wrapped(text: &str, stream: &Term, indent: usize) -> String {
     textwrap::fill(&text, options.break_words(false).word_splitter(WordSplitter::NoHyphenation))
 }
 
+/// Wrapped, with its further lines under its first.
+fn hanging(text: &str, stream: &Term, indent: usize) -> String {
+    indented(&wrapped(text, stream, indent), indent)
+}
+
+fn indented(text: &str, indent: usize) -> String {
+    text.replace('\n', &format!("\n{:indent$}", ""))
+}
+
 /// Chinese and Japanese have no spaces, so a line may also end after any wide character.
 fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
     let is_wide = |character: char| console::measure_text_width(character.encode_utf8(&mut [0; 4])) > 1;
@@ -137,7 +142,7 @@ fn columns(stream: &Term) -> Option<usize> {
 }
 
 pub fn print(text: &str) {
-    write_stdout(&(wrapped(text, &Term::stdout(), 0) + "\n"));
+    write_stdout(&(wrapped(text, &STDOUT, 0) + "\n"));
 }
 
 pub fn print_json(value: &impl Serialize) {
@@ -210,9 +215,8 @@ pub fn note(text: &str) {
 }
 
 pub(crate) fn labelled(tone: Tone, label: &str, text: &str) {
-    let (stderr, indent) = (Term::stderr(), label.len() + 1);
-    let margin = if stderr.is_term() { indent } else { 0 };
-    let text = wrapped(text, &stderr, indent).replace('\n', &format!("\n{:margin$}", ""));
+    let stderr = Term::stderr();
+    let text = hanging(text, &stderr, if stderr.is_term() { label.len() + 1 } else { 0 });
     let _ = writeln!(io::stderr(), "{} {text}", tone.style().for_stderr().apply_to(label));
 }
 

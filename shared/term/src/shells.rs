@@ -22,7 +22,7 @@ pub fn with_values(command: Command) -> Command {
     let offer = |argument: Arg| {
         let is_a_model = argument.get_value_names().is_some_and(|names| names == ["MODEL"]);
         let values = match argument.get_id().as_str() {
-            "effort" | "team_effort" => Effort::NAMES.to_vec(),
+            "effort" | "team_effort" => Effort::VARIANTS.to_vec(),
             "status" => Status::VARIANTS.to_vec(),
             "model" => return argument,
             id if is_a_model || id == "runtime" => BUILT_IN.iter().map(|cli| cli.name).collect(),

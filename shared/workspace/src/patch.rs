@@ -118,10 +118,11 @@ impl Workspace {
         for hunk in diff.unified_diff().iter_hunks() {
             raw.bytes.extend(format!("{}{}\n", names.take().unwrap_or_default(), hunk.header()).into_bytes());
             for line in hunk.iter_changes() {
-                let ending =
-                    if line.value().ends_with(b"\n") { "" } else { "\n\\ No newline at end of file\n" };
-                raw.bytes
-                    .extend([line.tag().to_string().as_bytes(), line.value(), ending.as_bytes()].concat());
+                raw.bytes.extend(line.tag().to_string().bytes());
+                raw.bytes.extend_from_slice(line.value());
+                if !line.value().ends_with(b"\n") {
+                    raw.bytes.extend(b"\n\\ No newline at end of file\n");
+                }
             }
         }
         Ok(())
