@@ -1,7 +1,7 @@
 # Include this in .gitlab-ci.yml, and set the variables DDC_REPOSITORY (a git URL) and ANTHROPIC_API_KEY.
 # A merge request is judged. A pipeline that is started with the variable DDC_GOAL works on that goal.
 ddc:
-  image: rust:1.95
+  image: node:26
   rules:
     - if: $CI_MERGE_REQUEST_IID
     - if: $DDC_GOAL
@@ -12,7 +12,8 @@ ddc:
     DDC_CHECK: make test
     DDC_OUT: /tmp/ddc-results
   before_script:
-    - apt-get update && apt-get install --yes --no-install-recommends npm
+    - curl --proto =https --silent --show-error --fail https://sh.rustup.rs | sh -s -- -y --profile minimal --default-toolchain 1.100
+    - . ~/.cargo/env
     - npm install --global @anthropic-ai/claude-code
     - git clone --depth 1 "$DDC_REPOSITORY" /opt/ddc
     # From there, so that the branch's own toolchain and cargo settings have no say.

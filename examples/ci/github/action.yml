@@ -25,7 +25,7 @@ runs:
   steps:
     - name: Install ddc
       shell: bash
-      run: command -v ddc-goal || (cd "$GITHUB_ACTION_PATH/../../.." && cargo install --locked --path .)
+      run: command -v ddc-goal || (cd "$GITHUB_ACTION_PATH/../../.." && rustup run --install 1.100 cargo install --locked --path .)
     # The inputs go through variables, so that no text of a pull request's is read as shell code.
     - name: Run ddc
       shell: bash

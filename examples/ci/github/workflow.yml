@@ -29,6 +29,9 @@ jobs:
           repository: ${{ vars.DDC_REPOSITORY }}
           path: ddc
           persist-credentials: false
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 26
       - run: npm install --global @anthropic-ai/claude-code
       # A pull request has a base, and is judged. A run by hand has none, and works on its goal.
       - uses: ./ddc/examples/ci/github
