@@ -27,7 +27,7 @@ pub async fn ask(app: &App, goals: &Goals, goal: &Goal, interrupt: &Interrupt) -
         let shown = match chosen {
             Choice::Decide(decision) => {
                 let is_takeover = matches!(decision, Decision::Takeover { .. });
-                return goals.decide(&goal.id, decision).map(|goal| Some(goal).filter(|_| !is_takeover));
+                return goals.decide(&goal.id, decision).map(|goal| (!is_takeover).then_some(goal));
             }
             Choice::Changes => inspect::diff(app, &goal.id, None, None),
             Choice::Preview => decide::preview(app, &goal.id).await,

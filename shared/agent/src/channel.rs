@@ -1,7 +1,6 @@
 //! A worker's only way to reach ddc: MCP on a socket that lasts as long as its turn. The driver knows who
 //! is calling from the socket, and the worker never opens the store.
 
-use std::convert::Infallible;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -63,8 +62,8 @@ impl<'a> Channel<'a> {
     }
 
     /// Serves one call at a time, for as long as it is polled.
-    pub async fn serve(channel: Option<&Self>) -> Infallible {
-        let Some(Self { counter, listener, .. }) = channel else { return std::future::pending().await };
+    pub async fn serve(channel: Option<&Self>) -> ! {
+        let Some(Self { counter, listener, .. }) = channel else { std::future::pending().await };
         let (errands, mut inbox) = mpsc::channel(1);
         let accept = async {
             let mut connections = JoinSet::new();

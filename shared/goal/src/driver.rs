@@ -1,6 +1,5 @@
 //! The loop: read the next effect off the state, perform it, commit the result, and go round again.
 
-use std::convert::Infallible;
 use std::pin::pin;
 use std::time::Duration;
 
@@ -100,7 +99,7 @@ async fn report_silence(
     patience: Option<Duration>,
     round: u32,
     reported: &mut Option<u32>,
-) -> Infallible {
+) -> ! {
     while let Some(patience) = patience.filter(|_| *reported != Some(round)) {
         let left = patience.saturating_sub(journal.last_sign_of_life.get().elapsed());
         if left.is_zero() && journal.worker_is_running() {

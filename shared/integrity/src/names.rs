@@ -128,7 +128,7 @@ pub fn python_shadow_root(path: &Path) -> Option<&Path> {
     };
     let is_package_entry = is_in("__init__.py __main__.py", &file_name(path));
     let module = if is_package_entry { path.parent()? } else { path };
-    Some(module).filter(|_| is_in("py pyc so", &extension(path))).filter(is_shadow)?.parent()
+    is_in("py pyc so", &extension(path)).then_some(module).filter(is_shadow)?.parent()
 }
 
 #[cfg(test)]

@@ -2,7 +2,6 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
-use std::convert::Infallible;
 use std::time::Duration;
 
 use ddc_core::Result;
@@ -68,7 +67,7 @@ impl<'a> Board<'a> {
         Ok(())
     }
 
-    pub async fn keep_posting(&self) -> Infallible {
+    pub async fn keep_posting(&self) -> ! {
         loop {
             tokio::time::sleep(INTERVAL).await;
             let _ = self.post().await;

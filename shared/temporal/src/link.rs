@@ -1,7 +1,6 @@
 //! A connection to the server and to the shared store, and what is asked of them.
 
 use std::cell::Cell;
-use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
 use ddc_core::error::with_root_cause;
@@ -164,7 +163,7 @@ impl Link {
     }
 
     /// Tells when the server or the workers go away, and when they are back.
-    pub async fn keep_watch(&self, workflow: &str, tell: impl Fn(&str)) -> Infallible {
+    pub async fn keep_watch(&self, workflow: &str, tell: impl Fn(&str)) -> ! {
         loop {
             sleep(PROMPT / 2).await;
             if self.last_checkup.get().elapsed() < PROMPT / 2 {

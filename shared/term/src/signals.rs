@@ -22,7 +22,7 @@ impl Interrupt {
     pub fn listen() -> Result<Self> {
         let is_idle = Arc::new(AtomicBool::new(false));
         let listen = || {
-            let hangup = Some(SIGHUP).filter(|_| !was_started_by_nohup());
+            let hangup = (!was_started_by_nohup()).then_some(SIGHUP);
             for number in hangup.into_iter().chain([SIGTERM]) {
                 signal_hook::flag::register_conditional_shutdown(number, 128 + number, Arc::clone(&is_idle))?;
             }

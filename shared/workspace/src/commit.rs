@@ -129,7 +129,10 @@ impl Workspace {
             )));
         }
         let in_a_submodule = |change: &&FileChange| {
-            change.path.ancestors().any(|folder| folder != "" && self.root.join(folder).join(".git").exists())
+            change
+                .path
+                .ancestors()
+                .any(|folder| !folder.is_empty() && self.root.join(folder).join(".git").exists())
         };
         if let Some(change) = changes.iter().find(in_a_submodule) {
             return Err(Error::input(format!("{} belongs to another repository", change.path.display())));

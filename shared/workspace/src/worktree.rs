@@ -31,7 +31,7 @@ impl Workspace {
         if self.root.join(".git").exists() {
             borrow_repository(&self.root, root).await?;
         }
-        for folder in nested.filter(|folder| *folder != "") {
+        for folder in nested.filter(|folder| !folder.is_empty()) {
             // One that git cannot read is linked, like anything else that is not kept.
             let _ = borrow_repository(&self.root.join(folder), &root.join(folder)).await;
         }

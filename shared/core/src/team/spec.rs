@@ -190,11 +190,7 @@ impl TeamSettings {
                 .map_err(|refusal| Refusal { field: "team.roles.executor.replicas".into(), ..refusal })
         };
         let spec = Spec {
-            planner: fill(
-                Role::Planner,
-                planner,
-                own.or(Some(&first.name()).filter(|_| !planner.is_bound())),
-            )?,
+            planner: fill(Role::Planner, planner, own.or((!planner.is_bound()).then_some(&first.name())))?,
             verifier: fill(Role::Verifier, verifier, own)?,
             utility: utility.is_bound().then(|| fill(Role::Utility, utility, own)).transpose()?,
             replicas: executor.replicas.iter().map(replica).collect::<Result<_, _>>()?,

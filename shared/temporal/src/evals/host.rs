@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::collections::HashMap;
-use std::convert::Infallible;
 
 use async_trait::async_trait;
 use ddc_core::evidence::Digest;
@@ -140,7 +139,7 @@ struct Conductor<'a> {
 }
 
 impl Conductor<'_> {
-    async fn listen(&self) -> Infallible {
+    async fn listen(&self) -> ! {
         loop {
             tokio::time::sleep(bulletin::INTERVAL).await;
             if self.host.link.orders(self.workflow).await.is_some_and(|orders| !orders.is_empty()) {
