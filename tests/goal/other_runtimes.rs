@@ -117,7 +117,7 @@ fn doctor_makes_a_call_only_when_asked_and_puts_it_on_the_record() {
     assert_eq!(world.audit("cost --json").record()["measured_usd"], 0.25);
 }
 
-/// Answers the greeting and opens a session; `turn` is what it does with a prompt.
+/// Answers the greeting and opens a session; `turn` is what it does with a prompt. `doctor` hangs up after the greeting.
 fn with_acp_agent(turn: &str) -> World {
     let world = World::new();
     let script = format!(
@@ -129,7 +129,7 @@ fn with_acp_agent(turn: &str) -> World {
         }}
         echo Starting up
         read -r line; answer '"result":{{"protocolVersion":1,"authMethods":[{{"id":"a","name":"Run agent login"}}],"agentInfo":{{"name":"script","version":"1.2"}}}}'
-        read -r line; answer '"result":{{"sessionId":"s"}}'
+        read -r line || exit; answer '"result":{{"sessionId":"s"}}'
         read -r line; {turn}"#,
         log = world.path("log").display()
     );

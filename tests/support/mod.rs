@@ -7,6 +7,8 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 pub use output::Output;
@@ -231,6 +233,7 @@ impl World {
     }
 
     pub fn start(&self, args: &[&str]) -> Child {
+        stop_ignoring_hangups();
         self.goal_command(args).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     }
 
@@ -261,6 +264,15 @@ impl World {
     pub fn wait_for_log(&self, name: &str) {
         wait_until(name, || !self.log(name).is_empty());
     }
+}
+
+/// Under `nohup` a child would inherit the ignoring of HUP. It inherits no handler, and starts with the default.
+fn stop_ignoring_hangups() {
+    static HANDLED: std::sync::Once = std::sync::Once::new();
+    HANDLED.call_once(|| {
+        _ = signal_hook::flag::register(signal_hook::consts::SIGHUP, Arc::new(AtomicBool::new(false)))
+            .unwrap()
+    });
 }
 
 pub fn signal(child: &Child, signal: rustix::process::Signal) {
