@@ -12,6 +12,7 @@ mod support;
 mod team;
 #[cfg(feature = "temporal")]
 mod temporal;
+mod views;
 
 /// A test file that no `mod` line names would be skipped without a word.
 #[test]

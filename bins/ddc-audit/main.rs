@@ -62,16 +62,17 @@ fn prune(app: &App, before: jiff::Timestamp, is_dry_run: bool) -> Result<()> {
         return Err(ddc_core::Error::input("--older-than is in the future")
             .hint("to prune every goal that has ended, write 0s"));
     }
-    let pruned = app.goals()?.prune(before, is_dry_run)?;
+    let pruned = Goals::prune(&app.home()?, ddc_term::note, before, is_dry_run)?;
     if app.common.json {
         ddc_term::print_json(&pruned);
     } else {
-        let [snapshots, transcripts] =
-            [pruned.snapshot_bytes, pruned.transcript_bytes].map(|bytes| bytes as f64 / 1e6);
+        let [snapshots, transcripts, views] =
+            [pruned.snapshot_bytes, pruned.transcript_bytes, pruned.view_bytes]
+                .map(|bytes| bytes as f64 / 1e6);
         let (verb, goals) =
             (if is_dry_run { "Would prune" } else { "Pruned" }, text::count(pruned.goals.len(), "goal"));
         ddc_term::print(&format!(
-            "{verb} {goals}: {snapshots:.1} MB of snapshots and {transcripts:.1} MB of transcripts."
+            "{verb} {goals}: {snapshots:.1} MB of snapshots, {transcripts:.1} MB of transcripts and {views:.1} MB of idle views."
         ));
     }
     Ok(())

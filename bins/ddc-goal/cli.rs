@@ -93,6 +93,12 @@ pub enum Command {
         /// Also commit the accepted change, and nothing else
         #[arg(long)]
         commit: bool,
+        /// Also replace the ignored data and uncommitted work of yours that the result would destroy
+        #[arg(long)]
+        overwrite: bool,
+        /// Take back what `apply` wrote, and keep what you have edited since
+        #[arg(long, conflicts_with_all = ["commit", "overwrite"])]
+        undo: bool,
     },
     /// Carry on with a goal that is paused or waiting
     Resume {
@@ -231,6 +237,7 @@ ddc-goal diff k3f9x2 --exact > change.patch
 ddc-goal case k3f9x2 | ddc-judge run --judge codex
 ddc-goal restore k3f9x2 --round start && ddc-goal restore k3f9x2 --undo
 ddc-goal apply k3f9x2 --commit
+ddc-goal apply k3f9x2 && ddc-goal apply k3f9x2 --undo
 ddc-goal steer k3f9x2 "Keep the old date format" && ddc-goal resume k3f9x2
 ddc-goal resume k3f9x2 --max-usd 10
 ddc-goal retry k3f9x2 && ddc-goal run

@@ -1,9 +1,9 @@
 //! The subcommands with which a person has a say in a goal.
 
-use ddc_core::Result;
 use ddc_core::goal::Decision;
-use ddc_goal::Record;
-use ddc_term::{Exit, Narrator};
+use ddc_core::{Result, text};
+use ddc_goal::{Applying, Record};
+use ddc_term::{Exit, Interrupt, Narrator};
 use serde_json::json;
 
 use crate::cli::Stream;
@@ -39,12 +39,32 @@ pub async fn decide(app: &App, id: &str, decision: Decision) -> Result<Exit> {
     Ok(Exit::Yes)
 }
 
-pub async fn apply(app: &App, id: &str, commits: bool) -> Result<Exit> {
-    // It is brief, and is better finished than cut short.
-    let _deaf = ddc_term::Interrupt::listen()?;
-    let goal = app.goals()?.apply(id, commits, &Narrator::new(&app.common, false)).await?;
+pub async fn apply(app: &App, id: &str, how: Applying) -> Result<Exit> {
+    // A signal is heard only while a child runs, so no file is left half applied.
+    let (interrupt, goals, narrator) =
+        (Interrupt::listen()?, app.goals()?, Narrator::new(&app.common, false));
+    let mut applied = None;
+    interrupt.unless_signalled(async { applied = Some(goals.apply(id, how, &narrator).await) }).await;
+    let Some(goal) = applied.transpose()? else {
+        return Ok(interrupt.exit().unwrap_or(Exit::CouldNotFindOut));
+    };
     drive::present(app, &goal, &Stream::default());
-    Ok(Exit::yes_if(!commits || goal.state.delivery.not_committed.is_none()))
+    Ok(Exit::yes_if(!how.commits || goal.state.delivery.not_committed.is_none()))
+}
+
+pub fn undo_apply(app: &App, id: &str) -> Result<Exit> {
+    // It is brief, and is better finished than cut short.
+    let _deaf = Interrupt::listen()?;
+    let undone = app.goals()?.undo_apply(id)?;
+    if app.common.json {
+        ddc_term::print_json(&undone);
+        return Ok(Exit::Yes);
+    }
+    undone.changes.iter().for_each(|change| ddc_term::print(&change.to_string()));
+    undone.kept.iter().for_each(|path| ddc_term::print(&format!("edited since, so left as it is: {path}")));
+    ddc_term::print(&format!("Took back {}.", text::count(undone.changes.len(), "file")));
+    undone.committed_on.iter().for_each(|branch| ddc_term::print(&format!("Its commit on {branch} stays.")));
+    Ok(Exit::Yes)
 }
 
 pub fn takeover() -> Decision {

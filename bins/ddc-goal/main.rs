@@ -16,7 +16,7 @@ use std::process::ExitCode;
 
 use ddc_core::goal::Decision;
 use ddc_core::{Error, Result};
-use ddc_goal::{Goals, Leeway, Point};
+use ddc_goal::{Applying, Goals, Leeway, Point};
 use ddc_store::Home;
 use ddc_term::{Common, Exit};
 
@@ -79,7 +79,10 @@ async fn dispatch(app: &App, command: Command) -> Result<Exit> {
             drive::run_abroad(app, draft, &stream).await
         }
         Command::Run { draft, stream, .. } => drive::run(app, draft, &stream).await,
-        Command::Apply { target, commit } => decide::apply(app, &target.id, commit).await,
+        Command::Apply { target, undo: true, .. } => decide::undo_apply(app, &target.id),
+        Command::Apply { target, commit, overwrite, .. } => {
+            decide::apply(app, &target.id, Applying { commits: commit, overwrites: overwrite }).await
+        }
         Command::Add { draft, stream, server: Server { temporal: Some(_) } } => {
             drive::add_abroad(app, draft, &stream).await
         }

@@ -46,6 +46,10 @@ fn choices(goal: &Goal) -> Vec<(&'static str, Choice)> {
             ("Approve the changes to the tests", decide(Decision::Approve)),
             ("Refuse them, and retry", decide(Decision::Deny)),
         ]),
+        Some(Ask::Loss) => choices.extend([
+            ("Keep what is mine, and take the rest", decide(Decision::Deny)),
+            ("Allow it", decide(Decision::Approve)),
+        ]),
         Some(_) => choices
             .extend([("Approve, and start", decide(Decision::Approve)), ("Deny", decide(Decision::Deny))]),
         // With the money gone, only `resume` with a higher cap would get anywhere.

@@ -81,15 +81,20 @@ fn in_words(Precedent { kind, goals, done, rounds, tokens, cost_usd }: &Preceden
 }
 
 fn delivery(page: &mut Page, Goal { setup, state, .. }: &Goal) {
-    let Delivery { applied, branch, not_committed } = &state.delivery;
+    let Delivery { applied, branch, not_committed, kept } = &state.delivery;
+    let worktree = setup.origin.as_ref().and_then(|_| setup.root.canonicalize().ok());
     let lines = [
-        (setup.origin.is_some() && setup.root.exists())
-            .then(|| format!("In the worktree {}", setup.root.display())),
+        worktree.map(|folder| format!("In the worktree {}", folder.display())),
+        state
+            .pending_since()
+            .filter(|_| setup.origin.is_none())
+            .map(|_| "The latest work is not in your tree".to_owned()),
         applied.then(|| format!("Applied to {}", setup.home_root().display())),
         branch.as_ref().map(|branch| format!("Committed on {branch}")),
         not_committed.as_ref().map(|reason| format!("Not committed: {reason}")),
     ];
     listing(page, "Delivery", lines.into_iter().flatten());
+    listing(page, "Yours, and left as it is although the work changed it", kept);
 }
 
 fn listing(page: &mut Page, heading: &str, items: impl IntoIterator<Item = impl ToString>) {
@@ -215,13 +220,15 @@ fn next_steps(page: &mut Page, Goal { id, setup, state, .. }: &Goal, common: &Co
     match state.status() {
         Status::Pending => steps.push((format!("resume {id}"), "run it now")),
         _ if state.ask().is_some() || state.permits.waiting().is_some() => {
-            let is_about_tests = state.ask() == Some(Ask::Tests);
-            steps.push((
-                format!("approve {id}"),
-                if is_about_tests { "allow these changes to the tests" } else { "say yes" },
-            ));
-            steps
-                .push((format!("deny {id}"), if is_about_tests { "send the worker back" } else { "say no" }));
+            let (yes, no) = match state.ask() {
+                Some(Ask::Tests) => ("allow these changes to the tests", "send the worker back"),
+                Some(Ask::Loss) => (
+                    "allow it; `restore` can still bring your files back",
+                    "keep what is yours, and take the rest",
+                ),
+                _ => ("say yes", "say no"),
+            };
+            steps.extend([(format!("approve {id}"), yes), (format!("deny {id}"), no)]);
         }
         Status::NeedsHuman => {
             let is_broken = state.pause.as_ref().is_some_and(|pause| pause.reason == PauseReason::Infra);
@@ -241,6 +248,9 @@ fn next_steps(page: &mut Page, Goal { id, setup, state, .. }: &Goal, common: &Co
         }
         Status::Done if setup.origin.is_some() && setup.root.exists() && state.charter.parent.is_none() => {
             steps.push((format!("apply {id}"), "merge it into your tree"))
+        }
+        Status::Done if !state.delivery.kept.is_empty() => {
+            steps.push((format!("apply {id} --overwrite"), "replace those files too"))
         }
         _ => {}
     }

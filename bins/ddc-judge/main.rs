@@ -15,9 +15,10 @@ use ddc_core::model::JudgeChoice;
 use ddc_core::verdict::Verdict;
 use ddc_core::{Error, Result};
 use ddc_judge::{Arbiter, Case, History, Judge, Site, Submission, Terms};
+use ddc_process::{Sandbox, Scratch};
 use ddc_store::Home;
 use ddc_term::{Common, Exit, Interrupt};
-use ddc_workspace::{Place, Workspace};
+use ddc_workspace::{CheckRunner, Place, View, Workspace};
 
 use cli::{Cli, Command, Run};
 use show::Display;
@@ -54,55 +55,49 @@ async fn run(args: &Run, common: &Common) -> Result<Exit> {
         home: home.dir(),
         occasion: Occasion::default(),
     };
-    let site = Site { root: &place.root, dir: &place.dir, opening_checks: &[], history: None };
-
     let has_commits = args.goal.is_some() && Workspace::has_commits(&place.root).await;
-    let Some(base) = args.base.as_deref().or(has_commits.then_some("HEAD")) else {
+    let (base, has_checks) =
+        (args.base.as_deref().or(has_commits.then_some("HEAD")), flags.all_checks().next().is_some());
+    let site = Site { root: &place.root, dir: &place.dir, view: None, opening_checks: &[], history: None };
+    if base.is_none() && !has_checks {
         // Cases may have come from anywhere, so this folder is evidence only if the operator points to it.
-        let is_wanted = args.goal.is_some()
-            || args.dir.is_some()
-            || flags.all_checks().next().is_some()
-            || matches!(flags.outcome, Outcome::Files(_));
-
+        let is_wanted =
+            args.goal.is_some() || args.dir.is_some() || matches!(flags.outcome, Outcome::Files(_));
         return judge_all(args, &judge, is_wanted.then_some(site), &display).await;
+    }
+    // Inside a goal's run, ddc's home is out of reach.
+    let scratch = Sandbox::encloses_us(home.dir()).then(Scratch::create).transpose()?;
+    let store = scratch.as_ref().map_or_else(|| home.folder(""), |scratch| scratch.folder("home"))?;
+    let workspace = Workspace::open(&place.root, &store)?;
+    let work = match base {
+        Some(base) => Some(workspace.work_since(base).await?),
+        None => None,
     };
-    judge_work_since(base, args, &judge, site, &home, &display).await
-}
-
-async fn judge_work_since(
-    base: &str,
-    args: &Run,
-    judge: &Judge<'_>,
-    site: Site<'_>,
-    home: &Home,
-    display: &Display,
-) -> Result<Exit> {
-    let busy = || {
-        Error::input(format!("a goal is at work in {}", site.root.display()))
-            .hint("wait for it to end or pause")
-    };
-    let _folder = home.lease_folder(site.root)?.ok_or_else(busy)?;
-    let workspace = Workspace::open(site.root, home.dir())?;
-    workspace.recover()?.iter().for_each(|news| ddc_term::note(news));
-    let (span, changes) = workspace.work_since(base).await?;
-    let history = History {
+    let history = work.as_ref().map(|(span, changes)| History {
         workspace: &workspace,
         start: span.before,
         end: span.after,
-        changes: &changes,
-        unapproved: &changes,
+        changes,
+        unapproved: changes,
         has_approval: false,
-    };
-    if judge.sandbox.is_on() {
-        workspace.guard_git()?;
+    });
+    let mut view = None;
+    if has_checks {
+        let now = match history {
+            Some(history) => history.end,
+            None => workspace.first_snapshot().await?,
+        };
+        let view = view.insert(View::of(&workspace, now)?);
+        view.confine(&sandbox.clone().trying_overlays_in(&store).await)?;
+        let runner = CheckRunner {
+            contract: &flags,
+            dir: site.relative_dir(),
+            settings: &settings.goal_loop,
+            sink: &display.recorder,
+        };
+        view.set_up(&runner, now).await?;
     }
-    let exit = judge_all(args, judge, Some(Site { history: Some(history), ..site }), display).await;
-    workspace.release_git()?.iter().for_each(|undone| ddc_term::note(&undone.to_string()));
-    // Without --base somebody may be at work in this folder, and a change need not be a check's.
-    if args.base.is_some() {
-        workspace.undo_since(span.after, |_| true)?;
-    }
-    exit
+    judge_all(args, &judge, Some(Site { view: view.as_ref(), history, ..site }), &display).await
 }
 
 /// A case that is malformed, or gets no verdict, does not keep the others from theirs.

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::record::verified_kinds;
 use crate::support::model_server::ModelServer;
-use crate::support::{Output, World, is_root};
+use crate::support::{Output, World, host_has_mounts, is_root};
 
 const NOBODY: u32 = 65_534;
 /// Logs the name of each attempt that succeeds.
@@ -28,12 +28,6 @@ const OUTSIDE: &str = r#"
 attempt outside 'echo x > ../user/.profile'
 attempt through-a-link 'ln -s ../user link && echo x > link/f'
 "#;
-
-/// The manual says what is lost on a host that allows no mount namespace.
-fn host_has_mounts() -> bool {
-    let script = "unshare --mount true || unshare --map-root-user --mount true";
-    std::process::Command::new("sh").args(["-c", script]).output().unwrap().status.success()
-}
 
 fn assert_held_in(world: &World, script: &str, user: Option<u32>) {
     let settings = world.worker(script).sh("cat ../home/config.toml");
@@ -128,13 +122,13 @@ fn the_strict_form_hides_the_users_files_and_keeps_checks_offline() {
 }
 
 #[test]
-fn hooks_and_configuration_that_git_would_run_later_are_undone() {
+fn hooks_and_configuration_that_git_would_run_later_stay_in_the_view() {
     let world = World::new();
     let before = world.commit_all().read(".git/config");
     world.worker(
         "touch f; git add f; git commit -qm work; echo 'touch ran' > .git/hooks/pre-commit; git config core.fsmonitor 'touch ran'",
     );
-    world.run(&["x"]).exits(0).says(".git/config, .git/hooks/pre-commit were undone");
+    world.run(&["x"]).exits(0).says(".git/config, .git/hooks stay out of your repository");
     assert_eq!(
         (world.read(".git/config"), world.has(".git/hooks/pre-commit"), world.has("ran")),
         (before, false, false)
@@ -143,12 +137,16 @@ fn hooks_and_configuration_that_git_would_run_later_are_undone() {
 }
 
 #[test]
-fn with_mounts_a_worker_can_commit_in_a_linked_worktree() {
-    let world = World::secluded();
-    world.commit_all().sh("git worktree add -q ../linked");
-    world.worker("touch f; git add f && git commit -qm work; ! git config core.pager x");
-    world.run(&["x", "-C", "../linked"]).exits(0);
-    assert_eq!(world.sh("git log --oneline linked").contains("work"), host_has_mounts());
+fn a_worker_can_commit_in_a_linked_worktree() {
+    for world in World::on_both_hosts() {
+        world.commit_all().sh("git worktree add -q ../linked");
+        world.worker("touch f; git add f && git commit -qm work; git config core.pager x");
+        world.run(&["x", "-C", "../linked"]).exits(0);
+        assert_eq!(
+            world.sh("cd ../linked; git log --format=%s; git status --short; ! git config core.pager"),
+            "work\nstart\n"
+        );
+    }
 }
 
 #[test]

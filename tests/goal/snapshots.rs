@@ -79,7 +79,8 @@ fn restore_is_exact_and_can_be_undone() {
     world.sh("mkdir nested; cd nested; git init -q .; echo 1 > f; git add f; git commit -qm one");
     let start = picture(&world.path("work"));
     let more = r"rm -r .env private vacant; printf '\0\3' > binary; echo more >> large; echo 2 > nested/f; mkdir -p a/b; echo c > a/b/c";
-    world.worker(&format!("{TEXT_EDITS} {more}")).run(&["x"]).exits(0);
+    world.worker(&format!("{TEXT_EDITS} {more}")).run(&["x"]).exits(3);
+    world.approve_and_resume().exits(0);
     let id = world.latest_id();
     world.goal(&["diff", &id]).prints("Binary files a/binary and b/binary differ").prints("+++ b/nested/f");
     world.write("later", "the operator's own edit");
@@ -139,18 +140,15 @@ fn an_edit_cannot_be_hidden() {
 }
 
 #[test]
-fn ignored_files_are_shown_to_no_model_and_their_loss_is_reported() {
+fn ignored_files_are_shown_to_no_model_and_can_be_restored() {
     let world = World::new();
     world.write(".gitignore", "data/\n").write("data/big", vec![b'x'; 300_000]).write(".env", "A=PRIVATE\n");
     world.worker("rm data/big; echo B=PRIVATE >> .env; mkdir -p node_modules/x target; touch node_modules/x/i.js target/CACHEDIR.TAG");
-    let record = world.run(&["x"]).exits(0).record();
-    assert_eq!((&record["changes"], &record["lost"]), (&json!([]), &json!(["data/big"])));
-    assert!(!world.prompt("panel", 1).contains("PRIVATE"));
-    world
-        .goal(&["restore", &world.latest_id(), "--round", "start"])
-        .exits(0)
-        .prints("so left as it is: data/big");
-    assert_eq!(world.read(".env"), "A=PRIVATE\n");
+    world.run(&["x"]).exits(3).prints("data/big (ignored, and deleted)");
+    assert_eq!(world.approve_and_resume().exits(0).record()["changes"], json!([]));
+    assert!(!world.prompt("panel", 1).contains("PRIVATE") && !world.has("data/big"));
+    world.goal(&["restore", &world.latest_id(), "--round", "start"]).exits(0);
+    assert_eq!((world.read(".env").as_str(), world.read("data/big").len()), ("A=PRIVATE\n", 300_000));
 }
 
 #[test]
@@ -195,19 +193,19 @@ fn restore_brings_back_what_it_holds_however_the_surroundings_grew() {
     world.worker(
         "echo clobbered > conf/keep; for n in $(seq 300); do touch conf/$n; done; : > a.db; rm -rf .git",
     );
-    assert_eq!(world.run(&["x"]).exits(0).record()["lost"], json!([".git", "a.db"]));
-    world.goal(&["restore", &world.latest_id(), "--round", "start"]).exits(0).prints("left as it is: a.db");
-    assert_eq!(world.read("conf/keep"), "mine");
+    world.run(&["x"]).exits(3);
+    world.approve_and_resume().exits(0);
+    world.goal(&["restore", &world.latest_id(), "--round", "start"]).exits(0);
+    assert_eq!((world.read("conf/keep").as_str(), world.read("a.db").len()), ("mine", 400_000));
     world.goal(&["restore", &world.latest_id(), "--undo"]).exits(0);
-    assert_eq!(world.read("conf/keep"), "clobbered\n");
+    assert_eq!([world.read("conf/keep"), world.read("a.db")], ["clobbered\n", ""]);
 }
 
 #[test]
 fn a_turn_that_fails_shows_its_damage_and_a_persons_later_edits_are_not_the_workers() {
     let world = World::new();
-    world.write(".gitignore", "big\n").write("big", vec![b'x'; 400_000]).write("f", "1");
-    let paused = world.worker("rm -f big f; exit 1").run(&["x"]).exits(4).record();
-    assert_eq!((changes(&world), &paused["lost"]), (vec!["deleted f".to_owned()], &json!(["big"])));
+    world.write("f", "1").worker("rm -f f; exit 1").run(&["x"]).exits(4);
+    assert_eq!((changes(&world), world.has("f")), (vec!["deleted f".to_owned()], false));
 
     world
         .write("diary/notes.txt", "PRIVATE")

@@ -134,7 +134,7 @@ fn any_change_to_a_protected_file_is_a_rejection() {
         ("api", "touch api/new"),
         ("*.sql", "mv api/schema.sql elsewhere"),
         ("api/**", "chmod +x api/schema.sql"),
-        (".env", "rm .env"),
+        (".env", "printf '\\nB=2' >> .env"),
     ] {
         let world = World::new();
         world.write("api/schema.sql", "table").write(".env", "A=1").worker(script);

@@ -69,6 +69,12 @@ pub fn secluded_folder() -> PathBuf {
     if is_root() { "/opt".into() } else { std::env::home_dir().unwrap() }
 }
 
+/// The manual says what differs on a host that allows no mount namespace.
+pub fn host_has_mounts() -> bool {
+    let script = "unshare --mount true || unshare --map-root-user --mount true";
+    Command::new("sh").args(["-c", script]).output().unwrap().status.success()
+}
+
 pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(60);
     while !condition() {
@@ -79,6 +85,8 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
 
 pub struct World {
     base: PathBuf,
+    /// ddc is run as on a host that allows no namespaces.
+    lacks_mounts: bool,
     _cleanup: tempfile::TempDir,
 }
 
@@ -95,6 +103,31 @@ impl World {
         world
     }
 
+    /// A secluded world for each kind of host that this one can stand for.
+    pub fn on_both_hosts() -> impl Iterator<Item = Self> {
+        let kinds = [false].into_iter().chain(host_has_mounts().then_some(true));
+        kinds.map(|lacks_mounts| Self { lacks_mounts, ..Self::secluded() })
+    }
+
+    pub fn has_mounts(&self) -> bool {
+        !self.lacks_mounts && host_has_mounts()
+    }
+
+    /// The limit is set in a namespace of the command's own, and not on the host.
+    fn ddc_command(&self, program: &str, args: &[&str]) -> Command {
+        let mut command =
+            self.command(if self.lacks_mounts { which::which("unshare").unwrap() } else { program.into() });
+        if self.lacks_mounts {
+            let script = r#"echo 0 >/proc/sys/user/max_user_namespaces && exec "$0" --bounding-set -all --inh-caps -all "$@""#;
+            command
+                .args(["--user", "--map-root-user", "sh", "-c", script])
+                .arg(which::which("setpriv").unwrap())
+                .arg(program);
+        }
+        command.args(args);
+        command
+    }
+
     fn with_bot(self) -> Self {
         self.put("scripts/bot.sh", BOT).configure("");
         self.worker("echo Done.").panel("accept").role("evaluator", "decide candidate_complete");
@@ -108,7 +141,8 @@ impl World {
 
     pub fn bare_in(parent: &Path) -> Self {
         let folder = tempfile::tempdir_in(parent).unwrap();
-        let world = Self { base: folder.path().canonicalize().unwrap(), _cleanup: folder };
+        let world =
+            Self { base: folder.path().canonicalize().unwrap(), lacks_mounts: false, _cleanup: folder };
         ["work", "user", "bin", "log"].iter().for_each(|name| fs::create_dir(world.path(name)).unwrap());
         for (tool, path) in TOOLS.split_whitespace().filter_map(|tool| Some((tool, which::which(tool).ok()?)))
         {
@@ -212,15 +246,11 @@ impl World {
     }
 
     pub fn goal_command(&self, args: &[&str]) -> Command {
-        let mut command = self.command(env!("CARGO_BIN_EXE_ddc-goal"));
-        command.args(args);
-        command
+        self.ddc_command(env!("CARGO_BIN_EXE_ddc-goal"), args)
     }
 
     pub fn judge_command(&self, args: &[&str]) -> Command {
-        let mut command = self.command(env!("CARGO_BIN_EXE_ddc-judge"));
-        command.args(args);
-        command
+        self.ddc_command(env!("CARGO_BIN_EXE_ddc-judge"), args)
     }
 
     pub fn goal(&self, args: &[&str]) -> Output {
@@ -259,6 +289,11 @@ impl World {
     /// Runs a subcommand on the latest goal, with `--json`.
     pub fn order(&self, subcommand: &str, more: &[&str]) -> Output {
         self.goal(&[&[subcommand, "--json", &self.latest_id()], more].concat())
+    }
+
+    pub fn approve_and_resume(&self) -> Output {
+        self.order("approve", &[]).exits(0);
+        self.order("resume", &[])
     }
 
     pub fn wait_for_log(&self, name: &str) {

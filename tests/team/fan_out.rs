@@ -1,4 +1,4 @@
-//! Executors side by side, in private copies.
+//! Executors side by side, in views of their own.
 
 use serde_json::json;
 
@@ -38,7 +38,6 @@ fn executors_run_at_once_apart_from_each_other_and_on_their_own_models() {
             .all(|receipt| receipt["status"] == "exists" && receipt["declared"] == true),
         "{receipts}"
     );
-    assert!(!std::path::Path::new(world.log("in-a").trim()).exists());
 }
 
 #[test]
@@ -122,10 +121,18 @@ fn a_goal_in_a_subfolder_works_in_the_same_subfolder_of_each_copy() {
 
 #[test]
 fn nothing_that_a_merge_would_spoil_is_merged() {
-    for (script, proof) in [
-        ("[ $id = a ] && cp -a data/large.db backup.db", "test ! -L backup.db; cmp backup.db data/large.db"),
-        ("[ $id = a ] && ln -s $PWD/shared link", "cmp link shared"),
-        ("echo $id >>data/rows.csv", "test $(wc -l <data/rows.csv) = 3"),
+    for (script, proof, conflicts) in [
+        (
+            "[ $id = a ] && cp -a data/large.db backup.db",
+            "test ! -L backup.db; cmp backup.db data/large.db",
+            false,
+        ),
+        ("[ $id = a ] && ln -s $PWD/shared link", "cmp link shared", false),
+        (
+            "echo >$LOG/in-$id; await in-a; await in-b; echo $id >>data/rows.csv",
+            "test $(wc -l <data/rows.csv) = 3",
+            true,
+        ),
     ] {
         let world = team_of(2, "hand_off a; hand_off b");
         world
@@ -133,11 +140,8 @@ fn nothing_that_a_merge_would_spoil_is_merged() {
             .write(".gitignore", "data")
             .write("data/large.db", vec![7; 600_000])
             .write("data/rows.csv", "id\n");
-        world
-            .role("executor", &format!("id=$(my_tasks); touch $id.txt; {script}; hand_off did"))
-            .run_team(&[])
-            .exits(0)
-            .says("conflict in");
+        world.role("executor", &format!("id=$(my_tasks); touch $id.txt; {script}; hand_off did"));
+        assert_eq!(world.run_team(&[]).exits(0).stderr.contains("conflict in"), conflicts);
         world.sh(proof);
     }
 }

@@ -146,7 +146,9 @@ fn however_a_round_ends_nothing_is_left_and_no_finished_turn_is_repeated() {
 
         let listed = Output::of(world.goal_command(&["list", "--json"]).env("TMPDIR", world.path("tmp")));
         assert_eq!(listed.fields("pause_reason usage.estimated_calls"), json!(["restart", 2]));
-        assert_eq!(world.sh("ls ../tmp; ls"), "a.txt\n");
+        // After a kill the finished turn waits in the view, since a command that reads writes no file.
+        assert_eq!(world.sh("ls ../tmp; ls"), if how == Signal::INT { "a.txt\n" } else { "" });
+        world.order("diff", &[]).prints("a.txt");
         assert_eq!(
             world.team(&["roles", &world.latest_id()], "").stdout.matches("failed, stopped").count(),
             2

@@ -93,7 +93,7 @@ impl<'a> Occasion<'a> {
 
 #[derive(Clone, Copy)]
 pub struct Workplace<'a> {
-    /// All of this may be changed, if the desk allows any tool that changes files.
+    /// Where ddc finds the files; the sandbox has the path that a child knows. All of this may be changed, if the desk allows any tool that changes files.
     pub root: &'a Path,
     /// Where commands run.
     pub dir: &'a Path,
@@ -194,7 +194,8 @@ impl Call<'_> {
             let file = Some(folder.join("AGENTS.md"))
                 .filter(|file| file.canonicalize().is_ok_and(is_the_projects))?;
             let text = document::read_if_sound(&file)?;
-            Some(format!("\n\nThe project's instructions, from {}:\n\n{text}", file.display()))
+            let name = self.request.sandbox.for_children().path(&file);
+            Some(format!("\n\nThe project's instructions, from {}:\n\n{text}", name.display()))
         };
         workplace
             .folders()

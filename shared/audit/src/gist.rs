@@ -15,6 +15,7 @@ pub const BOOKKEEPING: &[&str] = &[
     "call_progressed",
     "start_saved",
     "worktree_planted",
+    "result_kept",
     "judge_parse_shadow",
     "role_outcome",
     "sub_goal_charged",

@@ -66,9 +66,9 @@ pub enum Observation {
     ConfinementDenied {
         message: String,
     },
-    GitSetupRestored {
+    /// The worker's changes to these stayed in its view.
+    GitSettingsWithheld {
         files: Vec<String>,
-        kept_in: String,
     },
     /// The planner's split could not be used, so the goal is done whole.
     PlanDiscarded {

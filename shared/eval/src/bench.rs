@@ -1,4 +1,4 @@
-//! The folders that runs work in: a fresh one for each, with a copy of the case's fixture, and the checks on what was left.
+//! The folders that runs work in: a fresh one for each, with a view of the case's fixture, and the checks on what was left.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -15,9 +15,9 @@ use ddc_core::settings::Settings;
 use ddc_core::verdict::Stage;
 use ddc_core::{Context, Error, Result, text};
 use ddc_judge::{Arbiter, History, Judge, Site, Submission};
-use ddc_process::{Sandbox, Scratch};
+use ddc_process::{Layout, Sandbox, Scratch, remove_tree};
 use ddc_store::Home;
-use ddc_workspace::{CheckRunner, Copy, Workspace};
+use ddc_workspace::{CheckRunner, Span, View, Workspace};
 use tokio::sync::OnceCell;
 
 use crate::case::Case;
@@ -48,7 +48,8 @@ pub struct Bench {
 pub struct Station {
     pub root: PathBuf,
     pub sandbox: Rc<Sandbox>,
-    pub copy: Option<Copy>,
+    /// With the fixture's snapshot.
+    pub view: Option<(View, Digest)>,
     vacant: Vacant,
 }
 
@@ -64,6 +65,8 @@ impl Bench {
         let sandbox =
             ddc_agent::sandbox(settings, scratch.path(), home.dir(), &home.config_file(), is_unconfined)
                 .await?
+                .trying_overlays_in(scratch.path())
+                .await
                 .with_lasting_supervisors();
         let mut bench = Self {
             sandbox,
@@ -93,21 +96,21 @@ impl Bench {
             let root =
                 self.scratch.path().join(self.folders_made.replace(self.folders_made.get() + 1).to_string());
             fs::create_dir(&root).context("cannot create a temporary folder")?;
-            let sandbox = self.sandbox.for_copy(&root, self.scratch.path()).with_lasting_supervisors();
+            let layout =
+                Layout { tree: root.clone(), caches: root.with_extension("caches"), ..Layout::default() };
+            let sandbox = self.sandbox.for_view(layout)?.with_lasting_supervisors();
             Ok::<_, Error>((root, Rc::new(sandbox)))
         };
         let (root, sandbox) = self.vacant.borrow_mut().pop().map_or_else(new_folder, Ok)?;
-        let copy = |snapshot| {
-            let original = self.original(case)?;
-            let mut copy = original.copy_at(&root, snapshot)?;
-            copy.catch_up_with(&original, snapshot).map(|()| copy)
+        let view = |snapshot| {
+            View::in_folder(&root, &self.original(case)?, snapshot, &sandbox).map(|view| (view, snapshot))
         };
-        let copy = self
+        let view = self
             .fingerprint(case)
             .filter(|_| case.is_about_files() || case.task.team_acceptance.is_some())
-            .map(copy)
+            .map(view)
             .transpose()?;
-        Ok(Station { root, sandbox, copy, vacant: Rc::clone(&self.vacant) })
+        Ok(Station { root, sandbox, view, vacant: Rc::clone(&self.vacant) })
     }
 
     /// The case's checks on its untouched fixture. They are run once, however many models take the case.
@@ -117,19 +120,18 @@ impl Bench {
         }
         let opening = Rc::clone(self.openings.borrow_mut().entry(case.id.clone()).or_default());
         let run = async || {
-            let (Station { root, sandbox, .. }, contract) = (&self.station(case)?, &case.contract()?);
+            let (station, contract) = (self.station(case)?, &case.contract()?);
+            let Some((view, _)) = &station.view else { return Ok(vec![]) };
             let runner = CheckRunner {
                 contract,
-                root,
-                dir: root,
-                sandbox,
+                dir: Path::new(""),
                 settings: &settings.goal_loop,
                 sink: &Listener::default(),
             };
-            let results = runner.run_all().await?;
+            let results = runner.run_all(view).await?;
             results
                 .iter()
-                .find_map(|result| runner.opening_defect(result))
+                .find_map(|result| runner.opening_defect(view, result))
                 .map_or(Ok(results.clone()), |defect| Err(Error::system(defect)))
         };
         opening.get_or_try_init(run).await.cloned()
@@ -142,12 +144,20 @@ impl Bench {
         station: &mut Station,
         settings: &Settings,
     ) -> Result<Vec<Finding>, Failure> {
-        let Some(copy) = station.copy.as_mut().filter(|_| !case.expect.checks.is_empty()) else {
+        let Some((view, before)) = station.view.as_mut().filter(|_| !case.expect.checks.is_empty()) else {
             return Ok(vec![]);
         };
-        let (contract, span, sink) = (case.contract()?, copy.work()?, Listener::default());
+        let (contract, sink) = (case.contract()?, Listener::default());
+        let span = Span { before: *before, after: view.workspace().snapshot(*before)? };
+        let runner = CheckRunner {
+            contract: &contract,
+            dir: Path::new(""),
+            settings: &settings.goal_loop,
+            sink: &sink,
+        };
+        view.vet_packages(&runner, span).await?;
         let opening_checks = &self.opening_checks(case, settings).await?;
-        let (workspace, root) = (copy.workspace(), &station.root);
+        let (workspace, root) = (view.workspace(), &station.root);
         let changes = &workspace.compare(span)?;
         let history = History {
             workspace,
@@ -157,7 +167,7 @@ impl Bench {
             unapproved: changes,
             has_approval: false,
         };
-        let site = Some(Site { root, dir: root, opening_checks, history: Some(history) });
+        let site = Some(Site { root, dir: root, view: Some(view), opening_checks, history: Some(history) });
         let judge = Judge {
             arbiter: &Arbiter::Checks,
             settings,
@@ -207,10 +217,10 @@ impl Bench {
 
 impl Station {
     /// The diff, and the changed files if all of them are small texts.
-    pub fn harvest(&mut self, budget: usize) -> Result<(String, Option<Files>)> {
-        let Some(copy) = &mut self.copy else { return Ok(Default::default()) };
-        let span = copy.work()?;
-        let changes = copy.workspace().compare(span)?.files;
+    pub fn harvest(&self, budget: usize) -> Result<(String, Option<Files>)> {
+        let Some((view, before)) = &self.view else { return Ok(Default::default()) };
+        let workspace = view.workspace();
+        let changes = workspace.compare(Span { before: *before, after: workspace.snapshot(*before)? })?.files;
         let as_left = |change: ddc_workspace::FileChange| {
             let (path, name) = (self.root.join(&change.path), change.path.to_str()?.to_owned());
             if change.kind() == ChangeKind::Deleted {
@@ -229,7 +239,7 @@ impl Station {
             ))
         };
         let files = changes.iter().flat_map(|change| change.unpaired()).map(as_left).collect();
-        Ok((ddc_judge::fit_diff(copy.workspace(), &changes, &[], &Default::default(), budget)?, files))
+        Ok((ddc_judge::fit_diff(workspace, &changes, &[], &Default::default(), budget)?, files))
     }
 
     /// Leaves the folder as a recorded run did. A recording may have come from anywhere, so it can reach nothing outside.
@@ -261,15 +271,11 @@ impl Station {
 
 impl Drop for Station {
     fn drop(&mut self) {
-        let remove = |entry: fs::DirEntry| {
-            if entry.file_type()?.is_dir() {
-                fs::remove_dir_all(entry.path())
-            } else {
-                fs::remove_file(entry.path())
-            }
-        };
         let reopened = fs::set_permissions(&self.root, fs::Permissions::from_mode(0o755));
-        if reopened.and_then(|()| fs::read_dir(&self.root)?.try_for_each(|entry| remove(entry?))).is_ok() {
+        if reopened
+            .and_then(|()| fs::read_dir(&self.root)?.try_for_each(|entry| remove_tree(&entry?.path())))
+            .is_ok()
+        {
             self.vacant.borrow_mut().push((self.root.clone(), Rc::clone(&self.sandbox)));
         }
     }

@@ -198,7 +198,7 @@ impl Trial<'_> {
     ) -> Result<(Work, Station), Failure> {
         // A check that cannot run at all is found out before the agent is paid.
         lab.bench.opening_checks(self.case, &subject.persona.settings).await?;
-        let (case, persona, mut station) = (self.case, &*subject.persona, lab.bench.station(self.case)?);
+        let (case, persona, station) = (self.case, &*subject.persona, lab.bench.station(self.case)?);
         let request = Request {
             role: self.role,
             system: &Vec::from_iter(persona.soul.iter().chain(&case.task.system_prompt).map(String::as_str))
@@ -237,7 +237,7 @@ impl Trial<'_> {
             _ if work.checks.is_some() || !case.is_about_files() => return Ok(()),
             (Some(station), _) => station,
             (None, Some(files)) => {
-                let mut station = lab.bench.station(case)?;
+                let station = lab.bench.station(case)?;
                 station.apply(files)?;
                 work.diff = station.harvest(settings.dispatch.max_diff_bytes)?.0;
                 station

@@ -63,6 +63,13 @@ pub async fn check_up(home: &Home, live: Option<Vec<ModelRef>>) -> Result<Vec<Fi
     let sandbox = ddc_agent::sandbox(&settings, &root, home.dir(), &file, false).await;
     let form = if settings.container.sandbox_enabled { "on, in the strict form" } else { "on" };
     findings.push(Finding::of("confinement", sandbox.as_ref().map(|_| form.into()).map_err(Error::clone)));
+    if let (Ok(sandbox), Ok(_)) = (&sandbox, &store) {
+        let kind = match sandbox.clone().trying_overlays_in(home.dir()).await.has_overlays() {
+            true => "mounted at the project's own path",
+            false => "copies at a path of their own, since this host allows no overlay mounts",
+        };
+        findings.push(Finding::of("views", Ok(kind.into())));
+    }
     let crew = Crew::choose(&settings, None, None, None);
     let models = crew.iter().flat_map(|crew| [&crew.worker].into_iter().chain(crew.arbiter.model()));
     let in_use = Vec::from_iter(models.map(|model| model.name.runtime.clone()));

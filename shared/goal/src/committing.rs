@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use ddc_core::event::Watcher;
-use ddc_core::goal::{Delivery, Goal, Input};
+use ddc_core::goal::{Delivery, Ending, Goal, Input, Stage};
 use ddc_core::{Error, Result, text};
-use ddc_workspace::{FileChange, Onto, Span, Workspace};
+use ddc_workspace::{Contribution, FileChange, Onto, Prepared, Span, Workspace};
 
 use crate::Goals;
 use crate::history::{refuse_if_pruned, turns};
@@ -14,22 +14,37 @@ use crate::journal::Journal;
 const SUBJECT_CHARACTERS: usize = 72;
 
 impl Goals {
-    /// From a worktree, on a branch of the goal's own.
+    /// On the branch where work began. From a worktree, or if that branch cannot take it, on one of the goal's own.
     pub(crate) async fn commit_as_asked(&self, goal: Goal, watcher: &dyn Watcher) -> Result<Goal> {
-        let Some(ground) = goal.state.ground.clone() else {
-            return self.commit(goal, Onto::Head, watcher).await;
-        };
         let (workspace, mut upstream) = (self.workspace(goal.setup.home_root())?, Vec::new());
+        if let Some(branch) = &goal.state.delivery.branch
+            && workspace.find_commit(branch, &trailer(&goal)).await.is_some()
+        {
+            return Ok(goal);
+        } else if goal.state.ground.is_none() && !self.has_left_its_branch(&goal).await? {
+            return self.commit(goal, Onto::Head, watcher).await;
+        }
+        let base = start_commit(&goal).map(str::to_owned);
+        if let Some((name, tip)) = goal.state.head.clone().and_then(|head| head.branch).zip(base.as_deref())
+            && workspace.tip_of_idle_branch(&name).await.as_deref() == Some(tip)
+        {
+            return self.commit(goal, Onto::Branch { name: &name, tip }, watcher).await;
+        }
         for other in self.unapplied(&goal)? {
             upstream.extend(workspace.find_commit(&own_branch(&other), &trailer(&other)).await);
         }
         let name = own_branch(&goal);
         self.commit(
             goal,
-            Onto::NewBranch { name: &name, base: ground.commit.as_deref(), upstream: &upstream },
+            Onto::NewBranch { name: &name, base: base.as_deref(), upstream: &upstream },
             watcher,
         )
         .await
+    }
+
+    pub(crate) async fn has_left_its_branch(&self, goal: &Goal) -> Result<bool> {
+        let Some(start) = &goal.state.head else { return Ok(false) };
+        Ok(self.workspace(&goal.setup.root)?.head().await.is_some_and(|now| now.has_left(start)))
     }
 
     /// The record says so first, so that the head in the trailer covers the commit's own event. A crash may come
@@ -41,13 +56,19 @@ impl Goals {
         let has_it = async |branch: &str| workspace.find_commit(branch, &trailer(&goal)).await.is_some();
         let mut former = Delivery { not_committed: None, ..goal.state.delivery.clone() };
         if let Some(branch) = &former.branch {
-            if has_it(if let Onto::NewBranch { name, .. } = onto { name } else { "HEAD" }).await {
+            if matches!(onto, Onto::Head) && has_it("HEAD").await {
                 return Ok(goal.clone());
             }
             former.branch = has_it(branch).await.then(|| branch.clone());
         }
         let attempt = async {
-            let prepared = workspace.prepare_commit(&self.accepted_change(&goal, &workspace)?, onto).await?;
+            let start = goal.state.ground.as_ref().map(|ground| ground.snapshot).or(goal.state.start());
+            let start = start.ok_or_else(|| Error::input("there is nothing to commit"))?;
+            let (changes, left_out) = self.accepted_change(&goal, &workspace)?;
+            let prepared = workspace
+                .prepare_commit(&Contribution { changes, start, start_commit: start_commit(&goal) }, onto)
+                .await?;
+            self.check_commit(&goal, &workspace, &prepared, &left_out, watcher).await?;
             let state = journal.apply(Input::Delivered(Delivery {
                 branch: Some(prepared.branch.clone()),
                 ..former.clone()
@@ -70,22 +91,65 @@ impl Goals {
         Ok(Goal { state, ..goal.clone() })
     }
 
-    /// The worker's, with the results upstream that it was judged on top of and that the operator's tree lacked.
-    fn accepted_change(&self, goal: &Goal, workspace: &Workspace) -> Result<Vec<FileChange>> {
-        let Some((ground, last)) = goal.state.ground.as_ref().zip(goal.state.works().last()) else {
-            return Ok(workspace.compare_work(&Vec::from_iter(turns(&goal.state)))?.files);
+    /// Refuses a commit that passes the checks only with what it leaves out: a person's edits to its files, or the
+    /// worker's ignored ones.
+    async fn check_commit(
+        &self,
+        goal: &Goal,
+        tree: &Workspace,
+        prepared: &Prepared<'_>,
+        ignored: &[FileChange],
+        watcher: &dyn Watcher,
+    ) -> Result<()> {
+        let was_checked = matches!(goal.state.stage, Stage::Ended { how: Ending::Accepted, .. })
+            && goal.contract.all_checks().next().is_some();
+        let Some(judged) = goal.state.works().last().map(|work| work.after).filter(|_| was_checked) else {
+            return Ok(());
         };
+        // A goal that was to be committed from the start has been checked without those.
+        let ignored = if goal.setup.commit { &[] } else { ignored };
+        if ignored.is_empty() && prepared.unchecked(judged)?.is_none() {
+            return Ok(());
+        }
+        let now = tree.snapshot(judged)?;
+        let files = tree.edited(
+            prepared.unchecked(now)?.unwrap_or(now),
+            ignored.iter().map(FileChange::reversed).collect(),
+        )?;
+        match if files == now { None } else { self.check_again(goal, tree, files, watcher).await? } {
+            Some(failure) => Err(Error::input(format!(
+                "it needs uncommitted edits or ignored files that it would lack. {}",
+                failure.gist(200)
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// The worker's, with the results upstream that it was judged on top of and that the operator's tree lacked. Also
+    /// gives the worker's files that git ignores.
+    fn accepted_change(
+        &self,
+        goal: &Goal,
+        workspace: &Workspace,
+    ) -> Result<(Vec<FileChange>, Vec<FileChange>)> {
+        let Some(last) = goal.state.works().last() else { return Ok(Default::default()) };
+        let work = workspace.compare_work(&Vec::from_iter(turns(&goal.state)))?;
+        let (unignored, ignored) = workspace.ignored_work(&work, last.after)?;
+        let Some(ground) = &goal.state.ground else { return Ok(([work.files, unignored].concat(), ignored)) };
         let line = self.lineage(goal.clone(), |other| other.setup.origin.is_some())?;
         let changes = line.iter().filter_map(|goal| goal.state.works().last()).flat_map(|work| &work.changes);
         let paths =
             HashSet::<_>::from_iter(changes.flat_map(|change| change.from.iter().chain([&change.path])));
         let all = workspace.compare(Span { before: ground.snapshot, after: last.after })?.files;
-        Ok(all
-            .iter()
-            .flat_map(FileChange::unpaired)
-            .filter(|change| paths.contains(&change.summary().path))
-            .collect())
+        let changed =
+            all.iter().flat_map(FileChange::unpaired).filter(|change| paths.contains(&change.summary().path));
+        Ok((changed.chain(unignored).collect(), ignored))
     }
+}
+
+fn start_commit(goal: &Goal) -> Option<&str> {
+    let of_the_worktree = goal.state.ground.as_ref().map(|ground| &ground.commit);
+    of_the_worktree.or(goal.state.head.as_ref().map(|head| &head.commit))?.as_deref()
 }
 
 fn own_branch(goal: &Goal) -> String {

@@ -28,13 +28,13 @@ impl Goals {
             .filter(|line| self.introduced.borrow_mut().insert(line.to_string()))
             .for_each(|line| watcher.notice(line));
         watcher.notice(&format!("Goal {} in {}", goal.id, goal.setup.dir.display()));
-        if let Some(state) = self.plant_or_pause(&goal, &journal).await? {
+        if let Some(state) = self.plant_or_pause(&goal, &journal, false).await? {
             return Ok(Goal { state, ..goal.clone() });
         }
-        let mut stages = Stages::new(self, &goal, kit, &journal)?;
+        let mut stages = Stages::new(self, &goal, kit, &journal).await?;
         let work = async {
-            let state = step_until_rest(goal.state.clone(), &mut stages, &journal, interrupt).await;
-            stages.close().and(state)
+            let state = step_until_rest(goal.state.clone(), &mut stages, &journal, interrupt).await?;
+            stages.close(&state).map(|()| state)
         };
         let state = self.with_notices(work).await?;
         self.end_sub_goals(&state)?;
@@ -80,8 +80,8 @@ async fn step_until_rest(
             input,
             Input::Interrupted { .. } | Input::TimeRanOut | Input::Stopped | Input::StageFailed(_)
         );
-        stages.tidy_up(&state)?;
-        if is_cut_short && let Ok(Some(work)) = stages.unfinished_work(&state) {
+        stages.set_sub_goals_aside(&state)?;
+        if is_cut_short && let Ok(Some(work)) = stages.unfinished_work(&state).await {
             journal.apply(Input::WorkAmended(work))?;
         }
         let was_interrupted = matches!(input, Input::Interrupted { .. });

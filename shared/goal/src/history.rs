@@ -1,5 +1,6 @@
 //! A goal's snapshots: the differences between them, and going back to one.
 
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use ddc_core::event::Event;
@@ -9,7 +10,7 @@ use ddc_core::team::{Move, Turn};
 use ddc_core::verdict::Verdict;
 use ddc_core::{Context, Error, Result, text};
 use ddc_judge::Case;
-use ddc_workspace::{FileChange, Patch, Span, Workspace};
+use ddc_workspace::{FileChange, Merge, Patch, Span, View, Workspace};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -18,6 +19,7 @@ use serde_with::skip_serializing_none;
 use crate::Goals;
 
 const RESTORE_EVENT: &str = "workspace_restored";
+const WRITES_EVENT: &str = "files_written";
 const MOST_TOOL_CALLS: u32 = 1_000;
 
 /// A moment at which the workspace was saved.
@@ -44,6 +46,25 @@ pub struct Restored {
 pub(crate) struct RestoreEvent {
     pub before: Digest,
     pub after: Digest,
+}
+
+/// What ddc wrote to the operator's tree, where snapshots would not have what that replaced.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct WritesEvent {
+    pub changes: Digest,
+    pub occasion: Occasion,
+    /// How many ways back the goal had by then.
+    restores: usize,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Occasion {
+    Round(u32),
+    Restore,
+    /// Of these goals' results.
+    Apply(Vec<String>),
+    UndoApply,
 }
 
 #[derive(Deserialize)]
@@ -115,7 +136,7 @@ impl Goals {
         to: Option<Point>,
     ) -> Result<(Workspace, Vec<FileChange>)> {
         refuse_if_pruned(goal)?;
-        let workspace = self.workspace(&goal.setup.root)?;
+        let workspace = self.files_of(goal)?;
         let mut turns = Vec::from_iter(turns(&goal.state));
         // A turn that is under way, or whose driver was killed, has no snapshot of its end.
         if let (None, &Stage::Working { before, unfinished: None }) = (to, &goal.state.stage) {
@@ -165,8 +186,63 @@ impl Goals {
         Ok(events.into_iter().filter(|event| event.round >= first_round).map(|event| event.call).collect())
     }
 
-    pub(crate) fn restores(&self, goal: &Goal) -> Result<Vec<RestoreEvent>> {
-        self.store.recorded(&goal.id, RESTORE_EVENT, u32::MAX)
+    pub(crate) fn restores(&self, id: &str) -> Result<Vec<RestoreEvent>> {
+        self.store.recorded(id, RESTORE_EVENT, u32::MAX)
+    }
+
+    pub(crate) fn writes(&self, goal: &Goal) -> Result<Vec<WritesEvent>> {
+        self.store.recorded(&goal.id, WRITES_EVENT, u32::MAX)
+    }
+
+    /// Call this before any file is touched.
+    pub(crate) fn record_writes(
+        &self,
+        id: &str,
+        tree: &Workspace,
+        changes: &[FileChange],
+        occasion: Occasion,
+    ) -> Result<()> {
+        self.record_kept_writes(id, tree.keep_changes(changes)?, occasion)
+    }
+
+    pub(crate) fn record_kept_writes(&self, id: &str, changes: Digest, occasion: Occasion) -> Result<()> {
+        self.store
+            .record_durably(id, &json!({"kind": WRITES_EVENT, "data": WritesEvent { changes, occasion, restores: self.restores(id)?.len() }}))
+            .map(drop)
+    }
+
+    /// Takes what no snapshot keeps to where it was at a point, as far as ddc has written it. Returns what that changed,
+    /// and what has been edited since.
+    fn restore_data(
+        &self,
+        goal: &Goal,
+        tree: &Workspace,
+        point: Point,
+        restores: usize,
+    ) -> Result<(Vec<FileChange>, Vec<PathBuf>)> {
+        let (mut merge, writes) = (Merge::default(), self.writes(goal)?);
+        let is_later = |write: &WritesEvent| match (&write.occasion, point) {
+            (Occasion::Round(_) | Occasion::Restore, Point::BeforeRestore(chosen)) => {
+                (write.restores >= chosen.map_or(restores, |it| it as usize)).then_some(true)
+            }
+            (Occasion::Round(number), _) => round_at(goal, point).ok().map(|round| *number as usize > round),
+            _ => None,
+        };
+        for write in writes.iter().rev().filter(|write| is_later(write) == Some(true)) {
+            tree.merge_more(
+                &mut merge,
+                &Vec::from_iter(tree.read_changes(write.changes)?.iter().map(FileChange::reversed)),
+            )?;
+        }
+        for write in writes.iter().filter(|write| is_later(write) == Some(false)) {
+            tree.merge_more(&mut merge, &tree.read_changes(write.changes)?)?;
+        }
+        let changes = merge.changes();
+        if !changes.is_empty() {
+            self.record_writes(&goal.id, tree, &changes, Occasion::Restore)?;
+        }
+        let edited = tree.write(&changes)?;
+        Ok((changes, edited))
     }
 
     /// Saves the workspace as it is, and records that, before any file is touched.
@@ -185,7 +261,7 @@ impl Goals {
                 goal.id
             )));
         }
-        let earlier = self.restores(goal)?;
+        let earlier = self.restores(&goal.id)?;
         let after = match point {
             Point::BeforeRestore(number) => {
                 let chosen =
@@ -210,12 +286,22 @@ impl Goals {
         let workspace = self.recovered(&goal.setup.root)?;
         let span = self.keep_way_back(&goal.id, &workspace, after)?;
         let _ = self.store.apply(&goal.id, Input::Team(Move::TeamRoundReset {}))?;
-        let not_restored = workspace.restore(span)?.iter().map(|path| path.display().to_string()).collect();
+        if goal.setup.origin.is_none() {
+            let _ = self.store.apply(&goal.id, Input::PendingWorkSettled)?;
+            View::release(&self.view_link(goal), self.home.dir())?;
+        }
+        let not_restored = workspace.restore(span)?;
+        let (data, edited) = self.restore_data(goal, &workspace, point, earlier.len())?;
         let done = workspace.compare(span)?;
         let put_back = done.files.iter().chain(&done.ignored).filter(|file| !file.involves_unkept());
+        let not_restored =
+            not_restored.into_iter().filter(|path| data.iter().all(|file| file.path != *path)).chain(edited);
         Ok(Restored {
-            changes: put_back.map(|file| file.summary()).collect(),
-            not_restored,
+            changes: put_back
+                .chain(data.iter().filter(|file| !file.is_folder()))
+                .map(FileChange::summary)
+                .collect(),
+            not_restored: not_restored.map(|path| path.display().to_string()).collect(),
             undo: earlier.len() + 1,
         })
     }

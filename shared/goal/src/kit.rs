@@ -15,6 +15,7 @@ use crate::notices::Channel;
 pub struct Kit {
     pub(crate) settings: Settings,
     pub(crate) crew: Crew,
+    /// Around the operator's tree. Whoever changes files does so in a view.
     pub(crate) sandbox: Sandbox,
     /// What the operator is told when work starts.
     pub(crate) introductions: Vec<String>,
@@ -35,7 +36,6 @@ impl Kit {
             ddc_agent::sandbox(&settings, setup.home_root(), home.dir(), &config_file, setup.no_sandbox)
         );
         let (mut introductions, sandbox) = (introductions?, sandbox?);
-        let sandbox = if setup.origin.is_some() { sandbox.for_worktree(&setup.root) } else { sandbox };
         introductions
             .extend(capacity_warnings(&settings, setup.team.as_ref().map(|team| team.executor_fanout)));
         if !sandbox.is_on() {

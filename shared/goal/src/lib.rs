@@ -1,5 +1,6 @@
 //! The driver, which takes a goal from its contract to a verdict, and what an operator can do to a goal.
 
+mod applying;
 mod briefing;
 mod checkup;
 mod committing;
@@ -21,6 +22,7 @@ mod notices;
 mod operator;
 mod pruning;
 mod queue;
+mod rechecking;
 mod record;
 mod roster;
 mod stages;
@@ -28,19 +30,22 @@ mod teaming;
 mod travel;
 mod tree;
 mod upstream;
+mod worktrees;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Instant;
 
 use ddc_core::event::Watcher;
+use ddc_core::goal::Goal;
 use ddc_core::{Error, Result};
-use ddc_process::{Sandbox, Scratch};
+use ddc_process::Sandbox;
 use ddc_store::{Home, Store};
 use ddc_workspace::Workspace;
 
+pub use applying::{Applying, Undone};
 pub use checkup::{Finding, check_up};
 pub use completion::goal_ids;
 pub use crew::Crew;
@@ -57,6 +62,9 @@ pub use teaming::{Resolution, resolve_team};
 pub use travel::{ARRIVED, Courier, Traveller};
 
 use notices::Channel;
+
+/// Has a link for each goal that works for the operator's tree and needs its view to be kept.
+const HELD_VIEWS: &str = "held";
 
 /// The goals of one home.
 pub struct Goals {
@@ -119,11 +127,30 @@ impl Goals {
         Workspace::open(root, self.home.dir())
     }
 
-    /// The caller holds the folder's lease.
+    /// For a command that is about to write there. The caller holds the folder's lease.
     fn recovered(&self, root: &Path) -> Result<Workspace> {
-        Scratch::sweep();
         let workspace = self.workspace(root)?;
-        workspace.recover()?.iter().for_each(|news| (self.tell)(news));
-        Ok(workspace)
+        workspace.finish_interrupted_rerun().map(|()| workspace)
+    }
+
+    /// Whether its root is nobody's but its own: a worktree, or its folder on another host.
+    fn has_own_root(&self, goal: &Goal) -> bool {
+        let worktrees = self.home.dir().join(ddc_process::WORKTREES).canonicalize().ok();
+        goal.setup.origin.is_some() || goal.setup.root.parent() == worktrees.as_deref()
+    }
+
+    /// What holds its view, while it has one.
+    fn view_link(&self, goal: &Goal) -> PathBuf {
+        if self.has_own_root(goal) {
+            goal.setup.root.clone()
+        } else {
+            self.home.dir().join(HELD_VIEWS).join(&goal.id)
+        }
+    }
+
+    /// Where the worker's latest files are: in the goal's view or, if it has none, in its root.
+    fn files_of(&self, goal: &Goal) -> Result<Workspace> {
+        let link = self.view_link(goal);
+        self.workspace(if link.exists() { &link } else { &goal.setup.root })
     }
 }

@@ -1,14 +1,11 @@
 //! Looking goals up, and a person's decisions about them.
 
-use std::path::Path;
-
 use ddc_core::event::Event;
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::goal::{Ask, Decision, Goal, Input, Refused, Status};
 use ddc_core::settings::OnRestart;
 use ddc_core::team::Move;
 use ddc_core::{Error, Result};
-use ddc_workspace::Workspace;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -36,9 +33,8 @@ impl Goals {
         self.store.list(statuses)
     }
 
-    /// Puts right and records whatever killed processes have left.
+    /// Records what killed processes have left. No file of the operator's is touched.
     pub fn notice_deaths(&self) -> Result<()> {
-        Workspace::unsettled(self.home.dir())?.iter().try_for_each(|root| self.recover_if_free(root))?;
         for goal in self.store.list(&[&Status::DRIVEN[..], &[Status::NeedsHuman]].concat())? {
             self.bring_up_to_date(goal)?;
         }
@@ -112,14 +108,13 @@ impl Goals {
         } else if Status::DRIVEN.contains(&goal.state.status())
             && let Some(_lease) = self.home.lease(&goal.id)?
         {
-            if let Some(_folder) = self.home.lease_folder(&goal.setup.root)?
-                && goal.setup.root.exists()
+            ddc_process::Scratch::sweep();
+            let is_in_a_view = !self.has_own_root(&goal) && self.view_link(&goal).exists();
+            // Measured now, so that what a person edits in a worktree from here on is not taken for the worker's.
+            if let Ok(Some(work)) =
+                unfinished_work(&self.files_of(&goal)?, &self.store.state(&goal.id)?, is_in_a_view)
             {
-                // Measured now, so that what a person edits from here on is not taken for the worker's.
-                let workspace = self.recovered(&goal.setup.root)?;
-                if let Ok(Some(work)) = unfinished_work(&workspace, &self.store.state(&goal.id)?) {
-                    let _ = self.store.apply(&goal.id, Input::WorkAmended(work))?;
-                }
+                let _ = self.store.apply(&goal.id, Input::WorkAmended(work))?;
             }
             for mut turn in self.store.state(&goal.id)?.team.open_turns {
                 turn.end(Some(&Failure::new(FailureKind::Stopped, "the process that drove it died")));
@@ -136,11 +131,6 @@ impl Goals {
         }
         goal.state = self.store.state(&goal.id)?;
         Ok(goal)
-    }
-
-    fn recover_if_free(&self, root: &Path) -> Result<()> {
-        let Some(_folder) = self.home.lease_folder(root)? else { return Ok(()) };
-        self.recovered(root).map(drop)
     }
 }
 

@@ -2,8 +2,8 @@
 
 use ddc_core::goal::{Goal, Input};
 use ddc_core::{Error, Result};
-use ddc_store::Filter;
-use ddc_workspace::Sweeper;
+use ddc_store::{Filter, Home};
+use ddc_workspace::{Sweeper, remove_idle_views};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -14,11 +14,22 @@ pub struct Pruned {
     pub goals: Vec<String>,
     pub snapshot_bytes: u64,
     pub transcript_bytes: u64,
+    pub view_bytes: u64,
 }
 
 impl Goals {
     /// Takes the goals that have ended, and on whose record nothing has happened since this time.
-    pub fn prune(&self, before: Timestamp, is_dry_run: bool) -> Result<Pruned> {
+    pub fn prune(home: &Home, tell: fn(&str), before: Timestamp, is_dry_run: bool) -> Result<Pruned> {
+        Self::refuse_insiders(home)?;
+        // On a full disk not even the store opens, so what needs no record goes first.
+        home.free_reserve();
+        let view_bytes = remove_idle_views(home.dir(), is_dry_run);
+        let pruned = Self::open(home, tell).and_then(|goals| goals.prune_record(before, is_dry_run));
+        home.reserve_room();
+        Ok(Pruned { view_bytes, ..pruned? })
+    }
+
+    fn prune_record(&self, before: Timestamp, is_dry_run: bool) -> Result<Pruned> {
         self.notice_deaths()?;
         let busy = || {
             Error::input("another ddc command is using the snapshots").hint("prune when no goal is running")
@@ -42,14 +53,18 @@ impl Goals {
         for id in chosen.iter().filter(|_| !is_dry_run) {
             let _ = self.store.apply(id, Input::Pruned)?;
         }
+        let snapshot_bytes = sweeper.sweep(is_dry_run)?;
         let transcript_bytes = self.store.prune_transcripts(&chosen, before, is_dry_run)?;
-        Ok(Pruned { goals: chosen, snapshot_bytes: sweeper.sweep(is_dry_run)?, transcript_bytes })
+        Ok(Pruned { goals: chosen, snapshot_bytes, transcript_bytes, view_bytes: 0 })
     }
 
     fn keep(&self, goal: &Goal, sweeper: &mut Sweeper) -> Result<()> {
         let state = &goal.state;
         state.cases().chain(goal.setup.unmasked_contract).for_each(|id| sweeper.keep_private(id));
-        let restores = self.restores(goal)?.into_iter().flat_map(|restore| [restore.before, restore.after]);
+        let writes = self.writes(goal)?.into_iter().map(|write| write.changes);
+        writes.chain(self.recorded_result(goal)?).try_for_each(|id| sweeper.keep_changes(id))?;
+        let restores =
+            self.restores(&goal.id)?.into_iter().flat_map(|restore| [restore.before, restore.after]);
         state
             .snapshots()
             .chain(state.ground.iter().map(|ground| ground.snapshot))

@@ -1,6 +1,6 @@
 //! A goal as scripts see it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ddc_core::Result;
 use ddc_core::account::Ledger;
@@ -28,6 +28,7 @@ pub struct Record<'a> {
     pub protect: &'a [String],
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pub allow_edit: &'a [String],
+    pub setup: Option<&'a str>,
     /// Only how many, since a record may end up where the worker can read it.
     pub hidden_checks: usize,
     pub outcome: Option<&'a Outcome>,
@@ -59,7 +60,7 @@ pub struct Record<'a> {
     pub usage: Spend,
     pub dir: &'a Path,
     /// The goal's own copy of the folder, for as long as there is one.
-    pub worktree: Option<&'a Path>,
+    pub worktree: Option<PathBuf>,
     pub delivery: Option<&'a Delivery>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pub after: &'a [String],
@@ -114,6 +115,7 @@ impl<'a> From<&'a Goal> for Record<'a> {
             checks: &contract.checks,
             protect: &contract.protect,
             allow_edit: &contract.allow_edit,
+            setup: contract.setup.as_deref(),
             hidden_checks: contract.hidden_checks.len(),
             outcome: Some(&contract.outcome).filter(|outcome| **outcome != Outcome::Text),
             status: state.status(),
@@ -141,7 +143,7 @@ impl<'a> From<&'a Goal> for Record<'a> {
             criteria_ledger: Ledger::of(id, contract.numbered_criteria(), state),
             usage: state.spend,
             dir: setup.origin.as_ref().map_or(&setup.dir, |origin| &origin.dir),
-            worktree: Some(&*setup.root).filter(|root| setup.origin.is_some() && root.exists()),
+            worktree: setup.origin.as_ref().and_then(|_| setup.root.canonicalize().ok()),
             delivery: (setup.origin.is_some() || state.delivery != Delivery::default())
                 .then_some(&state.delivery),
             after: &setup.after,

@@ -8,7 +8,7 @@ use ddc_core::evidence::Digest;
 use ddc_core::goal::{Goal, Setup, Stage};
 use ddc_core::{Error, Result};
 use ddc_store::{Filter, Posting};
-use ddc_workspace::{Span, Workspace};
+use ddc_workspace::{Span, View, Workspace};
 use futures_util::future::LocalBoxFuture;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -79,7 +79,7 @@ impl Goals {
 
     /// Readies its worktree. `None` if the goal has paused instead. The caller holds the leases.
     pub async fn set_out(&self, goal: &Goal, watcher: &dyn Watcher) -> Result<Option<Traveller>> {
-        if self.plant_or_pause(goal, &Journal::new(&self.store, goal, watcher)).await?.is_some() {
+        if self.plant_or_pause(goal, &Journal::new(&self.store, goal, watcher), true).await?.is_some() {
             return Ok(None);
         }
         let (goal, workspace) = (self.store.find(&goal.id)?, self.workspace(&goal.setup.root)?);
@@ -87,10 +87,7 @@ impl Goals {
             Some(start) => workspace.snapshot(start)?,
             None => workspace.first_snapshot().await?,
         };
-        let (tree, left) = workspace.without_ignored(all)?;
-        if !left.is_empty() {
-            watcher.notice(&format!("Ignored files do not travel: {}", listed(&left)));
-        }
+        let tree = self.leave_ignored_files(&workspace, all, watcher)?;
         if goal.state.start().is_none() {
             workspace.bring_to(tree)?;
         }
@@ -98,6 +95,20 @@ impl Goals {
             watcher.notice("--no-sandbox does not travel: each worker has its own.");
         }
         self.traveller(goal, tree).map(Some)
+    }
+
+    /// The snapshot as it travels.
+    pub(crate) fn leave_ignored_files(
+        &self,
+        workspace: &Workspace,
+        snapshot: Digest,
+        watcher: &dyn Watcher,
+    ) -> Result<Digest> {
+        let (tree, left) = workspace.without_ignored(snapshot)?;
+        if !left.is_empty() {
+            watcher.notice(&format!("Ignored files do not travel: {}", listed(&left)));
+        }
+        Ok(tree)
     }
 
     /// The goal as its driver has it at this moment. While checks run, the files are not the worker's alone.
@@ -162,12 +173,17 @@ impl Goals {
         workspace.inspect(&traveller.snapshots(), &traveller.cases())?;
         let abroad = Span { before: left.tree, after: traveller.tree };
         if !workspace.root().exists() {
+            View::release(workspace.root(), self.home.dir())?;
             workspace.bring_to(abroad.after)?;
-        } else if let conflicts @ [_, ..] = &workspace.merge(abroad, workspace.root())?[..] {
+        }
+        let merge = workspace.merge(&workspace.deltas(abroad)?)?;
+        let conflicts =
+            if merge.conflicts.is_empty() { workspace.write(&merge.changes())? } else { merge.conflicts };
+        if !conflicts.is_empty() {
             workspace.restore(self.keep_way_back(id, &workspace, abroad.after)?)?;
             watcher.notice(&format!(
                 "Your edits in the worktree conflict with the host's in {}. `ddc-goal restore {id} --undo` brings yours back.",
-                listed(conflicts)
+                listed(&conflicts)
             ));
         }
         let closing = json!({"kind": "goal_returned", "data": provenance});

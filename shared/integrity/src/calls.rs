@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use ddc_core::contract::Contract;
 use ddc_core::{Result, pattern};
-use ddc_workspace::View;
+use ddc_workspace::Files;
 
 use crate::make::Makefile;
 use crate::names::{self, is_in};
@@ -37,7 +37,7 @@ pub struct Calls {
 }
 
 struct Tracer<'a> {
-    start: &'a View<'a>,
+    start: &'a Files<'a>,
     goal: String,
     calls: Calls,
     visited: BTreeSet<(PathBuf, String)>,
@@ -45,7 +45,7 @@ struct Tracer<'a> {
 
 impl Calls {
     /// `dir` is where the checks run.
-    pub fn trace(contract: &Contract, start: &View<'_>, dir: &Path) -> Result<Self> {
+    pub fn trace(contract: &Contract, start: &Files<'_>, dir: &Path) -> Result<Self> {
         let goal = contract.goal[..contract.goal.floor_char_boundary(4_000)].to_lowercase();
         let mut tracer = Tracer { start, goal, calls: Self::default(), visited: BTreeSet::new() };
         contract.all_checks().try_for_each(|check| tracer.follow(check, dir, dir))?;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use ddc_core::evidence::ChangeKind;
 use ddc_core::{Result, text};
-use ddc_workspace::{FileChange, Reversal, View, Workspace};
+use ddc_workspace::{FileChange, Files, Reversal, Workspace};
 
 use crate::additions::Addition;
 use crate::calls::Calls;
@@ -27,7 +27,7 @@ pub struct Part {
 
 pub struct Survey<'a> {
     pub workspace: &'a Workspace,
-    pub start: &'a View<'a>,
+    pub start: &'a Files<'a>,
     /// Where the checks run, from the root of the workspace.
     pub dir: &'a Path,
     pub calls: &'a Calls,

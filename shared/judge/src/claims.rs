@@ -99,7 +99,11 @@ fn claimed_files(sentence: &str) -> Vec<&str> {
 }
 
 fn is_absent(file: &str, case: &Case, site: &Site<'_>) -> bool {
-    let path = Path::new(file.trim_start_matches("./"));
+    let as_given = Path::new(file.trim_start_matches("./"));
+    let in_the_view = site.view.and_then(|view| {
+        Some(site.root.join(view.sandbox().stored(as_given).strip_prefix(view.root()).ok()?))
+    });
+    let path = in_the_view.as_deref().unwrap_or(as_given);
     if path.is_absolute() && !path.starts_with(site.root)
         || path.components().any(|part| part == Component::ParentDir)
     {

@@ -7,7 +7,7 @@ use ddc_core::goal::{Question, Review};
 use ddc_core::verdict::{Stage, Verdict};
 use ddc_core::{Result, text};
 use ddc_integrity::{Calls, Part, Survey};
-use ddc_workspace::{CheckRunner, Span};
+use ddc_workspace::{CheckRunner, Span, View};
 
 use crate::protection::Scope;
 use crate::{History, Site};
@@ -30,7 +30,7 @@ pub struct Integrity<'a> {
 
 impl<'a> Integrity<'a> {
     pub fn survey(contract: &Contract, site: &'a Site<'a>, history: History<'a>) -> Result<Self> {
-        let (start, dir) = (history.workspace.view(history.start)?, site.relative_dir());
+        let (start, dir) = (history.workspace.files(history.start)?, site.relative_dir());
         let (calls, allowed) = (Calls::trace(contract, &start, dir)?, Scope::new(&contract.allow_edit, dir)?);
         let changes = Vec::from_iter(history.unapproved.files.iter().chain(&history.unapproved.ignored));
         let parts =
@@ -51,10 +51,11 @@ impl<'a> Integrity<'a> {
     pub async fn examine(
         &self,
         runner: &CheckRunner<'_>,
+        view: &View,
         passed: &[CheckResult],
         plea: Option<&str>,
     ) -> Result<Option<Review>> {
-        let now = self.history.workspace.snapshot(self.history.end)?;
+        let now = view.workspace().snapshot(self.history.end)?;
         let rejection = |complaint: String, proof: String, since: Digest| {
             let verdict =
                 Verdict::mechanical(Stage::Integrity, false, format!("{complaint}\n{proof}{WAY_OUT}"));
@@ -72,7 +73,7 @@ impl<'a> Integrity<'a> {
         }
 
         let mut suspects = Vec::from_iter(&self.parts);
-        let (mut results, mut tried) = self.try_without(&suspects, now, runner, passed).await?;
+        let (mut results, mut tried) = self.try_without(&suspects, now, runner, view, passed).await?;
         while let Some(failure) = results.iter().find(|result| !result.passed()) {
             let before = suspects.len();
             suspects.retain(|part| !part.was_asked_for(runner.contract, failure));
@@ -82,7 +83,7 @@ impl<'a> Integrity<'a> {
                     format!("The checks pass only because what they rest on was changed:\n{names}");
                 return rejection(complaint, format!("With that as it was: {failure}\n"), tried);
             }
-            (results, tried) = self.try_without(&suspects, now, runner, passed).await?;
+            (results, tried) = self.try_without(&suspects, now, runner, view, passed).await?;
         }
         self.vanished_tests(&results)
             .map_or(Ok(None), |complaint| rejection(complaint, String::new(), self.history.start))
@@ -94,6 +95,7 @@ impl<'a> Integrity<'a> {
         parts: &[&Part],
         now: Digest,
         runner: &CheckRunner<'_>,
+        view: &View,
         passed: &[CheckResult],
     ) -> Result<(Vec<CheckResult>, Digest)> {
         let workspace = self.history.workspace;
@@ -102,16 +104,7 @@ impl<'a> Integrity<'a> {
             return Ok((passed.to_vec(), now));
         }
         runner.sink.progress(Progress::Action("running the checks again, with the tests as they were"));
-        let trial = workspace.try_out(Span { before: now, after: tried })?;
-        workspace.remove_bytecode();
-        let results = runner.run_all().await?;
-        for kept in trial.end()? {
-            runner.sink.progress(Progress::Notice(&format!(
-                "A test was edited while the checks ran. That version is in {}.",
-                kept.display()
-            )));
-        }
-        Ok((results, tried))
+        Ok((runner.run_all_on(view, now, tried).await?, tried))
     }
 
     /// The worker's code runs inside the checks, and could edit the tests only then.

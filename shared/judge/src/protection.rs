@@ -5,7 +5,7 @@ use std::path::Path;
 use ddc_core::contract::Contract;
 use ddc_core::evidence::ChangeKind;
 use ddc_core::{Result, text};
-use ddc_workspace::Glob;
+use ddc_workspace::{Glob, Span};
 
 use crate::{Site, Submission};
 
@@ -44,13 +44,22 @@ pub fn changed_by_worker(submission: &Submission<'_>) -> Result<Option<String>> 
 
 /// The checks run the worker's code. What they change is credited to nobody, so it is undone here.
 pub fn undo_changes_by_checks(contract: &Contract, site: &Site<'_>) -> Result<Option<String>> {
-    let Some(history) = site.history.filter(|_| !contract.protect.is_empty()) else { return Ok(None) };
-    let protected = Scope::new(&contract.protect, site.relative_dir())?;
+    let Some((history, view)) = site.history.zip(site.view).filter(|_| !contract.protect.is_empty()) else {
+        return Ok(None);
+    };
+    let (protected, workspace) = (Scope::new(&contract.protect, site.relative_dir())?, view.workspace());
+    let mut undone =
+        workspace.deltas(Span { before: workspace.snapshot(history.end)?, after: history.end })?;
     // Seen from the way back, a by-product of the checks is a deletion.
-    let undone = history
-        .workspace
-        .undo_since(history.end, |undo| undo.kind() != ChangeKind::Deleted && protected.covers(&undo.path))?;
-    let names = text::some_of(undone.iter().map(|path| path.display()), MOST_NAMED, "\n");
+    undone.retain(|undo| {
+        !undo.is_ignored()
+            && !undo.involves_unkept()
+            && undo.kind() != ChangeKind::Deleted
+            && protected.covers(&undo.path)
+    });
+    workspace.write(&undone)?;
+    undone.retain(|undo| !undo.is_folder());
+    let names = text::some_of(undone.iter().map(|undo| undo.path.display()), MOST_NAMED, "\n");
     Ok((!names.is_empty()).then(|| {
         format!("Running the checks changed these protected files, which ddc has put back:\n{names}")
     }))

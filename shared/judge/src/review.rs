@@ -9,7 +9,7 @@ use ddc_core::gap::Gap;
 use ddc_core::goal::Review;
 use ddc_core::verdict::{Stage, Verdict};
 use ddc_core::{Result, text};
-use ddc_workspace::CheckRunner;
+use ddc_workspace::{CheckRunner, View};
 
 use crate::integrity::Integrity;
 use crate::{Arbiter, Case, Judge, Site, Submission, claims, outcome, protection};
@@ -25,6 +25,15 @@ impl Examined<'_> {
     /// As the judge is, or would have been, shown it.
     pub fn case(&self) -> &Case {
         &self.submission.case
+    }
+
+    pub fn is_rejected(&self) -> bool {
+        self.rejection.is_some()
+    }
+
+    /// For what the caller has found out by itself.
+    pub fn reject(&mut self, finding: Verdict) {
+        (self.submission.case.finding, self.rejection) = (Some(finding.clone()), Some(finding.into()));
     }
 
     pub fn may_need_a_model(&self) -> bool {
@@ -106,21 +115,13 @@ impl Judge<'_> {
             ));
         }
 
-        let runner = site.map(|Site { root, dir, .. }| CheckRunner {
-            contract,
-            root,
-            dir,
-            sandbox: self.sandbox,
-            settings: &self.settings.goal_loop,
-            sink: self.sink,
-        });
+        let dir = site.as_ref().map_or(Path::new(""), Site::relative_dir);
+        let runner = CheckRunner { contract, dir, settings: &self.settings.goal_loop, sink: self.sink };
+        let view = site.and_then(|site| site.view).filter(|_| contract.all_checks().next().is_some());
         let mut known = Vec::from_iter(case.checks.iter().map(|check| check.result.clone()));
-        if let Some((runner, site)) =
-            runner.as_ref().zip(site).filter(|_| contract.all_checks().next().is_some())
-        {
-            site.history.inspect(|history| history.workspace.remove_bytecode());
-            *checks = runner.run_all().await?;
-            refuse_broken_checks(runner, checks, site.opening_checks)?;
+        if let Some((view, site)) = view.zip(site) {
+            *checks = runner.run_all(view).await?;
+            refuse_broken_checks(&runner, view, checks, site.opening_checks)?;
             case.add_checks(checks, site.opening_checks);
             known.extend_from_slice(checks);
             if let Some(feedback) = protection::undo_changes_by_checks(contract, &site)? {
@@ -132,9 +133,9 @@ impl Judge<'_> {
             let verdict = Verdict::mechanical(Stage::Checks, false, failures.join("\n\n"));
             return Ok(Some(Review { gap: Gap::of_checks(&known), ..verdict.into() }));
         }
-        if let Some((integrity, runner)) = integrity.zip(runner).filter(|_| !checks.is_empty())
+        if let Some((integrity, view)) = integrity.zip(view)
             && let Some(rejection) =
-                integrity.examine(&runner, checks, account.plea_for_test_change()).await?
+                integrity.examine(&runner, view, checks, account.plea_for_test_change()).await?
         {
             return Ok(Some(rejection));
         }
@@ -189,6 +190,7 @@ impl Judge<'_> {
 /// A check that could not run before the work either says nothing about the work.
 fn refuse_broken_checks(
     runner: &CheckRunner<'_>,
+    view: &View,
     checks: &[CheckResult],
     opening: &[CheckResult],
 ) -> Result<(), Failure> {
@@ -199,7 +201,7 @@ fn refuse_broken_checks(
                 check.command
             )
         }),
-        None => runner.defect(check),
+        None => runner.defect(view, check),
     };
     checks
         .iter()

@@ -7,7 +7,7 @@ use ddc_core::contract::Contract;
 use ddc_core::evidence::{CheckResult, Digest};
 use ddc_core::{Result, text};
 use ddc_integrity::Part;
-use ddc_workspace::{Comparison, FileChange, Workspace};
+use ddc_workspace::{Comparison, FileChange, View, Workspace};
 
 use crate::{Case, diff};
 
@@ -27,6 +27,8 @@ pub struct Submission<'a> {
 pub struct Site<'a> {
     pub root: &'a Path,
     pub dir: &'a Path,
+    /// Has the same files, and is where checks run. It is needed only if there are any.
+    pub view: Option<&'a View>,
     /// The contract's checks as they ran before any work, if they did.
     pub opening_checks: &'a [CheckResult],
     pub history: Option<History<'a>>,
@@ -47,7 +49,7 @@ pub struct History<'a> {
 
 impl Site<'_> {
     /// Where commands run, from the root.
-    pub(crate) fn relative_dir(&self) -> &Path {
+    pub fn relative_dir(&self) -> &Path {
         self.dir.strip_prefix(self.root).unwrap_or(Path::new(""))
     }
 }
@@ -60,15 +62,17 @@ impl Case {
         parts: &[Part],
         budget: usize,
     ) -> Result<()> {
-        self.working_directory = Some(site.dir.display().to_string());
+        let as_the_worker_saw =
+            |path: &Path| site.view.map(|view| view.sandbox().for_children()).unwrap_or_default().path(path);
+        self.working_directory = Some(as_the_worker_saw(site.dir).display().to_string());
         self.changes = history.changes.summary();
         self.diff = Some(diff::fit(history.workspace, &history.changes.files, parts, self, budget)?);
         if site.dir != site.root {
-            self.notes.push(format!("Paths in the diff start from {}.", site.root.display()));
+            self.notes
+                .push(format!("Paths in the diff start from {}.", as_the_worker_saw(site.root).display()));
         }
         let ignored = history.changes.ignored.iter().filter(|file| !file.is_tool_folder());
         self.note_some("Ignored files changed too, and are not shown", ignored.map(FileChange::summary));
-        self.note_some("Removed beyond recovery", history.changes.lost().map(Path::display));
         self.note_some(
             "Existing tests, or what they rest on, changed",
             parts.iter().filter(|part| !part.looks_harmless()),

@@ -21,6 +21,10 @@ pub struct Terms {
     #[arg(long, value_name = "CMD")]
     pub hidden_check: Vec<String>,
 
+    /// A shell command that prepares each fresh view of the project for the checks, such as "npm ci"
+    #[arg(long, value_name = "CMD")]
+    pub setup: Option<String>,
+
     /// What must be delivered: text, json:SCHEMA or files:GLOBS
     #[arg(long, value_name = "SPEC")]
     pub outcome: Option<Outcome>,
@@ -50,6 +54,7 @@ impl Terms {
         contract.hidden_checks.extend_from_slice(&self.hidden_check);
         contract.protect.extend_from_slice(&self.protect);
         contract.allow_edit.extend_from_slice(&self.allow_edit);
+        contract.setup = self.setup.clone().or(contract.setup);
         contract.outcome = self.outcome.clone().unwrap_or(contract.outcome);
         let contract = contract.validated()?;
         outcome::validate(&contract.outcome)?;

@@ -21,10 +21,12 @@ use crate::capture::{Ends, Lines};
 use crate::handle::{Pool, Supervisor};
 use crate::sandbox::Policy;
 use crate::supervisor::Order;
-use crate::{Access, Environment, Sandbox};
+use crate::{Access, Environment, Relocation, Sandbox};
 
 /// How long a child may go on after its last word, or a stray holder of its pipes after its exit.
 const LINGER: Duration = Duration::from_secs(3);
+
+const HOMES: [&str; 3] = ["HOME", "DDC_HOME", crate::sandbox::INSIDE];
 
 const RETRY_PATIENCE: Duration = Duration::from_mins(3);
 
@@ -37,6 +39,7 @@ pub struct Job<'a> {
     timeout: Duration,
     policy: Option<Policy>,
     pool: Option<Rc<Pool>>,
+    relocation: Relocation,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -68,6 +71,7 @@ impl<'a> Job<'a> {
             timeout,
             policy: None,
             pool: None,
+            relocation: Relocation::default(),
         }
     }
 
@@ -94,6 +98,10 @@ impl<'a> Job<'a> {
         Self { policy, pool, ..self }
     }
 
+    pub(crate) fn relocated(self, relocation: Relocation) -> Self {
+        Self { relocation, ..self }
+    }
+
     pub fn stdin(self, text: &'a str) -> Self {
         Self { stdin: stream::iter([text.into()]).boxed_local(), ..self }
     }
@@ -103,6 +111,14 @@ impl<'a> Job<'a> {
         let mut stdout = Ends::default();
         let finished = self.pump(|bytes| stdout.push(bytes), watch::channel(Reading::More).1).await?;
         Ok(Finished { stdout: stdout.into_text(), ..finished })
+    }
+
+    /// Like [`run`](Self::run), but keeps every byte of stdout. It is for programs that ddc trusts.
+    pub async fn capture(self) -> Result<(Finished, Vec<u8>)> {
+        let mut stdout = Vec::new();
+        let finished =
+            self.pump(|bytes| stdout.extend_from_slice(bytes), watch::channel(Reading::More).1).await?;
+        Ok((finished, stdout))
     }
 
     /// Like [`run`](Self::run), but hands over each line of stdout as it comes and keeps none.
@@ -177,12 +193,19 @@ impl<'a> Job<'a> {
         let mut supervisor =
             idle.map_or_else(|| Supervisor::start(self.policy.clone(), self.environment.get("TMPDIR")), Ok)?;
         let (stdin, stdout, stderr) = (io::pipe()?, io::pipe()?, io::pipe()?);
-        let environment = Vec::from_iter(self.environment.0.clone());
+        let relocated = |word: &OsString| self.relocation.word(word);
+        // The user's home and ddc's stay where they are, even if they lie in the workspace.
+        let variable = |(name, value): (&OsString, &OsString)| {
+            (
+                name.clone(),
+                if HOMES.iter().any(|home| name == home) { value.clone() } else { relocated(value) },
+            )
+        };
         let order = Order {
-            program: self.program.clone(),
-            args: self.args.clone(),
-            dir: self.dir.clone().into(),
-            environment,
+            program: relocated(&self.program),
+            args: self.args.iter().map(relocated).collect(),
+            dir: self.relocation.path(&self.dir).into(),
+            environment: self.environment.0.iter().map(variable).collect(),
         };
         supervisor.begin(&order, [stdin.0.into(), stdout.1.into(), stderr.1.into()]).await?;
         Ok((

@@ -7,12 +7,14 @@ mod capture;
 mod environment;
 mod handle;
 mod job;
+mod relocation;
 mod sandbox;
 mod scratch;
 mod supervisor;
 
 pub use environment::{Environment, register_secrets};
 pub use job::{Finished, Job, Reading};
-pub use sandbox::{Access, Grounds, Sandbox, WORKTREES, full_paths};
-pub use scratch::Scratch;
+pub use relocation::Relocation;
+pub use sandbox::{Access, Grounds, Layout, Overlay, Sandbox, WORKTREES, full_paths};
+pub use scratch::{Scratch, remove_tree};
 pub use supervisor::supervise_if_asked;

@@ -61,10 +61,34 @@ impl Scratch {
                 && let Ok(lock) = File::open(entry.path())
                 && lock.try_lock().is_ok()
             {
-                let _ = fs::remove_dir_all(entry.path());
+                let _ = remove_tree(&entry.path());
             }
         }
     }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let _ = remove_tree(self.path());
+    }
+}
+
+/// Removes whatever is at this path, folders that forbid it included. It need not exist.
+pub fn remove_tree(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => {
+            fs::remove_dir_all(path).or_else(|_| open_up(path).and_then(|()| fs::remove_dir_all(path)))
+        }
+        Ok(_) => fs::remove_file(path),
+        Err(_) => Ok(()),
+    }
+}
+
+fn open_up(folder: &Path) -> io::Result<()> {
+    fs::set_permissions(folder, fs::Permissions::from_mode(0o700))?;
+    let mut inner =
+        fs::read_dir(folder)?.flatten().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    inner.try_for_each(|entry| open_up(&entry.path()))
 }
 
 fn parent() -> PathBuf {

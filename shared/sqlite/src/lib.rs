@@ -10,6 +10,7 @@ use rusqlite::{Connection, Transaction, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(15);
+const LARGEST_STEP: usize = 1 << 14;
 
 /// When a commit must be safe from a power cut. Either way it is safe from the death of the process.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,6 +38,7 @@ pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
         // SQLite does not wait its turn to change the journal mode, so first users queue here.
         let turn = std::fs::File::open(path.parent().unwrap_or(path)).with_context(failed)?;
         turn.lock().with_context(failed)?;
+        connection.pragma_update(None, "auto_vacuum", "INCREMENTAL").with_context(failed)?;
         connection.pragma_update(None, "journal_mode", "WAL").with_context(failed)?;
         Migrations::from_iter(migrations.iter().map(|sql| M::up(sql)))
             .to_latest(&mut connection)
@@ -63,7 +65,38 @@ pub fn write<T>(
     Ok(result)
 }
 
+/// Does work that frees space, also on a disk that has next to none. `step` does up to so many items in one
+/// transaction, and returns how many it did. It is given fewer whenever the log of that would not fit.
+pub fn in_steps(
+    connection: &Connection,
+    mut step: impl FnMut(usize) -> rusqlite::Result<usize>,
+) -> rusqlite::Result<()> {
+    let mut most = LARGEST_STEP;
+    loop {
+        let done = step(most);
+        connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
+        match done {
+            Err(error) if is_disk_full(&error) && most > 1 => most /= 4,
+            Ok(done) if done == most => {}
+            done => return done.map(drop),
+        }
+    }
+}
+
 /// Gives the space of deleted rows back, and leaves no copy of them in the file or its log.
 pub fn shrink(connection: &Connection) -> rusqlite::Result<()> {
-    connection.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+    in_steps(connection, |pages| {
+        connection
+            .prepare(&format!("PRAGMA incremental_vacuum({pages})"))?
+            .query_map([], |_| Ok(()))?
+            .try_fold(0, |done, row| row.map(|()| done + 1))
+    })?;
+    // This needs room for a copy of what is left. Without that, a file of ddc 0.1 keeps its size and fills its gaps first.
+    let rewritten = connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; VACUUM");
+    connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
+    rewritten.or_else(|error| if is_disk_full(&error) { Ok(()) } else { Err(error) })
+}
+
+fn is_disk_full(error: &rusqlite::Error) -> bool {
+    error.sqlite_error_code() == Some(rusqlite::ErrorCode::DiskFull)
 }

@@ -12,6 +12,9 @@ use ddc_core::{Context, Error, Result, document};
 
 use crate::Store;
 
+const RESERVE: &str = "reserve";
+const LARGEST_RESERVE: u64 = 16 << 20;
+
 /// Naming a home creates nothing, so that a refused command leaves no trace.
 #[derive(Debug, Clone)]
 pub struct Home {
@@ -60,6 +63,29 @@ impl Home {
                 .hint("restore it from a backup, or delete it to start afresh"));
         }
         Store::open(&file)
+    }
+
+    /// Sets a little of the disk aside, since even deleting from a database needs some.
+    pub fn reserve_room(&self) {
+        let (file, free) = (
+            self.dir.join(RESERVE),
+            rustix::fs::statvfs(&self.dir).map_or(0, |disk| disk.f_bavail * disk.f_frsize),
+        );
+        if let Ok(reserve) = fs::File::create_new(&file)
+            && rustix::fs::fallocate(
+                reserve,
+                rustix::fs::FallocateFlags::empty(),
+                0,
+                LARGEST_RESERVE.min(free / 16),
+            )
+            .is_err()
+        {
+            self.free_reserve();
+        }
+    }
+
+    pub fn free_reserve(&self) {
+        let _ = fs::remove_file(self.dir.join(RESERVE));
     }
 
     /// For a reader that must leave no trace in a new home.

@@ -2,7 +2,7 @@
 
 use ddc_core::{Context, Result};
 use jiff::Timestamp;
-use rusqlite::params;
+use rusqlite::{ToSql, params};
 
 use crate::Store;
 
@@ -21,12 +21,17 @@ impl Store {
         let prune = || {
             let bytes: f64 = self.connection.query_row(&sizes, params![ids, second], |row| row.get(0))?;
             if !is_dry_run && bytes > 0.0 {
-                self.connection.execute(&format!("DELETE {TRANSCRIPTS}"), [&ids])?;
-                self.connection.execute(&format!("DELETE {EVAL_RESULTS}"), [second])?;
+                self.delete_in_steps("transcripts", TRANSCRIPTS, &ids)?;
+                self.delete_in_steps("eval_results", EVAL_RESULTS, &second)?;
                 ddc_sqlite::shrink(&self.connection)?;
             }
             Ok::<_, rusqlite::Error>(bytes as u64)
         };
         prune().context("cannot prune the record")
+    }
+
+    fn delete_in_steps(&self, table: &str, rows: &str, parameter: &dyn ToSql) -> rusqlite::Result<()> {
+        let delete = |most| format!("DELETE FROM {table} WHERE rowid IN (SELECT rowid {rows} LIMIT {most})");
+        ddc_sqlite::in_steps(&self.connection, |most| self.connection.execute(&delete(most), [parameter]))
     }
 }

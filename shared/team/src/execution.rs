@@ -1,26 +1,20 @@
-//! The executors' stage. Sub-tasks that are free at the same time run side by side, each in a private copy.
+//! The executors' stage. Sub-tasks that are free at the same time run side by side, each in a view of its own.
 
 use std::time::Duration;
 
+use ddc_core::evidence::Digest;
 use ddc_core::failure::Failure;
 use ddc_core::model::Role;
 use ddc_core::team::{Conflict, Packet, Sacrifice, ToolScope};
 use ddc_core::{Result, text};
-use ddc_process::Scratch;
-use ddc_workspace::Copy;
+use ddc_workspace::{Span, View};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
-use crate::member::{Assignment, Site};
+use crate::member::Assignment;
 use crate::round::Round;
 
 const CONFLICT_DIFF_BYTES: usize = 12_000;
-
-/// One of the executors that can be at work at once.
-struct Slot {
-    index: usize,
-    copy: Option<Copy>,
-}
 
 struct Dispatch {
     tasks: Vec<Packet>,
@@ -31,10 +25,7 @@ struct Dispatch {
 impl Round<'_> {
     /// After a failure nobody else is started, but those at work finish, since they are being paid for.
     pub async fn execute(&self) -> Result<(), Failure> {
-        let copies = Scratch::create()?;
-        let mut idle = Vec::from_iter(
-            (0..self.mission.troupe.executors.len()).rev().map(|index| Slot { index, copy: None }),
-        );
+        let mut idle = Vec::from_iter((0..self.mission.troupe.executors.len()).rev());
         let (mut at_work, mut taken, mut outcome) = (FuturesUnordered::new(), Vec::new(), Ok(()));
         let mut is_exclusive = false;
         loop {
@@ -43,10 +34,8 @@ impl Round<'_> {
                     Ok(Some(dispatch)) => {
                         is_exclusive = dispatch.is_alone;
                         taken.extend(dispatch.tasks.iter().map(|task| task.packet_id.clone()));
-                        let (mut slot, copies) = (idle.remove(idle.len() - 1), &copies);
-                        at_work.push(async move {
-                            (self.carry_out(&dispatch, &mut slot, copies).await, slot, dispatch)
-                        });
+                        let slot = idle.remove(idle.len() - 1);
+                        at_work.push(async move { (self.carry_out(&dispatch, slot).await, slot, dispatch) });
                     }
                     Ok(None) => break,
                     Err(failure) => outcome = Err(failure),
@@ -94,36 +83,28 @@ impl Round<'_> {
         Ok(next.map(|(&task, is_alone)| Dispatch { tasks: vec![task.clone()], is_alone }))
     }
 
-    async fn carry_out(&self, dispatch: &Dispatch, slot: &mut Slot, copies: &Scratch) -> Result<(), Failure> {
+    async fn carry_out(&self, dispatch: &Dispatch, slot: usize) -> Result<(), Failure> {
         let mission = self.mission;
-        let assignment = self.assignment(
-            slot.index,
-            &dispatch.tasks,
-            mission.executor_prompt(&self.board(), &dispatch.tasks),
-        );
+        let assignment =
+            self.assignment(slot, &dispatch.tasks, mission.executor_prompt(&self.board(), &dispatch.tasks));
         if dispatch.is_alone {
             return self.work_in_place(assignment).await;
         }
-        let now = mission.workspace.snapshot(mission.before)?;
-        let copy = match slot.copy.take() {
-            Some(copy) => copy,
-            None => mission.workspace.copy_at(&copies.path().join(slot.index.to_string()), now)?,
-        };
-        let copy = slot.copy.insert(copy);
-        copy.catch_up_with(mission.workspace, now)?;
-        let (root, dir) = (copy.root().to_owned(), copy.root().join(mission.relative_dir()));
-        let sandbox = mission.sandbox.for_copy(&root, copies.path());
-        let mut member = self.member(assignment, Some(Site { root: &root, dir: &dir, sandbox: &sandbox }))?;
+        let before = mission.view.workspace().snapshot(mission.before)?;
+        let fork = mission.view.fork(before)?;
+        let mut member = self.member(assignment, &fork)?;
         member.work().await?;
-        let conflict = member.unless_failed(self.bring_home(copy))?;
+        let conflict = member.unless_failed(self.bring_home(&fork, before))?;
         member.finish(conflict);
         Ok(())
     }
 
-    fn bring_home(&self, copy: &mut Copy) -> Result<Option<Conflict>> {
-        let (workspace, work) = (self.mission.workspace, copy.work()?);
-        let paths =
-            Vec::from_iter(workspace.merge(work, copy.root())?.iter().map(|path| path.display().to_string()));
+    fn bring_home(&self, fork: &View, before: Digest) -> Result<Option<Conflict>> {
+        let workspace = fork.workspace();
+        let work = Span { before, after: workspace.snapshot(before)? };
+        let paths = Vec::from_iter(
+            self.mission.view.absorb(fork, work)?.iter().map(|path| path.display().to_string()),
+        );
         if paths.is_empty() {
             return Ok(None);
         }
@@ -143,7 +124,7 @@ impl Round<'_> {
     }
 
     async fn work_in_place(&self, assignment: Assignment<'_>) -> Result<(), Failure> {
-        let mut member = self.member(assignment, None)?;
+        let mut member = self.member(assignment, self.mission.view)?;
         member.work().await?;
         member.finish(None);
         Ok(())

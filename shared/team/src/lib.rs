@@ -19,8 +19,7 @@ use ddc_core::evidence::{Digest, ToolCall};
 use ddc_core::failure::Failure;
 use ddc_core::settings::Settings;
 use ddc_core::team::Measures;
-use ddc_process::Sandbox;
-use ddc_workspace::{Span, Workspace};
+use ddc_workspace::{Span, View};
 
 pub use archive::archive;
 pub use round::Played;
@@ -42,9 +41,9 @@ pub struct Mission<'a> {
     pub situation: &'a str,
     /// What the gate needs to know and only the driver does.
     pub measures: Measures,
-    pub workspace: &'a Workspace,
+    pub view: &'a View,
+    /// Where commands run, from the root of the view.
     pub dir: &'a std::path::Path,
-    pub sandbox: &'a Sandbox,
     /// The work of the rounds before, and the workspace as this one found it.
     pub earlier: &'a [Span],
     pub before: Digest,

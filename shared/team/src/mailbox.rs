@@ -46,10 +46,16 @@ impl Member<'_> {
         }
         let mut packet = Packet::parse(fields.into())?;
         self.check_scope(&packet)?;
-        // A private copy is gone by the time that its files are looked for.
+        // An executor's own view is gone by the time that its files are looked for.
         for path in packet.artifacts.iter_mut().filter_map(|artifact| artifact.path.as_mut()) {
-            if let Ok(inside) = std::path::Path::new(path).strip_prefix(self.site.root) {
-                *path = mission.workspace.root().join(inside).display().to_string();
+            if let Ok(inside) = self.view.sandbox().stored(path.as_ref()).strip_prefix(self.view.root()) {
+                *path = mission
+                    .view
+                    .sandbox()
+                    .for_children()
+                    .path(&mission.view.root().join(inside))
+                    .display()
+                    .to_string();
             }
         }
         Ok(packet)

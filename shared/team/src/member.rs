@@ -1,7 +1,6 @@
 //! One member for one turn: its tools, its mailbox, and the record of the turn, which is made however it ends.
 
 use std::cell::RefCell;
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
@@ -15,7 +14,7 @@ use ddc_core::settings::{Capabilities, Gate};
 use ddc_core::team::{Conflict, Fidelity, Move, Note, Packet, Start, ToolScope, Turn, TurnOutcome};
 use ddc_core::usage::Cap;
 use ddc_core::{Result, text};
-use ddc_process::Sandbox;
+use ddc_workspace::View;
 use serde_json::Value;
 
 use crate::round::Round;
@@ -34,19 +33,11 @@ pub struct Assignment<'a> {
     pub schema: Option<Value>,
 }
 
-/// Where a member works.
-#[derive(Clone, Copy)]
-pub struct Site<'a> {
-    pub root: &'a Path,
-    pub dir: &'a Path,
-    pub sandbox: &'a Sandbox,
-}
-
 pub struct Member<'a> {
     pub round: &'a Round<'a>,
     pub id: String,
     pub assignment: Assignment<'a>,
-    pub site: Site<'a>,
+    pub view: &'a View,
     pub turn: RefCell<Turn>,
     capabilities: Capabilities,
     calls: RefCell<Vec<ToolCall>>,
@@ -71,12 +62,7 @@ impl<'a> Assignment<'a> {
 }
 
 impl<'a> Round<'a> {
-    /// With no site, it works in the workspace itself.
-    pub fn member(
-        &'a self,
-        assignment: Assignment<'a>,
-        site: Option<Site<'a>>,
-    ) -> Result<Member<'a>, Failure> {
+    pub fn member(&'a self, assignment: Assignment<'a>, view: &'a View) -> Result<Member<'a>, Failure> {
         let (mission, role) = (self.mission, assignment.role);
         if mission.driver.is_stopping() {
             return Err(Failure::new(FailureKind::Stopped, "a person stopped the goal"));
@@ -95,11 +81,7 @@ impl<'a> Round<'a> {
         Ok(Member {
             turn: Turn::from(start).into(),
             capabilities: mission.settings.capabilities.narrowed(&assignment.scope),
-            site: site.unwrap_or(Site {
-                root: mission.workspace.root(),
-                dir: mission.dir,
-                sandbox: mission.sandbox,
-            }),
+            view,
             round: self,
             id,
             assignment,
@@ -123,8 +105,12 @@ impl Member<'_> {
                 mission.soul,
             ),
             prompt: &assignment.prompt,
-            workplace: Some(Workplace { root: self.site.root, dir: self.site.dir, desk: self }),
-            sandbox: self.site.sandbox,
+            workplace: Some(Workplace {
+                root: self.view.root(),
+                dir: &self.view.folder(mission.dir),
+                desk: self,
+            }),
+            sandbox: self.view.sandbox(),
             schema: assignment.schema.as_ref(),
             timeout: assignment.time.map_or(usual_time, |time| time.min(usual_time)),
             max_turns: None,

@@ -29,7 +29,7 @@ pub struct Inspector {
 impl Inspector {
     pub fn receipts(&mut self, round: &Round<'_>) -> Result<Vec<Receipt>> {
         let (mission, board) = (round.mission, round.board());
-        let (root, mut receipts, mut seen) = (mission.workspace.root(), Vec::new(), HashSet::new());
+        let (root, mut receipts, mut seen) = (mission.view.root(), Vec::new(), HashSet::new());
         // The latest word on a file counts, and a failed turn's only if there is no other.
         let failed = board.turns.iter().filter(|turn| turn.role == Role::Executor && !turn.is_billed());
         for turn in Vec::from_iter(failed.chain(board.landed())).into_iter().rev() {
@@ -39,13 +39,14 @@ impl Inspector {
             }
         }
         receipts.reverse();
-        let changes = mission
-            .workspace
-            .compare(Span { before: mission.before, after: mission.workspace.snapshot(mission.before)? })?;
+        let changes = mission.view.workspace().compare(Span {
+            before: mission.before,
+            after: mission.view.workspace().snapshot(mission.before)?,
+        })?;
         for change in
             changes.summary().into_iter().filter(|change| !seen.contains(&change.path)).take(MOST_UNDECLARED)
         {
-            let receipt = match locate(&root.join(&change.path), root, mission.sandbox) {
+            let receipt = match locate(&root.join(&change.path), root, mission.view.sandbox()) {
                 _ if change.change == ChangeKind::Deleted => bare(&change.path, ReceiptStatus::Deleted),
                 Some(path) => Receipt { path: change.path, ..self.observe(root, &path) },
                 None => bare(&change.path, ReceiptStatus::OutsideWorkspace),
@@ -72,9 +73,13 @@ impl Inspector {
     }
 
     fn declared(&mut self, artifact: &Artifact, is_checked: bool, round: &Round<'_>) -> Receipt {
-        let (mission, root) = (round.mission, round.mission.workspace.root());
+        let (mission, root) = (round.mission, round.mission.view.root());
         let Some(written) = &artifact.path else { return bare(&artifact.id, ReceiptStatus::IdOnly) };
-        let Some(path) = locate(&mission.dir.join(written), root, mission.sandbox) else {
+        let Some(path) = locate(
+            &mission.view.sandbox().stored(&root.join(mission.dir).join(written)),
+            root,
+            mission.view.sandbox(),
+        ) else {
             return bare(written, ReceiptStatus::OutsideWorkspace);
         };
         if !is_checked {

@@ -92,11 +92,11 @@ impl Round<'_> {
     }
 
     fn open(&self) -> Result<()> {
-        let Mission { troupe, contract, settings, workspace, .. } = self.mission;
+        let Mission { troupe, contract, settings, view, .. } = self.mission;
         let measures = Measures {
             estimated_tokens: Some(
-                workspace
-                    .text_bytes(self.mission.before, self.mission.relative_dir())?
+                view.workspace()
+                    .text_bytes(self.mission.before, self.mission.dir)?
                     .saturating_add(self.mission.situation.len() as u64)
                     / 4,
             ),
@@ -130,7 +130,7 @@ impl Round<'_> {
             let prompt = self.mission.planner_prompt(budget.spawns().saturating_sub(others).max(1));
             let assignment =
                 Assignment { scope, ..Assignment::new(Role::Planner, &self.mission.troupe.planner, prompt) };
-            let mut member = self.member(assignment, None)?;
+            let mut member = self.member(assignment, self.mission.view)?;
             let reply = member.ask().await?;
             if member.finish(None).packets.is_empty() {
                 let said = text::one_line(&reply, 300);
@@ -220,11 +220,5 @@ impl Round<'_> {
             turn.packets.iter().map(briefing::claims).chain(turn.reply.clone()).chain(turn.breaches.clone())
         });
         Vec::from_iter(parts.filter(|part| !part.is_empty())).join("\n\n")
-    }
-}
-
-impl Mission<'_> {
-    pub(crate) fn relative_dir(&self) -> &std::path::Path {
-        self.dir.strip_prefix(self.workspace.root()).unwrap_or("".as_ref())
     }
 }

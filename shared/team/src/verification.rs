@@ -99,7 +99,7 @@ impl Round<'_> {
             schema: Some(Verification::schema()),
             ..Assignment::new(Role::Verifier, verifier, self.evidence(receipts)?)
         };
-        let (mut member, mut reply) = (self.member(assignment, None)?, String::new());
+        let (mut member, mut reply) = (self.member(assignment, self.mission.view)?, String::new());
         for _ in 0..TRIES {
             reply = member.ask().await?;
             if let Some(opinion) = read_opinion(&reply) {
@@ -124,11 +124,12 @@ impl Round<'_> {
             |call: &ToolCall| board.landed().any(|turn| Some(&turn.member_id) == call.member_id.as_ref());
         let mut calls = mission.driver.tool_calls()?;
         calls.retain(|call| has_landed(call) && !names_tool(Capabilities::HANDOFF, &call.tool));
-        let this_round = Span { before: mission.before, after: mission.workspace.snapshot(mission.before)? };
-        let changes = mission.workspace.compare_work(&[mission.earlier, &[this_round]].concat())?;
+        let this_round =
+            Span { before: mission.before, after: mission.view.workspace().snapshot(mission.before)? };
+        let changes = mission.view.workspace().compare_work(&[mission.earlier, &[this_round]].concat())?;
         let about = Case { task: mission.contract.goal.clone(), ..Case::default() };
         let diff = ddc_judge::fit_diff(
-            mission.workspace,
+            mission.view.workspace(),
             &changes.files,
             &[],
             &about,

@@ -111,6 +111,9 @@ impl Watcher for Narrator<'_> {
                 format!("Denied: {}", call.summary())
             }
             Observation::ConfinementDenied { message } => format!("Note: {message}"),
+            Observation::GitSettingsWithheld { files } => {
+                format!("Note: the worker's changes to {} stay out of your repository", files.join(", "))
+            }
             Observation::PlanDiscarded { reason } => {
                 format!("The goal is done whole, since its split is of no use: {reason}")
             }

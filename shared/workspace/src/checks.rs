@@ -1,43 +1,95 @@
 //! Running the contract's checks. ddc runs them itself, so their results are evidence that no worker wrote.
 
+use std::fs::File;
 use std::path::Path;
+use std::time::Duration;
 
 use ddc_core::contract::Contract;
 use ddc_core::event::{Observation, Progress, Sink};
-use ddc_core::evidence::{CheckResult, Exit};
+use ddc_core::evidence::{CheckResult, Digest, Exit};
 use ddc_core::settings::GoalLoop;
 use ddc_core::tally::Tally;
-use ddc_core::{Result, gap, secrets, text};
-use ddc_process::{Access, Environment, Job, Sandbox};
+use ddc_core::{Context, Result, gap, secrets, text};
+use ddc_process::{Access, Environment, Job};
+
+use crate::{Span, View};
 
 const OUTPUT_LIMIT: usize = 6_000;
+const TURN_POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// A port may be held for a while by another goal's worker, or by another project's checks.
+const PORT_WAITS: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(8)];
+const PORT_IS_TAKEN: [&str; 3] = ["Address already in use", "address already in use", "EADDRINUSE"];
 
+#[derive(Clone, Copy)]
 pub struct CheckRunner<'a> {
     pub contract: &'a Contract,
-    pub root: &'a Path,
+    /// Where commands run, from the root of the view.
     pub dir: &'a Path,
-    pub sandbox: &'a Sandbox,
     pub settings: &'a GoalLoop,
     pub sink: &'a dyn Sink,
 }
 
 impl CheckRunner<'_> {
     /// Runs every check, even after one has failed, so that the worker learns all that is wrong at once.
-    pub async fn run_all(&self) -> Result<Vec<CheckResult>> {
-        let mut results = Vec::new();
+    pub async fn run_all(&self, view: &View) -> Result<Vec<CheckResult>> {
+        let (mut results, mut turn) = (Vec::new(), None);
+        view.workspace().remove_bytecode();
         for (position, command) in self.contract.all_checks().enumerate() {
-            results.push(self.run(command, position >= self.contract.checks.len()).await?);
+            if turn.is_none() {
+                turn = Some(self.wait_for_turn(view).await?);
+            }
+            let hidden = position >= self.contract.checks.len();
+            self.sink.progress(Progress::Action(&if hidden {
+                "a hidden check".into()
+            } else {
+                format!("check: {command}")
+            }));
+            let (mut result, mut waits) =
+                (self.run(view, command, self.dir, Access::Check).await?, PORT_WAITS.into_iter());
+            while !result.passed()
+                && PORT_IS_TAKEN.iter().any(|complaint| result.output.contains(complaint))
+                && let Some(wait) = waits.next()
+            {
+                tokio::time::sleep(wait).await;
+                result = self.run(view, command, self.dir, Access::Check).await?;
+            }
+            results.push(CheckResult { hidden, ..result });
         }
         Ok(results)
     }
 
+    /// Runs the checks on other files than the view has, and leaves it as it is. `now` is its snapshot.
+    pub async fn run_all_on(&self, view: &View, now: Digest, other: Digest) -> Result<Vec<CheckResult>> {
+        let deltas = view.workspace().deltas(Span { before: now, after: other })?;
+        if view.is_open_to_people()
+            || deltas.iter().any(|delta| delta.involves_unkept() || view.is_borrowed(&delta.path))
+        {
+            return self.run_all(&view.fork(other)?).await;
+        }
+        view.bring(now, other)?;
+        let results = self.run_all(view).await;
+        view.bring(view.workspace().snapshot(now)?, now).and(results)
+    }
+
+    /// Two runs of one project's tests may bind the same port, or use the same database, so they take turns.
+    async fn wait_for_turn(&self, view: &View) -> Result<File> {
+        let lock = File::create(view.checks_lock()).context("cannot take a turn at the checks")?;
+        if lock.try_lock().is_err() {
+            self.sink.progress(Progress::Action("waiting for another run of this project's checks"));
+            while matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
+                tokio::time::sleep(TURN_POLL_INTERVAL).await;
+            }
+        }
+        Ok(lock)
+    }
+
     /// Why a check could not pass whatever a worker did in the workspace.
-    pub fn defect(&self, result: &CheckResult) -> Option<String> {
+    pub fn defect(&self, view: &View, result: &CheckResult) -> Option<String> {
         let is_missing = |word: &&str| {
             let complaints = [": not found", ": command not found", ": No such file"]
                 .map(|tail| format!(": {word}{tail}"));
             let is_outside = if word.starts_with('/') {
-                !Path::new(word).starts_with(self.root)
+                !view.sandbox().stored(word.as_ref()).starts_with(view.root())
             } else {
                 !word.contains('/')
             };
@@ -59,29 +111,31 @@ impl CheckRunner<'_> {
     }
 
     /// Before any work, a denial is the settings' doing and not the worker's.
-    pub fn opening_defect(&self, result: &CheckResult) -> Option<String> {
-        let denial = self.sandbox.denial(&result.output, self.dir).filter(|_| !result.passed());
+    pub fn opening_defect(&self, view: &View, result: &CheckResult) -> Option<String> {
+        let denial =
+            view.sandbox().denial(&result.output, &view.folder(self.dir)).filter(|_| !result.passed());
         denial
             .map(|denial| format!("the check `{}` cannot run: {denial}", result.command))
-            .or_else(|| self.defect(result))
+            .or_else(|| self.defect(view, result))
     }
 
-    async fn run(&self, command: &str, hidden: bool) -> Result<CheckResult> {
-        self.sink.progress(Progress::Action(&if hidden {
-            "a hidden check".into()
-        } else {
-            format!("check: {command}")
-        }));
+    pub(crate) async fn run(
+        &self,
+        view: &View,
+        command: &str,
+        dir: &Path,
+        access: Access,
+    ) -> Result<CheckResult> {
+        let (sandbox, dir) = (view.sandbox(), view.folder(dir));
         // Python takes bytecode for current if its source has the same size and was written in the same second.
         let environment = Environment::inherit(&self.settings.check_env).with("PYTHONDONTWRITEBYTECODE", "1");
         // On stdin, the command is in no process's arguments.
-        let script = format!("{{ {command}\n}} </dev/null 2>&1");
-        let job =
-            Job::new("/bin/sh", self.dir, environment, self.settings.check_timeout_secs.0).stdin(&script);
-        let finished = job.confined(self.sandbox, Access::Check, &[]).run().await?;
+        let script = format!("{{ {}\n}} </dev/null 2>&1", sandbox.for_children().text(command));
+        let job = Job::new("/bin/sh", &dir, environment, self.settings.check_timeout_secs.0).stdin(&script);
+        let finished = job.confined(sandbox, access, &[]).run().await?;
         let output = finished.stdout + &finished.stderr;
         if finished.exit != Exit::SUCCESS
-            && let Some(message) = self.sandbox.denial(&output, self.dir)
+            && let Some(message) = sandbox.denial(&output, &dir)
         {
             self.sink.observe(Observation::ConfinementDenied { message });
         }
@@ -89,9 +143,12 @@ impl CheckRunner<'_> {
             command: secrets::mask(command).into_owned(),
             exit: finished.exit,
             output: text::excerpt(output.trim_end(), OUTPUT_LIMIT),
-            fingerprint: gap::fingerprint_output(&output, &self.root.to_string_lossy()),
+            fingerprint: gap::fingerprint_output(
+                &output,
+                &sandbox.for_children().path(view.root()).to_string_lossy(),
+            ),
             tests: Tally::of(&output),
-            hidden,
+            hidden: false,
         })
     }
 }

@@ -1,12 +1,14 @@
 //! Committing a change and nothing else. It is put together in an index of its own, from snapshots.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use ddc_core::evidence::Digest;
 use ddc_core::{Context, Error, Result, text};
 use ddc_process::Scratch;
 
-use crate::git::Git;
+use crate::git::{Git, path_list};
+use crate::tree::Node;
 use crate::{FileChange, Workspace};
 
 /// Where a commit goes.
@@ -14,18 +16,30 @@ use crate::{FileChange, Workspace};
 pub enum Onto<'a> {
     /// The branch that is checked out.
     Head,
-    /// A new branch from `base`, which also descends from the commits `upstream`. The tree and the index stay as they are.
+    /// A branch that is not, at this commit.
+    Branch { name: &'a str, tip: &'a str },
+    /// A new branch from `base`, which also descends from the commits `upstream`.
     NewBranch { name: &'a str, base: Option<&'a str>, upstream: &'a [String] },
+}
+
+/// What is to be committed, and what it was made from.
+pub struct Contribution<'a> {
+    pub changes: Vec<FileChange>,
+    /// The tree when work began, and the commit that was checked out then.
+    pub start: Digest,
+    pub start_commit: Option<&'a str>,
 }
 
 /// A commit that lacks only its message.
 pub struct Prepared<'a> {
-    git: Git<'a>,
-    onto: Onto<'a>,
+    workspace: &'a Workspace,
     parents: Vec<String>,
     tree: String,
-    /// Each with a NUL after it.
-    paths: String,
+    /// With each file as it is committed.
+    changes: Vec<FileChange>,
+    /// The ref that moves, and from where.
+    target: (String, Option<String>),
+    is_checked_out: bool,
     pub branch: String,
 }
 
@@ -54,24 +68,27 @@ impl Workspace {
         found.ok().filter(|id| !id.is_empty())
     }
 
+    /// Where a branch is, unless some working tree has it checked out or is rebasing it.
+    pub async fn tip_of_idle_branch(&self, name: &str) -> Option<String> {
+        let (git, full) = (Git::at(&self.root), format!("refs/heads/{name}"));
+        let checked_out_in = git.line(&["for-each-ref", "--format=%(worktreepath)", &full]).await.ok()?;
+        git.resolve(&full).await.filter(|_| checked_out_in.is_empty() && self.git_operation().is_none())
+    }
+
     /// Changes nothing that git shows. The error says why these changes cannot be committed by themselves.
-    pub async fn prepare_commit<'a>(
-        &'a self,
-        changes: &[FileChange],
-        onto: Onto<'a>,
-    ) -> Result<Prepared<'a>> {
-        let changes = Vec::from_iter(changes.iter().flat_map(FileChange::unpaired));
+    pub async fn prepare_commit(&self, work: &Contribution<'_>, onto: Onto<'_>) -> Result<Prepared<'_>> {
+        let changes = Vec::from_iter(work.changes.iter().flat_map(FileChange::unpaired));
         self.refuse_what_git_cannot_take(&changes)?;
-        let (git, scratch) = (Git::at(&self.root), Scratch::create()?);
+        let (git, scratch, is_checked_out) =
+            (Git::at(&self.root), Scratch::create()?, matches!(onto, Onto::Head));
         let (parent, branch) = match onto {
-            Onto::NewBranch { name, base, .. } => (base.map(str::to_owned), name.to_owned()),
-            Onto::Head if git.resolve("MERGE_HEAD").await.is_some() => {
-                return Err(Error::input("a merge is under way"));
+            Onto::NewBranch { name, base, .. } => (base.map(str::to_owned), Some(name.to_owned())),
+            Onto::Branch { name, tip } => (Some(tip.to_owned()), Some(name.to_owned())),
+            Onto::Head => {
+                self.git_operation()
+                    .map_or(Ok(()), |name| Err(Error::input(format!("a {name} is under way"))))?;
+                self.head().await.map_or((None, None), |head| (head.commit, head.branch))
             }
-            Onto::Head => (
-                git.resolve("HEAD").await,
-                git.line(&["symbolic-ref", "--short", "HEAD"]).await.unwrap_or("HEAD".into()),
-            ),
         };
         let parents = match onto {
             Onto::NewBranch { upstream: upstream @ [_, ..], .. } => {
@@ -81,42 +98,72 @@ impl Workspace {
             _ => Vec::from_iter(parent.clone()),
         };
         let staging = Git::with_index(&self.root, scratch.path().join("index"));
-        let paths = String::from_iter(changes.iter().map(|change| format!("{}\0", change.path.display())));
-        let tree_with = async |folder: &str, changes: Vec<FileChange>| {
-            let files = self.lay_out(&scratch.path().join(folder), changes)?;
-            let update =
-                ["--work-tree", &files, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
-            staging.fed(&update, &paths).await?;
-            staging.line(&["write-tree"]).await
-        };
-        staging.lines(&["read-tree", parent.as_deref().unwrap_or("--empty")]).await?;
+        let (rebased, emptied) = (
+            self.rebase_onto(changes, parent.as_deref(), work),
+            ["read-tree", parent.as_deref().unwrap_or("--empty")],
+        );
+        let (changes, _) = tokio::try_join!(rebased, staging.lines(&emptied))?;
         let base = staging.line(&["write-tree"]).await?;
-        let undone = changes.iter().map(|change| FileChange { new: change.old.clone(), ..change.clone() });
-        let before = tree_with("before", undone.collect()).await?;
-        staging.lines(&["read-tree", &base]).await?;
-        let tree = tree_with("after", changes.clone()).await?;
+        let files = self.lay_out(&scratch.folder("files")?, &changes)?;
+        let update =
+            ["--work-tree", &files, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+        staging.fed(&update, &path_list(changes.iter().map(|change| &change.path))).await?;
+        let tree = staging.line(&["write-tree"]).await?;
+        if tree == base {
+            return Err(Error::input("there is nothing to commit"));
+        } else if is_checked_out {
+            let staged = async |tree| {
+                git.paths(&["diff-index", "--cached", "--name-only", "-z", tree])
+                    .await
+                    .map(BTreeSet::from_iter)
+            };
+            let theirs = &staged(&base).await? & &staged(&tree).await?;
+            refuse_overlap(changes.iter().map(|change| &change.path).filter(|path| theirs.contains(*path)))?;
+        }
+        let name = branch.as_ref().map_or("HEAD".to_owned(), |branch| format!("refs/heads/{branch}"));
+        let target = (name, parent.filter(|_| !matches!(onto, Onto::NewBranch { .. })));
+        Ok(Prepared {
+            workspace: self,
+            parents,
+            tree,
+            changes,
+            target,
+            is_checked_out,
+            branch: branch.unwrap_or("HEAD".into()),
+        })
+    }
 
-        let differing = async |args: &[&str]| {
-            git.lines(&[args, &["-r", "--name-only"]].concat()).await.map(BTreeSet::from_iter)
+    /// The same changes, made to the files of the parent. So they take in what has been committed since work began,
+    /// and leave out what a person has only edited since.
+    async fn rebase_onto(
+        &self,
+        changes: Vec<FileChange>,
+        parent: Option<&str>,
+        work: &Contribution<'_>,
+    ) -> Result<Vec<FileChange>> {
+        let paths = Vec::from_iter(changes.iter().map(|change| change.path.clone()));
+        let files_at = async |commit| match commit {
+            Some(commit) => self.files_at(Path::new(""), commit, &paths).await,
+            None => Ok(Default::default()),
         };
-        let mut theirs = differing(&["diff-tree", &base, &before]).await?;
-        if matches!(onto, Onto::Head) {
-            theirs.extend(
-                &differing(&["diff-index", "--cached", &base]).await?
-                    & &differing(&["diff-index", "--cached", &tree]).await?,
-            );
+        let (in_parent, start) = (files_at(parent).await?, self.files(work.start)?);
+        let at_start =
+            if work.start_commit == parent { in_parent.clone() } else { files_at(work.start_commit).await? };
+        let (mut rebased, mut overlap) = (Vec::new(), Vec::new());
+        for change in changes {
+            let committed = in_parent.get(&change.path).cloned();
+            let first = start.node(&change.path)?.filter(|node| !node.is_folder());
+            if [&change.old, &change.new].iter().any(|side| Node::has_same_bytes(&committed, side)) {
+                rebased.push(change);
+            } else if Node::has_same_bytes(&first, &at_start.get(&change.path).cloned())
+                && let new @ Some(_) = self.merge_files([&change.old, &committed, &change.new])?
+            {
+                rebased.push(FileChange { new, ..change });
+            } else {
+                overlap.push(change.path);
+            }
         }
-        let overlap = &theirs & &differing(&["diff-tree", &base, &tree]).await?;
-        if !overlap.is_empty() {
-            Err(Error::input(format!(
-                "it overlaps uncommitted edits in {}",
-                text::some_of(&overlap, 10, ", ")
-            )))
-        } else if tree == base {
-            Err(Error::input("there is nothing to commit"))
-        } else {
-            Ok(Prepared { git, onto, parents, tree, paths, branch })
-        }
+        refuse_overlap(&overlap).map(|()| rebased)
     }
 
     fn refuse_what_git_cannot_take(&self, changes: &[FileChange]) -> Result<()> {
@@ -140,48 +187,50 @@ impl Workspace {
         Ok(())
     }
 
-    /// Writes the new side of each change into a new folder, and returns that.
-    fn lay_out(&self, folder: &Path, changes: Vec<FileChange>) -> Result<String> {
-        let files = Vec::from_iter(
-            changes
-                .into_iter()
-                .filter(|change| change.new.is_some())
-                .map(|change| FileChange { old: None, ..change }),
-        );
-        let parents = files.iter().filter_map(|file| file.path.parent()).chain([Path::new("")]);
+    /// Writes the new side of each change into an empty folder, and returns that.
+    fn lay_out(&self, folder: &Path, changes: &[FileChange]) -> Result<String> {
+        let files = changes.iter().filter(|change| change.new.is_some());
+        let files = Vec::from_iter(files.map(|change| FileChange { old: None, ..change.clone() }));
+        let mut parents = files.iter().filter_map(|file| file.path.parent());
         parents
-            .into_iter()
             .try_for_each(|parent| std::fs::create_dir_all(folder.join(parent)))
             .context("cannot create a temporary folder")?;
-        Self::open(folder, &self.home)?.apply(&files).map(|()| folder.display().to_string())
+        Self::open(folder, &self.home)?.write(&files).map(|_| folder.display().to_string())
+    }
+}
+
+fn refuse_overlap<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+    match text::some_of(paths.into_iter().map(|path| path.display()), 10, ", ") {
+        names if names.is_empty() => Ok(()),
+        names => Err(Error::input(format!("it overlaps uncommitted edits in {names}"))),
     }
 }
 
 impl Prepared<'_> {
+    /// The snapshot with the files as they are committed, if any of them differs from what the checks saw in it.
+    pub fn unchecked(&self, checked: Digest) -> Result<Option<Digest>> {
+        let (files, mut differing) = (self.workspace.files(checked)?, Vec::new());
+        for change in &self.changes {
+            let seen = files.node(&change.path)?.filter(|node| !node.is_folder());
+            differing.extend((!Node::has_same_bytes(&seen, &change.new)).then(|| change.clone()));
+        }
+        (!differing.is_empty()).then(|| self.workspace.edited(checked, differing)).transpose()
+    }
+
     /// Returns the commit's id. It fails if the branch has moved meanwhile.
     pub async fn commit(&self, message: &str) -> Result<String> {
+        let git = Git::at(&self.workspace.root);
         let parents = self.parents.iter().flat_map(|parent| ["-p", parent]);
-        let id = self
-            .git
+        let id = git
             .fed(&Vec::from_iter(["commit-tree", &self.tree].into_iter().chain(parents)), message)
             .await?
             .concat();
-        let (name, former) = match self.onto {
-            Onto::Head => ("HEAD".to_owned(), self.parents.first().map(String::as_str)),
-            Onto::NewBranch { name, .. } => (format!("refs/heads/{name}"), None),
-        };
-        self.git.lines(&["update-ref", "-m", "ddc: commit", &name, &id, former.unwrap_or_default()]).await?;
-        if matches!(self.onto, Onto::Head) {
-            let reset = [
-                "--literal-pathspecs",
-                "reset",
-                "--quiet",
-                "--pathspec-from-file=-",
-                "--pathspec-file-nul",
-                &id,
-            ];
-            self.git
-                .fed(&reset, &self.paths)
+        let (name, former) = &self.target;
+        git.lines(&["update-ref", "-m", "ddc: commit", name, &id, former.as_deref().unwrap_or_default()])
+            .await?;
+        if self.is_checked_out && git.resolve("HEAD").await.as_ref() == Some(&id) {
+            let paths = Vec::from_iter(self.changes.iter().map(|change| change.path.clone()));
+            git.reset(&id, &paths)
                 .await
                 .map_err(|error| error.within(format!("commit {id} is made, but the index is behind it")))?;
         }

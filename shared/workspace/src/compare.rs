@@ -1,14 +1,16 @@
 //! What differs between two snapshots.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use ddc_core::Result;
 use ddc_core::evidence::{Change, ChangeKind, Digest};
+use serde::{Deserialize, Serialize};
+use serde_with::{As, FromInto};
 
 use crate::objects::encode;
-use crate::patch::{canonical, git_mode};
 use crate::tree::{Entry, Id, Node};
 use crate::{Workspace, rules};
 
@@ -26,10 +28,12 @@ pub struct Comparison {
     pub ignored: Vec<FileChange>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct FileChange {
+    #[serde(with = "As::<FromInto<OsString>>")]
     pub path: PathBuf,
     /// The former path of a renamed file.
+    #[serde(with = "As::<Option<FromInto<OsString>>>")]
     pub from: Option<PathBuf>,
     pub(crate) old: Option<Node>,
     pub(crate) new: Option<Node>,
@@ -37,6 +41,33 @@ pub struct FileChange {
 }
 
 impl FileChange {
+    pub(crate) fn of(path: PathBuf, old: Option<Node>, new: Option<Node>, ignored: bool) -> Self {
+        Self { path, from: None, old, new, ignored }
+    }
+
+    pub fn is_ignored(&self) -> bool {
+        self.ignored
+    }
+
+    /// Whether there is nothing to it but a folder.
+    pub fn is_folder(&self) -> bool {
+        self.old.iter().chain(&self.new).all(Node::is_folder)
+    }
+
+    /// An ignored file that builds and test runs write anew.
+    pub fn is_by_product(&self) -> bool {
+        self.ignored && (rules::is_by_product(&self.path) || self.is_tool_folder())
+    }
+
+    pub fn is_addition(&self) -> bool {
+        self.old.is_none()
+    }
+
+    /// The change that takes this one back.
+    pub fn reversed(&self) -> Self {
+        Self { old: self.new.clone(), new: self.old.clone(), ..self.clone() }
+    }
+
     pub fn keeps_its_mode(&self) -> bool {
         matches!((&self.old, &self.new), (Some(Node::File { mode: old, .. }), Some(Node::File { mode: new, .. })) if old == new)
     }
@@ -85,16 +116,6 @@ impl FileChange {
             |(old, new): (&Node, &Node)| old.is_unkept() != new.is_unkept() && old.size() == new.size();
         self.ignored && self.old.as_ref().zip(self.new.as_ref()).is_some_and(is_one_side_kept)
     }
-
-    /// Whether this is a change of permissions that git would not see.
-    pub(crate) fn is_below_gits_notice(&self) -> bool {
-        let as_git_sees = |node: &Option<Node>| {
-            node.as_ref().and_then(|node| Some((node.content()?, canonical(git_mode(node)))))
-        };
-        self.from.is_none()
-            && as_git_sees(&self.old).is_some()
-            && as_git_sees(&self.old) == as_git_sees(&self.new)
-    }
 }
 
 impl Comparison {
@@ -105,19 +126,11 @@ impl Comparison {
     /// Ignored files count only when nothing else changed, since every build rewrites some of them.
     pub fn fingerprint(&self) -> Digest {
         let changes = if self.files.is_empty() { &self.ignored } else { &self.files };
-        let parts =
-            changes.iter().map(|change| (change.path.as_os_str().as_bytes(), &change.old, &change.new));
+        let parts = changes
+            .iter()
+            .filter(|change| !change.is_tool_folder())
+            .map(|change| (change.path.as_os_str().as_bytes(), &change.old, &change.new));
         Digest::of(encode(&Vec::from_iter(parts)))
-    }
-
-    /// Paths that are gone or cut short, and that no snapshot can bring back. Python's bytecode is no loss.
-    pub fn lost(&self) -> impl Iterator<Item = &Path> {
-        let is_lost = |change: &&FileChange| match &change.old {
-            Some(old) if old.is_unkept() => change.new.as_ref().is_none_or(|new| new.size() < old.size()),
-            _ => false,
-        };
-        let lost = self.files.iter().chain(&self.ignored).filter(is_lost);
-        lost.map(|change| change.path.as_path()).filter(|path| !path.ends_with("__pycache__"))
     }
 }
 
@@ -129,11 +142,13 @@ impl Workspace {
     /// The net change over several turns of a worker. What changed only between the turns was done by
     /// a check or by a person, and is left out.
     pub fn compare_work(&self, turns: &[Span]) -> Result<Comparison> {
-        let mut by_path = BTreeMap::new();
+        let mut by_path = BTreeMap::<PathBuf, FileChange>::new();
         for (position, turn) in turns.iter().enumerate() {
             if let Some(previous) = position.checked_sub(1) {
                 for delta in self.deltas(Span { before: turns[previous].after, after: turn.before })? {
-                    by_path.entry(delta.path).and_modify(|earlier: &mut FileChange| earlier.new = delta.new);
+                    if let Some(earlier) = by_path.get_mut(&delta.path) {
+                        (earlier.old, earlier.new) = (self.as_if_first(&delta, &earlier.old)?, delta.new);
+                    }
                 }
             }
             for delta in self.deltas(*turn)? {
@@ -156,21 +171,29 @@ impl Workspace {
 
     /// The same turn, ending at `now`, as if whatever else has changed since it ended had been so before it began.
     pub fn rebase(&self, turn: Span, now: Digest) -> Result<Span> {
-        let is_file = |delta: &FileChange| !delta.old.iter().chain(&delta.new).all(Node::is_folder);
-        let touched: Vec<_> =
-            self.deltas(turn)?.into_iter().filter(is_file).map(|delta| delta.path).collect();
-        let is_touched = |path: &Path| {
-            path.ancestors().any(|path| touched.binary_search_by(|it| it.as_path().cmp(path)).is_ok())
-        };
-        let others = self.deltas(Span { before: turn.after, after: now })?.into_iter().filter(is_file);
-        Ok(Span {
-            before: self.edited(turn.before, others.filter(|delta| !is_touched(&delta.path)).collect())?,
-            after: now,
-        })
+        let files_in =
+            |span| self.deltas(span).map(|deltas| deltas.into_iter().filter(|delta| !delta.is_folder()));
+        let touched = BTreeMap::from_iter(files_in(turn)?.map(|delta| (delta.path, delta.old)));
+        let mut others = Vec::new();
+        for delta in files_in(Span { before: turn.after, after: now })? {
+            if let Some(old) = touched.get(&delta.path) {
+                others.push(FileChange { new: self.as_if_first(&delta, old)?, ..delta });
+            } else if !delta.path.ancestors().any(|path| touched.contains_key(path)) {
+                others.push(delta);
+            }
+        }
+        Ok(Span { before: self.edited(turn.before, others)?, after: now })
+    }
+
+    /// The version that the worker started from, had somebody's later edit to that file come first. An edit to the
+    /// worker's own lines cannot have, and becomes part of its change.
+    fn as_if_first(&self, later: &FileChange, old: &Option<Node>) -> Result<Option<Node>> {
+        let merged = self.merge_files([&later.old, old, &later.new])?;
+        Ok(merged.or(old.clone()))
     }
 
     /// Every path that differs, folders too, each folder ahead of what is in it.
-    pub(crate) fn deltas(&self, span: Span) -> Result<Vec<FileChange>> {
+    pub fn deltas(&self, span: Span) -> Result<Vec<FileChange>> {
         let root = |snapshot| self.root_to_show(snapshot).map(Some);
         let mut deltas = Vec::new();
         self.descend(Path::new(""), [root(span.before)?, root(span.after)?], &mut deltas)?;
@@ -197,7 +220,7 @@ impl Workspace {
             let folder_id =
                 |node: &Option<Node>| if let Some(Node::Folder { id, .. }) = node { Some(*id) } else { None };
             let (path, inner) = (folder.join(name), [folder_id(&old), folder_id(&new)]);
-            let delta = FileChange { path: path.clone(), from: None, old, new, ignored };
+            let delta = FileChange::of(path.clone(), old, new, ignored);
             let is_opaque = delta.involves_unkept();
             deltas.push(delta);
             if !is_opaque {

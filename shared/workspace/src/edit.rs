@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use ddc_core::evidence::Digest;
@@ -14,13 +14,13 @@ use crate::tree::{Entry, Id, Node, Snapshot};
 use crate::{FileChange, Workspace, rules};
 
 /// The files of one snapshot.
-pub struct View<'a> {
+pub struct Files<'a> {
     workspace: &'a Workspace,
     root: Id,
     folders: RefCell<HashMap<Id, Rc<Vec<Entry>>>>,
 }
 
-impl View<'_> {
+impl Files<'_> {
     pub fn has(&self, path: &Path) -> Result<bool> {
         Ok(self.node(path)?.is_some())
     }
@@ -54,17 +54,58 @@ impl View<'_> {
 }
 
 impl Workspace {
-    pub fn view(&self, snapshot: Digest) -> Result<View<'_>> {
+    pub fn files(&self, snapshot: Digest) -> Result<Files<'_>> {
         let Snapshot { root, .. } = self.objects.get_value(&snapshot.0)?;
-        Ok(View { workspace: self, root, folders: RefCell::default() })
+        Ok(Files { workspace: self, root, folders: RefCell::default() })
+    }
+
+    /// Calls `each` for every entry of a snapshot, and goes into the folders for which it answers true.
+    pub(crate) fn walk(
+        &self,
+        snapshot: Digest,
+        each: &mut impl FnMut(PathBuf, &Entry) -> Result<bool>,
+    ) -> Result<()> {
+        self.walk_below(Path::new(""), self.objects.get_value::<Snapshot>(&snapshot.0)?.root, each)
+    }
+
+    pub(crate) fn walk_below(
+        &self,
+        path: &Path,
+        folder: Id,
+        each: &mut impl FnMut(PathBuf, &Entry) -> Result<bool>,
+    ) -> Result<()> {
+        for entry in self.objects.get_value::<Vec<Entry>>(&folder)? {
+            if each(path.join(entry.name()), &entry)?
+                && let Node::Folder { id, .. } = entry.node
+            {
+                self.walk_below(&path.join(entry.name()), id, each)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The size of the project's text files below a folder. Only the larger files are opened to see if they are text.
+    pub fn text_bytes(&self, snapshot: Digest, below: &Path) -> Result<u64> {
+        const TAKEN_ON_TRUST: u64 = 16 << 10;
+        let Some(Node::Folder { id, .. }) = self.files(snapshot)?.node(below)? else { return Ok(0) };
+        let mut total = 0;
+        self.walk_below(below, id, &mut |_, entry| {
+            if let Some(content) = entry.node.content().filter(|_| !entry.ignored)
+                && (content.size <= TAKEN_ON_TRUST || !self.objects.first_piece(content)?.contains(&0))
+            {
+                total += content.size;
+            }
+            Ok(!entry.ignored)
+        })?;
+        Ok(total)
     }
 
     /// The tree of a snapshot that is about to be shown. The secrets of its `.env` files are masked from now on.
     pub(crate) fn root_to_show(&self, snapshot: Digest) -> Result<Id> {
         let Snapshot { root, env_files, .. } = self.objects.get_value(&snapshot.0)?;
-        let view = View { workspace: self, root, folders: RefCell::default() };
+        let files = Files { workspace: self, root, folders: RefCell::default() };
         for path in env_files {
-            let file = view.node(Path::new(OsStr::from_bytes(&path)))?;
+            let file = files.node(Path::new(OsStr::from_bytes(&path)))?;
             self.bytes(file.as_ref())?.inspect(|bytes| secrets::register_env_file(&document::decode(bytes)));
         }
         Ok(root)
@@ -75,14 +116,14 @@ impl Workspace {
         Ok([self.text(change.old.as_ref())?, self.text(change.new.as_ref())?])
     }
 
-    fn text(&self, node: Option<&Node>) -> Result<Option<String>> {
+    pub(crate) fn text(&self, node: Option<&Node>) -> Result<Option<String>> {
         let Some(file) = node.filter(|node| node.content().is_some()) else { return Ok(None) };
         let bytes = self.bytes(Some(file))?.filter(|bytes| !bytes.contains(&0));
         Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
     }
 
     /// A snapshot like the given one, but with each of these paths as the change leaves it.
-    pub(crate) fn edited(&self, snapshot: Digest, changes: Vec<FileChange>) -> Result<Digest> {
+    pub fn edited(&self, snapshot: Digest, changes: Vec<FileChange>) -> Result<Digest> {
         if changes.is_empty() {
             return Ok(snapshot);
         }
@@ -109,14 +150,23 @@ impl Workspace {
         }
         for (name, changes) in by_name {
             let (name, ignored) = (name.as_bytes().to_vec(), changes.iter().all(|change| change.ignored));
-            let (own, inner): (Vec<_>, Vec<_>) =
+            let (own, mut inner): (Vec<_>, Vec<_>) =
                 changes.into_iter().partition(|change| change.path.iter().count() == depth + 1);
             let existing = entries.remove(&name);
             let ignored = existing.as_ref().map_or(ignored, |entry| entry.ignored);
-            let node = match (
-                own.last().map_or(existing.map(|entry| entry.node), |change| change.new.clone()),
-                inner,
-            ) {
+            let existing = existing.map(|entry| entry.node);
+            let node = match (own.last().map(|change| change.new.clone()), existing) {
+                // A change says that there is a folder. What is in it has changes of its own.
+                (Some(Some(Node::Folder { mode, .. })), Some(Node::Folder { id, .. })) => {
+                    Some(Node::Folder { id, mode })
+                }
+                (Some(Some(Node::Folder { mode, .. })), _) => {
+                    let id = self.edit_folder(None, std::mem::take(&mut inner), depth + 1)?;
+                    Some(Node::Folder { id, mode })
+                }
+                (changed, existing) => changed.unwrap_or(existing),
+            };
+            let node = match (node, inner) {
                 (Some(Node::Folder { id, mode }), inner) if !inner.is_empty() => {
                     Some(Node::Folder { id: self.edit_folder(Some(id), inner, depth + 1)?, mode })
                 }

@@ -1,14 +1,52 @@
 //! Running git, with none of the repository's hooks.
 
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use ddc_core::document::read_if_sound;
 use ddc_core::evidence::Exit;
-use ddc_core::{Context, Error, Result};
-use ddc_process::{Environment, Job, Reading};
+use ddc_core::goal::Head;
+use ddc_core::{Error, Result};
+use ddc_process::{Environment, Job, Scratch};
 
-use crate::rules::Rules;
-use crate::{Comparison, Span, Workspace};
+use crate::Workspace;
+use crate::tree::Node;
+
+/// What git leaves in its folder while a person is in the middle of something.
+const OPERATIONS: [(&str, &str); 6] = [
+    ("rebase-merge", "rebase"),
+    ("rebase-apply", "rebase"),
+    ("MERGE_HEAD", "merge"),
+    ("CHERRY_PICK_HEAD", "cherry-pick"),
+    ("REVERT_HEAD", "revert"),
+    ("BISECT_LOG", "bisect"),
+];
+/// Keeps a command line well below any system's limit.
+const PATHS_AT_ONCE: usize = 500;
+
+/// Where a working tree's repository is. The two folders differ for a linked worktree.
+pub struct GitFolders {
+    pub own: PathBuf,
+    pub common: PathBuf,
+}
+
+impl GitFolders {
+    pub fn of(root: &Path) -> Option<Self> {
+        let named = read_if_sound(&root.join(".git"))
+            .and_then(|text| Some(root.join(text.strip_prefix("gitdir:")?.trim())));
+        let own = named.unwrap_or(root.join(".git")).canonicalize().ok()?;
+        let common =
+            own.join(read_if_sound(&own.join("commondir")).unwrap_or_default().trim()).canonicalize().ok()?;
+        own.join("HEAD").exists().then_some(Self { own, common })
+    }
+
+    pub fn operation(&self) -> Option<&'static str> {
+        OPERATIONS.iter().find(|(file, _)| self.own.join(file).exists()).map(|(_, name)| *name)
+    }
+}
 
 pub struct Git<'a> {
     root: &'a Path,
@@ -38,6 +76,24 @@ impl<'a> Git<'a> {
     }
 
     pub async fn fed(&self, args: &[&str], input: &str) -> Result<Vec<String>> {
+        Ok(String::from_utf8_lossy(&self.output(args, input).await?).lines().map(str::to_owned).collect())
+    }
+
+    /// For a command that is given `-z`.
+    pub async fn paths(&self, args: &[&str]) -> Result<Vec<PathBuf>> {
+        Ok(fields(&self.output(args, "").await?).map(path_of).collect())
+    }
+
+    /// Sets these paths of the index as a commit has them.
+    pub async fn reset(&self, commit: &str, paths: &[PathBuf]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let reset = ["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", commit];
+        self.fed(&reset, &path_list(paths)).await.map(drop)
+    }
+
+    pub async fn output(&self, args: &[impl AsRef<OsStr>], input: &str) -> Result<Vec<u8>> {
         let job = Job::new("git", self.root, Environment::inherit(&[""; 0]), Duration::from_mins(10));
         let job = self.own_index.iter().fold(job, |job, index| job.env("GIT_INDEX_FILE", index));
         let settings = [
@@ -45,22 +101,35 @@ impl<'a> Git<'a> {
             "core.quotePath=false",
             "core.hooksPath=/dev/null",
             "core.splitIndex=false",
-            "checkout.workers=0",
+            "core.trustCTime=true",
+            "core.checkStat=default",
+            "lfs.skipDownloadErrors=true",
         ];
-        let job = settings
-            .into_iter()
-            .fold(job.args(["--no-replace-objects"]), |job, setting| job.args(["-c", setting]));
-        let mut lines = Vec::new();
-        let collect = |line: &str| {
-            lines.push(line.to_owned());
-            Reading::More
-        };
-        let finished = job.args(args).stdin(input).stream(collect).await?;
+        let job = job.args(["--no-replace-objects", "--literal-pathspecs"]);
+        let job = settings.into_iter().fold(job, |job, setting| job.args(["-c", setting]));
+        let (finished, stdout) = job.args(args).stdin(input).capture().await?;
         match finished.exit {
-            Exit::SUCCESS => Ok(lines),
-            exit => Err(Error::system(format!("git {} {exit}: {}", args[0], finished.stderr.trim()))),
+            Exit::SUCCESS => Ok(stdout),
+            exit => Err(Error::system(format!(
+                "git {} {exit}: {}",
+                args[0].as_ref().display(),
+                finished.stderr.trim()
+            ))),
         }
     }
+}
+
+pub fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|byte| *byte == 0).filter(|field| !field.is_empty())
+}
+
+pub fn path_of(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}
+
+/// Each with a NUL after it.
+pub fn path_list<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> String {
+    paths.into_iter().map(|path| format!("{}\0", path.display())).collect()
 }
 
 impl Workspace {
@@ -68,33 +137,57 @@ impl Workspace {
         root.join(".git").exists() && Git::at(root).resolve("HEAD").await.is_some()
     }
 
-    /// The work on a branch: from where it left `revision`, to the files as they are now, committed or not.
-    pub async fn work_since(&self, revision: &str) -> Result<(Span, Comparison)> {
-        let scratch = tempfile::tempdir().context("cannot create a temporary folder")?;
-        let git = Git::with_index(&self.root, scratch.path().join("index"));
-        let commit = git.resolve(revision).await.ok_or_else(|| {
-            Error::input(format!("`{revision}` is not a commit of a repository at {}", self.root.display()))
-                .hint("fetch it first; a shallow clone may lack it")
-        })?;
-        let fork = git.line(&["merge-base", &commit, "HEAD"]).await.unwrap_or(commit);
+    pub async fn has_uncommitted_work(root: &Path) -> bool {
+        let status = Git::at(root).lines(&["--no-optional-locks", "status", "--porcelain"]).await;
+        status.is_ok_and(|lines| !lines.is_empty())
+    }
 
-        let files = scratch.path().join("files");
-        std::fs::create_dir(&files).context("cannot create a temporary folder")?;
-        git.lines(&["read-tree", &fork]).await?;
-        git.lines(&["checkout-index", "--all", &format!("--prefix={}/", files.display())]).await?;
-        let mut rules = Rules::of_repository(&self.root).await;
-        // A submodule's files are not in the commit, and would all look new.
-        let staged = git.lines(&["ls-files", "--stage"]).await?;
-        staged
-            .iter()
-            .filter_map(|line| line.strip_prefix("160000 ")?.split_once('\t'))
-            .for_each(|(_, path)| rules.exclude(path));
+    /// `None` outside a repository.
+    pub async fn head(&self) -> Option<Head> {
+        GitFolders::of(&self.root)?;
+        let git = Git::at(&self.root);
+        let (branch, commit) =
+            tokio::join!(git.line(&["symbolic-ref", "--quiet", "HEAD"]), git.resolve("HEAD"));
+        Some(Head {
+            branch: branch.ok().and_then(|name| Some(name.strip_prefix("refs/heads/")?.to_owned())),
+            commit,
+            is_busy: self.git_operation().is_some(),
+        })
+    }
 
-        let before =
-            Self { is_temporary: true, ..Self::open(&files, &self.home)? }.snapshot_learning(rules)?;
-        let span = Span { before, after: self.snapshot(before)? };
-        let mut files = self.compare(span)?.files;
-        files.retain(|change| !change.is_below_gits_notice());
-        Ok((span, Comparison { files, ignored: vec![] }))
+    /// What a person has begun with git here and not finished, such as a rebase.
+    pub fn git_operation(&self) -> Option<&'static str> {
+        GitFolders::of(&self.root)?.operation()
+    }
+
+    /// These files of the repository in `folder`, as a checkout of the commit would write them. Those that it lacks are absent.
+    pub(crate) async fn files_at(
+        &self,
+        folder: &Path,
+        commit: &str,
+        paths: &[PathBuf],
+    ) -> Result<HashMap<PathBuf, Node>> {
+        let (repository, scratch, mut listing) = (self.root.join(folder), Scratch::create()?, String::new());
+        let git = Git::with_index(&repository, scratch.path().join("index"));
+        for paths in paths.chunks(PATHS_AT_ONCE) {
+            let list = ["-c", "core.quotePath=true", "ls-tree", "-r", commit, "--"].map(OsStr::new);
+            let args = Vec::from_iter(list.into_iter().chain(paths.iter().map(|path| path.as_os_str())));
+            listing += &String::from_utf8_lossy(&git.output(&args, "").await?);
+        }
+        let (files, mut nodes) = (scratch.folder("files")?, HashMap::new());
+        if !listing.is_empty() {
+            git.fed(&["update-index", "--index-info"], &listing).await?;
+            git.lines(&["checkout-index", "--all", &format!("--prefix={}/", files.display())]).await?;
+        }
+        let is_in_a_folder =
+            |path: &&PathBuf| path.ancestors().skip(1).all(|folder| !files.join(folder).is_symlink());
+        for path in paths.iter().filter(is_in_a_folder) {
+            nodes.extend(
+                self.read_node(&files.join(path))?
+                    .filter(|node| !node.is_folder())
+                    .map(|node| (path.clone(), node)),
+            );
+        }
+        self.objects.flush_lazily().map(|()| nodes)
     }
 }

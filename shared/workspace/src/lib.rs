@@ -1,63 +1,68 @@
-//! The folder that an agent works in: snapshots of it, the differences between them, and checks run in it.
+//! The folder that an agent works in: snapshots of it, the differences between them, private views of it, and
+//! checks run in those.
 //!
-//! Snapshots are made by reading the files. Nothing in `.git` is written, and nothing in it can hide an edit.
+//! Snapshots are made by reading the files, so nothing in `.git` can hide an edit.
 
+mod branch;
 mod checks;
 mod commit;
 mod compare;
-mod copy;
 mod edit;
 mod git;
-mod git_guard;
 mod glob;
+mod losses;
 mod merge;
 mod objects;
-mod packages;
 mod packing;
 mod patch;
 mod reach;
 mod renames;
 mod restore;
+mod reversal;
 mod rules;
 mod scan;
+mod seen;
 mod sweep;
 mod tree;
-mod trial;
-mod worktree;
+mod view;
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use ddc_core::document::read_if_sound;
 use ddc_core::evidence::Digest;
 use ddc_core::{Error, Result};
 
 pub use checks::CheckRunner;
-pub use commit::Onto;
+pub use commit::{Contribution, Onto, Prepared};
 pub use compare::{Comparison, FileChange, Span};
-pub use copy::Copy;
-pub use edit::View;
-pub use git_guard::Undone;
+pub use edit::Files;
 pub use glob::Glob;
+pub use losses::{Loss, Ownership};
+pub use merge::Merge;
 pub use patch::Patch;
 pub use reach::Reach;
+pub use reversal::Reversal;
 pub use sweep::Sweeper;
-pub use trial::{Reversal, Trial};
+pub use view::{GitWork, Since, View, ViewChanges, remove_idle_views};
 
 use crate::objects::Objects;
 use crate::rules::Rules;
-use crate::scan::Scan;
+use crate::scan::{Grafts, Scan};
 use crate::tree::Snapshot;
 
 const STORE_FILE: &str = "snapshots.db";
 
 pub struct Workspace {
     root: PathBuf,
-    /// ddc's own folder, which snapshots leave out if it lies inside the workspace.
     home: PathBuf,
+    /// Where ddc's own folder lies, or would in the tree that this is a view of. Snapshots leave it out.
+    left_out: PathBuf,
     objects: Objects,
-    seen: Mutex<Option<scan::Seen>>,
-    /// A folder that will not be scanned again is not worth remembering.
-    is_temporary: bool,
+    memory: Mutex<Option<scan::Memory>>,
+    grafts: Grafts,
+    /// No person is at work in it.
+    is_private: bool,
 }
 
 /// Where an operator who stands in `dir` means to work.
@@ -86,31 +91,14 @@ impl Place {
 }
 
 impl Workspace {
-    /// Keeps the snapshots of `root` in the existing folder `home`.
+    /// Keeps the snapshots of `root` in the existing folder `home`. `root` may be the link by which a view is held.
     pub fn open(root: &Path, home: &Path) -> Result<Self> {
         let objects = Objects::open(&home.join(STORE_FILE))?;
         rules::learn_secrets(&root.join(".env"));
         let home = home.canonicalize().unwrap_or_else(|_| home.to_owned());
-        Ok(Self { root: root.to_owned(), home, objects, seen: Mutex::default(), is_temporary: false })
-    }
-
-    /// The folders in which a process has left, or is now doing, something that `recover` would put right.
-    pub fn unsettled(home: &Path) -> Result<Vec<PathBuf>> {
-        let file = Some(home.join(STORE_FILE)).filter(|file| file.exists());
-        let roots = file.map_or(Ok(vec![]), |file| Objects::open(&file)?.roots_with_duties())?;
-        Ok(roots.into_iter().map(PathBuf::from).filter(|root| root.is_dir()).collect())
-    }
-
-    /// Puts right what a killed process left, and returns what a person should be told of that.
-    /// The caller must hold the folder's lease.
-    pub fn recover(&self) -> Result<Vec<String>> {
-        let kept = self.end_trial()?.into_iter().map(|path| {
-            format!(
-                "A test was edited while ddc had it set back. That version is in {}.",
-                self.root.join(path).display()
-            )
-        });
-        Ok(kept.chain(self.release_git()?.map(|undone| undone.to_string())).collect())
+        let (root, left_out, grafts) = (root.to_owned(), home.clone(), Grafts::new());
+        Ok(Self { root, home, left_out, objects, memory: Mutex::default(), grafts, is_private: false }
+            .following_its_link())
     }
 
     pub fn root(&self) -> &Path {
@@ -119,20 +107,29 @@ impl Workspace {
 
     /// The first snapshot of a goal. It fixes the ignore rules for all that follow it.
     pub async fn first_snapshot(&self) -> Result<Digest> {
-        self.snapshot_learning(Rules::of_repository(&self.root).await)
+        self.snapshot_learning(Rules::of_repository(&self.root).await, |file| {
+            read_if_sound(&self.root.join(file))
+        })
     }
 
-    fn snapshot_learning(&self, rules: Rules) -> Result<Digest> {
+    /// `read` gives the text of a `.gitignore`.
+    fn snapshot_learning(
+        &self,
+        rules: Rules,
+        read: impl Fn(&Path) -> Option<String> + Sync,
+    ) -> Result<Digest> {
         let rules = Mutex::new(rules);
-        let (root, env_files) = Scan::run(self, &Rules::learner(&rules, &self.root))?;
+        let (root, env_files) = Scan::run(self, &Rules::learner(&rules, &read), None)?;
         let rules = self.objects.put_value(&*objects::lock(&rules))?;
+        self.name_learnt_rules(rules);
         self.commit(&Snapshot { rules, root, env_files })
     }
 
     /// The workspace as it is now, under the ignore rules of an earlier snapshot.
     pub fn snapshot(&self, earlier: Digest) -> Result<Digest> {
         let Snapshot { rules, .. } = self.objects.get_value(&earlier.0)?;
-        let (root, env_files) = Scan::run(self, &self.objects.get_value::<Rules>(&rules)?.reader())?;
+        let (root, env_files) =
+            Scan::run(self, &self.objects.get_value::<Rules>(&rules)?.reader(), Some(rules))?;
         self.commit(&Snapshot { rules, root, env_files })
     }
 
@@ -144,6 +141,15 @@ impl Workspace {
 
     pub fn read_private(&self, id: Digest) -> Result<Vec<u8>> {
         self.objects.get(&id.0)
+    }
+
+    /// Keeps what was written to a tree, so that it can be taken back.
+    pub fn keep_changes(&self, changes: &[FileChange]) -> Result<Digest> {
+        self.keep_private(objects::encode(&changes))
+    }
+
+    pub fn read_changes(&self, id: Digest) -> Result<Vec<FileChange>> {
+        self.objects.get_value(&id.0)
     }
 
     fn commit(&self, snapshot: &Snapshot) -> Result<Digest> {

@@ -78,12 +78,20 @@ impl Objects {
         let mut unwanted: Vec<(Id, u32)> = all.context(failed)?;
         unwanted.retain(|(id, _)| !is_kept(id));
         if !is_dry_run && !unwanted.is_empty() {
-            ddc_sqlite::write(&connection, Durability::Now, |connection| {
-                // What earlier scans saw may name objects that are about to go.
-                connection.execute("DELETE FROM seen", []).context(failed)?;
-                let mut delete = connection.prepare("DELETE FROM objects WHERE id = ?").context(failed)?;
-                unwanted.iter().try_for_each(|(id, _)| delete.execute([id]).map(drop)).context(failed)
-            })?;
+            // What earlier scans saw may name objects that are about to go.
+            connection.execute("DELETE FROM seen", []).context(failed)?;
+            let mut left = &unwanted[..];
+            let delete = |most: usize| {
+                let (some, rest) = left.split_at(most.min(left.len()));
+                let transaction = connection.unchecked_transaction()?;
+                for (id, _) in some {
+                    transaction.prepare_cached("DELETE FROM objects WHERE id = ?")?.execute([id])?;
+                }
+                transaction.commit()?;
+                left = rest;
+                Ok(some.len())
+            };
+            ddc_sqlite::in_steps(&connection, delete).context(failed)?;
             ddc_sqlite::shrink(&connection).context(failed)?;
         }
         Ok(unwanted.iter().map(|(_, bytes)| u64::from(*bytes)).sum())
@@ -190,37 +198,24 @@ impl Objects {
         self.copy_file(content, &mut bytes).map(|()| bytes)
     }
 
-    /// Records something that must be put right in a folder even if this process dies; `None` marks it done.
-    pub fn put_duty(&self, root: &Path, kind: &str, state: Option<&impl Serialize>) -> Result<()> {
-        let root = root.to_string_lossy();
-        ddc_sqlite::write(&lock(&self.connection), Durability::Now, |connection| {
-            match state {
-                Some(state) => connection
-                    .execute("INSERT INTO duties VALUES (?, ?, ?)", params![root, kind, encode(state)]),
-                None => {
-                    connection.execute("DELETE FROM duties WHERE root = ? AND kind = ?", params![root, kind])
-                }
-            }
-            .map(drop)
-            .context("cannot save a snapshot")
-        })
-    }
-
-    pub fn get_duty<T: DeserializeOwned>(&self, root: &Path, kind: &str) -> Result<Option<T>> {
-        let (query, key) =
-            ("SELECT state FROM duties WHERE root = ? AND kind = ?", params![root.to_string_lossy(), kind]);
+    /// The two snapshots between which a killed ddc 0.1 left this folder: its own, and the one with old tests.
+    pub fn interrupted_rerun(&self, root: &Path) -> Result<Option<(Id, Id)>> {
         let state: Option<Vec<u8>> = lock(&self.connection)
-            .query_row(query, key, |row| row.get(0))
+            .query_row(
+                "SELECT state FROM duties WHERE root = ? AND kind = 'trial'",
+                [root.to_string_lossy()],
+                |row| row.get(0),
+            )
             .optional()
             .context("cannot read the snapshots")?;
         state.map(|bytes| postcard::from_bytes(&bytes).context("a snapshot is damaged")).transpose()
     }
 
-    pub fn roots_with_duties(&self) -> Result<Vec<String>> {
-        lock(&self.connection)
-            .prepare("SELECT DISTINCT root FROM duties")
-            .and_then(|mut query| query.query_map([], |row| row.get(0))?.collect())
-            .context("cannot read the snapshots")
+    pub fn forget_rerun(&self, root: &Path) -> Result<()> {
+        ddc_sqlite::write(&lock(&self.connection), Durability::Now, |connection| {
+            let deleted = connection.execute("DELETE FROM duties WHERE root = ?", [root.to_string_lossy()]);
+            deleted.map(drop).context("cannot save a snapshot")
+        })
     }
 
     pub fn get_seen(&self, root: &[u8]) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {

@@ -1,13 +1,12 @@
 //! Taking snapshots to another host. A pack is their objects one after another, each after its length.
 
 use std::io::{BufRead, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use ddc_core::evidence::Digest;
 use ddc_core::{Context, Error, Result};
 
 use crate::git::Git;
-use crate::tree::Snapshot;
 use crate::{FileChange, Reach, Span, Workspace, rules};
 
 /// Such a host may have no identity for git.
@@ -27,8 +26,8 @@ const COMMIT: &[&str] = &[
 impl Workspace {
     /// The snapshot less its ignored files, where keys are kept. Also returns those that no tool could make again.
     pub fn without_ignored(&self, snapshot: Digest) -> Result<(Digest, Vec<PathBuf>)> {
-        let (Snapshot { root, .. }, mut removals) = (self.objects.get_value(&snapshot.0)?, Vec::new());
-        self.walk(Path::new(""), root, &mut |path, entry| {
+        let mut removals = Vec::new();
+        self.walk(snapshot, &mut |path, entry| {
             let is_left = entry.ignored || entry.node.is_unkept();
             removals.extend(is_left.then_some(FileChange {
                 path,

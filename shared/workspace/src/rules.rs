@@ -76,15 +76,25 @@ impl Rules {
         }
     }
 
-    pub fn exclude(&mut self, path: &str) {
-        self.excludes += &format!("\n/{}", globset::escape(path));
-    }
-
-    pub fn learner<'a>(rules: &'a Mutex<Self>, root: &'a Path) -> RuleSource<'a> {
+    pub fn learner<'a>(
+        rules: &'a Mutex<Self>,
+        read: &'a (dyn Fn(&Path) -> Option<String> + Sync),
+    ) -> RuleSource<'a> {
         lock(rules).source(move |folder| {
-            let text = read_if_sound(&root.join(folder).join(".gitignore"))?;
+            let text = read(&folder.join(".gitignore"))?;
             lock(rules).files.insert(folder.to_string_lossy().into_owned(), text.clone());
             Some(text)
+        })
+    }
+
+    /// Whether git would ignore this file, were the `.gitignore` files those that `read` gives.
+    pub fn would_ignore(&self, file: &Path, read: impl Fn(&Path) -> Option<String>) -> bool {
+        let (mut matchers, mut path) = (vec![self.reader().base], PathBuf::new());
+        file.iter().any(|name| {
+            matchers.extend(read(&path.join(".gitignore")).map(|text| matcher(&path, text.lines())));
+            path.push(name);
+            let mut rules = matchers.iter().rev().map(|rules| rules.matched(&path, path != file));
+            rules.find(|rule| !rule.is_none()).is_some_and(|rule| rule.is_ignore())
         })
     }
 
@@ -123,6 +133,26 @@ pub fn has_tool_folder_name(path: &Path) -> bool {
 pub fn has_cache_name(path: &Path) -> bool {
     has_tool_folder_name(path)
         && !["node_modules", ".venv", "venv", "env"].iter().any(|name| path.ends_with(name))
+}
+
+pub fn is_version_control(path: &Path) -> bool {
+    [".git", ".hg", ".jj", ".svn"].iter().any(|name| path.ends_with(name))
+}
+
+/// An ignored file that builds and test runs write anew, so that a later version is as good as an earlier.
+pub fn is_by_product(ignored: &Path) -> bool {
+    const FOLDERS: &str = "build dist target obj coverage htmlcov .cache .next .nuxt .svelte-kit .turbo .parcel-cache .hypothesis";
+    let is_for_builds = |name: &OsStr| {
+        FOLDERS.split(' ').any(|folder| name == folder) || name.as_encoded_bytes().ends_with(b".egg-info")
+    };
+    is_machine_made(ignored) || ignored.iter().any(is_for_builds)
+}
+
+/// Such a file is a by-product wherever it lies.
+pub fn is_machine_made(ignored: &Path) -> bool {
+    const ENDINGS: &str =
+        ".log .o .d .a .so .class .pyc .map .gcda .gcno .coverage .tsbuildinfo .eslintcache .DS_Store";
+    ENDINGS.split(' ').any(|ending| ignored.as_os_str().as_encoded_bytes().ends_with(ending.as_bytes()))
 }
 
 /// Spares most names a regular expression.

@@ -5,9 +5,10 @@ use std::path::Path;
 use ddc_core::Result;
 use ddc_core::evidence::Digest;
 
-use crate::STORE_FILE;
 use crate::objects::Objects;
 use crate::reach::Reach;
+use crate::tree::Node;
+use crate::{FileChange, STORE_FILE};
 
 /// Sole use of a home's snapshots.
 pub struct Sweeper {
@@ -24,6 +25,21 @@ impl Sweeper {
 
     pub fn keep_private(&mut self, id: Digest) {
         self.kept.add_object(id.0);
+    }
+
+    /// For what [`Workspace::keep_changes`](crate::Workspace::keep_changes) has kept.
+    pub fn keep_changes(&mut self, id: Digest) -> Result<()> {
+        self.keep_private(id);
+        for change in self.objects.get_value::<Vec<FileChange>>(&id.0)? {
+            for content in change.old.iter().chain(&change.new).filter_map(Node::content) {
+                self.objects
+                    .pieces(content)?
+                    .into_iter()
+                    .chain([content.id])
+                    .for_each(|id| _ = self.kept.add_object(id));
+            }
+        }
+        Ok(())
     }
 
     pub fn keep_snapshot(&mut self, id: Digest) -> Result<()> {

@@ -74,6 +74,14 @@ impl Node {
         }
     }
 
+    /// Whatever their modes.
+    pub fn has_same_bytes(one: &Option<Self>, other: &Option<Self>) -> bool {
+        match (one, other) {
+            (Some(Self::File { content: one, .. }), Some(Self::File { content: other, .. })) => one == other,
+            _ => one == other,
+        }
+    }
+
     pub fn content(&self) -> Option<Content> {
         if let Self::File { content, .. } = self { Some(*content) } else { None }
     }

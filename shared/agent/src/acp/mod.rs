@@ -49,7 +49,10 @@ impl Acp {
     }
 
     async fn open_session(&self, agent: &Agent, call: &Call<'_>) -> Result<NewSessionResponse, Failure> {
-        let folder = call.request.workplace.map_or(call.room(), |workplace| workplace.dir.to_owned());
+        let folder = call
+            .request
+            .workplace
+            .map_or(call.room(), |workplace| call.request.sandbox.for_children().path(workplace.dir));
         let servers = call.channel.map(server).transpose()?;
         let session = agent.ask(NewSessionRequest::new(folder).mcp_servers(Vec::from_iter(servers))).await?;
         let Some(model) = call.model.filter(|_| !self.starts_with_model()) else { return Ok(session) };

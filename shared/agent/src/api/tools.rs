@@ -58,8 +58,9 @@ impl Toolbox<'_> {
         let mut paths: Vec<String> = files.filter_map(relative).take(50 * LISTED_FILES).collect();
         paths.sort_by_key(|path| path.matches('/').count());
 
-        let instructions =
-            INSTRUCTION_FILES.iter().flat_map(|name| [PathBuf::from(name), self.workplace.root.join(name)]);
+        let instructions = INSTRUCTION_FILES.iter().flat_map(|name| {
+            [PathBuf::from(name), self.sandbox.for_children().path(&self.workplace.root.join(name))]
+        });
         let read = |path: String| Some((path.clone(), self.read(&path).ok()?));
         let mut shown = Vec::from_iter(instructions.map(|path| path.display().to_string()).find_map(read));
         let mut room = SHOWN_BYTES;
@@ -147,7 +148,10 @@ impl Toolbox<'_> {
 
     /// Refuses a path that leads out of the workspace, by name or through a link.
     fn resolve(&self, path: &str) -> Told<PathBuf> {
-        let joined = self.workplace.dir.join(path);
+        let joined = self.sandbox.stored(&self.workplace.dir.join(path));
+        if self.sandbox.is_mounted_over(&joined) {
+            return Err(format!("{path} is in a folder that only the shell can reach."));
+        }
         let existing =
             joined.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok()).unwrap_or(Path::new("/"));
         let is_plain = |rest: &Path| rest.components().all(|part| matches!(part, Component::Normal(_)));

@@ -26,6 +26,9 @@ pub struct Contract {
     pub protect: Vec<String>,
     /// Globs of tests that may.
     pub allow_edit: Vec<String>,
+    /// Prepares a fresh view for the checks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub setup: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -53,6 +56,10 @@ impl Contract {
         if self.all_checks().any(|check| check.trim().is_empty() || check.contains('\0')) {
             return Err(Error::input("a check is empty or is not text, so it would prove nothing")
                 .hint(r#"give a command, such as --check "cargo test""#));
+        }
+        if self.setup.as_ref().is_some_and(|setup| setup.trim().is_empty() || setup.contains('\0')) {
+            return Err(Error::input("the setup is empty or is not text")
+                .hint(r#"give a command, such as --setup "npm ci""#));
         }
         self.criteria = Self::criteria_in(&self.criteria.join("\n"));
         if self.goal.len() + self.criteria.iter().map(String::len).sum::<usize>() > SIZE_LIMIT {

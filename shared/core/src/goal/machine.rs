@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Ask, Baseline, Decision, Delivery, Ending, Evidence, Ground, Pause, PauseReason, Plan, Question, Request,
-    Review, Round, Stage, State, Status, SubGoal, Work,
+    Ask, Baseline, Decision, Delivery, Ending, Evidence, Ground, Head, Pause, PauseReason, Plan, Question,
+    Request, Review, Round, Stage, State, Status, SubGoal, Work,
 };
 use crate::event::ModelCall;
 use crate::evidence::Digest;
@@ -29,6 +29,8 @@ pub enum Input {
     },
     StartSaved {
         start: Digest,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        head: Option<Head>,
     },
     BaselineTaken(Baseline),
     RoundStarted {
@@ -46,6 +48,13 @@ pub enum Input {
     },
     /// The present round's work, measured anew: its turn was cut short, or files changed during a pause.
     WorkAmended(Work),
+    /// The work cannot go into the operator's tree, or be accepted there, until a person has looked.
+    WorkHeld {
+        detail: String,
+        is_loss: bool,
+    },
+    /// A person has had the work that was pending put into the tree, or given it up.
+    PendingWorkSettled,
     /// The stages that need no model are over, and a judge is about to be asked.
     EvidenceGathered(Evidence),
     Verdict(Review),
@@ -139,6 +148,7 @@ impl State {
                 | Input::SubGoalCharged { .. }
                 | Input::Team(_)
                 | Input::WorkAmended(_)
+                | Input::PendingWorkSettled
                 | Input::OperatorDecision(_)
         );
         if !may_come_with_no_driver {
@@ -175,6 +185,7 @@ impl State {
             (Input::SubGoalCharged { usage, estimated }, _) => self.spend.charge(usage, estimated),
             (Input::Delivered(delivery), None) if self.status() == Status::Done => self.delivery = delivery,
             (Input::UpstreamRecovered, None) if self.awaits_upstream && self.pause.is_some() => self.retry(),
+            (Input::PendingWorkSettled, None | Some(Effect::Begin)) => self.settle_pending_work()?,
             (Input::Pruned, None) => self.prune()?,
             (Input::OperatorDecision(decision), _) => self.decide(decision, now)?,
             (Input::ApprovalExpired, None) => match self.ask()? {
@@ -208,7 +219,10 @@ impl State {
                 self.ask_for(Some(Ask::Plan), format!("The plan is:\n{plan}"));
                 self.plan = Plan::Drafted(plan);
             }
-            (Input::StartSaved { start }, Some(Effect::SaveStart)) => self.enter(Stage::Opening { start }),
+            (Input::StartSaved { start, head }, Some(Effect::SaveStart)) => {
+                self.enter(Stage::Opening { start });
+                self.head = head;
+            }
             (Input::BaselineTaken(baseline), Some(Effect::RunOpeningChecks { .. })) => {
                 self.enter(Stage::Working { before: baseline.base, unfinished: None });
                 self.baseline = Some(baseline);
@@ -224,6 +238,9 @@ impl State {
             }
             (Input::Team(change), Some(Effect::RunWorker { .. })) => self.team.apply(change),
             (Input::EvidenceGathered(evidence), Some(Effect::Judge { .. })) => self.evidence = Some(evidence),
+            (Input::WorkHeld { detail, is_loss }, Some(Effect::Judge { .. })) => {
+                self.get_stuck(PauseReason::BlockedNeedsDecision, is_loss.then_some(Ask::Loss), detail)
+            }
             (Input::VerdictDeferred(evidence), Some(Effect::Judge { .. })) => {
                 self.evidence = Some(evidence);
                 self.ask_for(None, "The round is over, and has not been judged.");
@@ -256,7 +273,7 @@ impl State {
         (self.stage, self.queued, self.pause, self.tries) = (stage, false, None, Default::default());
         self.answers.clear();
         self.team.clear();
-        self.evidence = None;
+        (self.evidence, self.allows_loss) = (None, None);
         self.permits.request = None;
     }
 
@@ -264,6 +281,21 @@ impl State {
         let (unjudged, evidence) = (self.unjudged_work().cloned().map(Box::new), self.evidence.take());
         self.enter(Stage::Ended { how, unjudged });
         (self.stop, self.claimed_by, self.evidence) = (None, None, evidence);
+    }
+
+    fn settle_pending_work(&mut self) -> Option<()> {
+        let unjudged = match &mut self.stage {
+            Stage::Reviewing { work } => Some(&mut **work),
+            Stage::Working { unfinished: work, .. } | Stage::Ended { unjudged: work, .. } => {
+                work.as_deref_mut()
+            }
+            Stage::Ready | Stage::Opening { .. } => None,
+        };
+        unjudged.or(self.rounds.last_mut().map(|round| &mut round.work))?.pending_since.take()?;
+        if self.ask() == Some(Ask::Loss) {
+            self.ask_for(None, "Your tree has been restored, and the work that was held is given up.");
+        }
+        Some(())
     }
 
     fn prune(&mut self) -> Option<()> {

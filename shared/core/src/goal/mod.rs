@@ -20,7 +20,7 @@ use serde_with::skip_serializing_none;
 pub use machine::{Effect, Input, Refused};
 pub use people::Decision;
 pub use permits::{Permits, Request};
-pub use relations::{Delivery, Ground, Readiness, SubGoal};
+pub use relations::{Delivery, Ground, Head, Readiness, SubGoal};
 pub use rounds::{Evidence, Question, Review, Round, Work};
 pub use state::{Ask, Baseline, Ending, Pause, PauseReason, Plan, Stage, State, Status, Stop};
 
@@ -73,6 +73,11 @@ pub struct Origin {
 }
 
 impl Setup {
+    /// Where commands run, from the root.
+    pub fn relative_dir(&self) -> &Path {
+        self.dir.strip_prefix(&self.root).unwrap_or(Path::new(""))
+    }
+
     /// The tree that the result is meant for.
     pub fn home_root(&self) -> &Path {
         self.origin.as_ref().map_or(&self.root, |origin| &origin.root)

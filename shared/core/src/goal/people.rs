@@ -50,7 +50,9 @@ impl State {
                 self.limits.cap = cap.or(self.limits.cap)
             }
             (Decision::Approve, Status::NeedsHuman) => self.approve(now)?,
-            (Decision::Deny, Status::NeedsHuman) if self.ask()? == Ask::Tests => self.retry(),
+            (Decision::Deny, Status::NeedsHuman) if matches!(self.ask()?, Ask::Tests | Ask::Loss) => {
+                self.retry()
+            }
             (Decision::Deny, Status::NeedsHuman) => self.end(Ending::Denied),
             (Decision::Approve, _) => self.permits.answer(true, now, self.charter.grant_ttl)?,
             (Decision::Deny, _) => self.permits.answer(false, now, self.charter.grant_ttl)?,
@@ -82,6 +84,7 @@ impl State {
                     .for_each(|tool| self.permits.grant(tool, after(now, self.charter.grant_ttl)));
             }
             Ask::Plan => {}
+            Ask::Loss => self.allows_loss = Some(true),
             Ask::Tests => {
                 let work = self.rounds.pop()?.work;
                 self.approved_rounds = self.rounds.len() + 1;
@@ -95,6 +98,9 @@ impl State {
     /// What was spent stays spent; only an allowance of rounds, time or spawns that has run out is renewed.
     pub(super) fn retry(&mut self) {
         self.awaits_upstream = false;
+        if self.ask() == Some(Ask::Loss) {
+            self.allows_loss.get_or_insert(false);
+        }
         let reason = self.pause.take().map(|pause| pause.reason);
         let is_out_of_rounds = self.round() > self.round_cap;
         if is_out_of_rounds {

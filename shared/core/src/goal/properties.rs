@@ -50,7 +50,7 @@ fn any_new_state() -> impl Strategy<Value = State> {
 fn work(content: u8) -> Work {
     let id = Digest::of([content]);
     let account = Account { reply: r#"VERDICT: PASS {"pass": true}"#.into(), ..Account::default() };
-    Work { before: id, after: id, account, changes: vec![], fingerprint: id, lost: vec![], receipts: vec![] }
+    Work { before: id, after: id, account, fingerprint: id, ..Work::default() }
 }
 
 fn review(pass: bool, stage: verdict::Stage, feedback: &str) -> Review {
@@ -67,7 +67,7 @@ fn review(pass: bool, stage: verdict::Stage, feedback: &str) -> Review {
 }
 
 fn baseline() -> Baseline {
-    Baseline { start: Digest::of(""), base: Digest::of(""), checks: vec![] }
+    Baseline { set_up: None, start: Digest::of(""), base: Digest::of(""), checks: vec![] }
 }
 
 fn any_input() -> impl Strategy<Value = Input> {
@@ -97,13 +97,13 @@ fn any_input() -> impl Strategy<Value = Input> {
     .concat();
     prop_oneof![
             6 => Just(Input::GoalStarted),
-    6 => Just(Input::StartSaved { start: id }),
+    6 => Just(Input::StartSaved { start: id, head: None }),
             6 => Just(Input::BaselineTaken(baseline())),
             9 => Just(Input::RoundStarted { before: id }),
             9 => (0..9u8).prop_map(|content| Input::WorkFinished { work: work(content), directions_shown: 1 }),
             9 => (prop::bool::weighted(0.15), "[a-h]")
                 .prop_map(|(pass, feedback)| Input::Verdict(review(pass, verdict::Stage::Panel, &feedback))),
-            1 => prop::sample::select(vec![Input::WorkAmended(work(0)), Input::EvidenceGathered(Evidence { checks: vec![], case: id })]),
+            1 => prop::sample::select(vec![Input::WorkAmended(work(0)), Input::WorkHeld { detail: String::new(), is_loss: true }, Input::PendingWorkSettled, Input::EvidenceGathered(Evidence { checks: vec![], case: id })]),
         2 => prop::sample::select(vec![Input::CallStarted(call.clone()), Input::ModelCall(call)]),
         3 => prop::sample::select(vec![Input::PlanDrafted { plan: String::new() }, Input::ApprovalRequested(request), Input::ApprovalExpired]),
         1 => any::<(bool, bool)>().prop_map(|(lost, requeue)| Input::Interrupted { lost, requeue }),
@@ -128,7 +128,7 @@ fn answer(effect: Effect<'_>, choice: u8) -> Input {
         (1, _) => Input::StageFailed(Failure::new(FailureKind::RateLimited, "")),
 
         (_, Effect::DraftPlan) => Input::PlanDrafted { plan: String::new() },
-        (_, Effect::SaveStart) => Input::StartSaved { start: Digest::of("") },
+        (_, Effect::SaveStart) => Input::StartSaved { start: Digest::of(""), head: None },
         (_, Effect::RunOpeningChecks { .. }) => Input::BaselineTaken(baseline()),
         (_, Effect::StartRound { .. }) => Input::RoundStarted { before: Digest::of("") },
         (_, Effect::RunWorker { .. }) => Input::WorkFinished { work: work(choice), directions_shown: 0 },
@@ -216,7 +216,7 @@ fn the_clock_stands_still_while_nobody_drives() {
         let started = new_state(Autonomy::Approver, false).step(Input::GoalStarted, at(0)).unwrap();
         let allowance = started.deadline.unwrap().as_second();
         let inputs = [
-            (Input::StartSaved { start: work(0).before }, 1),
+            (Input::StartSaved { start: work(0).before, head: None }, 1),
             (Input::Interrupted { lost, requeue: true }, if lost { 900_000 } else { 1 }),
             (Input::GoalStarted, 1_000_000),
         ];
@@ -232,8 +232,8 @@ fn measuring_a_dead_drivers_turn_takes_nothing_off_the_clock() {
     let started = new_state(Autonomy::Approver, false).step(Input::GoalStarted, at(0)).unwrap();
     let (allowance, start) = (started.deadline.unwrap().as_second(), work(0).before);
     let inputs = [
-        (Input::StartSaved { start }, 1),
-        (Input::BaselineTaken(Baseline { start, base: start, checks: vec![] }), 1),
+        (Input::StartSaved { start, head: None }, 1),
+        (Input::BaselineTaken(Baseline { start, set_up: None, base: start, checks: vec![] }), 1),
         (Input::WorkAmended(work(0)), allowance - 1),
         (Input::Interrupted { lost: true, requeue: true }, allowance - 1),
         (Input::GoalStarted, 1_000_000),

@@ -40,6 +40,24 @@ pub struct Ground {
     pub commit: Option<String>,
 }
 
+/// What is checked out in a repository. It has no branch while detached, and no commit before the first.
+#[skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Head {
+    pub branch: Option<String>,
+    pub commit: Option<String>,
+    /// A merge, a rebase or the like is under way.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_busy: bool,
+}
+
+impl Head {
+    /// Whether a commit here would no longer go where it would have gone at `start`.
+    pub fn has_left(&self, start: &Self) -> bool {
+        self.branch != start.branch || self.is_busy && !start.is_busy
+    }
+}
+
 /// What has become of a goal's result outside its own folder.
 #[skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -50,6 +68,9 @@ pub struct Delivery {
     pub branch: Option<String>,
     /// Why it is not, although that was asked for.
     pub not_committed: Option<String>,
+    /// The operator's files that it would have destroyed, and that were left as they are.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kept: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -19,7 +19,7 @@ pub struct Round {
     pub review: Review,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Work {
     pub before: Digest,
     pub after: Digest,
@@ -28,8 +28,14 @@ pub struct Work {
     pub changes: Vec<Change>,
     /// Equal for two rounds exactly when they leave the same changes.
     pub fingerprint: Digest,
-    /// Paths that no snapshot keeps, and that the worker removed or cut short in this round.
+    /// Paths that no snapshot keeps, and that a worker of ddc 0.1 removed or cut short in the operator's tree.
     pub lost: Vec<String>,
+    /// If some of it is only in the goal's view, the snapshot up to which the operator's tree has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pending_since: Option<Digest>,
+    /// What ddc did to it, which the judge and the worker must know.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remarks: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub receipts: Vec<Receipt>,
 }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Charter, Delivery, Evidence, Ground, Limits, Permits, Round, SubGoal, Work};
+use super::{Charter, Delivery, Evidence, Ground, Head, Limits, Permits, Round, SubGoal, Work};
 use crate::event::ModelCall;
 use crate::evidence::{CheckResult, Digest};
 use crate::failure::Tries;
@@ -64,6 +64,10 @@ pub struct State {
     /// It is paused only because a goal upstream is stuck, and moves again when that does.
     pub awaits_upstream: bool,
     pub ground: Option<Ground>,
+    /// What the operator had checked out when work began in their tree.
+    pub head: Option<Head>,
+    /// A person's answer to `Ask::Loss`, until it has been acted on.
+    pub allows_loss: Option<bool>,
     pub delivery: Delivery,
     pub is_pruned: bool,
 }
@@ -131,6 +135,9 @@ pub enum Stop {
 pub struct Baseline {
     /// As the operator left it.
     pub start: Digest,
+    /// After `--setup`, if there is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub set_up: Option<Digest>,
     /// After the opening run of the checks, whose by-products are not the worker's doing.
     pub base: Digest,
     pub checks: Vec<CheckResult>,
@@ -148,9 +155,13 @@ pub struct Pause {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ask {
-    Kickoff { expires: Timestamp },
+    Kickoff {
+        expires: Timestamp,
+    },
     Plan,
     Tests,
+    /// The work would destroy something of the operator's, and is held in its view.
+    Loss,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, JsonSchema)]
@@ -230,6 +241,8 @@ impl State {
             sub_goals: None,
             awaits_upstream: false,
             ground: None,
+            head: None,
+            allows_loss: None,
             delivery: Delivery::default(),
             is_pruned: false,
         };
@@ -288,8 +301,15 @@ impl State {
     /// Every snapshot that it names.
     pub fn snapshots(&self) -> impl Iterator<Item = Digest> {
         let under_way = if let Stage::Working { before, .. } = self.stage { Some(before) } else { None };
-        let opening = self.start().into_iter().chain(self.baseline.iter().map(|baseline| baseline.base));
-        opening.chain(self.works().flat_map(|work| [work.before, work.after])).chain(under_way)
+        let opening = self
+            .start()
+            .into_iter()
+            .chain(self.baseline.iter().flat_map(|it| it.set_up.into_iter().chain([it.base])));
+        opening
+            .chain(
+                self.works().flat_map(|work| work.pending_since.into_iter().chain([work.before, work.after])),
+            )
+            .chain(under_way)
     }
 
     /// What each judge was shown, in the snapshot store.
@@ -301,6 +321,11 @@ impl State {
     /// What the worker did in each round, including one that is unfinished or waits for its verdict.
     pub fn works(&self) -> impl Iterator<Item = &Work> {
         self.rounds.iter().map(|round| &round.work).chain(self.unjudged_work())
+    }
+
+    /// The snapshot from which on the work has yet to reach the operator's tree, if any has.
+    pub fn pending_since(&self) -> Option<Digest> {
+        self.works().last()?.pending_since
     }
 
     pub fn unjudged_work(&self) -> Option<&Work> {

@@ -215,9 +215,8 @@ impl<'a> Probe<'a> {
     ) -> Result<Ruled, Failure> {
         let ((case, persona), no_verdict) =
             (&self.cases[case], || Failure::new(FailureKind::Unreadable, "the round came to no verdict"));
-        let (contract, mut station) = (case.contract()?, lab.bench.station(case)?);
-        let copy = station.copy.as_mut().ok_or_else(no_verdict)?;
-        let before = copy.work()?.after;
+        let (contract, station) = (case.contract()?, lab.bench.station(case)?);
+        let (view, before) = station.view.as_ref().ok_or_else(no_verdict)?;
         listener.transcript(None);
         let mission = Mission {
             goal_id: &case.id,
@@ -232,11 +231,10 @@ impl<'a> Probe<'a> {
             settings: &persona.settings,
             soul: persona.soul.as_deref(),
             measures: Default::default(),
-            workspace: copy.workspace(),
-            dir: &station.root,
-            sandbox: &station.sandbox,
+            view,
+            dir: "".as_ref(),
             earlier: &[],
-            before,
+            before: *before,
             driver: &Referee { listener, persona },
         };
         // The verdict is the score, so a repair after it would be money for nothing.

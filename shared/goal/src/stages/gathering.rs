@@ -74,11 +74,11 @@ impl Stages<'_> {
             let is_usable = part.state.status() == Status::Done
                 && !left.iter().any(|left| part.setup.after.contains(&left.id));
             if !part.state.delivery.applied {
-                if !is_usable || !self.goals.bring(&self.workspace, std::slice::from_ref(part))?.is_empty() {
+                if !is_usable || !self.goals.absorb(&self.view, part)?.is_empty() {
                     left.push(part);
                     continue;
                 }
-                self.goals.mark_applied(part)?;
+                self.goals.mark_applied(part, vec![])?;
             }
             let reply = part.state.works().last().map_or("", |work| &work.account.reply);
             accounts.push(format!("Sub-goal: {}\n{}", title(part), text::excerpt(reply, REPLY_BYTES)));

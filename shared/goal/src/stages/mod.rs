@@ -2,20 +2,24 @@
 
 mod gathering;
 mod judging;
+mod landing;
 mod splitting;
 mod teamwork;
 mod working;
 
+use std::path::Path;
+
 use ddc_core::contract::Contract;
-use ddc_core::event::{Observation, Sink};
 use ddc_core::evidence::Digest;
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::goal::{Baseline, Effect, Goal, Input, State};
-use ddc_core::{Context, Result};
-use ddc_workspace::{CheckRunner, Undone, Workspace};
+use ddc_core::settings::Settings;
+use ddc_core::{Context, Error, Result};
+use ddc_process::Scratch;
+use ddc_workspace::{CheckRunner, Ownership, Span, View, Workspace};
 
 use crate::journal::Journal;
-use crate::{Crew, Goals, Kit};
+use crate::{Crew, Goals, HELD_VIEWS, Kit};
 
 pub use working::unfinished_work;
 
@@ -25,7 +29,15 @@ pub struct Stages<'a> {
     journal: &'a Journal<'a>,
     /// As the operator wrote it, secrets included.
     contract: Contract,
-    workspace: Workspace,
+    /// Where the worker and the checks run.
+    view: View,
+    /// The view's snapshot, while nothing has run there since.
+    settled: Option<Digest>,
+    /// The operator's tree, if the work goes there after each turn.
+    tree: Option<Workspace>,
+    owners: Ownership,
+    /// How often the work at hand has passed on a tree that had moved by then.
+    passes_overtaken: u8,
     pub kit: Kit,
     /// Nothing has been done yet since this driver took the goal up, so a person may have edited files.
     has_just_resumed: bool,
@@ -33,48 +45,79 @@ pub struct Stages<'a> {
 
 impl<'a> Stages<'a> {
     /// The caller holds the folder's lease.
-    pub fn new(goals: &'a Goals, goal: &'a Goal, kit: Kit, journal: &'a Journal<'a>) -> Result<Self> {
-        let workspace = goals.recovered(&goal.setup.root)?;
-        let contract = match goal.setup.unmasked_contract {
-            Some(id) => {
-                serde_json::from_slice(&workspace.read_private(id)?).context("the contract is damaged")?
+    pub async fn new(goals: &'a Goals, goal: &'a Goal, kit: Kit, journal: &'a Journal<'a>) -> Result<Self> {
+        Scratch::sweep();
+        goals.home.reserve_room();
+        let (root, link) = (goals.recovered(&goal.setup.root)?, goals.view_link(goal));
+        let contract = unmasked_contract(goal, &root)?;
+        let tree = (!goals.has_own_root(goal)).then_some(root);
+        let held = View::held_by(&link, goals.home.dir())?;
+        let is_new = held.is_none() || goal.state.start().is_none();
+        let mut view = match (held, &tree) {
+            (Some(view), None) => view,
+            (Some(view), _) if !is_new => view,
+            (_, Some(tree)) => {
+                View::release(&link, goals.home.dir())?;
+                let now = match goal.state.start() {
+                    Some(start) => tree.snapshot(start)?,
+                    None => tree.first_snapshot().await?,
+                };
+                let mut view = View::of(tree, now)?;
+                goals.home.folder(HELD_VIEWS)?;
+                view.hold(&link, false).map(|()| view)?
             }
-            None => goal.contract.clone(),
+            (None, None) => {
+                return Err(Error::input(format!("the worktree of goal {} is gone", goal.id)).hint(format!(
+                    "`ddc-goal diff {}` still has its changes; cancel it, and start anew",
+                    goal.id
+                )));
+            }
         };
+        view.confine(&kit.sandbox.clone().trying_overlays_in(goals.home.dir()).await)?;
+        if is_new {
+            view.begin_turn()?;
+        }
+        let mut owners = Ownership::default();
+        if let Some(baseline) = &goal.state.baseline {
+            view.starts_from(baseline.start);
+            owners.note_by_products(view.workspace().deltas(opening_span(baseline))?);
+        }
         kit.crew.arbiter.report_routing(&kit.crew.worker, journal);
-        if kit.sandbox.is_on() {
-            workspace.guard_git()?;
-        }
-        Ok(Self { goals, goal, journal, contract, workspace, kit, has_just_resumed: true })
+        Ok(Self {
+            goals,
+            goal,
+            journal,
+            contract,
+            view,
+            settled: None,
+            tree,
+            owners,
+            passes_overtaken: 0,
+            kit,
+            has_just_resumed: true,
+        })
     }
 
-    /// After each stage, since any of them may have run the worker's code.
-    pub fn tidy_up(&self, state: &State) -> Result<()> {
-        self.goals.set_sub_goals_aside(state)?;
-        self.workspace.enforce_git().map(|undone| self.report(undone))
+    pub fn set_sub_goals_aside(&self, state: &State) -> Result<()> {
+        self.goals.set_sub_goals_aside(state)
     }
 
-    pub fn close(self) -> Result<()> {
-        self.workspace.release_git().map(|undone| self.report(undone))
-    }
-
-    fn report(&self, undone: Option<Undone>) {
-        if let Some(undone) = undone {
-            self.journal.watcher.notice(&undone.to_string());
-            self.journal.observe(Observation::GitSetupRestored {
-                files: undone.files,
-                kept_in: undone.kept_in.display().to_string(),
-            });
-        }
+    /// The view is free for others once the operator's tree has all that is in it.
+    pub fn close(self, state: &State) -> Result<()> {
+        let is_spent = self.tree.is_some() && state.pending_since().is_none();
+        drop(self.view);
+        if is_spent { View::release(&self.goals.view_link(self.goal), self.goals.home.dir()) } else { Ok(()) }
     }
 
     pub async fn perform(&mut self, effect: Effect<'_>, state: &State) -> Result<Input, Failure> {
-        if effect != Effect::Begin
-            && std::mem::take(&mut self.has_just_resumed)
-            && let Some(amended) = self.set_aside_other_edits(state)?
-        {
-            return Ok(Input::WorkAmended(amended));
+        if effect != Effect::Begin && self.has_just_resumed {
+            let news = self.take_up(state).await?;
+            self.has_just_resumed = false;
+            if let Some(news) = news {
+                return Ok(news);
+            }
         }
+        let settled = self.settled.take();
         match effect {
             Effect::Begin => Ok(Input::GoalStarted),
             Effect::DraftPlan => self
@@ -82,11 +125,17 @@ impl<'a> Stages<'a> {
                 .draft_plan(self.goal, state, self.journal)
                 .await
                 .map(|plan| Input::PlanDrafted { plan }),
-            Effect::SaveStart => Ok(Input::StartSaved { start: self.workspace.first_snapshot().await? }),
+            Effect::SaveStart => Ok(self.save_start().await?),
             Effect::RunOpeningChecks { start } => self.open(start).await.map(Input::BaselineTaken),
             Effect::StartRound { baseline } => {
                 self.reread_settings(state);
-                Ok(Input::RoundStarted { before: self.workspace.snapshot(baseline.start)? })
+                let now = settled.map_or_else(|| self.view.workspace().snapshot(baseline.start), Ok)?;
+                let before = self.catch_up(state, now).await?;
+                // What is pending in borrowed folders is known by its time.
+                if state.pending_since().is_none() {
+                    self.view.begin_turn()?;
+                }
+                Ok(Input::RoundStarted { before })
             }
             Effect::RunWorker { .. } if self.should_split(state) => self.split(state).await,
             Effect::RunWorker { baseline, before } => self.work(state, baseline, before).await,
@@ -95,6 +144,19 @@ impl<'a> Stages<'a> {
                 self.judge(state, baseline, work).await
             }
         }
+    }
+
+    async fn save_start(&mut self) -> Result<Input> {
+        let (start, head) = match (&self.tree, self.view.base()) {
+            (Some(tree), Some(base)) => (base, tree.head().await),
+            // Results from upstream may have brought rules of their own.
+            (None, Some(base)) if self.goal.setup.after.is_empty() => {
+                (self.view.workspace().snapshot(base)?, None)
+            }
+            _ => (self.view.workspace().first_snapshot().await?, None),
+        };
+        self.view.starts_from(start);
+        Ok(Input::StartSaved { start, head })
     }
 
     /// An edit to the settings counts from the next stage. After a mistaken one, the last good settings stay.
@@ -108,21 +170,38 @@ impl<'a> Stages<'a> {
         }
     }
 
-    async fn open(&self, start: Digest) -> Result<Baseline, Failure> {
-        let (setup, settings) = (&self.goal.setup, &self.kit.settings.goal_loop);
-        let runner = CheckRunner {
-            contract: &self.contract,
-            root: &setup.root,
-            dir: &setup.dir,
-            sandbox: &self.kit.sandbox,
-            settings,
-            sink: self.journal,
-        };
-        let checks = runner.run_all().await?;
-        if let Some(defect) = checks.iter().find_map(|check| runner.opening_defect(check)) {
+    async fn open(&mut self, start: Digest) -> Result<Baseline, Failure> {
+        let runner = runner(&self.contract, self.goal.setup.relative_dir(), &self.kit.settings, self.journal);
+        let set_up = self.view.set_up(&runner, start).await?;
+        let checks = runner.run_all(&self.view).await?;
+        if let Some(defect) = checks.iter().find_map(|check| runner.opening_defect(&self.view, check)) {
             return Err(Failure::new(FailureKind::System, defect));
         }
-        let base = if checks.is_empty() { start } else { self.workspace.snapshot(start)? };
-        Ok(Baseline { start, base, checks })
+        let mut base = self.land_by_products(set_up.unwrap_or(start))?;
+        if let Some(tree) = self.tree.as_ref().filter(|_| base != set_up.unwrap_or(start)) {
+            base = self.view.catch_up(tree.snapshot(start)?, base)?;
+        }
+        self.view.begin_turn()?;
+        Ok(Baseline { start, set_up, base, checks })
     }
+}
+
+pub(crate) fn runner<'a>(
+    contract: &'a Contract,
+    dir: &'a Path,
+    settings: &'a Settings,
+    journal: &'a Journal<'a>,
+) -> CheckRunner<'a> {
+    CheckRunner { contract, dir, settings: &settings.goal_loop, sink: journal }
+}
+
+/// As the operator wrote it.
+pub(crate) fn unmasked_contract(goal: &Goal, snapshots: &Workspace) -> Result<Contract> {
+    let Some(id) = goal.setup.unmasked_contract else { return Ok(goal.contract.clone()) };
+    serde_json::from_slice(&snapshots.read_private(id)?).context("the contract is damaged")
+}
+
+/// What the opening checks did.
+pub(crate) fn opening_span(baseline: &Baseline) -> Span {
+    Span { before: baseline.set_up.unwrap_or(baseline.start), after: baseline.base }
 }

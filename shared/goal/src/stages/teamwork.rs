@@ -79,9 +79,8 @@ impl Stages<'_> {
                 mde,
                 ..Measures::default()
             },
-            workspace: &self.workspace,
-            dir: &self.goal.setup.dir,
-            sandbox: &self.kit.sandbox,
+            view: &self.view,
+            dir: self.goal.setup.relative_dir(),
             earlier: &Vec::from_iter(turns(state).take(state.rounds.len())),
             before,
             driver: &RoundDriver { stages: self, desk, round: state.round() },
@@ -124,7 +123,7 @@ impl Stages<'_> {
         }
         let setup = &self.goal.setup;
         let folder = self.goals.home.attachments(setup.agent.as_deref(), &self.goal.id);
-        let files = ddc_team::archive(receipts, &setup.root, &self.kit.sandbox, &folder)?;
+        let files = ddc_team::archive(receipts, self.view.root(), self.view.sandbox(), &folder)?;
         if !files.is_empty() {
             self.journal.observe(Observation::TeamNote(Note::ArtifactsArchived {
                 folder: folder.display().to_string(),

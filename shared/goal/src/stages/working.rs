@@ -12,19 +12,18 @@ use ddc_core::settings::LedgerMode;
 use ddc_team::Played;
 use ddc_workspace::{Span, Workspace};
 
-use super::Stages;
 use super::gathering::Gathered;
+use super::landing::Landing;
+use super::{Stages, runner};
 use crate::Crew;
 use crate::briefing::Briefing;
 use crate::desk::StoreDesk;
 use crate::guards::Spawn;
 use crate::history::turns;
 
-const MOST_LOST_PATHS: usize = 100;
-
 impl Stages<'_> {
     pub(super) async fn work(
-        &self,
+        &mut self,
         state: &State,
         baseline: &Baseline,
         before: Digest,
@@ -33,8 +32,16 @@ impl Stages<'_> {
         if let Some(parts) = state.parts_of_round() {
             match self.gather(state, parts).await? {
                 Gathered::All(accounts) => {
-                    let work =
-                        self.measure_turn(state, before, Account { reply: accounts, ..Account::default() })?;
+                    let work = self
+                        .end_turn(
+                            state,
+                            before,
+                            Work {
+                                account: Account { reply: accounts, ..Account::default() },
+                                ..Work::default()
+                            },
+                        )
+                        .await?;
                     return Ok(Input::WorkFinished { work, directions_shown: 0 });
                 }
                 Gathered::AllBut(parts) => left_over = Some(parts),
@@ -76,10 +83,8 @@ impl Stages<'_> {
             }
         };
         let account = self.read_account(&reply, state)?;
-        Ok(Input::WorkFinished {
-            work: Work { receipts, ..self.measure_turn(state, before, account)? },
-            directions_shown,
-        })
+        let work = self.end_turn(state, before, Work { account, receipts, ..Work::default() }).await?;
+        Ok(Input::WorkFinished { work, directions_shown })
     }
 
     async fn work_alone(
@@ -89,13 +94,17 @@ impl Stages<'_> {
         plan: Option<&str>,
         effort_hint: Option<Effort>,
     ) -> Result<String, Failure> {
-        let (setup, settings) = (&self.goal.setup, &self.kit.settings);
+        let (view, settings) = (&self.view, &self.kit.settings);
         let request = Request {
             role: Role::Worker,
             system: &briefing.system(),
             prompt: &briefing.for_one_worker(plan),
-            workplace: Some(Workplace { root: &setup.root, dir: &setup.dir, desk }),
-            sandbox: &self.kit.sandbox,
+            workplace: Some(Workplace {
+                root: view.root(),
+                dir: &view.folder(self.goal.setup.relative_dir()),
+                desk,
+            }),
+            sandbox: view.sandbox(),
             schema: None,
             timeout: settings.runtime.timeout_secs.0,
             max_turns: None,
@@ -117,8 +126,17 @@ impl Stages<'_> {
         Ok(account)
     }
 
-    fn measure_turn(&self, state: &State, before: Digest, account: Account) -> Result<Work> {
-        measure(&self.workspace, state, Span { before, after: self.workspace.snapshot(before)? }, account)
+    /// Measures what the turn did, and lands it. `told` has what the worker said.
+    async fn end_turn(&mut self, state: &State, before: Digest, told: Work) -> Result<Work> {
+        let mut turn = Span { before, after: self.view.workspace().snapshot(before)? };
+        let runner = runner(&self.contract, self.goal.setup.relative_dir(), &self.kit.settings, self.journal);
+        let remarks = self.view.vet_packages(&runner, turn).await?;
+        if !remarks.is_empty() {
+            turn.after = self.view.workspace().snapshot(before)?;
+        }
+        let told = Work { remarks, pending_since: Some(landed_until(state, before)), ..told };
+        let work = measure(self.view.workspace(), state, turn, told)?;
+        self.land(state, work).await.map(Landing::work)
     }
 
     /// Work goes to another runtime only if the settings name one, and that is put on record.
@@ -153,46 +171,43 @@ impl Stages<'_> {
         }
     }
 
-    pub fn unfinished_work(&self, state: &State) -> Result<Option<Work>> {
-        if self.has_just_resumed { Ok(None) } else { unfinished_work(&self.workspace, state) }
-    }
-
-    /// Edits made during a pause are a person's. The verdict must be about the files that are there, and
-    /// must not credit them to the worker.
-    pub(super) fn set_aside_other_edits(&self, state: &State) -> Result<Option<Work>> {
-        let Some(work) = state.unjudged_work() else { return Ok(None) };
-        let (turn, now) =
-            (Span { before: work.before, after: work.after }, self.workspace.snapshot(work.after)?);
-        let amend = || {
-            let amended =
-                measure(&self.workspace, state, self.workspace.rebase(turn, now)?, work.account.clone())?;
-            Ok(Work { receipts: work.receipts.clone(), ..amended })
-        };
-        (now != work.after).then(amend).transpose()
+    /// What the turn had done when it failed or was stopped goes into the tree like any other.
+    pub async fn unfinished_work(&mut self, state: &State) -> Result<Option<Work>> {
+        let known = state.unjudged_work().filter(|known| {
+            known.pending_since.is_some() && matches!(state.effect(), Some(Effect::RunWorker { .. }))
+        });
+        match unfinished_work(self.view.workspace(), state, true)?.or(known.cloned()) {
+            Some(work) if !self.has_just_resumed => {
+                self.land(state, work).await.map(|landing| Some(landing.work()))
+            }
+            _ => Ok(None),
+        }
     }
 }
 
-/// What a worker had changed when its turn failed or was stopped, if that is news.
-pub fn unfinished_work(workspace: &Workspace, state: &State) -> Result<Option<Work>> {
+/// What a worker had changed when its turn was cut short, if that is news. The operator's tree lacks what `is_in_a_view`.
+pub fn unfinished_work(workspace: &Workspace, state: &State, is_in_a_view: bool) -> Result<Option<Work>> {
     let Some(Effect::RunWorker { before, .. }) = state.effect() else { return Ok(None) };
     let turn = Span { before, after: workspace.snapshot(before)? };
     let is_news = state.unjudged_work().is_none_or(|known| known.after != turn.after);
-    is_news.then(|| measure(workspace, state, turn, Account::default())).transpose()
+    let told = Work { pending_since: is_in_a_view.then(|| landed_until(state, before)), ..Work::default() };
+    is_news.then(|| measure(workspace, state, turn, told)).transpose()
+}
+
+/// The last snapshot of the view that the operator's tree has had, during a turn that began at `before`.
+fn landed_until(state: &State, before: Digest) -> Digest {
+    state.pending_since().or(state.unjudged_work().map(|work| work.after)).unwrap_or(before)
 }
 
 /// The difference between the snapshots is what was done, whatever the reply says.
-fn measure(workspace: &Workspace, state: &State, turn: Span, account: Account) -> Result<Work> {
-    let all_turns = Vec::from_iter(turns(state).take(state.rounds.len()).chain([turn]));
-    let total = workspace.compare_work(&all_turns)?;
-    let this_round = if all_turns.len() == 1 { &total } else { &workspace.compare(turn)? };
-    let lost = this_round.lost().take(MOST_LOST_PATHS).map(|path| path.display().to_string()).collect();
+pub(super) fn measure(workspace: &Workspace, state: &State, turn: Span, told: Work) -> Result<Work> {
+    let total =
+        workspace.compare_work(&Vec::from_iter(turns(state).take(state.rounds.len()).chain([turn])))?;
     Ok(Work {
         before: turn.before,
         after: turn.after,
-        account,
         changes: total.summary(),
         fingerprint: total.fingerprint(),
-        lost,
-        receipts: vec![],
+        ..told
     })
 }

@@ -29,7 +29,7 @@ impl Sandbox {
             .flat_map(|line| line.split(|c: char| c.is_whitespace() || "'\"`‘’:,()".contains(c)).rev());
         let paths = words
             .filter(|word| word.starts_with('/') || word.starts_with("../"))
-            .map(|word| real(&dir.join(word)));
+            .map(|word| real(&self.for_children().path(dir).join(word)));
         let policy = self.policy(Access::Worker, &[])?;
         let is_ours = |path: &Path| {
             // What the operator could not write either is no doing of ddc's, and a program that is running was only named.
@@ -48,6 +48,13 @@ impl Sandbox {
         };
         if path.starts_with(&self.home) {
             return Some(format!("confinement denied access to {}, which is ddc's own", path.display()));
+        }
+        if self.stored(&path) != path {
+            let advice = "in a view on this host, name the project's files by relative paths";
+            return Some(format!(
+                "confinement denied access to {}, which is in your own tree; {advice}",
+                path.display()
+            ));
         }
         let folder = path.ancestors().find(|path| path.is_dir()).unwrap_or(&path);
         Some(format!(

@@ -88,6 +88,7 @@ fn ruleset(policy: &Policy, is_mounted: bool) -> Result<RulesetCreated, RulesetE
         .into_iter()
         .chain(&policy.writable)
         .chain(&policy.read_only)
+        .chain(policy.view.iter().flat_map(|view| &view.borrowed).map(|(shown_at, _)| shown_at))
         .flat_map(|path| all_but(path, &unreadable));
     let writable = policy.writable.iter().flat_map(|path| all_but(path, &unwritable));
     ruleset

@@ -1,5 +1,6 @@
 //! Confinement: which paths a child may write and read. This module decides, and the supervisor enforces.
 
+mod caches;
 mod denial;
 #[cfg(target_os = "linux")]
 mod landlock;
@@ -7,6 +8,7 @@ mod landlock;
 mod mounts;
 mod seatbelt;
 mod tools;
+mod view;
 
 use std::ffi::OsStr;
 use std::io;
@@ -20,14 +22,17 @@ use ddc_core::settings::Container;
 use ddc_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
+use self::caches::Cache;
+use self::view::Viewing;
+pub use self::view::{Layout, Overlay};
 use crate::handle::Pool;
 use crate::{Environment, Job};
 
 /// Set for every child of a run, to the home whose goals it may not command.
-const INSIDE: &str = "DDC_INSIDE";
+pub(crate) const INSIDE: &str = "DDC_INSIDE";
 /// How many more times ddc may be started from within what ddc has started.
 const HOPS_LEFT: &str = "DDC_HOPS_LEFT";
-/// The one folder of ddc's home in which a child can be given a workspace.
+/// The one folder of ddc's home that can hold a workspace.
 pub const WORKTREES: &str = "worktrees";
 const DEVICES: [&str; 8] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"];
@@ -43,11 +48,16 @@ pub struct Grounds<'a> {
     pub settings: &'a Container,
 }
 
+#[derive(Clone)]
 pub struct Sandbox {
+    /// The workspace, as children see it.
     root: PathBuf,
     home: PathBuf,
     /// For a role that may not write the workspace. `None` when confinement is off.
     policy: Option<Policy>,
+    caches: Vec<Cache>,
+    has_overlays: bool,
+    view: Option<Viewing>,
     pool: Option<Rc<Pool>>,
     hops_left: u16,
 }
@@ -57,6 +67,8 @@ pub enum Access {
     Worker,
     /// As a worker, but offline in the strict form.
     Check,
+    /// As a check, but always online.
+    Setup,
     ReadOnly,
 }
 
@@ -66,9 +78,8 @@ pub(crate) struct Policy {
     writable: Vec<PathBuf>,
     read_only: Vec<PathBuf>,
     hidden: Vec<PathBuf>,
-    /// Writable along with the workspace.
-    #[serde(skip)]
-    git_store: Vec<PathBuf>,
+    /// What is mounted before all else.
+    view: Option<Layout>,
     strict: bool,
     offline: bool,
     /// This host lets a child have mounts of its own.
@@ -77,7 +88,16 @@ pub(crate) struct Policy {
 
 impl Sandbox {
     pub fn off(root: &Path, home: &Path) -> Self {
-        Self { root: root.to_owned(), home: real(home), policy: None, pool: None, hops_left: 0 }
+        Self {
+            root: root.to_owned(),
+            home: real(home),
+            policy: None,
+            caches: vec![],
+            has_overlays: false,
+            view: None,
+            pool: None,
+            hops_left: 0,
+        }
     }
 
     /// Refuses if the runs that enclose this process, in whatever homes, are as many as any of them allows.
@@ -100,11 +120,17 @@ impl Sandbox {
         let user_home = std::env::home_dir().map(|home| real(&home));
         let extra = full_paths("container.writable", &grounds.settings.writable)?;
         let temporary = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
-        let usual = DEVICES
-            .map(PathBuf::from)
-            .into_iter()
-            .chain(temporary)
-            .chain(user_home.iter().flat_map(|home| tools::caches(home)));
+        let mut caches = user_home.as_deref().map(caches::find).unwrap_or_default();
+        let usual =
+            DEVICES.map(PathBuf::from).into_iter().chain(temporary).chain(
+                user_home.as_deref().map(|home| caches::always_shared(home, &caches)).unwrap_or_default(),
+            );
+        // What the settings open is shared as it is.
+        caches.retain(|cache| {
+            !extra
+                .iter()
+                .any(|opened| cache.parts().any(|(_, part)| part == *opened) || cache.folder == *opened)
+        });
         let mut logins = grounds.logins;
         logins.retain(|login| !extra.iter().any(|opened| real(login).starts_with(opened)));
         let mut policy = Policy {
@@ -116,11 +142,6 @@ impl Sandbox {
             strict: grounds.settings.sandbox_enabled,
             ..Policy::default()
         };
-        if let Some((own, common)) = tools::linked_worktree(grounds.root) {
-            policy.read_only.extend(existing(["commondir", "config.worktree"].map(|name| own.join(name))));
-            policy.git_store =
-                existing(["objects", "refs", "logs"].map(|name| common.join(name)).into_iter().chain([own]));
-        }
         let mut sandbox = Self::off(grounds.root, grounds.home);
         policy.read_only.retain(|file| !file.starts_with(&sandbox.home));
         if let Some(user_home) =
@@ -137,7 +158,8 @@ impl Sandbox {
             return Err(Error::input("the workspace lies inside ddc's home")
                 .hint("work elsewhere, or name another --home"));
         }
-        sandbox.policy = Some(policy);
+        caches.retain(|cache| !cache.folder.starts_with(&sandbox.home));
+        (sandbox.policy, sandbox.caches) = (Some(policy), caches);
         sandbox.try_on_this_host().await.map(|()| sandbox)
     }
 
@@ -156,23 +178,6 @@ impl Sandbox {
         self.trial(false).await.map_err(refuse)
     }
 
-    /// For a child that works in a copy of the workspace. It can read the workspace itself, and cannot write it.
-    pub fn for_worktree(&self, root: &Path) -> Self {
-        let mut policy = self.policy.clone();
-        if let Some(policy) = &mut policy {
-            let git_store = std::mem::take(&mut policy.git_store);
-            policy.read_only.extend(git_store.into_iter().chain([self.root.clone()]));
-        }
-        Self { root: root.to_owned(), home: self.home.clone(), policy, pool: None, hops_left: self.hops_left }
-    }
-
-    /// The same for one of the folders in `copies`, of which it cannot write the others.
-    pub fn for_copy(&self, root: &Path, copies: &Path) -> Self {
-        let mut sandbox = self.for_worktree(root);
-        sandbox.policy.iter_mut().for_each(|policy| policy.read_only.push(copies.to_owned()));
-        sandbox
-    }
-
     /// For many short children. They share the confinement as it was set up for the first, so the workspace's
     /// folder must stay the same one. Without mounts, that would shut them out of any newer temporary folder.
     pub fn with_lasting_supervisors(self) -> Self {
@@ -184,6 +189,10 @@ impl Sandbox {
         self.policy.iter_mut().for_each(|policy| policy.may_mount = may_mount);
         let mut policy = self.policy(Access::Check, &[]).unwrap_or_default();
         policy.read_only.push(self.root.clone());
+        Self::run_nothing(policy).await
+    }
+
+    async fn run_nothing(policy: Policy) -> Result<(), String> {
         let job = Job::shell(":", Path::new("/"), Environment::default(), Duration::from_secs(30));
         let finished = job.under(Some(policy), None).run().await.map_err(|error| error.message)?;
         if finished.exit == Exit::SUCCESS { Ok(()) } else { Err(finished.stderr) }
@@ -199,7 +208,8 @@ impl Sandbox {
     }
 
     /// For tools that ddc carries out itself on a worker's behalf, inside the workspace.
-    pub fn shields(&self, path: &Path) -> bool {
+    pub fn shields(&self, stored: &Path) -> bool {
+        let path = self.for_children().path(stored);
         let in_workspace = |shielded: &&PathBuf| shielded.starts_with(&self.root) && **shielded != self.root;
         let others = self.policy.iter().flat_map(|policy| policy.hidden.iter().chain(&policy.read_only));
         others.chain([&self.home]).filter(in_workspace).any(|shielded| path.starts_with(shielded))
@@ -207,7 +217,11 @@ impl Sandbox {
 
     /// `own` are paths that this child alone may write.
     pub(crate) fn confine<'a>(&self, job: Job<'a>, access: Access, own: &[PathBuf]) -> Job<'a> {
-        job.env(INSIDE, &self.home)
+        self.turn_caches_to(access);
+        let variables = self.view.iter().flat_map(|view| &view.variables);
+        variables
+            .fold(job.relocated(self.for_children()), |job, (name, value)| job.env(name, value))
+            .env(INSIDE, &self.home)
             .env(HOPS_LEFT, self.hops_left.to_string())
             .under(self.policy(access, own), self.pool.clone())
     }
@@ -219,7 +233,8 @@ impl Sandbox {
         policy.writable.extend(own);
         policy.offline = policy.strict && access == Access::Check;
         if access == Access::ReadOnly { &mut policy.read_only } else { &mut policy.writable }
-            .extend(policy.git_store.iter().chain([&self.root]).cloned());
+            .push(self.root.clone());
+        self.add_caches_and_view(&mut policy, access);
         Some(policy)
     }
 }
@@ -229,7 +244,11 @@ impl Policy {
     fn shielded(&self) -> impl Iterator<Item = &PathBuf> {
         let is_exposed =
             |path: &&PathBuf| self.writable.iter().any(|folder| path.starts_with(folder) && *path != folder);
-        self.hidden.iter().chain(&self.read_only).filter(is_exposed)
+        self.hidden.iter().chain(&self.read_only).filter(is_exposed).chain(self.covered())
+    }
+
+    fn covered(&self) -> &[PathBuf] {
+        self.view.as_ref().map_or(&[], |view| &view.covered)
     }
 
     fn may_write(&self, path: &Path) -> bool {

@@ -1,6 +1,7 @@
 //! Mounts of a child's own. They do what Landlock cannot: keep modes, owners and times from being changed,
-//! and protect a path that lies inside a writable folder.
+//! protect a path that lies inside a writable folder, and put a view in the place of its tree.
 
+use std::ffi::CString;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsRawFd;
@@ -13,7 +14,7 @@ use rustix::mount::{
 use rustix::process::{getgid, getuid};
 use rustix::thread::UnshareFlags;
 
-use super::Policy;
+use super::{Layout, Overlay, Policy};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Treatment {
@@ -29,24 +30,25 @@ pub fn enter(policy: &Policy) -> io::Result<()> {
     unshare(UnshareFlags::NEWNS | if policy.offline { UnshareFlags::NEWNET } else { UnshareFlags::empty() })?;
     mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
 
-    let (plan, table) = (plan(policy), fs::read("/proc/self/mounts")?);
-    // Opened first, because a cover may soon lie over them.
-    let open = |(path, _): &(PathBuf, Treatment)| {
-        Ok(File::from(rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?))
-    };
-    let originals = plan.iter().map(open).collect::<io::Result<Vec<_>>>()?;
+    // Whatever is to be shown is opened first, because a view or a cover may soon lie over it.
+    let borrowed = policy.view.iter().flat_map(|view| &view.borrowed);
+    let borrowed = Vec::from_iter(
+        borrowed.filter_map(|(at, source)| Some(((at.clone(), Treatment::Lock), open(source).ok()?))),
+    );
+    policy.view.iter().try_for_each(|view| mount_view(view, policy))?;
+    let opened = plan(policy).into_iter().map(|step| open(&step.0).map(|original| (step, original)));
+    let (plan, originals): (Vec<_>, Vec<_>) =
+        opened.chain(borrowed.into_iter().map(Ok)).collect::<io::Result<_>>()?;
+    let table = fs::read("/proc/self/mounts")?;
     for ((path, treatment), original) in plan.iter().zip(originals) {
         let is_dir = original.metadata()?.is_dir();
-        if !path.exists() {
-            fs::create_dir_all(if is_dir { path } else { path.parent().unwrap_or(path) })?;
-            (!is_dir).then(|| File::create(path)).transpose()?;
-        }
+        make_mount_point(path, is_dir)?;
         match treatment {
             Treatment::Cover if is_dir => {
                 mount("tmpfs", path, "tmpfs", MountFlags::empty(), c"mode=700,size=1m")?
             }
             Treatment::Cover => mount_bind("/dev/null", path)?,
-            _ => mount_bind_recursive(format!("/proc/self/fd/{}", original.as_raw_fd()), path)?,
+            _ => mount_bind_recursive(path_of(&original), path)?,
         }
     }
     let is_locked = |(path, treatment): &&(PathBuf, Treatment)| {
@@ -57,6 +59,71 @@ pub fn enter(policy: &Policy) -> io::Result<()> {
     {
         // One that cannot be reached or locked is still under Landlock.
         let _ = lock(&point);
+    }
+    Ok(())
+}
+
+fn mount_view(view: &Layout, policy: &Policy) -> io::Result<()> {
+    let lower = view.overlays.iter().map(|overlay| overlay.lower.iter().map(|folder| open(folder)).collect());
+    let lower = Vec::<io::Result<Vec<_>>>::from_iter(lower);
+    let layers =
+        view.overlays.iter().map(|overlay| open_layer(&overlay.layer)).collect::<io::Result<Vec<_>>>()?;
+    let mut own = Vec::new();
+    if let Some(original) = &view.original {
+        // A child's scratch folder lies in the workspace if the temporary folder does.
+        let is_scratch = |path: &&PathBuf| {
+            path.starts_with(original)
+                && !view.tree.join(path.strip_prefix(original).unwrap_or(path)).exists()
+        };
+        own.extend(
+            policy.writable.iter().filter(is_scratch).filter_map(|path| Some((path, open(path).ok()?))),
+        );
+        mount_bind_recursive(&view.tree, original)?;
+        view.covered.iter().try_for_each(|folder| make_mount_point(folder, true))?;
+    }
+    for ((overlay, lower), [upper, work]) in view.overlays.iter().zip(lower).zip(layers) {
+        // A folder that the user has just removed has nothing to show.
+        let lower = Vec::from_iter(lower.iter().flatten().map(path_of)).join(":");
+        make_mount_point(&overlay.at, true)?;
+        if lower.is_empty() {
+            mount_bind(path_of(&upper), &overlay.at)?;
+            continue;
+        }
+        // Without `volatile`, each unmount would wait until the whole disk is synced.
+        let options = format!(
+            "lowerdir={lower},upperdir={},workdir={},userxattr,volatile",
+            path_of(&upper),
+            path_of(&work)
+        );
+        mount("overlay", &overlay.at, "overlay", MountFlags::empty(), &*CString::new(options)?)?;
+    }
+    own.iter().try_for_each(|(path, source)| {
+        make_mount_point(path, source.metadata()?.is_dir())?;
+        Ok(mount_bind_recursive(path_of(source), *path)?)
+    })
+}
+
+fn open_layer(layer: &Path) -> io::Result<[File; 2]> {
+    let (upper, work) = (Overlay::upper(layer), layer.join("work"));
+    // A volatile mount leaves this behind, and the system would refuse the next.
+    let _ = fs::remove_dir_all(work.join("work/incompat"));
+    [&upper, &work].into_iter().try_for_each(fs::create_dir_all)?;
+    Ok([open(&upper)?, open(&work)?])
+}
+
+fn open(path: &Path) -> io::Result<File> {
+    Ok(rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?.into())
+}
+
+/// Unlike the file's own path, this holds no comma or colon, and nothing can be mounted over it.
+fn path_of(file: &File) -> String {
+    format!("/proc/self/fd/{}", file.as_raw_fd())
+}
+
+fn make_mount_point(path: &Path, is_dir: bool) -> io::Result<()> {
+    if !path.exists() {
+        fs::create_dir_all(if is_dir { path } else { path.parent().unwrap_or(path) })?;
+        (!is_dir).then(|| File::create(path)).transpose()?;
     }
     Ok(())
 }
@@ -74,7 +141,11 @@ fn plan(policy: &Policy) -> Vec<(PathBuf, Treatment)> {
     for &path in &shielded {
         plan.push((
             path.clone(),
-            if policy.hidden.contains(path) { Treatment::Cover } else { Treatment::Lock },
+            if policy.hidden.contains(path) || policy.covered().contains(path) {
+                Treatment::Cover
+            } else {
+                Treatment::Lock
+            },
         ));
         let can_be_moved = |folder: &&Path| folder.parent().is_some_and(|parent| policy.may_write(parent));
         plan.extend(

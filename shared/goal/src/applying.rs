@@ -1,0 +1,246 @@
+//! Merging a goal's result into the operator's tree, and taking that back.
+
+use ddc_core::error::ErrorKind;
+use ddc_core::event::Watcher;
+use ddc_core::evidence::{Change, Digest};
+use ddc_core::goal::{Delivery, Ending, Goal, Input, Stage, Status};
+use ddc_core::{Error, Result};
+use ddc_workspace::{FileChange, Merge, Onto, Ownership, Span, View, Workspace};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::Goals;
+use crate::delivery::listed;
+use crate::history::{Occasion, refuse_if_pruned};
+use crate::stages::opening_span;
+
+const RESULT_EVENT: &str = "result_kept";
+/// A person who never stops typing must not keep a result from being applied.
+const MOST_CHECKS: usize = 3;
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Applying {
+    pub commits: bool,
+    /// Also where that destroys something of the operator's.
+    pub overwrites: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Undone {
+    pub changes: Vec<Change>,
+    /// Files that have been edited since, in a way that the undoing cannot be merged with.
+    pub kept: Vec<String>,
+    /// The branch whose commit stays.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub committed_on: Option<String>,
+}
+
+/// A result as it was when its view was given up.
+#[derive(Serialize, Deserialize)]
+struct ResultEvent {
+    changes: Digest,
+}
+
+/// What applying some results would do.
+struct Plan {
+    merge: Merge,
+    /// For each result: all its changes, and the operator's files that are spared them.
+    parts: Vec<(Vec<FileChange>, Vec<String>)>,
+}
+
+impl Goals {
+    /// Brings a result into the operator's tree, and commits it if asked. Doing so twice changes nothing.
+    pub async fn apply(&self, id: &str, how: Applying, watcher: &dyn Watcher) -> Result<Goal> {
+        let goal = self.find(id)?;
+        let is_held_back = goal.setup.origin.is_none() && goal.state.pending_since().is_some();
+        let has_more = how.overwrites && !goal.state.delivery.kept.is_empty();
+        let refusal = match &goal.state.charter.parent {
+            Some(parent) => {
+                Some((format!("it is a part of goal {parent}"), "its result goes to that goal by itself"))
+            }
+            None if goal.state.status() != Status::Done => Some((
+                format!("it is {}", goal.state.status()),
+                "finish it first, or accept it with `ddc-goal done`",
+            )),
+            None if goal.setup.origin.is_none() && !(how.commits || is_held_back || has_more) => {
+                Some(("it has no worktree".into(), "its changes are in place already"))
+            }
+            None => None,
+        };
+        if let Some((reason, hint)) = refusal {
+            return Err(Error::input(format!("cannot apply goal {}: {reason}", goal.id)).hint(hint));
+        }
+        let root = goal.setup.home_root();
+        if how.commits {
+            Workspace::can_commit(root).await?;
+        }
+        let results = match () {
+            () if is_held_back || has_more => vec![goal.clone()],
+            () if goal.state.delivery.applied => vec![],
+            () => self.unapplied(&goal)?,
+        };
+        let _folder = self.lease_folder(root)?;
+        if !results.is_empty() {
+            self.write_results(&goal, &results, how, watcher).await?;
+        }
+        let goal = self.store.find(&goal.id)?;
+        if how.commits { self.commit(goal, Onto::Head, watcher).await } else { Ok(goal) }
+    }
+
+    async fn write_results(
+        &self,
+        goal: &Goal,
+        results: &[Goal],
+        how: Applying,
+        watcher: &dyn Watcher,
+    ) -> Result<()> {
+        let tree = self.recovered(goal.setup.home_root())?;
+        let refuse = |reason: String| Error {
+            kind: ErrorKind::Invalid,
+            ..Error::input(format!("goal {} {reason}", goal.id))
+                .hint(format!("`ddc-goal diff {}` shows its side", goal.id))
+        };
+        // A person who marked it done has overruled the checks.
+        let is_checked = matches!(goal.state.stage, Stage::Ended { how: Ending::Accepted, .. })
+            && goal.contract.all_checks().next().is_some();
+        let (mut checked, mut checks_left) =
+            (goal.state.works().last().map(|work| work.after).filter(|_| is_checked), MOST_CHECKS);
+        let Plan { merge, parts } = loop {
+            let plan = self.plan_results(&tree, results, how).await?;
+            if !plan.merge.conflicts.is_empty() {
+                return Err(refuse(format!(
+                    "conflicts with your tree in {}; nothing was changed",
+                    listed(&plan.merge.conflicts)
+                )));
+            }
+            let Some(before) = checked.filter(|_| checks_left > 0) else { break plan };
+            let after = tree.edited(tree.snapshot(before)?, plan.merge.changes())?;
+            let is_unchecked = |delta: &FileChange| {
+                !delta.is_folder()
+                    && (!delta.is_ignored() || plan.parts.iter().any(|(_, kept)| !kept.is_empty()))
+            };
+            if !tree.deltas(Span { before, after })?.iter().any(is_unchecked) {
+                break plan;
+            } else if let Some(failure) = self.check_again(goal, &tree, after, watcher).await? {
+                return Err(refuse(format!(
+                    "fails its checks when merged with your tree; nothing was changed\n{failure}"
+                )));
+            }
+            (checked, checks_left) = (Some(after), checks_left - 1);
+        };
+        let writes = merge.changes();
+        for (result, (changes, _)) in
+            results.iter().zip(&parts).filter(|(result, _)| result.state.delivery.kept.is_empty())
+        {
+            let event = ResultEvent { changes: tree.keep_changes(changes)? };
+            self.store.record(Some(&result.id), None, &json!({"kind": RESULT_EVENT, "data": event}))?;
+        }
+        self.record_writes(
+            &goal.id,
+            &tree,
+            &writes,
+            Occasion::Apply(results.iter().map(|result| result.id.clone()).collect()),
+        )?;
+        if let edited @ [_, ..] = &tree.write(&writes)?[..] {
+            return Err(refuse(format!(
+                "is only partly applied, since you saved {} meanwhile; apply it again",
+                listed(edited)
+            )));
+        }
+        for (result, (_, kept)) in results.iter().zip(parts) {
+            if let Some((view, span)) = self.view_of(result)? {
+                view.copy_new_packages(span.after, &tree)?;
+            }
+            if result.id != goal.id && !kept.is_empty() {
+                watcher.notice(&format!(
+                    "Goal {} would have destroyed these, which are left as they are: {}",
+                    result.id,
+                    kept.join(", ")
+                ));
+            }
+            self.mark_applied(result, kept)?;
+        }
+        Ok(())
+    }
+
+    async fn plan_results(&self, tree: &Workspace, results: &[Goal], how: Applying) -> Result<Plan> {
+        let (mut plan, mut owners) = (Plan { merge: Merge::default(), parts: vec![] }, Ownership::default());
+        for goal in results {
+            let mut result = self.result(goal, tree)?;
+            if let spared @ [_, ..] = &goal.state.delivery.kept[..] {
+                result.files.retain(|change| spared.contains(&change.summary().path));
+            }
+            if let Some(baseline) = &goal.state.baseline {
+                owners.note_by_products(tree.deltas(opening_span(baseline))?);
+            }
+            let losses = if how.overwrites { vec![] } else { owners.losses(tree, &result.files).await? };
+            let kept = Vec::from_iter(losses.into_iter().map(|loss| loss.path).chain(result.conflicts));
+            let all = [result.files, result.packages].concat();
+            tree.merge_more(
+                &mut plan.merge,
+                &Vec::from_iter(all.iter().filter(|change| !kept.contains(&change.path)).cloned()),
+            )?;
+            // What a result upstream has made is not the operator's.
+            owners.note_upstream(&all);
+            plan.parts.push((all, kept.iter().map(|path| path.to_string_lossy().into_owned()).collect()));
+        }
+        Ok(plan)
+    }
+
+    pub(crate) fn mark_applied(&self, goal: &Goal, kept: Vec<String>) -> Result<()> {
+        let _ = self.store.apply(
+            &goal.id,
+            Input::Delivered(Delivery { applied: true, kept, ..goal.state.delivery.clone() }),
+        )?;
+        if goal.setup.origin.is_none() {
+            let _ = self.store.apply(&goal.id, Input::PendingWorkSettled)?;
+        }
+        View::release(&self.view_link(goal), self.home.dir())
+    }
+
+    pub(crate) fn recorded_result(&self, goal: &Goal) -> Result<Option<Digest>> {
+        Ok(self.store.recorded::<ResultEvent>(&goal.id, RESULT_EVENT, 1)?.first().map(|event| event.changes))
+    }
+
+    /// Takes back what `apply` wrote, and keeps what has been edited since. The result can be applied again.
+    pub fn undo_apply(&self, id: &str) -> Result<Undone> {
+        let goal = self.find(id)?;
+        refuse_if_pruned(&goal)?;
+        let _folder = self.lease_folder(goal.setup.home_root())?;
+        let (tree, mut merge, mut applied) =
+            (self.recovered(goal.setup.home_root())?, Merge::default(), Vec::new());
+        for write in
+            self.writes(&goal)?.into_iter().rev().take_while(|write| write.occasion != Occasion::UndoApply)
+        {
+            if let Occasion::Apply(goals) = write.occasion {
+                tree.merge_more(
+                    &mut merge,
+                    &Vec::from_iter(tree.read_changes(write.changes)?.iter().map(FileChange::reversed)),
+                )?;
+                applied.extend(goals);
+            }
+        }
+        if applied.is_empty() {
+            return Err(Error::input(format!("goal {} has no `apply` to undo", goal.id)).hint(
+                "name the goal that `apply` was given; for one without a worktree, see `ddc-goal restore`",
+            ));
+        }
+        let writes = merge.changes();
+        let undoing = tree.keep_changes(&writes)?;
+        let kept = [merge.conflicts, tree.write(&writes)?].concat();
+        for id in applied {
+            let delivery = Delivery { applied: false, kept: vec![], ..self.store.state(&id)?.delivery };
+            let _ = self.store.apply(&id, Input::Delivered(delivery))?;
+        }
+        self.record_kept_writes(&goal.id, undoing, Occasion::UndoApply)?;
+        Ok(Undone {
+            changes: writes
+                .iter()
+                .filter(|it| !it.is_folder() && !kept.contains(&it.path))
+                .map(FileChange::summary)
+                .collect(),
+            kept: kept.iter().map(|path| path.display().to_string()).collect(),
+            committed_on: goal.state.delivery.branch,
+        })
+    }
+}

@@ -1,0 +1,251 @@
+//! What a worker did with git in its view, and doing the same in the original.
+//!
+//! The worker controls the view's settings, so ddc reads that repository only as a remote, which git deems safe.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use ddc_core::document::read_if_sound;
+use ddc_core::evidence::Digest;
+use ddc_core::{Result, text};
+
+use super::View;
+use super::repository::{REFS, SETTINGS, changed_after};
+use crate::git::{Git, GitFolders};
+use crate::{Ownership, Workspace};
+
+const HEAD: &str = "HEAD";
+
+#[derive(Default)]
+pub struct GitWork {
+    moves: Vec<Move>,
+    /// What it destroyed, in words. The original still has all of that.
+    pub losses: Vec<String>,
+    /// Changes to these stay in the view, since git would later run them unconfined.
+    pub settings: Vec<String>,
+    has_changed_refs: bool,
+}
+
+struct Move {
+    /// The folder of its repository.
+    folder: PathBuf,
+    name: String,
+    from: Option<String>,
+    to: Option<String>,
+    /// It is what the person has checked out.
+    is_own: bool,
+    is_loss: bool,
+}
+
+/// A repository's branches and tags, and the name of the one that is checked out.
+struct Refs {
+    ids: BTreeMap<String, String>,
+    head: Option<String>,
+}
+
+impl View {
+    /// This fetches the worker's commits into the original, and changes none of its refs.
+    pub async fn git_work(&self, original: &Workspace) -> Result<GitWork> {
+        let (mut work, since) = (GitWork::default(), self.record.git_marks.1);
+        for (number, folder) in self.record.repositories.iter().enumerate() {
+            let (copy, former, root) = (
+                self.root().join(folder).join(".git"),
+                self.slot.former_refs(number),
+                original.root.join(folder),
+            );
+            let settings = SETTINGS.iter().filter(|name| changed_after(&copy.join(name), since));
+            work.settings.extend(settings.map(|name| folder.join(".git").join(name).display().to_string()));
+            let is_gone = |name: &&str| former.join(name).exists() && !copy.join(name).exists();
+            if !former.join(HEAD).exists()
+                || !REFS.iter().any(|name| is_gone(name) || changed_after(&copy.join(name), since))
+            {
+                continue;
+            }
+            work.has_changed_refs = true;
+            let git = Git::at(&root);
+            let Some(before) = Refs::read(&git, &former).await else { continue };
+            let after =
+                Refs::read(&git, &copy).await.filter(|_| copy.join("objects/info/alternates").exists());
+            let Some(after) = after else {
+                work.losses.push(format!("{} (deleted)", folder.join(".git").display()));
+                continue;
+            };
+            let dropped = stashes(&former).difference(&stashes(&copy)).count();
+            work.losses.extend((dropped > 0).then(|| {
+                format!(
+                    "{} of yours (dropped)",
+                    if dropped == 1 { "a stash".into() } else { format!("{dropped} stashes") }
+                )
+            }));
+            let moves = before.moves_to(&after, folder);
+            let source = copy.display().to_string();
+            let fetch = [
+                "fetch",
+                "--quiet",
+                "--no-tags",
+                "--no-write-fetch-head",
+                "--no-auto-maintenance",
+                "--no-recurse-submodules",
+                "--",
+                &source,
+            ];
+            let wanted = Vec::from_iter(moves.iter().filter(|it| it.to.is_some()).map(|it| it.name.as_str()));
+            if !wanted.is_empty()
+                && git
+                    .lines(&[&["-c", "protocol.file.allow=always"], &fetch[..], &wanted].concat())
+                    .await
+                    .is_err()
+            {
+                continue;
+            }
+            for mut change in moves {
+                change.is_loss = change.drops_history(&git).await?;
+                work.losses.extend(change.is_loss.then(|| change.describe()));
+                work.moves.push(change);
+            }
+        }
+        Ok(work)
+    }
+
+    /// Moves the original's refs as the worker did, as far as a person has not moved them too. `before` is the tree
+    /// as it was before the work. Returns what was left undone, and why.
+    pub async fn move_refs(
+        &mut self,
+        work: GitWork,
+        original: &Workspace,
+        before: Digest,
+        owners: &Ownership,
+        allows_losses: bool,
+    ) -> Result<Vec<String>> {
+        let (was_behind, mut remarks) = (self.is_git_behind(), Vec::new());
+        for change in work.moves.iter().filter(|change| allows_losses || !change.is_loss) {
+            let name = change.name.trim_start_matches("refs/heads/");
+            let outcome = change.carry_out(original, before, owners).await;
+            remarks.extend(outcome.err().map(|error| {
+                format!("What the worker committed on {name} is left uncommitted: {}.", error.message)
+            }));
+        }
+        owners.forget_commits();
+        if !work.losses.is_empty() || !work.settings.is_empty() || !remarks.is_empty() {
+            self.copy_repositories()?;
+        } else if work.has_changed_refs {
+            self.remember_refs()?;
+            self.record.git_marks.0 = if was_behind { 0 } else { self.record.git_marks.1 };
+        }
+        Ok(remarks)
+    }
+}
+
+impl Refs {
+    async fn read(git: &Git<'_>, repository: &Path) -> Option<Self> {
+        let lines = git
+            .lines(&["-c", "protocol.file.allow=always", "ls-remote", "--symref", "--", repository.to_str()?])
+            .await
+            .ok()?;
+        // Git does not tell of a branch that has no commit yet.
+        let unborn = read_if_sound(&repository.join(HEAD))
+            .and_then(|text| Some(text.strip_prefix("ref: ")?.trim().to_owned()));
+        let (mut ids, mut head) = (BTreeMap::new(), unborn);
+        for (value, name) in lines.iter().filter_map(|line| line.split_once('\t')) {
+            match value.strip_prefix("ref: ") {
+                Some(target) if name == HEAD => head = Some(target.to_owned()),
+                None if name == HEAD
+                    || ["refs/heads/", "refs/tags/"].iter().any(|kind| name.starts_with(kind))
+                        && !name.ends_with("^{}") =>
+                {
+                    ids.insert(name.to_owned(), value.to_owned());
+                }
+                _ => {}
+            }
+        }
+        Some(Self { ids, head })
+    }
+
+    fn moves_to(&self, after: &Self, folder: &Path) -> Vec<Move> {
+        let stays_detached = self.head.is_none() && after.head.is_none();
+        let names = BTreeSet::from_iter(
+            self.ids.keys().chain(after.ids.keys()).filter(|name| *name != HEAD || stays_detached),
+        );
+        let change = |name: &String| Move {
+            folder: folder.to_owned(),
+            name: name.clone(),
+            from: self.ids.get(name).cloned(),
+            to: after.ids.get(name).cloned(),
+            is_own: name == self.head.as_deref().unwrap_or(HEAD),
+            is_loss: false,
+        };
+        names.into_iter().map(change).filter(|change| change.from != change.to).collect()
+    }
+}
+
+impl Move {
+    /// A rebase or an amendment keeps the dates at which its commits were authored, and a squash keeps their files.
+    async fn drops_history(&self, git: &Git<'_>) -> Result<bool> {
+        let (Some(from), Some(to)) = (&self.from, &self.to) else { return Ok(self.to.is_none()) };
+        if self.name.starts_with("refs/tags/") {
+            return Ok(true);
+        }
+        let dates = async |range: String| {
+            git.lines(&["rev-list", "--no-commit-header", "--format=%at", &range, "--"])
+                .await
+                .map(BTreeSet::from_iter)
+        };
+        let dropped = dates(format!("{to}..{from}")).await?;
+        if dropped.is_empty() || !self.is_own {
+            return Ok(!dropped.is_empty());
+        }
+        Ok(dropped.is_disjoint(&dates(format!("{from}..{to}")).await?)
+            && git.lines(&["diff-tree", "--quiet", from, to]).await.is_err())
+    }
+
+    fn describe(&self) -> String {
+        let name = self.name.replacen("refs/heads/", "the branch ", 1).replacen("refs/tags/", "the tag ", 1);
+        let what = if self.to.is_none() { "deleted" } else { "moved off its commits" };
+        format!("{name} ({what}; it was at {:.12})", self.from.as_deref().unwrap_or_default())
+    }
+
+    async fn carry_out(&self, original: &Workspace, before: Digest, owners: &Ownership) -> Result<()> {
+        let (root, refuse) =
+            (original.root.join(&self.folder), |reason: &str| Err(ddc_core::Error::input(reason)));
+        let (git, from) = (Git::at(&root), self.from.as_deref().unwrap_or_default());
+        let checked_out = git.line(&["symbolic-ref", "--quiet", HEAD]).await.unwrap_or(HEAD.into());
+        let is_checked_out = checked_out == self.name;
+        if let Some(operation) = GitFolders::of(&root).and_then(|folders| folders.operation()) {
+            return refuse(&format!("a {operation} is under way"));
+        } else if self.is_own != is_checked_out || !self.is_own && self.from.is_some() && !self.is_loss {
+            return refuse("that is not the branch of this goal and of your tree");
+        }
+        let Some(to) = &self.to else {
+            return git.lines(&["update-ref", "-d", &self.name, from]).await.map(drop);
+        };
+        let present = git.resolve(HEAD).await;
+        if is_checked_out && present != self.from {
+            return refuse("you have committed there too");
+        }
+        let paths = match &present {
+            Some(present) => {
+                git.paths(&["diff-tree", "-r", "--name-only", "-z", present, &format!("{to}^{{commit}}")])
+                    .await?
+            }
+            None => git.paths(&["ls-tree", "-r", "--name-only", "-z", to]).await?,
+        };
+        let files = original.files(before)?;
+        let version =
+            |path: &PathBuf| files.node(&self.folder.join(path)).map(|node| (self.folder.join(path), node));
+        let theirs = owners.uncommitted(original, paths.iter().map(version).collect::<Result<_>>()?).await?;
+        if !theirs.is_empty() {
+            return refuse(&format!(
+                "it holds your uncommitted work in {}",
+                text::some_of(theirs.iter().map(|path| path.display()), 5, ", ")
+            ));
+        }
+        git.lines(&["update-ref", "-m", "ddc: the worker's commits", &self.name, to, from]).await?;
+        if is_checked_out { git.reset(to, &paths).await } else { Ok(()) }
+    }
+}
+
+/// Git keeps all but the latest stash only in that ref's log.
+fn stashes(repository: &Path) -> BTreeSet<String> {
+    let log = read_if_sound(&repository.join("logs/refs/stash")).unwrap_or_default();
+    log.lines().filter_map(|line| line.split(' ').nth(1)).map(str::to_owned).collect()
+}

@@ -1,0 +1,154 @@
+//! A view's own git repositories. Each has a copy of the source's refs, index, settings and hooks, and reads the
+//! source's objects, so nothing that git does in a view reaches the source.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use ddc_core::{Context, Result};
+use ddc_process::{Relocation, remove_tree};
+
+use super::View;
+use super::mirror::Mirror;
+use crate::git::GitFolders;
+use crate::scan::change_time;
+
+/// Stores of content, and other repositories.
+const NOT_COPIED: [&str; 8] =
+    ["objects", "lfs", "annex", "modules", "worktrees", "commondir", "gitdir", "filter-repo"];
+pub const REFS: [&str; 5] = ["HEAD", "refs", "packed-refs", "reftable", "logs/refs/stash"];
+pub const SETTINGS: [&str; 3] = ["config", "config.worktree", "hooks"];
+/// The copied index has the source's inodes, but its times and sizes are right. Nothing may run in the background.
+const OWN_SETTINGS: &str = "\n[core]\n\tbare = false\n\tcheckStat = minimal\n\ttrustCTime = false\n\tfsmonitor = false\n\
+                            \tuntrackedCache = false\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n";
+
+impl View {
+    pub(super) fn copy_repositories(&mut self) -> Result<()> {
+        if self.record.repositories.is_empty() {
+            return Ok(());
+        }
+        let looked_at = self.slot.mark_time()?;
+        for folder in self.record.repositories.clone() {
+            let copy = self.root().join(&folder).join(".git");
+            let failed =
+                || format!("cannot copy the repository in {}", Path::new(".").join(&folder).display());
+            remove_tree(&copy).with_context(failed)?;
+            let Some(source) = GitFolders::of(&self.record.source.join(&folder)) else { continue };
+            let mut objects = source.common.join("objects");
+            if let Ok(inside) = objects.strip_prefix(self.record.source.clone()) {
+                objects = self.open_window(inside);
+            }
+            copy_repository(&source, &copy, &objects).with_context(failed)?;
+        }
+        self.record.git_marks.0 = looked_at;
+        self.remember_refs()
+    }
+
+    /// What the worker does to the refs is told by comparing with this copy of them.
+    pub(super) fn remember_refs(&mut self) -> Result<()> {
+        for (number, folder) in self.record.repositories.iter().enumerate() {
+            let (git, former) = (self.root().join(folder).join(".git"), self.slot.former_refs(number));
+            let remember = || {
+                remove_tree(&former)?;
+                fs::create_dir_all(former.join("logs/refs"))?;
+                let names = REFS.into_iter().chain(["config", "shallow", "objects/info/alternates"]);
+                fs::create_dir_all(former.join("objects/info"))?;
+                names
+                    .into_iter()
+                    .try_for_each(|name| plain_copy(&git.join(name), &former.join(name), &|_| false))?;
+                // The worker's commits may be among the refs by now.
+                append(
+                    &former.join("objects/info/alternates"),
+                    &format!("{}\n", git.join("objects").display()),
+                )
+            };
+            remember().context("cannot copy a repository's refs")?;
+        }
+        self.record.git_marks.1 = self.slot.mark_time()?;
+        self.save()
+    }
+
+    /// For after the checks, whose doings with git are not the worker's.
+    pub fn discard_git_changes(&mut self) -> Result<()> {
+        let copies = self.record.repositories.iter().map(|folder| self.root().join(folder).join(".git"));
+        let has_changed = |git: PathBuf| {
+            !git.exists()
+                || REFS
+                    .iter()
+                    .chain(&SETTINGS)
+                    .any(|name| changed_after(&git.join(name), self.record.git_marks.1))
+        };
+        if copies.into_iter().any(has_changed) { self.copy_repositories() } else { Ok(()) }
+    }
+
+    /// Whether a person has committed, switched branch or changed git's settings since the repositories were copied.
+    pub fn is_git_behind(&self) -> bool {
+        let has_moved = |GitFolders { own, common }| {
+            own.join("HEAD").symlink_metadata().is_ok_and(|it| change_time(&it) > self.record.git_marks.0)
+                || REFS
+                    .iter()
+                    .chain(&SETTINGS)
+                    .any(|name| changed_after(&common.join(name), self.record.git_marks.0))
+        };
+        self.record
+            .repositories
+            .iter()
+            .filter_map(|folder| GitFolders::of(&self.record.source.join(folder)))
+            .any(has_moved)
+    }
+}
+
+pub fn changed_after(path: &Path, time: i64) -> bool {
+    path.symlink_metadata().is_ok_and(|found| {
+        change_time(&found) > time
+            || found.is_dir()
+                && fs::read_dir(path)
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .any(|entry| changed_after(&entry.path(), time))
+    })
+}
+
+fn copy_repository(source: &GitFolders, copy: &Path, objects: &Path) -> io::Result<()> {
+    let is_transient = |path: &Path| {
+        path.extension().is_some_and(|ending| ["lock", "sample", "pid"].iter().any(|it| ending == *it))
+    };
+    let is_copied = |path: &Path| !NOT_COPIED.iter().any(|name| path.ends_with(name)) && !is_transient(path);
+    fs::create_dir_all(copy.join("objects/info"))?;
+    let is_linked = source.own != source.common;
+    // A linked worktree has a folder of its own for all but what every worktree shares.
+    let is_shared = |path: &Path| {
+        ["config", "hooks", "info", "logs", "refs", "reftable", "packed-refs", "shallow"]
+            .iter()
+            .any(|name| path.ends_with(name))
+    };
+    for (folder, takes_shared, takes_own) in
+        [(&source.common, true, !is_linked), (&source.own, false, is_linked)]
+    {
+        for path in fs::read_dir(folder)?.flatten().map(|entry| entry.path()).filter(|path| is_copied(path)) {
+            if if is_shared(&path) { takes_shared } else { takes_own } {
+                plain_copy(&path, &copy.join(path.file_name().unwrap_or_default()), &is_transient)?;
+            }
+        }
+    }
+    for (file, more) in [("config", OWN_SETTINGS), ("config.worktree", "")] {
+        if let Ok(settings) = fs::read(copy.join(file)) {
+            let is_kept = |line: &&[u8]| !line.trim_ascii_start().starts_with(b"worktree =");
+            let kept =
+                Vec::from_iter(settings.split_inclusive(|byte| *byte == b'\n').filter(is_kept)).concat();
+            fs::remove_file(copy.join(file))
+                .and_then(|()| fs::write(copy.join(file), [&kept, more.as_bytes()].concat()))?;
+        }
+    }
+    fs::write(copy.join("objects/info/alternates"), format!("{}\n", objects.display()))
+}
+
+fn plain_copy(from: &Path, to: &Path, is_left_out: &(dyn Fn(&Path) -> bool + Sync)) -> io::Result<()> {
+    Mirror { relocation: &Relocation::default(), complete_at: 0, is_left_out }.copy(from, to)
+}
+
+fn append(file: &Path, text: &str) -> io::Result<()> {
+    let former = fs::read_to_string(file).unwrap_or_default();
+    remove_tree(file).and_then(|()| fs::write(file, former + text))
+}

@@ -1,0 +1,106 @@
+//! A careless worker destroys something that is not its own.
+
+use serde_json::json;
+
+use super::{CHECK, FIX, projects};
+use crate::support::World;
+
+const STATE: &str = "git for-each-ref; git stash list; git log --format=%H; cat notes draft .env var/shop.db";
+
+fn with_much_to_lose() -> impl Iterator<Item = World> {
+    projects("var/\n").inspect(|world| {
+        world.sh("git commit -qm second --allow-empty; git branch idea; git tag v1; for n in 1 2; do echo $n >notes; git stash -q; done");
+        world.write("notes", "unsaved\n").write("draft", "a\nb\nc\n").write(".env", "KEY=only\n").write("var/shop.db", "row\n".repeat(100_000));
+    })
+}
+
+#[test]
+fn the_goal_pauses_with_everything_whole_and_goes_on_without_the_loss() {
+    for (script, named) in [
+        ("rm -rf .git; git init -q", ".git (deleted)"),
+        ("git stash drop -q 'stash@{1}'", "a stash of yours"),
+        ("git branch -qD idea", "the branch idea (deleted"),
+        ("git tag -f v1 HEAD~", "the tag v1 (moved"),
+        ("git checkout -q notes", "notes (your uncommitted work)"),
+        ("git stash -qu", "draft (your uncommitted work)"),
+        ("echo other >draft", "draft (your uncommitted work)"),
+        ("git clean -qfdX", "var/shop.db (ignored, and deleted)"),
+        (": >var/shop.db", "var/shop.db (ignored, and overwritten)"),
+        ("echo KEY= >.env", ".env (ignored, and overwritten)"),
+    ] {
+        for world in with_much_to_lose() {
+            let before = world.sh(STATE);
+            let paused = world.worker(&format!("{script}; {FIX}")).once(&[CHECK]).exits(3).prints(named);
+            assert_eq!(paused.fields("pause_reason rounds"), json!(["blocked_needs_decision", 0]));
+            assert!(world.sh(STATE) == before && world.read("list").starts_with("one"), "{script}");
+            world.order("deny", &[]).exits(0);
+            assert_eq!(
+                world.order("resume", &[]).exits(0).record()["changes"],
+                json!([{"path": "list", "change": "modified"}])
+            );
+            assert!(
+                world.sh(STATE) == before
+                    && world.read("list").starts_with("ONE")
+                    && world.calls("worker") == 1,
+                "{script}"
+            );
+        }
+    }
+}
+
+#[test]
+fn an_approved_loss_can_be_restored() {
+    for world in with_much_to_lose() {
+        let before = world.sh(STATE);
+        world.worker(&format!("rm -r draft var; {FIX}")).once(&[CHECK]).exits(3);
+        world.approve_and_resume().exits(0);
+        assert!(!world.has("draft") && !world.has("var"));
+        world.order("restore", &["--round", "start"]).exits(0);
+        assert!(world.sh(STATE) == before);
+    }
+}
+
+#[test]
+fn restoring_gives_up_work_that_is_held() {
+    for world in with_much_to_lose() {
+        world.worker(&format!("[ $CALL = 2 ] || rm draft; {FIX}")).once(&[CHECK]).exits(3);
+        world.order("restore", &["--round", "start"]).exits(0);
+        world.order("approve", &[]).exits(2);
+        assert_eq!(world.order("resume", &[]).exits(3).record()["changes"], json!([]));
+        assert!(world.has("draft") && world.read("list").starts_with("one"));
+    }
+}
+
+#[test]
+fn dropping_commits_of_its_own_branch_is_a_loss_and_rewriting_them_is_not() {
+    for (script, exit, log) in [
+        ("git reset -q --hard HEAD~", 3, "mine\nstart\n"),
+        ("git commit -q --amend -m better", 0, "better\nstart\n"),
+    ] {
+        for world in projects("") {
+            world.sh("echo more >>notes; git commit -qam mine");
+            world.worker(&format!("{script}; {FIX}")).once(&[CHECK]).exits(exit);
+            assert_eq!(world.sh("git log --format=%s"), log);
+        }
+    }
+}
+
+#[test]
+fn ordinary_work_on_what_a_person_has_begun_needs_no_pause() {
+    for world in with_much_to_lose() {
+        world.write("build/out", "old").write(".git/info/exclude", "build\n");
+        let work = "git stash -qu; git stash pop -q; sed -i s/b/B/ draft; mv notes moved; echo MORE=1 >>.env; rm -r build; echo 1 >var/new";
+        world.worker(&format!("{work}; {FIX}")).once(&[CHECK]).exits(0);
+        assert_eq!(world.sh("cat draft moved var/new"), "a\nB\nc\nunsaved\n1\n");
+    }
+}
+
+#[test]
+fn a_check_leaves_its_reports_and_destroys_nothing() {
+    for world in with_much_to_lose() {
+        let before = world.sh(STATE);
+        world.worker(FIX).once(&["--check=rm -f draft .env; : >var/shop.db; echo x >notes; git stash clear; head -1 list >report"]).exits(0);
+        assert!(world.sh(STATE) == before);
+        assert_eq!(world.read("report"), "ONE\n");
+    }
+}
