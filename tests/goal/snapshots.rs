@@ -86,11 +86,11 @@ fn restore_is_exact_and_can_be_undone() {
     world.write("later", "the operator's own edit");
     let latest = picture(&world.path("work"));
 
-    world.goal(&["restore", &id, "--round", "start"]).exits(0).prints(&format!("restore {id} --undo 1"));
+    world.goal(&["restore", &id, "--round", "start"]).exits(0).prints(&format!("restore {id} --undo 2"));
     assert_eq!(picture(&world.path("work")), start);
     world.goal(&["restore", &id, "--round", "1"]).exits(0);
     assert!(world.has("a/b/c") && !world.has("later"));
-    world.goal(&["restore", &id, "--undo", "1"]).exits(0);
+    world.goal(&["restore", &id, "--undo", "2"]).exits(0);
     assert_eq!(picture(&world.path("work")), latest);
     assert_eq!(world.sh("git -C nested log --format=%s"), "one\n");
 }

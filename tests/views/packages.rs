@@ -59,6 +59,18 @@ fn a_package_from_the_installer_is_checked_delivered_and_can_be_taken_back() {
 }
 
 #[test]
+fn a_check_can_remove_the_packages_and_install_them_afresh() {
+    for world in node_projects() {
+        let checks = [
+            "--check=rm -r node_modules && npm install --no-save",
+            "--check=grep p0 node_modules/p0/index.js",
+        ];
+        world.worker(FIX).once(&checks).exits(0);
+        assert_eq!(world.read("node_modules/p0/index.js"), "old\n");
+    }
+}
+
+#[test]
 fn a_project_without_packages_gets_them() {
     for world in node_projects().take(2) {
         world.sh("rm -r node_modules");

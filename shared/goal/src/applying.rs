@@ -132,8 +132,7 @@ impl Goals {
         for (result, (changes, _)) in
             results.iter().zip(&parts).filter(|(result, _)| result.state.delivery.kept.is_empty())
         {
-            let event = ResultEvent { changes: tree.keep_changes(changes)? };
-            self.store.record(Some(&result.id), None, &json!({"kind": RESULT_EVENT, "data": event}))?;
+            self.record_result(result, &tree, changes)?;
         }
         self.record_writes(
             &goal.id,
@@ -196,6 +195,11 @@ impl Goals {
             let _ = self.store.apply(&goal.id, Input::PendingWorkSettled)?;
         }
         View::release(&self.view_link(goal), self.home.dir())
+    }
+
+    pub(crate) fn record_result(&self, goal: &Goal, tree: &Workspace, changes: &[FileChange]) -> Result<()> {
+        let event = ResultEvent { changes: tree.keep_changes(changes)? };
+        self.store.record_durably(&goal.id, &json!({"kind": RESULT_EVENT, "data": event})).map(drop)
     }
 
     pub(crate) fn recorded_result(&self, goal: &Goal) -> Result<Option<Digest>> {

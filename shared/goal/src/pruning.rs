@@ -42,7 +42,8 @@ impl Goals {
                 Filter { goal_id: Some(&goal.id), last: Some(1), ..Filter::default() },
                 |event| is_old = event.time <= before,
             )?;
-            let has_unapplied_work = goal.is_unapplied_in(goal.setup.home_root()) && goal.setup.root.exists();
+            let has_unapplied_work = goal.is_unapplied_in(goal.setup.home_root())
+                && (goal.setup.root.exists() || self.recorded_result(&goal)?.is_some());
             if is_old && goal.state.has_ended() && !has_unapplied_work {
                 chosen.push(goal.id)
             } else {

@@ -128,16 +128,26 @@ impl Goals {
         if !goal.state.has_ended() || !link.is_symlink() && (goal.setup.origin.is_none() || !link.exists()) {
             return Ok(());
         }
-        let is_spent = goal.setup.origin.is_none()
-            || goal.state.delivery.applied
-            || goal.state.is_pruned
-            || !self.holds_work(goal)?;
-        if is_spent { View::release(&link, self.home.dir()) } else { Ok(()) }
+        if goal.setup.origin.is_some() && !goal.state.delivery.applied && !goal.state.is_pruned {
+            let tree = self.workspace(goal.setup.home_root())?;
+            let (result, undelivered) = self.undelivered(goal, &tree)?;
+            match &undelivered[..] {
+                [] => {}
+                // No commit would have these, so `apply` must be able to bring them without the worktree.
+                _ if goal.state.delivery.branch.is_some()
+                    && undelivered.iter().all(FileChange::is_ignored) =>
+                {
+                    self.record_result(goal, &tree, &result)?
+                }
+                _ => return Ok(()),
+            }
+        }
+        View::release(&link, self.home.dir())
     }
 
-    /// What the checks have left is not work, and nor is what has been committed.
-    fn holds_work(&self, goal: &Goal) -> Result<bool> {
-        let Some((view, span)) = self.view_of(goal)? else { return Ok(false) };
+    /// The worktree's whole result, and the part that is neither committed nor only what the checks have left.
+    fn undelivered(&self, goal: &Goal, tree: &Workspace) -> Result<(Vec<FileChange>, Vec<FileChange>)> {
+        let Some((view, span)) = self.view_of(goal)? else { return Ok(Default::default()) };
         let (workspace, mut checks) = (view.workspace(), Ownership::default());
         if let Some(baseline) = &goal.state.baseline {
             checks.note_by_products(workspace.deltas(opening_span(baseline))?);
@@ -160,10 +170,12 @@ impl Goals {
                 || is_test_data
                 || checks.is_by_product(&change.path) && !workers.contains(&change.path)
         };
-        let result = view.changes(span, Since::Lent, &self.workspace(goal.setup.home_root())?)?;
-        Ok(result
-            .files
+        let result = view.changes(span, Since::Lent, tree)?.files;
+        let undelivered = result
             .iter()
-            .any(|change| !change.is_folder() && !is_committed(&change.path) && !is_left_by_checks(change)))
+            .filter(|it| !it.is_folder() && !is_committed(&it.path) && !is_left_by_checks(it))
+            .cloned()
+            .collect();
+        Ok((result, undelivered))
     }
 }

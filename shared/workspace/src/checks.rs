@@ -126,6 +126,15 @@ impl CheckRunner<'_> {
         dir: &Path,
         access: Access,
     ) -> Result<CheckResult> {
+        let result = self.run_once(view, command, dir, access).await?;
+        if !result.passed() && view.unmount_emptied() {
+            self.run_once(view, command, dir, access).await
+        } else {
+            Ok(result)
+        }
+    }
+
+    async fn run_once(&self, view: &View, command: &str, dir: &Path, access: Access) -> Result<CheckResult> {
         let (sandbox, dir) = (view.sandbox(), view.folder(dir));
         // Python takes bytecode for current if its source has the same size and was written in the same second.
         let environment = Environment::inherit(&self.settings.check_env).with("PYTHONDONTWRITEBYTECODE", "1");

@@ -24,6 +24,7 @@ pub struct Layout {
     pub tree: PathBuf,
     /// The folder that it stands for. With none, children know it by its own path.
     pub original: Option<PathBuf>,
+    /// One whose layer has been removed since is not mounted.
     pub overlays: Vec<Overlay>,
     /// What links in it lead to: the path that they name, and the one that is shown there. Children can only read these.
     pub borrowed: Vec<(PathBuf, PathBuf)>,
@@ -168,6 +169,7 @@ impl Sandbox {
         };
         let (mut layout, own) = (layout.clone(), layout.caches.join(owner(access)));
         if self.has_overlays {
+            layout.overlays.retain(|overlay| overlay.layer.exists());
             for (cache, name, path) in parts {
                 let lower = Vec::from_iter((!cache.starts_empty(name)).then(|| path.clone()));
                 policy.writable.push(path.clone());

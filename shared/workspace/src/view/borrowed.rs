@@ -11,6 +11,7 @@ use ddc_core::{Context, Result};
 use ddc_process::{Overlay, Relocation, remove_tree};
 use serde::{Deserialize, Serialize};
 
+use super::changes::{is_whiteout, names_in};
 use super::mirror::Mirror;
 use super::pool::{Slot, replace_link};
 use super::{View, Window};
@@ -127,7 +128,7 @@ impl View {
                 .map(|(_, it)| it.kind)
                 .or_else(|| is_whole.then(|| Kind::of(&source.join(&path)))?);
             let sources = match inherited {
-                Some((parent, it)) if it.means == Some(Means::Overlay) => {
+                Some((parent, it)) if parent.means_of(it) == Some(Means::Overlay) => {
                     [vec![Overlay::upper(&parent.slot.layer(&path))], it.sources.clone()].concat()
                 }
                 _ => vec![source.join(&path)],
@@ -186,7 +187,7 @@ impl View {
                 self.put_in_place(borrowed, means)
                     .with_context(|| format!("cannot bring {} into a view", borrowed.path.display()))?;
                 lent.push((position, means));
-            } else if borrowed.means == Some(Means::Overlay)
+            } else if self.means_of(borrowed) == Some(Means::Overlay)
                 && !place.symlink_metadata().is_ok_and(|it| it.is_dir())
             {
                 remove_tree(&place)
@@ -245,13 +246,45 @@ impl View {
         self.record.borrowed.iter_mut().filter(|it| is_chosen(it)).for_each(|borrowed| borrowed.means = None);
     }
 
+    /// An overlay that has been [given up](Self::unmount_emptied) is a plain folder.
+    pub(super) fn means_of(&self, borrowed: &Borrowed) -> Option<Means> {
+        borrowed.means.map(|means| {
+            if means == Means::Overlay && !self.slot.layer(&borrowed.path).exists() {
+                Means::Copy
+            } else {
+                means
+            }
+        })
+    }
+
+    /// A command such as `cargo clean` empties a folder, and then fails to remove the mount point. This makes each
+    /// overlay that is empty a plain folder, and returns whether there was one.
+    pub(crate) fn unmount_emptied(&self) -> bool {
+        let is_emptied = |overlay: &Overlay| {
+            let upper = Overlay::upper(&overlay.layer);
+            let is_removed =
+                |name| upper.join(name).symlink_metadata().is_ok_and(|found| is_whiteout(&found));
+            overlay.lower.iter().chain([&upper]).flat_map(|folder| names_in(folder)).all(is_removed)
+        };
+        self.overlays()
+            .iter()
+            .filter(|overlay| is_emptied(overlay) && remove_tree(&overlay.layer).is_ok())
+            .count()
+            > 0
+    }
+
     pub(super) fn overlays(&self) -> Vec<Overlay> {
         let overlay = |it: &Borrowed| Overlay {
             at: self.record.original.join(&it.path),
             lower: it.sources.clone(),
             layer: self.slot.layer(&it.path),
         };
-        self.record.borrowed.iter().filter(|it| it.means == Some(Means::Overlay)).map(overlay).collect()
+        self.record
+            .borrowed
+            .iter()
+            .filter(|it| self.means_of(it) == Some(Means::Overlay))
+            .map(overlay)
+            .collect()
     }
 
     /// Whoever opens the view from outside has no mounts, and would find these folders empty. Confining it undoes this.
@@ -260,7 +293,7 @@ impl View {
             .record
             .borrowed
             .iter()
-            .filter(|it| it.means == Some(Means::Overlay) && it.kind != Kind::BuildCache)
+            .filter(|it| self.means_of(it) == Some(Means::Overlay) && it.kind != Kind::BuildCache)
         {
             let place = self.root().join(&borrowed.path);
             let _ =

@@ -203,7 +203,7 @@ impl View {
     /// What has been written or removed in a borrowed folder after a time.
     pub(super) fn touches(&self, borrowed: &Borrowed, since: i64) -> Vec<Touch> {
         let mut search = Search { borrowed, since, found: vec![] };
-        match borrowed.means {
+        match self.means_of(borrowed) {
             Some(Means::Overlay) => {
                 search.look_at(Path::new(""), &Overlay::upper(&self.slot.layer(&borrowed.path)), false, false)
             }
@@ -230,8 +230,7 @@ impl Search<'_> {
     fn look_at(&mut self, inner: &Path, stored: &Path, is_complete: bool, was_moved: bool) {
         let Ok(found) = stored.symlink_metadata() else { return self.removed(inner) };
         let is_recent = change_time(&found) > self.since;
-        // An overlay marks a deletion with a device that has the number 0.
-        if found.file_type().is_char_device() && found.rdev() == 0 {
+        if is_whiteout(&found) {
             return if is_recent {
                 self.removed(inner)
             };
@@ -290,7 +289,12 @@ fn below(folder: &Path, inner: &Path) -> PathBuf {
     folder.iter().chain(inner).collect()
 }
 
-fn names_in(folder: &Path) -> Vec<std::ffi::OsString> {
+/// An overlay marks a deletion with a device that has the number 0.
+pub fn is_whiteout(found: &fs::Metadata) -> bool {
+    found.file_type().is_char_device() && found.rdev() == 0
+}
+
+pub fn names_in(folder: &Path) -> Vec<std::ffi::OsString> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name()).collect()
 }
 
