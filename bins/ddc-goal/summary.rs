@@ -246,7 +246,12 @@ fn next_steps(page: &mut Page, Goal { id, setup, state, .. }: &Goal, common: &Co
                 steps.push((format!("restore {id} --round best"), "go back to the best round"));
             }
         }
-        Status::Done if setup.origin.is_some() && setup.root.exists() && state.charter.parent.is_none() => {
+        Status::Done
+            if setup.origin.is_some()
+                && setup.root.exists()
+                && !state.delivery.applied
+                && state.charter.parent.is_none() =>
+        {
             steps.push((format!("apply {id}"), "merge it into your tree"))
         }
         Status::Done if !state.delivery.kept.is_empty() => {

@@ -88,7 +88,7 @@ async fn run(args: &Run, common: &Common) -> Result<Exit> {
             None => workspace.first_snapshot().await?,
         };
         let view = view.insert(View::of(&workspace, now)?);
-        view.confine(&sandbox.clone().trying_overlays_in(&store).await)?;
+        view.confine(&View::confinement(&sandbox, &workspace, &flags).await)?;
         let runner = CheckRunner {
             contract: &flags,
             dir: site.relative_dir(),

@@ -40,6 +40,38 @@ fn undoing_keeps_later_edits_and_the_result_can_be_applied_again() {
 }
 
 #[test]
+fn large_data_arrives_as_the_worker_and_a_person_left_it_and_not_as_the_checks_did() {
+    for flags in [&["--worktree"][..], &["--worktree", "--commit"]] {
+        for world in projects("data/") {
+            world.write("data/large", "0".repeat(300_000)).write("data/workers", "").write("data/checks", "");
+            world.worker(&format!("[ $CALL = 2 ] && {FIX} || echo work >>data/workers"));
+            let paused =
+                world.once(&[flags, &["--check=echo test >>data/checks; grep ONE list"]].concat()).exits(3);
+            world.sh(&format!(
+                "echo mine >{}/data/mine; mkdir -p ../user/.cache/uv",
+                paused.record()["worktree"].as_str().unwrap()
+            ));
+            world.order("resume", &[]).exits(0);
+            world.write("notes", "moved on").order("apply", &[]).exits(0);
+            assert_eq!(world.sh("cat data/workers data/mine data/checks"), "work\nmine\n");
+        }
+    }
+}
+
+#[test]
+fn a_worktree_with_a_stash_or_a_branch_of_its_own_stays() {
+    for person in [
+        "echo mine >notes; git stash -q -- notes",
+        "git checkout -qb idea; git commit -qm idea --allow-empty; git checkout -q main",
+    ] {
+        let world = projects("").next().unwrap();
+        let worktree = world.worker(FIX).once(&[CHECK, "--worktree"]).exits(0).record()["worktree"].clone();
+        world.sh(&format!("cd {worktree}; {person}"));
+        assert_eq!(world.order("apply", &[]).exits(0).record()["worktree"], worktree);
+    }
+}
+
+#[test]
 fn a_merged_tree_that_fails_the_checks_is_not_written() {
     for world in projects("") {
         world.worker(FIX).once(&["--check=grep -q ONE list && grep -q one notes", "--worktree"]).exits(0);

@@ -20,6 +20,17 @@ fn neighbours_local_branches_and_the_projects_own_path_are_there() {
 }
 
 #[test]
+fn where_a_daemon_may_be_given_the_projects_path_that_is_the_views_own() {
+    let world = projects("").next().unwrap();
+    world
+        .write("compose.yaml", "")
+        .worker(&format!("{FIX}; pwd >$LOG/path"))
+        .once(&[CHECK, "--worktree"])
+        .exits(0);
+    assert_eq!(world.sh(&format!("head -1 {}/list", world.log("path").trim())), "ONE\n");
+}
+
+#[test]
 fn what_the_setup_makes_is_in_every_round_and_is_nobodys_change() {
     for (flag, world) in
         ["--worktree", "--commit"].into_iter().flat_map(|flag| projects("").map(move |world| (flag, world)))

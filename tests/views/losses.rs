@@ -96,6 +96,38 @@ fn ordinary_work_on_what_a_person_has_begun_needs_no_pause() {
 }
 
 #[test]
+fn ddc_follows_no_link_that_a_worker_leaves_in_its_view() {
+    for world in projects("node_modules/\n") {
+        world
+            .write("web/node_modules/p", "")
+            .put("other/node_modules/own", "")
+            .sh("git init -q web; git init -q ../other; touch ../other/.git/own");
+        world.worker(&format!(
+            "rm -rf web; ln -s {} web; git config a.b c; {FIX}",
+            world.path("other").display()
+        ));
+        world.once(&[CHECK]).exits(3);
+        world.approve_and_resume();
+        world.sh("test -e ../other/node_modules/own && test -e ../other/.git/own");
+    }
+}
+
+#[test]
+fn a_new_repository_arrives_with_its_history_and_nothing_that_git_would_run() {
+    for world in World::on_both_hosts() {
+        let work = "touch f; git init -q; git add f; git commit -qm one; git config filter.f.smudge run; echo run >.git/hooks/pre-commit";
+        world
+            .worker(&format!("{work}; mkdir sub; echo 'gitdir: ../elsewhere' >sub/.git"))
+            .once(&["--check=test -e f"])
+            .exits(0);
+        assert_eq!(
+            world.sh("git log --format=%s; ! grep -r run .git/config .git/hooks sub 2>/dev/null"),
+            "one\n"
+        );
+    }
+}
+
+#[test]
 fn a_check_leaves_its_reports_and_destroys_nothing() {
     for world in with_much_to_lose() {
         let before = world.sh(STATE);

@@ -98,6 +98,18 @@ fn a_python_package_counts_if_its_record_and_a_manifest_vouch_for_it() {
 }
 
 #[test]
+fn an_edit_to_any_other_environment_does_not_count() {
+    for folder in ["py312-env", ".tox/py312"] {
+        for world in projects("py312-env/\n.tox/\n") {
+            world.write(&format!("{folder}/pyvenv.cfg"), "").write(&format!("{folder}/lib/dep.py"), "1");
+            world.worker(&format!("mkdir -p {folder}/lib; echo 2 >{folder}/lib/dep.py; {FIX}"));
+            world.once(&["--check", &format!("grep 2 {folder}/lib/dep.py")]).exits(3);
+            assert_eq!(world.read(&format!("{folder}/lib/dep.py")), "1");
+        }
+    }
+}
+
+#[test]
 fn a_shared_cache_is_read_by_all_and_changed_for_nobody() {
     for (path, folder) in [
         (".cargo/registry/src/index/dep-1/lib.rs", "${CARGO_HOME:-$HOME/.cargo}/registry/src/index/dep-1"),

@@ -54,6 +54,20 @@ fn a_worktree_that_is_a_plain_folder_as_in_the_first_release_carries_on() {
 }
 
 #[test]
+fn pruning_takes_nothing_that_a_goal_needs_wherever_views_are_kept() {
+    for world in projects("") {
+        world.write("draft", "mine").sh("mkdir ../elsewhere; ln -s ../elsewhere ../home/views");
+        world.worker("touch half").once(&[CHECK, "--worktree"]).exits(3);
+        let worktree = world.latest()["worktree"].clone();
+        world.worker(&format!("[ $CALL = 2 ] || rm draft && [ $CALL = 2 ] || {FIX}; touch made-$CALL"));
+        world.goal(&["run", "x", "--judge=checks", CHECK, "--setup=touch ready"]).exits(3);
+        world.write("later", "").audit("prune --older-than 0s").exits(0);
+        world.approve_and_resume().exits(0);
+        world.sh(&format!("test -e {worktree}/half"));
+    }
+}
+
+#[test]
 fn pruning_frees_a_disk_that_is_full() {
     if !host_has_mounts() {
         return;

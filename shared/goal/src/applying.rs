@@ -3,16 +3,16 @@
 use ddc_core::error::ErrorKind;
 use ddc_core::event::Watcher;
 use ddc_core::evidence::{Change, Digest};
-use ddc_core::goal::{Delivery, Ending, Goal, Input, Stage, Status};
+use ddc_core::goal::{Delivery, Goal, Input, Status};
 use ddc_core::{Error, Result};
-use ddc_workspace::{FileChange, Merge, Onto, Ownership, Span, View, Workspace};
+use ddc_workspace::{FileChange, Merge, Onto, Ownership, Span, Workspace};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::Goals;
 use crate::delivery::listed;
 use crate::history::{Occasion, refuse_if_pruned};
-use crate::stages::opening_span;
+use crate::stages::note_opening_checks;
 
 const RESULT_EVENT: &str = "result_kept";
 /// A person who never stops typing must not keep a result from being applied.
@@ -100,11 +100,7 @@ impl Goals {
             ..Error::input(format!("goal {} {reason}", goal.id))
                 .hint(format!("`ddc-goal diff {}` shows its side", goal.id))
         };
-        // A person who marked it done has overruled the checks.
-        let is_checked = matches!(goal.state.stage, Stage::Ended { how: Ending::Accepted, .. })
-            && goal.contract.all_checks().next().is_some();
-        let (mut checked, mut checks_left) =
-            (goal.state.works().last().map(|work| work.after).filter(|_| is_checked), MOST_CHECKS);
+        let (mut checked, mut checks_left) = (goal.checked_files(), MOST_CHECKS);
         let Plan { merge, parts } = loop {
             let plan = self.plan_results(&tree, results, how).await?;
             if !plan.merge.conflicts.is_empty() {
@@ -169,9 +165,7 @@ impl Goals {
             if let spared @ [_, ..] = &goal.state.delivery.kept[..] {
                 result.files.retain(|change| spared.contains(&change.summary().path));
             }
-            if let Some(baseline) = &goal.state.baseline {
-                owners.note_by_products(tree.deltas(opening_span(baseline))?);
-            }
+            note_opening_checks(&mut owners, goal, tree)?;
             let losses = if how.overwrites { vec![] } else { owners.losses(tree, &result.files).await? };
             let kept = Vec::from_iter(losses.into_iter().map(|loss| loss.path).chain(result.conflicts));
             let all = [result.files, result.packages].concat();
@@ -194,7 +188,7 @@ impl Goals {
         if goal.setup.origin.is_none() {
             let _ = self.store.apply(&goal.id, Input::PendingWorkSettled)?;
         }
-        View::release(&self.view_link(goal), self.home.dir())
+        self.release_view(goal)
     }
 
     pub(crate) fn record_result(&self, goal: &Goal, tree: &Workspace, changes: &[FileChange]) -> Result<()> {

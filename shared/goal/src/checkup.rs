@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use ddc_agent::{Occasion, Registry, Request};
+use ddc_core::contract::Contract;
 use ddc_core::event::{ModelCall, Observation, Progress, Sink};
 use ddc_core::model::{Effort, ModelRef, Role};
 use ddc_core::settings::Settings;
@@ -12,7 +13,7 @@ use ddc_core::usage::Spend;
 use ddc_core::{Error, Result, text};
 use ddc_process::Sandbox;
 use ddc_store::{Home, Store};
-use ddc_workspace::Place;
+use ddc_workspace::{Place, View, Workspace};
 use futures_util::future::join_all;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
@@ -64,9 +65,18 @@ pub async fn check_up(home: &Home, live: Option<Vec<ModelRef>>) -> Result<Vec<Fi
     let form = if settings.container.sandbox_enabled { "on, in the strict form" } else { "on" };
     findings.push(Finding::of("confinement", sandbox.as_ref().map(|_| form.into()).map_err(Error::clone)));
     if let (Ok(sandbox), Ok(_)) = (&sandbox, &store) {
-        let kind = match sandbox.clone().trying_overlays_in(home.dir()).await.has_overlays() {
+        let kind = match View::confinement(
+            sandbox,
+            &Workspace::open(&root, home.dir())?,
+            &Contract::default(),
+        )
+        .await
+        .has_overlays()
+        {
             true => "mounted at the project's own path",
-            false => "copies at a path of their own, since this host allows no overlay mounts",
+            false => {
+                "copies at a path of their own, since this host allows no overlay mounts or the project uses containers"
+            }
         };
         findings.push(Finding::of("views", Ok(kind.into())));
     }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use ddc_core::event::Watcher;
-use ddc_core::goal::{Delivery, Ending, Goal, Input, Stage};
+use ddc_core::goal::{Delivery, Goal, Input};
 use ddc_core::{Error, Result, text};
 use ddc_workspace::{Contribution, FileChange, Onto, Prepared, Span, Workspace};
 
@@ -101,11 +101,7 @@ impl Goals {
         ignored: &[FileChange],
         watcher: &dyn Watcher,
     ) -> Result<()> {
-        let was_checked = matches!(goal.state.stage, Stage::Ended { how: Ending::Accepted, .. })
-            && goal.contract.all_checks().next().is_some();
-        let Some(judged) = goal.state.works().last().map(|work| work.after).filter(|_| was_checked) else {
-            return Ok(());
-        };
+        let Some(judged) = goal.checked_files() else { return Ok(()) };
         // A goal that was to be committed from the start has been checked without those.
         let ignored = if goal.setup.commit { &[] } else { ignored };
         if ignored.is_empty() && prepared.unchecked(judged)?.is_none() {

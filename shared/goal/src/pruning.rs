@@ -3,7 +3,7 @@
 use ddc_core::goal::{Goal, Input};
 use ddc_core::{Error, Result};
 use ddc_store::{Filter, Home};
-use ddc_workspace::{Sweeper, remove_idle_views};
+use ddc_workspace::{Sweeper, View, remove_idle_views};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -70,6 +70,7 @@ impl Goals {
             .snapshots()
             .chain(state.ground.iter().map(|ground| ground.snapshot))
             .chain(restores)
+            .chain(View::base_of(&self.view_link(goal)))
             .try_for_each(|snapshot| sweeper.keep_snapshot(snapshot))
     }
 }

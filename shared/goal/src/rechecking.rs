@@ -25,7 +25,7 @@ impl Goals {
         let sandbox =
             ddc_agent::sandbox(&settings, tree.root(), home, &self.home.config_file(), goal.setup.no_sandbox)
                 .await?;
-        let sandbox = sandbox.trying_overlays_in(home).await;
+        let sandbox = View::confinement(&sandbox, tree, &contract).await;
         let runner = runner(&contract, goal.setup.relative_dir(), &settings, &journal);
         // The goal's own view has the packages that the work needs, and what has been built from it.
         let own = self.view_of(goal)?.filter(|_| self.view_link(goal).is_symlink());

@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use ddc_core::Result;
 use ddc_core::evidence::Digest;
 use ddc_core::goal::{Goal, Ground, Input, State, Status};
-use ddc_workspace::{FileChange, Merge, Ownership, Since, Span, View, ViewChanges, Workspace};
+use ddc_workspace::{FileChange, Merge, Ownership, Span, View, ViewChanges, Workspace};
 
 use crate::Goals;
 use crate::delivery::listed;
 use crate::history::{refuse_if_pruned, turns};
 use crate::journal::Journal;
-use crate::stages::opening_span;
+use crate::stages::{note_opening_checks, opening_span};
 
 impl Goals {
     /// The goal's state, if it has paused for a conflict among the results that it starts from.
@@ -96,7 +96,7 @@ impl Goals {
     pub(crate) fn result(&self, goal: &Goal, tree: &Workspace) -> Result<ViewChanges> {
         refuse_if_pruned(goal)?;
         if let Some((view, span)) = self.view_of(goal)? {
-            return view.changes(span, Since::Lent, tree);
+            return view.changes(span, tree);
         }
         let files =
             match (self.recorded_result(goal)?, goal.state.pending_since().zip(goal.state.works().last())) {
@@ -142,16 +142,26 @@ impl Goals {
                 _ => return Ok(()),
             }
         }
-        View::release(&link, self.home.dir())
+        self.release_view(goal)
+    }
+
+    /// A worktree stays for as long as it has a stash or a branch that exists nowhere else.
+    pub(crate) fn release_view(&self, goal: &Goal) -> Result<()> {
+        let link = self.view_link(goal);
+        let worktree =
+            goal.setup.origin.as_ref().map(|_| View::held_by(&link, self.home.dir())).transpose()?.flatten();
+        if worktree.is_some_and(|view| view.has_refs_of_its_own()) {
+            Ok(())
+        } else {
+            View::release(&link, self.home.dir())
+        }
     }
 
     /// The worktree's whole result, and the part that is neither committed nor only what the checks have left.
     fn undelivered(&self, goal: &Goal, tree: &Workspace) -> Result<(Vec<FileChange>, Vec<FileChange>)> {
         let Some((view, span)) = self.view_of(goal)? else { return Ok(Default::default()) };
         let (workspace, mut checks) = (view.workspace(), Ownership::default());
-        if let Some(baseline) = &goal.state.baseline {
-            checks.note_by_products(workspace.deltas(opening_span(baseline))?);
-        }
+        note_opening_checks(&mut checks, goal, workspace)?;
         let work = workspace.compare_work(&Vec::from_iter(turns(&goal.state)))?;
         let paths = |changes: &[FileChange]| {
             HashSet::<_>::from_iter(changes.iter().flat_map(FileChange::unpaired).map(|change| change.path))
@@ -164,13 +174,10 @@ impl Goals {
                 && (workers.contains(path) || unignored.contains(path))
                 && !edited_since.contains(path)
         };
-        let is_left_by_checks = |change: &FileChange| {
-            let is_test_data = view.is_borrowed(&change.path) && !change.is_addition();
-            change.is_by_product()
-                || is_test_data
-                || checks.is_by_product(&change.path) && !workers.contains(&change.path)
+        let is_left_by_checks = |it: &FileChange| {
+            it.is_by_product() || checks.is_by_product(&it.path) && !workers.contains(&it.path)
         };
-        let result = view.changes(span, Since::Lent, tree)?.files;
+        let result = view.changes(span, tree)?.files;
         let undelivered = result
             .iter()
             .filter(|it| !it.is_folder() && !is_committed(&it.path) && !is_left_by_checks(it))

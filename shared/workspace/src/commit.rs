@@ -226,14 +226,9 @@ impl Prepared<'_> {
             .await?
             .concat();
         let (name, former) = &self.target;
-        git.lines(&["update-ref", "-m", "ddc: commit", name, &id, former.as_deref().unwrap_or_default()])
-            .await?;
-        if self.is_checked_out && git.resolve("HEAD").await.as_ref() == Some(&id) {
-            let paths = Vec::from_iter(self.changes.iter().map(|change| change.path.clone()));
-            git.reset(&id, &paths)
-                .await
-                .map_err(|error| error.within(format!("commit {id} is made, but the index is behind it")))?;
-        }
-        Ok(id)
+        let paths = Vec::from_iter(
+            self.changes.iter().filter(|_| self.is_checked_out).map(|change| change.path.clone()),
+        );
+        git.move_ref(name, former.as_deref(), &id, &paths).await.map(|()| id)
     }
 }

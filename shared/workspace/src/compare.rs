@@ -102,7 +102,8 @@ impl FileChange {
 
     /// A cache or a folder of dependencies, which tools make and remove as they please.
     pub fn is_tool_folder(&self) -> bool {
-        self.involves_unkept() && rules::has_tool_folder_name(&self.path)
+        let is_unkept_folder = |node: &Node| matches!(node, Node::Unkept { stamp: 0, .. });
+        self.old.iter().chain(&self.new).any(is_unkept_folder) && rules::has_tool_folder_name(&self.path)
     }
 
     /// Whether either side was too large to keep, or unreadable.

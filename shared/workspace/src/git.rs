@@ -84,8 +84,18 @@ impl<'a> Git<'a> {
         Ok(fields(&self.output(args, "").await?).map(path_of).collect())
     }
 
-    /// Sets these paths of the index as a commit has them.
-    pub async fn reset(&self, commit: &str, paths: &[PathBuf]) -> Result<()> {
+    /// Moves a ref, unless somebody else has, and has the index follow for these paths. The index goes first: after a
+    /// crash the change is then staged, where otherwise its reverse would be, for a person's next commit to take.
+    pub async fn move_ref(&self, name: &str, from: Option<&str>, to: &str, paths: &[PathBuf]) -> Result<()> {
+        self.reset(to, paths).await?;
+        let moved = self.lines(&["update-ref", "-m", "ddc", name, to, from.unwrap_or_default()]).await;
+        if moved.is_err() {
+            let _ = self.reset("HEAD", paths).await;
+        }
+        moved.map(drop)
+    }
+
+    async fn reset(&self, commit: &str, paths: &[PathBuf]) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
         }

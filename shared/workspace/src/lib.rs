@@ -44,7 +44,7 @@ pub use patch::Patch;
 pub use reach::Reach;
 pub use reversal::Reversal;
 pub use sweep::Sweeper;
-pub use view::{GitWork, Since, View, ViewChanges, remove_idle_views};
+pub use view::{GitWork, View, ViewChanges, remove_idle_views};
 
 use crate::objects::Objects;
 use crate::rules::Rules;

@@ -51,15 +51,10 @@ impl Ownership {
             .for_each(|change| _ = self.originals.entry(change.path.clone()).or_insert(change.old.clone()));
     }
 
-    /// Of all that the checks have written, what they can write again: new files, and ignored ones that are not data.
+    /// Of all that the checks have written, what they can write again: new files, and what is known by its name to be built.
     pub fn note_by_products(&mut self, mut changes: Vec<FileChange>) -> Vec<FileChange> {
         changes.retain(|change| {
-            let is_data =
-                change.new.is_none() || is_database(&change.path) || rules::is_env_file(&change.path, true);
-            change.old.is_none()
-                || change.is_by_product()
-                || change.ignored && !is_data
-                || self.is_by_product(&change.path)
+            change.old.is_none() || change.is_by_product() || self.is_by_product(&change.path)
         });
         self.by_products.extend(changes.iter().map(|change| change.path.clone()));
         changes

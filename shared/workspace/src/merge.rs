@@ -133,9 +133,7 @@ impl Workspace {
 
     fn resolve(&self, change: &FileChange, ours: &Option<Node>) -> Result<Resolution> {
         let (base, theirs) = (&change.old, &change.new);
-        let folder_mode =
-            |node: &Option<Node>| if let Some(Node::Folder { mode, .. }) = node { Some(*mode) } else { None };
-        let [base_mode, our_mode, their_mode] = [base, ours, theirs].map(folder_mode);
+        let [base_mode, our_mode, their_mode] = [base, ours, theirs].map(Node::folder_mode);
         let is_unkept = |node: &Option<Node>| node.as_ref().is_some_and(Node::is_unkept);
         Ok(match () {
             () if is_unkept(ours) || is_unkept(theirs) => Resolution::Conflict,
@@ -157,7 +155,11 @@ impl Workspace {
                 && rules::is_by_product(&change.path)
                 && our_mode.or(their_mode).is_none() =>
             {
-                Resolution::Become(theirs.clone())
+                if self.is_private {
+                    Resolution::Become(theirs.clone())
+                } else {
+                    Resolution::KeepOurs
+                }
             }
             () => self
                 .merge_files([base, ours, theirs])?

@@ -17,20 +17,10 @@ use crate::objects::lock;
 /// Ignored in any project, unless git tracks them or a rule of the project's takes them back.
 const PRIVATE_FILES: [&str; 5] = [".env", ".env.*", "!.env.example", "!.env.sample", "!.env.template"];
 
-/// Folders that tools fill by themselves, each with the file that must be in it if its name is not proof enough.
-const TOOL_FOLDERS: [(&str, Option<&str>); 11] = [
-    ("__pycache__", None),
-    (".pytest_cache", None),
-    (".mypy_cache", None),
-    (".ruff_cache", None),
-    (".tox", None),
-    (".gradle", None),
-    ("node_modules", None),
-    ("target", Some("CACHEDIR.TAG")),
-    (".venv", Some("pyvenv.cfg")),
-    ("venv", Some("pyvenv.cfg")),
-    ("env", Some("pyvenv.cfg")),
-];
+/// Folders that tools fill by themselves, and build anew when they are missing. Cargo's `target` is one too.
+const CACHES: [&str; 7] =
+    ["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox", ".gradle"];
+const OTHER_TOOL_FOLDERS: [&str; 3] = ["node_modules", "target", "*[eE][nN][vV]*"];
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Rules {
@@ -67,7 +57,7 @@ impl Rules {
         let excludes =
             Vec::from_iter(exclude_files.filter_map(|file| read_if_sound(&root.join(file)))).join("\n");
         let mut listing = vec!["ls-files", "--cached", "--ignored", "--exclude-standard"];
-        let built_in = PRIVATE_FILES.into_iter().chain(TOOL_FOLDERS.map(|(name, _)| name));
+        let built_in = PRIVATE_FILES.into_iter().chain(CACHES).chain(OTHER_TOOL_FOLDERS);
         listing.extend(built_in.flat_map(|pattern| ["--exclude", pattern]));
         Self {
             excludes,
@@ -120,19 +110,28 @@ impl RuleSource<'_> {
     }
 }
 
+/// Where the name is not proof enough, the tool's own file must be in it.
 pub fn is_tool_folder(folder: &Path) -> bool {
-    let has_proof = |proof: Option<&str>| proof.is_none_or(|file| folder.join(file).exists());
-    TOOL_FOLDERS.into_iter().any(|(name, proof)| folder.ends_with(name) && has_proof(proof))
+    match () {
+        () if folder.ends_with("target") => folder.join("CACHEDIR.TAG").exists(),
+        () if may_be_an_environment(folder) => folder.join("pyvenv.cfg").exists(),
+        () => has_tool_folder_name(folder),
+    }
 }
 
 pub fn has_tool_folder_name(path: &Path) -> bool {
-    TOOL_FOLDERS.into_iter().any(|(name, _)| path.ends_with(name))
+    has_cache_name(path) || path.ends_with("node_modules") || may_be_an_environment(path)
 }
 
-/// A tool folder that is built anew when it is missing, unlike one of installed packages.
 pub fn has_cache_name(path: &Path) -> bool {
-    has_tool_folder_name(path)
-        && !["node_modules", ".venv", "venv", "env"].iter().any(|name| path.ends_with(name))
+    CACHES.iter().chain(&["target"]).any(|name| path.ends_with(name))
+}
+
+/// Such as `.venv`, `venv312` or `myenv`.
+fn may_be_an_environment(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| {
+        name.as_encoded_bytes().array_windows::<3>().any(|part| part.eq_ignore_ascii_case(b"env"))
+    })
 }
 
 pub fn is_version_control(path: &Path) -> bool {
@@ -141,7 +140,7 @@ pub fn is_version_control(path: &Path) -> bool {
 
 /// An ignored file that builds and test runs write anew, so that a later version is as good as an earlier.
 pub fn is_by_product(ignored: &Path) -> bool {
-    const FOLDERS: &str = "build dist target obj coverage htmlcov .cache .next .nuxt .svelte-kit .turbo .parcel-cache .hypothesis";
+    const FOLDERS: &str = "build dist target obj coverage htmlcov test-results .cache .next .nuxt .svelte-kit .turbo .parcel-cache .hypothesis";
     let is_for_builds = |name: &OsStr| {
         FOLDERS.split(' ').any(|folder| name == folder) || name.as_encoded_bytes().ends_with(b".egg-info")
     };
@@ -150,8 +149,7 @@ pub fn is_by_product(ignored: &Path) -> bool {
 
 /// Such a file is a by-product wherever it lies.
 pub fn is_machine_made(ignored: &Path) -> bool {
-    const ENDINGS: &str =
-        ".log .o .d .a .so .class .pyc .map .gcda .gcno .coverage .tsbuildinfo .eslintcache .DS_Store";
+    const ENDINGS: &str = ".log .o .d .a .so .class .pyc .map .gcda .gcno .coverage .tsbuildinfo .eslintcache .DS_Store junit.xml coverage.xml coverage.json lcov.info";
     ENDINGS.split(' ').any(|ending| ignored.as_os_str().as_encoded_bytes().ends_with(ending.as_bytes()))
 }
 

@@ -74,6 +74,10 @@ impl Node {
         }
     }
 
+    pub fn folder_mode(node: &Option<Self>) -> Option<u32> {
+        if let Some(Self::Folder { mode, .. }) = node { Some(*mode) } else { None }
+    }
+
     /// Whatever their modes.
     pub fn has_same_bytes(one: &Option<Self>, other: &Option<Self>) -> bool {
         match (one, other) {

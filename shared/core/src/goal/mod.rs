@@ -85,6 +85,13 @@ impl Setup {
 }
 
 impl Goal {
+    /// The snapshot on which its checks passed. There is none if it has no checks, or a person has overruled them.
+    pub fn checked_files(&self) -> Option<Digest> {
+        let has_passed = matches!(self.state.stage, Stage::Ended { how: Ending::Accepted, .. })
+            && self.contract.all_checks().next().is_some();
+        self.state.works().last().map(|work| work.after).filter(|_| has_passed)
+    }
+
     /// Whether its result is meant for this tree, and is or will be in a worktree instead.
     pub fn is_unapplied_in(&self, root: &Path) -> bool {
         self.setup.origin.as_ref().is_some_and(|origin| origin.root == root) && !self.state.delivery.applied

@@ -32,7 +32,9 @@ impl Stages<'_> {
             Landing::Done(landed) if landed != *work => return Ok(Input::WorkAmended(landed)),
             Landing::Done(_) => {}
         }
+        self.view.note_work()?;
         let review = self.review(state, baseline, work).await;
+        self.view.begin_turn()?;
         self.view.confine_after_others()?;
         let is_in_the_tree =
             self.tree.is_some() && work.pending_since.is_none() && !self.has_left_the_branch(state).await;

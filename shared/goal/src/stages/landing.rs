@@ -6,7 +6,7 @@ use ddc_core::event::{Observation, Sink};
 use ddc_core::evidence::Digest;
 use ddc_core::goal::{Input, Stage, State, Work};
 use ddc_core::{Result, text};
-use ddc_workspace::{FileChange, Since, Span, Workspace};
+use ddc_workspace::{FileChange, Span, Workspace};
 
 use super::working::measure;
 use super::{Stages, runner};
@@ -49,8 +49,7 @@ impl Stages<'_> {
                 false,
             );
         }
-        let mut changes =
-            self.view.changes(Span { before: since, after: work.after }, Since::TurnBegan, tree)?;
+        let mut changes = self.view.changes(Span { before: since, after: work.after }, tree)?;
         let git = self.view.git_work(tree).await?;
         if self.view.is_git_behind() {
             self.owners.forget_commits();
@@ -203,7 +202,7 @@ impl Stages<'_> {
         let now = self.view.workspace().snapshot(before)?;
         if let Some(tree) = &self.tree {
             self.view.discard_git_changes()?;
-            let made = self.owners.note_by_products(self.view.files_changed(Span { before, after: now })?);
+            let made = self.owners.note_by_products(self.view.left_by_checks(Span { before, after: now })?);
             if !made.is_empty() {
                 tree.write(&tree.merge(&made)?.changes())?;
             }

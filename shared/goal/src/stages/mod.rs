@@ -50,6 +50,7 @@ impl<'a> Stages<'a> {
         goals.home.reserve_room();
         let (root, link) = (goals.recovered(&goal.setup.root)?, goals.view_link(goal));
         let contract = unmasked_contract(goal, &root)?;
+        let confinement = View::confinement(&kit.sandbox, &root, &contract).await;
         let tree = (!goals.has_own_root(goal)).then_some(root);
         let held = View::held_by(&link, goals.home.dir())?;
         let is_new = held.is_none() || goal.state.start().is_none();
@@ -73,15 +74,13 @@ impl<'a> Stages<'a> {
                 )));
             }
         };
-        view.confine(&kit.sandbox.clone().trying_overlays_in(goals.home.dir()).await)?;
+        view.confine(&confinement)?;
         if is_new {
             view.begin_turn()?;
         }
         let mut owners = Ownership::default();
-        if let Some(baseline) = &goal.state.baseline {
-            view.starts_from(baseline.start);
-            owners.note_by_products(view.workspace().deltas(opening_span(baseline))?);
-        }
+        note_opening_checks(&mut owners, goal, view.workspace())?;
+        goal.state.start().inspect(|start| view.starts_from(*start));
         kit.crew.arbiter.report_routing(&kit.crew.worker, journal);
         Ok(Self {
             goals,
@@ -131,10 +130,8 @@ impl<'a> Stages<'a> {
                 self.reread_settings(state);
                 let now = settled.map_or_else(|| self.view.workspace().snapshot(baseline.start), Ok)?;
                 let before = self.catch_up(state, now).await?;
-                // What is pending in borrowed folders is known by its time.
-                if state.pending_since().is_none() {
-                    self.view.begin_turn()?;
-                }
+                self.view.note_work()?;
+                self.view.begin_turn()?;
                 Ok(Input::RoundStarted { before })
             }
             Effect::RunWorker { .. } if self.should_split(state) => self.split(state).await,
@@ -199,6 +196,11 @@ pub(crate) fn runner<'a>(
 pub(crate) fn unmasked_contract(goal: &Goal, snapshots: &Workspace) -> Result<Contract> {
     let Some(id) = goal.setup.unmasked_contract else { return Ok(goal.contract.clone()) };
     serde_json::from_slice(&snapshots.read_private(id)?).context("the contract is damaged")
+}
+
+pub(crate) fn note_opening_checks(owners: &mut Ownership, goal: &Goal, snapshots: &Workspace) -> Result<()> {
+    let Some(baseline) = &goal.state.baseline else { return Ok(()) };
+    snapshots.deltas(opening_span(baseline)).map(|written| _ = owners.note_by_products(written))
 }
 
 /// What the opening checks did.

@@ -82,6 +82,10 @@ fn mount_view(view: &Layout, policy: &Policy) -> io::Result<()> {
         view.covered.iter().try_for_each(|folder| make_mount_point(folder, true))?;
     }
     for ((overlay, lower), [upper, work]) in view.overlays.iter().zip(lower).zip(layers) {
+        if overlay.at.ancestors().any(Path::is_symlink) {
+            // A child has put that there, and the mount point would be made wherever it leads.
+            continue;
+        }
         // A folder that the user has just removed has nothing to show.
         let lower = Vec::from_iter(lower.iter().flatten().map(path_of)).join(":");
         make_mount_point(&overlay.at, true)?;

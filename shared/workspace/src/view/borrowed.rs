@@ -7,7 +7,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use ddc_core::evidence::Digest;
-use ddc_core::{Context, Result};
+use ddc_core::{Context, Error, Result};
 use ddc_process::{Overlay, Relocation, remove_tree};
 use serde::{Deserialize, Serialize};
 
@@ -62,7 +62,7 @@ impl Kind {
         match () {
             () if !rules::is_tool_folder(path) => Some(Self::Data),
             () if !rules::has_cache_name(path) => Some(Self::Packages),
-            () => ["target", ".gradle", ".tox", ".mypy_cache"]
+            () => ["target", ".gradle", ".tox", ".nox", ".mypy_cache"]
                 .iter()
                 .any(|name| path.ends_with(name))
                 .then_some(Self::BuildCache),
@@ -119,7 +119,7 @@ impl View {
             let mut is_whole = is_borrowed(&path, entry);
             if let (true, Node::Folder { id, .. }) = (entry.ignored, &entry.node) {
                 workspace.walk_below(&path, *id, &mut |inner, entry| {
-                    is_whole |= entry.node.is_unkept() && !rules::has_tool_folder_name(&inner);
+                    is_whole |= entry.node.is_unkept() && !rules::is_tool_folder(&source.join(inner));
                     Ok(!is_whole)
                 })?;
             }
@@ -151,7 +151,7 @@ impl View {
         let is_news =
             listed.len() != self.record.borrowed.len() || listed.iter().any(|it| it.means.is_none());
         if repositories != self.record.repositories {
-            (self.record.repositories, self.record.git_marks) = (repositories, (0, 0));
+            (self.record.repositories, self.record.source_git_seen) = (repositories, 0);
         }
         (self.workspace.grafts, self.record.borrowed) = (grafts(&listed), listed);
         Ok(is_news)
@@ -172,19 +172,34 @@ impl View {
 
     /// Makes all that waits to be lent as the source has it.
     pub(super) fn lend(&mut self, is_mounted: bool, relocation: Relocation) -> Result<()> {
-        if (is_mounted, &relocation) != (self.record.is_mounted, &self.record.relocation) {
+        if is_mounted != self.record.is_mounted {
+            let is_mounted_work = |path: &String| {
+                self.overlays().iter().any(|it| self.record.original.join(path).starts_with(&it.at))
+            };
+            if let Some(path) = self.record.worked_on.iter().find(|path| is_mounted_work(path)) {
+                return Err(Error::input(format!(
+                    "the work on {path} is in an overlay, and none can be mounted now"
+                ))
+                .hint("carry on with the confinement that it began with"));
+            }
+            self.needs_install.set(self.record.has_installed);
+            self.record.set_up = None;
+            self.take_back(|it| it.kind != Kind::Data || it.means != Some(Means::Copy));
+        }
+        if relocation != self.record.relocation {
             self.record
                 .borrowed
                 .iter_mut()
-                .for_each(|borrowed| (borrowed.means, borrowed.lent_at) = (None, 0));
-            (self.record.is_mounted, self.record.relocation) = (is_mounted, relocation);
+                .filter(|it| it.means.is_none())
+                .for_each(|borrowed| borrowed.lent_at = 0);
         }
+        (self.record.is_mounted, self.record.relocation) = (is_mounted, relocation);
         let mut lent = Vec::new();
         for (position, borrowed) in self.record.borrowed.iter().enumerate() {
-            let place = self.root().join(&borrowed.path);
+            let Some(place) = self.place(&borrowed.path) else { continue };
             if borrowed.means.is_none() {
                 let means = borrowed.choose_means(is_mounted);
-                self.put_in_place(borrowed, means)
+                self.put_in_place(borrowed, means, &place)
                     .with_context(|| format!("cannot bring {} into a view", borrowed.path.display()))?;
                 lent.push((position, means));
             } else if self.means_of(borrowed) == Some(Means::Overlay)
@@ -207,15 +222,16 @@ impl View {
         self.save()
     }
 
-    fn put_in_place(&self, borrowed: &Borrowed, means: Means) -> std::io::Result<()> {
-        let (place, layer) = (self.root().join(&borrowed.path), self.slot.layer(&borrowed.path));
+    fn put_in_place(&self, borrowed: &Borrowed, means: Means, place: &Path) -> std::io::Result<()> {
+        let layer = self.slot.layer(&borrowed.path);
         remove_tree(&layer)?;
         place.parent().map(fs::create_dir_all).transpose()?;
         match means {
+            Means::Own if holds_packages(place) => remove_tree(place),
             Means::Own => Ok(()),
-            Means::Link => replace_link(&Slot::source_link(self.slot.path()).join(&borrowed.path), &place),
-            Means::Overlay => remove_tree(&place)
-                .and_then(|()| fs::create_dir(&place))
+            Means::Link => replace_link(&Slot::source_link(self.slot.path()).join(&borrowed.path), place),
+            Means::Overlay => remove_tree(place)
+                .and_then(|()| fs::create_dir(place))
                 .and_then(|()| fs::create_dir_all(Overlay::upper(&layer))),
             Means::Copy => {
                 let mirror = Mirror {
@@ -223,7 +239,7 @@ impl View {
                     complete_at: borrowed.lent_at,
                     is_left_out: &|_| false,
                 };
-                mirror.copy(&self.record.source.join(&borrowed.path), &place)
+                mirror.copy(&self.record.source.join(&borrowed.path), place)
             }
         }
     }
@@ -295,11 +311,16 @@ impl View {
             .iter()
             .filter(|it| self.means_of(it) == Some(Means::Overlay) && it.kind != Kind::BuildCache)
         {
-            let place = self.root().join(&borrowed.path);
+            let Some(place) = self.place(&borrowed.path) else { continue };
             let _ =
                 fs::remove_dir(&place).and_then(|()| symlink(self.record.source.join(&borrowed.path), place));
         }
     }
+}
+
+/// A build cache with environments in it, which a hand could edit like any others.
+pub fn holds_packages(cache: &Path) -> bool {
+    [".tox", ".nox"].iter().any(|name| cache.ends_with(name))
 }
 
 fn exceeds(path: &Path, (most_entries, most_bytes): (usize, u64)) -> bool {

@@ -1,5 +1,6 @@
 //! What children have done in a view, as changes that can be merged into another tree.
 
+use std::collections::HashSet;
 use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
@@ -15,13 +16,6 @@ use super::mirror::{Mirror, relocated};
 use crate::scan::change_time;
 use crate::tree::Node;
 use crate::{FileChange, Span, Workspace, rules};
-
-/// From when on changes to borrowed data count.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Since {
-    Lent,
-    TurnBegan,
-}
 
 #[derive(Default)]
 pub struct ViewChanges {
@@ -42,14 +36,26 @@ pub struct Touch {
 }
 
 impl View {
-    /// From now on, what changes in borrowed folders is the worker's doing.
+    /// Notes what the worker, or a person, has done to borrowed data. Call it before anything else runs.
+    pub fn note_work(&mut self) -> Result<()> {
+        let data = self.record.borrowed.iter().filter(|it| it.kind == Kind::Data);
+        let touched = data.flat_map(|it| self.touches(it, self.record.turn_began.max(it.lent_at)));
+        let paths = Vec::from_iter(touched.map(|touch| touch.path.to_string_lossy().into_owned()));
+        if paths.is_empty() {
+            return Ok(());
+        }
+        self.record.worked_on.extend(paths);
+        self.save()
+    }
+
+    /// From now on, what changes in borrowed folders is work. What has since that was last noted is not.
     pub fn begin_turn(&mut self) -> Result<()> {
         self.record.turn_began = self.slot.mark_time()?;
         self.save()
     }
 
     /// The changes of a span that ends at the view's present, with every file that is too large for a snapshot read in.
-    pub fn files_changed(&self, span: Span) -> Result<Vec<FileChange>> {
+    fn files_changed(&self, span: Span) -> Result<Vec<FileChange>> {
         let mut changes = Vec::new();
         for delta in self.workspace.deltas(span)? {
             let is_old_repository = rules::is_version_control(&delta.path) && delta.old.is_some();
@@ -65,6 +71,11 @@ impl View {
         }
         changes.retain(|change| change.old != change.new);
         self.workspace.objects.flush_lazily().map(|()| changes)
+    }
+
+    /// What checks have written in a span that ends at the view's present.
+    pub fn left_by_checks(&self, span: Span) -> Result<Vec<FileChange>> {
+        self.without_git_settings(self.files_changed(span)?)
     }
 
     fn read_whole(
@@ -97,23 +108,10 @@ impl View {
     }
 
     /// All that `source` would need to have this span's work: its files, the borrowed data, and the packages.
-    pub fn changes(&self, span: Span, since: Since, source: &Workspace) -> Result<ViewChanges> {
+    pub fn changes(&self, span: Span, source: &Workspace) -> Result<ViewChanges> {
         let mut all = ViewChanges { files: self.files_changed(span)?, ..ViewChanges::default() };
         for borrowed in &self.record.borrowed {
-            let since = match borrowed.kind {
-                Kind::Packages if self.record.has_installed => borrowed.lent_at,
-                // A build folder that is too large to copy is too large to keep, and is built again in time.
-                Kind::Data
-                    if borrowed.means == Some(Means::Overlay) && rules::is_by_product(&borrowed.path) =>
-                {
-                    continue;
-                }
-                Kind::Data if rules::is_version_control(&borrowed.path) => continue,
-                Kind::Data if since == Since::TurnBegan => self.record.turn_began.max(borrowed.lent_at),
-                Kind::Data => borrowed.lent_at,
-                Kind::Packages | Kind::BuildCache => continue,
-            };
-            for Touch { path, stored } in self.touches(borrowed, since) {
+            for Touch { path, stored } in self.work_in(borrowed) {
                 let theirs = source.root.join(&path);
                 let is_newer = theirs
                     .symlink_metadata()
@@ -133,12 +131,68 @@ impl View {
                 }
             }
         }
+        all.files = self.without_git_settings(all.files)?;
         self.workspace.objects.flush_lazily().map(|()| all)
+    }
+
+    /// All that differs from the source in a borrowed folder, less what checks and the setup did.
+    fn work_in(&self, borrowed: &Borrowed) -> Vec<Touch> {
+        // A build folder that is too large to copy is too large to keep, and is built again in time.
+        let is_large_build = borrowed.means == Some(Means::Overlay) && rules::is_by_product(&borrowed.path);
+        match borrowed.kind {
+            Kind::Packages if self.record.has_installed => self.touches(borrowed, borrowed.lent_at),
+            Kind::Data if !is_large_build && !rules::is_version_control(&borrowed.path) => {
+                let recent = self.touches(borrowed, self.record.turn_began.max(borrowed.lent_at));
+                let recent = HashSet::<_>::from_iter(recent.into_iter().map(|touch| touch.path));
+                let is_work = |touch: &Touch| {
+                    recent.contains(&touch.path)
+                        || self.record.worked_on.contains(&*touch.path.to_string_lossy())
+                };
+                self.touches(borrowed, borrowed.lent_at).into_iter().filter(is_work).collect()
+            }
+            Kind::Data | Kind::Packages | Kind::BuildCache => vec![],
+        }
+    }
+
+    /// A repository that was made here arrives with its history, and with nothing that git would run.
+    fn without_git_settings(&self, changes: Vec<FileChange>) -> Result<Vec<FileChange>> {
+        const HARMLESS: &str = "repositoryformatversion filemode logallrefupdates ignorecase objectformat refstorage url fetch remote merge";
+        let mut kept = Vec::new();
+        for mut change in changes {
+            let mut inside = change.path.iter().skip_while(|name| !name.eq_ignore_ascii_case(".git"));
+            let is_folder = change.new.as_ref().is_none_or(Node::is_folder);
+            match (inside.next(), inside.next().and_then(|name| name.to_str())) {
+                (None, _) => {}
+                _ if change.new.is_none() => {}
+                (_, None) if is_folder => {}
+                (_, Some("config")) if change.old.is_none() && !is_folder => {
+                    let is_harmless = |line: &&str| match line.split_once('=') {
+                        Some((key, value)) => {
+                            HARMLESS.split(' ').any(|it| it == key.trim()) && !value.contains(['\\', '['])
+                        }
+                        None => line.starts_with('[') && line.trim_end().ends_with(']'),
+                    };
+                    let text = self.workspace.text(change.new.as_ref())?.unwrap_or_default();
+                    let settings = String::from_iter(text.split_inclusive('\n').filter(is_harmless));
+                    change.new = Some(self.workspace.file_of(settings.as_bytes(), 0o644)?);
+                }
+                (
+                    _,
+                    Some(
+                        "HEAD" | "index" | "packed-refs" | "shallow" | "objects" | "refs" | "reftable"
+                        | "logs",
+                    ),
+                ) => {}
+                _ => continue,
+            }
+            kept.push(change);
+        }
+        Ok(kept)
     }
 
     /// Merges in a span of another view of the same original: all of it or, if it returns any conflicts, none.
     pub fn absorb(&self, other: &Self, span: Span) -> Result<Vec<PathBuf>> {
-        let ViewChanges { files, mut conflicts, .. } = other.changes(span, Since::Lent, &self.workspace)?;
+        let ViewChanges { files, mut conflicts, .. } = other.changes(span, &self.workspace)?;
         let merge = self.workspace.merge(&files)?;
         let is_out_of_reach = |path: &&PathBuf| self.sandbox.is_mounted_over(&self.root().join(path));
         conflicts.extend(
@@ -189,6 +243,7 @@ impl View {
 
     /// Call this once the source has had the changes, but for those `left_out`. The view then has the source's data again.
     pub fn forget_borrowed_changes(&mut self, changes: &ViewChanges, left_out: &[PathBuf]) -> Result<()> {
+        self.record.worked_on.clear();
         let had_installed = std::mem::take(&mut self.record.has_installed);
         if had_installed || changes.has_borrowed_data || !left_out.is_empty() {
             let paths = Vec::from_iter(
@@ -207,9 +262,10 @@ impl View {
             Some(Means::Overlay) => {
                 search.look_at(Path::new(""), &Overlay::upper(&self.slot.layer(&borrowed.path)), false, false)
             }
-            Some(Means::Copy) => {
-                search.look_at(Path::new(""), &self.root().join(&borrowed.path), true, false)
-            }
+            Some(Means::Copy) => match self.place(&borrowed.path) {
+                Some(place) => search.look_at(Path::new(""), &place, true, false),
+                None => search.removed(Path::new("")),
+            },
             Some(Means::Link | Means::Own) | None => {}
         }
         if borrowed.kind == Kind::Packages {

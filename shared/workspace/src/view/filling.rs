@@ -8,7 +8,7 @@ use ddc_core::{Context, Result};
 use ddc_process::remove_tree;
 use rayon::prelude::*;
 
-use super::borrowed::Kind;
+use super::borrowed::{Kind, holds_packages};
 use super::pool::{Slot, replace_link};
 use super::{Record, View};
 use crate::tree::Node;
@@ -36,7 +36,9 @@ impl View {
         self.list_borrowed(snapshot, parent)?;
         let now = self.workspace.snapshot(snapshot)?;
         self.workspace.remove_bytecode();
-        let is_build_cache = |path: &Path| Kind::of(&self.root().join(path)) == Some(Kind::BuildCache);
+        let is_build_cache = |path: &Path| {
+            Kind::of(&self.root().join(path)) == Some(Kind::BuildCache) && !holds_packages(path)
+        };
         let mut deltas = self.workspace.deltas(Span { before: now, after: snapshot })?;
         let has_own_caches = self
             .record
@@ -67,13 +69,16 @@ impl View {
             self.confine_again()?;
             now = self.workspace.snapshot(now)?;
         }
-        if self.is_git_behind() {
-            self.copy_repositories()?;
-            self.confine_again()?;
-        }
         let mut deltas = self.workspace.deltas(Span { before: now, after: snapshot })?;
         deltas.retain(|delta| !delta.is_tool_folder() && !self.takes_back_setup(delta));
         let written = self.write_differences(deltas, snapshot)?;
+        let is_git_behind = self.is_git_behind();
+        if is_git_behind {
+            self.copy_repositories()?;
+        }
+        if is_git_behind || self.record.borrowed.iter().any(|borrowed| borrowed.means.is_none()) {
+            self.confine_again()?;
+        }
         if written.is_empty() {
             return Ok(now);
         }
@@ -96,10 +101,9 @@ impl View {
 
     /// Returns what was written, less the folders that only had something else written in them.
     fn write_differences(&self, mut deltas: Vec<FileChange>, target: Digest) -> Result<Vec<FileChange>> {
-        let folder_mode =
-            |node: &Option<Node>| if let Some(Node::Folder { mode, .. }) = node { Some(*mode) } else { None };
-        let is_same_folder =
-            |it: &FileChange| folder_mode(&it.old).is_some() && folder_mode(&it.old) == folder_mode(&it.new);
+        let is_same_folder = |it: &FileChange| {
+            Node::folder_mode(&it.old).is_some() && Node::folder_mode(&it.old) == Node::folder_mode(&it.new)
+        };
         deltas.retain(|delta| !self.is_borrowed(&delta.path) && !is_same_folder(delta));
         let mut changes = Vec::new();
         for delta in deltas

@@ -14,21 +14,25 @@ mod repository;
 mod virtual_environment;
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
+use ddc_core::contract::Contract;
 use ddc_core::evidence::Digest;
 use ddc_core::{Context, Error, Result};
 use ddc_process::{Layout, Relocation, Sandbox, remove_tree};
 use serde::{Deserialize, Serialize};
 
 use self::borrowed::Borrowed;
-pub use self::changes::{Since, ViewChanges};
+pub use self::changes::ViewChanges;
 pub use self::pool::remove_idle_views;
 use self::pool::{Purpose, Slot};
 pub use self::refs::GitWork;
 use crate::{FileChange, Workspace};
+
+const COMPOSE_FILES: [&str; 4] = ["compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml"];
 
 pub struct View {
     workspace: Workspace,
@@ -60,14 +64,17 @@ struct Record {
     is_mounted: bool,
     /// What changed in borrowed folders after this time is the worker's doing.
     turn_began: i64,
+    /// The borrowed paths that the worker or a person has changed before then.
+    worked_on: BTreeSet<String>,
     /// The worker has changed packages in a way that counts, and the original lacks that.
     has_installed: bool,
     /// What `--setup` made, once it has run.
     set_up: Option<Vec<FileChange>>,
     /// The folders that have a repository.
     repositories: Vec<PathBuf>,
-    /// When the source's repositories were last looked at, and when the view's were last in step with them.
-    git_marks: (i64, i64),
+    /// When the source's repositories were last copied, and when the view's own refs were last noted.
+    source_git_seen: i64,
+    own_git_seen: i64,
     windows: Vec<Window>,
 }
 
@@ -155,6 +162,16 @@ impl View {
         Ok(Self { workspace, slot, record, outer: None, sandbox, needs_install: Cell::new(false) })
     }
 
+    /// The confinement for the views of a tree: with mounts, if the host allows them and they would not mislead. A container's
+    /// daemon runs outside any view, so the project's own path would give it the person's files.
+    pub async fn confinement(sandbox: &Sandbox, tree: &Workspace, contract: &Contract) -> Sandbox {
+        let mut commands = contract.all_checks().chain(&contract.setup);
+        let uses_containers = commands
+            .any(|command| ["docker", "podman"].iter().any(|name| command.contains(name)))
+            || COMPOSE_FILES.iter().any(|name| tree.root.join(name).exists());
+        if uses_containers { sandbox.clone() } else { sandbox.clone().trying_overlays_in(&tree.home).await }
+    }
+
     /// Makes it ready for children, within the confinement that they would have had in the original.
     pub fn confine(&mut self, outer: &Sandbox) -> Result<()> {
         let (tree, caches) = (self.workspace.root.clone(), self.slot.caches());
@@ -229,6 +246,13 @@ impl View {
         self.root().iter().chain(path).collect()
     }
 
+    /// Where a path is stored, unless a child has put a link or a file on the way to it. ddc is not confined, and must not follow that.
+    fn place(&self, path: &Path) -> Option<PathBuf> {
+        let is_passable =
+            |folder: &Path| self.folder(folder).symlink_metadata().ok().is_none_or(|found| found.is_dir());
+        path.ancestors().skip(1).all(is_passable).then(|| self.folder(path))
+    }
+
     pub fn sandbox(&self) -> &Sandbox {
         &self.sandbox
     }
@@ -236,6 +260,11 @@ impl View {
     /// The snapshot of the original that it last caught up with.
     pub fn base(&self) -> Option<Digest> {
         self.record.base
+    }
+
+    /// The same for the view that this link holds, without opening the snapshots.
+    pub fn base_of(link: &Path) -> Option<Digest> {
+        Record::read(&Slot::held_by(link)?).base
     }
 
     pub(crate) fn is_open_to_people(&self) -> bool {

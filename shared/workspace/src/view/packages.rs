@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use ddc_core::event::Progress;
 use ddc_core::evidence::Digest;
 use ddc_core::{Context, Error, Result, text};
-use ddc_process::{Access, remove_tree};
+use ddc_process::{Access, Overlay, remove_tree};
 
-use super::borrowed::{Borrowed, Kind};
+use super::borrowed::{Borrowed, Kind, holds_packages};
 use super::changes::Touch;
+use super::repository::changed_after;
 use super::{View, virtual_environment};
 use crate::{CheckRunner, Span};
 
@@ -51,6 +52,7 @@ impl View {
         let Some(command) = runner.contract.setup.as_ref().filter(|_| self.record.set_up.is_none()) else {
             return Ok(None);
         };
+        self.note_work()?;
         let before = self.workspace.snapshot(earlier)?;
         if let Some(failure) = self.install(runner, command, runner.dir).await? {
             return Err(Error::system(format!("the setup failed. {failure}")));
@@ -65,9 +67,11 @@ impl View {
     pub async fn vet_packages(&mut self, runner: &CheckRunner<'_>, turn: Span) -> Result<Vec<String>> {
         let (mut remarks, mut spoilt, mut uninstalled) = (Vec::new(), Vec::new(), Vec::new());
         if let Some(caches) = self.sandbox.edited_caches() {
-            self.discard_builds(&caches, turn.after)?;
+            remove_tree(&caches).context("cannot clear a view's caches")?;
+            self.discard_builds(turn.after, |_| true)?;
             remarks.push("A package in cargo's cache was edited by hand. ddc has undone that, and what was built from it.".to_owned());
         }
+        self.discard_used_environments(turn.after)?;
         let lent = self.record.borrowed.iter().filter(|it| it.kind == Kind::Packages).cloned();
         for folder in Vec::from_iter(lent.chain(self.own_packages(turn.after)?)) {
             let touches = self.touches(&folder, self.record.turn_began.max(folder.lent_at));
@@ -205,16 +209,36 @@ impl View {
             .collect())
     }
 
-    fn discard_builds(&mut self, caches: &Path, now: Digest) -> Result<()> {
-        let lent =
-            self.record.borrowed.iter().filter(|it| it.kind == Kind::BuildCache).map(|it| it.path.clone());
-        let folders = lent.chain(self.own_folders(now, Kind::BuildCache)?).map(|path| self.root().join(path));
-        folders
-            .chain([caches.to_owned()])
+    /// Tools such as tox make their environments anew, so the checks need none that the worker has had its hands in.
+    fn discard_used_environments(&mut self, now: Digest) -> Result<()> {
+        let is_used = |path: &PathBuf| {
+            let stored = [self.place(path), Some(Overlay::upper(&self.slot.layer(path)))];
+            holds_packages(path)
+                && stored.iter().flatten().any(|folder| changed_after(folder, self.record.turn_began))
+        };
+        let used = Vec::from_iter(self.build_caches(now)?.into_iter().filter(is_used));
+        if used.is_empty() {
+            Ok(())
+        } else {
+            self.discard_builds(now, |path| used.iter().any(|it| it == path))
+        }
+    }
+
+    fn discard_builds(&mut self, now: Digest, is_chosen: impl Fn(&Path) -> bool) -> Result<()> {
+        let chosen = Vec::from_iter(self.build_caches(now)?.into_iter().filter(|path| is_chosen(path)));
+        chosen
+            .iter()
+            .filter_map(|path| self.place(path))
             .try_for_each(|folder| remove_tree(&folder))
             .context("cannot clear a view's caches")?;
-        self.take_back(|borrowed| borrowed.kind == Kind::BuildCache);
+        self.take_back(|borrowed| chosen.contains(&borrowed.path));
         self.confine_again()
+    }
+
+    fn build_caches(&self, now: Digest) -> Result<Vec<PathBuf>> {
+        let lent =
+            self.record.borrowed.iter().filter(|it| it.kind == Kind::BuildCache).map(|it| it.path.clone());
+        Ok(lent.chain(self.own_folders(now, Kind::BuildCache)?).collect())
     }
 
     /// For a view of nothing else: the snapshot against which its own packages are new.

@@ -58,7 +58,7 @@ impl Slot {
             .create(&pool)
             .context("cannot create a folder for views")?;
         let _ = symlink(project, pool.join(PROJECT));
-        Ok(pool)
+        pool.canonicalize().context("cannot find the folder for views")
     }
 
     pub fn claim(pool: &Path, purpose: Purpose) -> Result<Self> {
@@ -239,7 +239,8 @@ fn idle_slots(pool: &Path, prefix: &str) -> impl Iterator<Item = Slot> {
 }
 
 fn is_held(slot: &Path) -> bool {
-    let is_in = |tree: PathBuf| tree.starts_with(slot) || slot.ends_with("own");
+    let is_in =
+        |tree: PathBuf| slot.canonicalize().is_ok_and(|slot| tree.starts_with(slot)) || slot.ends_with("own");
     slot.join(HOLDER).canonicalize().is_ok_and(is_in)
 }
 

@@ -46,13 +46,14 @@ struct Refs {
 impl View {
     /// This fetches the worker's commits into the original, and changes none of its refs.
     pub async fn git_work(&self, original: &Workspace) -> Result<GitWork> {
-        let (mut work, since) = (GitWork::default(), self.record.git_marks.1);
+        let (mut work, since) = (GitWork::default(), self.record.own_git_seen);
         for (number, folder) in self.record.repositories.iter().enumerate() {
-            let (copy, former, root) = (
-                self.root().join(folder).join(".git"),
-                self.slot.former_refs(number),
-                original.root.join(folder),
-            );
+            let deleted = format!("{} (deleted)", folder.join(".git").display());
+            let Some((copy, former)) = self.repository(number, folder) else {
+                work.losses.push(deleted);
+                continue;
+            };
+            let root = original.root.join(folder);
             let settings = SETTINGS.iter().filter(|name| changed_after(&copy.join(name), since));
             work.settings.extend(settings.map(|name| folder.join(".git").join(name).display().to_string()));
             let is_gone = |name: &&str| former.join(name).exists() && !copy.join(name).exists();
@@ -67,7 +68,7 @@ impl View {
             let after =
                 Refs::read(&git, &copy).await.filter(|_| copy.join("objects/info/alternates").exists());
             let Some(after) = after else {
-                work.losses.push(format!("{} (deleted)", folder.join(".git").display()));
+                work.losses.push(deleted);
                 continue;
             };
             let dropped = stashes(&former).difference(&stashes(&copy)).count();
@@ -107,6 +108,32 @@ impl View {
         Ok(work)
     }
 
+    /// Whether a stash, or a branch or tag other than the one that is checked out, has been made here. No file would have those.
+    pub fn has_refs_of_its_own(&self) -> bool {
+        let has_some = |(git, former): (PathBuf, PathBuf)| {
+            let own = checked_out_by_file(&git).map(|name| git.join(name));
+            let files = ["refs/heads", "refs/tags"]
+                .into_iter()
+                .flat_map(|kind| ignore::WalkBuilder::new(git.join(kind)).standard_filters(false).build());
+            let mut others = files
+                .flatten()
+                .map(ignore::DirEntry::into_path)
+                .filter(|file| file.is_file() && Some(file) != own.as_ref());
+            let is_new = |file: PathBuf| {
+                let id = read_if_sound(&file).unwrap_or_default();
+                let head = own.as_ref().and_then(|own| read_if_sound(own));
+                changed_after(&file, self.record.own_git_seen) && Some(id) != head
+            };
+            !stashes(&git).is_subset(&stashes(&former)) || others.any(is_new)
+        };
+        self.record
+            .repositories
+            .iter()
+            .enumerate()
+            .filter_map(|(number, folder)| self.repository(number, folder))
+            .any(has_some)
+    }
+
     /// Moves the original's refs as the worker did, as far as a person has not moved them too. `before` is the tree
     /// as it was before the work. Returns what was left undone, and why.
     pub async fn move_refs(
@@ -130,7 +157,7 @@ impl View {
             self.copy_repositories()?;
         } else if work.has_changed_refs {
             self.remember_refs()?;
-            self.record.git_marks.0 = if was_behind { 0 } else { self.record.git_marks.1 };
+            self.record.source_git_seen = if was_behind { 0 } else { self.record.own_git_seen };
         }
         Ok(remarks)
     }
@@ -143,8 +170,7 @@ impl Refs {
             .await
             .ok()?;
         // Git does not tell of a branch that has no commit yet.
-        let unborn = read_if_sound(&repository.join(HEAD))
-            .and_then(|text| Some(text.strip_prefix("ref: ")?.trim().to_owned()));
+        let unborn = checked_out_by_file(repository);
         let (mut ids, mut head) = (BTreeMap::new(), unborn);
         for (value, name) in lines.iter().filter_map(|line| line.split_once('\t')) {
             match value.strip_prefix("ref: ") {
@@ -239,9 +265,12 @@ impl Move {
                 text::some_of(theirs.iter().map(|path| path.display()), 5, ", ")
             ));
         }
-        git.lines(&["update-ref", "-m", "ddc: the worker's commits", &self.name, to, from]).await?;
-        if is_checked_out { git.reset(to, &paths).await } else { Ok(()) }
+        git.move_ref(&self.name, self.from.as_deref(), to, if is_checked_out { &paths } else { &[] }).await
     }
+}
+
+fn checked_out_by_file(repository: &Path) -> Option<String> {
+    Some(read_if_sound(&repository.join(HEAD))?.strip_prefix("ref: ")?.trim().to_owned())
 }
 
 /// Git keeps all but the latest stash only in that ref's log.

@@ -29,7 +29,7 @@ impl View {
         }
         let looked_at = self.slot.mark_time()?;
         for folder in self.record.repositories.clone() {
-            let copy = self.root().join(&folder).join(".git");
+            let Some(copy) = self.place(&folder.join(".git")) else { continue };
             let failed =
                 || format!("cannot copy the repository in {}", Path::new(".").join(&folder).display());
             remove_tree(&copy).with_context(failed)?;
@@ -40,14 +40,14 @@ impl View {
             }
             copy_repository(&source, &copy, &objects).with_context(failed)?;
         }
-        self.record.git_marks.0 = looked_at;
+        self.record.source_git_seen = looked_at;
         self.remember_refs()
     }
 
     /// What the worker does to the refs is told by comparing with this copy of them.
     pub(super) fn remember_refs(&mut self) -> Result<()> {
         for (number, folder) in self.record.repositories.iter().enumerate() {
-            let (git, former) = (self.root().join(folder).join(".git"), self.slot.former_refs(number));
+            let Some((git, former)) = self.repository(number, folder) else { continue };
             let remember = || {
                 remove_tree(&former)?;
                 fs::create_dir_all(former.join("logs/refs"))?;
@@ -64,8 +64,14 @@ impl View {
             };
             remember().context("cannot copy a repository's refs")?;
         }
-        self.record.git_marks.1 = self.slot.mark_time()?;
+        self.record.own_git_seen = self.slot.mark_time()?;
         self.save()
+    }
+
+    /// A repository's folder in the view, and the copy of its refs.
+    pub(super) fn repository(&self, number: usize, folder: &Path) -> Option<(PathBuf, PathBuf)> {
+        let git = self.place(&folder.join(".git")).filter(|git| !git.is_symlink())?;
+        Some((git, self.slot.former_refs(number)))
     }
 
     /// For after the checks, whose doings with git are not the worker's.
@@ -76,7 +82,7 @@ impl View {
                 || REFS
                     .iter()
                     .chain(&SETTINGS)
-                    .any(|name| changed_after(&git.join(name), self.record.git_marks.1))
+                    .any(|name| changed_after(&git.join(name), self.record.own_git_seen))
         };
         if copies.into_iter().any(has_changed) { self.copy_repositories() } else { Ok(()) }
     }
@@ -84,11 +90,11 @@ impl View {
     /// Whether a person has committed, switched branch or changed git's settings since the repositories were copied.
     pub fn is_git_behind(&self) -> bool {
         let has_moved = |GitFolders { own, common }| {
-            own.join("HEAD").symlink_metadata().is_ok_and(|it| change_time(&it) > self.record.git_marks.0)
+            own.join("HEAD").symlink_metadata().is_ok_and(|it| change_time(&it) > self.record.source_git_seen)
                 || REFS
                     .iter()
                     .chain(&SETTINGS)
-                    .any(|name| changed_after(&common.join(name), self.record.git_marks.0))
+                    .any(|name| changed_after(&common.join(name), self.record.source_git_seen))
         };
         self.record
             .repositories
