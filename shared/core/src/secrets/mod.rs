@@ -116,8 +116,8 @@ mod tests {
         register_variable("EDITOR", "Zq82-unusual");
         register_variable("POSTGRES_PASSWORD", "postgres");
         register_variable("AUTH_SERVICE_NAME", "Zq82-unusual");
-        register_env_file("export DB_PASS='Zq83-unusual' # live\nSALT=a1b2c3d4e5\nHOST=db.internal");
-        assert_eq!(mask("Zq83-unusual a1b2c3d4e5 db.internal"), "*** *** db.internal");
+        register_env_file("export DB_PASS='Zq83-unusual' # live\nSALT=z8q4z8q4z8\nHOST=db.internal");
+        assert_eq!(mask("Zq83-unusual z8q4z8q4z8 db.internal"), "*** *** db.internal");
         assert_eq!(mask("Zq81-unusual Zq82-unusual postgres"), "*** Zq82-unusual postgres");
     }
 
