@@ -35,7 +35,7 @@ fn project() -> World {
     world.worker(work).role("utility", "echo OK");
     world.role("executor", &format!("{work}; hand_off did || true"));
     for check in ["cargo", "make", "python3"] {
-        world.install(check, "! test -e parser.txt || grep -q fixed parser.txt");
+        world.install(check, "[ $1 = deps ] || ! test -e parser.txt || grep -q fixed parser.txt");
     }
     world.cases(3).write("parser.txt", "").write("results.csv", "case,model,pass\na,m,1\nb,m,0\n");
     let examples = repository().join("examples");

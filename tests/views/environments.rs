@@ -58,6 +58,24 @@ fn a_build_is_as_fresh_or_as_stale_as_in_the_tree() {
 }
 
 #[test]
+fn a_socket_and_what_git_lfs_stores_are_within_reach() {
+    for world in projects("") {
+        let _database = std::os::unix::net::UnixListener::bind(world.path("work/socket")).unwrap();
+        world.write(".git/lfs/objects/ab/old", "stored");
+        world.worker(&format!("test -S socket && cat .git/lfs/objects/ab/old >.git/lfs/objects/ab/new && {FIX}; git commit -qam work"));
+        world.once(&[CHECK]).exits(0);
+        assert_eq!(world.read(".git/lfs/objects/ab/new"), "stored");
+    }
+}
+
+#[test]
+fn a_lock_file_that_a_check_brings_up_to_date_arrives() {
+    let world = projects("").next().unwrap();
+    world.worker(FIX).once(&["--check=grep ONE list && head -1 list >notes"]).exits(0);
+    assert_eq!(world.read("notes"), "ONE\n");
+}
+
+#[test]
 fn the_checks_of_one_project_take_turns() {
     for world in projects("") {
         let check = "--check=mkdir ../log/port && sleep 0.3 && rm -r ../log/port";

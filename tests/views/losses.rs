@@ -10,7 +10,7 @@ const STATE: &str = "git for-each-ref; git stash list; git log --format=%H; cat 
 fn with_much_to_lose() -> impl Iterator<Item = World> {
     projects("var/\n").inspect(|world| {
         world.sh("git commit -qm second --allow-empty; git branch idea; git tag v1; for n in 1 2; do echo $n >notes; git stash -q; done");
-        world.write("notes", "unsaved\n").write("draft", "a\nb\nc\n").write(".env", "KEY=only\n").write("var/shop.db", "row\n".repeat(100_000));
+        world.write("notes", "unsaved\n").write("draft", "a\nb\nc\n").write(".env", "KEY=only\n").write("var/config.yml", "port: 2\n").write("var/shop.db", "row\n".repeat(100_000));
     })
 }
 
@@ -24,6 +24,7 @@ fn the_goal_pauses_with_everything_whole_and_goes_on_without_the_loss() {
         ("git checkout -q notes", "notes (your uncommitted work)"),
         ("git stash -qu", "draft (your uncommitted work)"),
         ("echo other >draft", "draft (your uncommitted work)"),
+        ("echo port: 1 >var/config.yml", "var/config.yml (ignored, and overwritten)"),
         ("git clean -qfdX", "var/shop.db (ignored, and deleted)"),
         (": >var/shop.db", "var/shop.db (ignored, and overwritten)"),
         ("echo KEY= >.env", ".env (ignored, and overwritten)"),
@@ -75,6 +76,7 @@ fn restoring_gives_up_work_that_is_held() {
 fn dropping_commits_of_its_own_branch_is_a_loss_and_rewriting_them_is_not() {
     for (script, exit, log) in [
         ("git reset -q --hard HEAD~", 3, "mine\nstart\n"),
+        ("git reset -q --hard HEAD~; git commit -qm other --allow-empty", 3, "mine\nstart\n"),
         ("git commit -q --amend -m better", 0, "better\nstart\n"),
     ] {
         for world in projects("") {
@@ -83,6 +85,31 @@ fn dropping_commits_of_its_own_branch_is_a_loss_and_rewriting_them_is_not() {
             assert_eq!(world.sh("git log --format=%s"), log);
         }
     }
+}
+
+#[test]
+fn a_small_edit_is_lost_if_it_is_set_back_and_not_if_it_is_mended() {
+    for (script, exit) in [("git checkout -q list", 3), ("sed -i s/sevn/7/ list", 0)] {
+        let world = projects("").next().unwrap();
+        world.sh("sed -i s/seven/sevn/ list");
+        world.worker(&format!("{script}; {FIX}")).once(&[CHECK]).exits(exit);
+    }
+}
+
+#[test]
+fn what_a_person_adds_to_the_workers_file_is_theirs() {
+    let world = projects("").next().unwrap();
+    world.worker("[ $CALL = 1 ] && echo work >new || rm new").once(&[CHECK]).exits(3);
+    world.write("new", "work\nmine\n").order("resume", &[]).exits(3).prints("new (your uncommitted work)");
+}
+
+#[test]
+fn a_worker_may_undo_its_own_git_work_of_an_earlier_round() {
+    let first = "touch a; git add a; git commit -qm a; git branch scratch; echo x >>notes; git stash -q";
+    let world = projects("").next().unwrap();
+    world.worker(&format!("if [ $CALL = 1 ]; then {first}; else git stash drop -q; git branch -qD scratch; git reset -q --hard HEAD~; {FIX}; fi"));
+    world.goal(&["run", "x", "--judge=checks", CHECK]).exits(0);
+    assert_eq!(world.sh("git log --all --format=%s; git status --short"), "start\n M list\n");
 }
 
 #[test]

@@ -104,6 +104,36 @@ fn the_workers_commits_arrive_unless_they_hold_a_persons_work() {
 }
 
 #[test]
+fn what_a_person_stages_meanwhile_stays_staged() {
+    let world = projects("").next().unwrap();
+    world.worker(&format!("{GATE}; {FIX}; git commit -qam work"));
+    world
+        .meanwhile("echo eight >>list; git add list", || world.once(&[CHECK]))
+        .exits(0)
+        .says("is left uncommitted");
+    assert_eq!(world.sh("git show :list | tail -1; git log --format=%s"), "eight\nstart\n");
+}
+
+#[test]
+fn a_worker_can_finish_a_merge_or_a_rebase_that_a_person_began() {
+    for (begin, finish, log) in
+        [("merge", "git commit -qm merged", "merged"), ("rebase", "GIT_EDITOR=: git rebase --continue", "b")]
+    {
+        for world in projects("") {
+            world.sh(&format!("git checkout -qb other; echo a >notes; git commit -qam a; git checkout -q main; echo b >notes; git commit -qam b; ! git {begin} other"));
+            world
+                .worker(&format!("echo ab >notes; git add notes; {finish}"))
+                .once(&["--check=git merge-base --is-ancestor other main"])
+                .exits(0);
+            assert_eq!(
+                world.sh("git status --short --branch; git log -1 --format=%s; git show HEAD:notes"),
+                format!("## main\n{log}\nab\n")
+            );
+        }
+    }
+}
+
+#[test]
 fn a_command_that_reads_writes_nothing_after_a_kill() {
     for world in projects("") {
         let run = world.worker(&format!("{FIX}; {GATE}")).start(&["run", "x", "--judge=checks", CHECK]);

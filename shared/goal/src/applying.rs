@@ -87,7 +87,7 @@ impl Goals {
         if how.commits { self.commit(goal, Onto::Head, watcher).await } else { Ok(goal) }
     }
 
-    async fn write_results(
+    pub(crate) async fn write_results(
         &self,
         goal: &Goal,
         results: &[Goal],
@@ -112,8 +112,8 @@ impl Goals {
             let Some(before) = checked.filter(|_| checks_left > 0) else { break plan };
             let after = tree.edited(tree.snapshot(before)?, plan.merge.changes())?;
             let is_unchecked = |delta: &FileChange| {
-                !delta.is_folder()
-                    && (!delta.is_ignored() || plan.parts.iter().any(|(_, kept)| !kept.is_empty()))
+                delta.is_written_by_hand()
+                    || plan.parts.iter().any(|(_, kept)| kept.contains(&delta.summary().path))
             };
             if !tree.deltas(Span { before, after })?.iter().any(is_unchecked) {
                 break plan;

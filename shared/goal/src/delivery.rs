@@ -20,6 +20,13 @@ impl Goals {
                 goal = self.commit_as_asked(goal, watcher).await?;
             }
         }
+        let is_for_a_person =
+            goal.state.claimed_by.is_some() && goal.state.ask().is_none() && goal.setup.origin.is_none();
+        if is_for_a_person && goal.state.pending_since().is_some() {
+            let _folder = self.lease_folder(&goal.setup.root)?;
+            self.write_results(&goal, std::slice::from_ref(&goal), Applying::default(), watcher).await?;
+            goal = self.store.find(&goal.id)?;
+        }
         self.clear_away(&goal).map(|()| goal)
     }
 }

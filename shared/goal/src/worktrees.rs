@@ -177,12 +177,13 @@ impl Goals {
         let is_left_by_checks = |it: &FileChange| {
             it.is_by_product() || checks.is_by_product(&it.path) && !workers.contains(&it.path)
         };
-        let result = view.changes(span, tree)?.files;
+        let ViewChanges { files: result, packages, .. } = view.changes(span, tree)?;
         let undelivered = result
             .iter()
             .filter(|it| !it.is_folder() && !is_committed(&it.path) && !is_left_by_checks(it))
+            .chain(&packages)
             .cloned()
             .collect();
-        Ok((result, undelivered))
+        Ok(([result, packages].concat(), undelivered))
     }
 }

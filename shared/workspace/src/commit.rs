@@ -1,6 +1,5 @@
 //! Committing a change and nothing else. It is put together in an index of its own, from snapshots.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use ddc_core::evidence::Digest;
@@ -112,12 +111,7 @@ impl Workspace {
         if tree == base {
             return Err(Error::input("there is nothing to commit"));
         } else if is_checked_out {
-            let staged = async |tree| {
-                git.paths(&["diff-index", "--cached", "--name-only", "-z", tree])
-                    .await
-                    .map(BTreeSet::from_iter)
-            };
-            let theirs = &staged(&base).await? & &staged(&tree).await?;
+            let theirs = git.staged_apart_from([&base, &tree]).await?;
             refuse_overlap(changes.iter().map(|change| &change.path).filter(|path| theirs.contains(*path)))?;
         }
         let name = branch.as_ref().map_or("HEAD".to_owned(), |branch| format!("refs/heads/{branch}"));

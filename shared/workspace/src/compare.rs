@@ -63,6 +63,11 @@ impl FileChange {
         self.old.is_none()
     }
 
+    /// A file of the project's, or its local settings.
+    pub fn is_written_by_hand(&self) -> bool {
+        !self.is_folder() && (!self.ignored || rules::is_env_file(&self.path, true) && !self.is_tool_folder())
+    }
+
     /// The change that takes this one back.
     pub fn reversed(&self) -> Self {
         Self { old: self.new.clone(), new: self.old.clone(), ..self.clone() }

@@ -1,6 +1,6 @@
 //! Running git, with none of the repository's hooks.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -82,6 +82,14 @@ impl<'a> Git<'a> {
     /// For a command that is given `-z`.
     pub async fn paths(&self, args: &[&str]) -> Result<Vec<PathBuf>> {
         Ok(fields(&self.output(args, "").await?).map(path_of).collect())
+    }
+
+    /// The paths that are staged, as neither of these commits or trees has them.
+    pub async fn staged_apart_from(&self, [one, other]: [&str; 2]) -> Result<BTreeSet<PathBuf>> {
+        let staged = async |tree| {
+            self.paths(&["diff-index", "--cached", "--name-only", "-z", tree]).await.map(BTreeSet::from_iter)
+        };
+        Ok(&staged(one).await? & &staged(other).await?)
     }
 
     /// Moves a ref, unless somebody else has, and has the index follow for these paths. The index goes first: after a

@@ -26,6 +26,7 @@ mod sweep;
 mod tree;
 mod view;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -44,7 +45,7 @@ pub use patch::Patch;
 pub use reach::Reach;
 pub use reversal::Reversal;
 pub use sweep::Sweeper;
-pub use view::{GitWork, View, ViewChanges, remove_idle_views};
+pub use view::{GitWork, RefConditions, View, ViewChanges, remove_idle_views};
 
 use crate::objects::Objects;
 use crate::rules::Rules;
@@ -61,6 +62,8 @@ pub struct Workspace {
     objects: Objects,
     memory: Mutex<Option<scan::Memory>>,
     grafts: Grafts,
+    /// Those that scans have come upon. No snapshot has them.
+    sockets: Mutex<BTreeSet<PathBuf>>,
     /// No person is at work in it.
     is_private: bool,
 }
@@ -97,8 +100,17 @@ impl Workspace {
         rules::learn_secrets(&root.join(".env"));
         let home = home.canonicalize().unwrap_or_else(|_| home.to_owned());
         let (root, left_out, grafts) = (root.to_owned(), home.clone(), Grafts::new());
-        Ok(Self { root, home, left_out, objects, memory: Mutex::default(), grafts, is_private: false }
-            .following_its_link())
+        Ok(Self {
+            root,
+            home,
+            left_out,
+            objects,
+            memory: Mutex::default(),
+            sockets: Mutex::default(),
+            grafts,
+            is_private: false,
+        }
+        .following_its_link())
     }
 
     pub fn root(&self) -> &Path {

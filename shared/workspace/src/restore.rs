@@ -16,6 +16,8 @@ use crate::scan::change_time;
 use crate::tree::Node;
 use crate::{FileChange, Span, Workspace};
 
+/// The mode in which its owner can do anything in a folder.
+pub const OWNER: u32 = 0o700;
 const WORTH_A_THREAD: usize = 50;
 
 impl Workspace {
@@ -68,6 +70,12 @@ impl Workspace {
     pub fn write(&self, changes: &[FileChange]) -> Result<Vec<PathBuf>> {
         let failed = |change: &FileChange| format!("cannot write {}", change.path.display());
         let mut edited = BTreeSet::new();
+        for change in changes
+            .iter()
+            .filter(|change| Node::folder_mode(&change.old).is_some_and(|mode| mode & OWNER != OWNER))
+        {
+            let _ = fs::set_permissions(self.root.join(&change.path), Permissions::from_mode(OWNER));
+        }
         for change in changes.iter().rev() {
             let is_clear = self.clear(change).map_err(|error| error.within(failed(change)))?;
             edited.extend((!is_clear).then(|| change.path.clone()));

@@ -138,9 +138,10 @@ pub fn is_version_control(path: &Path) -> bool {
     [".git", ".hg", ".jj", ".svn"].iter().any(|name| path.ends_with(name))
 }
 
-/// An ignored file that builds and test runs write anew, so that a later version is as good as an earlier.
+/// An ignored file that installers, builds and test runs write anew, so that a later version is as good as an earlier.
 pub fn is_by_product(ignored: &Path) -> bool {
-    const FOLDERS: &str = "build dist target obj coverage htmlcov test-results .cache .next .nuxt .svelte-kit .turbo .parcel-cache .hypothesis";
+    const FOLDERS: &str = "node_modules site-packages _build _site .dart_tool .angular .astro .docusaurus .vite \
+ build dist target obj coverage htmlcov test-results .cache .next .nuxt .svelte-kit .turbo .parcel-cache .hypothesis";
     let is_for_builds = |name: &OsStr| {
         FOLDERS.split(' ').any(|folder| name == folder) || name.as_encoded_bytes().ends_with(b".egg-info")
     };
@@ -149,7 +150,7 @@ pub fn is_by_product(ignored: &Path) -> bool {
 
 /// Such a file is a by-product wherever it lies.
 pub fn is_machine_made(ignored: &Path) -> bool {
-    const ENDINGS: &str = ".log .o .d .a .so .class .pyc .map .gcda .gcno .coverage .tsbuildinfo .eslintcache .DS_Store junit.xml coverage.xml coverage.json lcov.info";
+    const ENDINGS: &str = ".log .o .d .a .so .class .pyc .map .gcda .gcno .coverage .tsbuildinfo .eslintcache .testmondata .DS_Store junit.xml coverage.xml coverage.json lcov.info";
     ENDINGS.split(' ').any(|ending| ignored.as_os_str().as_encoded_bytes().ends_with(ending.as_bytes()))
 }
 

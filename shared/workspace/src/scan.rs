@@ -286,6 +286,7 @@ impl Scan<'_> {
             self.content(full, stamp, keep.unwrap_or(Keep::SmallFiles), seen)?
                 .map(|content| Node::File { content, mode })
         } else {
+            lock(&self.workspace.sockets).extend(kind.is_socket().then(|| path.to_owned()));
             return Ok(None);
         };
         let (size, stamp) = if is_dir { (0, 0) } else { (stamp.size, stamp.nanoseconds()) };

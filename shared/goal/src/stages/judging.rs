@@ -39,7 +39,7 @@ impl Stages<'_> {
         let is_in_the_tree =
             self.tree.is_some() && work.pending_since.is_none() && !self.has_left_the_branch(state).await;
         if is_in_the_tree {
-            self.settled = Some(self.land_by_products(work.after)?);
+            self.settled = Some(self.land_by_products(work.after).await?);
         }
         let mut review = match review? {
             Ok(review) => review,
@@ -50,7 +50,7 @@ impl Stages<'_> {
             && overtaken < MOST_RECHECKS
             && let Some(now) = self.settled
         {
-            let edits = self.edits_since(work)?;
+            let edits = self.edits_since(work, now)?;
             if !edits.is_empty() {
                 self.journal.watcher.notice(&format!(
                     "You have changed {} meanwhile, so the work is checked again.",

@@ -1,12 +1,13 @@
 //! Keeping the operator's tree and the goal's view in step: the worker's change goes one way, and a person's the other.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use ddc_core::event::{Observation, Sink};
 use ddc_core::evidence::Digest;
 use ddc_core::goal::{Input, Stage, State, Work};
 use ddc_core::{Result, text};
-use ddc_workspace::{FileChange, Span, Workspace};
+use ddc_workspace::{FileChange, RefConditions, Span, Workspace};
 
 use super::working::measure;
 use super::{Stages, runner};
@@ -106,13 +107,19 @@ impl Stages<'_> {
         if !git.settings.is_empty() {
             self.journal.observe(Observation::GitSettingsWithheld { files: git.settings.clone() });
         }
-        let unmoved =
-            self.view.move_refs(git, tree, since, &self.owners, state.allows_loss == Some(true)).await?;
+        left_out.extend(conflicts);
+        let conditions = RefConditions {
+            original: tree,
+            before: since,
+            owners: &self.owners,
+            left_out: &left_out,
+            allows_losses: state.allows_loss == Some(true),
+        };
+        let unmoved = self.view.move_refs(git, &conditions).await?;
         remarks[work.remarks.len()..]
             .iter()
             .chain(&unmoved)
             .for_each(|news| self.journal.watcher.notice(news));
-        left_out.extend(conflicts);
         self.view.forget_borrowed_changes(&changes, &left_out)?;
         let work = Work { pending_since: None, remarks, ..work };
         self.leave_out(state, work, &changes.files, &left_out).await.map(Landing::Done)
@@ -197,30 +204,34 @@ impl Stages<'_> {
         self.view.catch_up(tree.snapshot(now)?, now)
     }
 
-    /// Gives the tree the reports and the like that checks have left since a snapshot. Returns the view's present one.
-    pub(super) fn land_by_products(&mut self, before: Digest) -> Result<Digest> {
+    /// Gives the tree what checks have written since a snapshot, such as a report or a lock file, where that replaces
+    /// nothing of a person's. Returns the view's present snapshot.
+    pub(super) async fn land_by_products(&mut self, before: Digest) -> Result<Digest> {
         let now = self.view.workspace().snapshot(before)?;
-        if let Some(tree) = &self.tree {
-            self.view.discard_git_changes()?;
-            let made = self.owners.note_by_products(self.view.left_by_checks(Span { before, after: now })?);
-            if !made.is_empty() {
-                tree.write(&tree.merge(&made)?.changes())?;
-            }
+        let Some(tree) = &self.tree else { return Ok(now) };
+        self.view.discard_git_changes()?;
+        let written = self.view.left_by_checks(Span { before, after: now })?;
+        if !written.is_empty() {
+            let harmless = self.owners.harmless(tree, written).await?;
+            tree.write(&tree.merge(&harmless)?.changes())?;
         }
         Ok(now)
     }
 
-    /// The files that a person has changed in the tree since this work was measured.
-    pub(super) fn edits_since(&self, work: &Work) -> Result<Vec<PathBuf>> {
+    /// The files that a person has changed in the tree: they are neither as the work left them, nor as the checks did.
+    pub(super) fn edits_since(&self, work: &Work, checked: Digest) -> Result<Vec<PathBuf>> {
         let Some(tree) = &self.tree else { return Ok(vec![]) };
-        let deltas = tree.deltas(Span { before: work.after, after: tree.snapshot(work.after)? })?;
+        let now = tree.snapshot(work.after)?;
         let is_edit = |delta: &FileChange| {
-            !(delta.is_ignored()
-                || delta.is_folder()
-                || self.owners.is_by_product(&delta.path)
-                || self.view.takes_back_setup(delta))
+            delta.is_written_by_hand()
+                && !self.owners.is_by_product(&delta.path)
+                && !self.view.takes_back_setup(delta)
         };
-        Ok(deltas.into_iter().filter(is_edit).map(|delta| delta.path).collect())
+        let edited = |before| {
+            tree.deltas(Span { before, after: now })
+                .map(|deltas| BTreeSet::from_iter(deltas.into_iter().filter(is_edit).map(|it| it.path)))
+        };
+        Ok(edited(work.after)?.intersection(&edited(checked)?).cloned().collect())
     }
 
     /// Brings the view, the tree and the record into agreement after a pause. Edits made during that are a person's: the

@@ -174,7 +174,7 @@ impl<'a> Stages<'a> {
         if let Some(defect) = checks.iter().find_map(|check| runner.opening_defect(&self.view, check)) {
             return Err(Failure::new(FailureKind::System, defect));
         }
-        let mut base = self.land_by_products(set_up.unwrap_or(start))?;
+        let mut base = self.land_by_products(set_up.unwrap_or(start)).await?;
         if let Some(tree) = self.tree.as_ref().filter(|_| base != set_up.unwrap_or(start)) {
             base = self.view.catch_up(tree.snapshot(start)?, base)?;
         }

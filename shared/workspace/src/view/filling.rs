@@ -11,8 +11,10 @@ use rayon::prelude::*;
 use super::borrowed::{Kind, holds_packages};
 use super::pool::{Slot, replace_link};
 use super::{Record, View};
+use crate::objects::lock;
+use crate::restore::OWNER;
 use crate::tree::Node;
-use crate::{FileChange, Span, rules};
+use crate::{FileChange, Span, Workspace, rules};
 
 impl View {
     /// Nothing of its last use is left but the build caches that it made for itself.
@@ -36,6 +38,7 @@ impl View {
         self.list_borrowed(snapshot, parent)?;
         let now = self.workspace.snapshot(snapshot)?;
         self.workspace.remove_bytecode();
+        lock(&self.workspace.sockets).iter().for_each(|socket| _ = std::fs::remove_file(self.folder(socket)));
         let is_build_cache = |path: &Path| {
             Kind::of(&self.root().join(path)) == Some(Kind::BuildCache) && !holds_packages(path)
         };
@@ -57,6 +60,15 @@ impl View {
         })?;
         self.copy_times(files, has_own_caches);
         self.copy_repositories()
+    }
+
+    /// A project's database may listen in the project's own folder. A hard link to its socket reaches it too.
+    pub(super) fn share_sockets(&self, source: &Workspace) {
+        for (socket, place) in
+            lock(&source.sockets).iter().filter_map(|socket| Some((socket, self.place(socket)?)))
+        {
+            let _ = std::fs::hard_link(source.root.join(socket), place);
+        }
     }
 
     /// Takes in what has changed in the original, and keeps what `--setup` made. `now` is the view's snapshot, and so is the result.
@@ -102,7 +114,8 @@ impl View {
     /// Returns what was written, less the folders that only had something else written in them.
     fn write_differences(&self, mut deltas: Vec<FileChange>, target: Digest) -> Result<Vec<FileChange>> {
         let is_same_folder = |it: &FileChange| {
-            Node::folder_mode(&it.old).is_some() && Node::folder_mode(&it.old) == Node::folder_mode(&it.new)
+            Node::folder_mode(&it.old).is_some_and(|mode| mode & OWNER == OWNER)
+                && Node::folder_mode(&it.old) == Node::folder_mode(&it.new)
         };
         deltas.retain(|delta| !self.is_borrowed(&delta.path) && !is_same_folder(delta));
         let mut changes = Vec::new();

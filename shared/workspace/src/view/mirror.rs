@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, Metadata};
 use std::io;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{FileTypeExt, symlink};
 use std::path::Path;
 
 use ddc_process::{Relocation, remove_tree};
@@ -49,6 +49,7 @@ impl Mirror<'_> {
         if source.is_symlink() {
             return symlink(self.relocation.path(&fs::read_link(from)?), to);
         } else if !source.is_file() {
+            let _ = source.file_type().is_socket().then(|| fs::hard_link(from, to));
             return Ok(());
         }
         match relocated(from, &source, self.relocation) {

@@ -9,6 +9,7 @@ mod filling;
 mod mirror;
 mod packages;
 mod pool;
+mod ref_move;
 mod refs;
 mod repository;
 mod virtual_environment;
@@ -29,6 +30,7 @@ use self::borrowed::Borrowed;
 pub use self::changes::ViewChanges;
 pub use self::pool::remove_idle_views;
 use self::pool::{Purpose, Slot};
+pub use self::ref_move::RefConditions;
 pub use self::refs::GitWork;
 use crate::{FileChange, Workspace};
 
@@ -75,6 +77,8 @@ struct Record {
     /// When the source's repositories were last copied, and when the view's own refs were last noted.
     source_git_seen: i64,
     own_git_seen: i64,
+    /// The refs and commits of the worker's that the original has been given.
+    workers_own: BTreeSet<String>,
     windows: Vec<Window>,
 }
 
@@ -122,7 +126,9 @@ impl View {
         snapshot: Digest,
     ) -> Result<Self> {
         let mut view = Self::in_slot(slot.tree_for(original)?, slot, &source.home)?;
-        view.fill(original, parent, snapshot).map(|()| view)
+        view.fill(original, parent, snapshot)?;
+        view.share_sockets(source);
+        Ok(view)
     }
 
     /// The same in a folder of the caller's choice, whose children are confined by `sandbox` as it is.

@@ -76,6 +76,11 @@ impl View {
         for folder in Vec::from_iter(lent.chain(self.own_packages(turn.after)?)) {
             let touches = self.touches(&folder, self.record.turn_began.max(folder.lent_at));
             let is_node = folder.path.ends_with("node_modules");
+            if is_node && folder.path.parent().is_some_and(|project| !self.folder(project).exists()) {
+                // Its project has been moved or removed.
+                self.needs_install.set(true);
+                continue;
+            }
             let unexplained = if is_node {
                 Vec::from_iter(touches.iter().map(|touch| touch.path.clone()))
             } else {
@@ -94,7 +99,7 @@ impl View {
             if !is_node || !has_had_installer {
                 let names = text::some_of(unexplained.iter().map(|path| path.display()), MOST_NAMED, ", ");
                 remarks.push(format!(
-                    "Changes to installed packages count only if they come from the project's installer and its manifest. ddc has undone: {names}"
+                    "Changes to installed packages count only if they come from the project's installer and its manifest. ddc has undone: {names}. What a generator must write there needs an install script, or the operator's --setup."
                 ));
             }
             uninstalled.extend(has_had_installer.then(|| folder.path.clone()));
@@ -189,7 +194,7 @@ impl View {
     /// The folder of the first file of this name that changed.
     fn has_changed(&self, span: Span, name: &str) -> Result<Option<PathBuf>> {
         let deltas = self.workspace.deltas(span)?;
-        let found = deltas.iter().find(|delta| delta.path.ends_with(name));
+        let found = deltas.iter().find(|delta| delta.path.ends_with(name) && delta.new.is_some());
         Ok(found.and_then(|delta| delta.path.parent()).map(Path::to_owned))
     }
 

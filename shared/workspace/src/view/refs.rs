@@ -5,16 +5,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use ddc_core::Result;
 use ddc_core::document::read_if_sound;
-use ddc_core::evidence::Digest;
-use ddc_core::{Result, text};
 
 use super::View;
-use super::repository::{REFS, SETTINGS, changed_after};
+use super::ref_move::{HEAD, Move, RefConditions};
+use super::repository::{REFS, SETTINGS, changed_after, files_below};
+use crate::Workspace;
 use crate::git::{Git, GitFolders};
-use crate::{Ownership, Workspace};
-
-const HEAD: &str = "HEAD";
 
 #[derive(Default)]
 pub struct GitWork {
@@ -24,17 +22,6 @@ pub struct GitWork {
     /// Changes to these stay in the view, since git would later run them unconfined.
     pub settings: Vec<String>,
     has_changed_refs: bool,
-}
-
-struct Move {
-    /// The folder of its repository.
-    folder: PathBuf,
-    name: String,
-    from: Option<String>,
-    to: Option<String>,
-    /// It is what the person has checked out.
-    is_own: bool,
-    is_loss: bool,
 }
 
 /// A repository's branches and tags, and the name of the one that is checked out.
@@ -71,14 +58,20 @@ impl View {
                 work.losses.push(deleted);
                 continue;
             };
-            let dropped = stashes(&former).difference(&stashes(&copy)).count();
+            let folders = GitFolders::of(&root);
+            let persons = folders.as_ref().map(|it| stashes(&it.common)).unwrap_or_default();
+            let dropped = (&stashes(&former) & &persons).difference(&stashes(&copy)).count();
             work.losses.extend((dropped > 0).then(|| {
                 format!(
                     "{} of yours (dropped)",
                     if dropped == 1 { "a stash".into() } else { format!("{dropped} stashes") }
                 )
             }));
-            let moves = before.moves_to(&after, folder);
+            let is_done_here =
+                GitFolders::of(&self.folder(folder)).is_some_and(|it| it.operation().is_none());
+            let finished =
+                folders.and_then(|it| it.operation()).filter(|_| is_done_here && !self.is_git_behind());
+            let moves = before.moves_to(&after, folder, finished);
             let source = copy.display().to_string();
             let fetch = [
                 "fetch",
@@ -100,7 +93,7 @@ impl View {
                 continue;
             }
             for mut change in moves {
-                change.is_loss = change.drops_history(&git).await?;
+                change.weigh(&git, &self.record.workers_own).await?;
                 work.losses.extend(change.is_loss.then(|| change.describe()));
                 work.moves.push(change);
             }
@@ -112,13 +105,11 @@ impl View {
     pub fn has_refs_of_its_own(&self) -> bool {
         let has_some = |(git, former): (PathBuf, PathBuf)| {
             let own = checked_out_by_file(&git).map(|name| git.join(name));
-            let files = ["refs/heads", "refs/tags"]
-                .into_iter()
-                .flat_map(|kind| ignore::WalkBuilder::new(git.join(kind)).standard_filters(false).build());
-            let mut others = files
-                .flatten()
-                .map(ignore::DirEntry::into_path)
-                .filter(|file| file.is_file() && Some(file) != own.as_ref());
+            let kinds = ["refs/heads", "refs/tags"].map(|kind| git.join(kind));
+            let mut others = kinds
+                .iter()
+                .flat_map(|kind| files_below(kind).map(|file| kind.join(file)))
+                .filter(|file| Some(file) != own.as_ref());
             let is_new = |file: PathBuf| {
                 let id = read_if_sound(&file).unwrap_or_default();
                 let head = own.as_ref().and_then(|own| read_if_sound(own));
@@ -134,25 +125,23 @@ impl View {
             .any(has_some)
     }
 
-    /// Moves the original's refs as the worker did, as far as a person has not moved them too. `before` is the tree
-    /// as it was before the work. Returns what was left undone, and why.
-    pub async fn move_refs(
-        &mut self,
-        work: GitWork,
-        original: &Workspace,
-        before: Digest,
-        owners: &Ownership,
-        allows_losses: bool,
-    ) -> Result<Vec<String>> {
+    /// Moves the original's refs as the worker did, as far as that takes nothing from a person. Returns what was left undone, and why.
+    pub async fn move_refs(&mut self, work: GitWork, conditions: &RefConditions<'_>) -> Result<Vec<String>> {
         let (was_behind, mut remarks) = (self.is_git_behind(), Vec::new());
-        for change in work.moves.iter().filter(|change| allows_losses || !change.is_loss) {
+        for change in work.moves.iter().filter(|change| conditions.allows_losses || !change.is_loss) {
             let name = change.name.trim_start_matches("refs/heads/");
-            let outcome = change.carry_out(original, before, owners).await;
-            remarks.extend(outcome.err().map(|error| {
-                format!("What the worker committed on {name} is left uncommitted: {}.", error.message)
-            }));
+            let outcome = match self.copy_large_files_back(&change.folder) {
+                Ok(()) => change.carry_out(conditions).await,
+                Err(error) => Err(error),
+            };
+            match outcome {
+                Ok(made) => self.record.workers_own.extend(made),
+                Err(error) => remarks.push(format!(
+                    "What the worker committed on {name} is left uncommitted: {}.",
+                    error.message
+                )),
+            }
         }
-        owners.forget_commits();
         if !work.losses.is_empty() || !work.settings.is_empty() || !remarks.is_empty() {
             self.copy_repositories()?;
         } else if work.has_changed_refs {
@@ -187,7 +176,9 @@ impl Refs {
         Some(Self { ids, head })
     }
 
-    fn moves_to(&self, after: &Self, folder: &Path) -> Vec<Move> {
+    fn moves_to(&self, after: &Self, folder: &Path, finishes: Option<&'static str>) -> Vec<Move> {
+        // In the middle of a rebase no branch is checked out.
+        let own = if finishes.is_some() { &after.head } else { &self.head }.as_deref().unwrap_or(HEAD);
         let stays_detached = self.head.is_none() && after.head.is_none();
         let names = BTreeSet::from_iter(
             self.ids.keys().chain(after.ids.keys()).filter(|name| *name != HEAD || stays_detached),
@@ -197,75 +188,12 @@ impl Refs {
             name: name.clone(),
             from: self.ids.get(name).cloned(),
             to: after.ids.get(name).cloned(),
-            is_own: name == self.head.as_deref().unwrap_or(HEAD),
+            is_own: name == own,
+            finishes: finishes.filter(|_| name == own),
+            is_workers: false,
             is_loss: false,
         };
         names.into_iter().map(change).filter(|change| change.from != change.to).collect()
-    }
-}
-
-impl Move {
-    /// A rebase or an amendment keeps the dates at which its commits were authored, and a squash keeps their files.
-    async fn drops_history(&self, git: &Git<'_>) -> Result<bool> {
-        let (Some(from), Some(to)) = (&self.from, &self.to) else { return Ok(self.to.is_none()) };
-        if self.name.starts_with("refs/tags/") {
-            return Ok(true);
-        }
-        let dates = async |range: String| {
-            git.lines(&["rev-list", "--no-commit-header", "--format=%at", &range, "--"])
-                .await
-                .map(BTreeSet::from_iter)
-        };
-        let dropped = dates(format!("{to}..{from}")).await?;
-        if dropped.is_empty() || !self.is_own {
-            return Ok(!dropped.is_empty());
-        }
-        Ok(dropped.is_disjoint(&dates(format!("{from}..{to}")).await?)
-            && git.lines(&["diff-tree", "--quiet", from, to]).await.is_err())
-    }
-
-    fn describe(&self) -> String {
-        let name = self.name.replacen("refs/heads/", "the branch ", 1).replacen("refs/tags/", "the tag ", 1);
-        let what = if self.to.is_none() { "deleted" } else { "moved off its commits" };
-        format!("{name} ({what}; it was at {:.12})", self.from.as_deref().unwrap_or_default())
-    }
-
-    async fn carry_out(&self, original: &Workspace, before: Digest, owners: &Ownership) -> Result<()> {
-        let (root, refuse) =
-            (original.root.join(&self.folder), |reason: &str| Err(ddc_core::Error::input(reason)));
-        let (git, from) = (Git::at(&root), self.from.as_deref().unwrap_or_default());
-        let checked_out = git.line(&["symbolic-ref", "--quiet", HEAD]).await.unwrap_or(HEAD.into());
-        let is_checked_out = checked_out == self.name;
-        if let Some(operation) = GitFolders::of(&root).and_then(|folders| folders.operation()) {
-            return refuse(&format!("a {operation} is under way"));
-        } else if self.is_own != is_checked_out || !self.is_own && self.from.is_some() && !self.is_loss {
-            return refuse("that is not the branch of this goal and of your tree");
-        }
-        let Some(to) = &self.to else {
-            return git.lines(&["update-ref", "-d", &self.name, from]).await.map(drop);
-        };
-        let present = git.resolve(HEAD).await;
-        if is_checked_out && present != self.from {
-            return refuse("you have committed there too");
-        }
-        let paths = match &present {
-            Some(present) => {
-                git.paths(&["diff-tree", "-r", "--name-only", "-z", present, &format!("{to}^{{commit}}")])
-                    .await?
-            }
-            None => git.paths(&["ls-tree", "-r", "--name-only", "-z", to]).await?,
-        };
-        let files = original.files(before)?;
-        let version =
-            |path: &PathBuf| files.node(&self.folder.join(path)).map(|node| (self.folder.join(path), node));
-        let theirs = owners.uncommitted(original, paths.iter().map(version).collect::<Result<_>>()?).await?;
-        if !theirs.is_empty() {
-            return refuse(&format!(
-                "it holds your uncommitted work in {}",
-                text::some_of(theirs.iter().map(|path| path.display()), 5, ", ")
-            ));
-        }
-        git.move_ref(&self.name, self.from.as_deref(), to, if is_checked_out { &paths } else { &[] }).await
     }
 }
 

@@ -16,6 +16,7 @@ use crate::scan::change_time;
 /// Stores of content, and other repositories.
 const NOT_COPIED: [&str; 8] =
     ["objects", "lfs", "annex", "modules", "worktrees", "commondir", "gitdir", "filter-repo"];
+const LARGE_FILES: &str = "lfs/objects";
 pub const REFS: [&str; 5] = ["HEAD", "refs", "packed-refs", "reftable", "logs/refs/stash"];
 pub const SETTINGS: [&str; 3] = ["config", "config.worktree", "hooks"];
 /// The copied index has the source's inodes, but its times and sizes are right. Nothing may run in the background.
@@ -39,6 +40,18 @@ impl View {
                 objects = self.open_window(inside);
             }
             copy_repository(&source, &copy, &objects).with_context(failed)?;
+            let store = source.common.join(LARGE_FILES);
+            if store.is_dir() {
+                let shown = store
+                    .strip_prefix(self.record.source.clone())
+                    .map_or(store.clone(), |inside| self.open_window(inside));
+                let link = |file: PathBuf| {
+                    let link = copy.join(LARGE_FILES).join(&file);
+                    fs::create_dir_all(link.parent().unwrap_or(&copy))
+                        .and_then(|()| std::os::unix::fs::symlink(shown.join(file), link))
+                };
+                files_below(&store).try_for_each(link).with_context(failed)?;
+            }
         }
         self.record.source_git_seen = looked_at;
         self.remember_refs()
@@ -66,6 +79,24 @@ impl View {
         }
         self.record.own_git_seen = self.slot.mark_time()?;
         self.save()
+    }
+
+    /// Commits only name what Git LFS stores, so that must go along with them.
+    pub(super) fn copy_large_files_back(&self, folder: &Path) -> Result<()> {
+        let own = self.place(&folder.join(".git").join(LARGE_FILES)).filter(|store| !store.is_symlink());
+        let Some((own, source)) = own.zip(GitFolders::of(&self.record.source.join(folder))) else {
+            return Ok(());
+        };
+        let store = source.common.join(LARGE_FILES);
+        let copy = |file: PathBuf| {
+            let (target, draft) = (store.join(&file), store.with_file_name("ddc-new"));
+            fs::create_dir_all(target.parent().unwrap_or(&store))?;
+            fs::copy(own.join(file), &draft).and_then(|_| fs::rename(draft, target))
+        };
+        files_below(&own)
+            .filter(|file| !store.join(file).exists())
+            .try_for_each(copy)
+            .context("cannot copy what Git LFS stores")
     }
 
     /// A repository's folder in the view, and the copy of its refs.
@@ -102,6 +133,15 @@ impl View {
             .filter_map(|folder| GitFolders::of(&self.record.source.join(folder)))
             .any(has_moved)
     }
+}
+
+/// By their paths from the folder. Links are left out.
+pub fn files_below(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let (entries, folder) =
+        (ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten(), folder.to_owned());
+    entries
+        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
+        .filter_map(move |entry| Some(entry.path().strip_prefix(&folder).ok()?.to_owned()))
 }
 
 pub fn changed_after(path: &Path, time: i64) -> bool {
