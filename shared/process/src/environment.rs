@@ -20,20 +20,42 @@ pub fn register_secrets() {
     }
 }
 
+/// A name that ends in `*` is a prefix.
+fn is_among(name: &str, names: &[impl AsRef<str>]) -> bool {
+    let mut patterns = names.iter().map(AsRef::as_ref);
+    patterns
+        .any(|pattern| pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix)))
+}
+
 impl Environment {
     /// Keeps only the secrets that are named. A name that ends in `*` is a prefix.
     pub fn inherit(kept_secrets: &[impl AsRef<str>]) -> Self {
-        let is_kept = |name: &str| {
-            let mut patterns = kept_secrets.iter().map(AsRef::as_ref);
-            patterns
-                .any(|kept| kept.strip_suffix('*').map_or(kept == name, |prefix| name.starts_with(prefix)))
-        };
         let is_passed = |(name, value): &(OsString, OsString)| {
             let name = name.to_string_lossy();
             !GIT_LOCATIONS.contains(&&*name)
-                && (is_kept(&name) || !secrets::is_secret_variable(&name, &value.to_string_lossy()))
+                && (is_among(&name, kept_secrets)
+                    || !secrets::is_secret_variable(&name, &value.to_string_lossy()))
         };
         Self(env::vars_os().filter(is_passed).collect())
+    }
+
+    /// Takes in these variables of this process after all, unless they are set already.
+    pub fn inheriting(mut self, names: &[impl AsRef<str>]) -> Self {
+        for (name, value) in env::vars_os().filter(|(name, _)| is_among(&name.to_string_lossy(), names)) {
+            self.0.entry(name).or_insert(value);
+        }
+        self
+    }
+
+    /// The names of the secret variables that it holds, of those that match.
+    pub fn secrets_among(&self, names: &[impl AsRef<str>], but: &[impl AsRef<str>]) -> Vec<String> {
+        let variables = self.0.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
+        variables
+            .filter(|(name, value)| {
+                is_among(name, names) && !is_among(name, but) && secrets::is_secret_variable(name, value)
+            })
+            .map(|(name, _)| name.to_owned())
+            .collect()
     }
 
     pub fn with(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {

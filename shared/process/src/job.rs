@@ -40,6 +40,7 @@ pub struct Job<'a> {
     policy: Option<Policy>,
     pool: Option<Rc<Pool>>,
     relocation: Relocation,
+    must_finish: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -72,6 +73,7 @@ impl<'a> Job<'a> {
             policy: None,
             pool: None,
             relocation: Relocation::default(),
+            must_finish: false,
         }
     }
 
@@ -92,6 +94,15 @@ impl<'a> Job<'a> {
     /// `own` are paths that this child alone may write.
     pub fn confined(self, sandbox: &Sandbox, access: Access, own: &[PathBuf]) -> Self {
         sandbox.confine(self, access, own)
+    }
+
+    /// Until its deadline, nothing ends the child early: neither dropping the job, nor the death of this process.
+    pub fn uninterruptible(self) -> Self {
+        Self { must_finish: true, ..self }
+    }
+
+    pub(crate) fn environment(&self) -> &Environment {
+        &self.environment
     }
 
     pub(crate) fn under(self, policy: Option<Policy>, pool: Option<Rc<Pool>>) -> Self {
@@ -206,6 +217,7 @@ impl<'a> Job<'a> {
             args: self.args.iter().map(relocated).collect(),
             dir: self.relocation.path(&self.dir).into(),
             environment: self.environment.0.iter().map(variable).collect(),
+            left_alone_for: if self.must_finish { self.timeout } else { Duration::ZERO },
         };
         supervisor.begin(&order, [stdin.0.into(), stdout.1.into(), stderr.1.into()]).await?;
         Ok((

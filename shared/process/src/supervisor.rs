@@ -12,6 +12,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{self, Command};
 use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
@@ -19,7 +20,6 @@ use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
 use rustix::process::{Pid, Signal, WaitOptions, getpid, getppid, kill_process, kill_process_group, wait};
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
 
 use crate::sandbox::{Enclosure, Policy};
 
@@ -30,6 +30,7 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(25);
 
 /// The child that is running, or 0.
 static CHILD: AtomicI32 = AtomicI32::new(0);
+static LEFT_ALONE_UNTIL: Mutex<Option<Instant>> = Mutex::new(None);
 
 /// A child to run. It comes on the supervisor's stdin, which is a socket, after its length and its three streams.
 #[derive(Serialize, Deserialize)]
@@ -38,6 +39,8 @@ pub struct Order {
     pub args: Vec<OsString>,
     pub dir: OsString,
     pub environment: Vec<(OsString, OsString)>,
+    /// For this long the child is not ended, whoever asks or dies.
+    pub left_alone_for: Duration,
 }
 
 /// The child's exit code, or why it could not be started.
@@ -70,6 +73,8 @@ fn serve(driver: Option<Pid>, policy: &[u8]) -> io::Result<()> {
     let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let enclosure = settle_in(driver, policy).map_err(|error| error.to_string());
     while let Some((order, [stdin, stdout, stderr])) = receive(&mut socket)? {
+        *LEFT_ALONE_UNTIL.lock().unwrap_or_else(PoisonError::into_inner) =
+            Instant::now().checked_add(order.left_alone_for);
         let prepare = |command: &mut Command| {
             command.args(&order.args).current_dir(&order.dir).env_clear().envs(order.environment);
             command.stdin(stdin).stdout(stdout).stderr(stderr).process_group(0);
@@ -90,7 +95,11 @@ fn settle_in(driver: Option<Pid>, policy: &[u8]) -> io::Result<Enclosure> {
     rustix::process::setsid()?;
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(getpid()))?;
-    let stop_requests = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
+    let (stop_requests, requester) = UnixStream::pair()?;
+    stop_requests.set_read_timeout(Some(WATCH_INTERVAL))?;
+    for signal in [SIGTERM, SIGINT, SIGHUP] {
+        signal_hook::low_level::pipe::register(signal, requester.try_clone()?)?;
+    }
     let enclosure = Enclosure::enter(serde_json::from_slice(policy)?)?;
     thread::spawn(move || stop_when_due(driver, stop_requests));
     Ok(enclosure)
@@ -137,12 +146,15 @@ fn see_out(child: Pid) -> io::Result<i32> {
     Ok(shell_code(status.exit_status(), status.terminating_signal()))
 }
 
-fn stop_when_due(driver: Option<Pid>, mut stop_requests: Signals) {
-    let mut asked_at = None;
+fn stop_when_due(driver: Option<Pid>, mut stop_requests: UnixStream) {
+    let (mut is_asked, mut asked_at) = (false, None);
     loop {
-        thread::sleep(WATCH_INTERVAL);
+        is_asked |= stop_requests.read(&mut [0]).is_ok();
         let Some(child) = Pid::from_raw(CHILD.load(Ordering::SeqCst)) else { continue };
-        if asked_at.is_none() && stop_requests.pending().next().is_some() {
+        if *LEFT_ALONE_UNTIL.lock().unwrap_or_else(PoisonError::into_inner) > Some(Instant::now()) {
+            continue;
+        }
+        if asked_at.is_none() && is_asked {
             signal_tree(child, Signal::TERM);
             asked_at = Some(Instant::now());
         }

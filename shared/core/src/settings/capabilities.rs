@@ -142,6 +142,8 @@ pub struct Container {
     pub writable: Vec<PathBuf>,
     /// Paths that no child may read or write.
     pub hidden: Vec<PathBuf>,
+    /// Hidden paths that children may read after all, and sockets that they may connect to.
+    pub readable: Vec<PathBuf>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]

@@ -7,6 +7,8 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
+use super::mount_points;
+
 struct Tool {
     program: &'static str,
     /// Each names the tool's folder.
@@ -15,34 +17,62 @@ struct Tool {
     usual: (&'static str, &'static str, &'static str),
     /// The caches inside the folder; with none, all of it is one. Never what is later read as settings.
     inside: &'static [&'static str],
+    /// How far below the folder the things lie that the tool downloads once and then only reads. Where nothing
+    /// can be mounted, links lead to the user's.
+    linked_depth: Option<u8>,
 }
 
+/// Names the folder in which most tools keep their caches, those that ddc does not know included.
+pub const ALL: &str = "XDG_CACHE_HOME";
 const CACHE: &str = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
 const GRADLE_CACHES: &[&str] = &["caches", GRADLE_DAEMONS, "notifications", "workers", ".tmp"];
 /// A daemon that the user started would build the user's tree in place of the view.
 const GRADLE_DAEMONS: &str = "daemon";
-const TOOLS: [Tool; 11] = [
+const TOOLS: &[Tool] = &[
+    Tool { linked_depth: Some(1), ..tool("sh", &[ALL], ("", ".cache", ""), &[]) },
     tool("cargo", &["CARGO_HOME"], ("", ".cargo", ""), &["registry", "git"]),
     tool("npm", &["npm_config_cache"], ("", ".npm", ""), &["_cacache", "_logs"]),
     tool("gradle", &["GRADLE_USER_HOME"], ("", ".gradle", ""), GRADLE_CACHES),
-    tool("python3", &["PIP_CACHE_DIR"], ("XDG_CACHE_HOME", CACHE, "pip"), &[]),
-    tool("uv", &["UV_CACHE_DIR"], ("XDG_CACHE_HOME", CACHE, "uv"), &[]),
+    tool("python3", &["PIP_CACHE_DIR"], (ALL, CACHE, "pip"), &[]),
+    tool("uv", &["UV_CACHE_DIR"], (ALL, CACHE, "uv"), &[]),
     // Yarn goes to the temporary folder by itself when it cannot write its cache.
-    tool("yarn", &[], ("XDG_CACHE_HOME", CACHE, "yarn"), &[]),
-    tool("pnpm", &["pnpm_config_cache_dir"], ("XDG_CACHE_HOME", CACHE, "pnpm"), &[]),
+    tool("yarn", &[], (ALL, CACHE, "yarn"), &[]),
+    tool("pnpm", &["pnpm_config_cache_dir"], (ALL, CACHE, "pnpm"), &[]),
     tool("pnpm", PNPM_STORE, ("XDG_DATA_HOME", ".local/share", "pnpm/store"), &[]),
     tool("bun", &["BUN_INSTALL_CACHE_DIR"], ("BUN_INSTALL", ".bun", "install/cache"), &[]),
     tool("go", &["GOMODCACHE"], ("GOPATH", "go", "pkg/mod"), &[]),
     tool("mvn", &[], ("MAVEN_USER_HOME", ".m2", "repository"), &[]),
+    tool("pre-commit", &["PRE_COMMIT_HOME"], (ALL, ".cache", "pre-commit"), &[]),
+    tool("poetry", &["POETRY_CACHE_DIR"], (ALL, CACHE, "pypoetry"), &[]),
+    tool("golangci-lint", &["GOLANGCI_LINT_CACHE"], (ALL, CACHE, "golangci-lint"), &[]),
+    tool("deno", &["DENO_DIR"], (ALL, CACHE, "deno"), &[]),
+    tool("composer", &["COMPOSER_CACHE_DIR"], (ALL, CACHE, "composer"), &[]),
+    Tool {
+        linked_depth: Some(3),
+        ..tool("corepack", &["COREPACK_HOME"], (ALL, ".cache", "node/corepack"), &[])
+    },
+    Tool {
+        linked_depth: Some(1),
+        ..tool("playwright", &["PLAYWRIGHT_BROWSERS_PATH"], (ALL, CACHE, "ms-playwright"), &[])
+    },
+    Tool {
+        linked_depth: Some(1),
+        ..tool("cypress", &["CYPRESS_CACHE_FOLDER"], (ALL, CACHE, "Cypress"), &[])
+    },
+    Tool {
+        linked_depth: Some(2),
+        ..tool("puppeteer", &["PUPPETEER_CACHE_DIR"], ("", ".cache", "puppeteer"), &[])
+    },
+    Tool { linked_depth: Some(2), ..tool("dotnet", &["NUGET_PACKAGES"], ("", ".nuget", "packages"), &[]) },
 ];
 const PNPM_STORE: &[&str] = &["pnpm_config_store_dir", "npm_config_store_dir"];
 /// It has no usual place outside the project.
 const CARGO_TARGET: Tool = tool("cargo", &["CARGO_TARGET_DIR"], ("", "", ""), &[]);
 /// These are addressed by hash or signed, and hold no source to edit, so they are shared as they are.
 const VERIFIED: [Tool; 3] = [
-    tool("go", &["GOCACHE"], ("XDG_CACHE_HOME", CACHE, "go-build"), &[]),
+    tool("go", &["GOCACHE"], (ALL, CACHE, "go-build"), &[]),
     tool("go", &[], ("GOPATH", "go", "pkg/sumdb"), &[]),
-    tool("ccache", &[], ("XDG_CACHE_HOME", CACHE, "ccache"), &[]),
+    tool("ccache", &[], (ALL, CACHE, "ccache"), &[]),
 ];
 const CARGO_LOCKS: [&str; 2] = [".package-cache", ".package-cache-mutate"];
 /// Cargo unpacks each package two folders below these, and then writes its `.cargo-ok`.
@@ -55,7 +85,7 @@ const fn tool(
     usual: (&'static str, &'static str, &'static str),
     inside: &'static [&'static str],
 ) -> Tool {
-    Tool { program, variables, usual, inside }
+    Tool { program, variables, usual, inside, linked_depth: None }
 }
 
 /// One tool's folder on this host.
@@ -108,6 +138,17 @@ impl Cache {
         self.tool.variables.first().unwrap_or(&self.tool.program)
     }
 
+    pub fn holds_all(&self) -> bool {
+        self.name() == ALL
+    }
+
+    /// An overlay can neither hold its own layer nor, without privileges, lie over a mount.
+    pub fn is_apart_from(&self, folders: &[&Path]) -> bool {
+        let table = fs::read("/proc/self/mounts").unwrap_or_default();
+        !folders.iter().any(|folder| folder.starts_with(&self.folder))
+            && !mount_points(&table).any(|point| point.starts_with(&self.folder) && point != self.folder)
+    }
+
     pub fn starts_empty(&self, part: &str) -> bool {
         part == GRADLE_DAEMONS
     }
@@ -158,7 +199,12 @@ impl Cache {
         }
         fs::create_dir_all(folder)?;
         if self.tool.inside.is_empty() {
-            return Ok(());
+            let Some(depth) = self.tool.linked_depth else { return Ok(()) };
+            // A tool keeps its locks and its notes under names that start with a dot.
+            let names = fs::read_dir(&self.folder)?.flatten().map(|entry| entry.file_name());
+            return names
+                .filter(|name| !name.as_encoded_bytes().starts_with(b"."))
+                .try_for_each(|name| link_below(&self.folder.join(&name), &folder.join(&name), depth - 1));
         }
         for name in fs::read_dir(&self.folder)?.flatten().map(|entry| entry.file_name()) {
             let is_written = self.tool.inside.iter().any(|cache| name == *cache)

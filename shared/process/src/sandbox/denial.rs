@@ -1,13 +1,27 @@
 //! Telling, from what a child printed, that confinement stood in its way.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::Access as Permission;
 
 use super::{Access, Sandbox, real};
 
 const SETTING: &str = "to `writable` under [container] in config.toml";
-const COMPLAINTS: [&str; 6] = [
+const TO_SHOW: &str = "to `readable` under [container] in config.toml";
+/// What npm, pnpm, yarn, pip, uv and git say when a host wants a login.
+const NO_LOGIN: [&str; 8] = [
+    "code E401",
+    "code ENEEDAUTH",
+    "ERR_PNPM_FETCH_401",
+    "YN0041",
+    "401 Error, Credentials not correct",
+    "lack of valid authentication credentials",
+    "could not read Username for",
+    "Permission denied (publickey",
+];
+/// What is said of a socket that a mount hides.
+const REFUSED: [&str; 4] = ["Connection refused", "connection refused", "ECONNREFUSED", "Cannot connect to"];
+const DENIED: [&str; 6] = [
     "Permission denied",
     "permission denied",
     "Read-only file system",
@@ -19,18 +33,45 @@ const COMPLAINTS: [&str; 6] = [
 impl Sandbox {
     /// A message that names the path and the setting that would allow it.
     pub fn denial(&self, output: &str, dir: &Path) -> Option<String> {
-        let complains = |line: &&str| COMPLAINTS.iter().any(|complaint| line.contains(complaint));
+        self.denied_path(output, dir).or_else(|| self.missing_login(output))
+    }
+
+    fn missing_login(&self, output: &str) -> Option<String> {
+        let said = NO_LOGIN
+            .iter()
+            .find(|words| output.contains(**words))
+            .filter(|_| self.hides_registry_logins())?;
+        let files = self.hidden.for_installers.iter().map(|path| path.display());
+        Some(format!(
+            "confinement hides your logins for registries and git hosts ({said}); download with --setup, which has them, or add one of {} {TO_SHOW}",
+            ddc_core::text::some_of(files, 8, ", ")
+        ))
+    }
+
+    fn denied_path(&self, output: &str, dir: &Path) -> Option<String> {
+        let says =
+            |complaints: &[&str], line: &str| complaints.iter().any(|complaint| line.contains(complaint));
         let lines = Vec::from_iter(output.lines());
-        let at = (0..lines.len()).filter(|&at| complains(&lines[at])).take(20);
+        let at =
+            (0..lines.len()).filter(|&at| says(&DENIED, lines[at]) || says(&REFUSED, lines[at])).take(20);
         // The path comes last, after any script that complains. Cargo names it a few lines above the cause.
         let words = at
             .flat_map(|at| lines[at.saturating_sub(4)..=at].iter().rev())
             .map(|line| ddc_core::pattern!(r"^\S+: (line )?\d+: ").splitn(line, 2).last().unwrap_or(line))
             .flat_map(|line| line.split(|c: char| c.is_whitespace() || "'\"`‘’:,()".contains(c)).rev());
-        let paths = words
-            .filter(|word| word.starts_with('/') || word.starts_with("../"))
-            .map(|word| real(&self.for_children().path(dir).join(word)));
+        let paths = Vec::from_iter(
+            words
+                .filter(|word| word.starts_with('/') || word.starts_with("../"))
+                .map(|word| real(&self.for_children().path(dir).join(word.trim_end_matches('.')))),
+        );
         let policy = self.policy(Access::Worker, &[])?;
+        let is_a_store = |path: &&PathBuf| {
+            policy.hides(path) && path.exists() && !path.is_dir() && !path.starts_with(&self.home)
+        };
+        if let Some(path) = paths.iter().find(is_a_store) {
+            return Some(format!("confinement hides {}; to show it, add {path:?} {TO_SHOW}", path.display()));
+        }
+        lines.iter().find(|line| says(&DENIED, line))?;
         let is_ours = |path: &Path| {
             // What the operator could not write either is no doing of ddc's, and a program that is running was only named.
             let nearest = path.ancestors().find(|path| path.exists()).unwrap_or(path);

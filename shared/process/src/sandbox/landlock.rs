@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
 use landlock::{
-    ABI, Access, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, Ruleset, RulesetAttr,
+    ABI, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, NetPort, Ruleset, RulesetAttr,
     RulesetCreated, RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
 };
 use rustix::thread::{CapabilitySet, remove_capability_from_bounding_set};
 
-use super::{Policy, mounts};
+use super::{Policy, mounts, network};
 
 /// Before this version no file could be moved between folders, which every build does.
 const OLDEST: ABI = ABI::V2;
@@ -71,14 +71,18 @@ fn ruleset(policy: &Policy, is_mounted: bool) -> Result<RulesetCreated, RulesetE
     let mut ruleset = Ruleset::default()
         .set_compatibility(CompatLevel::HardRequirement)
         .handle_access(AccessFs::from_write(OLDEST) | read)?;
-    if policy.offline && !is_mounted {
-        ruleset = ruleset.handle_access(AccessNet::from_all(ABI::V4))?;
-        ruleset = ruleset
-            .set_compatibility(CompatLevel::BestEffort)
-            .handle_access(AccessNet::from_all(ABI::V10))?;
+    let limits_ports = policy.offline && !is_mounted;
+    if limits_ports {
+        ruleset = ruleset.handle_access(AccessNet::ConnectTcp)?;
+        ruleset =
+            ruleset.set_compatibility(CompatLevel::BestEffort).handle_access(AccessNet::ConnectSendUdp)?;
     }
-    let ruleset =
+    ruleset =
         ruleset.set_compatibility(CompatLevel::BestEffort).handle_access(write)?.scope(Scope::Signal)?;
+    let limits_sockets = !is_mounted && !policy.sockets.is_empty();
+    if limits_sockets {
+        ruleset = ruleset.handle_access(AccessFs::ResolveUnix)?;
+    }
 
     let is_covered = |path: &&PathBuf| is_mounted && policy.shielded().any(|shielded| shielded == *path);
     let unreadable = Vec::from_iter(policy.hidden.iter().filter(|path| !is_covered(path)));
@@ -90,11 +94,16 @@ fn ruleset(policy: &Policy, is_mounted: bool) -> Result<RulesetCreated, RulesetE
         .chain(&policy.read_only)
         .chain(policy.view.iter().flat_map(|view| &view.borrowed).map(|(shown_at, _)| shown_at))
         .flat_map(|path| all_but(path, &unreadable));
+    let reachable =
+        limits_sockets.then(|| all_but(&root, &Vec::from_iter(&policy.sockets))).unwrap_or_default();
+    let ports = if limits_ports { network::free_ephemeral_ports() } else { vec![] };
     let writable = policy.writable.iter().flat_map(|path| all_but(path, &unwritable));
     ruleset
         .create()?
         .add_rules(path_beneath_rules(readable, read))?
-        .add_rules(path_beneath_rules(writable, write))
+        .add_rules(path_beneath_rules(writable, write))?
+        .add_rules(path_beneath_rules(reachable, AccessFs::ResolveUnix))?
+        .add_rules(ports.into_iter().map(|port| Ok(NetPort::new(port, AccessNet::ConnectTcp))))
 }
 
 /// The fewest paths that cover `path` and none of the exceptions inside it.

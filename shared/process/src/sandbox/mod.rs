@@ -1,11 +1,15 @@
 //! Confinement: which paths a child may write and read. This module decides, and the supervisor enforces.
 
 mod caches;
+mod credentials;
 mod denial;
+mod hiding;
 #[cfg(target_os = "linux")]
 mod landlock;
 #[cfg(target_os = "linux")]
 mod mounts;
+#[cfg(target_os = "linux")]
+mod network;
 mod seatbelt;
 mod tools;
 mod view;
@@ -23,6 +27,8 @@ use ddc_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use self::caches::Cache;
+use self::credentials::Credentials;
+use self::hiding::Hidden;
 use self::view::Viewing;
 pub use self::view::{Layout, Overlay};
 use crate::handle::Pool;
@@ -56,6 +62,7 @@ pub struct Sandbox {
     /// For a role that may not write the workspace. `None` when confinement is off.
     policy: Option<Policy>,
     caches: Vec<Cache>,
+    hidden: Hidden,
     has_overlays: bool,
     view: Option<Viewing>,
     pool: Option<Rc<Pool>>,
@@ -69,6 +76,8 @@ pub enum Access {
     Check,
     /// As a check, but always online.
     Setup,
+    /// The same, with the logins of registries and git hosts. It must run no code of a worker's.
+    Download,
     ReadOnly,
 }
 
@@ -78,6 +87,10 @@ pub(crate) struct Policy {
     writable: Vec<PathBuf>,
     read_only: Vec<PathBuf>,
     hidden: Vec<PathBuf>,
+    /// Hidden files, each with the one that is mounted in its place.
+    replaced: Vec<(PathBuf, PathBuf)>,
+    /// What cannot be connected to.
+    sockets: Vec<PathBuf>,
     /// What is mounted before all else.
     view: Option<Layout>,
     strict: bool,
@@ -93,6 +106,7 @@ impl Sandbox {
             home: real(home),
             policy: None,
             caches: vec![],
+            hidden: Hidden::default(),
             has_overlays: false,
             view: None,
             pool: None,
@@ -131,25 +145,25 @@ impl Sandbox {
                 .iter()
                 .any(|opened| cache.parts().any(|(_, part)| part == *opened) || cache.folder == *opened)
         });
-        let mut logins = grounds.logins;
-        logins.retain(|login| !extra.iter().any(|opened| real(login).starts_with(opened)));
         let mut policy = Policy {
-            writable: existing(usual.chain(extra)),
+            writable: existing(usual.chain(extra.clone())),
             read_only: existing([grounds.config_file.to_owned()]),
-            hidden: existing(
-                logins.into_iter().chain(full_paths("container.hidden", &grounds.settings.hidden)?),
-            ),
+            hidden: existing(grounds.logins),
             strict: grounds.settings.sandbox_enabled,
             ..Policy::default()
         };
         let mut sandbox = Self::off(grounds.root, grounds.home);
         policy.read_only.retain(|file| !file.starts_with(&sandbox.home));
+        sandbox.hide(&mut policy, Credentials::find(user_home.as_deref().unwrap_or(Path::new("/"))))?;
+        policy.show(extra, &sandbox.home);
         if let Some(user_home) =
             user_home.filter(|home| policy.strict && home != grounds.root && home.parent().is_some())
         {
             policy.read_only.extend(existing(tools::toolchains(&user_home)));
             policy.hidden.push(user_home);
         }
+        policy.hidden.extend(full_paths("container.hidden", &grounds.settings.hidden)?);
+        policy.show(full_paths("container.readable", &grounds.settings.readable)?, &sandbox.home);
         policy.hidden.push(sandbox.home.clone());
         policy.writable.retain(|path| !path.starts_with(&sandbox.home));
         if sandbox.root.starts_with(&sandbox.home)
@@ -159,6 +173,9 @@ impl Sandbox {
                 .hint("work elsewhere, or name another --home"));
         }
         caches.retain(|cache| !cache.folder.starts_with(&sandbox.home));
+        caches.retain(|cache| {
+            !cache.holds_all() || !policy.strict && cache.is_apart_from(&[&sandbox.home, &sandbox.root])
+        });
         (sandbox.policy, sandbox.caches) = (Some(policy), caches);
         sandbox.try_on_this_host().await.map(|()| sandbox)
     }
@@ -218,19 +235,25 @@ impl Sandbox {
     /// `own` are paths that this child alone may write.
     pub(crate) fn confine<'a>(&self, job: Job<'a>, access: Access, own: &[PathBuf]) -> Job<'a> {
         self.turn_caches_to(access);
+        let mut policy = self.policy(access, own);
+        let job = policy.iter_mut().fold(job, |job, policy| self.lend_credentials(job, access, policy));
+        // A variable that was set for this child in particular stays.
+        let is_inherited =
+            |name: &str| job.environment().0.get(OsStr::new(name)) == std::env::var_os(name).as_ref();
         let variables = self.view.iter().flat_map(|view| &view.variables);
-        variables
+        Vec::from_iter(variables.filter(|(name, _)| *name != caches::ALL || is_inherited(name)))
+            .into_iter()
             .fold(job.relocated(self.for_children()), |job, (name, value)| job.env(name, value))
             .env(INSIDE, &self.home)
             .env(HOPS_LEFT, self.hops_left.to_string())
-            .under(self.policy(access, own), self.pool.clone())
+            .under(policy, self.pool.clone())
     }
 
     fn policy(&self, access: Access, own: &[PathBuf]) -> Option<Policy> {
         let (mut policy, mut own) = (self.policy.clone()?, existing(own.iter().cloned()));
         own.retain(|path| !path.starts_with(&self.home));
-        policy.hidden.retain(|path| *path == self.home || !own.iter().any(|own| path.starts_with(own)));
-        policy.writable.extend(own);
+        policy.writable.extend(own.clone());
+        policy.show(own, &self.home);
         policy.offline = policy.strict && access == Access::Check;
         if access == Access::ReadOnly { &mut policy.read_only } else { &mut policy.writable }
             .push(self.root.clone());
@@ -252,11 +275,14 @@ impl Policy {
     }
 
     fn may_write(&self, path: &Path) -> bool {
-        let longest = |entries: &[PathBuf]| {
-            entries.iter().filter(|entry| path.starts_with(entry)).map(|entry| entry.as_os_str().len()).max()
-        };
+        let longest = |entries| longest_around(path, entries);
         longest(&self.writable) > longest(&self.read_only).max(longest(&self.hidden))
     }
+}
+
+/// The length of the longest entry that covers the path.
+fn longest_around(path: &Path, entries: &[PathBuf]) -> Option<usize> {
+    entries.iter().filter(|entry| path.starts_with(entry)).map(|entry| entry.as_os_str().len()).max()
 }
 
 /// Where a supervisor puts its children. It stays outside itself, where they cannot signal it.
@@ -287,6 +313,13 @@ impl Enclosure {
         }
         command.spawn()
     }
+}
+
+/// From the text of `/proc/self/mounts`.
+fn mount_points(table: &[u8]) -> impl Iterator<Item = PathBuf> {
+    let points =
+        table.split(|byte| *byte == b'\n').filter_map(|line| str::from_utf8(line).ok()?.split(' ').nth(1));
+    points.map(|point| point.replace("\\040", " ").into())
 }
 
 fn real(path: &Path) -> PathBuf {

@@ -14,7 +14,7 @@ use rustix::mount::{
 use rustix::process::{getgid, getuid};
 use rustix::thread::UnshareFlags;
 
-use super::{Layout, Overlay, Policy};
+use super::{Layout, Overlay, Policy, mount_points, network};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Treatment {
@@ -28,10 +28,13 @@ enum Treatment {
 /// The process must not have started a thread.
 pub fn enter(policy: &Policy) -> io::Result<()> {
     unshare(UnshareFlags::NEWNS | if policy.offline { UnshareFlags::NEWNET } else { UnshareFlags::empty() })?;
+    if policy.offline {
+        network::bring_loopback_up()?;
+    }
     mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
 
     // Whatever is to be shown is opened first, because a view or a cover may soon lie over it.
-    let borrowed = policy.view.iter().flat_map(|view| &view.borrowed);
+    let borrowed = policy.view.iter().flat_map(|view| &view.borrowed).chain(&policy.replaced);
     let borrowed = Vec::from_iter(
         borrowed.filter_map(|(at, source)| Some(((at.clone(), Treatment::Lock), open(source).ok()?))),
     );
@@ -51,6 +54,11 @@ pub fn enter(policy: &Policy) -> io::Result<()> {
             _ => mount_bind_recursive(path_of(&original), path)?,
         }
     }
+    policy
+        .sockets
+        .iter()
+        .filter(|socket| socket.exists())
+        .try_for_each(|socket| mount_bind("/dev/null", socket))?;
     let is_locked = |(path, treatment): &&(PathBuf, Treatment)| {
         *treatment == Treatment::Lock || *treatment == Treatment::Cover && path.is_dir()
     };
@@ -68,7 +76,16 @@ fn mount_view(view: &Layout, policy: &Policy) -> io::Result<()> {
     let lower = Vec::<io::Result<Vec<_>>>::from_iter(lower);
     let layers =
         view.overlays.iter().map(|overlay| open_layer(&overlay.layer)).collect::<io::Result<Vec<_>>>()?;
-    let mut own = Vec::new();
+    // A cache that is shared as it is may lie inside one that is not.
+    let is_below_an_overlay = |path: &&PathBuf| {
+        let is_cache = |overlay: &&Overlay| overlay.layer.starts_with(&view.caches);
+        let mut around =
+            view.overlays.iter().filter(is_cache).filter(|overlay| path.starts_with(&overlay.at));
+        around.clone().next().is_some() && around.all(|overlay| overlay.at != **path)
+    };
+    let mut own = Vec::from_iter(
+        policy.writable.iter().filter(is_below_an_overlay).filter_map(|path| Some((path, open(path).ok()?))),
+    );
     if let Some(original) = &view.original {
         // A child's scratch folder lies in the workspace if the temporary folder does.
         let is_scratch = |path: &&PathBuf| {
@@ -130,12 +147,6 @@ fn make_mount_point(path: &Path, is_dir: bool) -> io::Result<()> {
         (!is_dir).then(|| File::create(path)).transpose()?;
     }
     Ok(())
-}
-
-fn mount_points(table: &[u8]) -> impl Iterator<Item = PathBuf> {
-    let points =
-        table.split(|byte| *byte == b'\n').filter_map(|line| str::from_utf8(line).ok()?.split(' ').nth(1));
-    points.map(|point| point.replace("\\040", " ").into())
 }
 
 /// Outer paths first.

@@ -5,6 +5,9 @@ use std::process::Command;
 
 use super::Policy;
 
+const OFFLINE: &str = r#"(deny network*) (allow network-inbound network-bind (local ip "localhost:*"))
+(allow network-outbound (remote ip "localhost:*"))"#;
+
 pub fn command(policy: &Policy, program: &OsStr) -> Command {
     let mut command = Command::new("/usr/bin/sandbox-exec");
     command.arg("-p").arg(profile(policy)).arg(program);
@@ -32,7 +35,11 @@ fn profile(policy: &Policy) -> String {
             .into_iter()
             .map(|(path, rule)| rule.replace("PATH", &format!("(subpath {})", serde_json::json!(path)))),
     );
-    lines.extend(policy.offline.then(|| "(deny network*)".to_owned()));
+    lines.extend(policy.offline.then(|| OFFLINE.to_owned()));
+    let deny_socket = |path| {
+        format!("(deny network-outbound (remote unix-socket (path-literal {})))", serde_json::json!(path))
+    };
+    lines.extend(policy.sockets.iter().map(deny_socket));
     lines.join("\n")
 }
 

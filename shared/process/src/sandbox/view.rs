@@ -125,6 +125,11 @@ impl Sandbox {
         self.view.as_ref().map(|view| view.relocation.clone()).unwrap_or_default()
     }
 
+    /// The workspace's root, as the user's own settings name it.
+    pub fn project(&self) -> &Path {
+        self.view.as_ref().and_then(|view| view.layout.original.as_deref()).unwrap_or(&self.root)
+    }
+
     /// Where ddc finds what a child, or the user, calls by this path.
     pub fn stored(&self, path: &Path) -> PathBuf {
         let layout = self.view.as_ref().map(|view| &view.layout);
@@ -143,7 +148,7 @@ impl Sandbox {
 
     /// From the user's caches to those that stand in for them. Installers note where their cache is.
     pub fn cache_relocation(&self, own_caches: &Path) -> Relocation {
-        let caches = self.caches.iter().filter(|_| !self.has_overlays);
+        let caches = self.caches.iter().filter(|cache| !self.has_overlays && !cache.holds_all());
         caches.fold(Relocation::default(), |all, cache| {
             all.and(&cache.folder, &own_caches.join(CURRENT).join(cache.name()))
         })
@@ -165,12 +170,18 @@ impl Sandbox {
             self.caches.iter().flat_map(|cache| cache.parts().map(move |(name, path)| (cache, name, path)));
         let parts = parts.filter(|(.., path)| path.exists());
         let Some(Viewing { layout, .. }) = &self.view else {
-            return policy.writable.extend(parts.map(|(.., path)| path));
+            return policy
+                .writable
+                .extend(parts.filter(|(cache, ..)| !cache.holds_all()).map(|(.., path)| path));
         };
         let (mut layout, own) = (layout.clone(), layout.caches.join(owner(access)));
         if self.has_overlays {
             layout.overlays.retain(|overlay| overlay.layer.exists());
-            for (cache, name, path) in parts {
+            let all = self.caches.iter().find(|cache| cache.holds_all());
+            let needs_its_own = |(cache, _, path): &(&Cache, _, PathBuf)| {
+                cache.holds_all() || all.is_none_or(|all| !path.starts_with(&all.folder))
+            };
+            for (cache, name, path) in parts.filter(needs_its_own) {
                 let lower = Vec::from_iter((!cache.starts_empty(name)).then(|| path.clone()));
                 policy.writable.push(path.clone());
                 layout.overlays.push(Overlay { at: path, lower, layer: own.join(cache.name()).join(name) });
@@ -196,5 +207,5 @@ impl Sandbox {
 }
 
 fn owner(access: Access) -> &'static str {
-    if matches!(access, Access::Check | Access::Setup) { CHECKS } else { WORKER }
+    if matches!(access, Access::Check | Access::Setup | Access::Download) { CHECKS } else { WORKER }
 }

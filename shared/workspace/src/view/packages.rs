@@ -30,6 +30,12 @@ const PYTHON_INSTALLERS: [(&str, &str); 3] = [
         "{ test -d {} || python3 -m venv {}; } && {}/bin/python -m pip install --requirement requirements.txt",
     ),
 ];
+/// The same with nothing of the project's run, for the installers that have a way.
+const WITHOUT_SCRIPTS: [(&str, &str); 3] = [
+    ("pnpm-lock.yaml", "CI=1 pnpm fetch --ignore-scripts --ignore-pnpmfile"),
+    ("package-lock.json", "npm install --no-save --no-audit --no-fund --ignore-scripts --git=git"),
+    ("uv.lock", "uv sync --frozen --inexact --no-build --no-install-workspace"),
+];
 /// These tools build straight from their caches, which a check that is offline could not fill.
 const FETCHERS: [(&str, &str); 2] = [("Cargo.lock", "cargo fetch --locked"), ("go.sum", "go mod download")];
 /// What an installer writes whenever it has been at work.
@@ -54,7 +60,7 @@ impl View {
         };
         self.note_work()?;
         let before = self.workspace.snapshot(earlier)?;
-        if let Some(failure) = self.install(runner, command, runner.dir).await? {
+        if let Some(failure) = self.install(runner, command, runner.dir, Access::Download).await? {
             return Err(Error::system(format!("the setup failed. {failure}")));
         }
         let after = self.workspace.snapshot(before)?;
@@ -130,7 +136,12 @@ impl View {
         commands.dedup();
         for (dir, command) in &commands {
             let done = || format!("The checks see the packages that `{command}` installs.");
-            remarks.push(self.install(runner, command, dir).await?.unwrap_or_else(done));
+            let mut failure = self.install(runner, command, dir, Access::Setup).await?;
+            if failure.is_some() && self.download_with_logins(runner, dir).await? {
+                let rebuild = if command.starts_with("npm ") { " && npm rebuild" } else { "" };
+                failure = self.install(runner, &format!("{command}{rebuild}"), dir, Access::Setup).await?;
+            }
+            remarks.push(failure.unwrap_or_else(done));
         }
         if self.record.has_installed {
             self.save()?;
@@ -168,10 +179,29 @@ impl View {
     }
 
     /// Returns how it failed.
-    async fn install(&self, runner: &CheckRunner<'_>, command: &str, dir: &Path) -> Result<Option<String>> {
+    async fn install(
+        &self,
+        runner: &CheckRunner<'_>,
+        command: &str,
+        dir: &Path,
+        access: Access,
+    ) -> Result<Option<String>> {
         runner.sink.progress(Progress::Action(&format!("setting up: {command}")));
-        let result = runner.run(self, command, dir, Access::Setup).await?;
+        let result = runner.run(self, command, dir, access).await?;
         Ok((!result.passed()).then(|| format!("`{}` {}:\n{}", result.command, result.exit, result.output)))
+    }
+
+    /// Private packages need the user's logins, which a script that the worker may have written must not see.
+    /// Returns whether anything was downloaded.
+    async fn download_with_logins(&self, runner: &CheckRunner<'_>, dir: &Path) -> Result<bool> {
+        let is_wanted = |(file, _): &&(&str, _)| {
+            self.sandbox.hides_registry_logins() && self.folder(dir).join(file).exists()
+        };
+        let mut has_downloaded = false;
+        for (_, command) in WITHOUT_SCRIPTS.iter().chain(&FETCHERS).filter(is_wanted) {
+            has_downloaded |= self.install(runner, command, dir, Access::Download).await?.is_none();
+        }
+        Ok(has_downloaded)
     }
 
     /// The nearest lock file names it. A `package.json` alone does only where there is none.
