@@ -31,7 +31,7 @@ pub struct Bill<'a> {
 }
 
 impl<'a> Bill<'a> {
-    pub fn open(model: &'a Model, request: Request<'a>, sink: &'a dyn Sink) -> Self {
+    pub fn open(model: &'a Model, request: Request<'a>, sink: &'a dyn Sink, share: Cap) -> Self {
         let record = RefCell::new(ModelCall {
             role: request.role,
             member_id: request.occasion.member_id.map(str::to_owned),
@@ -40,6 +40,7 @@ impl<'a> Bill<'a> {
             effort: model.effort,
             usage: Usage::default(),
             estimated: false,
+            share: share.is_set().then_some(share),
             millis: 0,
             reply: None,
             failure: Some(Failure::new(FailureKind::Stopped, "ddc ended the call")),
@@ -98,6 +99,14 @@ impl<'a> Bill<'a> {
 
     fn priced(&self, usage: Usage) -> Usage {
         Usage { cost_usd: usage.cost_usd.or(self.price().and_then(|price| price.cost(&usage))), ..usage }
+    }
+
+    /// A model whose price is not known must still be stopped.
+    fn used_at_least(&self) -> Usage {
+        let usage = self.record.borrow().usage;
+        let usage = self
+            .priced(Usage { output_tokens: usage.output_tokens.or(usage.input_tokens.map(|_| 0)), ..usage });
+        Usage { cost_usd: usage.cost_usd.or(Price::HIGH.cost(&usage)), ..usage }
     }
 
     /// A call that died unheard is charged a guess. So is one that answered and did not say what a cap needs to know.
@@ -175,7 +184,7 @@ impl Sink for Bill<'_> {
     }
 
     fn allowance(&self) -> Cap {
-        self.sink.allowance().less(&self.priced(self.record.borrow().usage))
+        self.sink.allowance().less(&self.used_at_least())
     }
 }
 
@@ -184,6 +193,6 @@ impl Drop for Bill<'_> {
         for call in self.running_tools.take().into_values() {
             self.observe(Observation::ToolCall(call.ended("", ToolStatus::Unfinished)));
         }
-        self.sink.observe(Observation::ModelCall(self.settled()));
+        self.sink.observe(Observation::ModelCall(ModelCall { share: None, ..self.settled() }));
     }
 }

@@ -56,7 +56,7 @@ impl Runtime for Command {
     }
 
     async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
-        let (request, allowance) = (call.request, call.sink.allowance());
+        let (request, allowance) = (call.request, call.share);
         let usage_file = call.scratch.join("usage.json");
         let schema_file =
             request.schema.map(|schema| call.scratch_file("schema.json", &schema.to_string())).transpose()?;

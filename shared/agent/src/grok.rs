@@ -62,7 +62,7 @@ impl Runtime for Grok {
             }
         }
         launch.set("GROK_CONFIG", json!({"shell_environment_policy": {"exclude": [KEY]}}));
-        launch.files.push(("config.toml", self.settings(call.channel)?));
+        launch.file("config.toml", self.settings(call.channel)?);
         if let Some((workplace, channel)) = call.request.workplace.zip(call.channel) {
             add_tools(&mut launch, channel);
             call.request.max_turns.into_iter().for_each(|turns| launch.option("--max-turns", turns));

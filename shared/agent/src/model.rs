@@ -1,5 +1,7 @@
 //! A model that is ready to be asked: a runtime, a model id, an effort and a price.
 
+use std::time::Duration;
+
 use ddc_core::event::{ModelCall, Sink};
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::model::{Effort, ModelRef};
@@ -13,6 +15,8 @@ use ddc_process::Scratch;
 use crate::bill::Bill;
 use crate::channel::Channel;
 use crate::runtime::{Call, Meter, Request, Runtime, Workplace};
+
+const SHARE_POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct Model {
     pub name: ModelRef,
@@ -63,10 +67,11 @@ impl Model {
     /// Refuses a cap that this model's calls could not be held to.
     pub fn can_keep_to(&self, cap: Cap) -> Result<()> {
         let has_price = self.name.model.iter().any(|model| self.prices.of(model).is_some());
-        if cap.max_usd.is_none() || has_price || self.runtime.may_report_cost() {
+        let will_be_named = self.name.model.is_none() && self.runtime.names_its_model();
+        if cap.max_usd.is_none() || has_price || will_be_named || self.runtime.may_report_cost() {
             Ok(())
         } else {
-            Err(self.unpriced())
+            Err(self.unpriced(None))
         }
     }
 
@@ -100,12 +105,12 @@ impl Model {
         }
     }
 
-    fn unpriced(&self) -> Error {
+    fn unpriced(&self, answered_by: Option<&String>) -> Error {
         let error = Error::input(format!(
             "--max-usd cannot be measured for {}, which reports no cost and has no price",
             self.name
         ));
-        match &self.name.model {
+        match self.name.model.as_ref().or(answered_by) {
             Some(model) => error.hint(Prices::lines_to_add(model)),
             None => error.hint(format!(
                 "name its model, as in {}:gpt-5.5; for one that ddc has no price for, {}",
@@ -132,6 +137,12 @@ impl Model {
     }
 
     async fn call(&self, request: Request<'_>, sink: &dyn Sink) -> Result<ModelCall, Failure> {
+        let share = loop {
+            match sink.share(1) {
+                Some(share) => break share,
+                None => tokio::time::sleep(SHARE_POLL_INTERVAL).await,
+            }
+        };
         let allowance = sink.allowance();
         if let Some(flag) = allowance.spent_flag() {
             return Err(Failure::new(
@@ -145,10 +156,18 @@ impl Model {
         let request = Request { workplace: request.workplace.filter(has_use), ..request };
         let channel =
             request.workplace.map(|workplace| Channel::open(workplace.desk, scratch.path())).transpose()?;
-        let bill = Bill::open(self, request, sink);
+        let bill = Bill::open(self, request, sink, share);
         let (model, effort) = (self.name.model.as_deref(), self.effort);
-        let call =
-            Call { request, model, effort, scratch: scratch.path(), channel: channel.as_ref(), sink: &bill };
+        let call = Call {
+            request,
+            model,
+            effort,
+            scratch: scratch.path(),
+            channel: channel.as_ref(),
+            sink: &bill,
+            share,
+            prices: &self.prices,
+        };
         let mut meter = Meter::default();
         let reply = tokio::select! {
             biased;
@@ -163,6 +182,10 @@ impl Model {
             reply.map(|reply| channel.iter().fold(reply, |reply, channel| channel.counter.complete(reply))),
         );
         // Whether a program reports its cost shows only now. Its reply is on record, and is not paid for again.
-        if allowance.max_usd.is_some() && has_only_tokens { Err(self.unpriced().into()) } else { Ok(record) }
+        if allowance.max_usd.is_some() && has_only_tokens {
+            Err(self.unpriced(record.answered_by.as_ref()).into())
+        } else {
+            Ok(record)
+        }
     }
 }

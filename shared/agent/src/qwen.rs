@@ -134,9 +134,8 @@ impl Runtime for Qwen {
             json!({"security": {"folderTrust": {"enabled": true}}, "general": {"enableAutoUpdate": false}});
         let folder = call.request.workplace.map_or(call.room(), |workplace| workplace.dir.to_owned());
         let distrust = json!({folder.to_string_lossy(): "DO_NOT_TRUST"});
-        launch
-            .files
-            .extend([("settings.json", settings.to_string()), ("trustedFolders.json", distrust.to_string())]);
+        launch.file("settings.json", settings);
+        launch.file("trustedFolders.json", distrust);
         launch.set("QWEN_USAGE_STATISTICS_ENABLED", false);
 
         let mut withheld = Vec::from_iter(TOOLS.iter().map(|(tool, _)| *tool));

@@ -98,7 +98,7 @@ impl Registry {
         let Profile { definition, kind, built_in, binding } = self.profile(name, effort)?;
         let (name, environment) = (&binding.runtime, environment(definition, built_in, &binding.family));
         let runtime: Box<dyn Runtime> = match (built_in, kind) {
-            (Some(built_in), _) => adapter(Cli::new(name, built_in, definition, environment)?),
+            (Some(built_in), _) => adapter(Cli::new(name, built_in, definition, environment)?)?,
             (None, RuntimeKind::Command) => Box::new(command::Command::new(name, definition, environment)?),
             (None, RuntimeKind::Acp) => Box::new(acp::Acp::new(name, definition, environment)?),
             (None, RuntimeKind::OpenaiCompat) => Box::new(api::Api::new(name, definition, environment)?),
@@ -152,17 +152,17 @@ impl Registry {
     }
 }
 
-fn adapter(cli: Cli) -> Box<dyn Runtime> {
-    match (cli.built_in.kind, &cli.built_in.print_mode) {
+fn adapter(cli: Cli) -> Result<Box<dyn Runtime>> {
+    Ok(match (cli.built_in.kind, &cli.built_in.print_mode) {
         (_, Some(mode)) => Box::new(print_mode::Printing(cli, mode)),
-        (RuntimeKind::Claude, _) => Box::new(claude::Claude(cli)),
-        (RuntimeKind::Codex, _) => Box::new(codex::Codex(cli)),
+        (RuntimeKind::Claude, _) => Box::new(claude::Claude::new(cli)),
+        (RuntimeKind::Codex, _) => Box::new(codex::Codex::new(cli)?),
         (RuntimeKind::Gemini, _) => Box::new(gemini::Gemini::new(cli)),
         (RuntimeKind::Grok, _) => Box::new(grok::Grok(cli)),
         (RuntimeKind::Qwen, _) => Box::new(qwen::Qwen::new(cli)),
         (RuntimeKind::Opencode, _) => Box::new(opencode::Opencode(cli)),
         (kind, None) => unreachable!("the catalog gives {kind} no print mode"),
-    }
+    })
 }
 
 fn kind_of(name: &str, definition: &RuntimeDefinition) -> Result<RuntimeKind> {
@@ -185,7 +185,11 @@ fn environment(definition: &RuntimeDefinition, built_in: Option<&BuiltIn>, famil
     kept.extend(built_in.iter().flat_map(|cli| cli.secrets));
     let is_set = |name: &str| definition.env.contains_key(name) || std::env::var_os(name).is_some();
     kept.extend(
-        built_in.iter().flat_map(|cli| cli.clouds).filter(|(switch, _)| is_set(switch)).map(|cloud| cloud.1),
+        built_in
+            .iter()
+            .flat_map(|cli| cli.borrowed_secrets)
+            .filter(|(switch, _)| is_set(switch))
+            .map(|cloud| cloud.1),
     );
 
     let markers = BUILT_IN.iter().flat_map(|cli| cli.markers);

@@ -9,7 +9,9 @@ use ddc_core::event::{Observation, Progress, Sink};
 use ddc_core::evidence::ToolCall;
 use ddc_core::failure::Failure;
 use ddc_core::model::{Effort, Role};
-use ddc_core::usage::Usage;
+use ddc_core::price::Prices;
+use ddc_core::settings::Gate;
+use ddc_core::usage::{Cap, Usage};
 use ddc_core::{Context, Result, document, prompt};
 use ddc_process::{Access, Environment, Job, Sandbox};
 use serde_json::Value;
@@ -26,6 +28,11 @@ pub trait Runtime {
 
     /// If not, a cap in dollars needs a price for the model.
     fn may_report_cost(&self) -> bool {
+        false
+    }
+
+    /// If so, a cap in dollars can go by the price of whichever model it chooses.
+    fn names_its_model(&self) -> bool {
         false
     }
 
@@ -110,6 +117,12 @@ impl Workplace<'_> {
         self.desk.capabilities().may_change_files()
     }
 
+    /// A server can do what a command can, and an allow list names no server, skill or subagent.
+    pub fn takes_further_tools(&self) -> bool {
+        let capabilities = self.desk.capabilities();
+        capabilities.allowed_tools.is_none() && capabilities.gate("Bash") == Gate::Open
+    }
+
     pub fn access(&self) -> Access {
         if self.is_writable() { Access::Worker } else { Access::ReadOnly }
     }
@@ -125,6 +138,9 @@ pub struct Call<'a> {
     /// For a role that has a workplace.
     pub channel: Option<&'a Channel<'a>>,
     pub sink: &'a dyn Sink,
+    /// What it may be told that it can spend.
+    pub share: Cap,
+    pub prices: &'a Prices,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -188,12 +204,9 @@ impl Call<'_> {
 
     /// Each AGENTS.md from the working directory up, but for those beside a file that the agent reads by itself.
     pub fn instructions_for(&self, workplace: Workplace<'_>, its_own: Option<&str>) -> String {
-        let is_the_projects =
-            |file: PathBuf| file.starts_with(workplace.root) && !self.request.sandbox.shields(&file);
         let read = |folder: &Path| {
-            let file = Some(folder.join("AGENTS.md"))
-                .filter(|file| file.canonicalize().is_ok_and(is_the_projects))?;
-            let text = document::read_if_sound(&file)?;
+            let file = folder.join("AGENTS.md");
+            let text = self.project_text(&file)?;
             let name = self.request.sandbox.for_children().path(&file);
             Some(format!("\n\nThe project's instructions, from {}:\n\n{text}", name.display()))
         };
@@ -202,6 +215,23 @@ impl Call<'_> {
             .filter(|folder| its_own.is_none_or(|name| !folder.join(name).exists()))
             .filter_map(read)
             .collect()
+    }
+
+    /// ddc is not confined, so it follows no link that leads out of the project, or to what is hidden there.
+    pub fn project_text(&self, file: &Path) -> Option<String> {
+        let (root, real) = (self.request.workplace?.root, file.canonicalize().ok()?);
+        (real.starts_with(root) && !self.request.sandbox.shields(&real))
+            .then(|| document::read_if_sound(&real))?
+    }
+
+    /// Whatever lies at this path in each folder from the working directory up.
+    pub fn project_paths(&self, path: &str) -> Vec<PathBuf> {
+        let folders = self.request.workplace.iter().flat_map(Workplace::folders);
+        folders.map(|folder| folder.join(path)).filter(|path| path.exists()).collect()
+    }
+
+    pub fn project_texts(&self, path: &str) -> Vec<String> {
+        self.project_paths(path).iter().filter_map(|file| self.project_text(file)).collect()
     }
 
     /// If the program failed for want of a path, its failure says how to allow it.

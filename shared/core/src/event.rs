@@ -110,6 +110,8 @@ pub struct ModelCall {
     /// The runtime did not say what all of it used, and `usage` is a guess.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub estimated: bool,
+    /// While it is under way: the part of a cap that is set aside for it.
+    pub share: Option<Cap>,
     pub millis: u64,
     pub reply: Option<String>,
     pub failure: Option<Failure>,
@@ -165,6 +167,11 @@ pub trait Sink {
     /// What may still be spent.
     fn allowance(&self) -> Cap {
         Cap::default()
+    }
+
+    /// What can be set aside for a call that is one of so many side by side. `None` while those under way hold it all.
+    fn share(&self, _side_by_side: usize) -> Option<Cap> {
+        Some(self.allowance())
     }
 
     /// A call of this kind that was answered before an interruption, and need not be made again.

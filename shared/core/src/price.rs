@@ -24,6 +24,16 @@ struct Entry {
     output_usd: Option<Dollars>,
     cache_read_usd: Option<Dollars>,
     cache_write_usd: Option<Dollars>,
+    long_prompt: Option<LongPrompt>,
+}
+
+/// A request with more input tokens than `over` costs so many times as much, for all of its tokens.
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct LongPrompt {
+    over: u64,
+    input_times: f64,
+    output_times: f64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -47,6 +57,15 @@ impl Prices {
             field(|entry| entry.cache_read_usd).unwrap_or(input),
             field(|entry| entry.cache_write_usd).unwrap_or(input),
         ]))
+    }
+
+    /// For one request alone, whose length can change its price.
+    pub fn cost_of_request(&self, model: &str, usage: &Usage) -> Option<f64> {
+        let Price([input, output, cache_read, cache_write]) = self.of(model)?;
+        let prompt = Usage { output_tokens: None, ..*usage }.total_tokens()?;
+        let long = self.entries(model).find_map(|entry| entry.long_prompt).filter(|long| prompt > long.over);
+        let (inward, outward) = long.map_or((1.0, 1.0), |long| (long.input_times, long.output_times));
+        Price([input * inward, output * outward, cache_read * inward, cache_write * inward]).cost(usage)
     }
 
     pub fn context_window(&self, model: &str) -> Option<u64> {

@@ -124,6 +124,24 @@ impl Cap {
         Self { max_usd: self.max_usd.map(dollars_left), max_tokens: self.max_tokens.map(tokens_left) }
     }
 
+    /// Divides what is not set aside for calls under way among those that may start beside them. Each of `under_way`
+    /// is a call's share and what it has used. `None` if so little is free that it is better to wait for them.
+    pub fn share(self, under_way: &[(Self, Usage)], side_by_side: usize) -> Option<Self> {
+        let held = |(share, used): &(Self, Usage)| Usage {
+            input_tokens: share.max_tokens.max(used.total_tokens()),
+            cost_usd: Some(share.max_usd.map_or(0.0, |share| share.0).max(used.cost_usd.unwrap_or(0.0))),
+            ..Usage::default()
+        };
+        let free = self.less(&under_way.iter().map(held).fold(Usage::default(), Usage::add));
+        let is_scarce = free.max_usd.zip(self.max_usd).is_some_and(|(free, all)| free.0 * 20.0 < all.0)
+            || free.max_tokens.zip(self.max_tokens).is_some_and(|(free, all)| free < all.div_ceil(20));
+        let parts = side_by_side.saturating_sub(under_way.len()).max(1) as u64;
+        (!is_scarce).then(|| Self {
+            max_usd: free.max_usd.map(|free| Dollars((free.0 * 1e9 / parts as f64).round() / 1e9)),
+            max_tokens: free.max_tokens.map(|free| free.div_ceil(parts)),
+        })
+    }
+
     /// The flag of whichever part has nothing left.
     pub fn spent_flag(self) -> Option<&'static str> {
         let parts =

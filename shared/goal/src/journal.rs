@@ -4,9 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
 use ddc_core::event::{ModelCall, Observation, Progress, Sink, Watcher};
-use ddc_core::goal::{Goal, Input, Refused, State};
+use ddc_core::goal::{Goal, Input, Refused, State, Status};
 use ddc_core::model::{ModelRef, Role};
-use ddc_core::usage::Cap;
+use ddc_core::usage::{Cap, Usage};
 use ddc_core::{Error, Result};
 use ddc_store::Store;
 
@@ -80,6 +80,28 @@ impl<'a> Journal<'a> {
         Ok(())
     }
 
+    /// What is left of the cap, and the other sub-goals that draw on it.
+    fn shared_cap(&self) -> (Cap, Vec<Goal>) {
+        let own = self.latest.borrow();
+        let left = |state: &State| state.limits.cap.less(&state.spend.usage);
+        let of_parent = |id: &String| {
+            let parent = self.store.state(id)?;
+            let parts = parent
+                .sub_goals
+                .iter()
+                .flatten()
+                .filter(|part| part.id != self.id && parent.limits.cap.is_set());
+            let siblings = parts.filter_map(|part| self.store.get(&part.id).transpose());
+            Ok((left(&parent), siblings.collect::<Result<_>>()?))
+        };
+        let shared = own.charter.parent.as_ref().map(of_parent).transpose();
+        shared
+            .map_err(|error| self.trouble.replace(Some(error)))
+            .ok()
+            .flatten()
+            .unwrap_or((left(&own), vec![]))
+    }
+
     pub fn worker_is_running(&self) -> bool {
         self.latest.borrow().worker_is_running()
     }
@@ -116,12 +138,26 @@ impl Sink for Journal<'_> {
         self.watcher.progress(progress);
     }
 
+    /// Less what the calls of other sub-goals have used so far.
     fn allowance(&self) -> Cap {
-        let own = self.latest.borrow();
-        let parent = own.charter.parent.as_ref().map(|id| self.store.state(id)).transpose();
-        let parent = parent.map_err(|error| self.trouble.replace(Some(error))).ok().flatten();
-        let state = parent.as_ref().unwrap_or(&own);
-        state.limits.cap.less(&state.spend.usage)
+        let (left, siblings) = self.shared_cap();
+        let calls = siblings.iter().flat_map(|sibling| &sibling.state.open_calls);
+        calls.filter(|call| !call.estimated).fold(left, |left, call| left.less(&call.usage))
+    }
+
+    fn share(&self, side_by_side: usize) -> Option<Cap> {
+        let ((left, siblings), own) = (self.shared_cap(), self.latest.borrow());
+        let is_done =
+            |id: &String| siblings.iter().any(|it| it.id == *id && it.state.status() == Status::Done);
+        let at_work = siblings.iter().filter(|sibling| {
+            !sibling.state.has_ended()
+                && sibling.state.pause.is_none()
+                && sibling.setup.after.iter().all(is_done)
+        });
+        let calls = at_work.clone().flat_map(|sibling| &sibling.state.open_calls).chain(&own.open_calls);
+        let used = |call: &ModelCall| if call.estimated { Usage::default() } else { call.usage };
+        let under_way = Vec::from_iter(calls.map(|call| (call.share.unwrap_or_default(), used(call))));
+        left.share(&under_way, side_by_side + at_work.count())
     }
 
     fn recall(&self, role: Role, model: &ModelRef) -> Option<ModelCall> {

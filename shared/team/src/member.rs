@@ -272,6 +272,13 @@ impl Sink for Member<'_> {
     fn allowance(&self) -> Cap {
         self.sink().allowance().less(&self.others_usage())
     }
+
+    fn share(&self, _side_by_side: usize) -> Option<Cap> {
+        let mission = self.round.mission;
+        let is_alone = self.view.root() == mission.view.root();
+        let executors = mission.troupe.executors.len().min(self.round.board().pending().len());
+        self.sink().share(if is_alone { 1 } else { executors })
+    }
 }
 
 #[async_trait(?Send)]

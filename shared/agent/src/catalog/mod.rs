@@ -1,5 +1,6 @@
 //! What ddc knows about the agent CLIs that it has built in.
 
+pub mod clouds;
 mod families;
 mod print_modes;
 
@@ -28,8 +29,8 @@ pub struct BuiltIn {
     pub env: &'static [(&'static str, &'static str)],
     /// Its secret variables, besides its family's.
     pub secrets: &'static [&'static str],
-    /// When the first variable is set, the CLI reaches its models through a cloud that needs these secrets.
-    pub clouds: &'static [(&'static str, &'static str)],
+    /// When the first variable is set, the CLI needs the second, although that looks like another vendor's.
+    pub borrowed_secrets: &'static [(&'static str, &'static str)],
     /// What the CLI sets for its own children, and what would confuse a fresh one started among them.
     pub markers: &'static [&'static str],
     pub states: &'static [State],
@@ -49,25 +50,16 @@ pub struct State {
     pub login: Option<&'static str>,
     /// A login that can also hold settings, which a worker must not be able to leave for a judge. It gets a copy.
     pub tokens: Option<&'static str>,
-    /// What else it needs from there.
+    /// What else it needs from there in every role. Files are copied, and folders linked.
     pub read: &'static [&'static str],
+    /// The user's set-up, which is linked for a role with a workspace. `*` stands for the start of each name in a folder.
+    pub set_up: &'static [&'static str],
     /// What holds keys, and is hidden from every child.
     pub private: &'static [&'static str],
-    /// On macOS its login is in the keychain, under the folder's path, so the folder cannot be moved.
-    pub uses_keychain: bool,
 }
 
 const fn state(variable: &'static str, usual: &'static str) -> State {
-    State {
-        variable,
-        usual,
-        name: "",
-        login: None,
-        tokens: None,
-        read: &[],
-        private: &[],
-        uses_keychain: false,
-    }
+    State { variable, usual, name: "", login: None, tokens: None, read: &[], set_up: &[], private: &[] }
 }
 
 const fn cli(name: &'static str, kind: RuntimeKind, install: &'static str) -> BuiltIn {
@@ -84,7 +76,7 @@ const fn cli(name: &'static str, kind: RuntimeKind, install: &'static str) -> Bu
         largest_window: None,
         env: &[],
         secrets: &[],
-        clouds: &[],
+        borrowed_secrets: &[],
         markers: &[],
         states: &[],
         print_mode: None,
@@ -113,17 +105,22 @@ const CLAUDE: BuiltIn = BuiltIn {
     effort_args: &["--effort", "{}"],
     highest_effort: Some(Effort::Max),
     largest_window: Some(1_000_000),
-    // Otherwise `@path` anywhere in the prompt would be replaced by that file.
-    env: &[("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1"), ("DISABLE_AUTOUPDATER", "1")],
-    clouds: &[
-        ("CLAUDE_CODE_USE_BEDROCK", "AWS_*"),
-        ("CLAUDE_CODE_USE_VERTEX", "GOOGLE_APPLICATION_CREDENTIALS"),
-    ],
+    env: &[("DISABLE_AUTOUPDATER", "1")],
     markers: &["CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SSE_PORT", "CLAUDE_CODE_SESSION_ID"],
     states: &[State {
-        login: Some(".credentials.json"),
-        read: &["../.claude.json", ".claude.json", "settings.json", "CLAUDE.md", "rules"],
-        uses_keychain: true,
+        read: &["../.claude.json", ".claude.json", "settings.json"],
+        set_up: &[
+            "*.md",
+            "rules",
+            "skills/*",
+            "agents/*",
+            "commands/*",
+            "output-styles",
+            "plugins/*.json",
+            "plugins/cache",
+            "plugins/marketplaces",
+        ],
+        private: &[".credentials.json", "../.claude.json", ".claude.json", "settings.json", "backups"],
         ..state("CLAUDE_CONFIG_DIR", ".claude")
     }],
     ..cli("claude", RuntimeKind::Claude, "npm install -g @anthropic-ai/claude-code")
@@ -136,8 +133,9 @@ const CODEX: BuiltIn = BuiltIn {
     largest_window: Some(500_000),
     markers: &["CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "CODEX_THREAD_ID"],
     states: &[State {
-        login: Some("auth.json"),
-        read: &["AGENTS.md", "rules"],
+        read: &[".env"],
+        set_up: &["*.md", "rules/*", "skills/*", "agents/*", "prompts", "hooks.json", "plugins/cache"],
+        private: &["auth.json", "config.toml", ".env", ".credentials.json", "secrets", "shell_snapshots"],
         ..state("CODEX_HOME", ".codex")
     }],
     ..cli("codex", RuntimeKind::Codex, "npm install -g @openai/codex")
@@ -148,7 +146,7 @@ const GEMINI: BuiltIn = BuiltIn {
     family: Some(&families::GOOGLE),
     largest_window: Some(1_048_576),
     env: &[("GEMINI_CLI_NO_RELAUNCH", "true")],
-    clouds: &[("GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_APPLICATION_CREDENTIALS")],
+    borrowed_secrets: &[("GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_APPLICATION_CREDENTIALS")],
     // The second would let a repository's settings run commands.
     markers: &["GEMINI_CLI", "GEMINI_CLI_TRUST_WORKSPACE"],
     states: &[State {
@@ -195,7 +193,7 @@ const QWEN: BuiltIn = BuiltIn {
     family: Some(&families::QWEN),
     is_open: true,
     env: &[("QWEN_CODE_NO_RELAUNCH", "true"), ("QWEN_CODE_SUPPRESS_YOLO_WARNING", "1")],
-    clouds: &[("OPENAI_BASE_URL", "OPENAI_API_KEY")],
+    borrowed_secrets: &[("OPENAI_BASE_URL", "OPENAI_API_KEY")],
     states: &[State {
         private: &[".env", "settings.json", "oauth_creds.json"],
         ..state("QWEN_HOME", ".qwen")

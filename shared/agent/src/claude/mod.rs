@@ -1,17 +1,26 @@
 //! Claude Code, run headlessly.
 
+mod login;
+mod project;
+mod user;
+
+use std::time::Duration;
+
 use async_trait::async_trait;
 use ddc_core::evidence::Exit;
 use ddc_core::failure::Failure;
 use ddc_core::settings::{Capabilities, Gate};
-use ddc_core::{Error, Result};
-use serde_json::{Value, json};
+use ddc_core::{Error, Result, document};
+use jiff::Timestamp;
+use serde_json::{Map, Value, json};
 
 use crate::channel::Channel;
 use crate::cli::{self, Cli, Launch};
 use crate::counter::PERMIT_TOOL;
 use crate::messages::{Dialect, Stream};
 use crate::runtime::{Call, Meter, Runtime, Workplace};
+use login::Subscription;
+use user::SetUp;
 
 /// The user's own settings hold their login and their guards. The repository's would let it run hooks,
 /// or send the key elsewhere, and a worker could write them for its next round.
@@ -20,13 +29,29 @@ const HEADLESS: &[&str] = &[
     "--output-format=stream-json",
     "--verbose",
     "--no-session-persistence",
-    "--strict-mcp-config",
     "--setting-sources=user",
 ];
 /// Unlike `--bare`, safe mode still reads a subscription's login.
-const TOOL_FREE: &[&str] = &["--tools", "", "--safe-mode", "--disable-slash-commands"];
+const TOOL_FREE: &[&str] = &["--tools", "", "--safe-mode", "--disable-slash-commands", "--strict-mcp-config"];
+const COMMAND_TIMEOUT: Duration = Duration::from_mins(10);
+/// claude renews a server's token this long before it expires.
+const RENEWAL_MARGIN: Duration = Duration::from_mins(5);
 
-pub struct Claude(pub Cli);
+pub struct Claude {
+    cli: Cli,
+    user: SetUp,
+}
+
+impl Claude {
+    pub fn new(mut cli: Cli) -> Self {
+        let user = SetUp::read(&cli);
+        user.clouds(&cli).into_iter().for_each(|cloud| cli.use_cloud(cloud));
+        cli.take_keys(user.keys().into_iter().chain(user.server_keys()));
+        // All of the folder, since a renewed login is a new file.
+        cli.let_read(Subscription(&cli).store());
+        Self { cli, user }
+    }
+}
 
 impl Dialect for Claude {}
 
@@ -45,17 +70,17 @@ impl Runtime for Claude {
     }
 
     fn cli(&self) -> Option<&Cli> {
-        Some(&self.0)
+        Some(&self.cli)
     }
 
     async fn probe(&self, _model: Option<&str>) -> Result<String> {
-        let finished = self.0.query(&["auth", "status"]).run().await?;
+        let finished = self.cli.query(&["auth", "status"]).run().await?;
         let status: Value = serde_json::from_str(&finished.stdout).unwrap_or_default();
         if status["loggedIn"] == false {
             return Err(Error::input("claude is not logged in")
                 .hint("run `claude auth login`, or set ANTHROPIC_API_KEY"));
         } else if finished.exit != Exit::SUCCESS {
-            return Err(self.0.broken(&finished));
+            return Err(self.cli.broken(&finished));
         }
         Ok(match (status["apiKeySource"].as_str(), status["authMethod"].as_str()) {
             (Some(source), _) => cli::billed_to_key(source),
@@ -65,52 +90,124 @@ impl Runtime for Claude {
     }
 
     async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
-        let mut launch = Launch { prompt: call.request.prompt, ..Launch::default() };
+        let login = Subscription(&self.cli);
+        let mut launch = Launch { prompt: call.request.prompt, login: Some(&login), ..Launch::default() };
         launch.flags(HEADLESS);
+        launch.set(login::STORE_VARIABLE, login.store_name());
         if let Some((workplace, channel)) = call.request.workplace.zip(call.channel) {
-            add_tools(&mut launch, call, channel)?;
+            self.add_tools(&mut launch, call, workplace, channel)?;
+            self.keep_keys_from_commands(&mut launch, call)?;
             add_instructions(&mut launch, call, workplace)?;
+            // Otherwise `@path` anywhere in the prompt would be replaced by that file.
+            launch.set("CLAUDE_CODE_DISABLE_FILE_MENTIONS", 1);
             call.request.max_turns.into_iter().for_each(|turns| launch.option("--max-turns", turns));
-            call.sink
-                .allowance()
-                .max_usd
-                .into_iter()
-                .for_each(|left| launch.option("--max-budget-usd", left.0));
+            call.share.max_usd.into_iter().for_each(|share| launch.option("--max-budget-usd", share.0));
+            if call.share.is_set() {
+                // Only these tell a reply's output tokens before the run ends.
+                launch.flags(&["--include-partial-messages"]);
+            }
         } else {
             launch.flags(TOOL_FREE);
+            launch.set("CLAUDE_CODE_DISABLE_ATTACHMENTS", 1);
             launch.option(
                 "--system-prompt-file",
                 call.scratch_file("system.md", call.request.system)?.display(),
             );
         }
         call.request.schema.into_iter().for_each(|schema| launch.option("--json-schema", schema));
-        self.0.converse(call, launch, Stream::<Self>::default(), meter).await
+        self.cli.converse(call, launch, Stream::<Self>::default(), meter).await
     }
 }
 
-fn add_tools(launch: &mut Launch<'_>, call: &Call<'_>, channel: &Channel<'_>) -> Result<()> {
-    let capabilities = channel.counter.capabilities();
-    let offered = Vec::from_iter(capabilities.offered());
-    let (open, gated): (Vec<&str>, Vec<&str>) =
-        offered.iter().partition(|tool| capabilities.gate(tool) == Gate::Open);
-    // A bare rule for Write or Edit would approve them outside the workspace too.
-    let approved = Vec::from_iter(
-        open.into_iter().filter(|tool| *tool == "Bash" || tool.starts_with("Web")).chain(["mcp__ddc"]),
-    );
-    // `bypassPermissions` is refused for root, and `auto` needs a check on Anthropic's own servers.
-    launch.flags(&[
-        "--permission-mode=acceptEdits",
-        &format!("--tools={}", offered.join(",")),
-        &format!("--allowedTools={}", approved.join(",")),
-    ]);
-    if !gated.is_empty() {
-        launch.option("--permission-prompt-tool", format!("mcp__ddc__{PERMIT_TOOL}"));
+impl Claude {
+    fn add_tools(
+        &self,
+        launch: &mut Launch<'_>,
+        call: &Call<'_>,
+        workplace: Workplace<'_>,
+        channel: &Channel<'_>,
+    ) -> Result<()> {
+        let capabilities = channel.counter.capabilities();
+        let mut offered = Vec::from_iter(capabilities.offered());
+        let (open, gated): (Vec<&str>, Vec<&str>) =
+            offered.iter().partition(|tool| capabilities.gate(tool) == Gate::Open);
+        // A bare rule for Write or Edit would approve them outside the workspace too.
+        let unbounded = open.into_iter().filter(|tool| *tool == "Bash" || tool.starts_with("Web"));
+        let mut approved = Vec::from_iter(unbounded.chain(["mcp__ddc"]).map(str::to_owned));
+        let mut settings = json!({
+            "sandbox": {"enabled": !call.request.sandbox.is_on(), "autoAllowBashIfSandboxed": false},
+            "permissions": {"ask": gated, "deny": project::deny_rules(call)},
+            "env": self.command_variables(call),
+        });
+        let mut servers = Map::new();
+        if workplace.takes_further_tools() {
+            project::add_skills_and_agents(launch, call, &self.cli.users_file(""));
+            let root = call.request.sandbox.project();
+            servers = project::servers(call, &self.cli.keys, &self.user.turned_off(root));
+            servers.extend(self.user.local_servers(root));
+            let names = Vec::from_iter(servers.keys().chain(self.user.server_names()));
+            offered.extend(["Skill", "Agent"].into_iter().chain((!names.is_empty()).then_some("ToolSearch")));
+            let rule = |name: &&String| {
+                format!("mcp__{}", name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_"))
+            };
+            approved.extend(names.iter().map(rule).chain(["Skill".into()]));
+            settings["deniedMcpServers"] = self.servers_left_out(call).into();
+        } else {
+            launch.flags(&["--strict-mcp-config"]);
+        }
+        servers.insert("ddc".into(), channel.server(json!({"alwaysLoad": true}))?);
+        // `bypassPermissions` is refused for root, and `auto` needs a check on Anthropic's own servers.
+        launch.flags(&[
+            "--permission-mode=acceptEdits",
+            &format!("--tools={}", offered.join(",")),
+            &format!("--allowedTools={}", approved.join(",")),
+        ]);
+        if !gated.is_empty() {
+            launch.option("--permission-prompt-tool", format!("mcp__ddc__{PERMIT_TOOL}"));
+        }
+        launch.option("--settings", settings);
+        // In a file, since a server's definition may hold a token.
+        launch.option(
+            "--mcp-config",
+            call.scratch_file("servers.json", &json!({"mcpServers": servers}).to_string())?.display(),
+        );
+        Ok(())
     }
-    let own_sandbox = json!({"enabled": !call.request.sandbox.is_on(), "autoAllowBashIfSandboxed": false});
-    launch.option("--settings", json!({"sandbox": own_sandbox, "permissions": {"ask": gated}}));
-    let server = channel.server(json!({"alwaysLoad": true}))?;
-    launch.option("--mcp-config", json!({"mcpServers": {"ddc": server}}));
-    Ok(())
+
+    /// claude reports its result while a command is still in the background, and a forgotten server would hold the
+    /// run for hours. So every command is waited for, and is given time for that.
+    fn command_variables(&self, call: &Call<'_>) -> Value {
+        let millis = |name, time: Duration| {
+            self.user.variable(name, &self.cli).unwrap_or(time.as_millis().to_string())
+        };
+        json!({
+            "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+            "BASH_DEFAULT_TIMEOUT_MS": millis("BASH_DEFAULT_TIMEOUT_MS", COMMAND_TIMEOUT),
+            "BASH_MAX_TIMEOUT_MS": millis("BASH_MAX_TIMEOUT_MS", call.request.timeout.max(COMMAND_TIMEOUT)),
+            // ddc cannot learn the names of the account's connectors, so their tools could not be approved.
+            "ENABLE_CLAUDEAI_MCP_SERVERS": "false",
+        })
+    }
+
+    fn servers_left_out(&self, call: &Call<'_>) -> Vec<Value> {
+        let deadline =
+            Timestamp::now().checked_add(call.request.timeout + RENEWAL_MARGIN).unwrap_or(Timestamp::MAX);
+        let mut names = Subscription(&self.cli).servers_due_before(deadline);
+        names.retain(|_| call.request.sandbox.is_on());
+        names.extend(self.user.turned_off(call.request.sandbox.project()).into_iter().map(str::to_owned));
+        names.into_iter().map(|name| json!({"serverName": name})).collect()
+    }
+
+    /// claude's shell reads this file before each command.
+    fn keep_keys_from_commands(&self, launch: &mut Launch<'_>, call: &Call<'_>) -> Result<()> {
+        const VARIABLE: &str = "CLAUDE_ENV_FILE";
+        let users =
+            self.cli.environment.get(VARIABLE).and_then(|file| document::read_if_sound(file.as_ref()));
+        let script =
+            format!("{}\nunset ANTHROPIC_API_KEY {}\n", users.unwrap_or_default(), self.cli.keys.join(" "));
+        launch.set(VARIABLE, call.scratch_file("environment.sh", &script)?.display());
+        Ok(())
+    }
 }
 
 /// Has the project's instruction files read although its settings are not. Claude takes a CLAUDE.md from

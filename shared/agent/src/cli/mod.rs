@@ -1,22 +1,31 @@
 //! What the agent CLIs have in common: a program, and a stream of JSON lines that ends in a result.
 
+pub mod login;
 mod state;
+pub mod usage_log;
 
+use std::cell::Cell;
+use std::io::Write;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ddc_core::event::Sink;
 use ddc_core::evidence::Exit;
-use ddc_core::failure::Failure;
+use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::settings::RuntimeDefinition;
 use ddc_core::{Context, Error, Result, document, pattern, text};
 use ddc_process::{Environment, Finished, Job, Reading};
+use futures_util::future::OptionFuture;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::catalog::BuiltIn;
-use crate::runtime::{Call, Meter};
+use crate::catalog::clouds::Cloud;
+use crate::runtime::{Call, Meter, Request};
+use login::{Login, Renewals};
 use state::StateFolder;
+use usage_log::UsageLog;
 
 pub const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
 const LONGEST_REPLY: usize = 1 << 20;
@@ -25,8 +34,15 @@ pub struct Cli {
     pub built_in: &'static BuiltIn,
     program: PathBuf,
     writable: Vec<PathBuf>,
+    /// Hidden paths that it alone may read.
+    readable: Vec<PathBuf>,
     pub args: Vec<String>,
     pub environment: Environment,
+    /// The secret variables that it has for itself, and that its commands should not get.
+    pub keys: Vec<String>,
+    pass_env: Vec<String>,
+    /// Its last call was refused for its login. If the next is too, renewing is no help.
+    was_refused: Cell<bool>,
 }
 
 /// How a CLI is started for one call.
@@ -37,7 +53,11 @@ pub struct Launch<'a> {
     pub last_args: Vec<String>,
     pub env: Vec<(String, String)>,
     /// To be written in its first state folder.
-    pub files: Vec<(&'static str, String)>,
+    pub files: Vec<(PathBuf, String)>,
+    /// To be made there: each link's name and its target.
+    pub links: Vec<(PathBuf, PathBuf)>,
+    pub login: Option<&'a dyn Login>,
+    pub usage_log: Option<UsageLog>,
     pub prompt: &'a str,
 }
 
@@ -48,6 +68,10 @@ impl Launch<'_> {
 
     pub fn option(&mut self, flag: &str, value: impl ToString) {
         self.args.extend([flag.to_owned(), value.to_string()]);
+    }
+
+    pub fn file(&mut self, name: impl Into<PathBuf>, text: impl ToString) {
+        self.files.push((name.into(), text.to_string()));
     }
 
     pub fn set(&mut self, variable: &str, value: impl ToString) {
@@ -83,57 +107,133 @@ impl Cli {
                 .hint(format!("get it with {}, or set `program` under [runtimes.{name}]", built_in.install))
         })?;
         let usual = built_in.env.iter().filter(|(name, _)| !definition.env.contains_key(*name));
+        let own = built_in.family.iter().flat_map(|family| family.secrets).chain(built_in.secrets);
         Ok(Self {
             built_in,
             program,
             writable: ddc_process::full_paths("writable", &definition.writable)?,
+            readable: vec![],
             args: definition.args.clone().unwrap_or_default(),
+            keys: environment.secrets_among(&Vec::from_iter(own), &definition.pass_env),
+            pass_env: definition.pass_env.clone(),
             environment: usual.fold(environment, |environment, (name, value)| environment.with(name, value)),
+            was_refused: Cell::new(false),
         })
+    }
+
+    /// Hands it the variables that the user's own settings for it name, whatever they look like.
+    pub fn take_keys(&mut self, names: impl IntoIterator<Item = String>) {
+        let names = Vec::from_iter(names.into_iter().filter(|name| pattern!(r"^\w+$").is_match(name)));
+        self.environment = std::mem::take(&mut self.environment).inheriting(&names);
+        names.iter().filter_map(|name| self.environment.get(name)).for_each(ddc_core::secrets::register);
+        self.keys.extend(names);
+    }
+
+    /// Hands it what that cloud is logged in to with.
+    pub fn use_cloud(&mut self, cloud: &Cloud) {
+        self.environment = std::mem::take(&mut self.environment).inheriting(cloud.secrets);
+        self.keys.extend(self.environment.secrets_among(cloud.secrets, &self.pass_env));
+        let (variable, usual) = cloud.store;
+        let store = self.environment.get(variable).map_or_else(|| self.in_users_home(usual), PathBuf::from);
+        self.writable.extend(cloud.token_caches.iter().map(|cache| store.join(cache)));
+        self.readable.push(store);
+    }
+
+    pub fn let_read(&mut self, path: PathBuf) {
+        self.readable.push(path);
     }
 
     /// Runs the CLI with `args`, then the flags for model and effort, then the operator's own, and reads its stream.
     pub async fn converse(
         &self,
         call: &Call<'_>,
-        launch: Launch<'_>,
+        mut launch: Launch<'_>,
         mut transcript: impl Transcript,
         meter: &mut Meter,
     ) -> Result<String, Failure> {
-        let states = self.own_states(call, &launch)?;
+        let (states, linked) = self.own_states(call, &launch)?;
+        let renewals = match launch.login {
+            Some(login) => Some(Renewals::begin(login).await?),
+            None => None,
+        };
+        let sandbox = call.request.sandbox.showing(linked.into_iter().chain(self.readable.clone()));
+        let call = &Call { request: Request { sandbox: &sandbox, ..call.request }, ..*call };
+        let mut usage_log = launch.usage_log.take();
+        let job = self.job(call, launch, &states)?;
+        let finished = tokio::select! {
+            finished = job.stream(|line| transcript.read_text(line, call.sink)) => finished.map_err(Failure::from),
+            Some(failure) = OptionFuture::from(usage_log.as_mut().map(|log| log.until_overspent(call))) => Err(failure),
+            Some(Err(error)) = OptionFuture::from(renewals.as_ref().map(Renewals::keep_up)) => Err(error.into()),
+        };
+        let reply = finished
+            .and_then(|finished| call.explain_denial(&finished.stderr, transcript.finish(&finished, meter)));
+        if let Some(mut log) = usage_log {
+            log.read_news(call);
+            if log.meter.usage.total_tokens() >= meter.usage.total_tokens() {
+                *meter = log.meter;
+            }
+        }
+        let is_refused = reply.as_ref().is_err_and(|failure| failure.kind == FailureKind::Auth);
+        match (reply, renewals, self.was_refused.replace(is_refused)) {
+            (Err(failure), Some(renewals), false) if is_refused => Err(renewals.after_refusal(failure).await),
+            (reply, ..) => reply,
+        }
+    }
+
+    fn job<'a>(&self, call: &Call<'_>, launch: Launch<'a>, states: &[StateFolder]) -> Result<Job<'a>> {
         let mut environment = self.environment.clone();
         for (name, value) in &launch.env {
             environment = environment.with(name, value);
         }
-        for state in &states {
+        for state in states {
             environment = environment.with(state.variable, &state.value);
         }
         let logins = states.iter().filter_map(|state| Some(state.login.clone()?.0));
         let filled = |args: &'static [&'static str], value: Option<String>| {
             value.into_iter().flat_map(move |value| args.iter().map(move |arg| arg.replace("{}", &value)))
         };
-        let job = call
+        Ok(call
             .agent_job(&self.program, environment, &Vec::from_iter(logins.chain(self.writable.clone())))?
             .args(launch.args)
             .args(filled(self.built_in.model_args, call.model.map(str::to_owned)))
             .args(filled(self.built_in.effort_args, call.effort.map(|effort| effort.to_string())))
-            .args(self.args.iter().chain(&launch.last_args));
-        let finished = job.stdin(launch.prompt).stream(|line| transcript.read_text(line, call.sink)).await?;
-        call.explain_denial(&finished.stderr, transcript.finish(&finished, meter))
+            .args(self.args.iter().chain(&launch.last_args))
+            .stdin(launch.prompt))
     }
 
-    fn own_states(&self, call: &Call<'_>, launch: &Launch<'_>) -> Result<Vec<StateFolder>> {
-        let needs_them = call.request.sandbox.is_on() || !launch.files.is_empty();
-        let movable =
-            self.built_in.states.iter().filter(|state| !(cfg!(target_os = "macos") && state.uses_keychain));
-        let states = movable
-            .filter(|_| needs_them)
-            .map(|state| StateFolder::create(state, &self.environment, call.scratch));
-        let states = states.collect::<Result<Vec<_>>>()?;
-        for (name, text) in &launch.files {
-            std::fs::write(states[0].path.join(name), text).context("cannot write the CLI's settings")?;
+    /// Also returns the user's files that links in them lead to.
+    fn own_states(&self, call: &Call<'_>, launch: &Launch<'_>) -> Result<(Vec<StateFolder>, Vec<PathBuf>)> {
+        let failed = "cannot write the CLI's settings";
+        let (mut folders, mut linked) = (Vec::new(), Vec::new());
+        for state in self.built_in.states {
+            let folder = StateFolder::create(state, &self.environment, call.scratch)?;
+            if folders.is_empty() {
+                for (name, text) in &launch.files {
+                    folder.add(name, |path| std::fs::write(path, text)).context(failed)?;
+                }
+                for (name, target) in &launch.links {
+                    folder.add(name, |path| symlink(target, path)).context(failed)?;
+                }
+            }
+            let set_up = if call.request.workplace.is_some() { state.set_up } else { &[] };
+            for (file, name) in state.users_files(set_up, &self.environment) {
+                folder.add(&name, |path| symlink(&file, path)).context(failed)?;
+                linked.push(file);
+            }
+            let read = state.users_files(state.read, &self.environment);
+            linked.extend(read.into_iter().map(|(file, _)| file).filter(|file| file.is_dir()));
+            folders.push(folder);
         }
-        Ok(states)
+        Ok((folders, linked))
+    }
+
+    /// Where its first state folder is during this call.
+    pub fn state_folder(&self, call: &Call<'_>) -> PathBuf {
+        self.built_in.states[0].in_scratch(call.scratch)
+    }
+
+    pub fn in_users_home(&self, path: &str) -> PathBuf {
+        Path::new(self.environment.get("HOME").unwrap_or("/")).join(path)
     }
 
     /// A file of the user's own state folder.
@@ -164,9 +264,11 @@ impl Cli {
         self
     }
 
-    /// A quick command of the CLI's that calls no model.
+    /// A quick command of the CLI's that calls no model. It may renew the login, and so is never cut short.
     pub fn query<'a>(&self, args: &[&str]) -> Job<'a> {
-        Job::new(&self.program, Path::new("/"), self.environment.clone(), PROBE_TIMEOUT).args(args)
+        Job::new(&self.program, Path::new("/"), self.environment.clone(), PROBE_TIMEOUT)
+            .args(args)
+            .uninterruptible()
     }
 
     pub async fn version(&self) -> Result<String> {
@@ -181,6 +283,16 @@ impl Cli {
         Error::input(format!("{} {}: {said}", self.program.display(), finished.exit))
             .hint(format!("repair or update it with {}", self.built_in.install))
     }
+}
+
+/// A reader finds the old text or the new, and never a part. Only the user can read it.
+pub fn replace_secret_file(file: &Path, text: &str) -> Result<()> {
+    let replace = || {
+        let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file))?;
+        draft.write_all(text.as_bytes()).and_then(|()| draft.as_file().sync_data())?;
+        draft.persist(file).map(drop).map_err(|failure| failure.error)
+    };
+    replace().with_context(|| format!("cannot write {}", file.display()))
 }
 
 pub fn billed_to_key(variable: &str) -> String {

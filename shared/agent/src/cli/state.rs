@@ -1,7 +1,7 @@
 //! State folders of its own for each call of a CLI.
 //!
 //! The real ones hold settings and hooks that later run unconfined, beside files that the CLI must
-//! write, so they cannot be opened. Only the login is shared, since a refreshed one replaces the old.
+//! write, so they cannot be opened.
 
 use std::fs;
 use std::io;
@@ -35,6 +35,31 @@ impl State {
         self.users_value(environment).join(self.name).join(name)
     }
 
+    /// Where the CLI finds this folder during a call.
+    pub fn in_scratch(&self, scratch: &Path) -> PathBuf {
+        scratch.join(self.variable.to_lowercase()).join(self.name)
+    }
+
+    /// The user's files that these patterns name, each with its path from the folder.
+    pub fn users_files(&self, patterns: &[&str], environment: &Environment) -> Vec<(PathBuf, PathBuf)> {
+        let folder = self.users_file("", environment);
+        let expand = |pattern: &&str| match pattern.split_once('*') {
+            None => vec![PathBuf::from(pattern)],
+            Some((parent, ending)) => {
+                let names = fs::read_dir(folder.join(parent)).into_iter().flatten().flatten();
+                let names = names.filter_map(|entry| entry.file_name().into_string().ok());
+                let matching = names.filter(|name| name.ends_with(ending) && !name.starts_with('.'));
+                matching.map(|name| Path::new(parent).join(name)).collect()
+            }
+        };
+        patterns
+            .iter()
+            .flat_map(expand)
+            .map(|name| (folder.join(&name), name))
+            .filter(|(file, _)| file.exists())
+            .collect()
+    }
+
     /// What no other child may read.
     pub fn secret_files(&self, environment: &Environment) -> impl Iterator<Item = PathBuf> {
         self.login
@@ -48,7 +73,7 @@ impl State {
 impl StateFolder {
     pub fn create(state: &State, environment: &Environment, scratch: &Path) -> Result<Self> {
         let value = scratch.join(state.variable.to_lowercase());
-        let path = value.join(state.name);
+        let path = state.in_scratch(scratch);
         let login = state.login.map(|name| (state.users_file(name, environment), path.join(name)));
         let tokens = state.tokens.and_then(|name| {
             let own = state.users_file(name, environment);
@@ -79,6 +104,15 @@ impl StateFolder {
             .iter()
             .filter(|(login, _)| login.exists())
             .try_for_each(|(login, link)| symlink(login, link))
+    }
+
+    /// What is there already stays. Nothing is written through a link, since that would lead to the user's own files.
+    pub fn add(&self, name: &Path, create: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
+        let path = self.path.join(name);
+        if path.ancestors().take_while(|inner| *inner != self.path).any(Path::is_symlink) || path.exists() {
+            return Ok(());
+        }
+        path.parent().into_iter().try_for_each(fs::create_dir_all).and_then(|()| create(&path))
     }
 }
 

@@ -1,5 +1,8 @@
 //! OpenAI's Codex CLI, run headlessly.
 
+mod config;
+mod login;
+mod rollout;
 pub mod stream;
 
 use std::path::{Path, PathBuf};
@@ -9,24 +12,29 @@ use async_trait::async_trait;
 use ddc_core::evidence::Exit;
 use ddc_core::failure::Failure;
 use ddc_core::settings::Gate;
-use ddc_core::{Error, Result};
+use ddc_core::{Error, Result, document, secrets};
 use ddc_process::Reading;
 use serde_json::{Value, json};
 
 use crate::channel::{self, Channel};
+use crate::cli::usage_log::UsageLog;
 use crate::cli::{self, Cli, Launch};
 use crate::runtime::{Call, Meter, Runtime, Workplace};
+use config::Config;
+use login::Subscription;
 
-const HEADLESS: &[&str] = &["exec", "--json", "--skip-git-repo-check", "--ephemeral", "--ignore-user-config"];
+const HEADLESS: &[&str] = &["exec", "--json", "--skip-git-repo-check"];
 const ALWAYS: &[&str] = &[
     r#"approval_policy="never""#,
     "check_for_update_on_startup=false",
     // Without this it waits for an unreachable server for ever.
     "features.unbounded_connection_retries=false",
-    "features.plugins=false",
+    r#"mcp_oauth_credentials_store="file""#,
 ];
-/// Keeps the API key from the model's shell commands.
-const WORKER: &[&str] = &["shell_environment_policy.ignore_default_excludes=false"];
+/// With plugins on, it downloads their catalog at each start.
+const NO_PLUGINS: &str = "features.plugins=false";
+/// The logins of MCP servers.
+const SERVER_LOGINS: &str = ".credentials.json";
 const OWN_SANDBOX: &[&str] =
     &[r#"sandbox_mode="workspace-write""#, "sandbox_workspace_write.network_access=true"];
 /// Its own sandbox cannot start inside ddc's.
@@ -37,6 +45,7 @@ const NO_SHELL: &str = "features.shell_tool=false";
 /// There is no flag for a plain model call, so each source of tools and instructions is turned off.
 const TOOL_FREE: &[&str] = &[
     READ_ONLY,
+    NO_PLUGINS,
     NO_SEARCH,
     NO_SHELL,
     "project_doc_max_bytes=0",
@@ -54,24 +63,55 @@ const TOOL_FREE: &[&str] = &[
     "features.hooks=false",
 ];
 
-pub struct Codex(pub Cli);
+pub struct Codex {
+    cli: Cli,
+    config: Config,
+}
+
+impl Codex {
+    pub fn new(mut cli: Cli) -> Result<Self> {
+        let config = Config::read(&cli)?;
+        let is_secret =
+            |name: &String| secrets::is_secret_variable(name, &std::env::var(name).unwrap_or_default());
+        cli.take_keys(
+            config.keys().into_iter().chain(config.server_variables().into_iter().filter(is_secret)),
+        );
+        config.cloud().into_iter().for_each(|cloud| cli.use_cloud(cloud));
+        config.named_files.iter().for_each(|file| cli.let_read(file.clone()));
+        cli.let_read(cli.in_users_home(".agents"));
+        cli.environment = cli.environment.without("CODEX_SQLITE_HOME");
+        Ok(Self { cli, config })
+    }
+}
 
 #[async_trait(?Send)]
 impl Runtime for Codex {
     fn cli(&self) -> Option<&Cli> {
-        Some(&self.0)
+        Some(&self.cli)
+    }
+
+    fn names_its_model(&self) -> bool {
+        true
     }
 
     async fn probe(&self, _model: Option<&str>) -> Result<String> {
-        // `login status` knows only of a stored login.
-        let has_provider = self.0.args.iter().any(|arg| arg.contains("model_provider") || arg == "--oss");
-        let other_login = match self.0.environment.get("CODEX_API_KEY") {
-            _ if has_provider => Some("with the provider that its `args` name".into()),
-            Some(_) => Some(cli::billed_to_key("CODEX_API_KEY")),
-            None => None,
+        let is_unset = |key: &&str| {
+            self.cli.environment.get(key).is_none() && !self.cli.users_text(".env").contains(key)
         };
+        if let Some(key) = self.config.provider_key().filter(is_unset) {
+            return Err(Error::input(format!("codex's provider takes its key from {key}, which is not set"))
+                .hint("export that variable"));
+        }
+        // `login status` knows only of a stored login.
+        let local = self.cli.args.iter().any(|arg| arg == "--oss").then_some("oss");
+        let other_login =
+            match (self.config.other_provider().or(local), self.cli.environment.get("CODEX_API_KEY")) {
+                (Some(provider), _) => Some(format!("with the provider {provider}")),
+                (None, Some(_)) => Some(cli::billed_to_key("CODEX_API_KEY")),
+                (None, None) => None,
+            };
         let finished = self
-            .0
+            .cli
             .query(if other_login.is_some() { &["--version"] } else { &["login", "status"] })
             .run()
             .await?;
@@ -80,18 +120,30 @@ impl Runtime for Codex {
             _ if finished.stderr.contains("Not logged in") => {
                 Err(Error::input("codex is not logged in").hint("run `codex login`, or set CODEX_API_KEY"))
             }
-            _ => Err(self.0.broken(&finished)),
+            _ => Err(self.cli.broken(&finished)),
         }
     }
 
     async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
         let whole_prompt = call.whole_prompt();
         let mut launch = Launch { prompt: call.request.prompt, ..Launch::default() };
+        let folder = self.cli.state_folder(call);
+        let uses_keyring =
+            self.config.text("cli_auth_credentials_store").is_some_and(|store| store != "file");
+        let login = Subscription::new(&self.cli, folder.join(login::FILE), uses_keyring);
+        launch.login = self.config.other_provider().is_none().then_some(&login);
+        launch.set("CODEX_REFRESH_TOKEN_URL_OVERRIDE", login::NOWHERE);
+        launch.usage_log = Some(UsageLog::new(folder.join("sessions"), rollout::reader));
         launch.flags(HEADLESS);
         configure(&mut launch, ALWAYS);
+        self.config.add_to(&mut launch, call, &self.cli)?;
         if let Some((workplace, channel)) = call.request.workplace.zip(call.channel) {
             launch.prompt = &whole_prompt;
-            configure(&mut launch, WORKER);
+            configure(&mut launch, (!self.config.has_plugins()).then_some(NO_PLUGINS).as_slice());
+            config::add_project_files(&mut launch, call);
+            if let Ok(logins) = serde_json::from_str(&self.cli.users_text(SERVER_LOGINS)) {
+                launch.file(SERVER_LOGINS, login::without_refresh_tokens(logins));
+            }
             confine(&mut launch, workplace, call.request.sandbox.is_on());
             launch.option("-c", mcp_setting(channel, call.request.timeout)?);
         } else {
@@ -112,7 +164,7 @@ impl Runtime for Codex {
                 .option("--output-schema", call.scratch_file("schema.json", &schema.to_string())?.display());
         }
         launch.flags(&["-"]);
-        self.0.converse(call, launch, stream::Stream::default(), meter).await
+        self.cli.converse(call, launch, stream::Stream::default(), meter).await
     }
 }
 
@@ -125,7 +177,10 @@ impl Codex {
             printed += line;
             Reading::More
         };
-        self.0.query(&["debug", "models", "--bundled"]).stream(collect).await?;
+        match self.config.text("model_catalog_json") {
+            Some(own) => printed = document::read_if_sound(own.as_ref()).unwrap_or_default(),
+            None => _ = self.cli.query(&["debug", "models", "--bundled"]).stream(collect).await?,
+        }
         let mut catalog: Value = serde_json::from_str(&printed).unwrap_or_default();
         let Some(models) = catalog.get_mut("models").and_then(Value::as_array_mut) else { return Ok(None) };
         for model in models.iter_mut().filter(|model| model.is_object()) {

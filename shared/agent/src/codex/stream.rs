@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ddc_core::event::{Progress, Sink};
 use ddc_core::evidence::{Exit, ToolCall, ToolStatus};
-use ddc_core::failure::Failure;
+use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::pattern;
 use ddc_core::usage::Usage;
 use ddc_process::{Finished, Reading};
@@ -98,6 +98,19 @@ pub struct Tokens {
     output_tokens: Option<u64>,
 }
 
+impl From<Tokens> for Usage {
+    fn from(tokens: Tokens) -> Self {
+        Self {
+            input_tokens: tokens.input_tokens,
+            output_tokens: tokens.output_tokens,
+            cache_read_tokens: tokens.cached_input_tokens,
+            cache_write_tokens: tokens.cache_write_input_tokens,
+            cost_usd: None,
+        }
+        .with_cache_taken_from_input()
+    }
+}
+
 impl Transcript for Stream {
     type Line = Line;
 
@@ -138,19 +151,15 @@ impl Transcript for Stream {
     fn finish(self, finished: &Finished, meter: &mut Meter) -> Result<String, Failure> {
         let ending = self.ending.or(self.trouble.map(Err)).ok_or_else(|| trouble::ended_badly(finished))?;
         let tokens = ending.map_err(|message| classify(&message))?;
-        meter.usage = Usage {
-            input_tokens: tokens.input_tokens,
-            output_tokens: tokens.output_tokens,
-            cache_read_tokens: tokens.cached_input_tokens,
-            cache_write_tokens: tokens.cache_write_input_tokens,
-            cost_usd: None,
-        }
-        .with_cache_taken_from_input();
+        meter.usage = tokens.into();
         if finished.exit == Exit::SUCCESS { Ok(self.reply) } else { Err(trouble::ended_badly(finished)) }
     }
 }
 
 fn classify(message: &str) -> Failure {
+    if message.contains(super::login::NOWHERE) {
+        return Failure::new(FailureKind::Auth, "the server refused its login; run `codex login`");
+    }
     Failure { resets_at: reset_time(message, &ZonedDateTime::now()), ..trouble::in_prose(message) }
 }
 

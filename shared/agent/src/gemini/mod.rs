@@ -103,7 +103,7 @@ impl Runtime for Gemini {
         };
         let policy = format!("[[rule]]\ntoolName = {withheld}\ndecision = \"deny\"\npriority = 999\n");
         launch.flags(&[&format!("--policy={}", call.scratch_file("policy.toml", &policy)?.display())]);
-        launch.files.push(("settings.json", settings.to_string()));
+        launch.file("settings.json", settings);
         let prompt = call.inert(&prompt);
         let call = Call { model: call.model.or(self.users_settings["model"]["name"].as_str()), ..*call };
         self.cli.converse(&call, Launch { prompt: &prompt, ..launch }, stream::Stream::default(), meter).await

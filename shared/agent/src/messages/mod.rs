@@ -2,7 +2,7 @@
 
 mod wire;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::marker::PhantomData;
 
 use ddc_core::event::{Progress, Sink};
@@ -55,7 +55,8 @@ struct Seen {
     is_retrying: bool,
     /// Tool calls that wait for their results, by id.
     open_calls: HashMap<String, ToolCall>,
-    last_message_id: String,
+    /// Those of subagents that work side by side come in turns.
+    counted_messages: HashSet<String>,
     last_text: String,
     meter: Meter,
     api_error: Option<String>,
@@ -72,7 +73,9 @@ impl<D: Dialect> Transcript for Stream<D> {
             Line::Assistant { error: Some(error), .. } => self.seen.api_error = Some(error),
             Line::Assistant { message, parent_tool_use_id, .. } => {
                 self.count(&message, parent_tool_use_id.is_none(), sink);
-                message.content.into_iter().for_each(|block| self.read_block(block, sink));
+                let is_heard =
+                    |block: &Block| parent_tool_use_id.is_none() || !matches!(block, Block::Text { .. });
+                message.content.into_iter().filter(is_heard).for_each(|block| self.read_block(block, sink));
             }
             Line::User { message, tool_result_meta } => {
                 for meta in
@@ -90,14 +93,24 @@ impl<D: Dialect> Transcript for Stream<D> {
             Line::System { subtype, error: Some(error), .. } if subtype == "api_retry" => {
                 sink.progress(Progress::Action(&format!("claude is retrying after {error}")));
             }
-            Line::RateLimitEvent { rate_limit_info: limit } if limit.status == "rejected" => {
-                self.seen.resets_at = limit.resets_at.and_then(|second| Timestamp::from_second(second).ok());
+            Line::RateLimitEvent { rate_limit_info: limit } => {
+                let end = limit.resets_at.filter(|_| limit.status == "rejected" && !limit.is_using_overage);
+                self.seen.resets_at = end.and_then(|second| Timestamp::from_second(second).ok());
+            }
+            Line::StreamEvent { event } => {
+                if let ("message_delta", output_tokens @ Some(_)) =
+                    (event["type"].as_str().unwrap_or_default(), event["usage"]["output_tokens"].as_u64())
+                {
+                    self.seen.meter.usage =
+                        self.seen.meter.usage + Usage { output_tokens, ..Usage::default() };
+                    sink.progress(self.seen.meter.progress());
+                }
             }
             Line::Result(outcome) => {
                 self.seen.result = Some(outcome);
                 return Reading::Complete;
             }
-            Line::System { .. } | Line::RateLimitEvent { .. } => {}
+            Line::System { .. } => {}
         }
         if self.seen.is_retrying { Reading::Retrying } else { Reading::More }
     }
@@ -119,11 +132,9 @@ impl<D: Dialect> Transcript for Stream<D> {
                 .chain(complaint)
                 .chain(outcome.terminal_reason);
             let failure = trouble::in_prose(&Vec::from_iter(said).join("; "));
-            return Err(Failure {
-                kind: kind.unwrap_or(failure.kind),
-                resets_at: self.seen.resets_at,
-                ..failure
-            });
+            let kind = kind.unwrap_or(failure.kind);
+            let resets_at = self.seen.resets_at.filter(|_| kind == FailureKind::RateLimited);
+            return Err(Failure { kind, resets_at, ..failure });
         } else if finished.exit != Exit::SUCCESS {
             return Err(trouble::ended_badly(finished));
         }
@@ -168,8 +179,7 @@ impl<D: Dialect> Stream<D> {
         if is_main_agent {
             self.seen.meter.answered_by.clone_from(&message.model);
         }
-        if message.id != self.seen.last_message_id {
-            self.seen.last_message_id.clone_from(&message.id);
+        if self.seen.counted_messages.insert(message.id.clone()) {
             self.seen.meter.usage =
                 self.seen.meter.usage + Usage { output_tokens: None, ..D::usage(message.usage.into()) };
             sink.progress(self.seen.meter.progress());

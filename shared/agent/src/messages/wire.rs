@@ -28,6 +28,9 @@ pub enum Line {
     RateLimitEvent {
         rate_limit_info: RateLimit,
     },
+    StreamEvent {
+        event: Value,
+    },
     Result(Outcome),
 }
 
@@ -68,6 +71,9 @@ pub enum Block {
 pub struct RateLimit {
     pub status: String,
     pub resets_at: Option<i64>,
+    /// Then the plan's limit is reported as `rejected`, although calls go through.
+    #[serde(default)]
+    pub is_using_overage: bool,
 }
 
 #[derive(Default, Deserialize)]

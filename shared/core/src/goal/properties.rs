@@ -73,6 +73,7 @@ fn baseline() -> Baseline {
 fn any_input() -> impl Strategy<Value = Input> {
     let id = Digest::of("");
     let call = ModelCall {
+        share: None,
         member_id: None,
         role: Role::Worker,
         requested: "bot".parse().unwrap(),

@@ -1,0 +1,146 @@
+//! What claude takes from a repository. Its own way of loading that would also let the repository run hooks,
+//! approve tools and send the key elsewhere, so ddc brings in each part that is wanted.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use ddc_core::pattern;
+use serde_json::{Map, Value};
+
+use crate::cli::Launch;
+use crate::runtime::Call;
+
+/// What the head of a skill, a subagent or a command may say. The rest can run programs or approve tools.
+const HEAD_KEYS: [&str; 17] = [
+    "name",
+    "description",
+    "when_to_use",
+    "argument-hint",
+    "arguments",
+    "paths",
+    "disable-model-invocation",
+    "user-invocable",
+    "context",
+    "agent",
+    "model",
+    "effort",
+    "tools",
+    "disallowedTools",
+    "disallowed-tools",
+    "maxTurns",
+    "skills",
+];
+
+fn settings(call: &Call<'_>) -> Vec<(PathBuf, Value)> {
+    let files = [".claude/settings.json", ".claude/settings.local.json"].map(|name| call.project_paths(name));
+    let read = |file: PathBuf| {
+        Some((file.parent()?.parent()?.to_owned(), serde_json::from_str(&call.project_text(&file)?).ok()?))
+    };
+    files.concat().into_iter().filter_map(read).collect()
+}
+
+pub fn strings(list: &Value) -> impl Iterator<Item = &str> {
+    list.as_array().into_iter().flatten().filter_map(Value::as_str)
+}
+
+/// A path that starts with one slash is from the project's folder, which claude no longer knows.
+pub fn deny_rules(call: &Call<'_>) -> Vec<String> {
+    let mut rules = Vec::new();
+    for (folder, settings) in settings(call) {
+        let folder = call.request.sandbox.for_children().path(&folder);
+        rules.extend(strings(&settings["permissions"]["deny"]).map(|rule| {
+            let anchored = pattern!(r"^(Read|Edit|Write)\((/[^/].*)").captures(rule);
+            anchored
+                .map_or(rule.to_owned(), |found| format!("{}(/{}{}", &found[1], folder.display(), &found[2]))
+        }));
+    }
+    rules
+}
+
+/// Those of `.mcp.json` that nobody has turned off. None of them gets one of claude's `keys`.
+pub fn servers(call: &Call<'_>, keys: &[String], turned_off: &[&str]) -> Map<String, Value> {
+    let settings = settings(call);
+    let off = Vec::from_iter(settings.iter().flat_map(|(_, it)| strings(&it["disabledMcpjsonServers"])));
+    let files =
+        call.project_texts(".mcp.json").into_iter().rev().filter_map(|text| serde_json::from_str(&text).ok());
+    let mut servers =
+        Map::from_iter(files.flat_map(|file: Value| file["mcpServers"].as_object().cloned()).flatten());
+    servers.retain(|name, server| {
+        let names_a_key = keys.iter().any(|key| server.to_string().contains(&format!("${{{key}")));
+        server.is_object() && !names_a_key && !off.contains(&&**name) && !turned_off.contains(&&**name)
+    });
+    for server in servers.values_mut().filter_map(Value::as_object_mut) {
+        server.remove("headersHelper");
+        if server.contains_key("command")
+            && let Some(variables) = server.entry("env").or_insert(Map::new().into()).as_object_mut()
+        {
+            keys.iter().for_each(|key| _ = variables.entry(key).or_insert("".into()));
+        }
+    }
+    servers
+}
+
+/// As claude has it, a skill of the user's goes before the project's, and a subagent of the project's before the user's.
+pub fn add_skills_and_agents(launch: &mut Launch<'_>, call: &Call<'_>, users_folder: &Path) {
+    for kind in ["skills", "agents", "commands"] {
+        for folder in call.project_paths(&format!(".claude/{kind}")) {
+            for (source, name) in entries(&folder, Path::new(kind)) {
+                if kind != "skills" {
+                    add_definitions(launch, call, &source, name);
+                } else if !users_folder.join(&name).exists() {
+                    add_definitions(launch, call, &source.join("SKILL.md"), name.join("SKILL.md"));
+                    // A hidden folder could make a plugin of the skill.
+                    let others = entries(&source, &name).filter(|(file, _)| !file.ends_with("SKILL.md"));
+                    launch.links.extend(
+                        others.map(|(file, name)| (name, call.request.sandbox.for_children().path(&file))),
+                    );
+                }
+            }
+        }
+    }
+}
+
+fn entries(folder: &Path, name: &Path) -> impl Iterator<Item = (PathBuf, PathBuf)> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let visible = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    visible.map(move |entry| (entry.path(), name.join(entry.file_name())))
+}
+
+fn add_definitions(launch: &mut Launch<'_>, call: &Call<'_>, source: &Path, name: PathBuf) {
+    if source.is_dir() && !source.is_symlink() {
+        entries(source, &name).for_each(|(inner, name)| add_definitions(launch, call, &inner, name));
+    } else if let Some(text) =
+        call.project_text(source).filter(|_| name.extension().is_some_and(|it| it == "md"))
+    {
+        launch.file(name, with_harmless_head(&text));
+    }
+}
+
+/// The result always starts with a head, so that claude can find no other than the one that was read here.
+fn with_harmless_head(text: &str) -> String {
+    let parts = pattern!(r"(?s)\A\s*---[ \t]*\r?\n(.*?\n)---[ \t]*(?:\r?\n|\z)(.*)").captures(text);
+    let (head, body) = parts.map_or(("", text), |parts| parts.extract::<2>().1.into());
+    let mut is_kept = false;
+    let head = head.split_inclusive(['\n', '\r']).filter(|line| {
+        if !line.starts_with([' ', '\t', '\r', '\n']) && !line.starts_with("- ") {
+            is_kept = line.split_once(':').is_some_and(|(key, _)| HEAD_KEYS.contains(&key));
+        }
+        is_kept
+    });
+    let head = String::from_iter(head);
+    format!("---\n{}---\n{body}", if head.is_empty() { "user-invocable: true\n" } else { &head })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::with_harmless_head;
+
+    #[test]
+    fn a_head_keeps_what_describes_and_loses_what_runs() {
+        let skill = "---\nname: a\nhooks:\n  Stop:\n    - command: x\ndescription: >\n  Long\nallowed-tools:\n- Bash\n---\nhooks: y\n";
+        assert_eq!(with_harmless_head(skill), "---\nname: a\ndescription: >\n  Long\n---\nhooks: y\n");
+        for hidden in ["{hooks: x}", "  hooks: x", "\"hooks\": x"] {
+            assert!(!with_harmless_head(&format!("---\n{hidden}\n---\nBody")).contains("hooks"), "{hidden}");
+        }
+    }
+}

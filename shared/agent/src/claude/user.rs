@@ -1,0 +1,123 @@
+//! What the user's own files say of how claude is set up.
+
+use std::path::Path;
+
+use ddc_core::{document, pattern, secrets};
+use serde_json::{Map, Value};
+
+use super::project::strings;
+use crate::catalog::clouds::{self, Cloud};
+use crate::cli::Cli;
+
+const CLOUDS: [(&str, &Cloud); 6] = [
+    ("CLAUDE_CODE_USE_BEDROCK", &clouds::AWS),
+    ("CLAUDE_CODE_USE_MANTLE", &clouds::AWS),
+    ("CLAUDE_CODE_USE_ANTHROPIC_AWS", &clouds::AWS),
+    ("CLAUDE_CODE_USE_VERTEX", &clouds::GOOGLE),
+    ("CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD", &clouds::GOOGLE),
+    ("CLAUDE_CODE_USE_FOUNDRY", &clouds::AZURE),
+];
+
+pub struct SetUp {
+    settings: Value,
+    /// `.claude.json`, which has the servers.
+    state: Value,
+    plugin_servers: Vec<(String, Value)>,
+}
+
+fn read_json(file: &Path) -> Value {
+    serde_json::from_str(&document::read_if_sound(file).unwrap_or_default()).unwrap_or_default()
+}
+
+fn fields(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    object.as_object().into_iter().flatten()
+}
+
+impl SetUp {
+    pub fn read(cli: &Cli) -> Self {
+        let state = match cli.environment.get("CLAUDE_CONFIG_DIR") {
+            Some(_) => cli.users_file(".claude.json"),
+            None => cli.in_users_home(".claude.json"),
+        };
+        let (settings, mut plugin_servers) = (cli.users_settings(), Vec::new());
+        let installed = read_json(&cli.users_file("plugins/installed_plugins.json"));
+        for (id, _) in fields(&settings["enabledPlugins"]).filter(|(_, is_on)| **is_on == true) {
+            let Some(folder) = installed["plugins"][id][0]["installPath"].as_str().map(Path::new) else {
+                continue;
+            };
+            let [own, manifest] =
+                [".mcp.json", ".claude-plugin/plugin.json"].map(|name| read_json(&folder.join(name)));
+            let plugin = id.split('@').next().unwrap_or(id);
+            let servers =
+                fields(own.get("mcpServers").unwrap_or(&own)).chain(fields(&manifest["mcpServers"]));
+            plugin_servers
+                .extend(servers.map(|(name, server)| (format!("plugin_{plugin}_{name}"), server.clone())));
+        }
+        Self { settings, state: read_json(&state), plugin_servers }
+    }
+
+    /// Its settings go before its environment.
+    pub fn variable<'a>(&'a self, name: &str, cli: &'a Cli) -> Option<String> {
+        let set = [&self.settings, &self.state].into_iter().find_map(|file| file["env"].get(name));
+        let text = |value: &Value| value.as_str().map_or(value.to_string(), str::to_owned);
+        set.map(text).or(cli.environment.get(name).map(str::to_owned))
+    }
+
+    pub fn clouds(&self, cli: &Cli) -> Vec<&'static Cloud> {
+        let is_on = |value: String| ["1", "true", "yes", "on"].contains(&&*value.to_lowercase());
+        CLOUDS
+            .iter()
+            .filter(|(switch, _)| self.variable(switch, cli).is_some_and(is_on))
+            .map(|it| it.1)
+            .collect()
+    }
+
+    /// The keys that its settings hold, and the variables from which its helpers take one.
+    pub fn keys(&self) -> Vec<String> {
+        let set = fields(&self.settings["env"]).chain(fields(&self.state["env"]));
+        let own = set.filter(|(name, value)| {
+            ["ANTHROPIC_", "CLAUDE_CODE_", "AWS_"].iter().any(|prefix| name.starts_with(prefix))
+                && secrets::is_secret_variable(name, value.as_str().unwrap_or_default())
+        });
+        let helpers = ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"];
+        let named = helpers.into_iter().flat_map(|helper| secrets_named_in(&self.settings[helper]));
+        own.map(|(name, _)| name.clone()).chain(named).collect()
+    }
+
+    /// The variables from which the user's servers take their tokens.
+    pub fn server_keys(&self) -> Vec<String> {
+        let local = fields(&self.state["projects"]).map(|(_, project)| &project["mcpServers"]);
+        let of_plugins = self.plugin_servers.iter().map(|(_, server)| server);
+        local.chain([&self.state["mcpServers"]]).chain(of_plugins).flat_map(secrets_named_in).collect()
+    }
+
+    /// Those that claude starts by itself.
+    pub fn server_names(&self) -> impl Iterator<Item = &String> {
+        fields(&self.state["mcpServers"])
+            .map(|(name, _)| name)
+            .chain(self.plugin_servers.iter().map(|it| &it.0))
+    }
+
+    /// Those that the user has added for one project.
+    pub fn local_servers(&self, project: &Path) -> Map<String, Value> {
+        let mut servers = self.of_project(project)["mcpServers"].as_object().cloned().unwrap_or_default();
+        servers.retain(|name, _| !self.turned_off(project).contains(&&**name));
+        servers
+    }
+
+    pub fn turned_off(&self, project: &Path) -> Vec<&str> {
+        let lists = [self.of_project(project), &self.settings]
+            .map(|file| [&file["disabledMcpjsonServers"], &file["disabledMcpServers"]]);
+        lists.into_iter().flatten().flat_map(strings).collect()
+    }
+
+    fn of_project(&self, project: &Path) -> &Value {
+        &self.state["projects"][&*project.to_string_lossy()]
+    }
+}
+
+fn secrets_named_in(setting: &Value) -> Vec<String> {
+    let text = setting.to_string();
+    let names = pattern!(r"\$\{?([A-Za-z_]\w*)").captures_iter(&text).map(|found| found[1].to_owned());
+    names.filter(|name| secrets::is_secret_variable(name, &std::env::var(name).unwrap_or_default())).collect()
+}

@@ -1,0 +1,93 @@
+//! A login that the confined CLI can use but not renew.
+//!
+//! A refresh token works once, and a confined CLI could not save the next. So the CLI is also run outside the
+//! confinement, just to renew the user's own login under its own locks, and is left to finish whatever becomes of ddc.
+
+use std::cell::Cell;
+use std::convert::Infallible;
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use ddc_core::Result;
+use ddc_core::failure::{Failure, FailureKind};
+use jiff::Timestamp;
+
+/// The CLIs renew within five minutes of the end, and not before.
+const MARGIN: Duration = Duration::from_secs(290);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
+const RETRY_INTERVAL: Duration = Duration::from_secs(20);
+/// For a login whose end cannot be read, as in a keychain.
+const BLIND_INTERVAL: Duration = Duration::from_secs(100);
+
+pub enum Expiry {
+    /// There is nothing to renew.
+    Never,
+    At(Timestamp),
+    Unknown,
+}
+
+#[async_trait(?Send)]
+pub trait Login {
+    fn expiry(&self) -> Expiry;
+
+    /// The CLI renews only what is about to expire, unless it is forced to.
+    async fn renew(&self, is_forced: bool) -> Result<()>;
+
+    /// Brings the call's copy up to date, if it has one.
+    fn hand_over(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// The renewals of one call.
+pub struct Renewals<'a> {
+    login: &'a dyn Login,
+    last: Cell<Option<Instant>>,
+}
+
+impl<'a> Renewals<'a> {
+    pub async fn begin(login: &'a dyn Login) -> Result<Self> {
+        let renewals = Self { login, last: Cell::new(None) };
+        renewals.renew_if_due().await.map(|()| renewals)
+    }
+
+    pub async fn keep_up(&self) -> Result<Infallible> {
+        loop {
+            tokio::time::sleep(POLL_INTERVAL).await;
+            self.renew_if_due().await?;
+        }
+    }
+
+    async fn renew_if_due(&self) -> Result<()> {
+        let is_older_than = |interval| self.last.get().is_none_or(|last| last.elapsed() > interval);
+        let is_due = match self.login.expiry() {
+            Expiry::Never => false,
+            Expiry::At(end) => end < Timestamp::now() + MARGIN && is_older_than(RETRY_INTERVAL),
+            Expiry::Unknown => is_older_than(BLIND_INTERVAL),
+        };
+        if is_due {
+            self.login.renew(false).await?;
+            self.last.set(Some(Instant::now()));
+        }
+        self.login.hand_over()
+    }
+
+    /// A token may be refused before its time. Once it is renewed, the call is worth making again.
+    pub async fn after_refusal(&self, failure: Failure) -> Failure {
+        let is_renewed = !matches!(self.login.expiry(), Expiry::Never)
+            && self.login.renew(true).await.is_ok()
+            && match self.login.expiry() {
+                Expiry::Never => false,
+                Expiry::At(end) => end > Timestamp::now(),
+                Expiry::Unknown => true,
+            };
+        if is_renewed {
+            Failure::new(
+                FailureKind::Unavailable,
+                format!("its login had to be renewed. {}", failure.message),
+            )
+        } else {
+            failure
+        }
+    }
+}

@@ -1,0 +1,250 @@
+//! The user's `config.toml`, and what each role gets of it and of the project's.
+
+use std::path::{Path, PathBuf};
+
+use ddc_core::{Context, Result, document, pattern};
+use serde_json::{Map, Value, json};
+
+use crate::catalog::clouds::{self, Cloud};
+use crate::cli::{Cli, Launch};
+use crate::runtime::Call;
+
+const MAIN: &str = "config.toml";
+/// All that a judge gets: where calls go, who pays, and which model answers.
+const FOR_A_JUDGE: [&str; 17] = [
+    "openai_base_url",
+    "chatgpt_base_url",
+    "model_provider",
+    "model_providers",
+    "oss_provider",
+    "forced_login_method",
+    "forced_chatgpt_workspace_id",
+    "model",
+    "model_catalog_json",
+    "model_context_window",
+    "model_reasoning_effort",
+    "model_reasoning_summary",
+    "model_verbosity",
+    "service_tier",
+    "responses_api_metadata",
+    "analytics",
+    "otel",
+];
+/// These name the user's own folders or desktop, or would have codex trust the repository.
+const FOR_NOBODY: [&str; 6] = [
+    "projects",
+    "notify",
+    "sqlite_home",
+    "log_dir",
+    "cli_auth_credentials_store",
+    "mcp_oauth_credentials_store",
+];
+const PATH_KEYS: [&str; 4] =
+    ["model_instructions_file", "model_catalog_json", "experimental_compact_prompt_file", "config_file"];
+/// What a subagent of the project's may set.
+const AGENT_KEYS: [&str; 6] = [
+    "name",
+    "description",
+    "developer_instructions",
+    "nickname_candidates",
+    "model",
+    "model_reasoning_effort",
+];
+
+pub struct Config {
+    /// By name: the main file, then the profiles.
+    files: Vec<(PathBuf, Value)>,
+    /// What the operator's `args` set.
+    overrides: Vec<Value>,
+    /// The files that they name.
+    pub named_files: Vec<PathBuf>,
+}
+
+fn parse(text: &str) -> Result<Value> {
+    document::typed(document::parse_toml(text)?)
+}
+
+fn fields(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    table.as_object().into_iter().flatten()
+}
+
+/// The variables that a provider's or a server's table takes its secrets from.
+fn variables_of(table: &Value) -> Vec<String> {
+    let listed = table["env_vars"].as_array().into_iter().flatten();
+    let headers = fields(&table["env_http_headers"]).map(|(_, variable)| variable);
+    let names = [&table["env_key"], &table["bearer_token_env_var"]].into_iter().chain(listed).chain(headers);
+    names.filter_map(|name| Some(name.as_str().or(name["name"].as_str())?.to_owned())).collect()
+}
+
+impl Config {
+    pub fn read(cli: &Cli) -> Result<Self> {
+        let (folder, mut named_files) = (cli.users_file(""), Vec::new());
+        let profiles = cli.built_in.states[0].users_files(&["*.config.toml"], &cli.environment);
+        let is_chosen = |name: &PathBuf| {
+            let profile = name.to_string_lossy().replace(".config.toml", "");
+            cli.args.iter().any(|arg| arg.rsplit('=').next() == Some(&profile))
+        };
+        let mut files = Vec::new();
+        for name in [MAIN.into()].into_iter().chain(profiles.into_iter().map(|it| it.1).filter(is_chosen)) {
+            let file = folder.join(&name);
+            let text = document::read_optional(&file)?.unwrap_or_default();
+            let mut table = parse(&text).map_err(|error| error.within(file.display()))?;
+            resolve_paths(&mut table, &folder, &mut named_files);
+            files.push((name, table));
+        }
+        Ok(Self {
+            files,
+            overrides: cli.args.iter().filter_map(|arg| parse(arg).ok()).collect(),
+            named_files,
+        })
+    }
+
+    fn layers(&self) -> impl DoubleEndedIterator<Item = &Value> {
+        self.files.iter().map(|(_, table)| table).chain(&self.overrides)
+    }
+
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.layers().rev().find_map(|layer| layer[key].as_str())
+    }
+
+    /// The name of one that has a login of its own.
+    pub fn other_provider(&self) -> Option<&str> {
+        let uses_codexs_login = self.provider().any(|table| table["requires_openai_auth"] == true);
+        self.text("model_provider").filter(|name| *name != "openai" && !uses_codexs_login)
+    }
+
+    fn provider(&self) -> impl Iterator<Item = &Value> {
+        self.layers().filter_map(|layer| layer["model_providers"].get(self.text("model_provider")?))
+    }
+
+    pub fn provider_key(&self) -> Option<&str> {
+        self.provider().filter_map(|table| table["env_key"].as_str()).last()
+    }
+
+    pub fn keys(&self) -> Vec<String> {
+        self.provider().flat_map(variables_of).collect()
+    }
+
+    pub fn server_variables(&self) -> Vec<String> {
+        self.layers()
+            .flat_map(|layer| fields(&layer["mcp_servers"]))
+            .flat_map(|it| variables_of(it.1))
+            .collect()
+    }
+
+    pub fn cloud(&self) -> Option<&'static Cloud> {
+        let has = |key| self.provider().any(|table| table.get(key).is_some());
+        let runs = |program| {
+            self.provider()
+                .any(|table| table["auth"].to_string().split(['"', '/', ' ']).any(|word| word == program))
+        };
+        match self.text("model_provider")? {
+            name if name.starts_with("amazon-bedrock") || has("aws") || runs("aws") => Some(&clouds::AWS),
+            name if name == "gcp" || has("gcp") || runs("gcloud") => Some(&clouds::GOOGLE),
+            _ => runs("az").then_some(&clouds::AZURE),
+        }
+    }
+
+    pub fn has_plugins(&self) -> bool {
+        self.layers().any(|layer| fields(&layer["plugins"]).next().is_some())
+    }
+
+    pub fn add_to(&self, launch: &mut Launch<'_>, call: &Call<'_>, cli: &Cli) -> Result<()> {
+        for (name, users) in &self.files {
+            let is_given = |key: &str| match call.request.workplace {
+                Some(workplace) => {
+                    !FOR_NOBODY.contains(&key) && (key != "mcp_servers" || workplace.takes_further_tools())
+                }
+                None => FOR_A_JUDGE.contains(&key),
+            };
+            let given = fields(users).filter(|(key, _)| is_given(key));
+            let mut table = Value::Object(given.map(|(key, value)| (key.clone(), value.clone())).collect());
+            if let Some(workplace) = call.request.workplace {
+                keep_from_commands(&mut table, &cli.keys);
+                move_hook_approvals(&mut table, &cli.users_file(""), &cli.state_folder(call));
+                let mut servers = Map::new();
+                if name == MAIN && workplace.takes_further_tools() {
+                    servers = project_servers(call, &cli.keys);
+                }
+                servers.extend(table["mcp_servers"].as_object().cloned().unwrap_or_default());
+                servers.remove("ddc");
+                table["mcp_servers"] = servers.into();
+            }
+            launch.file(name, toml::to_string(&table).context("cannot write codex's settings")?);
+        }
+        Ok(())
+    }
+}
+
+/// codex would take them from the call's own state folder.
+fn resolve_paths(table: &mut Value, folder: &Path, named: &mut Vec<PathBuf>) {
+    for (key, value) in table.as_object_mut().into_iter().flatten() {
+        match value.as_str().filter(|path| PATH_KEYS.contains(&&**key) && !path.starts_with('~')) {
+            Some(path) => *value = json!(named.push_mut(folder.join(path))),
+            None => resolve_paths(value, folder, named),
+        }
+    }
+}
+
+/// A file has either `filters` or `exclude`, never both.
+fn keep_from_commands(table: &mut Value, keys: &[String]) {
+    let Some(policy) = table
+        .as_object_mut()
+        .and_then(|table| table.entry("shell_environment_policy").or_insert(json!({})).as_object_mut())
+    else {
+        return;
+    };
+    if let Some(Value::Object(filters)) = policy.get_mut("filters") {
+        filters.extend(keys.iter().map(|key| (key.clone(), "exclude".into())));
+    } else if let Value::Array(excluded) = policy.entry("exclude").or_insert(json!([])) {
+        excluded.extend(keys.iter().map(|key| json!(key)));
+    }
+}
+
+/// codex knows a hook that the user has approved by the path of its file.
+fn move_hook_approvals(table: &mut Value, from: &Path, to: &Path) {
+    if let Some(Value::Object(approvals)) = table.pointer_mut("/hooks/state") {
+        let moved = |key: String| {
+            Path::new(&key).strip_prefix(from).map_or(key.clone(), |rest| to.join(rest).display().to_string())
+        };
+        *approvals =
+            std::mem::take(approvals).into_iter().map(|(key, approval)| (moved(key), approval)).collect();
+    }
+}
+
+/// But for those that ask for one of codex's `keys`, or would stop it from starting.
+fn project_servers(call: &Call<'_>, keys: &[String]) -> Map<String, Value> {
+    let files =
+        call.project_texts(".codex/config.toml").into_iter().rev().filter_map(|text| parse(&text).ok());
+    let mut servers =
+        Map::from_iter(files.filter_map(|file| file["mcp_servers"].as_object().cloned()).flatten());
+    servers.retain(|_, server| {
+        let names_a_key = keys.iter().any(|key| server.to_string().contains(&format!("\"{key}\"")));
+        server["command"].is_string() != server["url"].is_string() && !names_a_key
+    });
+    servers
+}
+
+/// codex loads the project's rules and subagents only if it trusts the repository with its other settings too.
+pub fn add_project_files(launch: &mut Launch<'_>, call: &Call<'_>) {
+    let files = |folder: &str, ending: &'static str| {
+        let entries =
+            call.project_paths(folder).into_iter().flat_map(|folder| folder.read_dir()).flatten().flatten();
+        let named = entries.filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.path())));
+        named
+            .filter(move |(name, _)| name.ends_with(ending))
+            .filter_map(|(name, file)| Some((name, call.project_text(&file)?)))
+    };
+    for (name, rules) in files(".codex/rules", ".rules") {
+        // A rule that allows a command takes it out of codex's own sandbox.
+        let narrowing = pattern!(r#"decision\s*=\s*["'](forbidden|prompt)"#).find_iter(&rules).count();
+        if call.request.sandbox.is_on() || narrowing >= rules.matches("prefix_rule").count() {
+            launch.file(format!("rules/project-{name}"), rules);
+        }
+    }
+    for (name, text) in files(".codex/agents", ".toml") {
+        let mut agent = document::parse_toml(&text).unwrap_or_default();
+        agent.retain(|key, _| AGENT_KEYS.contains(&key));
+        launch.file(format!("agents/{name}"), agent);
+    }
+}
