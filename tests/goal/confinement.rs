@@ -122,6 +122,22 @@ fn the_strict_form_hides_the_users_files_and_keeps_checks_offline() {
 }
 
 #[test]
+fn a_later_round_reads_what_the_user_has_saved_since_and_still_no_credential() {
+    for world in World::on_both_hosts() {
+        world.put("user/.pgpass", "secret\n").put("user/notes", "old\n");
+        let run = world
+            .worker("cat ~/notes ~/.pgpass >>$LOG/seen; touch f$CALL; echo y >$LOG/turn$CALL; [ $CALL = 3 ] || [ $CALL = 1 ] || await go")
+            .start(&["run", "x", "--check", "test -f f3", "--judge", "checks"]);
+        world.wait_for_log("turn2");
+        world.sh(
+            "cd; for name in notes .pgpass; do echo new $name >draft; mv draft $name; done; touch ../log/go",
+        );
+        Output::wait_for(run).exits(0);
+        assert_eq!(world.log("seen"), "old\nold\nnew notes\n");
+    }
+}
+
+#[test]
 fn hooks_and_configuration_that_git_would_run_later_stay_in_the_view() {
     let world = World::new();
     let before = world.commit_all().read(".git/config");

@@ -13,7 +13,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::net::UnixStream;
 use tokio::process::{Child, Command};
 
-use crate::sandbox::Policy;
+use crate::sandbox::{FileStamps, Policy};
 use crate::supervisor::{self, Order, Report};
 
 /// Once this is dropped, the supervisor and everything below it are gone.
@@ -21,6 +21,8 @@ pub struct Supervisor {
     process: Child,
     line: Lines<BufReader<UnixStream>>,
     policy: Option<Policy>,
+    /// As they were when it was confined.
+    file_stamps: Option<FileStamps>,
     is_busy: bool,
     /// It has been asked to stop or has died, and runs nothing more.
     is_spent: bool,
@@ -33,6 +35,13 @@ pub struct Pool(RefCell<Vec<Supervisor>>);
 impl Pool {
     pub fn take(&self, policy: Option<&Policy>) -> Option<Supervisor> {
         let mut idle = self.0.borrow_mut();
+        let stamps = policy.map(Policy::file_stamps);
+        // Two mounts of one layer would not see each other's changes.
+        idle.retain(|supervisor| match supervisor.policy.as_ref().zip(policy) {
+            Some((own, wanted)) if own == wanted => supervisor.file_stamps == stamps,
+            Some((own, wanted)) => !own.shares_a_layer_with(wanted),
+            None => true,
+        });
         let position = idle.iter().position(|supervisor| supervisor.policy.as_ref() == policy)?;
         Some(idle.swap_remove(position))
     }
@@ -46,6 +55,7 @@ impl Supervisor {
     pub fn start(policy: Option<Policy>, temporary_folder: Option<&str>) -> io::Result<Self> {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
+        let file_stamps = policy.as_ref().map(Policy::file_stamps);
         let mut command = Command::from(supervisor::command(policy.as_ref())?);
         command.current_dir("/").env_clear().envs(temporary_folder.map(|folder| ("TMPDIR", folder)));
         let process =
@@ -53,6 +63,7 @@ impl Supervisor {
         Ok(Self {
             process,
             line: BufReader::new(UnixStream::from_std(ours)?).lines(),
+            file_stamps,
             policy,
             is_busy: false,
             is_spent: false,

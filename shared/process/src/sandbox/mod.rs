@@ -10,6 +10,7 @@ mod landlock;
 mod mounts;
 #[cfg(target_os = "linux")]
 mod network;
+mod reuse;
 mod seatbelt;
 mod tools;
 mod view;
@@ -29,6 +30,7 @@ use serde::{Deserialize, Serialize};
 use self::caches::Cache;
 use self::credentials::Credentials;
 use self::hiding::Hidden;
+pub(crate) use self::reuse::FileStamps;
 use self::view::Viewing;
 pub use self::view::{Layout, Overlay};
 use crate::handle::Pool;
@@ -195,10 +197,9 @@ impl Sandbox {
         self.trial(false).await.map_err(refuse)
     }
 
-    /// For many short children. They share the confinement as it was set up for the first, so the workspace's
-    /// folder must stay the same one. Without mounts, that would shut them out of any newer temporary folder.
+    /// For many short children, which then share a supervisor for as long as its confinement holds.
     pub fn with_lasting_supervisors(self) -> Self {
-        Self { pool: self.policy.as_ref().is_none_or(|policy| policy.may_mount).then(Rc::default), ..self }
+        Self { pool: Some(Rc::default()), ..self }
     }
 
     /// Starts a child that does nothing, under a policy that asks all that any role's will.
@@ -264,7 +265,7 @@ impl Sandbox {
 
 impl Policy {
     /// The protected paths that lie inside a writable folder.
-    fn shielded(&self) -> impl Iterator<Item = &PathBuf> {
+    fn shielded(&self) -> impl Iterator<Item = &PathBuf> + Clone {
         let is_exposed =
             |path: &&PathBuf| self.writable.iter().any(|folder| path.starts_with(folder) && *path != folder);
         self.hidden.iter().chain(&self.read_only).filter(is_exposed).chain(self.covered())

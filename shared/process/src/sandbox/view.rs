@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use ddc_core::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -86,8 +87,9 @@ impl Sandbox {
     /// For the children that work in a view. They cannot write this sandbox's own workspace.
     pub fn for_view(&self, layout: Layout) -> Result<Self> {
         let mounted_at = layout.original.as_ref().filter(|_| self.has_overlays);
-        let mut sandbox =
-            Self { root: mounted_at.unwrap_or(&layout.tree).clone(), pool: None, ..self.clone() };
+        // ddc itself writes the layers of a project's overlays, which it may not do while they are mounted.
+        let pool = (layout.overlays.is_empty() && layout.borrowed.is_empty()).then(Rc::default);
+        let mut sandbox = Self { root: mounted_at.unwrap_or(&layout.tree).clone(), pool, ..self.clone() };
         sandbox.caches.retain(|cache| !cache.folder.starts_with(&self.root));
         let (mut relocation, mut variables) = (Relocation::default(), Vec::new());
         if let Some(original) = &layout.original {
