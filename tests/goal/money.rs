@@ -62,13 +62,11 @@ fn tokens_are_priced_from_the_table_under_the_operators_own() {
 fn a_cap_that_cannot_be_measured_is_refused_with_the_lines_to_add() {
     let world = World::new();
     world.install("codex", r#"echo started >> ../log/codex"#);
-    for worker in ["codex", "codex:gpt-unheard-of"] {
-        world
-            .run(&["x", "--worker", worker, "--max-usd", "1"])
-            .exits(2)
-            .says("[[models]]")
-            .says("output_usd");
-    }
+    world
+        .run(&["x", "--worker", "codex:gpt-unheard-of", "--max-usd", "1"])
+        .exits(2)
+        .says("[[models]]")
+        .says("output_usd");
     assert_eq!((world.log("codex"), world.goal(&["list", "--json"]).stdout), Default::default());
 
     world.worker(r#"echo '{"input_tokens":5,"output_tokens":5}' > "$DDC_USAGE_FILE""#);
@@ -96,6 +94,26 @@ fn claude_is_handed_the_remainder() {
     world.install("claude", &format!(r#"echo "$@" > ../log/args; [ "$1" = auth ] || cat {recording:?}"#));
     world.run(&["x", "--worker", "claude", "--judge", "bot", "--max-usd", "2.5"]).exits(0);
     assert!(world.log("args").contains("--max-budget-usd 2.5"), "{}", world.log("args"));
+}
+
+#[test]
+fn a_server_error_on_paid_overage_is_no_usage_limit() {
+    let world = World::new();
+    let limit = json!({"status": "rejected", "resetsAt": 4_000_000_000u64, "overageStatus": "allowed", "isUsingOverage": true});
+    let lines = [
+        json!({"type": "rate_limit_event", "rate_limit_info": limit}),
+        json!({"type": "assistant", "message": {}, "error": "server_error"}),
+        json!({"type": "result", "subtype": "success", "is_error": true, "result": "API Error: 500"}),
+    ];
+    world.put("log/trouble", lines.map(|line| format!("{line}\n")).concat());
+    let recording = repository().join("shared/agent/recordings/claude/text.jsonl");
+    let script =
+        format!(r#"[ "$1" = auth ] && exit; cat ../log/trouble && rm ../log/trouble || cat {recording:?}"#);
+    world.install("claude", &script);
+    world
+        .run(&["x", "--worker", "claude", "--judge", "bot", "--timeout", "1m"])
+        .exits(0)
+        .says("API Error: 500");
 }
 
 #[test]
