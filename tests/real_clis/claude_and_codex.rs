@@ -40,7 +40,10 @@ fn claude_works_and_codex_judges() {
         (&worker["answered_by"], &worker["usage"]["output_tokens"]),
         (&json!("claude-sonnet-5-6"), &json!(40))
     );
-    assert_eq!((&judge["usage"]["input_tokens"], judge["usage"].get("cost_usd")), (&json!(100), None));
+    assert_eq!(
+        (&judge["usage"]["input_tokens"], judge["usage"].get("cost_usd")),
+        (&json!(100), Some(&json!(0.001616)))
+    );
 }
 
 #[test]

@@ -2,7 +2,9 @@
 //! pinned versions in a scratch folder and runs these; no CLI that the machine already has is ever used.
 
 mod claude_and_codex;
+mod logins;
 mod others;
+mod set_up;
 
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;

@@ -1,6 +1,6 @@
 //! A model server on loopback that answers from a script, in the dialect that each request's path asks for.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 
 use serde_json::{Value, json};
@@ -30,6 +30,8 @@ pub struct ModelServer {
     pub url: String,
     server: Arc<Server>,
     requests: Arc<Mutex<Vec<String>>>,
+    logins: Arc<Mutex<Vec<String>>>,
+    refused: Arc<OnceLock<&'static str>>,
 }
 
 impl ModelServer {
@@ -40,22 +42,36 @@ impl ModelServer {
             url: format!("http://{}", server.server_addr()),
             server: server.clone(),
             requests: Arc::default(),
+            logins: Arc::default(),
+            refused: Arc::default(),
         };
         let (requests, mut steps) = (this.requests.clone(), steps.into().into_iter());
+        let (logins, refused) = (this.logins.clone(), this.refused.clone());
         thread::spawn(move || {
             for mut request in server.incoming_requests() {
-                let body = std::io::read_to_string(request.as_reader()).unwrap();
+                // With a subscription codex compresses it.
+                let body = std::io::read_to_string(request.as_reader()).unwrap_or("{}".into());
                 let route =
                     request.url().split('?').next().unwrap().rsplit(['/', ':']).next().unwrap().to_owned();
+                let login = request.headers().iter().find(|header| header.field.equiv("authorization"));
+                let login = login.map(|header| header.value.to_string()).unwrap_or_default();
                 let (status, reply) = match route.as_str() {
+                    _ if refused.get().is_some_and(|token| login.ends_with(token)) => {
+                        let error =
+                            json!({"type": "authentication_error", "message": "The token has been revoked."});
+                        (401, json!({"type": "error", "error": error}).to_string())
+                    }
                     "models" if request.url().starts_with("/v1") => {
                         (200, json!({"data": [{"id": "small:latest"}]}).to_string())
                     }
                     _ if body.contains(TITLE_REQUEST) => answer(&route, text("A title"), 0, true),
+                    // codex would rather have a WebSocket.
+                    "responses" if body.is_empty() => (426, "{}".to_owned()),
                     "messages" | "responses" | "completions" | "streamGenerateContent" => {
                         let is_streamed = serde_json::from_str::<Value>(&body).unwrap()["stream"] == true;
                         let mut requests = requests.lock().unwrap();
                         requests.push(body);
+                        logins.lock().unwrap().push(login);
                         let step = steps.next().unwrap_or(Step::Error(400, json!("the script has ended")));
                         answer(&route, step, requests.len(), is_streamed)
                     }
@@ -77,6 +93,16 @@ impl ModelServer {
     /// The bodies of the model requests so far.
     pub fn requests(&self) -> Vec<String> {
         self.requests.lock().unwrap().clone()
+    }
+
+    /// From now on, refuses a token that ends like this.
+    pub fn refuse(&self, token: &'static str) {
+        self.refused.set(token).unwrap();
+    }
+
+    /// The `Authorization` header of each model request.
+    pub fn logins(&self) -> Vec<String> {
+        self.logins.lock().unwrap().clone()
     }
 
     pub fn request(&self, index: usize) -> Value {
