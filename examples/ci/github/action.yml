@@ -43,7 +43,7 @@ runs:
       run: cat "$RUNNER_TEMP/ddc-results/summary.md" >>"$GITHUB_STEP_SUMMARY" || true
     - name: Keep the results
       if: always()
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: ddc-${{ github.job }}-${{ strategy.job-index }}
         path: ${{ runner.temp }}/ddc-results

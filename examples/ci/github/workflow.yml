@@ -16,7 +16,7 @@ jobs:
   ddc:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           path: project
           # The branch itself, since the default merge can hold other people's newer commits.
@@ -24,12 +24,12 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
       # Beside the project, where neither the branch nor the worker can change it.
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           repository: ${{ vars.DDC_REPOSITORY }}
           path: ddc
           persist-credentials: false
-      - uses: actions/setup-node@v5
+      - uses: actions/setup-node@v7
         with:
           node-version: 26
       - run: npm install --global @anthropic-ai/claude-code
