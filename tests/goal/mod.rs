@@ -7,6 +7,8 @@ mod crashes;
 mod credentials;
 mod field_reports;
 mod money;
+#[cfg(target_os = "linux")]
+mod nfs;
 mod notices;
 mod operating;
 mod other_runtimes;

@@ -1,9 +1,10 @@
 //! The places for short-lived agents, and the line for them. Both are file locks, so neither outlasts its holder.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::PathBuf;
 
 use ddc_core::{Context, Result};
+use ddc_lock::{Lock, Mode};
 
 use crate::{Home, Lease};
 
@@ -12,7 +13,7 @@ const FAILED: &str = "cannot use the admission queue";
 /// A place in the line, which is given up when it is dropped.
 pub struct Ticket {
     number: u64,
-    _lock: File,
+    _lock: Lock,
     /// How many were waiting when it was drawn.
     pub ahead: usize,
 }
@@ -21,15 +22,14 @@ pub struct Ticket {
 struct Line {
     folder: PathBuf,
     numbers: Vec<u64>,
-    _lock: File,
+    _lock: Lock,
 }
 
 impl Home {
     pub fn draw_ticket(&self) -> Result<Ticket> {
         let line = self.line()?;
         let number = line.numbers.iter().max().map_or(0, |last| last + 1);
-        let lock = File::create(line.folder.join(number.to_string())).context(FAILED)?;
-        lock.lock().context(FAILED)?;
+        let lock = Lock::take(&line.folder.join(number.to_string()), Mode::Exclusive).context(FAILED)?;
         Ok(Ticket { number, _lock: lock, ahead: line.numbers.len() })
     }
 
@@ -43,13 +43,14 @@ impl Home {
 
     fn line(&self) -> Result<Line> {
         let folder = self.folder("locks/admission")?;
-        let lock = File::open(&folder).and_then(|lock| lock.lock().map(|()| lock)).context(FAILED)?;
+        let lock = Lock::take(&folder.join("line"), Mode::Exclusive).context(FAILED)?;
         let mut numbers = Vec::new();
         for entry in fs::read_dir(&folder).context(FAILED)?.flatten() {
-            if File::open(entry.path()).context(FAILED)?.try_lock().is_ok() {
+            let Ok(number) = entry.file_name().to_string_lossy().parse() else { continue };
+            if Lock::try_take(&entry.path(), Mode::Exclusive).context(FAILED)?.is_some() {
                 fs::remove_file(entry.path()).context(FAILED)?;
             } else {
-                numbers.extend(entry.file_name().to_string_lossy().parse::<u64>());
+                numbers.push(number);
             }
         }
         Ok(Line { folder, numbers, _lock: lock })

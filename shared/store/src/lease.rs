@@ -1,18 +1,18 @@
 //! The right to work on a goal and in its folder. It is a file lock, so the system takes it back from
 //! a driver that dies, however it dies, and no timer has to guess.
 
-use std::fs::{File, TryLockError};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use ddc_core::evidence::Digest;
 use ddc_core::{Context, Result};
+use ddc_lock::{Lock, Mode};
 
 use crate::Home;
 
 #[must_use = "the lease ends when it is dropped"]
 pub struct Lease {
-    _locks: Vec<File>,
+    _locks: Vec<Lock>,
 }
 
 impl Home {
@@ -22,14 +22,14 @@ impl Home {
         let is_worktree = self.dir().canonicalize().is_ok_and(|home| root != home && root.starts_with(home));
         let locks = root.ancestors().take(if is_worktree { 1 } else { usize::MAX }).map(|folder| {
             let name = Digest::of(folder.as_os_str().as_bytes()).to_string();
-            self.lock(&name, if folder == root { File::try_lock } else { File::try_lock_shared })
+            self.lock(&name, if folder == root { Mode::Exclusive } else { Mode::Shared })
         });
         Ok(locks.collect::<Result<Option<_>>>()?.map(|locks| Lease { _locks: locks }))
     }
 
     /// `None` while a live process has the goal, or whatever else, of this name.
     pub fn lease(&self, name: &str) -> Result<Option<Lease>> {
-        Ok(self.lock(name, File::try_lock)?.map(|lock| Lease { _locks: vec![lock] }))
+        Ok(self.lock(name, Mode::Exclusive)?.map(|lock| Lease { _locks: vec![lock] }))
     }
 
     /// `None` while another process is sending notices on this channel.
@@ -37,13 +37,8 @@ impl Home {
         self.lease(&format!("notices-{channel}"))
     }
 
-    fn lock(&self, name: &str, take: fn(&File) -> Result<(), TryLockError>) -> Result<Option<File>> {
+    fn lock(&self, name: &str, mode: Mode) -> Result<Option<Lock>> {
         let path = self.folder("locks")?.join(name);
-        let failed = || format!("cannot lock {}", path.display());
-        let file = File::create(&path).with_context(failed)?;
-        match take(&file) {
-            Err(TryLockError::WouldBlock) => Ok(None),
-            taken => taken.with_context(failed).map(|()| Some(file)),
-        }
+        Lock::try_take(&path, mode).with_context(|| format!("cannot lock {}", path.display()))
     }
 }

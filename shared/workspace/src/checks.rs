@@ -1,6 +1,5 @@
 //! Running the contract's checks. ddc runs them itself, so their results are evidence that no worker wrote.
 
-use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
@@ -10,6 +9,7 @@ use ddc_core::evidence::{CheckResult, Digest, Exit};
 use ddc_core::settings::GoalLoop;
 use ddc_core::tally::Tally;
 use ddc_core::{Context, Result, gap, secrets, text};
+use ddc_lock::{Lock, Mode};
 use ddc_process::{Access, Environment, Job};
 
 use crate::{Span, View};
@@ -72,15 +72,20 @@ impl CheckRunner<'_> {
     }
 
     /// Two runs of one project's tests may bind the same port, or use the same database, so they take turns.
-    async fn wait_for_turn(&self, view: &View) -> Result<File> {
-        let lock = File::create(view.checks_lock()).context("cannot take a turn at the checks")?;
-        if lock.try_lock().is_err() {
-            self.sink.progress(Progress::Action("waiting for another run of this project's checks"));
-            while matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
-                tokio::time::sleep(TURN_POLL_INTERVAL).await;
+    async fn wait_for_turn(&self, view: &View) -> Result<Lock> {
+        let try_take = || {
+            Lock::try_take(&view.checks_lock(), Mode::Exclusive).context("cannot take a turn at the checks")
+        };
+        if let Some(lock) = try_take()? {
+            return Ok(lock);
+        }
+        self.sink.progress(Progress::Action("waiting for another run of this project's checks"));
+        loop {
+            tokio::time::sleep(TURN_POLL_INTERVAL).await;
+            if let Some(lock) = try_take()? {
+                return Ok(lock);
             }
         }
-        Ok(lock)
     }
 
     /// Why a check could not pass whatever a worker did in the workspace.

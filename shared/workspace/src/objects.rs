@@ -1,14 +1,13 @@
 //! Bytes stored under their hash, in one SQLite file. One file for each object would cost several
 //! times as much on the first snapshot of a large tree.
 
-use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard};
 
 use ddc_core::evidence::Digest;
 use ddc_core::{Context, Error, Result};
+use ddc_lock::{Lock, Mode};
 use ddc_sqlite::Durability;
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
@@ -25,6 +24,7 @@ const MIGRATIONS: [&str; 1] = ["
 /// A larger file is stored as a list of pieces of this size, so that memory stays bounded.
 const PIECE: u64 = 1 << 20;
 const BATCH_BYTES: usize = 8 << 20;
+const CANNOT_LOCK: &str = "cannot lock the snapshots";
 
 /// A row of the `seen` table: root, folder, and what was found there.
 pub type SeenRow = [Vec<u8>; 3];
@@ -33,7 +33,7 @@ pub struct Objects {
     connection: Mutex<Connection>,
     batch: Mutex<Batch>,
     /// Shared by all who read or add, so that nothing is swept from under them.
-    _lock: File,
+    _lock: Lock,
 }
 
 #[derive(Default)]
@@ -45,23 +45,16 @@ struct Batch {
 
 impl Objects {
     pub fn open(path: &Path) -> Result<Self> {
-        let lock = Self::lock_file(path)?;
-        lock.lock_shared().context("cannot lock the snapshots")?;
-        Self::under(lock, path)
+        Self::under(Lock::take(&path.with_extension("lock"), Mode::Shared).context(CANNOT_LOCK)?, path)
     }
 
     /// `None` while anybody else has it open.
     pub fn open_alone(path: &Path) -> Result<Option<Self>> {
-        let lock = Self::lock_file(path)?;
-        lock.try_lock().is_ok().then(|| Self::under(lock, path)).transpose()
+        let lock = Lock::try_take(&path.with_extension("lock"), Mode::Exclusive).context(CANNOT_LOCK)?;
+        lock.map(|lock| Self::under(lock, path)).transpose()
     }
 
-    fn lock_file(path: &Path) -> Result<File> {
-        let lock = File::options().append(true).create(true).mode(0o600).open(path.with_extension("lock"));
-        lock.with_context(|| format!("cannot open {}", path.display()))
-    }
-
-    fn under(lock: File, path: &Path) -> Result<Self> {
+    fn under(lock: Lock, path: &Path) -> Result<Self> {
         Ok(Self {
             connection: ddc_sqlite::open(path, &MIGRATIONS)?.into(),
             batch: Mutex::default(),
