@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::model_server::{ModelServer, Step, ballot, text};
 use crate::support::{Output, World};
 
-fn world_for(server: &ModelServer, more: &str) -> World {
+pub fn world_for(server: &ModelServer, more: &str) -> World {
     let world = World::new();
     world.configure(&format!(
         "[runtimes.local]\nkind = 'openai_compat'\nbase_url = '{}/v1/'\n{more}",
@@ -15,7 +15,7 @@ fn world_for(server: &ModelServer, more: &str) -> World {
     world
 }
 
-fn fix(world: &World, judge: &str) -> Output {
+pub fn fix(world: &World, judge: &str) -> Output {
     world.run(&[
         "Fix calc.py.",
         "--check",
@@ -29,7 +29,7 @@ fn fix(world: &World, judge: &str) -> Output {
     ])
 }
 
-fn edit() -> Value {
+pub fn edit() -> Value {
     json!({"path": "calc.py", "old": ":\n    return a - b", "new": ":\n    return a + b"})
 }
 
@@ -38,7 +38,7 @@ fn forced(tool: &str, mut arguments: Value) -> Step {
     text(json!({"thought": "next", "action": arguments}))
 }
 
-fn last_message(server: &ModelServer, request: usize) -> String {
+pub fn last_message(server: &ModelServer, request: usize) -> String {
     server.request(request)["messages"].as_array().unwrap().last().unwrap()["content"]
         .as_str()
         .unwrap()

@@ -1,5 +1,6 @@
 mod api_agent;
 mod bad_input;
+mod chat_servers;
 mod children;
 mod confinement;
 mod contract;

@@ -37,6 +37,12 @@ pub struct ModelServer {
 impl ModelServer {
     /// Each model request takes the next step. Past the last, it is refused.
     pub fn start(steps: impl Into<Vec<Step>>) -> Self {
+        let mut steps = steps.into().into_iter();
+        Self::answering(move |_| steps.next().unwrap_or(Step::Error(400, json!("the script has ended"))))
+    }
+
+    /// Each model request takes the step that is made for its body.
+    pub fn answering(mut step_for: impl FnMut(&Value) -> Step + Send + 'static) -> Self {
         let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
         let this = Self {
             url: format!("http://{}", server.server_addr()),
@@ -45,8 +51,8 @@ impl ModelServer {
             logins: Arc::default(),
             refused: Arc::default(),
         };
-        let (requests, mut steps) = (this.requests.clone(), steps.into().into_iter());
         let (logins, refused) = (this.logins.clone(), this.refused.clone());
+        let requests = this.requests.clone();
         thread::spawn(move || {
             for mut request in server.incoming_requests() {
                 // With a subscription codex compresses it.
@@ -68,12 +74,11 @@ impl ModelServer {
                     // codex would rather have a WebSocket.
                     "responses" if body.is_empty() => (426, "{}".to_owned()),
                     "messages" | "responses" | "completions" | "streamGenerateContent" => {
-                        let is_streamed = serde_json::from_str::<Value>(&body).unwrap()["stream"] == true;
+                        let fields: Value = serde_json::from_str(&body).unwrap();
                         let mut requests = requests.lock().unwrap();
                         requests.push(body);
                         logins.lock().unwrap().push(login);
-                        let step = steps.next().unwrap_or(Step::Error(400, json!("the script has ended")));
-                        answer(&route, step, requests.len(), is_streamed)
+                        answer(&route, step_for(&fields), requests.len(), fields["stream"] == true)
                     }
                     _ => (404, "{}".to_owned()),
                 };

@@ -13,11 +13,26 @@ const PHRASES: &[(FailureKind, &[&str])] = &[
     ),
     (
         FailureKind::RateLimited,
-        &["usage limit", "rate limit", "too many requests", "resource exhausted", "daily quota"],
+        &[
+            "usage limit",
+            "rate limit",
+            "rate_limit",
+            "too many requests",
+            "resource exhausted",
+            "resource_exhausted",
+            "daily quota",
+        ],
     ),
     (
         FailureKind::ContextOverflow,
-        &["context_length", "context length", "context size", "context window", "maximum number of tokens"],
+        &[
+            "context_length",
+            "context length",
+            "context size",
+            "context window",
+            "maximum model length",
+            "maximum number of tokens",
+        ],
     ),
     (
         FailureKind::Auth,
@@ -49,7 +64,7 @@ const PHRASES: &[(FailureKind, &[&str])] = &[
     ),
 ];
 
-fn by_phrase(text: &str) -> Option<FailureKind> {
+pub fn by_phrase(text: &str) -> Option<FailureKind> {
     let text = text.to_lowercase();
     PHRASES
         .iter()
@@ -66,7 +81,7 @@ pub fn by_status(status: u16, text: &str) -> FailureKind {
         (404, _) => FailureKind::UnknownModel,
         (_, Some(FailureKind::ContextOverflow)) => FailureKind::ContextOverflow,
         (400, Some(FailureKind::Auth)) => FailureKind::Auth,
-        (500 | 502.., _) => FailureKind::Unavailable,
+        (408 | 500 | 502.., _) => FailureKind::Unavailable,
         _ => FailureKind::Crashed,
     }
 }

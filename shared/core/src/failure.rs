@@ -97,16 +97,21 @@ pub struct Tries {
 }
 
 impl Tries {
-    const MOST: u32 = 3;
+    pub const MOST: u32 = 3;
     const LONGEST_BACKOFF: Duration = Duration::from_mins(5);
 
     /// When to try again, or the failure if that is no use. A rate limit is waited out however often it comes.
     pub fn count(&mut self, failure: Failure, now: Timestamp) -> Result<Timestamp, Failure> {
+        self.count_up_to(Self::MOST, failure, now)
+    }
+
+    /// The same, with so many tries in all.
+    pub fn count_up_to(&mut self, most: u32, failure: Failure, now: Timestamp) -> Result<Timestamp, Failure> {
         let is_limit = failure.kind == FailureKind::RateLimited;
         let count = if is_limit { &mut self.rate_limits } else { &mut self.failures };
         *count += 1;
         let backoff = Duration::from_secs(2u64.saturating_pow(*count - 1)).min(Self::LONGEST_BACKOFF);
-        if is_limit || failure.kind.is_transient() && self.failures < Self::MOST {
+        if is_limit || failure.kind.is_transient() && self.failures < most {
             let time =
                 failure.resets_at.unwrap_or(now).max(now.checked_add(backoff).unwrap_or(Timestamp::MAX));
             (self.retry_at, self.last_failure) = (Some(time), Some(failure));

@@ -2,23 +2,20 @@
 
 use ddc_core::event::Progress;
 use ddc_core::evidence::{ToolCall, ToolStatus};
-use ddc_core::failure::{Failure, FailureKind, Tries};
+use ddc_core::failure::Failure;
+use ddc_core::prompt;
 use ddc_core::settings::{Gate, ToolCalling};
-use ddc_core::{prompt, text};
-use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Api;
 use super::action::Action;
-use super::chat::Conversation;
+use super::conversation::{Conversation, is_refusal_of};
 use super::tools::Toolbox;
 use crate::counter::Counter;
 use crate::runtime::{Call, Workplace, tool_finished, tool_started};
 
 /// A model that asks for the same thing this many times running is going nowhere.
 const MOST_REPEATS: usize = 3;
-/// The system prompt and the task.
-const OPENING_MESSAGES: usize = 2;
 
 pub struct Agent<'a> {
     call: &'a Call<'a>,
@@ -54,30 +51,15 @@ impl<'a> Agent<'a> {
     /// Running out of turns is no failure: what was done by then is there to be judged.
     pub async fn run(mut self) -> Result<String, Failure> {
         self.open();
-        let (mut turns, mut tries) = (0, Tries::default());
+        let mut turns = 0;
         while turns < self.max_turns {
-            if let Some(flag) = self.call.sink.allowance().spent_flag() {
-                return Err(Failure::new(
-                    FailureKind::OverBudget,
-                    format!("it was stopped at the cap of {flag}"),
-                ));
-            }
             match if self.forced { self.forced_turn().await } else { self.native_turn().await } {
                 Ok(Some(reply)) => return Ok(reply),
                 Ok(None) if self.is_repeating() => {
                     return Ok("(The agent was stopped for repeating itself.)".into());
                 }
-                Ok(None) => (turns, tries) = (turns + 1, Tries::default()),
-                Err(failure) if failure.kind == FailureKind::ContextOverflow && self.shorten_history() => {}
-                // Handing this to the driver would start the conversation, and its cost, all over again.
-                Err(failure) if !self.history.is_empty() => {
-                    let (cause, now) = (failure.kind, Timestamp::now());
-                    let time = tries.count(failure, now)?;
-                    let notice = format!("Waiting until {time:.0} to carry on: {cause}");
-                    self.call.sink.progress(Progress::Notice(&notice));
-                    tokio::time::sleep(time.duration_since(now).unsigned_abs()).await;
-                }
-                Err(failure) => return Err(failure),
+                Ok(None) => turns += 1,
+                Err(failure) => self.conversation.recover(failure).await?,
             }
         }
         Ok(format!("(The agent was stopped after {} turns.)", self.max_turns))
@@ -100,21 +82,18 @@ impl<'a> Agent<'a> {
             Vec::from_iter(shown.iter().map(|(path, text)| json!({"path": path, "text": text.trim_end()})));
         let variables = json!({"listing": listing, "shown": shown, "prompt": request.prompt});
         let task = prompt::render(include_str!("opening.jinja"), variables);
-        self.conversation.messages =
-            vec![json!({"role": "system", "content": system}), json!({"role": "user", "content": task})];
+        self.conversation.open(&system, &task);
     }
 
     async fn native_turn(&mut self) -> Result<Option<String>, Failure> {
-        let message = match self
-            .conversation
-            .complete(Some(("tools", Action::tool_definitions(&self.counter))))
-            .await
-        {
+        let tools = Action::tool_definitions(&self.counter);
+        let mut message = match self.conversation.complete(Some(("tools", &tools))).await {
             // Ollama, llama.cpp and vLLM each say so in their own words when a model cannot call tools.
-            Err(failure) if self.history.is_empty() && failure.message.contains("tool") => Default::default(),
+            Err(failure) if self.history.is_empty() && is_refusal_of("tool", &failure) => Default::default(),
             message => message?,
         };
-        let calls = message.tool_calls.unwrap_or_default();
+        message.tool_calls.iter_mut().for_each(|calls| calls.retain(|call| call["function"].is_object()));
+        let calls = message.tool_calls.as_deref().unwrap_or_default();
         message
             .content
             .iter()
@@ -128,20 +107,19 @@ impl<'a> Agent<'a> {
         } else if calls.is_empty() {
             return Ok(Some(message.content.unwrap_or_default()));
         }
-        let calls: Vec<Value> = calls.into_iter().filter(|call| call["function"].is_object()).collect();
-        let actions = Vec::from_iter(calls.iter().map(|call| Action::from_tool_call(&call["function"])));
-        let echoed = Vec::from_iter(calls.iter().map(with_valid_arguments));
-        self.conversation
-            .push(json!({"role": "assistant", "content": message.content, "tool_calls": echoed}));
-        for (call, action) in calls.iter().zip(actions) {
-            let result = self.perform(action).await;
+        self.conversation.push_reply(&message);
+        for call in calls {
+            let result = self.perform(Action::from_tool_call(&call["function"])).await;
             self.conversation.push(json!({"role": "tool", "tool_call_id": call["id"], "content": result}));
         }
         Ok(None)
     }
 
     async fn forced_turn(&mut self) -> Result<Option<String>, Failure> {
-        let reply = self.conversation.answer(Some(&Action::step_schema(&self.counter))).await?;
+        let mut message = self.conversation.answer(Some(&Action::step_schema(&self.counter))).await?;
+        // A call that gets no result makes the history invalid.
+        message.tool_calls = None;
+        let reply = message.content.clone().unwrap_or_default();
         let action = match reply.find('{') {
             Some(start) if reply.contains("\"action\"") || reply.contains("\"thought\"") => {
                 Action::from_step(&reply[start..])
@@ -151,7 +129,7 @@ impl<'a> Agent<'a> {
         if let Ok(Action::Finish { reply }) = action {
             return Ok(Some(reply));
         }
-        self.conversation.push(json!({"role": "assistant", "content": reply}));
+        self.conversation.push_reply(&message);
         let result = self.perform(action).await;
         self.conversation.push(json!({"role": "user", "content": result}));
         Ok(None)
@@ -199,29 +177,4 @@ impl<'a> Agent<'a> {
             .last_chunk::<MOST_REPEATS>()
             .is_some_and(|last| last.iter().all(|action| *action == last[0]))
     }
-
-    /// Makes room by cutting the earlier half of the long messages. False when there is nothing left to cut.
-    fn shorten_history(&mut self) -> bool {
-        const KEPT_BYTES: usize = 300;
-        let contents =
-            self.conversation.messages[OPENING_MESSAGES..].iter_mut().map(|message| &mut message["content"]);
-        let mut long: Vec<_> = contents
-            .filter(|content| content.as_str().is_some_and(|text| text.len() > 2 * KEPT_BYTES))
-            .collect();
-        long.truncate(long.len().div_ceil(2));
-        for content in &mut long {
-            **content = json!(text::excerpt(content.as_str().unwrap_or_default(), KEPT_BYTES));
-        }
-        !long.is_empty()
-    }
-}
-
-/// Servers refuse a history that holds a call whose arguments were cut off.
-fn with_valid_arguments(call: &Value) -> Value {
-    let mut call = call.clone();
-    if call["function"]["arguments"].as_str().is_some_and(|text| serde_json::from_str::<Value>(text).is_err())
-    {
-        call["function"]["arguments"] = json!("{}");
-    }
-    call
 }

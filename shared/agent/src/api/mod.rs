@@ -2,20 +2,23 @@
 
 mod action;
 mod agent;
-mod chat;
+mod conversation;
+mod reply;
+mod server;
 mod tools;
+mod truncation;
 
 use async_trait::async_trait;
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::settings::{Capabilities, RuntimeDefinition, ToolCalling};
 use ddc_core::{Error, Result, secrets};
 use ddc_process::Environment;
-use serde_json::json;
 
 use crate::runtime::{Call, Meter, Runtime};
 use agent::Agent;
-pub use chat::http_client;
-use chat::{Conversation, Server};
+use conversation::Conversation;
+use server::Server;
+pub use server::http_client;
 
 const DEFAULT_TURNS: u32 = 50;
 
@@ -82,6 +85,12 @@ impl Runtime for Api {
         self.model(model).map(drop)
     }
 
+    /// Any other server is taken not to, since a whole turn would be paid for before that showed.
+    fn may_report_cost(&self) -> bool {
+        let url = reqwest::Url::parse(&self.server.base_url);
+        url.is_ok_and(|url| url.domain().is_some_and(|domain| domain.ends_with("openrouter.ai")))
+    }
+
     fn can_gate_tools(&self) -> bool {
         true
     }
@@ -102,9 +111,13 @@ impl Runtime for Api {
         let mut conversation = Conversation::new(&self.server, self.model(call.model)?, call, meter);
         let talk = async {
             let Some(workplace) = call.request.workplace else {
-                conversation.push(json!({"role": "system", "content": call.request.system}));
-                conversation.push(json!({"role": "user", "content": call.request.prompt}));
-                return conversation.answer(call.request.schema).await;
+                conversation.open(call.request.system, call.request.prompt);
+                loop {
+                    match conversation.answer(call.request.schema).await {
+                        Ok(message) => return Ok(message.content.unwrap_or_default()),
+                        Err(failure) => conversation.recover(failure).await?,
+                    }
+                }
             };
             Agent::new(self, call, workplace, conversation).run().await
         };
