@@ -28,7 +28,7 @@ impl Stages<'_> {
         work: &Work,
     ) -> Result<Input, Failure> {
         match self.land(state, work.clone()).await? {
-            Landing::Held(_, hold) => return Ok(hold),
+            Landing::Held(_, hold) => return Ok(*hold),
             Landing::Done(landed) if landed != *work => return Ok(Input::WorkAmended(landed)),
             Landing::Done(_) => {}
         }

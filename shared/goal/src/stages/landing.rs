@@ -20,7 +20,7 @@ const MOST_NAMED: usize = 20;
 pub(super) enum Landing {
     Done(Work),
     /// It is still in the view, and a person must look before it is judged.
-    Held(Work, Input),
+    Held(Work, Box<Input>),
 }
 
 impl Landing {
@@ -36,7 +36,8 @@ impl Stages<'_> {
         let (Some(tree), Some(since)) = (&self.tree, work.pending_since) else {
             return Ok(Landing::Done(Work { pending_since: None, ..work }));
         };
-        let hold = |work, detail, is_loss| Ok(Landing::Held(work, Input::WorkHeld { detail, is_loss }));
+        let hold =
+            |work, detail, is_loss| Ok(Landing::Held(work, Input::WorkHeld { detail, is_loss }.into()));
         if self.has_left_the_branch(state).await {
             return Ok(Landing::Done(work));
         } else if let Some(operation) =
@@ -255,7 +256,7 @@ impl Stages<'_> {
         let mut work = match self.land(state, known.clone()).await? {
             Landing::Done(work) => work,
             Landing::Held(_, hold) if matches!(state.stage, Stage::Reviewing { .. }) => {
-                return Ok(Some(hold));
+                return Ok(Some(*hold));
             }
             // The turn goes on, and may yet put that right.
             Landing::Held(..) => return Ok(None),

@@ -94,8 +94,7 @@ fn ruleset(policy: &Policy, is_mounted: bool) -> Result<RulesetCreated, RulesetE
         .chain(&policy.read_only)
         .chain(policy.view.iter().flat_map(|view| &view.borrowed).map(|(shown_at, _)| shown_at))
         .flat_map(|path| all_but(path, &unreadable));
-    let reachable =
-        limits_sockets.then(|| all_but(&root, &Vec::from_iter(&policy.sockets))).unwrap_or_default();
+    let reachable = if limits_sockets { all_but(&root, &Vec::from_iter(&policy.sockets)) } else { vec![] };
     let ports = if limits_ports { network::free_ephemeral_ports() } else { vec![] };
     let writable = policy.writable.iter().flat_map(|path| all_but(path, &unwritable));
     ruleset
