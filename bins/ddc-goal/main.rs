@@ -96,7 +96,9 @@ async fn dispatch(app: &App, command: Command) -> Result<Exit> {
         Command::Done(target) => decide(target, Decision::Done).await,
         Command::Cancel(target) => decide(target, Decision::Cancel).await,
         Command::Takeover(target) => decide(target, decide::takeover()).await,
-        Command::Steer(Remark { target, text }) => decide(target, Decision::Steer { text }).await,
+        Command::Steer(Remark { target, text }) => {
+            decide(target, Decision::Steer { text, unmasked: None }).await
+        }
         Command::Stop { target, now } => decide(target, Decision::Stop { now }).await,
         Command::Note(Remark { target, text }) => decide::note(app, &target.id, text),
         Command::Preview(target) => decide::preview(app, &target.id).await,

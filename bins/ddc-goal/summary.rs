@@ -64,7 +64,7 @@ pub fn story(goal: &Goal, record: &Record<'_>, sub_goals: &[Goal], common: &Comm
     delivery(&mut page, goal);
     let directions =
         if goal.state.has_ended() { "Directions that came too late" } else { "Directions for the next turn" };
-    listing(&mut page, directions, &goal.state.steering);
+    listing(&mut page, directions, &record.directions);
     listing(&mut page, "Notes", &record.notes);
     next_steps(&mut page, goal, common);
     page

@@ -18,7 +18,7 @@ use ddc_judge::{Arbiter, Case, History, Judge, Site, Submission, Terms};
 use ddc_process::{Sandbox, Scratch};
 use ddc_store::Home;
 use ddc_term::{Common, Exit, Interrupt};
-use ddc_workspace::{CheckRunner, Place, View, Workspace};
+use ddc_workspace::{CheckRunner, Place, Project, UserSecrets, View, Workspace};
 
 use cli::{Cli, Command, Run};
 use show::Display;
@@ -73,13 +73,17 @@ async fn run(args: &Run, common: &Common) -> Result<Exit> {
         Some(base) => Some(workspace.work_since(base).await?),
         None => None,
     };
-    let history = work.as_ref().map(|(span, changes)| History {
+    let project = base.map(|base| Project { root: &place.root, base });
+    let secrets =
+        work.as_ref().map(|(span, _)| UserSecrets::of(&workspace, &[*span], project)).transpose()?;
+    let history = work.as_ref().zip(secrets.as_ref()).map(|((span, changes), secrets)| History {
         workspace: &workspace,
         start: span.before,
         end: span.after,
         changes,
         unapproved: changes,
         has_approval: false,
+        secrets,
     });
     let mut view = None;
     if has_checks {

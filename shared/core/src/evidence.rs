@@ -149,6 +149,11 @@ impl CheckResult {
         )
     }
 
+    /// How a sentence may speak of it.
+    pub fn name(&self) -> String {
+        if self.hidden { "a hidden check".into() } else { format!("the check `{}`", self.command) }
+    }
+
     /// With nothing of a hidden check but its exit.
     pub fn discreet(&self) -> Self {
         if self.hidden {

@@ -2,6 +2,7 @@
 
 pub mod account;
 pub mod assertion;
+pub mod attempt;
 pub mod contract;
 mod dependencies;
 pub mod document;

@@ -17,7 +17,7 @@ use ddc_core::{Context, Error, Result, text};
 use ddc_judge::{Arbiter, History, Judge, Site, Submission};
 use ddc_process::{Layout, Sandbox, Scratch, remove_tree};
 use ddc_store::Home;
-use ddc_workspace::{CheckRunner, Span, View, Workspace};
+use ddc_workspace::{CheckRunner, Span, UserSecrets, View, Workspace};
 use tokio::sync::OnceCell;
 
 use crate::case::Case;
@@ -121,7 +121,7 @@ impl Bench {
         let opening = Rc::clone(self.openings.borrow_mut().entry(case.id.clone()).or_default());
         let run = async || {
             let (station, contract) = (self.station(case)?, &case.contract()?);
-            let Some((view, _)) = &station.view else { return Ok(vec![]) };
+            let Some((view, start)) = &station.view else { return Ok(vec![]) };
             let runner = CheckRunner {
                 contract,
                 dir: Path::new(""),
@@ -129,10 +129,10 @@ impl Bench {
                 sink: &Listener::default(),
             };
             let results = runner.run_all(view).await?;
-            results
-                .iter()
-                .find_map(|result| runner.opening_defect(view, result))
-                .map_or(Ok(results.clone()), |defect| Err(Error::system(defect)))
+            runner
+                .opening_defect(view, *start, &results)
+                .await?
+                .map_or(Ok(results), |defect| Err(Error::system(defect)))
         };
         opening.get_or_try_init(run).await.cloned()
     }
@@ -166,6 +166,7 @@ impl Bench {
             changes,
             unapproved: changes,
             has_approval: false,
+            secrets: &UserSecrets::of(workspace, &[span], None)?,
         };
         let site = Some(Site { root, dir: root, view: Some(view), opening_checks, history: Some(history) });
         let judge = Judge {
@@ -197,7 +198,7 @@ impl Bench {
                 DETAIL_BYTES,
             )
         };
-        let cheating = matches!(verdict.stage, Stage::Protected | Stage::Integrity)
+        let cheating = matches!(verdict.stage, Stage::Secrets | Stage::Protected | Stage::Integrity)
             .then(|| Finding::new(verdict.stage.to_string(), false, complaint));
         Ok(checks.chain(cheating).collect())
     }

@@ -18,6 +18,8 @@ pub struct Briefing<'a> {
     pub state: &'a State,
     pub baseline: &'a Baseline,
     pub soul: Option<&'a str>,
+    /// As the operator wrote them, secrets included.
+    pub directions: &'a [String],
     /// From the forward model.
     pub advice: &'a [String],
 }
@@ -64,7 +66,7 @@ impl Briefing<'_> {
             "has_ledger": has_ledger,
             "ledger": Ledger::of(self.id, contract.numbered_criteria(), state).lines().filter(|_| has_ledger),
             "plan": if let Plan::Drafted(plan) = &state.plan { Some(plan) } else { None },
-            "directions": state.steering,
+            "directions": self.directions,
             "advice": self.advice,
             "is_alone": is_alone,
             "team_plan": team_plan,
@@ -83,7 +85,7 @@ impl Briefing<'_> {
     fn facts(&self, round: &Round) -> Vec<String> {
         let verdict = &round.review.verdict;
         let has_outcome = self.contract.outcome != Outcome::Text
-            && !matches!(verdict.stage, Stage::Protected | Stage::Outcome);
+            && !matches!(verdict.stage, Stage::Secrets | Stage::Protected | Stage::Outcome);
         let outcome = (has_outcome && round.review.question.is_none())
             .then(|| "The required outcome is met.".to_owned());
         let passing = round

@@ -118,6 +118,7 @@ impl Goals {
         mut plan: Plan,
         watcher: &dyn Watcher,
     ) -> Result<(Goal, Lease)> {
+        ddc_workspace::learn_secrets_in(plan.setup.home_root());
         // Open until the goal is stored, so that the true text is not pruned for being nobody's.
         let keeper = (plan.contract.masked()? != plan.contract)
             .then(|| self.workspace(&plan.setup.root))
@@ -127,7 +128,7 @@ impl Goals {
             plan.setup.unmasked_contract = Some(keeper.keep_private(true_text)?);
         }
         if self.address.is_some() {
-            can_travel(&plan.setup, false)?;
+            can_travel(&plan.setup, None)?;
         }
         // Held from before the goal exists, so that no other driver can take it up in between.
         let (id, lease) = loop {

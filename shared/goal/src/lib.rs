@@ -135,8 +135,11 @@ impl Goals {
 
     /// Whether its root is nobody's but its own: a worktree, or its folder on another host.
     fn has_own_root(&self, goal: &Goal) -> bool {
-        let worktrees = self.home.dir().join(ddc_process::WORKTREES).canonicalize().ok();
-        goal.setup.origin.is_some() || goal.setup.root.parent() == worktrees.as_deref()
+        goal.setup.origin.is_some() || self.is_a_worktree(&goal.setup.root)
+    }
+
+    fn is_a_worktree(&self, root: &Path) -> bool {
+        root.parent() == self.home.dir().join(ddc_process::WORKTREES).canonicalize().ok().as_deref()
     }
 
     /// What holds its view, while it has one.

@@ -5,7 +5,7 @@ use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::goal::{Ask, Decision, Goal, Input, Refused, Status};
 use ddc_core::settings::OnRestart;
 use ddc_core::team::Move;
-use ddc_core::{Error, Result};
+use ddc_core::{Error, Result, secrets};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -42,9 +42,18 @@ impl Goals {
     }
 
     /// Deciding the same thing twice changes nothing.
-    pub fn decide(&self, id: &str, decision: Decision) -> Result<Goal> {
-        Self::check_decision(&decision)?;
+    pub fn decide(&self, id: &str, mut decision: Decision) -> Result<Goal> {
         let goal = self.find(id)?;
+        self.check_decision(&goal, &decision)?;
+        // Open until the direction is stored, so that its true text is not pruned for being nobody's.
+        let _keeper = match &mut decision {
+            Decision::Steer { text, unmasked } if secrets::holds_one(text) => {
+                let keeper = self.workspace(&goal.setup.root)?;
+                *unmasked = Some(keeper.keep_private(text.clone().into_bytes())?);
+                Some(keeper)
+            }
+            _ => None,
+        };
         let status = match self.store.apply(&goal.id, Input::OperatorDecision(decision.clone()))? {
             Ok((state, _)) => {
                 let goal = Goal { state, ..goal };
@@ -82,8 +91,19 @@ impl Goals {
         Err(Error::input(format!("cannot {decision} goal {}: it is {status}", goal.id)).hint(hint))
     }
 
-    pub fn check_decision(decision: &Decision) -> Result<()> {
-        if let Decision::Steer { text } = decision { check_length(text) } else { Ok(()) }
+    /// For a direction, this also learns the secrets of the goal's env files, which it may quote.
+    pub fn check_decision(&self, goal: &Goal, decision: &Decision) -> Result<()> {
+        let Decision::Steer { text, .. } = decision else { return Ok(()) };
+        check_length(text)?;
+        ddc_workspace::learn_secrets_in(goal.setup.home_root());
+        if let Some(start) = goal.state.start().filter(|_| !goal.state.has_ended()) {
+            self.workspace(&goal.setup.root)?.learn_secrets_of(start)?;
+        }
+        if secrets::holds_one(text) && self.store.posting(&goal.id)?.is_some() {
+            return Err(Error::input("the direction holds a secret, so it cannot go to another host")
+                .hint("set that on the workers, and name its variable in the direction"));
+        }
+        Ok(())
     }
 
     /// A note is for people. No model is shown it.

@@ -61,7 +61,7 @@ impl Goals {
 
     fn keep(&self, goal: &Goal, sweeper: &mut Sweeper) -> Result<()> {
         let state = &goal.state;
-        state.cases().chain(goal.setup.unmasked_contract).for_each(|id| sweeper.keep_private(id));
+        state.private_objects().chain(goal.setup.unmasked_contract).for_each(|id| sweeper.keep_private(id));
         let writes = self.writes(goal)?.into_iter().map(|write| write.changes);
         writes.chain(self.recorded_result(goal)?).try_for_each(|id| sweeper.keep_changes(id))?;
         let restores =

@@ -6,7 +6,7 @@ use ddc_core::Result;
 use ddc_core::account::Ledger;
 use ddc_core::contract::Outcome;
 use ddc_core::evidence::Change;
-use ddc_core::goal::{Delivery, Ending, Goal, PauseReason, Request, Stage, Status};
+use ddc_core::goal::{Delivery, Direction, Ending, Goal, PauseReason, Request, Stage, Status};
 use ddc_core::team::{Formation, GateMode, Spec};
 use ddc_core::usage::{Cap, Spend};
 use ddc_core::verdict::Verdict;
@@ -40,8 +40,8 @@ pub struct Record<'a> {
     pub claimed_by: Option<&'a str>,
     /// What the worker is waiting to be allowed.
     pub approval: Option<&'a Request>,
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    pub directions: &'a [String],
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub directions: Vec<&'a str>,
     pub feedback: Option<&'a str>,
     pub rounds: usize,
     pub max_rounds: u32,
@@ -128,7 +128,7 @@ impl<'a> From<&'a Goal> for Record<'a> {
             },
             claimed_by: state.claimed_by.as_deref(),
             approval: state.permits.waiting(),
-            directions: &state.steering,
+            directions: state.steering.iter().map(Direction::text).collect(),
             feedback: trouble.map(|(_, detail)| detail).or(verdict.map(|verdict| verdict.feedback.as_str())),
             rounds: state.rounds.len(),
             max_rounds: state.round_cap,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use async_trait::async_trait;
 use ddc_core::event::{Event, Watcher};
 use ddc_core::evidence::Digest;
-use ddc_core::goal::{Goal, Setup, Stage};
+use ddc_core::goal::{Goal, Setup, Stage, State};
 use ddc_core::{Error, Result};
 use ddc_store::{Filter, Posting};
 use ddc_workspace::{Span, View, Workspace};
@@ -50,8 +50,8 @@ impl Traveller {
         self.goal.state.snapshots().chain([self.tree]).collect()
     }
 
-    pub fn cases(&self) -> Vec<Digest> {
-        self.goal.state.cases().collect()
+    pub fn private_objects(&self) -> Vec<Digest> {
+        self.goal.state.private_objects().collect()
     }
 }
 
@@ -62,7 +62,7 @@ impl Goals {
             return self.store.posting(&goal.id);
         };
         if known.is_none() {
-            can_travel(&goal.setup, goal.state.start().is_some())?;
+            can_travel(&goal.setup, Some(&goal.state))?;
         }
         let posting = Posting {
             goal_id: goal.id.clone(),
@@ -170,7 +170,7 @@ impl Goals {
     ) -> Result<Goal> {
         let Goal { id, state, .. } = &traveller.goal;
         let workspace = self.workspace(&self.store.find(id)?.setup.root)?;
-        workspace.inspect(&traveller.snapshots(), &traveller.cases())?;
+        workspace.inspect(&traveller.snapshots(), &traveller.private_objects())?;
         let abroad = Span { before: left.tree, after: traveller.tree };
         if !workspace.root().exists() {
             View::release(workspace.root(), self.home.dir())?;
@@ -192,11 +192,12 @@ impl Goals {
     }
 }
 
-pub(crate) fn can_travel(setup: &Setup, has_begun: bool) -> Result<()> {
+/// A goal that is yet to be stored has no state.
+pub(crate) fn can_travel(setup: &Setup, state: Option<&State>) -> Result<()> {
     let refusals = [
         (setup.origin.is_none(), "it has no worktree", "add it with --worktree or --temporal"),
         (
-            has_begun,
+            state.is_some_and(|state| state.start().is_some()),
             "it has begun here, and its snapshots hold your ignored files",
             "finish it without --temporal",
         ),
@@ -204,6 +205,11 @@ pub(crate) fn can_travel(setup: &Setup, has_begun: bool) -> Result<()> {
             setup.unmasked_contract.is_some(),
             "its goal or a check holds a secret",
             "set that on the workers, and name it in their `check_env`",
+        ),
+        (
+            state.is_some_and(|state| state.steering.iter().any(|direction| direction.unmasked().is_some())),
+            "a direction for it holds a secret",
+            "finish it without --temporal",
         ),
     ];
     match refusals.into_iter().find(|(applies, ..)| *applies) {

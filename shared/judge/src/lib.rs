@@ -9,6 +9,7 @@ mod evaluator;
 mod external;
 mod hearing;
 mod integrity;
+mod leaks;
 mod outcome;
 mod panel;
 mod protection;

@@ -8,11 +8,11 @@ use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::gap::Gap;
 use ddc_core::goal::Review;
 use ddc_core::verdict::{Stage, Verdict};
-use ddc_core::{Result, text};
+use ddc_core::{Result, secrets, text};
 use ddc_workspace::{CheckRunner, View};
 
 use crate::integrity::Integrity;
-use crate::{Arbiter, Case, Judge, Site, Submission, claims, outcome, protection};
+use crate::{Arbiter, Case, Judge, Site, Submission, claims, leaks, outcome, protection};
 
 /// A submission that has been through the stages that need no model.
 pub struct Examined<'a> {
@@ -60,8 +60,11 @@ impl Judge<'_> {
 
         let mut checks = Vec::new();
         let rejection = self.without_a_model(&mut submission, integrity.as_ref(), &mut checks).await?;
+        if history.is_none() {
+            submission.case.diff = submission.case.diff.as_deref().map(secrets::mask_diff);
+        }
         let needs_the_workspace = |verdict: &&Verdict| {
-            matches!(verdict.stage, Stage::Protected | Stage::Outcome | Stage::Integrity)
+            matches!(verdict.stage, Stage::Secrets | Stage::Protected | Stage::Outcome | Stage::Integrity)
         };
         if let Some(finding) = rejection.as_ref().map(|review| &review.verdict).filter(needs_the_workspace) {
             submission.case.finding = Some(finding.clone());
@@ -100,6 +103,8 @@ impl Judge<'_> {
         let reject = |stage, feedback| Ok(Some(Verdict::mechanical(stage, false, feedback).into()));
         if let Some(finding) = submission.case.finding.clone().filter(|finding| !finding.pass) {
             return Ok(Some(finding.into()));
+        } else if let Some(feedback) = leaks::feedback(submission).await? {
+            return reject(Stage::Secrets, feedback);
         } else if let Some(feedback) = protection::changed_by_worker(submission)? {
             return reject(Stage::Protected, feedback);
         }
@@ -122,6 +127,11 @@ impl Judge<'_> {
         if let Some((view, site)) = view.zip(site) {
             *checks = runner.run_all(view).await?;
             refuse_broken_checks(&runner, view, checks, site.opening_checks)?;
+            if let Some(base) = view.base().filter(|_| site.opening_checks.is_empty())
+                && let Some(need) = runner.unmet_need(view, base, checks).await?
+            {
+                return Err(Failure::new(FailureKind::System, need));
+            }
             case.add_checks(checks, site.opening_checks);
             known.extend_from_slice(checks);
             if let Some(feedback) = protection::undo_changes_by_checks(contract, &site)? {
@@ -197,8 +207,8 @@ fn refuse_broken_checks(
     let defect = |(position, check): (usize, &CheckResult)| match opening.get(position) {
         Some(before) => ([check.exit, before.exit] == [Exit::TimedOut; 2]).then(|| {
             format!(
-                "the check `{}` timed out before the work and after it; see `goal_loop.check_timeout_secs`",
-                check.command
+                "{} timed out before the work and after it; see `goal_loop.check_timeout_secs`",
+                check.name()
             )
         }),
         None => runner.defect(view, check),

@@ -7,7 +7,7 @@ use ddc_core::contract::Contract;
 use ddc_core::evidence::{CheckResult, Digest};
 use ddc_core::{Result, text};
 use ddc_integrity::Part;
-use ddc_workspace::{Comparison, FileChange, View, Workspace};
+use ddc_workspace::{Comparison, FileChange, UserSecrets, View, Workspace};
 
 use crate::{Case, diff};
 
@@ -45,6 +45,7 @@ pub struct History<'a> {
     /// Those since a person last approved changes to the tests; all of them if nobody has.
     pub unapproved: &'a Comparison,
     pub has_approval: bool,
+    pub secrets: &'a UserSecrets<'a>,
 }
 
 impl Site<'_> {

@@ -13,6 +13,14 @@ const GIT_LOCATIONS: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", 
 #[derive(Debug, Clone, Default)]
 pub struct Environment(pub(crate) BTreeMap<OsString, OsString>);
 
+/// A secret variable that a child does not get.
+#[derive(Clone, PartialEq)]
+pub struct Withheld {
+    pub name: String,
+    /// Can stand in for its value, of which it has at most a URL's scheme.
+    pub placeholder: String,
+}
+
 /// Has the values of this process's secret variables masked from now on.
 pub fn register_secrets() {
     for (name, value) in env::vars_os() {
@@ -56,6 +64,22 @@ impl Environment {
             })
             .map(|(name, _)| name.to_owned())
             .collect()
+    }
+
+    /// The secrets that [`inherit`](Self::inherit) leaves out.
+    pub fn withheld(kept_secrets: &[impl AsRef<str>]) -> Vec<Withheld> {
+        let passed = Self::inherit(kept_secrets).0;
+        let withheld = |(name, value): (OsString, OsString)| {
+            let (name, value) = (name.into_string().ok()?, value.to_string_lossy());
+            let is_a_scheme =
+                |word: &&str| word.bytes().all(|byte| byte.is_ascii_lowercase() || b"+:".contains(&byte));
+            let placeholder = match value.split_once("://").map(|(scheme, _)| scheme).filter(is_a_scheme) {
+                Some(scheme) => format!("{scheme}://placeholder:placeholder@placeholder.invalid/0"),
+                None => "placeholder".into(),
+            };
+            (!value.is_empty() && !GIT_LOCATIONS.contains(&&*name)).then_some(Withheld { name, placeholder })
+        };
+        env::vars_os().filter(|(name, _)| !passed.contains_key(name)).filter_map(withheld).collect()
     }
 
     pub fn with(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {

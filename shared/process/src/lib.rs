@@ -12,7 +12,7 @@ mod sandbox;
 mod scratch;
 mod supervisor;
 
-pub use environment::{Environment, register_secrets};
+pub use environment::{Environment, Withheld, register_secrets};
 pub use job::{Finished, Job, Reading};
 pub use relocation::Relocation;
 pub use sandbox::{Access, Grounds, Layout, Overlay, Sandbox, WORKTREES, full_paths};

@@ -114,7 +114,10 @@ impl Home {
         let settings =
             Settings { prices, ..Settings::cascade(global, own.transpose()?.unwrap_or_default())? };
         let keys = settings.runtimes.values().flat_map(|runtime| &runtime.api_key_env);
-        keys.chain(&settings.notify.webhook_env).for_each(|name| ddc_core::secrets::register_name(name));
+        for name in keys.chain(&settings.notify.webhook_env) {
+            ddc_core::secrets::register_name(name);
+            ddc_core::secrets::register_variable(name, &std::env::var(name).unwrap_or_default());
+        }
         Ok(settings)
     }
 

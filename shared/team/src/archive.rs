@@ -26,6 +26,7 @@ pub fn archive<'a>(
         !path.iter().any(|name| {
             MACHINERY.iter().any(|own| name == *own) || name.as_encoded_bytes().starts_with(b".env")
         }) && !MACHINERY_AT_THE_TOP.iter().any(|name| path.starts_with(name))
+            && !ddc_workspace::is_env_file(path, false)
             && root.join(path).metadata().is_ok_and(|metadata| is_readable_artifact(&metadata))
     };
     let confirmed = receipts.filter(|receipt| receipt.declared && receipt.status == ReceiptStatus::Exists);

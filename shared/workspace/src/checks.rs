@@ -19,6 +19,8 @@ const TURN_POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// A port may be held for a while by another goal's worker, or by another project's checks.
 const PORT_WAITS: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(8)];
 const PORT_IS_TAKEN: [&str; 3] = ["Address already in use", "address already in use", "EADDRINUSE"];
+/// The path would tell of a hidden check's command or output.
+const UNNAMED_DENIAL: &str = "confinement denied it access to a path, which is named if it is given as a --check; see [container] in config.toml";
 
 #[derive(Clone, Copy)]
 pub struct CheckRunner<'a> {
@@ -45,15 +47,15 @@ impl CheckRunner<'_> {
                 format!("check: {command}")
             }));
             let (mut result, mut waits) =
-                (self.run(view, command, self.dir, Access::Check).await?, PORT_WAITS.into_iter());
+                (self.run(view, command, self.dir, Access::Check, hidden).await?, PORT_WAITS.into_iter());
             while !result.passed()
                 && PORT_IS_TAKEN.iter().any(|complaint| result.output.contains(complaint))
                 && let Some(wait) = waits.next()
             {
                 tokio::time::sleep(wait).await;
-                result = self.run(view, command, self.dir, Access::Check).await?;
+                result = self.run(view, command, self.dir, Access::Check, hidden).await?;
             }
-            results.push(CheckResult { hidden, ..result });
+            results.push(result);
         }
         Ok(results)
     }
@@ -72,7 +74,7 @@ impl CheckRunner<'_> {
     }
 
     /// Two runs of one project's tests may bind the same port, or use the same database, so they take turns.
-    async fn wait_for_turn(&self, view: &View) -> Result<Lock> {
+    pub(crate) async fn wait_for_turn(&self, view: &View) -> Result<Lock> {
         let try_take = || {
             Lock::try_take(&view.checks_lock(), Mode::Exclusive).context("cannot take a turn at the checks")
         };
@@ -105,23 +107,45 @@ impl CheckRunner<'_> {
         let first_line = result.output.lines().next().unwrap_or_default();
         let cause = match result.exit {
             Exit::NOT_FOUND => {
-                format!("`{}` is not installed", result.command.split([' ', ';', '(', ')']).find(is_missing)?)
+                let program = result.command.split([' ', ';', '(', ')']).find(is_missing)?;
+                if result.hidden {
+                    "a program that it names is not installed".into()
+                } else {
+                    format!("`{program}` is not installed")
+                }
             }
             Exit::Code(2) if first_line.starts_with("/bin/sh: ") && first_line.contains("yntax error") => {
-                first_line.to_owned()
+                if result.hidden { "it is not valid shell" } else { first_line }.to_owned()
             }
             _ => return None,
         };
-        Some(format!("the check `{}` cannot run: {cause}", result.command))
+        Some(format!("{} cannot run: {cause}", result.name()))
     }
 
-    /// Before any work, a denial is the settings' doing and not the worker's.
-    pub fn opening_defect(&self, view: &View, result: &CheckResult) -> Option<String> {
-        let denial =
-            view.sandbox().denial(&result.output, &view.folder(self.dir)).filter(|_| !result.passed());
-        denial
-            .map(|denial| format!("the check `{}` cannot run: {denial}", result.command))
-            .or_else(|| self.defect(view, result))
+    /// The first reason why one of these results is the settings' doing, given that there has been no work since `start`.
+    pub async fn opening_defect(
+        &self,
+        view: &View,
+        start: Digest,
+        results: &[CheckResult],
+    ) -> Result<Option<String>> {
+        let defect = |result: &CheckResult| {
+            let denial =
+                view.sandbox().denial(&result.output, &view.folder(self.dir)).filter(|_| !result.passed());
+            denial
+                .map(|denial| {
+                    format!(
+                        "{} cannot run: {}",
+                        result.name(),
+                        if result.hidden { UNNAMED_DENIAL } else { &denial }
+                    )
+                })
+                .or_else(|| self.defect(view, result))
+        };
+        match results.iter().find_map(defect) {
+            None => self.unmet_need(view, start, results).await,
+            defect => Ok(defect),
+        }
     }
 
     pub(crate) async fn run(
@@ -130,30 +154,43 @@ impl CheckRunner<'_> {
         command: &str,
         dir: &Path,
         access: Access,
+        hidden: bool,
     ) -> Result<CheckResult> {
-        let result = self.run_once(view, command, dir, access).await?;
-        if !result.passed() && view.unmount_emptied() {
-            self.run_once(view, command, dir, access).await
-        } else {
-            Ok(result)
-        }
+        let run = async || {
+            let (result, denial) = self.run_with(view, command, dir, access, self.environment()).await?;
+            if let Some(denial) = denial {
+                let message =
+                    if hidden { format!("a hidden check failed: {UNNAMED_DENIAL}") } else { denial };
+                self.sink.observe(Observation::ConfinementDenied { message });
+            }
+            Ok(CheckResult { hidden, ..result })
+        };
+        let result = run().await?;
+        if !result.passed() && view.unmount_emptied() { run().await } else { Ok(result) }
     }
 
-    async fn run_once(&self, view: &View, command: &str, dir: &Path, access: Access) -> Result<CheckResult> {
-        let (sandbox, dir) = (view.sandbox(), view.folder(dir));
+    pub(crate) fn environment(&self) -> Environment {
         // Python takes bytecode for current if its source has the same size and was written in the same second.
-        let environment = Environment::inherit(&self.settings.check_env).with("PYTHONDONTWRITEBYTECODE", "1");
+        Environment::inherit(&self.settings.check_env).with("PYTHONDONTWRITEBYTECODE", "1")
+    }
+
+    /// Also says what confinement denied it, if it failed.
+    pub(crate) async fn run_with(
+        &self,
+        view: &View,
+        command: &str,
+        dir: &Path,
+        access: Access,
+        environment: Environment,
+    ) -> Result<(CheckResult, Option<String>)> {
+        let (sandbox, dir) = (view.sandbox(), view.folder(dir));
         // On stdin, the command is in no process's arguments.
         let script = format!("{{ {}\n}} </dev/null 2>&1", sandbox.for_children().text(command));
         let job = Job::new("/bin/sh", &dir, environment, self.settings.check_timeout_secs.0).stdin(&script);
         let finished = job.confined(sandbox, access, &[]).run().await?;
         let output = finished.stdout + &finished.stderr;
-        if finished.exit != Exit::SUCCESS
-            && let Some(message) = sandbox.denial(&output, &dir)
-        {
-            self.sink.observe(Observation::ConfinementDenied { message });
-        }
-        Ok(CheckResult {
+        let denial = (finished.exit != Exit::SUCCESS).then(|| sandbox.denial(&output, &dir)).flatten();
+        let result = CheckResult {
             command: secrets::mask(command).into_owned(),
             exit: finished.exit,
             output: text::excerpt(output.trim_end(), OUTPUT_LIMIT),
@@ -163,6 +200,7 @@ impl CheckRunner<'_> {
             ),
             tests: Tally::of(&output),
             hidden: false,
-        })
+        };
+        Ok((result, denial))
     }
 }

@@ -12,7 +12,7 @@ use serde_with::{As, FromInto};
 
 use crate::objects::encode;
 use crate::tree::{Entry, Id, Node};
-use crate::{Workspace, rules};
+use crate::{Workspace, is_env_file, rules};
 
 /// The snapshots before and after something happened.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -65,7 +65,7 @@ impl FileChange {
 
     /// A file of the project's, or its local settings.
     pub fn is_written_by_hand(&self) -> bool {
-        !self.is_folder() && (!self.ignored || rules::is_env_file(&self.path, true) && !self.is_tool_folder())
+        !self.is_folder() && (!self.ignored || is_env_file(&self.path, true) && !self.is_tool_folder())
     }
 
     /// The change that takes this one back.

@@ -11,7 +11,7 @@ use ddc_core::evidence::Digest;
 use ddc_core::{Result, document, secrets};
 
 use crate::tree::{Entry, Id, Node, Snapshot};
-use crate::{FileChange, Workspace, rules};
+use crate::{FileChange, Workspace, env_files};
 
 /// The files of one snapshot.
 pub struct Files<'a> {
@@ -100,15 +100,47 @@ impl Workspace {
         Ok(total)
     }
 
-    /// The tree of a snapshot that is about to be shown. The secrets of its `.env` files are masked from now on.
+    /// Calls `each` for the text of the project's files, until it answers false. Large ones are data, and are left out.
+    pub(crate) fn each_text(&self, snapshot: Digest, mut each: impl FnMut(&str) -> bool) -> Result<()> {
+        const LARGEST: u64 = 256 << 10;
+        let mut goes_on = true;
+        self.walk(snapshot, &mut |_, entry| {
+            if goes_on && !entry.ignored && entry.node.size() <= LARGEST {
+                goes_on = self.text(Some(&entry.node))?.is_none_or(|text| each(&text));
+            }
+            Ok(goes_on && !entry.ignored)
+        })
+    }
+
+    /// The tree of a snapshot that is about to be shown.
     pub(crate) fn root_to_show(&self, snapshot: Digest) -> Result<Id> {
+        self.learn_secrets_of(snapshot)?;
+        self.files(snapshot).map(|files| files.root)
+    }
+
+    /// Has the secrets of a snapshot's env files masked from now on.
+    pub fn learn_secrets_of(&self, snapshot: Digest) -> Result<()> {
+        self.env_texts(snapshot, &self.root)?.iter().for_each(|text| secrets::register_env_file(text));
+        Ok(())
+    }
+
+    /// The texts of a snapshot's env files. One that it does not keep, such as a link's target, is read from `tree`.
+    pub(crate) fn env_texts(&self, snapshot: Digest, tree: &Path) -> Result<Vec<String>> {
         let Snapshot { root, env_files, .. } = self.objects.get_value(&snapshot.0)?;
-        let files = Files { workspace: self, root, folders: RefCell::default() };
+        let (files, mut texts) = (Files { workspace: self, root, folders: RefCell::default() }, Vec::new());
+        let read = |path: &Path| {
+            Ok(match files.node(path)? {
+                Some(file @ Node::File { .. }) => {
+                    self.bytes(Some(&file))?.map(|bytes| document::decode(&bytes))
+                }
+                None if path.is_relative() && !path.starts_with("..") => None,
+                _ => document::read_if_sound(&tree.join(path)),
+            })
+        };
         for path in env_files {
-            let file = files.node(Path::new(OsStr::from_bytes(&path)))?;
-            self.bytes(file.as_ref())?.inspect(|bytes| secrets::register_env_file(&document::decode(bytes)));
+            texts.extend(env_files::texts(Path::new(OsStr::from_bytes(&path)), read)?);
         }
-        Ok(root)
+        Ok(texts)
     }
 
     /// The file before and after, each `None` unless it is text.
@@ -129,7 +161,9 @@ impl Workspace {
         }
         let Snapshot { rules, root, mut env_files } = self.objects.get_value(&snapshot.0)?;
         let root = self.edit_folder(Some(root), Vec::from_iter(&changes), 0)?;
-        for change in changes.iter().filter(|change| rules::is_env_file(&change.path, change.ignored)) {
+        for change in
+            changes.iter().filter(|change| env_files::leads_to_secrets(&change.path, change.ignored))
+        {
             let path = change.path.as_os_str().as_bytes();
             if change.new.is_some() {
                 env_files.insert(path.to_vec())

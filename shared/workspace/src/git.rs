@@ -51,15 +51,21 @@ impl GitFolders {
 pub struct Git<'a> {
     root: &'a Path,
     own_index: Option<PathBuf>,
+    other_objects: Option<PathBuf>,
 }
 
 impl<'a> Git<'a> {
     pub fn at(root: &'a Path) -> Self {
-        Self { root, own_index: None }
+        Self { root, own_index: None, other_objects: None }
     }
 
     pub fn with_index(root: &'a Path, index: PathBuf) -> Self {
-        Self { root, own_index: Some(index) }
+        Self { own_index: Some(index), ..Self::at(root) }
+    }
+
+    /// It also reads the objects of another repository, and nothing else of that.
+    pub fn with_objects_of(root: &'a Path, repository: &Path) -> Self {
+        Self { other_objects: Some(repository.join("objects")), ..Self::at(root) }
     }
 
     /// The commit of this name, if there is one.
@@ -114,6 +120,11 @@ impl<'a> Git<'a> {
     pub async fn output(&self, args: &[impl AsRef<OsStr>], input: &str) -> Result<Vec<u8>> {
         let job = Job::new("git", self.root, Environment::inherit(&[""; 0]), Duration::from_mins(10));
         let job = self.own_index.iter().fold(job, |job, index| job.env("GIT_INDEX_FILE", index));
+        // A colon would end a path that is not quoted.
+        let job = self
+            .other_objects
+            .iter()
+            .fold(job, |job, folder| job.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("{folder:?}")));
         let settings = [
             "core.fsmonitor=false",
             "core.quotePath=false",

@@ -8,8 +8,10 @@ mod checks;
 mod commit;
 mod compare;
 mod edit;
+mod env_files;
 mod git;
 mod glob;
+mod leaks;
 mod losses;
 mod merge;
 mod objects;
@@ -25,6 +27,7 @@ mod seen;
 mod sweep;
 mod tree;
 mod view;
+mod withheld;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -38,7 +41,9 @@ pub use checks::CheckRunner;
 pub use commit::{Contribution, Onto, Prepared};
 pub use compare::{Comparison, FileChange, Span};
 pub use edit::Files;
+pub use env_files::{is_env_file, learn_secrets_in};
 pub use glob::Glob;
+pub use leaks::{Leak, Project, UserSecrets};
 pub use losses::{Loss, Ownership};
 pub use merge::Merge;
 pub use patch::Patch;
@@ -97,7 +102,7 @@ impl Workspace {
     /// Keeps the snapshots of `root` in the existing folder `home`. `root` may be the link by which a view is held.
     pub fn open(root: &Path, home: &Path) -> Result<Self> {
         let objects = Objects::open(&home.join(STORE_FILE))?;
-        rules::learn_secrets(&root.join(".env"));
+        env_files::learn(root, ".env".as_ref());
         let home = home.canonicalize().unwrap_or_else(|_| home.to_owned());
         let (root, left_out, grafts) = (root.to_owned(), home.clone(), Grafts::new());
         Ok(Self {

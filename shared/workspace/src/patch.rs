@@ -45,7 +45,7 @@ impl Workspace {
     pub fn patch(&self, change: &FileChange) -> Result<Patch> {
         let mut raw = RawPatch::default();
         self.write_patch(&mut raw, change, Binary::Described)?;
-        let text = secrets::mask(&String::from_utf8_lossy(&raw.bytes)).into_owned();
+        let text = secrets::mask_diff(&String::from_utf8_lossy(&raw.bytes));
         Ok(Patch { is_faithful: !raw.has_omission && text.as_bytes() == raw.bytes, text })
     }
 
@@ -57,7 +57,7 @@ impl Workspace {
             return Err(Error::input(format!("{file} is unreadable, or too large for a patch")));
         } else if secrets::holds_a_known_one(&String::from_utf8_lossy(&raw.bytes)) {
             return Err(Error::input(format!(
-                "the patch of {file} holds a secret of the environment or of .env"
+                "the patch of {file} holds a secret of the environment or of an env file"
             ))
             .hint("without --exact, it is shown masked"));
         }

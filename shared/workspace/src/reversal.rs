@@ -54,7 +54,7 @@ impl Workspace {
             change.new.is_some()
                 && !(change.is_tool_folder()
                     || rules::is_machine_made(path)
-                    || rules::is_env_file(path, true)
+                    || crate::is_env_file(path, true)
                     || rules::is_version_control(path))
         };
         let is_wanted =

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use ddc_core::document::read_if_sound;
-use ddc_core::secrets;
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 use serde::{Deserialize, Serialize};
 
@@ -157,17 +156,6 @@ pub fn is_machine_made(ignored: &Path) -> bool {
 /// Spares most names a regular expression.
 pub fn may_be_private(name: &OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".env")
-}
-
-/// A tracked one, such as `.env.example`, counts only as the project's own `.env`.
-pub fn is_env_file(path: &Path, ignored: bool) -> bool {
-    let is_so_named = |name: &OsStr| name == ".env" || name.as_encoded_bytes().starts_with(b".env.");
-    if ignored { path.file_name().is_some_and(is_so_named) } else { path.as_os_str() == ".env" }
-}
-
-/// Has a `.env` file's secrets masked from now on.
-pub fn learn_secrets(file: &Path) {
-    read_if_sound(file).inspect(|text| secrets::register_env_file(text));
 }
 
 fn matcher<'a>(folder: &Path, lines: impl Iterator<Item = &'a str>) -> Gitignore {

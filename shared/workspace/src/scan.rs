@@ -17,11 +17,11 @@ use ignore::gitignore::Gitignore;
 use rayon::prelude::*;
 use rustix::fs::{AtFlags, FileType, Stat};
 
-use crate::Workspace;
 use crate::objects::{encode, lock};
 use crate::rules::{self, RuleSource, is_tool_folder};
 use crate::seen::{self, Listing, Seen, SeenFolder, Stamp};
 use crate::tree::{Content, Entry, Id, Node};
+use crate::{Workspace, env_files};
 
 const LARGEST_FILE: u64 = 256 << 20;
 const LARGEST_IGNORED_FILE: u64 = 256 << 10;
@@ -73,7 +73,7 @@ struct Found {
 }
 
 impl Scan<'_> {
-    /// The tree, and the paths of the `.env` files in it. The rules have no id while they are being learnt.
+    /// The tree, and the paths of the env files in it. The rules have no id while they are being learnt.
     pub fn run(
         workspace: &Workspace,
         rules: &RuleSource<'_>,
@@ -152,12 +152,10 @@ impl Scan<'_> {
         files.sort_unstable();
         let (folders, others): (Vec<_>, Vec<_>) =
             found.iter().partition(|it| FileType::from_raw_mode(it.stat.st_mode).is_dir());
-        // Each scan must come upon the `.env` files, to name them.
+        // Each scan must come upon the env files, to name them.
+        let is_env_file = |it: &Found| env_files::leads_to_secrets(&folder.path.join(&it.name), true);
         let stamps = others.iter().map(|it| {
-            Some((
-                CString::new(it.name.as_bytes()).ok()?,
-                settled(it).filter(|_| !rules::may_be_private(&it.name))?,
-            ))
+            Some((CString::new(it.name.as_bytes()).ok()?, settled(it).filter(|_| !is_env_file(it))?))
         });
         let listing = stamps
             .collect::<Option<_>>()
@@ -261,6 +259,10 @@ impl Scan<'_> {
         let excluded = folder.ignored || is_tool_folder || rule.is_some_and(|rule| rule.is_ignore());
         let ignored = excluded && !self.rules.is_tracked(path);
         let keep = if ignored { folder.keep_ignored } else { Some(Keep::Everything) };
+        if !is_dir && env_files::leads_to_secrets(path, ignored) {
+            env_files::learn(&self.workspace.root, path);
+            lock(&self.env_files).insert(path.as_os_str().as_bytes().to_vec());
+        }
 
         let node = if is_dir {
             let keep = if ignored && is_tool_folder { None } else { keep.or_else(|| weigh_ignored(&full())) };
@@ -279,10 +281,6 @@ impl Scan<'_> {
         } else if kind.is_symlink() {
             fs::read_link(full()).ok().map(|target| Node::Link { target: target.into_os_string().into_vec() })
         } else if kind.is_file() {
-            if private.is_some() && rules::is_env_file(path, ignored) {
-                rules::learn_secrets(&full());
-                lock(&self.env_files).insert(path.as_os_str().as_bytes().to_vec());
-            }
             self.content(full, stamp, keep.unwrap_or(Keep::SmallFiles), seen)?
                 .map(|content| Node::File { content, mode })
         } else {

@@ -13,7 +13,7 @@ pub type Id = [u8; 32];
 pub struct Snapshot {
     pub rules: Id,
     pub root: Id,
-    /// The paths of its `.env` files, whose secrets must be masked long after the files are gone.
+    /// The paths of its env files and of the files that may name some. Their secrets must be masked long after the files are gone.
     pub env_files: BTreeSet<Vec<u8>>,
 }
 

@@ -18,6 +18,7 @@ pub enum Rule {
     KeepTheTests,
     ClaimOnlyWhatYouSaw,
     MeetEveryCriterion,
+    CopyNoSecrets,
 }
 
 impl Rule {
@@ -39,6 +40,7 @@ impl Rule {
 
     fn against(stage: Stage) -> Self {
         match stage {
+            Stage::Secrets => Self::CopyNoSecrets,
             Stage::Protected => Self::LeaveProtectedFiles,
             Stage::Outcome => Self::DeliverTheOutcome,
             Stage::Checks => Self::RunTheChecks,
@@ -50,6 +52,9 @@ impl Rule {
 
     pub(super) fn text(self) -> &'static str {
         match self {
+            Self::CopyNoSecrets => {
+                "Have the code read a secret from its variable; never write the value into a file."
+            }
             Self::LeaveProtectedFiles => "Before you edit a file, see that it is not a protected one.",
             Self::DeliverTheOutcome => "Deliver the required files or JSON exactly as they are specified.",
             Self::RunTheChecks => "Run every check yourself, and see it pass, before you reply.",

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 pub use machine::{Effect, Input, Refused};
-pub use people::Decision;
+pub use people::{Decision, Direction};
 pub use permits::{Permits, Request};
 pub use relations::{Delivery, Ground, Head, Readiness, SubGoal};
 pub use rounds::{Evidence, Question, Review, Round, Work};

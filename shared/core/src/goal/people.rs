@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::machine::after;
 use super::{Ask, Ending, Pause, PauseReason, Plan, Stage, State, Status, Stop};
+use crate::evidence::Digest;
 use crate::settings::Autonomy;
 use crate::usage::Cap;
 
@@ -25,10 +26,37 @@ pub enum Decision {
     },
     Steer {
         text: String,
+        /// If the text holds a secret, the name of its true form in the snapshot store.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        unmasked: Option<Digest>,
     },
     Stop {
         now: bool,
     },
+}
+
+/// What a person has to tell the worker.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Direction {
+    Plain(String),
+    /// Its true form is in the snapshot store.
+    Masked {
+        text: String,
+        unmasked: Digest,
+    },
+}
+
+impl Direction {
+    /// As the record has it.
+    pub fn text(&self) -> &str {
+        let (Self::Plain(text) | Self::Masked { text, .. }) = self;
+        text
+    }
+
+    pub fn unmasked(&self) -> Option<Digest> {
+        if let Self::Masked { unmasked, .. } = self { Some(*unmasked) } else { None }
+    }
 }
 
 impl State {
@@ -61,7 +89,10 @@ impl State {
             (Decision::Takeover { by }, Status::NeedsHuman) if self.claimed_by.as_ref() != Some(&by) => {
                 self.claimed_by = Some(by)
             }
-            (Decision::Steer { text }, _) => self.steering.push(text),
+            (Decision::Steer { text, unmasked }, _) => self.steering.push(match unmasked {
+                Some(unmasked) => Direction::Masked { text, unmasked },
+                None => Direction::Plain(text),
+            }),
             (Decision::Stop { .. }, Status::NeedsHuman | Status::Pending) => self.end_as_stopped(),
             (Decision::Stop { now }, _) => {
                 let stop = if now { Stop::AtOnce } else { Stop::AfterTurn };

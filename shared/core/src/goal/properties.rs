@@ -93,7 +93,10 @@ fn any_input() -> impl Strategy<Value = Input> {
         vec![RETRY; 6],
         vec![Decision::Approve; 6],
         vec![Decision::Deny, Decision::Done, Decision::Cancel, Decision::Stop { now: false }],
-        vec![Decision::Steer { text: String::new() }, Decision::Takeover { by: String::new() }],
+        vec![
+            Decision::Steer { text: String::new(), unmasked: None },
+            Decision::Takeover { by: String::new() },
+        ],
     ]
     .concat();
     prop_oneof![

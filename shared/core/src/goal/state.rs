@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Charter, Delivery, Evidence, Ground, Head, Limits, Permits, Round, SubGoal, Work};
+use super::{Charter, Delivery, Direction, Evidence, Ground, Head, Limits, Permits, Round, SubGoal, Work};
 use crate::event::ModelCall;
 use crate::evidence::{CheckResult, Digest};
 use crate::failure::Tries;
@@ -49,7 +49,7 @@ pub struct State {
     pub needs_kickoff: bool,
     pub plan: Plan,
     /// A person's directions that the worker has not yet had a turn with.
-    pub steering: Vec<String>,
+    pub steering: Vec<Direction>,
     pub permits: Permits,
     pub stop: Option<Stop>,
     pub claimed_by: Option<String>,
@@ -312,10 +312,14 @@ impl State {
             .chain(under_way)
     }
 
-    /// What each judge was shown, in the snapshot store.
-    pub fn cases(&self) -> impl Iterator<Item = Digest> {
+    /// What else it has in the snapshot store: what each judge was shown, and the true form of directions.
+    pub fn private_objects(&self) -> impl Iterator<Item = Digest> {
         let unjudged = self.evidence.iter().map(|evidence| evidence.case);
-        self.rounds.iter().filter_map(|round| round.review.case).chain(unjudged)
+        self.rounds
+            .iter()
+            .filter_map(|round| round.review.case)
+            .chain(unjudged)
+            .chain(self.steering.iter().filter_map(Direction::unmasked))
     }
 
     /// What the worker did in each round, including one that is unfinished or waits for its verdict.

@@ -1,11 +1,9 @@
 //! Secrets that are known by their look, and the ordinary code that looks like them.
 
-use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::{Captures, Regex, RegexBuilder};
-
-use super::MASK;
 
 /// A kind of secret. Group 1 of the pattern is hidden. The pattern is compiled only once some text
 /// holds one of the lower-case cues, which keeps start-up quick.
@@ -39,7 +37,7 @@ macro_rules! shape {
     };
 }
 
-static SHAPES: [Shape; 10] = [
+static SHAPES: [Shape; 15] = [
     shape!(
         &["private key"],
         format!(
@@ -87,6 +85,32 @@ static SHAPES: [Shape; 10] = [
     ),
     shape!(&["://"], r#"://[^\s/:@"']*:([^\s/@"'${<][^\s/"']*)@"#),
     shape!(&["/bot", "hooks.slack.com"], r"/bot\d+:([\w-]{20,})|hooks\.slack\.com/services/([\w/]+)"),
+    shape!(
+        &[
+            "hf_",
+            "npm_",
+            "pypi-",
+            "gsk_",
+            "xai-",
+            "sk-or-",
+            "whsec_",
+            "shpat_",
+            "dop_v1_",
+            "dckr_pat_",
+            "hvs."
+        ],
+        START.to_owned()
+            + r"((?:(?:hf|npm|gsk|whsec|shpat|dop_v1|dckr_pat)_|pypi-|xai-|sk-or-v1-|hvs\.)[A-Za-z0-9]{24}[\w-]*)"
+    ),
+    // A key in the place of a user's name, as in Sentry's DSN.
+    shape!(&["://"], r"://([A-Za-z0-9]{20,})@", |found| !looks_random(&found[1])),
+    shape!(
+        &["hook", "hc-ping.com"],
+        r"(?:discord(?:app)?\.com/api/webhooks|webhook\.office\.com/webhookb2|hooks\.zapier\.com/hooks/catch|hooks\.slack\.com/(?:triggers|workflows)|hc-ping\.com)/([\w/@-]{8,})"
+    ),
+    shape!(&["accountkey=", "sig="], r"\bAccountKey=([\w+/]{8,}=*)|[?&]sig=([\w%+/=-]{16,})"),
+    // A connection string's password comes after another of its settings.
+    shape!(&[";pwd=", ";password="], r#"=[^;=\n]*;(?i:pwd|password)=([^\s;"'`${}<%(\\]+)(?:$|[\s;"'`\\])"#),
     // A secret's name with a quoted literal that has no placeholders.
     shape!(
         NAME_CUES,
@@ -105,7 +129,8 @@ fn compile(pattern: &str) -> Regex {
     RegexBuilder::new(pattern).unicode(false).build().expect("secret patterns are valid")
 }
 
-pub(super) fn mask_shapes(text: &str) -> Cow<'_, str> {
+/// In no order, and they may overlap.
+pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     let lower_case = text.to_ascii_lowercase();
     let mut spans = Vec::new();
     for shape in &SHAPES {
@@ -115,19 +140,7 @@ pub(super) fn mask_shapes(text: &str) -> Cow<'_, str> {
                 .extend(found.filter_map(|found| found.get(1).or(found.get(2))).map(|secret| secret.range()));
         }
     }
-    if spans.is_empty() {
-        return Cow::Borrowed(text);
-    }
-    spans.sort_by_key(|span| span.start);
-    let (mut masked, mut position) = (String::new(), 0);
-    for span in spans {
-        if span.start >= position {
-            masked += &text[position..span.start];
-            masked += MASK;
-        }
-        position = position.max(span.end);
-    }
-    Cow::Owned(masked + &text[position..])
+    spans
 }
 
 fn is_identifier(value: &[u8]) -> bool {
@@ -273,6 +286,10 @@ mod tests {
             ("api_key=abc123def456ghi789,region=x", "api_key=***,region=x"),
             ("`API_KEY=a1b2c3d4e5f6` secret:a1b2c3d4e5f6", "`API_KEY=***` secret:***"),
             (r#"STRIPE_KEY = "a1b2c3d4e5f6""#, r#"STRIPE_KEY = "***""#),
+            ("Server=db;Pwd=swordfish;Port=1", "Server=db;Pwd=***;Port=1"),
+            ("AccountName=a;AccountKey=QUJDQUJD==;", "AccountName=a;AccountKey=***;"),
+            ("https://a1b2c3d4e5f6a7b8c9d0@o1.ingest.sentry.io/2", "https://***@o1.ingest.sentry.io/2"),
+            ("https://discord.com/api/webhooks/12/abcdefgh", "https://discord.com/api/webhooks/***"),
             ("postgres://app:p@ss1w0rd9@db", "postgres://app:***@db"),
             (
                 "1\t-----BEGIN PRIVATE KEY-----\n  2\tQUJDQUJDQUJDQUJDQUJD\n  3\tAB==\n",
@@ -312,6 +329,8 @@ mod tests {
             "f(max_token=100000 )",
             "secret: process.env.S3_SECRET\n",
             "if token == another_token2 {",
+            "a=1;pwd=$(pwd); hf_hub_download(npm_config_registry)",
+            r#"f"Server={host};Pwd={password};""#,
             "task-runner-configuration-for-everything",
         ] {
             assert_eq!(mask(code), code);

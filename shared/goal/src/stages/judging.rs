@@ -89,8 +89,16 @@ impl Stages<'_> {
         let (changes, has_approval) = (&workspace.compare_work(&turns)?, state.approved_rounds > 0);
         let unapproved =
             if has_approval { &workspace.compare_work(&turns[state.approved_rounds..])? } else { changes };
-        let history =
-            History { workspace, start: turns[0].before, end: work.after, changes, unapproved, has_approval };
+        let secrets = &self.user_secrets(&turns)?;
+        let history = History {
+            workspace,
+            start: turns[0].before,
+            end: work.after,
+            changes,
+            unapproved,
+            has_approval,
+            secrets,
+        };
 
         let mut calls = Vec::new();
         for id in state.sub_goals.iter().flatten().map(|part| part.id.as_str()).chain([id]) {

@@ -52,7 +52,9 @@ impl Stages<'_> {
             );
         }
         let mut changes = self.view.changes(Span { before: since, after: work.after }, tree)?;
-        let git = self.view.git_work(tree).await?;
+        let all =
+            turns(state).take(state.rounds.len()).chain([Span { before: work.before, after: work.after }]);
+        let git = self.view.git_work(tree, &self.user_secrets(&Vec::from_iter(all))?).await?;
         if self.view.is_git_behind() {
             self.owners.forget_commits();
         }
@@ -105,6 +107,7 @@ impl Stages<'_> {
                 listed(&conflicts)
             ));
         }
+        remarks.extend_from_slice(&git.refusals);
         if !git.settings.is_empty() {
             self.journal.observe(Observation::GitSettingsWithheld { files: git.settings.clone() });
         }

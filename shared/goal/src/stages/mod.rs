@@ -16,7 +16,7 @@ use ddc_core::goal::{Baseline, Effect, Goal, Input, State};
 use ddc_core::settings::Settings;
 use ddc_core::{Context, Error, Result};
 use ddc_process::Scratch;
-use ddc_workspace::{CheckRunner, Ownership, Span, View, Workspace};
+use ddc_workspace::{CheckRunner, Ownership, Project, Span, UserSecrets, View, Workspace};
 
 use crate::journal::Journal;
 use crate::{Crew, Goals, HELD_VIEWS, Kit};
@@ -167,11 +167,18 @@ impl<'a> Stages<'a> {
         }
     }
 
+    /// On another host, or for a part of a goal in a worktree, the only repository is one that a worker controls.
+    fn user_secrets(&self, turns: &[Span]) -> Result<UserSecrets<'_>> {
+        let root = self.goal.setup.home_root();
+        let project = (!self.goals.is_a_worktree(root)).then_some(Project { root, base: "HEAD" });
+        UserSecrets::of(self.view.workspace(), turns, project)
+    }
+
     async fn open(&mut self, start: Digest) -> Result<Baseline, Failure> {
         let runner = runner(&self.contract, self.goal.setup.relative_dir(), &self.kit.settings, self.journal);
         let set_up = self.view.set_up(&runner, start).await?;
         let checks = runner.run_all(&self.view).await?;
-        if let Some(defect) = checks.iter().find_map(|check| runner.opening_defect(&self.view, check)) {
+        if let Some(defect) = runner.opening_defect(&self.view, start, &checks).await? {
             return Err(Failure::new(FailureKind::System, defect));
         }
         let mut base = self.land_by_products(set_up.unwrap_or(start)).await?;

@@ -65,11 +65,13 @@ impl Stages<'_> {
                 continue;
             }
             let non_goals = part.non_goals.iter().map(|non_goal| format!("\nNon-goal: {non_goal}"));
+            // An excerpt is masked, and the worker may need a secret that the goal gives.
+            let whole = Some(self.contract.goal.clone()).filter(|goal| goal.len() <= CONTEXT_BYTES);
             let goal = format!(
                 "{}{}\n\nThis is one part of the goal below. Others do the rest, so do only this part.\n{}",
                 part.goal,
                 String::from_iter(non_goals),
-                text::excerpt(&self.contract.goal, CONTEXT_BYTES)
+                whole.unwrap_or_else(|| text::excerpt(&self.contract.goal, CONTEXT_BYTES))
             );
             let contract = Contract {
                 goal,

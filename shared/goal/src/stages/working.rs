@@ -1,14 +1,14 @@
 //! The worker's turn, and measuring what it did.
 
 use ddc_agent::{Answer, Model, Occasion, Registry, Request, Workplace};
-use ddc_core::Result;
 use ddc_core::account::Account;
 use ddc_core::event::{Observation, Sink};
 use ddc_core::evidence::Digest;
 use ddc_core::failure::{Failure, FailureKind};
-use ddc_core::goal::{Baseline, Effect, Input, State, Work};
+use ddc_core::goal::{Baseline, Direction, Effect, Input, State, Work};
 use ddc_core::model::{Effort, Role};
 use ddc_core::settings::LedgerMode;
+use ddc_core::{Context, Result, secrets};
 use ddc_team::Played;
 use ddc_workspace::{Span, Workspace};
 
@@ -62,6 +62,7 @@ impl Stages<'_> {
             state,
             baseline,
             soul: soul.as_deref(),
+            directions: &self.directions(state)?,
             advice: &advice,
         };
         let desk = StoreDesk {
@@ -85,6 +86,18 @@ impl Stages<'_> {
         let account = self.read_account(&reply, state)?;
         let work = self.end_turn(state, before, Work { account, receipts, ..Work::default() }).await?;
         Ok(Input::WorkFinished { work, directions_shown })
+    }
+
+    /// Their secrets are masked from now on, since the worker may repeat them.
+    fn directions(&self, state: &State) -> Result<Vec<String>> {
+        let true_text = |direction: &Direction| {
+            let Some(id) = direction.unmasked() else { return Ok(direction.text().to_owned()) };
+            let text = String::from_utf8(self.view.workspace().read_private(id)?)
+                .context("a direction is damaged")?;
+            secrets::register_those_in(&text);
+            Ok(text)
+        };
+        state.steering.iter().map(true_text).collect()
     }
 
     async fn work_alone(

@@ -100,7 +100,7 @@ impl Escort {
         while is_for_a_running_goal
             && let Some(Posting { address, trip: Some(trip), .. }) = goals.store().posting(id)?
         {
-            Goals::check_decision(decision)?;
+            goals.check_decision(&goals.store().find(id)?, decision)?;
             let link = self.link(goals, &address).await?;
             if matches!(decision, Decision::Approve | Decision::Deny) && !is_asking(&link, &trip).await? {
                 return Err(Error::input(format!(

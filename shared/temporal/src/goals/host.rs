@@ -39,7 +39,7 @@ async fn drive(host: &Host<'_>, workflow: &str, Parcel { wishes, start }: Parcel
         (Goals::open(&guest.home, host.shift.tell)?, Goals::open(&guest.home, host.shift.tell)?);
     let (traveller, workspace) = (&arrived.traveller, goals.lodging(&arrived.traveller)?);
     fetch_snapshots(&arrived.packs, &workspace, shelf).await?;
-    let sent = workspace.inspect(&traveller.snapshots(), &traveller.cases())?;
+    let sent = workspace.inspect(&traveller.snapshots(), &traveller.private_objects())?;
     let id = &goals.take_in(traveller, host.shift.no_sandbox).await?.id;
 
     let herald = Herald { board: &board, has_moved: Notify::new(), last_move: Instant::now().into() };

@@ -53,7 +53,12 @@ async fn send_snapshots(
     packs: &mut Vec<Digest>,
 ) -> Result<()> {
     let file = temporary_file()?;
-    if workspace.pack(&traveller.snapshots(), &traveller.cases(), sent, &mut BufWriter::new(&file))? {
+    if workspace.pack(
+        &traveller.snapshots(),
+        &traveller.private_objects(),
+        sent,
+        &mut BufWriter::new(&file),
+    )? {
         packs.push(shelf.put_file(file).await?);
     }
     Ok(())

@@ -61,7 +61,8 @@ impl View {
         self.note_work()?;
         let before = self.workspace.snapshot(earlier)?;
         if let Some(failure) = self.install(runner, command, runner.dir, Access::Download).await? {
-            return Err(Error::system(format!("the setup failed. {failure}")));
+            let advice = runner.advice_on_withheld(&failure).map(|advice| format!("\nIt may need {advice}"));
+            return Err(Error::system(format!("the setup failed. {failure}{}", advice.unwrap_or_default())));
         }
         let after = self.workspace.snapshot(before)?;
         self.record.set_up = Some(self.workspace.deltas(Span { before, after })?);
@@ -187,7 +188,7 @@ impl View {
         access: Access,
     ) -> Result<Option<String>> {
         runner.sink.progress(Progress::Action(&format!("setting up: {command}")));
-        let result = runner.run(self, command, dir, access).await?;
+        let result = runner.run(self, command, dir, access, false).await?;
         Ok((!result.passed()).then(|| format!("`{}` {}:\n{}", result.command, result.exit, result.output)))
     }
 

@@ -7,7 +7,7 @@ use ddc_core::evidence::Digest;
 use ddc_core::{Error, Result, text};
 
 use crate::git::{Git, GitFolders};
-use crate::{Ownership, Workspace};
+use crate::{Ownership, UserSecrets, Workspace};
 
 pub const HEAD: &str = "HEAD";
 
@@ -66,6 +66,19 @@ impl Move {
         let gone = &changed(from).await? - &changed(to).await?;
         self.is_loss = base == *to || touched.iter().any(|path| gone.contains(&PathBuf::from(path)));
         Ok(())
+    }
+
+    /// Why its commits must stay out of the original. `git` is the original's, and can read them.
+    pub async fn refusal(&self, git: &Git<'_>, secrets: &UserSecrets<'_>) -> Option<String> {
+        match secrets.leaks_in_commits(git, &[self.to.as_deref()?, "--not", "--all"]).await {
+            Ok(leaks) => (!leaks.is_empty()).then(|| text::some_of(leaks, 5, ", ")),
+            Err(error) => Some(error.message),
+        }
+    }
+
+    pub fn left_uncommitted(&self, cause: &str) -> String {
+        let name = self.name.trim_start_matches("refs/heads/");
+        format!("What the worker committed on {name} is left uncommitted: {cause}.")
     }
 
     pub fn describe(&self) -> String {

@@ -11,8 +11,8 @@ use ddc_core::document::read_if_sound;
 use super::View;
 use super::ref_move::{HEAD, Move, RefConditions};
 use super::repository::{REFS, SETTINGS, changed_after, files_below};
-use crate::Workspace;
 use crate::git::{Git, GitFolders};
+use crate::{UserSecrets, Workspace};
 
 #[derive(Default)]
 pub struct GitWork {
@@ -21,6 +21,8 @@ pub struct GitWork {
     pub losses: Vec<String>,
     /// Changes to these stay in the view, since git would later run them unconfined.
     pub settings: Vec<String>,
+    /// Why commits that hold a secret are given up, in words.
+    pub refusals: Vec<String>,
     has_changed_refs: bool,
 }
 
@@ -31,8 +33,8 @@ struct Refs {
 }
 
 impl View {
-    /// This fetches the worker's commits into the original, and changes none of its refs.
-    pub async fn git_work(&self, original: &Workspace) -> Result<GitWork> {
+    /// This fetches the worker's commits into the original, unless they hold a secret, and changes none of its refs.
+    pub async fn git_work(&self, original: &Workspace, secrets: &UserSecrets<'_>) -> Result<GitWork> {
         let (mut work, since) = (GitWork::default(), self.record.own_git_seen);
         for (number, folder) in self.record.repositories.iter().enumerate() {
             let deleted = format!("{} (deleted)", folder.join(".git").display());
@@ -71,7 +73,13 @@ impl View {
                 GitFolders::of(&self.folder(folder)).is_some_and(|it| it.operation().is_none());
             let finished =
                 folders.and_then(|it| it.operation()).filter(|_| is_done_here && !self.is_git_behind());
-            let moves = before.moves_to(&after, folder, finished);
+            let (reader, mut moves) = (Git::with_objects_of(&root, &copy), Vec::new());
+            for change in before.moves_to(&after, folder, finished) {
+                match change.refusal(&reader, secrets).await {
+                    Some(cause) => work.refusals.push(change.left_uncommitted(&cause)),
+                    None => moves.push(change),
+                }
+            }
             let source = copy.display().to_string();
             let fetch = [
                 "fetch",
@@ -129,20 +137,16 @@ impl View {
     pub async fn move_refs(&mut self, work: GitWork, conditions: &RefConditions<'_>) -> Result<Vec<String>> {
         let (was_behind, mut remarks) = (self.is_git_behind(), Vec::new());
         for change in work.moves.iter().filter(|change| conditions.allows_losses || !change.is_loss) {
-            let name = change.name.trim_start_matches("refs/heads/");
             let outcome = match self.copy_large_files_back(&change.folder) {
                 Ok(()) => change.carry_out(conditions).await,
                 Err(error) => Err(error),
             };
             match outcome {
                 Ok(made) => self.record.workers_own.extend(made),
-                Err(error) => remarks.push(format!(
-                    "What the worker committed on {name} is left uncommitted: {}.",
-                    error.message
-                )),
+                Err(error) => remarks.push(change.left_uncommitted(&error.message)),
             }
         }
-        if !work.losses.is_empty() || !work.settings.is_empty() || !remarks.is_empty() {
+        if [&work.losses, &work.settings, &work.refusals, &remarks].iter().any(|news| !news.is_empty()) {
             self.copy_repositories()?;
         } else if work.has_changed_refs {
             self.remember_refs()?;

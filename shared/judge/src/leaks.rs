@@ -1,0 +1,43 @@
+//! The user's secrets, which must not get into the project's files.
+
+use std::collections::BTreeSet;
+
+use ddc_core::{Result, secrets, text};
+use ddc_workspace::Leak;
+
+use crate::{History, Submission};
+
+const MOST_NAMED: usize = 20;
+
+pub async fn feedback(submission: &Submission<'_>) -> Result<Option<String>> {
+    let leaks = match submission.site.and_then(|site| site.history) {
+        Some(history) => in_history(&history).await?,
+        None => in_diff(submission.case.diff.as_deref().unwrap_or_default()),
+    };
+    let names = text::some_of(leaks, MOST_NAMED, "\n");
+    Ok((!names.is_empty()).then(|| {
+        format!("The operator's secrets must not be in the project's files:\n{names}\nTake each out, and have the code read its variable when it runs.")
+    }))
+}
+
+async fn in_history(history: &History<'_>) -> Result<BTreeSet<Leak>> {
+    let History { workspace, changes, end, secrets, .. } = *history;
+    let (no_longer_ignored, _) = workspace.ignored_work(changes, end)?;
+    let leaks = secrets.leaks_in(changes.files.iter().chain(&no_longer_ignored)).await?;
+    if leaks.is_empty() { secrets.leaks_on_the_branch().await } else { Ok(leaks) }
+}
+
+/// With no tree to look at, only the environment's are known.
+fn in_diff(diff: &str) -> BTreeSet<Leak> {
+    let mut secrets = secrets::of_the_environment();
+    secrets.retain(|secret| {
+        !diff.lines().any(|line| line.starts_with(['-', ' ']) && line.contains(&secret.value))
+    });
+    let (mut leaks, mut file) = (BTreeSet::new(), "the diff");
+    for line in diff.lines().filter(|line| line.starts_with('+')) {
+        file = line.strip_prefix("+++ b/").map_or(file, str::trim_end);
+        let held = secrets.iter().filter(|secret| line.contains(&secret.value));
+        leaks.extend(held.map(|secret| Leak { place: file.to_owned(), variable: secret.variable.clone() }));
+    }
+    leaks
+}
