@@ -41,8 +41,8 @@ fn the_secrets_of_any_env_file_stay_masked_once_it_is_gone() {
     for file in ["app/.env", ".env.local", ".env"] {
         let world = World::new().with_commands(&[]);
         world.write(file, "API_TOKEN=Zq81unusual99\n");
-        world.worker(&format!("sed s/.*=// {file} >copy; rm {file}")).run(&["x"]).exits(3);
-        world.approve_and_resume().exits(0);
+        world.worker(&format!("sed s/.*=// {file} >copy; rm {file}")).run(&["x", "--max-rounds=1"]).exits(3);
+        assert_eq!(world.approve_and_resume().exits(3).fields("verdict.stage"), json!(["secrets"]));
         let id = world.latest_id();
         for shown in [
             world.goal(&["diff", &id]).exits(0),

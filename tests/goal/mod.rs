@@ -17,6 +17,7 @@ mod people;
 pub mod record;
 mod rounds;
 pub mod run_tools;
+mod secrets;
 mod settings;
 mod shared_cap;
 mod snapshots;

@@ -115,7 +115,10 @@ fn a_store_from_a_newer_ddc_or_a_damaged_one_is_left_untouched() {
 #[test]
 fn the_secrets_of_a_dot_env_file_stay_masked_when_it_is_copied_or_printed() {
     let world = World::new();
-    world.write("app/.env", "DB_PASS=quite-unusual\n").worker("sed 's/DB_PASS/x/' app/.env > copy; cat copy");
+    world
+        .write("app/.env", "DB_PASS=quite-unusual\n")
+        .write(".gitignore", "copy\n")
+        .worker("sed 's/DB_PASS/x/' app/.env > copy; cat copy");
     let run = world.run(&["x", "--check", "cat copy"]).exits(0);
     assert!(!(run.stdout + &world.prompt("panel", 1)).contains("quite-unusual"));
 }
