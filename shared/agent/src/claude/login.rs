@@ -16,6 +16,9 @@ pub const STORE_VARIABLE: &str = "CLAUDE_SECURESTORAGE_CONFIG_DIR";
 const FILE: &str = ".credentials.json";
 /// The folder that claude makes while it writes that file.
 const WRITE_LOCK: &str = ".storage-write.lock";
+/// This command needs a good token, and calls no model. `auth status` would renew only at claude's very first start.
+const RENEW: &[&str] =
+    &["--print", "--safe-mode", "--no-session-persistence", "--strict-mcp-config", "--tools=", "/usage"];
 const KEYS: [&str; 3] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
 
 pub struct Subscription<'a>(pub &'a Cli);
@@ -77,6 +80,6 @@ impl Login for Subscription<'_> {
         if is_forced {
             self.mark_expired()?;
         }
-        self.0.query(&["auth", "status"]).run().await.map(drop)
+        self.0.query(RENEW).run().await.map(drop)
     }
 }

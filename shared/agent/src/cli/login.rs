@@ -19,6 +19,7 @@ const RETRY_INTERVAL: Duration = Duration::from_secs(20);
 /// For a login whose end cannot be read, as in a keychain.
 const BLIND_INTERVAL: Duration = Duration::from_secs(100);
 
+#[derive(PartialEq)]
 pub enum Expiry {
     /// There is nothing to renew.
     Never,
@@ -43,12 +44,15 @@ pub trait Login {
 pub struct Renewals<'a> {
     login: &'a dyn Login,
     last: Cell<Option<Instant>>,
+    /// Of the token that the call began with.
+    first_expiry: Expiry,
 }
 
 impl<'a> Renewals<'a> {
     pub async fn begin(login: &'a dyn Login) -> Result<Self> {
-        let renewals = Self { login, last: Cell::new(None) };
-        renewals.renew_if_due().await.map(|()| renewals)
+        let renewals = Self { login, last: Cell::new(None), first_expiry: Expiry::Unknown };
+        renewals.renew_if_due().await?;
+        Ok(Self { first_expiry: login.expiry(), ..renewals })
     }
 
     pub async fn keep_up(&self) -> Result<Infallible> {
@@ -72,10 +76,11 @@ impl<'a> Renewals<'a> {
         self.login.hand_over()
     }
 
-    /// A token may be refused before its time. Once it is renewed, the call is worth making again.
+    /// A token may be refused before its time. Once it is renewed, here or by another, the call is worth making again.
     pub async fn after_refusal(&self, failure: Failure) -> Failure {
-        let is_renewed = !matches!(self.login.expiry(), Expiry::Never)
-            && self.login.renew(true).await.is_ok()
+        let expiry = self.login.expiry();
+        let is_renewed = expiry != Expiry::Never
+            && (expiry != self.first_expiry || self.login.renew(true).await.is_ok())
             && match self.login.expiry() {
                 Expiry::Never => false,
                 Expiry::At(end) => end > Timestamp::now(),
