@@ -11,6 +11,7 @@ mod relocation;
 mod sandbox;
 mod scratch;
 mod supervisor;
+mod token_sync;
 
 pub use environment::{Environment, Withheld, register_secrets};
 pub use job::{Finished, Job, Reading};
@@ -18,3 +19,4 @@ pub use relocation::Relocation;
 pub use sandbox::{Access, Grounds, Layout, Overlay, Sandbox, WORKTREES, full_paths};
 pub use scratch::{Scratch, remove_tree};
 pub use supervisor::supervise_if_asked;
+pub use token_sync::{TokenSync, replace_secret_file};

@@ -22,6 +22,7 @@ use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::sandbox::{Enclosure, Policy};
+use crate::token_sync;
 
 const NAME: &str = "ddc-supervisor";
 /// How long a child has to end by itself once it is asked to.
@@ -46,11 +47,17 @@ pub struct Order {
 /// The child's exit code, or why it could not be started.
 pub type Report = Result<i32, String>;
 
-pub fn command(policy: Option<&Policy>) -> io::Result<Command> {
+pub fn this_executable(name: &str) -> io::Result<Command> {
     // This link stays valid when the binary is replaced while it runs.
     let mut command =
         Command::new(if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { env::current_exe()? });
-    command.arg0(NAME).arg(process::id().to_string()).arg(serde_json::json!(policy).to_string());
+    command.arg0(name);
+    Ok(command)
+}
+
+pub fn command(policy: Option<&Policy>) -> io::Result<Command> {
+    let mut command = this_executable(NAME)?;
+    command.arg(process::id().to_string()).arg(serde_json::json!(policy).to_string());
     Ok(command)
 }
 
@@ -58,14 +65,17 @@ pub fn shell_code(code: Option<i32>, signal: Option<i32>) -> i32 {
     code.unwrap_or(128 + signal.unwrap_or_default())
 }
 
-/// Returns at once, unless this process was started as a supervisor.
+/// Returns at once, unless this process was started as a supervisor or to sync a login's tokens.
 pub fn supervise_if_asked() {
-    if let [name, driver, policy] = &Vec::from_iter(env::args_os())[..]
-        && name == NAME
-    {
-        let driver = driver.to_str().and_then(|pid| Pid::from_raw(pid.parse().ok()?));
-        process::exit(i32::from(serve(driver, policy.as_encoded_bytes()).is_err()))
-    }
+    let served = match &Vec::from_iter(env::args_os())[..] {
+        [name, driver, policy] if name == NAME => {
+            let driver = driver.to_str().and_then(|pid| Pid::from_raw(pid.parse().ok()?));
+            serve(driver, policy.as_encoded_bytes())
+        }
+        [name] if name == token_sync::NAME => token_sync::serve(),
+        _ => return,
+    };
+    process::exit(i32::from(served.is_err()))
 }
 
 /// Runs one child after another, until the driver hangs up.
