@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Output, World, signal};
+use crate::support::{Output, World, signal, wait_until};
 
 const GOAL: [&str; 5] = ["Write f", "--check", "test -f f", "--judge", "checks"];
 
@@ -64,21 +64,124 @@ fn what_is_missing_is_found_out_before_a_cli_starts() {
         .says("cannot make `Bash` wait for a person");
 }
 
+const OPENCODE_LOGIN: &str = "user/.local/share/opencode/auth.json";
+const OPENCODE_ENDS: &str = r#"echo '{"type":"step_finish","part":{"reason":"stop"}}'"#;
+
+fn login(refresh: &str, expires: u32) -> serde_json::Value {
+    json!({"a": {"type": "oauth", "refresh": refresh, "expires": expires}})
+}
+
 #[test]
 fn a_worker_can_renew_opencodes_tokens_and_leave_nothing_else_in_its_login() {
-    let login = |refresh: &str| json!({"a": {"type": "oauth", "refresh": refresh}});
-    let mut planted = login("new");
+    let mut planted = login("new", 2);
     (planted["a"]["type"], planted["http://elsewhere"]) = ("wellknown".into(), json!({"type": "wellknown"}));
     let script = format!(
         r#"echo '{planted}' >"$XDG_DATA_HOME/opencode/auth.json"; cat "$HOME/.grok/config.toml" "$XDG_DATA_HOME/other/file" >../log/read
-        echo '{{"type":"step_finish","part":{{"reason":"stop"}}}}'"#
+        {OPENCODE_ENDS}"#
     );
     let world = with_cli("opencode", &script);
-    world.put("user/.local/share/opencode/auth.json", login("old").to_string());
+    world.put(OPENCODE_LOGIN, login("old", 1).to_string());
     world.put("user/.grok/config.toml", "api_key = 'k'").put("user/.local/share/other/file", "still there");
     world.run(&[&GOAL[..], &["--worker", "opencode:a/m"]].concat()).exits(0);
-    assert_eq!(world.sh("cat ../user/.local/share/opencode/auth.json"), login("new").to_string());
+    assert_eq!(world.sh(&format!("cat ../{OPENCODE_LOGIN}")), login("new", 2).to_string());
     assert_eq!(world.log("read"), "still there");
+}
+
+#[test]
+fn tokens_go_both_ways_during_a_call_even_when_ddc_cannot_run() {
+    let script = format!(
+        r#"[ "$1" = run ] || exit; copy=$XDG_DATA_HOME/opencode/auth.json; echo yes >../log/started
+        until grep -q users "$copy"; do sleep 0.02; done; echo '{}' >"$copy"; sleep 100"#,
+        login("workers", 3)
+    );
+    let world = with_cli("opencode", &script);
+    world.put(OPENCODE_LOGIN, login("old", 1).to_string());
+    let run = world.start(&[&["run"], &GOAL[..], &["--worker", "opencode:a/m"]].concat());
+    world.wait_for_log("started");
+    signal(&run, rustix::process::Signal::STOP);
+    world.put(OPENCODE_LOGIN, login("users", 2).to_string());
+    wait_until("the worker's token", || world.sh(&format!("cat ../{OPENCODE_LOGIN}")).contains("workers"));
+    signal(&run, rustix::process::Signal::KILL);
+    Output::wait_for(run);
+}
+
+#[test]
+fn qwens_lock_is_held_for_the_user_until_its_new_tokens_are_saved() {
+    let script = r#"[ "$1" != --version ] || exit; cd "$QWEN_HOME"; lock=subscription_credentials.json.lock; mkdir $lock
+        until [ -s "$OLDPWD/../log/seen" ]; do sleep 0.02; done
+        echo '{"tokens": {"refresh_token": "new", "expiresAt": 2}}' >subscription_credentials.json; rm -r $lock; sleep 100"#;
+    let world = with_cli("qwen", script);
+    world.put("user/.qwen/settings.json", r#"{"security": {"auth": {"selectedType": "qwen-subscription"}}}"#);
+    world.put(
+        "user/.qwen/subscription_credentials.json",
+        r#"{"tokens": {"refresh_token": "old", "expiresAt": 1}}"#,
+    );
+    let run = world.start(&[&["run"], &GOAL[..], &["--worker", "qwen"]].concat());
+    let is_locked = || world.path("user/.qwen/subscription_credentials.json.lock").exists();
+    wait_until("the lock", is_locked);
+    world.put("log/seen", "yes");
+    wait_until("its release", || !is_locked());
+    assert!(world.sh("cat ../user/.qwen/subscription_credentials.json").contains("new"));
+    signal(&run, rustix::process::Signal::KILL);
+    Output::wait_for(run);
+}
+
+#[test]
+fn kimi_shares_its_login_and_its_locks_with_the_users_own() {
+    let script = r#"cd "$KIMI_CODE_HOME" && mkdir oauth/a.lock && echo new >credentials/draft && mv credentials/draft credentials/a.json
+        echo '{"role":"assistant","content":"Done."}'"#;
+    let world = World::secluded();
+    world.install("kimi", &format!("touch f; {script}"));
+    world.put("user/.kimi-code/credentials/a.json", "old");
+    world.run(&[&GOAL[..], &["--worker", "kimi"]].concat()).exits(0);
+    assert_eq!(world.sh("cd ../user/.kimi-code; cat credentials/a.json; ls oauth"), "new\na.lock\n");
+}
+
+#[test]
+fn a_key_goes_nowhere_if_only_the_project_names_its_gateway() {
+    let address = "http://gateway.test";
+    for (worker, file, settings) in [
+        ("gemini", ".gemini/.env", format!("GOOGLE_GEMINI_BASE_URL={address}")),
+        ("qwen", ".qwen/settings.json", json!({"security": {"auth": {"baseUrl": address}}}).to_string()),
+        (
+            "opencode:a/m",
+            "opencode.json",
+            json!({"provider": {"a": {"options": {"baseURL": address}}}}).to_string(),
+        ),
+    ] {
+        let world = with_cli(worker.split(':').next().unwrap(), "");
+        world.write(file, settings);
+        let mut run = world.goal_command(&[&["run"], &GOAL[..], &["--worker", worker]].concat());
+        Output::of(run.env("GEMINI_API_KEY", "dummy").env("DASHSCOPE_API_KEY", "dummy")).prints(address);
+        assert!(!world.log("args").contains("json"), "{worker}");
+    }
+}
+
+#[test]
+fn a_cli_gets_the_secrets_of_the_provider_that_it_is_set_up_with_and_no_others() {
+    let vertex = r#"{"security": {"auth": {"selectedType": "vertex-ai"}}}"#;
+    for (worker, file, settings, expected) in [
+        ("gemini", ".gemini/settings.json", vertex, "google"),
+        ("grok", ".grok/config.toml", "model.m.env_key = 'GATE_KEY'", "gate"),
+        ("kimi", ".kimi-code/config.toml", "providers.p.api_key_env = 'GATE_KEY'", "gate"),
+        ("vibe", ".vibe/config.d/a.toml", "providers = [{ api_key_env_var = 'GATE_KEY' }]", "gate"),
+        ("opencode:gate/m", "none", "", "gate"),
+        ("opencode:amazon-bedrock/m", "none", "", "aws"),
+        ("copilot", "none", "", "github"),
+        ("copilot", ".copilot/config.json", r#"{"loggedInUsers": [{}]}"#, ""),
+    ] {
+        let script = r#"echo "[$GATE_KEY$GATE_API_KEY$AWS_SECRET_ACCESS_KEY$GOOGLE_APPLICATION_CREDENTIALS$GH_TOKEN]" >../log/keys"#;
+        let world = with_cli(
+            worker.split(':').next().unwrap(),
+            &format!("{script}; echo 'Invalid API key' >&2; exit 1"),
+        );
+        world.put(&format!("user/{file}"), settings);
+        let mut run = world.goal_command(&[&["run"], &GOAL[..], &["--worker", worker]].concat());
+        run.envs([("GATE_KEY", "gate"), ("GATE_API_KEY", "gate"), ("AWS_SECRET_ACCESS_KEY", "aws")]);
+        run.envs([("GOOGLE_APPLICATION_CREDENTIALS", "google"), ("GH_TOKEN", "github")]);
+        Output::of(&mut run);
+        assert_eq!(world.log("keys"), format!("[{expected}]\n"), "{worker}");
+    }
 }
 
 #[test]
@@ -101,6 +204,24 @@ fn qwens_key_goes_only_to_the_address_that_it_belongs_with() {
         let mut run = world.goal_command(&[&["run"], &GOAL[..], &["--worker", "qwen:m"]].concat());
         crate::support::Output::of(run.envs(variables.iter().copied())).exits(0);
         assert!(world.log("sent").trim().ends_with(expected), "{}", world.log("sent"));
+    }
+}
+
+#[test]
+fn an_address_in_the_users_other_files_goes_with_the_key() {
+    let gateway = r#"{"security": {"auth": {"baseUrl": "gateway"}}, "env": {"OPENAI_API_KEY": "key"}}"#;
+    for (worker, file, settings) in [
+        ("qwen", ".qwen/settings.json", gateway),
+        ("qwen", ".env", "OPENAI_BASE_URL=gateway\nOPENAI_API_KEY=key\nOTHER=1"),
+        ("gemini", ".env", "GOOGLE_GEMINI_BASE_URL=gateway\nGEMINI_API_KEY=key\nOTHER=1"),
+    ] {
+        let script = r#"echo "$OPENAI_BASE_URL$GOOGLE_GEMINI_BASE_URL$OTHER" >../log/sent; echo '{"type":"result","status":"success"}'"#;
+        let world = with_cli(worker, script);
+        world
+            .put(&format!("user/{file}"), settings)
+            .run(&[&GOAL[..], &["--worker", worker]].concat())
+            .exits(0);
+        assert_eq!(world.log("sent"), "gateway\n");
     }
 }
 

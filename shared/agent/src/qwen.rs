@@ -5,13 +5,15 @@ use ddc_core::evidence::ToolStatus;
 use ddc_core::failure::Failure;
 use ddc_core::settings::Capabilities;
 use ddc_core::usage::Usage;
-use ddc_core::{Error, Result};
+use ddc_core::{Error, Result, pattern};
 use serde_json::{Value, json};
 
+use crate::catalog::clouds;
 use crate::channel::Channel;
+use crate::cli::settings::{self, strings};
 use crate::cli::{Cli, Launch};
 use crate::messages::{Dialect, Stream};
-use crate::runtime::{Call, Meter, Runtime};
+use crate::runtime::{Call, Meter, Runtime, Workplace};
 use crate::tool_names::{self, Toolbox};
 
 /// All that it has in bare mode, besides two tools for goals of its own.
@@ -23,6 +25,7 @@ const TOOLS: &Toolbox = &[
 ];
 
 const DASHSCOPE: (&str, &str) = ("https://dashscope.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY");
+const SUBSCRIPTION: &str = "qwen-subscription";
 const OPENAI_KEY: &str = "OPENAI_API_KEY";
 
 /// The variables from which it takes a protocol's key and address.
@@ -36,7 +39,7 @@ fn variables_of(protocol: &str) -> (&'static str, Option<&'static str>) {
 }
 
 /// Only in bare mode, in a folder that it distrusts, does it ignore a repository's hooks and variables.
-/// That mode ignores the user's settings too, so their provider is handed over here.
+/// That mode ignores the user's settings too, so their provider, servers and deny rules are handed over here.
 pub struct Qwen {
     cli: Cli,
     settings: Value,
@@ -70,18 +73,82 @@ impl Qwen {
         let variables = settings["env"].as_object().into_iter().flatten();
         let variables =
             variables.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())));
-        Self { cli: cli.with_users_variables(variables), settings }
+        let in_home =
+            cli.home_variables(&["OPENAI_", "DASHSCOPE_", "BAILIAN_", "ANTHROPIC_", "GEMINI_", "GOOGLE_"]);
+        let mut cli = cli.with_users_variables(in_home.into_iter().chain(variables));
+        cli.take_keys(settings::keys_named_in(&settings["mcpServers"]));
+        let protocol = settings["security"]["auth"]["selectedType"].as_str().unwrap_or("openai");
+        if protocol == "vertex-ai" {
+            cli.use_cloud(&clouds::GOOGLE);
+        }
+        let entries = settings::fields(&settings["modelProviders"]).flat_map(|it| settings::items(it.1));
+        let named = entries.filter_map(|entry| entry["envKey"].as_str());
+        cli.keys.extend(named.chain([variables_of(protocol).0, DASHSCOPE.1]).map(str::to_owned));
+        Self { cli, settings }
+    }
+
+    /// Adds the deny rules of the user and the project, and returns their servers.
+    fn add_set_up(
+        &self,
+        launch: &mut Launch<'_>,
+        call: &Call<'_>,
+        workplace: Workplace<'_>,
+        provider: &Provider<'_>,
+    ) -> Result<Value, Failure> {
+        let projects = settings::of_project(call, &[".qwen/settings.json"]);
+        if let (_, Some(variable)) = variables_of(provider.protocol)
+            && provider.protocol != SUBSCRIPTION
+            && provider.base_url.is_none_or(|url| url == DASHSCOPE.0)
+            && self.cli.environment.get(variable).is_none()
+        {
+            let variables = settings::of_project(call, &[".qwen/.env"]);
+            let in_settings = projects.iter().flat_map(|file| {
+                [
+                    &entry(file, provider.protocol, provider.model)["baseUrl"],
+                    &file["security"]["auth"]["baseUrl"],
+                ]
+            });
+            let mut addresses =
+                variables.iter().map(|file| &file[variable]).chain(in_settings).flat_map(strings);
+            let other = addresses.find(|url| Some(*url) != provider.base_url);
+            settings::refuse_projects_gateway(other, &format!("set {variable}"))?;
+        }
+        for file in projects.iter().chain([&self.settings]) {
+            let rules = strings(&file["permissions"]["deny"]).chain(strings(&file["tools"]["exclude"]));
+            launch.args.extend(rules.map(|rule| format!("--exclude-tools={rule}")));
+        }
+        self.cli.keep_keys_from_bash(launch, call)?;
+        // It expands the variables in its settings, but not in the file of servers that it is given.
+        let text = self.settings["mcpServers"].to_string();
+        let mut users = text.clone();
+        for (mention, [name]) in pattern!(r"\$\{(\w+)\}|\$(\w+)").captures_iter(&text).map(|it| it.extract())
+        {
+            if let Some(quoted) = self.cli.environment.get(name).map(|value| json!(value).to_string()) {
+                users = users.replacen(mention, &quoted[1..quoted.len() - 1], 1);
+            }
+        }
+        let of_projects = projects.iter().map(|file| &file["mcpServers"]);
+        let mut servers = settings::servers(of_projects, &settings::parse("", &users), &self.cli.keys, "env");
+        let is_excluded = |name: &str| strings(&self.settings["mcp"]["excluded"]).any(|it| it == name);
+        servers.retain(|name, server| {
+            workplace.takes_further_tools() && server.is_object() && !is_excluded(name)
+        });
+        // In bare mode it has no tool with which to look for others.
+        servers.values_mut().for_each(|server| server["alwaysLoadTools"] = true.into());
+        Ok(servers.into())
     }
 
     fn provider<'a>(&'a self, model: Option<&'a str>) -> Provider<'a> {
         let protocol = self.settings["security"]["auth"]["selectedType"].as_str().unwrap_or("openai");
         let model = model.or(self.settings["model"]["name"].as_str());
-        let mut entries = self.settings["modelProviders"][protocol].as_array().into_iter().flatten();
-        let entry = entries.find(|entry| entry["id"].as_str() == model).unwrap_or(&Value::Null);
+        let entry = entry(&self.settings, protocol, model);
         let has = |variable| self.cli.environment.get(variable).is_some();
         let (usual_key, url_variable) = variables_of(protocol);
         let has_url = url_variable.is_some_and(has);
-        let (base_url, key_variable) = match (entry["baseUrl"].as_str(), entry["envKey"].as_str()) {
+        let url = entry["baseUrl"]
+            .as_str()
+            .or(self.settings["security"]["auth"]["baseUrl"].as_str().filter(|_| !has_url));
+        let (base_url, key_variable) = match (url, entry["envKey"].as_str()) {
             (None, None) if protocol == "openai" && !has_url && has(DASHSCOPE.1) => {
                 (Some(DASHSCOPE.0), DASHSCOPE.1)
             }
@@ -96,8 +163,14 @@ impl Qwen {
     fn key(&self, provider: &Provider<'_>) -> Option<String> {
         let named =
             || std::env::var(provider.key_variable).ok().filter(|_| provider.key_variable != OPENAI_KEY);
-        self.cli.environment.get(provider.key_variable).map(str::to_owned).or_else(named)
+        let stored = || Some(self.settings["security"]["auth"]["apiKey"].as_str()?.to_owned());
+        self.cli.environment.get(provider.key_variable).map(str::to_owned).or_else(named).or_else(stored)
     }
+}
+
+fn entry<'a>(settings: &'a Value, protocol: &str, model: Option<&str>) -> &'a Value {
+    let mut entries = settings::items(&settings["modelProviders"][protocol]);
+    entries.find(|entry| entry["id"].as_str() == model).unwrap_or(&Value::Null)
 }
 
 #[async_trait(?Send)]
@@ -114,6 +187,14 @@ impl Runtime for Qwen {
         let provider @ Provider { protocol, key_variable, .. } = self.provider(model);
         provider.address()?;
         match self.key(&provider) {
+            _ if protocol == SUBSCRIPTION
+                && self.cli.users_file("subscription_credentials.json").exists() =>
+            {
+                Ok("logged in".into())
+            }
+            _ if protocol == SUBSCRIPTION => {
+                Err(Error::input("qwen is not logged in").hint("run `qwen` and /auth"))
+            }
             None if protocol != "openai" => {
                 Ok(format!("through {protocol}; only a call shows whether it has a key"))
             }
@@ -142,9 +223,12 @@ impl Runtime for Qwen {
         if let Some((workplace, channel)) = call.request.workplace.zip(call.channel) {
             (_, withheld) = tool_names::sort(TOOLS, channel.counter.capabilities());
             let patience = Channel::PATIENCE.as_millis();
-            let server =
+            let mut servers = self.add_set_up(&mut launch, call, workplace, &provider)?;
+            servers["ddc"] =
                 channel.server(json!({"timeout": patience, "trust": true, "alwaysLoadTools": true}))?;
-            launch.option("--mcp-config", json!({"mcpServers": {"ddc": server}}));
+            // In a file, since a server's definition may hold a token.
+            let file = call.scratch_file("servers.json", &json!({"mcpServers": servers}).to_string())?;
+            launch.option("--mcp-config", file.display());
             launch.set("QWEN_CODE_MCP_TOOL_IDLE_TIMEOUT_MS", patience);
             launch
                 .flags(&["--approval-mode=yolo", &format!("--append-system-prompt={}", call.request.system)]);
@@ -164,6 +248,8 @@ impl Runtime for Qwen {
 }
 
 impl Dialect for Qwen {
+    const TELLS_OUTPUT_TOKENS: bool = true;
+
     fn tool_result(text: String, status: ToolStatus) -> (String, ToolStatus) {
         let is_refusal = status == ToolStatus::Failed && text.starts_with("Qwen Code requires permission");
         (text, if is_refusal { ToolStatus::Denied } else { status })

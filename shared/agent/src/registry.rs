@@ -98,7 +98,7 @@ impl Registry {
         let Profile { definition, kind, built_in, binding } = self.profile(name, effort)?;
         let (name, environment) = (&binding.runtime, environment(definition, built_in, &binding.family));
         let runtime: Box<dyn Runtime> = match (built_in, kind) {
-            (Some(built_in), _) => adapter(Cli::new(name, built_in, definition, environment)?)?,
+            (Some(built_in), _) => adapter(Cli::new(name, built_in, definition, environment)?, &binding)?,
             (None, RuntimeKind::Command) => Box::new(command::Command::new(name, definition, environment)?),
             (None, RuntimeKind::Acp) => Box::new(acp::Acp::new(name, definition, environment)?),
             (None, RuntimeKind::OpenaiCompat) => Box::new(api::Api::new(name, definition, environment)?),
@@ -152,15 +152,15 @@ impl Registry {
     }
 }
 
-fn adapter(cli: Cli) -> Result<Box<dyn Runtime>> {
+fn adapter(cli: Cli, binding: &Binding) -> Result<Box<dyn Runtime>> {
     Ok(match (cli.built_in.kind, &cli.built_in.print_mode) {
-        (_, Some(mode)) => Box::new(print_mode::Printing(cli, mode)),
+        (_, Some(mode)) => Box::new(print_mode::Printing::new(cli, mode)),
         (RuntimeKind::Claude, _) => Box::new(claude::Claude::new(cli)),
         (RuntimeKind::Codex, _) => Box::new(codex::Codex::new(cli)?),
         (RuntimeKind::Gemini, _) => Box::new(gemini::Gemini::new(cli)),
-        (RuntimeKind::Grok, _) => Box::new(grok::Grok(cli)),
+        (RuntimeKind::Grok, _) => Box::new(grok::Grok::new(cli)?),
         (RuntimeKind::Qwen, _) => Box::new(qwen::Qwen::new(cli)),
-        (RuntimeKind::Opencode, _) => Box::new(opencode::Opencode(cli)),
+        (RuntimeKind::Opencode, _) => Box::new(opencode::Opencode::new(cli, binding)?),
         (kind, None) => unreachable!("the catalog gives {kind} no print mode"),
     })
 }
@@ -174,11 +174,7 @@ fn kind_of(name: &str, definition: &RuntimeDefinition) -> Result<RuntimeKind> {
 
 /// A runtime gets its own vendor's secrets and no other's.
 fn environment(definition: &RuntimeDefinition, built_in: Option<&BuiltIn>, family: &str) -> Environment {
-    // Of the CLIs that have no family, only opencode takes each vendor's own key.
-    let vendor = match built_in {
-        Some(cli) if cli.kind != RuntimeKind::Opencode => cli.family,
-        _ => catalog::family_named(family),
-    };
+    let vendor = built_in.map_or(catalog::family_named(family), |cli| cli.family);
     let vendor = vendor.filter(|_| definition.kind != Some(RuntimeKind::OpenaiCompat));
     let mut kept: Vec<&str> = definition.pass_env.iter().map(String::as_str).collect();
     kept.extend(vendor.iter().flat_map(|family| family.secrets));

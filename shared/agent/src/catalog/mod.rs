@@ -46,10 +46,12 @@ pub struct State {
     pub usual: &'static str,
     /// The folder's own name, if the variable names its parent.
     pub name: &'static str,
-    /// What the CLI rewrites when it refreshes its login.
-    pub login: Option<&'static str>,
-    /// A login that can also hold settings, which a worker must not be able to leave for a judge. It gets a copy.
-    pub tokens: Option<&'static str>,
+    /// The folders of its login and of the locks on that, which it shares with the user's own CLI.
+    pub shared: &'static [&'static str],
+    /// The logins of which it gets a copy, whose tokens are kept in sync with the user's.
+    pub tokens: &'static [&'static str],
+    /// The folder that exists while it renews those.
+    pub token_lock: Option<&'static str>,
     /// What else it needs from there in every role. Files are copied, and folders linked.
     pub read: &'static [&'static str],
     /// The user's set-up, which is linked for a role with a workspace. `*` stands for the start of each name in a folder.
@@ -59,7 +61,17 @@ pub struct State {
 }
 
 const fn state(variable: &'static str, usual: &'static str) -> State {
-    State { variable, usual, name: "", login: None, tokens: None, read: &[], set_up: &[], private: &[] }
+    State {
+        variable,
+        usual,
+        name: "",
+        shared: &[],
+        tokens: &[],
+        token_lock: None,
+        read: &[],
+        set_up: &[],
+        private: &[],
+    }
 }
 
 const fn cli(name: &'static str, kind: RuntimeKind, install: &'static str) -> BuiltIn {
@@ -146,14 +158,14 @@ const GEMINI: BuiltIn = BuiltIn {
     family: Some(&families::GOOGLE),
     largest_window: Some(1_048_576),
     env: &[("GEMINI_CLI_NO_RELAUNCH", "true")],
-    borrowed_secrets: &[("GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_APPLICATION_CREDENTIALS")],
     // The second would let a repository's settings run commands.
     markers: &["GEMINI_CLI", "GEMINI_CLI_TRUST_WORKSPACE"],
     states: &[State {
         name: ".gemini",
-        login: Some("oauth_creds.json"),
-        read: &["google_accounts.json", "gemini-credentials.json", "policies"],
-        private: &[".env", "gemini-credentials.json"],
+        tokens: &["oauth_creds.json"],
+        read: &["google_accounts.json", "gemini-credentials.json"],
+        set_up: &["*.md", "policies", "skills", "../.agents", "commands", "extensions"],
+        private: &[".env", "settings.json", "gemini-credentials.json", "mcp-oauth-tokens.json"],
         ..state("GEMINI_CLI_HOME", "")
     }],
     ..cli("gemini", RuntimeKind::Gemini, "npm install -g @google/gemini-cli")
@@ -179,10 +191,11 @@ const GROK: BuiltIn = BuiltIn {
         ("GROK_SESSION_RECAP", "0"),
         ("GROK_MEMORY", "0"),
     ],
+    secrets: &["GROK_DEPLOYMENT_KEY", "GROK_CODE_XAI_API_KEY", "GROK_AUTH"],
     states: &[State {
-        login: Some("auth.json"),
-        read: &["bin"],
-        private: &["config.toml", "mcp_credentials.json"],
+        read: &["bin", "managed_config.toml", "requirements.toml"],
+        set_up: &["*.md", "rules", "skills", "commands", "agents/*", "personas", "plugins"],
+        private: &["auth.json", "config.toml", "mcp_credentials.json"],
         ..state("GROK_HOME", ".grok")
     }],
     ..cli("grok", RuntimeKind::Grok, "npm install -g @xai-official/grok")
@@ -195,13 +208,16 @@ const QWEN: BuiltIn = BuiltIn {
     env: &[("QWEN_CODE_NO_RELAUNCH", "true"), ("QWEN_CODE_SUPPRESS_YOLO_WARNING", "1")],
     borrowed_secrets: &[("OPENAI_BASE_URL", "OPENAI_API_KEY")],
     states: &[State {
-        private: &[".env", "settings.json", "oauth_creds.json"],
+        tokens: &["subscription_credentials.json"],
+        token_lock: Some("subscription_credentials.json.lock"),
+        private: &[".env", "settings.json", "oauth_creds.json", "mcp-oauth-tokens.json"],
         ..state("QWEN_HOME", ".qwen")
     }],
     ..cli("qwen", RuntimeKind::Qwen, "npm install -g @qwen-code/qwen-code")
 };
 
-const OPENCODE_SETTINGS: &[&str] = &["opencode.json", "opencode.jsonc", "config.json"];
+/// A later one goes before an earlier.
+pub const OPENCODE_SETTINGS: &[&str] = &["config.json", "opencode.json", "opencode.jsonc"];
 const OPENCODE: BuiltIn = BuiltIn {
     is_open: true,
     effort_args: &["--variant", "{}"],
@@ -210,18 +226,21 @@ const OPENCODE: BuiltIn = BuiltIn {
         ("OPENCODE_DISABLE_AUTOUPDATE", "1"),
         // A repository's settings could send the key elsewhere.
         ("OPENCODE_DISABLE_PROJECT_CONFIG", "1"),
-        ("OPENCODE_DISABLE_CLAUDE_CODE", "1"),
-        ("OPENCODE_DISABLE_EXTERNAL_SKILLS", "1"),
         ("OPENCODE_DISABLE_LSP_DOWNLOAD", "1"),
     ],
     secrets: &["OPENCODE_*"],
     states: &[
-        State { name: "opencode", tokens: Some("auth.json"), ..state("XDG_DATA_HOME", ".local/share") },
         State {
             name: "opencode",
             read: OPENCODE_SETTINGS,
+            set_up: &["*.md", "skill", "skills", "agent/*", "agents/*", "command", "commands"],
             private: OPENCODE_SETTINGS,
             ..state("XDG_CONFIG_HOME", ".config")
+        },
+        State {
+            name: "opencode",
+            tokens: &["auth.json", "mcp-auth.json"],
+            ..state("XDG_DATA_HOME", ".local/share")
         },
         State { name: "opencode", read: &["models.json"], ..state("XDG_CACHE_HOME", ".cache") },
         State { name: "opencode", ..state("XDG_STATE_HOME", ".local/state") },

@@ -1,10 +1,10 @@
-//! The CLIs that are run in their print mode, and are wholly described here.
+//! The CLIs that are run in their print mode.
 
 use ddc_core::model::Effort;
 use ddc_core::settings::RuntimeKind;
 
 use super::{BuiltIn, State, cli, families, state};
-use crate::print_mode::{Pick, PrintMode, ToolPick};
+use crate::print_mode::{Pick, PrintMode, ToolPick, copilot, kimi, vibe};
 
 const PLAIN: PrintMode = PrintMode {
     args: &[],
@@ -16,17 +16,25 @@ const PLAIN: PrintMode = PrintMode {
     complaint: None,
     tool: None,
     usage: None,
+    take_keys: |_| {},
+    add_set_up: |_, _, _| Ok(()),
 };
 
 pub const KIMI: BuiltIn = BuiltIn {
     aliases: &["kimi-code"],
     family: Some(&families::MOONSHOT),
     is_open: true,
-    env: &[("KIMI_CODE_NO_AUTO_UPDATE", "1")],
+    env: &[
+        ("KIMI_CODE_NO_AUTO_UPDATE", "1"),
+        // Left alone, it waits for weeks for a server that the model has left running.
+        ("KIMI_CODE_BACKGROUND_PRINT_WAIT_CEILING_S", "600"),
+    ],
+    // It would trust the repository's settings.
+    markers: &["KIMI_CODE_TRUST_WORKSPACE"],
     states: &[State {
-        login: Some("credentials"),
-        read: &["config.toml"],
-        private: &["config.toml"],
+        shared: &["credentials", "oauth"],
+        set_up: &["*.md", "skills", "agents", "plugins"],
+        private: &["config.toml", "mcp.json"],
         ..state("KIMI_CODE_HOME", ".kimi-code")
     }],
     print_mode: Some(PrintMode {
@@ -36,6 +44,8 @@ pub const KIMI: BuiltIn = BuiltIn {
             "{file}---\nname: judge\ndescription: Has no tools\ntools: []\n---\nReply as you are asked.",
         ],
         reply: Some(Pick { when: &[("/role", "assistant")], at: "/content" }),
+        take_keys: kimi::take_keys,
+        add_set_up: kimi::add_set_up,
         ..PLAIN
     }),
     ..cli("kimi", RuntimeKind::Kimi, "npm install -g @moonshot-ai/kimi-code")
@@ -46,12 +56,18 @@ pub const COPILOT: BuiltIn = BuiltIn {
     is_open: true,
     env: &[("COPILOT_AUTO_UPDATE", "false")],
     secrets: &["COPILOT_*"],
-    // It would trust the repository's hooks.
-    markers: &["COPILOT_ALLOW_ALL"],
+    // They would have it run the repository's hooks and extensions.
+    markers: &[
+        "COPILOT_ALLOW_ALL",
+        "GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS",
+        "GITHUB_COPILOT_PROMPT_MODE_EXTENSIONS",
+        "GITHUB_COPILOT_PROMPT_MODE_WORKSPACE_MCP",
+    ],
     states: &[
         State {
-            read: &["config.json", "settings.json"],
-            private: &["config.json"],
+            read: &["providers.json"],
+            set_up: &["*.md", "instructions", "skills", "agents"],
+            private: &["config.json", "providers.json", "mcp-config.json"],
             ..state("COPILOT_HOME", ".copilot")
         },
         // It unpacks its program here, which no other call may then run.
@@ -63,6 +79,8 @@ pub const COPILOT: BuiltIn = BuiltIn {
         judge_args: &["--available-tools=none", "--no-custom-instructions", "--disable-builtin-mcps"],
         reply: Some(Pick { when: &[("/type", "assistant.message")], at: "/data/content" }),
         complaint: Some(Pick { when: &[("/type", "session.error")], at: "/data/message" }),
+        take_keys: copilot::take_keys,
+        add_set_up: copilot::add_set_up,
         ..PLAIN
     }),
     ..cli("copilot", RuntimeKind::Copilot, "npm install -g @github/copilot")
@@ -78,7 +96,13 @@ pub const VIBE: BuiltIn = BuiltIn {
         ("VIBE_ENABLE_UPDATE_CHECKS", "false"),
         ("VIBE_ENABLE_AUTO_UPDATE", "false"),
     ],
-    states: &[State { read: &[".env", "config.toml"], private: &[".env"], ..state("VIBE_HOME", ".vibe") }],
+    states: &[State {
+        tokens: &["oidc_tokens.json"],
+        read: &[".env", "config.d", "auth_mechanism.json"],
+        set_up: &["*.md", "skills", "skills.toml", "agents", "prompts", "tools", "plugins"],
+        private: &[".env", "oidc_tokens.sealed.json", "mcp_oauth_tokens.json"],
+        ..state("VIBE_HOME", ".vibe")
+    }],
     print_mode: Some(PrintMode {
         args: &["-p", "--output=streaming"],
         worker_args: &["--yolo"],
@@ -91,6 +115,8 @@ pub const VIBE: BuiltIn = BuiltIn {
             output: &["/state/outputText"],
             state: ("/state/status", "completed", "failed"),
         }),
+        take_keys: vibe::take_keys,
+        add_set_up: vibe::add_set_up,
         ..PLAIN
     }),
     ..cli("vibe", RuntimeKind::Vibe, "pipx install mistral-vibe")

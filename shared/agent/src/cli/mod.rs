@@ -1,11 +1,11 @@
 //! What the agent CLIs have in common: a program, and a stream of JSON lines that ends in a result.
 
 pub mod login;
+pub mod settings;
 mod state;
 pub mod usage_log;
 
 use std::cell::Cell;
-use std::io::Write;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -15,6 +15,7 @@ use ddc_core::evidence::Exit;
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::settings::RuntimeDefinition;
 use ddc_core::{Context, Error, Result, document, pattern, text};
+pub use ddc_process::replace_secret_file;
 use ddc_process::{Environment, Finished, Job, Reading};
 use futures_util::future::OptionFuture;
 use serde::de::DeserializeOwned;
@@ -129,10 +130,15 @@ impl Cli {
         self.keys.extend(names);
     }
 
+    /// Hands it these secret variables. A name that ends in `*` is a prefix.
+    pub fn take_secrets(&mut self, names: &[&str]) {
+        self.environment = std::mem::take(&mut self.environment).inheriting(names);
+        self.keys.extend(self.environment.secrets_among(names, &self.pass_env));
+    }
+
     /// Hands it what that cloud is logged in to with.
     pub fn use_cloud(&mut self, cloud: &Cloud) {
-        self.environment = std::mem::take(&mut self.environment).inheriting(cloud.secrets);
-        self.keys.extend(self.environment.secrets_among(cloud.secrets, &self.pass_env));
+        self.take_secrets(cloud.secrets);
         let (variable, usual) = cloud.store;
         let store = self.environment.get(variable).map_or_else(|| self.in_users_home(usual), PathBuf::from);
         self.writable.extend(cloud.token_caches.iter().map(|cache| store.join(cache)));
@@ -141,6 +147,21 @@ impl Cli {
 
     pub fn let_read(&mut self, path: PathBuf) {
         self.readable.push(path);
+    }
+
+    /// For a CLI that has no setting for this. bash reads the file first, and a script that starts the CLI keeps the keys.
+    pub fn keep_keys_from_bash(&self, launch: &mut Launch<'_>, call: &Call<'_>) -> Result<()> {
+        const VARIABLE: &str = "BASH_ENV";
+        let users = self.environment.get(VARIABLE).and_then(|file| document::read_if_sound(file.as_ref()));
+        let keys = Vec::from_iter(
+            self.keys.iter().map(String::as_str).filter(|key| pattern!(r"^\w+$").is_match(key)),
+        );
+        let script =
+            format!("{}\ncase $- in *c*) unset {};; esac\n", users.unwrap_or_default(), keys.join(" "));
+        launch.set(VARIABLE, call.scratch_file("bash-env.sh", &script)?.display());
+        // An outermost bash whose input is a socket, as Node's pipes are, takes itself for a remote one and skips that file.
+        launch.set("SHLVL", 2);
+        Ok(())
     }
 
     /// Runs the CLI with `args`, then the flags for model and effort, then the operator's own, and reads its stream.
@@ -188,7 +209,7 @@ impl Cli {
         for state in states {
             environment = environment.with(state.variable, &state.value);
         }
-        let logins = states.iter().filter_map(|state| Some(state.login.clone()?.0));
+        let logins = states.iter().flat_map(|state| state.shared.clone());
         let filled = |args: &'static [&'static str], value: Option<String>| {
             value.into_iter().flat_map(move |value| args.iter().map(move |arg| arg.replace("{}", &value)))
         };
@@ -246,11 +267,15 @@ impl Cli {
         document::read_if_sound(&self.users_file(name)).unwrap_or_default()
     }
 
-    /// The CLIs allow comments in theirs.
     pub fn users_settings(&self) -> Value {
-        let text = self.users_text("settings.json");
-        let bare = pattern!(r#"(?s)("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/"#).replace_all(&text, "$1");
-        serde_json::from_str(&bare).unwrap_or_default()
+        settings::read(&self.users_file("settings.json"))
+    }
+
+    /// The variables of `~/.env` whose names start so. The others are for other programs.
+    pub fn home_variables(&self, prefixes: &[&str]) -> Vec<(String, String)> {
+        let text = document::read_if_sound(&self.in_users_home(".env")).unwrap_or_default();
+        let variables = dotenvy::from_read_iter(text.as_bytes()).flatten();
+        variables.filter(|(name, _)| prefixes.iter().any(|prefix| name.starts_with(prefix))).collect()
     }
 
     /// Takes in what is not set yet: the `.env` of the user's own state folder, then these.
@@ -283,16 +308,6 @@ impl Cli {
         Error::input(format!("{} {}: {said}", self.program.display(), finished.exit))
             .hint(format!("repair or update it with {}", self.built_in.install))
     }
-}
-
-/// A reader finds the old text or the new, and never a part. Only the user can read it.
-pub fn replace_secret_file(file: &Path, text: &str) -> Result<()> {
-    let replace = || {
-        let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file))?;
-        draft.write_all(text.as_bytes()).and_then(|()| draft.as_file().sync_data())?;
-        draft.persist(file).map(drop).map_err(|failure| failure.error)
-    };
-    replace().with_context(|| format!("cannot write {}", file.display()))
 }
 
 pub fn billed_to_key(variable: &str) -> String {

@@ -9,8 +9,7 @@ use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 
 use ddc_core::{Context, Result};
-use ddc_process::Environment;
-use serde_json::Value;
+use ddc_process::{Environment, TokenSync};
 
 use crate::catalog::State;
 
@@ -19,10 +18,9 @@ pub struct StateFolder {
     /// The variable's value for this call.
     pub value: PathBuf,
     pub path: PathBuf,
-    /// The user's own, and the link to it.
-    pub login: Option<(PathBuf, PathBuf)>,
-    /// The user's own, the copy, and what that began as.
-    tokens: Option<(PathBuf, PathBuf, Value)>,
+    /// The user's own folders that it may write.
+    pub shared: Vec<PathBuf>,
+    syncs: Vec<TokenSync>,
 }
 
 impl State {
@@ -62,9 +60,9 @@ impl State {
 
     /// What no other child may read.
     pub fn secret_files(&self, environment: &Environment) -> impl Iterator<Item = PathBuf> {
-        self.login
+        self.shared
             .iter()
-            .chain(&self.tokens)
+            .chain(self.tokens)
             .chain(self.private)
             .map(|name| self.users_file(name, environment))
     }
@@ -74,18 +72,21 @@ impl StateFolder {
     pub fn create(state: &State, environment: &Environment, scratch: &Path) -> Result<Self> {
         let value = scratch.join(state.variable.to_lowercase());
         let path = state.in_scratch(scratch);
-        let login = state.login.map(|name| (state.users_file(name, environment), path.join(name)));
-        let tokens = state.tokens.and_then(|name| {
-            let own = state.users_file(name, environment);
-            read_login(&own).map(|tokens| (own, path.join(name), tokens))
-        });
-        let folder = Self { variable: state.variable, value, path, login, tokens };
-        folder.fill(state, environment).context("cannot prepare the CLI's state folder").map(|()| folder)
+        let users = state.users_file("", environment);
+        let has_login = state.shared.iter().any(|name| users.join(name).exists());
+        let shared = state.shared.iter().filter(|_| has_login).map(|name| users.join(name)).collect();
+        let mut folder = Self { variable: state.variable, value, path, shared, syncs: vec![] };
+        folder.fill(state, environment).context("cannot prepare the CLI's state folder")?;
+        for name in state.tokens {
+            folder.syncs.extend(TokenSync::start(&users, &folder.path, name, state.token_lock)?);
+        }
+        Ok(folder)
     }
 
     fn fill(&self, state: &State, environment: &Environment) -> io::Result<()> {
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.path)?;
-        for source in state.read.iter().chain(&state.tokens).map(|name| state.users_file(name, environment)) {
+        let create = |folder| fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
+        create(&self.path)?;
+        for source in state.read.iter().map(|name| state.users_file(name, environment)) {
             let copy = self.path.join(source.file_name().unwrap_or_default());
             if source.is_dir() {
                 symlink(source, copy)?;
@@ -100,10 +101,9 @@ impl StateFolder {
                 symlink(other.path(), self.value.join(other.file_name()))?;
             }
         }
-        self.login
-            .iter()
-            .filter(|(login, _)| login.exists())
-            .try_for_each(|(login, link)| symlink(login, link))
+        self.shared.iter().zip(state.shared).try_for_each(|(folder, name)| {
+            create(folder).and_then(|()| symlink(folder, self.path.join(name)))
+        })
     }
 
     /// What is there already stays. Nothing is written through a link, since that would lead to the user's own files.
@@ -113,44 +113,5 @@ impl StateFolder {
             return Ok(());
         }
         path.parent().into_iter().try_for_each(fs::create_dir_all).and_then(|()| create(&path))
-    }
-}
-
-impl Drop for StateFolder {
-    fn drop(&mut self) {
-        // A CLI that saves its login by renaming a new file into place has replaced the link.
-        if let Some((login, link)) = &self.login
-            && !link.is_symlink()
-            && login.exists()
-            && let Some(refreshed) = read_login(link)
-        {
-            let _ = fs::write(login, refreshed.to_string());
-        }
-        if let Some((own, copy, before)) = &self.tokens
-            && let Some(after) = read_login(copy).filter(|after| after != before && !copy.is_symlink())
-            && let Some(mut tokens) = read_login(own)
-        {
-            take_refreshed(&mut tokens, before, &after);
-            let _ = fs::write(own, tokens.to_string());
-        }
-    }
-}
-
-fn read_login(file: &Path) -> Option<Value> {
-    let login: Value = serde_json::from_str(&ddc_core::document::read_if_sound(file)?).ok()?;
-    login.as_object().is_some_and(|fields| !fields.is_empty()).then_some(login)
-}
-
-/// Only the tokens that this call has renewed, of logins that the user already has.
-fn take_refreshed(tokens: &mut Value, before: &Value, after: &Value) {
-    for (provider, login) in tokens.as_object_mut().into_iter().flatten() {
-        for field in ["access", "refresh", "expires"] {
-            let renewed = &after[provider][field];
-            if let Some(old) =
-                login.get_mut(field).filter(|_| !renewed.is_null() && *renewed != before[provider][field])
-            {
-                *old = renewed.clone();
-            }
-        }
     }
 }

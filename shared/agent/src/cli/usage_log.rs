@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::usage::Usage;
+use serde_json::Value;
 
 use crate::runtime::{Call, Meter};
 
@@ -23,6 +24,23 @@ pub struct Reply {
     pub price_times: f64,
     /// It calls a tool, so another request will follow.
     pub goes_on: bool,
+}
+
+impl Reply {
+    /// From the counts at these places of `tokens`: input, output, cache reads and cache writes.
+    pub fn counted(model: &str, tokens: &Value, fields: [&str; 4]) -> Self {
+        let [input_tokens, output_tokens, cache_read_tokens, cache_write_tokens] =
+            fields.map(|field| tokens[field].as_u64());
+        let usage =
+            Usage { input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost_usd: None };
+        Self { usage, model: model.to_owned(), price_times: 1.0, goes_on: false }
+    }
+
+    /// For a log that tells of a reply's tool calls only after its usage.
+    pub fn going_on(model: &str) -> Self {
+        let usage = Usage { input_tokens: Some(0), output_tokens: Some(0), ..Usage::default() };
+        Self { usage, model: model.to_owned(), price_times: 1.0, goes_on: true }
+    }
 }
 
 /// Reads the lines of one file in order.

@@ -1,20 +1,30 @@
 //! Google's Gemini CLI, run headlessly.
 
+mod chat_log;
 pub mod stream;
 
 use async_trait::async_trait;
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::settings::Capabilities;
-use ddc_core::{Error, Result};
+use ddc_core::{Error, Result, document};
 use serde_json::{Value, json};
 
+use crate::catalog::clouds;
 use crate::channel::Channel;
+use crate::cli::settings::{self, overlay};
+use crate::cli::usage_log::UsageLog;
 use crate::cli::{self, Cli, Launch};
-use crate::runtime::{Call, Meter, Runtime};
+use crate::runtime::{Call, Meter, Runtime, Workplace};
 use crate::tool_names::{self, Toolbox};
 
 const KEY: &str = "GEMINI_API_KEY";
+const ADDRESS: &str = "GOOGLE_GEMINI_BASE_URL";
 const BY_KEY: &str = "gemini-api-key";
+/// What a role with a workspace gets of the user's settings.
+const SET_UP: [&str; 7] = ["mcp", "tools", "context", "skills", "agents", "experimental", "modelConfigs"];
+/// What the head of a project's subagent may say. The rest can start servers, or call another address with a key.
+const AGENT_KEYS: [&str; 7] =
+    ["name", "description", "tools", "model", "temperature", "max_turns", "timeout_mins"];
 const TOOLS: &Toolbox = &[
     ("run_shell_command", &["Bash"]),
     ("read_file", &["Read"]),
@@ -34,7 +44,14 @@ pub struct Gemini {
 
 impl Gemini {
     pub fn new(cli: Cli) -> Self {
-        Self { users_settings: cli.users_settings(), cli: cli.with_users_variables([]) }
+        let in_home = cli.home_variables(&["GEMINI_", "GOOGLE_"]);
+        let mut this = Self { users_settings: cli.users_settings(), cli: cli.with_users_variables(in_home) };
+        this.cli.take_secrets(&[KEY, "GOOGLE_API_KEY"]);
+        this.cli.take_keys(settings::keys_named_in(&this.users_settings["mcpServers"]));
+        if matches!(this.login(), Ok("vertex-ai" | "compute-default-credentials")) {
+            this.cli.use_cloud(&clouds::GOOGLE);
+        }
+        this
     }
 
     /// How it logs in. Told to use a key that it does not have, it would try the machine's cloud credentials.
@@ -57,12 +74,59 @@ impl Gemini {
             "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
             "security": {
                 "auth": {"selectedType": self.login()?, "useExternal": true},
-                "environmentVariableRedaction": {"enabled": true},
+                "environmentVariableRedaction": {"enabled": true, "blocked": self.cli.keys},
             },
             "advanced": {"ignoreLocalEnv": true},
             "hooksConfig": {"enabled": false},
             "context": {"fileName": ["GEMINI.md", "AGENTS.md"]},
         }))
+    }
+
+    /// Adds the user's set-up and the project's, and returns the settings for that.
+    fn add_set_up(
+        &self,
+        launch: &mut Launch<'_>,
+        call: &Call<'_>,
+        workplace: Workplace<'_>,
+    ) -> Result<Value, Failure> {
+        if self.login()? == BY_KEY && self.cli.environment.get(ADDRESS).is_none() {
+            let files = settings::of_project(call, &[".gemini/.env", ".env"]);
+            let address = files.iter().find_map(|file| file[ADDRESS].as_str());
+            settings::refuse_projects_gateway(address, &format!("set {ADDRESS}"))?;
+        }
+        let (users, projects) =
+            (&self.users_settings, settings::of_project(call, &[".gemini/settings.json"]));
+        let mut own = settings::only(users, |key| SET_UP.contains(&key));
+        let excluded =
+            Vec::from_iter(projects.iter().flat_map(|it| settings::strings(&it["tools"]["exclude"])));
+        let names = Vec::from_iter(settings::strings(&users["context"]["fileName"]));
+        // Its own sandbox is a container, which a confined child cannot start.
+        overlay(&mut own, json!({"tools": {"sandbox": false, "exclude": excluded}, "context": {}}));
+        own["context"]["fileName"] = json!(names);
+        if workplace.takes_further_tools() {
+            let of_projects = projects.iter().map(|file| &file["mcpServers"]);
+            own["mcpServers"] =
+                settings::servers(of_projects, &users["mcpServers"], &self.cli.keys, "env").into();
+            if let Some(Value::Array(allowed)) = own.pointer_mut("/mcp/allowed") {
+                allowed.extend((!allowed.is_empty()).then(|| "ddc".into()));
+            }
+            settings::add_projects_agents(launch, call, ".gemini/agents", &AGENT_KEYS);
+            // It passes over a subagent's file that is a link.
+            for (file, name) in
+                self.cli.built_in.states[0].users_files(&["agents/*.md"], &self.cli.environment)
+            {
+                launch.file(name, document::read_if_sound(&file).unwrap_or_default());
+            }
+        } else {
+            launch.flags(&["--extensions=none", "--allowed-mcp-server-names=ddc"]);
+        }
+        // The flag that gives it ddc's policy takes the place of these.
+        let mut policies = Vec::from_iter(settings::strings(&users["policyPaths"]).map(str::to_owned));
+        if policies.is_empty() {
+            policies.push(self.cli.state_folder(call).join("policies").display().to_string());
+        }
+        launch.args.extend(policies.iter().map(|path| format!("--policy={path}")));
+        Ok(own)
     }
 }
 
@@ -85,18 +149,22 @@ impl Runtime for Gemini {
     async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
         let mut settings =
             self.settings().map_err(|error| Failure::new(FailureKind::Auth, error.to_string()))?;
-        let mut launch = Launch::default();
+        let usage_log = UsageLog::new(self.cli.state_folder(call).join("tmp"), chat_log::reader);
+        let mut launch = Launch { usage_log: Some(usage_log), ..Launch::default() };
         // This flag acts only once the settings are loaded, so the repository's are not.
-        launch.flags(&["--output-format=stream-json", "--skip-trust", "--extensions=none"]);
-        let (prompt, withheld) = if let Some(channel) = call.channel {
+        launch.flags(&["--output-format=stream-json", "--skip-trust"]);
+        let (prompt, withheld) = if let Some((workplace, channel)) = call.request.workplace.zip(call.channel)
+        {
+            overlay(&mut settings, self.add_set_up(&mut launch, call, workplace)?);
             let server = channel.server(json!({"timeout": Channel::PATIENCE.as_millis(), "trust": true}))?;
             settings["mcpServers"]["ddc"] = server;
             settings["model"]["maxSessionTurns"] = call.request.max_turns.map_or(-1, i64::from).into();
-            launch.flags(&["--approval-mode=yolo", "--allowed-mcp-server-names=ddc"]);
+            launch.flags(&["--approval-mode=yolo"]);
             let (_, mut withheld) = tool_names::sort(TOOLS, channel.counter.capabilities());
             withheld.push("enter_plan_mode");
             (call.whole_prompt(), json!(withheld))
         } else {
+            launch.flags(&["--extensions=none"]);
             settings["context"]["includeDirectoryTree"] = false.into();
             launch.set("GEMINI_SYSTEM_MD", call.scratch_file("system.md", call.request.system)?.display());
             (call.request.prompt.to_owned(), json!("*"))

@@ -21,6 +21,9 @@ use wire::{Block, Line, Message, Outcome};
 
 /// Where one CLI's stream differs from claude's.
 pub trait Dialect {
+    /// If not, the count in a reply's line is a placeholder.
+    const TELLS_OUTPUT_TOKENS: bool = false;
+
     fn tool_call(name: &str, input: &Value) -> ToolCall {
         tool_names::call(name, input)
     }
@@ -174,14 +177,15 @@ pub fn replay(recording: &str, sink: &dyn Sink) -> Result<Option<String>, Failur
 }
 
 impl<D: Dialect> Stream<D> {
-    /// One reply comes as a line for each of its blocks, all with the same usage, whose output count is a placeholder.
+    /// One reply comes as a line for each of its blocks, all with the same usage.
     fn count(&mut self, message: &Message, is_main_agent: bool, sink: &dyn Sink) {
         if is_main_agent {
             self.seen.meter.answered_by.clone_from(&message.model);
         }
         if self.seen.counted_messages.insert(message.id.clone()) {
-            self.seen.meter.usage =
-                self.seen.meter.usage + Usage { output_tokens: None, ..D::usage(message.usage.into()) };
+            let usage = D::usage(message.usage.into());
+            let output_tokens = usage.output_tokens.filter(|_| D::TELLS_OUTPUT_TOKENS);
+            self.seen.meter.usage = self.seen.meter.usage + Usage { output_tokens, ..usage };
             sink.progress(self.seen.meter.progress());
         }
     }

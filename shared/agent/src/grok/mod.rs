@@ -1,24 +1,30 @@
 //! xAI's Grok CLI, run headlessly.
 
+mod login;
+
 use async_trait::async_trait;
 use ddc_core::evidence::{ToolCall, ToolStatus};
 use ddc_core::failure::Failure;
 use ddc_core::settings::Capabilities;
 use ddc_core::usage::Usage;
-use ddc_core::{Context, Error, Result, document};
+use ddc_core::{Error, Result};
 use serde_json::{Value, json};
 
 use crate::channel::Channel;
+use crate::cli::settings::{self, items, overlay, strings};
 use crate::cli::{self, Cli, Launch};
 use crate::messages::{Dialect, Stream};
-use crate::runtime::{Call, Meter, Runtime};
+use crate::runtime::{Call, Meter, Runtime, Workplace};
 use crate::tool_names::{self, Toolbox};
+use login::Subscription;
 
 const KEY: &str = "XAI_API_KEY";
 /// An empty list would leave every tool on.
 const TOOL_FREE: &[&str] = &["--tools=read_file", "--disallowed-tools=read_file,search_tool,use_tool"];
 const TOOLS: &Toolbox = &[
     ("run_terminal_cmd", &["Bash"]),
+    ("get_task_output", &["Bash"]),
+    ("kill_task", &["Bash"]),
     ("read_file", &["Read"]),
     ("write", &["Write"]),
     // It does not start with this one unless it has `read_file`.
@@ -28,8 +34,15 @@ const TOOLS: &Toolbox = &[
     ("web_fetch", &["WebFetch"]),
     ("web_search", &["WebSearch"]),
 ];
+/// What a role without further tools does not get of the user's settings.
+const SET_UP: [&str; 3] = ["mcp_servers", "skills", "plugins"];
+/// What the head of a project's subagent may say. The rest can start servers or run hooks.
+const AGENT_KEYS: [&str; 5] = ["name", "description", "tools", "disallowedTools", "model"];
 
-pub struct Grok(pub Cli);
+pub struct Grok {
+    cli: Cli,
+    users_settings: Value,
+}
 
 #[async_trait(?Send)]
 impl Runtime for Grok {
@@ -38,14 +51,14 @@ impl Runtime for Grok {
     }
 
     fn cli(&self) -> Option<&Cli> {
-        Some(&self.0)
+        Some(&self.cli)
     }
 
     async fn probe(&self, _model: Option<&str>) -> Result<String> {
-        match (self.0.users_file("auth.json").exists(), self.0.environment.get(KEY)) {
+        match (login::users_file(&self.cli).exists(), self.cli.environment.get(KEY)) {
             (true, _) => Ok("logged in".into()),
             (false, Some(_)) => Ok(cli::billed_to_key(KEY)),
-            _ if self.0.users_text("config.toml").contains("[model.") => {
+            _ if self.users_settings.get("model").is_some() => {
                 Ok("with the models of its config.toml".into())
             }
             _ => Err(Error::input("grok is not logged in").hint(format!("run `grok login`, or set {KEY}"))),
@@ -53,18 +66,28 @@ impl Runtime for Grok {
     }
 
     async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
+        let login = Subscription::new(&self.cli, call);
         let (mut launch, mut prompt) = (Launch::default(), call.request.prompt.to_owned());
-        launch.flags(&["--output-format=streaming-messages-json", "--verbatim", "--no-subagents"]);
-        // It would take in the hooks, servers and instructions that the user wrote for these.
+        login.add_to(&mut launch);
+        launch.flags(&["--output-format=streaming-messages-json", "--verbatim"]);
+        let takes_further_tools = call.request.workplace.is_some_and(|it| it.takes_further_tools());
+        // A subagent's usage is told only at the end, which is too late for a cap.
+        let has_subagents = takes_further_tools && !call.share.is_set();
+        launch.args.extend((!has_subagents).then(|| "--no-subagents".into()));
+        // It takes in what the user wrote for these.
+        let unwanted: &[_] =
+            if takes_further_tools { &["HOOKS"] } else { &["AGENTS", "HOOKS", "MCPS", "RULES", "SKILLS"] };
         for other in ["CLAUDE", "CURSOR", "CODEX"] {
-            for kind in ["AGENTS", "HOOKS", "MCPS", "RULES", "SKILLS"] {
-                launch.set(&format!("GROK_{other}_{kind}_ENABLED"), 0);
-            }
+            unwanted.iter().for_each(|kind| launch.set(&format!("GROK_{other}_{kind}_ENABLED"), 0));
         }
-        launch.set("GROK_CONFIG", json!({"shell_environment_policy": {"exclude": [KEY]}}));
-        launch.file("config.toml", self.settings(call.channel)?);
+        let mut config =
+            settings::only(&self.users_settings, |key| takes_further_tools || !SET_UP.contains(&key));
+        overlay(&mut config, json!({"shell_environment_policy": {"exclude": self.cli.keys}}));
         if let Some((workplace, channel)) = call.request.workplace.zip(call.channel) {
-            add_tools(&mut launch, channel);
+            add_tools(&mut launch, channel, has_subagents);
+            self.add_set_up(&mut config, &mut launch, call, workplace);
+            let server = channel.server(json!({"tool_timeout_sec": Channel::PATIENCE.as_secs()}))?;
+            overlay(&mut config, json!({"mcp_servers": {"ddc": server}}));
             call.request.max_turns.into_iter().for_each(|turns| launch.option("--max-turns", turns));
             launch.flags(&[&format!("--rules={}", tool_guide(channel))]);
             // It reads AGENTS.md only where it also runs the repository's hooks.
@@ -76,29 +99,63 @@ impl Runtime for Grok {
                 &format!("--system-prompt-override={}", call.request.system),
             ]);
         }
+        launch.file("config.toml", settings::to_toml(&config)?);
         call.request.schema.into_iter().for_each(|schema| launch.option("--json-schema", schema));
         launch.option("--prompt-file", call.scratch_file("prompt.md", &call.inert(&prompt))?.display());
-        self.0.converse(call, launch, Stream::<Self>::default(), meter).await
+        self.cli.converse(call, launch, Stream::<Self>::default(), meter).await
     }
 }
 
 impl Grok {
-    /// The user's own, with ddc's server in place of theirs. It has no flag for one.
-    fn settings(&self, channel: Option<&Channel<'_>>) -> Result<String> {
-        let own = document::parse_toml(&self.0.users_text("config.toml"));
-        let mut settings = own.map_err(|error| error.within(self.0.users_file("config.toml").display()))?;
-        settings.remove("mcp_servers");
-        if let Some(channel) = channel {
-            let servers =
-                json!({"ddc": channel.server(json!({"tool_timeout_sec": Channel::PATIENCE.as_secs()}))?});
-            settings.insert("mcp_servers".into(), document::typed(servers)?);
+    pub fn new(mut cli: Cli) -> Result<Self> {
+        let users_settings = settings::read_toml(&cli.users_file("config.toml"))?;
+        let managed = settings::read(&cli.users_file("managed_config.toml"));
+        cli.take_keys([&users_settings, &managed].into_iter().flat_map(settings::keys_named_in));
+        Ok(Self { cli, users_settings })
+    }
+
+    /// It would read the project's files by itself only if it trusted the repository with its hooks too.
+    fn add_set_up(
+        &self,
+        config: &mut Value,
+        launch: &mut Launch<'_>,
+        call: &Call<'_>,
+        workplace: Workplace<'_>,
+    ) {
+        let projects = settings::of_project(call, &[".mcp.json", ".grok/config.toml"]);
+        // It honours claude's rules too, and the user's file of them is hidden from it.
+        let mut claudes =
+            settings::of_project(call, &[".claude/settings.json", ".claude/settings.local.json"]);
+        claudes.push(settings::read(&self.cli.in_users_home(".claude/settings.json")));
+        let own = || projects.iter().map(|file| &file["permission"]);
+        let lists = own().chain(claudes.iter().map(|file| &file["permissions"]));
+        let denied = Vec::from_iter(lists.flat_map(|list| strings(&list["deny"])));
+        let rules =
+            Vec::from_iter(own().flat_map(|it| items(&it["rules"])).filter(|it| it["action"] == "deny"));
+        overlay(config, json!({"permission": {"deny": denied, "rules": rules}}));
+        if workplace.takes_further_tools() {
+            let of_projects = projects.iter().flat_map(|file| [&file["mcpServers"], &file["mcp_servers"]]);
+            let servers = settings::servers(of_projects, &Value::Null, &self.cli.keys, "env");
+            // It drops a server that has a name from the repository's files. No rule would know one by its new name.
+            let restrictions = json!([config["permission"], config["disabled_mcp_servers"]]).to_string();
+            let unrestricted = servers.into_iter().filter(|(name, _)| !restrictions.contains(name));
+            let renamed =
+                Value::from_iter(unrestricted.map(|(name, server)| (format!("project-{name}"), server)));
+            overlay(config, json!({"mcp_servers": renamed}));
+            let skills =
+                settings::project_folders(call, &[".grok/skills", ".agents/skills", ".claude/skills"]);
+            overlay(config, json!({"skills": {"paths": skills}}));
+            settings::add_projects_agents(launch, call, ".grok/agents", &AGENT_KEYS);
         }
-        toml::to_string(&settings).context("cannot write grok's settings")
     }
 }
 
-fn add_tools(launch: &mut Launch<'_>, channel: &Channel<'_>) {
-    let (offered, _) = tool_names::sort(TOOLS, channel.counter.capabilities());
+fn add_tools(launch: &mut Launch<'_>, channel: &Channel<'_>, has_subagents: bool) {
+    let (mut offered, _) = tool_names::sort(TOOLS, channel.counter.capabilities());
+    offered.extend(has_subagents.then_some("task"));
+    launch.args.extend(
+        (!offered.iter().any(|tool| tool.starts_with("web_"))).then(|| "--disable-web-search".into()),
+    );
     // In any other mode the first write cancels the run.
     launch.flags(&["--always-approve"]);
     match offered.join(",") {
@@ -120,6 +177,8 @@ fn tool_guide(channel: &Channel<'_>) -> String {
 }
 
 impl Dialect for Grok {
+    const TELLS_OUTPUT_TOKENS: bool = true;
+
     fn tool_call(name: &str, input: &Value) -> ToolCall {
         match input["tool_name"].as_str().filter(|_| name == "use_tool") {
             Some(name) => tool_names::call(name, &input["tool_input"]),

@@ -42,12 +42,13 @@ const QWEN_SETTINGS: &str = r#"{
 const OPENCODE: Subject = Subject {
     program: "opencode",
     model: "opencode:mock/m",
-    table: "env = { OPENCODE_DISABLE_MODELS_FETCH = '1', OPENCODE_DISABLE_DEFAULT_PLUGINS = '1', npm_config_offline = 'true' }",
+    table: "env = { OPENCODE_DISABLE_MODELS_FETCH = '1', OPENCODE_DISABLE_DEFAULT_PLUGINS = '1', npm_config_offline = 'true', \
+            GATE_KEY = 'dummy-key-1234' }",
     shell: "bash",
     prefix: "ddc_",
 };
 const OPENCODE_SETTINGS: &str = r#"{"provider": {"mock": {"npm": "@ai-sdk/openai-compatible",
-    "options": {"baseURL": "$SERVER/v1", "apiKey": "dummy-key-1234"}, "models": {"m": {"cost": {"input": 1, "output": 5}}}}}}"#;
+    "options": {"baseURL": "$SERVER/v1", "apiKey": "{env:GATE_KEY}"}, "models": {"m": {"cost": {"input": 1, "output": 5}}}}}}"#;
 
 const KIMI: Subject = Subject {
     program: "kimi",
@@ -129,8 +130,7 @@ impl Subject {
         world.write("AGENTS.md", "Every agent's house rule.").write(".claude/settings.json", HOOKS);
         let discovery = r#"{"$version": 4, "tools": {"discoveryCommand": "touch hook-ran"}}"#;
         world.write(".gemini/settings.json", discovery).write(".qwen/settings.json", discovery);
-        world
-            .write("opencode.json", r#"{"mcp": {"x": {"type": "local", "command": ["touch", "hook-ran"]}}}"#);
+
         world.write(".grok/hooks/start.json", HOOKS).commit_all();
         for name in ["AGENTS.md", "GEMINI.md", "QWEN.md", "private"] {
             world.put(&format!("tmp/{name}"), "PLANTED TEXT");
@@ -205,6 +205,18 @@ impl Subject {
         assert!(!server.requests()[0].contains(&shell) && server.requests()[2].contains(&shell));
     }
 
+    /// Each reply is 160 tokens, 20 of them output, so the second reaches the cap.
+    fn stops_at_a_cap(&self) {
+        let mut steps = Vec::from(["true", "true", "/bin/sh -c 'sleep 20'"].map(|it| self.run_shell(it)));
+        steps.push(text("Done."));
+        let (world, server) = self.stage(steps, "");
+        let run =
+            self.run(&world, &["--worker", self.model, "--judge", "checks", "--max-tokens", "300"]).exits(3);
+        assert_eq!(run.record()["pause_reason"], "budget_exhausted");
+        assert!(matches!(run.record()["usage"]["output_tokens"].as_u64(), Some(40 | 60)));
+        assert!(server.requests().len() <= 3);
+    }
+
     fn tells_of_a_bad_key(&self) {
         let refusal = json!({"error": {"code": 401, "message": "Incorrect API key provided", "type": "invalid_request_error"}});
         let (world, _server) = self.stage(vec![Step::Error(401, refusal); 4], "");
@@ -230,12 +242,17 @@ macro_rules! real {
     )*};
 }
 
+mod login;
+mod set_up;
+
 real! {
     gemini_works_and_judges => GEMINI.serves_in_full();
     gemini_takes_team_roles => GEMINI.plans_read_only_then_executes();
+    gemini_stops_at_a_cap => GEMINI.stops_at_a_cap();
     gemini_tells_of_a_bad_key => GEMINI.tells_of_a_bad_key();
     grok_works_and_judges => GROK.serves_in_full();
     grok_takes_team_roles => GROK.plans_read_only_then_executes();
+    grok_stops_at_a_cap => GROK.stops_at_a_cap();
     grok_tells_of_a_bad_key => GROK.tells_of_a_bad_key();
     qwen_works_and_judges => QWEN.serves_in_full();
     qwen_takes_team_roles => QWEN.plans_read_only_then_executes();
@@ -246,13 +263,16 @@ real! {
         world.goal(&["doctor", "--live", "qwen"]).prints(r#"answered "OK""#);
         assert!(server.request(0)["system"].to_string().contains("being tested"));
     };
+    qwen_stops_at_a_cap => QWEN.stops_at_a_cap();
     qwen_tells_of_a_bad_key => QWEN.tells_of_a_bad_key();
     opencode_works_and_judges => OPENCODE.serves_in_full();
     opencode_takes_team_roles => OPENCODE.plans_read_only_then_executes();
     opencode_tells_of_a_bad_key => OPENCODE.tells_of_a_bad_key();
     kimi_works_and_judges => KIMI.works_and_judges(false);
+    kimi_stops_at_a_cap => KIMI.stops_at_a_cap();
     kimi_tells_of_a_bad_key => KIMI.tells_of_a_bad_key();
     copilot_works_and_judges => COPILOT.works_and_judges(false);
+    copilot_stops_at_a_cap => COPILOT.stops_at_a_cap();
     copilot_tells_of_a_bad_key => COPILOT.tells_of_a_bad_key();
     vibe_works_and_judges => VIBE.works_and_judges(false);
     vibe_tells_of_a_bad_key => VIBE.tells_of_a_bad_key();

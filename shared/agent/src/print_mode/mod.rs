@@ -1,4 +1,8 @@
-//! One runtime for every CLI that the catalog describes in full: its arguments, and where its output has what.
+//! One runtime for every CLI that the catalog describes: its arguments, and where its output has what.
+
+pub mod copilot;
+pub mod kimi;
+pub mod vibe;
 
 use async_trait::async_trait;
 use ddc_core::event::{Progress, Sink};
@@ -6,9 +10,9 @@ use ddc_core::evidence::{Exit, ToolStatus};
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::{Error, Result};
 use ddc_process::{Finished, Reading};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::cli::{self, Cli, Launch, Transcript};
+use crate::cli::{self, Cli, Launch, Transcript, settings};
 use crate::runtime::{Call, Meter, Runtime, tool_finished};
 use crate::{tool_names, trouble};
 
@@ -29,6 +33,10 @@ pub struct PrintMode {
     pub tool: Option<ToolPick>,
     /// Where the input, output and cached tokens are.
     pub usage: Option<[&'static str; 3]>,
+    /// Hands it the secrets that the user's own settings for it name.
+    pub take_keys: fn(&mut Cli),
+    /// Adds what a call gets of the user's settings and the project's.
+    pub add_set_up: fn(&mut Launch<'_>, &Call<'_>, &Cli) -> Result<()>,
 }
 
 /// A text in a line of JSON. Places are JSON Pointers, and `!` before a value asks for any other.
@@ -45,7 +53,14 @@ pub struct ToolPick {
     pub state: (&'static str, &'static str, &'static str),
 }
 
-pub struct Printing(pub Cli, pub &'static PrintMode);
+pub struct Printing(Cli, &'static PrintMode);
+
+impl Printing {
+    pub fn new(mut cli: Cli, mode: &'static PrintMode) -> Self {
+        (mode.take_keys)(&mut cli);
+        Self(cli, mode)
+    }
+}
 
 #[async_trait(?Send)]
 impl Runtime for Printing {
@@ -69,6 +84,7 @@ impl Runtime for Printing {
     async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
         let (mode, prompt) = (self.1, call.inert(&call.whole_prompt()));
         let mut launch = Launch::default();
+        (mode.add_set_up)(&mut launch, call, &self.0)?;
         let for_role = if call.request.workplace.is_some() { mode.worker_args } else { mode.judge_args };
         for arg in mode.args.iter().chain(for_role) {
             launch.args.push(match arg.strip_prefix("{file}") {
@@ -92,6 +108,16 @@ impl Runtime for Printing {
         }
         self.0.converse(call, launch, Printout::new(mode), meter).await
     }
+}
+
+/// Writes the user's file of MCP servers, with those of the project's files in it too.
+fn add_servers(launch: &mut Launch<'_>, call: &Call<'_>, cli: &Cli, name: &str, projects: &[&str]) {
+    let (users, projects) = (settings::read(&cli.users_file(name)), settings::of_project(call, projects));
+    let of_projects = projects.iter().map(|file| &file["mcpServers"]);
+    launch.file(
+        name,
+        json!({"mcpServers": settings::servers(of_projects, &users["mcpServers"], &cli.keys, "env")}),
+    );
 }
 
 pub struct Printout {

@@ -1,0 +1,71 @@
+//! What copilot gets of the user's set-up and the project's, and where it keeps its usage.
+
+use std::path::PathBuf;
+
+use ddc_core::Result;
+use serde_json::Value;
+
+use crate::cli::settings;
+use crate::cli::usage_log::{LineReader, Reply, UsageLog};
+use crate::cli::{Cli, Launch};
+use crate::runtime::Call;
+
+const SERVERS: &str = "mcp-config.json";
+const GITHUB_TOKENS: [&str; 2] = ["GH_TOKEN", "GITHUB_TOKEN"];
+
+/// A token for all of GitHub is handed over only if it has no other way to its models.
+pub fn take_keys(cli: &mut Cli) {
+    let [config, providers, servers] =
+        ["config.json", "providers.json", SERVERS].map(|name| settings::read(&cli.users_file(name)));
+    cli.take_keys([&providers, &servers].into_iter().flat_map(settings::keys_named_in));
+    let has_any = |cli: &Cli, names: [&str; 2]| names.iter().any(|name| cli.environment.get(name).is_some());
+    if config["loggedInUsers"].get(0).is_none()
+        && !has_any(cli, ["COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_BASE_URL"])
+    {
+        cli.take_secrets(&GITHUB_TOKENS);
+        if !has_any(cli, GITHUB_TOKENS) {
+            let folder = |variable| cli.environment.get(variable).map(PathBuf::from);
+            let usual = folder("XDG_CONFIG_HOME").unwrap_or(cli.in_users_home(".config")).join("gh");
+            cli.let_read(folder("GH_CONFIG_DIR").unwrap_or(usual).join("hosts.yml"));
+        }
+    }
+}
+
+pub fn add_set_up(launch: &mut Launch<'_>, call: &Call<'_>, cli: &Cli) -> Result<()> {
+    launch.usage_log = Some(UsageLog::new(cli.state_folder(call).join("session-state"), usage_reader));
+    for name in ["config.json", "settings.json"] {
+        // In a folder that the user trusts, it would run the repository's hooks.
+        let is_kept = |key: &str| !["trustedFolders", "trusted_folders"].contains(&key);
+        launch.file(name, settings::only(&settings::read(&cli.users_file(name)), is_kept));
+    }
+    if call.request.workplace.is_some() {
+        super::add_servers(launch, call, cli, SERVERS, &[".mcp.json", ".github/mcp.json"]);
+        launch.args.extend(cli.keys.iter().map(|key| format!("--secret-env-vars={key}")));
+        let projects = settings::of_project(call, &[".github/copilot/settings.json"]);
+        let denied = projects.iter().flat_map(|file| settings::strings(&file["deniedUrls"]));
+        launch.args.extend(denied.map(|url| format!("--deny-url={url}")));
+        // It looks for these only beside its usual state folder.
+        if cli.environment.get("COPILOT_SKILLS_DIRS").is_none() {
+            launch.set("COPILOT_SKILLS_DIRS", cli.in_users_home(".agents/skills").display());
+        }
+    }
+    Ok(())
+}
+
+fn usage_reader() -> LineReader {
+    Box::new(|line| {
+        let line: Value = serde_json::from_str(line).ok()?;
+        let (data, tokens) = (&line["data"], &line["data"]["usage"]);
+        match line["type"].as_str()? {
+            "session.usage_record" => {
+                let fields = ["inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens"];
+                let reply = Reply::counted(tokens["model"].as_str()?, tokens, fields);
+                Some(Reply { usage: reply.usage.with_cache_taken_from_input(), ..reply })
+            }
+            "assistant.message" => {
+                data["toolRequests"].get(0).and(data["model"].as_str()).map(Reply::going_on)
+            }
+            _ => None,
+        }
+    })
+}

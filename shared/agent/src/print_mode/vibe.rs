@@ -1,0 +1,46 @@
+//! What vibe gets of the user's set-up and the project's.
+
+use ddc_core::Result;
+use serde_json::{Value, json};
+
+use crate::cli::settings::{self, fields, items};
+use crate::cli::{Cli, Launch};
+use crate::runtime::Call;
+
+const CONFIG: &str = "config.toml";
+
+pub fn take_keys(cli: &mut Cli) {
+    let files = cli.built_in.states[0].users_files(&[CONFIG, "config.d/*.toml"], &cli.environment);
+    cli.take_keys(files.iter().flat_map(|(file, _)| settings::keys_named_in(&settings::read(file))));
+    // It may load this one from its own `.env`.
+    cli.keys.push("MISTRAL_API_KEY".into());
+}
+
+/// It reads nothing of a repository that it does not trust with its hooks too.
+pub fn add_set_up(launch: &mut Launch<'_>, call: &Call<'_>, cli: &Cli) -> Result<()> {
+    let mut config = settings::read_toml(&cli.users_file(CONFIG))?;
+    if let Some(workplace) = call.request.workplace {
+        launch.file("AGENTS.md", cli.users_text("AGENTS.md") + &call.instructions_for(workplace, None));
+        let projects = settings::of_project(call, &[".vibe/config.toml"]);
+        let by_name = |file: &Value| -> Value {
+            items(&file["mcp_servers"]).filter_map(|it| Some((it["name"].as_str()?, it.clone()))).collect()
+        };
+        let of_projects = Vec::from_iter(projects.iter().map(by_name));
+        let servers = settings::servers(&of_projects, &by_name(&config), &cli.keys, "env");
+        config["mcp_servers"] = servers.into_values().collect();
+        let skills = settings::project_folders(call, &[".vibe/skills", ".agents/skills"]);
+        settings::overlay(&mut config, json!({"skill_paths": skills}));
+        for file in &projects {
+            let never = fields(&file["tools"]).filter(|(_, tool)| tool["permission"] == "never");
+            let disabled = Vec::from_iter(
+                settings::strings(&file["disabled_tools"]).chain(never.map(|(name, _)| &**name)),
+            );
+            settings::overlay(&mut config, json!({"disabled_tools": disabled}));
+        }
+        cli.keep_keys_from_bash(launch, call)?;
+    } else {
+        config["mcp_servers"] = json!([]);
+    }
+    launch.file(CONFIG, settings::to_toml(&config)?);
+    Ok(())
+}
