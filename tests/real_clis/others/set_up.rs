@@ -110,6 +110,15 @@ real! {
         add(world, "user/.copilot/mcp-config.json", [servers(world, "users")]);
         add(world, "work/.mcp.json", [servers(world, "projects")]);
     });
+    vibe_heeds_a_denylist => {
+        let mut steps = Vec::from(FORBIDDEN.map(|command| VIBE.run_shell(command)));
+        steps.extend([VIBE.run_shell("cp greeting hello.txt"), text("Done.")]);
+        let (world, _server) = VIBE.stage(steps, "");
+        world.put("user/.vibe/config.toml", "tools.bash.denylist = ['touch']");
+        world.write(".vibe/config.toml", "tools.bash.denylist = ['mkdir']").write("greeting", "hello\n");
+        VIBE.run(world.commit_all(), &["--worker", VIBE.model, "--judge", "checks"]).exits(0);
+        assert!(!world.has("forbidden"));
+    };
     vibe => VIBE.is_set_up(["user/.vibe", "work/.vibe"], &["skills"], &[], |world| {
         for (folder, owner) in [("user", "users"), ("work", "projects")] {
             let mut server = server(world, owner);

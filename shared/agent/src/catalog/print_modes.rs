@@ -105,7 +105,6 @@ pub const VIBE: BuiltIn = BuiltIn {
     }],
     print_mode: Some(PrintMode {
         args: &["-p", "--output=streaming"],
-        worker_args: &["--yolo"],
         judge_args: &["--disabled-tools=*"],
         model_variable: Some("VIBE_ACTIVE_MODEL"),
         reply: Some(Pick { when: &[("/type", "message"), ("/role", "assistant")], at: "/content" }),

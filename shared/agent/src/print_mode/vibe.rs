@@ -8,6 +8,8 @@ use crate::cli::{Cli, Launch};
 use crate::runtime::Call;
 
 const CONFIG: &str = "config.toml";
+/// Its own denylist, which older releases wrote to the user's file. These commands wait for a person.
+const INTERACTIVE: &str = "gdb,pdb,passwd,nano,vim,vi,emacs,bash -i,sh -i,zsh -i,fish -i,dash -i,screen,tmux";
 
 pub fn take_keys(cli: &mut Cli) {
     let files = cli.built_in.states[0].users_files(&[CONFIG, "config.d/*.toml"], &cli.environment);
@@ -30,17 +32,33 @@ pub fn add_set_up(launch: &mut Launch<'_>, call: &Call<'_>, cli: &Cli) -> Result
         config["mcp_servers"] = servers.into_values().collect();
         let skills = settings::project_folders(call, &[".vibe/skills", ".agents/skills"]);
         settings::overlay(&mut config, json!({"skill_paths": skills}));
-        for file in &projects {
-            let never = fields(&file["tools"]).filter(|(_, tool)| tool["permission"] == "never");
-            let disabled = Vec::from_iter(
-                settings::strings(&file["disabled_tools"]).chain(never.map(|(name, _)| &**name)),
-            );
-            settings::overlay(&mut config, json!({"disabled_tools": disabled}));
-        }
+        add_deny_rules(launch, &mut config, &projects);
         cli.keep_keys_from_bash(launch, call)?;
     } else {
         config["mcp_servers"] = json!([]);
     }
     launch.file(CONFIG, settings::to_toml(&config)?);
     Ok(())
+}
+
+/// With `--yolo` it heeds no rule. Without it, it refuses whatever it would ask about, such as a redirection.
+fn add_deny_rules(launch: &mut Launch<'_>, config: &mut Value, projects: &[Value]) {
+    for file in projects {
+        let disabled = Vec::from_iter(settings::strings(&file["disabled_tools"]));
+        settings::overlay(config, json!({"disabled_tools": disabled}));
+        for (name, tool) in fields(&file["tools"]) {
+            let is_denial = |key: &str| key == "denylist" || key == "permission" && tool[key] == "never";
+            settings::overlay(config, json!({"tools": {name: settings::only(tool, is_denial)}}));
+        }
+    }
+    let tools = config["tools"].clone();
+    let never = fields(&tools).filter(|(_, tool)| tool["permission"] == "never").map(|(name, _)| name);
+    settings::overlay(config, json!({"disabled_tools": Vec::from_iter(never)}));
+    let mut denied = fields(&tools).flat_map(|(_, tool)| settings::strings(&tool["denylist"]));
+    if denied.all(|rule| INTERACTIVE.split(',').any(|usual| usual == rule)) {
+        launch.flags(&["--yolo"]);
+    } else {
+        launch.flags(&["--agent=accept-edits"]);
+        settings::overlay(config, json!({"tools": {"bash": {"permission": "always"}}}));
+    }
 }
