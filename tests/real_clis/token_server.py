@@ -53,7 +53,11 @@ class Handler(BaseHTTPRequestHandler):
         self.close_connection = False
 
     def do_GET(self) -> None:
-        self.answer(404, {})
+        if not self.path.endswith("accounts/check"):
+            return self.answer(404, {})
+        # codex asks where its account is served before its first call.
+        routing = {"workspace_backend_origin": "https://chatgpt.com", "account_routing_override": "NO_CONSTRAINT"}
+        return self.answer(200, {"accounts": [{"id": "a", **routing}]})
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
