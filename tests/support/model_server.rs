@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 
 use serde_json::{Value, json};
-use tiny_http::{Header, Response, Server};
+use tiny_http::{Header, Method, Response, Server};
 
 /// Grok asks for a title on the side, which takes no step.
 const TITLE_REQUEST: &str = "session_title";
@@ -55,8 +55,12 @@ impl ModelServer {
         let requests = this.requests.clone();
         thread::spawn(move || {
             for mut request in server.incoming_requests() {
-                // With a subscription codex compresses it.
-                let body = std::io::read_to_string(request.as_reader()).unwrap_or("{}".into());
+                let body = match request.method() {
+                    // Reading a WebSocket's opening request would wait until the client hangs up.
+                    Method::Get => String::new(),
+                    // With a subscription codex compresses the body, which is then no text.
+                    _ => std::io::read_to_string(request.as_reader()).unwrap_or("{}".into()),
+                };
                 let route =
                     request.url().split('?').next().unwrap().rsplit(['/', ':']).next().unwrap().to_owned();
                 let login = request.headers().iter().find(|header| header.field.equiv("authorization"));
