@@ -126,16 +126,16 @@ fn schemas_are_current() {
     }
     compare("schemas", |folder| {
         for (name, schema) in [
-            ("settings", read::<ddc_core::settings::Settings>()),
-            ("models", read::<ddc_core::price::Prices>()),
+            ("settings", read::<ddc_config::Settings>()),
+            ("models", read::<ddc_config::price::Prices>()),
             ("goal", ddc_goal::goal_file_schema()),
-            ("goal-record", written::<ddc_goal::Record>()),
+            ("goal-record", written::<ddc_goal::GoalRecord>()),
             ("case", read::<ddc_judge::Case>()),
             ("verdict", written::<ddc_core::verdict::Verdict>()),
             ("packet", read::<ddc_core::team::Packet>()),
             ("eval-case", read::<ddc_eval::CaseFile>()),
             ("eval-report", written::<ddc_eval::report::Report>()),
-            ("matrix", read::<ddc_core::matrix::Matrix>()),
+            ("matrix", read::<ddc_config::matrix::Matrix>()),
         ] {
             fs::write(folder.join(format!("{name}.schema.json")), format!("{schema:#}\n")).unwrap();
         }

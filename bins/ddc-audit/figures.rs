@@ -2,7 +2,7 @@
 
 use ddc_audit::calibration::{self, Rate, Score};
 use ddc_audit::cost::{self, By};
-use ddc_core::{Result, text};
+use ddc_core::Result;
 use ddc_term::{Page, Tone};
 use serde_json::{Map, json};
 
@@ -90,7 +90,7 @@ fn score(score: &Score) -> String {
     format!(
         "{}; Brier {brier:.3}{interval} over {}, where the base rate scores {baseline:.3}",
         score.label,
-        text::count(score.n, "round")
+        ddc_text::count(score.n, "round")
     )
 }
 

@@ -7,7 +7,7 @@ mod reading;
 
 use std::process::ExitCode;
 
-use ddc_core::{Result, text};
+use ddc_core::Result;
 use ddc_goal::Goals;
 use ddc_store::Home;
 use ddc_term::{Common, Exit};
@@ -70,7 +70,7 @@ fn prune(app: &App, before: jiff::Timestamp, is_dry_run: bool) -> Result<()> {
             [pruned.snapshot_bytes, pruned.transcript_bytes, pruned.view_bytes]
                 .map(|bytes| bytes as f64 / 1e6);
         let (verb, goals) =
-            (if is_dry_run { "Would prune" } else { "Pruned" }, text::count(pruned.goals.len(), "goal"));
+            (if is_dry_run { "Would prune" } else { "Pruned" }, ddc_text::count(pruned.goals.len(), "goal"));
         ddc_term::print(&format!(
             "{verb} {goals}: {snapshots:.1} MB of snapshots, {transcripts:.1} MB of transcripts and {views:.1} MB of idle views."
         ));

@@ -5,7 +5,7 @@ use std::io::{self, BufReader, IsTerminal, Read};
 use std::path::Path;
 
 use ddc_audit::{Pins, Signer, Verification, bundle};
-use ddc_core::{Error, Result, document, text};
+use ddc_core::{Error, Result};
 use ddc_goal::Goals;
 use ddc_store::{Home, Store};
 use ddc_term::{Exit, Page, Tone};
@@ -50,7 +50,7 @@ fn verify_file(file: &Path, pins: Pins) -> Result<Verification> {
 }
 
 fn describe(found: &Verification, is_unpinned: bool) -> Page {
-    let (mut page, events) = (Page::default(), text::count(found.events as usize, "event"));
+    let (mut page, events) = (Page::default(), ddc_text::count(found.events as usize, "event"));
     if let Some((seq, reason)) = found.first_bad.zip(found.reason.as_ref()) {
         let line = found.line.map(|line| format!(" (line {line})")).unwrap_or_default();
         page.line(Tone::Bad, "Broken:", &format!("at event {seq}{line}: {reason}"));
@@ -104,7 +104,7 @@ pub fn append(app: &App, of: &OneGoal) -> Result<()> {
     let source = if io::stdin().is_terminal() {
         String::new()
     } else {
-        document::read_file("-".as_ref(), LARGEST_APPEND)?
+        ddc_document::read_file("-".as_ref(), LARGEST_APPEND)?
     };
     let objects = ddc_audit::read_external(&source)?;
     let goals = app.goals()?;
@@ -112,7 +112,7 @@ pub fn append(app: &App, of: &OneGoal) -> Result<()> {
     if app.common.json {
         ddc_term::print_json(&json!({"appended": objects.len(), "seq": seq, "head": head}));
     } else {
-        ddc_term::print(&format!("Recorded {}. The head is {head}", text::count(objects.len(), "event")));
+        ddc_term::print(&format!("Recorded {}. The head is {head}", ddc_text::count(objects.len(), "event")));
     }
     Ok(())
 }

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use ddc_audit::story::{self, Round, Story};
-use ddc_core::event::Event;
-use ddc_core::{Result, document, text};
+use ddc_core::Result;
+use ddc_event::StoredEvent;
 use ddc_store::{Filter, Store};
 use ddc_term::{OutputFile, Page, Tone};
 use jiff::tz::TimeZone;
@@ -43,11 +43,11 @@ pub fn log(app: &App, log: &Log) -> Result<()> {
     }
 }
 
-fn line(event: &Event, zone: &TimeZone) {
+fn line(event: &StoredEvent, zone: &TimeZone) {
     let tone = match event.kind.as_str() {
         "verdict" if event.data["verdict"]["pass"] == true => Tone::Good,
         "verdict" | "stage_failed" | "judge_seam_degraded" => Tone::Bad,
-        Event::OPERATOR_DECISION | Event::EXTERNAL => Tone::Waiting,
+        "operator_decision" | "external" => Tone::Waiting,
         _ => Tone::Plain,
     };
     let (time, goal) =
@@ -63,7 +63,7 @@ fn explain_silence(store: &Store, kinds: &[&str]) -> Result<()> {
     let known = if kinds.is_empty() { vec![] } else { store.count_kinds()? };
     let known = Vec::from_iter(known.iter().map(|(kind, _)| kind.as_str()));
     ddc_term::note(&match kinds.iter().find(|kind| !known.is_empty() && !known.contains(kind)) {
-        Some(kind) => format!("No event is of the kind `{kind}`: {}", document::suggestion(kind, &known)),
+        Some(kind) => format!("No event is of the kind `{kind}`: {}", ddc_text::suggestion(kind, &known)),
         None => "No event matches.".to_owned(),
     });
     Ok(())
@@ -86,7 +86,7 @@ pub fn changes(app: &App, id: &str) -> Result<()> {
 }
 
 fn print_as_json(round: &Round<'_>) {
-    let calls = round.calls.iter().map(|call| (Event::TOOL_CALL, json!(call)));
+    let calls = round.calls.iter().map(|call| ("tool_call", json!(call)));
     let files = round.patches.iter().map(|patch| ("file", json!(patch)));
     for (kind, mut document) in
         calls.chain(files).chain(round.checks.iter().map(|check| ("check", json!(check))))
@@ -103,7 +103,7 @@ fn print_as_text(round: &Round<'_>) {
         let (tone, output) = if call.succeeded() {
             (Tone::Plain, String::new())
         } else {
-            (Tone::Bad, format!("\n{}", text::excerpt(call.output.trim(), 400)))
+            (Tone::Bad, format!("\n{}", ddc_text::excerpt(call.output.trim(), 400)))
         };
         page.line(
             tone,
@@ -119,7 +119,7 @@ fn print_as_text(round: &Round<'_>) {
         )
     });
     page.print();
-    round.patches.iter().for_each(|file| ddc_term::print_patch(&text::visible(&file.patch)));
+    round.patches.iter().for_each(|file| ddc_term::print_patch(&ddc_text::visible(&file.patch)));
 }
 
 pub fn report(app: &App, report: &Report) -> Result<()> {

@@ -7,7 +7,7 @@ mod show;
 
 use std::process::ExitCode;
 
-use ddc_core::matrix::Matrix;
+use ddc_config::matrix::Matrix;
 use ddc_core::usage::Spend;
 use ddc_core::{Error, Result};
 use ddc_eval::report::Report;
@@ -114,7 +114,7 @@ impl Files {
         self.html.iter().try_for_each(|file| file.write(&report.to_html()))?;
         self.junit.iter().try_for_each(|file| file.write(&report.to_junit()?))?;
         let Some(file) = &self.json else { return Ok(()) };
-        file.write(&format!("{:#}\n", ddc_core::secrets::masked_json(report)))?;
+        file.write(&format!("{:#}\n", ddc_redact::masked_json(report)))?;
         if let Some(matrix) = report.to_matrix().filter(|matrix| !matrix.cell.is_empty() && !file.is_stdout())
         {
             let beside = file.beside(Matrix::FILE);

@@ -1,7 +1,7 @@
 //! A report in words and tables.
 
-use ddc_core::matrix::Experience;
-use ddc_core::{Result, text};
+use ddc_config::matrix::Experience;
+use ddc_core::Result;
 use ddc_eval::Outcome;
 use ddc_eval::report::{CaseReport, Cell, Report};
 use ddc_term::{Common, Exit, Page, Tone};
@@ -27,7 +27,7 @@ pub fn report(report: &Report) {
     let mut page = Page::default();
     page.section(&report.tally());
     if let Some(row) = report.results.iter().find(|row| row.run.outcome == Outcome::Errored) {
-        let error = text::one_line(row.run.error.as_deref().unwrap_or_default(), 300);
+        let error = ddc_text::one_line(row.run.error.as_deref().unwrap_or_default(), 300);
         page.line(Tone::Waiting, "First error:", &format!("{}: {error}", row.case));
     }
     page.print();
@@ -47,7 +47,7 @@ fn list(page: &mut Page, case: &CaseReport) {
     } else {
         format!(" ({passes} of {})", case.repeats.len())
     };
-    let complaint = case.run.complaint().map(|complaint| format!("\n{}", text::excerpt(&complaint, 600)));
+    let complaint = case.run.complaint().map(|complaint| format!("\n{}", ddc_text::excerpt(&complaint, 600)));
     page.line(
         tone,
         mark,

@@ -2,9 +2,9 @@
 
 use std::num::NonZeroUsize;
 
+use ddc_config::TemporalSettings;
 use ddc_core::Result;
 use ddc_core::goal::Decision;
-use ddc_core::settings::Temporal;
 use ddc_goal::Goals;
 use ddc_term::Exit;
 
@@ -14,7 +14,7 @@ pub struct Abroad;
 
 impl Abroad {
     pub fn new(address: Option<String>) -> Result<Self> {
-        address.map_or(Ok(Self), |_| Err(Temporal::missing()))
+        address.map_or(Ok(Self), |_| Err(TemporalSettings::missing()))
     }
 
     pub fn equip(&self, goals: Goals) -> Goals {
@@ -31,5 +31,5 @@ impl Abroad {
 }
 
 pub async fn serve(_: &App, _: &str, _: NonZeroUsize, _: bool) -> Result<Exit> {
-    Err(Temporal::missing())
+    Err(TemporalSettings::missing())
 }

@@ -5,8 +5,7 @@ use std::num::NonZeroUsize;
 use clap::{Args, Parser, Subcommand};
 use ddc_core::goal::Status;
 use ddc_core::model::ModelRef;
-use ddc_core::usage::Cap;
-use ddc_goal::{Draft, Point};
+use ddc_goal::{CapArgs, GoalArgs, HistoryPoint};
 use ddc_term::{CommandLine, Common};
 
 /// Drive a coding agent toward a goal until an independent judge accepts the evidence
@@ -24,7 +23,7 @@ pub enum Command {
     /// Create a goal and work on it; with no goal, work on those that wait
     Run {
         #[command(flatten)]
-        draft: Draft,
+        draft: GoalArgs,
         #[command(flatten)]
         stream: Stream,
         #[command(flatten)]
@@ -36,7 +35,7 @@ pub enum Command {
     /// Create a goal for a later run
     Add {
         #[command(flatten)]
-        draft: Draft,
+        draft: GoalArgs,
         #[command(flatten)]
         stream: Stream,
         #[command(flatten)]
@@ -59,10 +58,10 @@ pub enum Command {
         target: Target,
         /// Only this round: a number, or best
         #[arg(long, value_name = "N", visible_alias = "to")]
-        round: Option<Point>,
+        round: Option<HistoryPoint>,
         /// Compare with the end of this round: a number, best or start
         #[arg(long, value_name = "N")]
-        from: Option<Point>,
+        from: Option<HistoryPoint>,
         /// Byte for byte, binary files too, for `git apply`
         #[arg(long, conflicts_with = "json")]
         exact: bool,
@@ -73,7 +72,7 @@ pub enum Command {
         target: Target,
         /// A number, or best [default: the latest]
         #[arg(long, value_name = "N")]
-        round: Option<Point>,
+        round: Option<HistoryPoint>,
     },
     /// Put the workspace back as it was; this can itself be undone
     Restore {
@@ -81,7 +80,7 @@ pub enum Command {
         target: Target,
         /// The round to go back to the end of: a number, best or start
         #[arg(long, value_name = "N", required_unless_present = "undo")]
-        round: Option<Point>,
+        round: Option<HistoryPoint>,
         /// Undo the goal's latest restore, or the one with this number
         #[arg(long, value_name = "N", conflicts_with = "round")]
         undo: Option<Option<u32>>,
@@ -105,7 +104,7 @@ pub enum Command {
         #[command(flatten)]
         target: Target,
         #[command(flatten)]
-        cap: Cap,
+        cap: CapArgs,
         /// Go without ddc's confinement this time
         #[arg(long)]
         no_sandbox: bool,
@@ -119,7 +118,7 @@ pub enum Command {
         #[command(flatten)]
         target: Target,
         #[command(flatten)]
-        cap: Cap,
+        cap: CapArgs,
     },
     /// Say yes to what a goal waits for: its start, its plan, a tool, or changes to its tests
     Approve(Target),

@@ -1,8 +1,8 @@
 //! The subcommands with which a person has a say in a goal.
 
+use ddc_core::Result;
 use ddc_core::goal::Decision;
-use ddc_core::{Result, text};
-use ddc_goal::{Applying, Record};
+use ddc_goal::{ApplyOptions, GoalRecord};
 use ddc_term::{Exit, Interrupt, Narrator};
 use serde_json::json;
 
@@ -14,9 +14,10 @@ pub async fn decide(app: &App, id: &str, decision: Decision) -> Result<Exit> {
     let goal = goals.find(id)?;
     if app.abroad.forward(app, &goals, &goal.id, &decision).await? {
         match app.common.json {
-            true => {
-                ddc_term::print_json(&Record { away: goals.whereabouts(&goal.id)?, ..Record::from(&goal) })
-            }
+            true => ddc_term::print_json(&GoalRecord {
+                away: goals.whereabouts(&goal.id)?,
+                ..GoalRecord::from(&goal)
+            }),
             false => {
                 ddc_term::print(&format!("Sent to goal {}. `ddc-goal resume {0}` waits for it.", goal.id))
             }
@@ -39,7 +40,7 @@ pub async fn decide(app: &App, id: &str, decision: Decision) -> Result<Exit> {
     Ok(Exit::Yes)
 }
 
-pub async fn apply(app: &App, id: &str, how: Applying) -> Result<Exit> {
+pub async fn apply(app: &App, id: &str, how: ApplyOptions) -> Result<Exit> {
     // A signal is heard only while a child runs, so no file is left half applied.
     let (interrupt, goals, narrator) =
         (Interrupt::listen()?, app.goals()?, Narrator::new(&app.common, false));
@@ -62,7 +63,7 @@ pub fn undo_apply(app: &App, id: &str) -> Result<Exit> {
     }
     undone.changes.iter().for_each(|change| ddc_term::print(&change.to_string()));
     undone.kept.iter().for_each(|path| ddc_term::print(&format!("edited since, so left as it is: {path}")));
-    ddc_term::print(&format!("Took back {}.", text::count(undone.changes.len(), "file")));
+    ddc_term::print(&format!("Took back {}.", ddc_text::count(undone.changes.len(), "file")));
     undone.committed_on.iter().for_each(|branch| ddc_term::print(&format!("Its commit on {branch} stays.")));
     Ok(Exit::Yes)
 }

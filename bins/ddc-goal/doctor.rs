@@ -2,7 +2,7 @@
 
 use ddc_core::Result;
 use ddc_core::model::ModelRef;
-use ddc_goal::Finding;
+use ddc_goal::Diagnosis;
 use ddc_term::{Exit, Page, Tone};
 use serde_json::json;
 
@@ -19,10 +19,10 @@ pub async fn doctor(app: &App, live: Option<Vec<ModelRef>>) -> Result<Exit> {
     Ok(Exit::yes_if(is_ready))
 }
 
-fn print(findings: &[Finding]) {
+fn print(findings: &[Diagnosis]) {
     let mut page = Page::default();
     let width = findings.iter().map(|finding| finding.name.len()).max().unwrap_or_default();
-    for Finding { name, ok, needed, detail, version, confinement } in findings {
+    for Diagnosis { name, ok, needed, detail, version, confinement } in findings {
         let (tone, mark) = match (ok, needed) {
             (true, _) => (Tone::Good, "ok  "),
             (false, true) => (Tone::Bad, "FAIL"),

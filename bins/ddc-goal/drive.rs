@@ -1,9 +1,9 @@
 //! The subcommands that create a goal or drive it.
 
 use ddc_core::Result;
-use ddc_core::event::Watcher;
 use ddc_core::goal::{Goal, Status};
-use ddc_goal::{Crew, Draft, Goals, Kit, Leeway, Plan, Record};
+use ddc_event::ProgressListener;
+use ddc_goal::{GoalArgs, GoalModels, GoalRecord, Goals, NewGoal, ResumeOptions, RunSetup};
 use ddc_term::{Exit, Interrupt, Narrator};
 
 use crate::cli::Stream;
@@ -12,18 +12,18 @@ use crate::{App, menu, summary};
 const CRITERIA_HINT: &str = "No criteria were given, so the goal itself is what gets judged. Next time add 3 to 5 \
     that can be checked, with -c or as \"goal || criteria\": the input, the form of the output, the constraints, and what counts as done.";
 
-pub async fn run(app: &App, draft: Draft, stream: &Stream) -> Result<Exit> {
+pub async fn run(app: &App, draft: GoalArgs, stream: &Stream) -> Result<Exit> {
     let (goals, goal, interrupt) = create_and_drive(app, draft.plan(&app.home).await?, stream).await?;
-    see_through(app, &goals, goal, Leeway::default(), stream, &interrupt).await
+    see_through(app, &goals, goal, ResumeOptions::default(), stream, &interrupt).await
 }
 
-pub async fn add(app: &App, draft: Draft, stream: &Stream) -> Result<Exit> {
+pub async fn add(app: &App, draft: GoalArgs, stream: &Stream) -> Result<Exit> {
     let plan = draft.plan(&app.home).await?;
     let (goals, goal) = if plan.charter.plan_first {
         // It pauses as soon as its plan is drafted.
         create_and_drive(app, plan, stream).await.map(|(goals, goal, _)| (goals, goal))?
     } else {
-        Crew::validate(&plan.settings, &plan.setup, plan.limits.cap)?;
+        GoalModels::validate(&plan.settings, &plan.setup, plan.limits.cap)?;
         let (goals, display) = (app.goals()?, Narrator::new(&app.common, stream.events));
         hint_at_criteria(&plan, &display);
         let goal = goals.add(plan, &display)?;
@@ -34,40 +34,47 @@ pub async fn add(app: &App, draft: Draft, stream: &Stream) -> Result<Exit> {
     Ok(Some(Exit::of_goal(&goal.state)).filter(|exit| *exit == Exit::CouldNotFindOut).unwrap_or(Exit::Yes))
 }
 
-pub async fn add_abroad(app: &App, draft: Draft, stream: &Stream) -> Result<Exit> {
+pub async fn add_abroad(app: &App, draft: GoalArgs, stream: &Stream) -> Result<Exit> {
     present(app, &create_for_abroad(app, draft, stream).await?.1, stream);
     Ok(Exit::Yes)
 }
 
-pub async fn run_abroad(app: &App, draft: Draft, stream: &Stream) -> Result<Exit> {
+pub async fn run_abroad(app: &App, draft: GoalArgs, stream: &Stream) -> Result<Exit> {
     let ((goals, mut goal), interrupt) = (create_for_abroad(app, draft, stream).await?, Interrupt::listen()?);
     if goal.state.status() == Status::Pending {
         goal = goals
-            .resume(&goal.id, Leeway::default(), &Narrator::new(&app.common, stream.events), interrupt.wait())
+            .resume(
+                &goal.id,
+                ResumeOptions::default(),
+                &Narrator::new(&app.common, stream.events),
+                interrupt.wait(),
+            )
             .await?;
     }
-    see_through(app, &goals, goal, Leeway::default(), stream, &interrupt).await
+    see_through(app, &goals, goal, ResumeOptions::default(), stream, &interrupt).await
 }
 
 /// Its runtimes are the other host's, so nothing about them is checked here.
-async fn create_for_abroad(app: &App, draft: Draft, stream: &Stream) -> Result<(Goals, Goal)> {
-    let (plan, display) =
-        (Draft { worktree: true, ..draft }.plan(&app.home).await?, Narrator::new(&app.common, stream.events));
+async fn create_for_abroad(app: &App, draft: GoalArgs, stream: &Stream) -> Result<(Goals, Goal)> {
+    let (plan, display) = (
+        GoalArgs { worktree: true, ..draft }.plan(&app.home).await?,
+        Narrator::new(&app.common, stream.events),
+    );
     hint_at_criteria(&plan, &display);
     let goals = app.goals()?;
     goals.add(plan, &display).map(|goal| (goals, goal))
 }
 
-async fn create_and_drive(app: &App, plan: Plan, stream: &Stream) -> Result<(Goals, Goal, Interrupt)> {
+async fn create_and_drive(app: &App, plan: NewGoal, stream: &Stream) -> Result<(Goals, Goal, Interrupt)> {
     let display = Narrator::new(&app.common, stream.events);
-    let kit = Kit::prepare(&app.home, &plan.setup, plan.limits.cap).await?;
+    let kit = RunSetup::prepare(&app.home, &plan.setup, plan.limits.cap).await?;
     hint_at_criteria(&plan, &display);
     let (goals, interrupt) = (app.goals()?, Interrupt::listen()?);
     let goal = goals.run(plan, kit, &display, interrupt.wait()).await?;
     Ok((goals, goal, interrupt))
 }
 
-pub async fn resume(app: &App, id: &str, leeway: Leeway, stream: &Stream) -> Result<Exit> {
+pub async fn resume(app: &App, id: &str, leeway: ResumeOptions, stream: &Stream) -> Result<Exit> {
     let (goals, interrupt) = (app.goals()?, Interrupt::listen()?);
     let goal = goals.resume(id, leeway, &Narrator::new(&app.common, stream.events), interrupt.wait()).await?;
     see_through(app, &goals, goal, leeway, stream, &interrupt).await
@@ -78,7 +85,7 @@ async fn see_through(
     app: &App,
     goals: &Goals,
     mut goal: Goal,
-    leeway: Leeway,
+    leeway: ResumeOptions,
     stream: &Stream,
     interrupt: &Interrupt,
 ) -> Result<Exit> {
@@ -94,7 +101,7 @@ async fn see_through(
         };
         goal = match decided {
             Some(goal) if goal.state.status() == Status::Pending => {
-                let leeway = Leeway { no_sandbox: leeway.no_sandbox, ..Leeway::default() };
+                let leeway = ResumeOptions { no_sandbox: leeway.no_sandbox, ..ResumeOptions::default() };
                 goals
                     .resume(&goal.id, leeway, &Narrator::new(&app.common, stream.events), interrupt.wait())
                     .await?
@@ -105,7 +112,7 @@ async fn see_through(
     }
 }
 
-fn hint_at_criteria(plan: &Plan, display: &Narrator<'_>) {
+fn hint_at_criteria(plan: &NewGoal, display: &Narrator<'_>) {
     if plan.contract.criteria.is_empty() {
         display.notice(CRITERIA_HINT);
     }
@@ -113,7 +120,7 @@ fn hint_at_criteria(plan: &Plan, display: &Narrator<'_>) {
 
 pub fn present(app: &App, goal: &Goal, stream: &Stream) {
     if app.common.json {
-        ddc_term::print_json(&Record::from(goal));
+        ddc_term::print_json(&GoalRecord::from(goal));
     } else if stream.events {
         ddc_term::note(&summary::outcome(goal, &app.common).into_text());
     } else {

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
+use ddc_core::Result;
 use ddc_core::goal::{Goal, Status};
-use ddc_core::{Result, text};
-use ddc_goal::{Point, Record};
+use ddc_goal::{GoalRecord, HistoryPoint};
 use ddc_term::Exit;
 use serde_json::json;
 
@@ -25,7 +25,7 @@ pub fn list(app: &App, statuses: &[Status], tag: Option<&String>) -> Result<Exit
     goals.retain(|goal| tag.is_none_or(|tag| goal.setup.tags.contains(tag)));
     if app.common.json {
         goals.iter().for_each(|goal| {
-            ddc_term::print_json(&Record { away: away.get(&goal.id).cloned(), ..Record::from(goal) })
+            ddc_term::print_json(&GoalRecord { away: away.get(&goal.id).cloned(), ..GoalRecord::from(goal) })
         });
     } else if goals.is_empty() {
         ddc_term::note("No goals. Start one with `ddc-goal run GOAL`.");
@@ -48,14 +48,14 @@ fn row(Goal { id, contract, state, .. }: &Goal, is_away: bool) -> [String; 5] {
         status,
         rounds,
         state.spend.to_string(),
-        text::one_line(contract.goal.lines().next().unwrap_or_default(), 60),
+        ddc_text::one_line(contract.goal.lines().next().unwrap_or_default(), 60),
     ]
 }
 
 pub fn show(app: &App, id: &str) -> Result<Exit> {
     let goals = app.goals()?;
     let goal = goals.find(id)?;
-    let record = Record {
+    let record = GoalRecord {
         precedent: goals.precedent(&goal)?,
         away: goals.whereabouts(&goal.id)?,
         ..goals.record(&goal)?
@@ -71,7 +71,7 @@ pub fn show(app: &App, id: &str) -> Result<Exit> {
     Ok(Exit::Yes)
 }
 
-pub fn diff(app: &App, id: &str, from: Option<Point>, to: Option<Point>) -> Result<Exit> {
+pub fn diff(app: &App, id: &str, from: Option<HistoryPoint>, to: Option<HistoryPoint>) -> Result<Exit> {
     let goals = app.goals()?;
     goals.diff(&goals.find(id)?, from, to, |change, patch| {
         if app.common.json {
@@ -88,13 +88,13 @@ pub fn diff(app: &App, id: &str, from: Option<Point>, to: Option<Point>) -> Resu
     Ok(Exit::Yes)
 }
 
-pub fn exact_diff(app: &App, id: &str, from: Option<Point>, to: Option<Point>) -> Result<Exit> {
+pub fn exact_diff(app: &App, id: &str, from: Option<HistoryPoint>, to: Option<HistoryPoint>) -> Result<Exit> {
     let goals = app.goals()?;
     ddc_term::print_bytes(&goals.exact_diff(&goals.find(id)?, from, to)?)?;
     Ok(Exit::Yes)
 }
 
-pub fn case(app: &App, id: &str, round: Option<Point>) -> Result<Exit> {
+pub fn case(app: &App, id: &str, round: Option<HistoryPoint>) -> Result<Exit> {
     let goals = app.goals()?;
     let goal = goals.find(id)?;
     let case = goals.case(&goal, round)?;
@@ -109,7 +109,7 @@ pub fn case(app: &App, id: &str, round: Option<Point>) -> Result<Exit> {
     Ok(Exit::Yes)
 }
 
-pub fn restore(app: &App, id: &str, point: Point) -> Result<Exit> {
+pub fn restore(app: &App, id: &str, point: HistoryPoint) -> Result<Exit> {
     let goals = app.goals()?;
     let goal = goals.find(id)?;
     let restored = goals.restore(&goal, point)?;
@@ -124,7 +124,7 @@ pub fn restore(app: &App, id: &str, point: Point) -> Result<Exit> {
     let undo = app.common.suggest(&format!("ddc-goal restore {} --undo {}", goal.id, restored.undo));
     ddc_term::print(&format!(
         "Restored {}. To undo this: {undo}",
-        text::count(restored.changes.len(), "file")
+        ddc_text::count(restored.changes.len(), "file")
     ));
     Ok(Exit::Yes)
 }

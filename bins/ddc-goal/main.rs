@@ -16,7 +16,7 @@ use std::process::ExitCode;
 
 use ddc_core::goal::Decision;
 use ddc_core::{Error, Result};
-use ddc_goal::{Applying, Goals, Leeway, Point};
+use ddc_goal::{ApplyOptions, Goals, HistoryPoint, ResumeOptions};
 use ddc_store::Home;
 use ddc_term::{Common, Exit};
 
@@ -66,7 +66,7 @@ async fn dispatch(app: &App, command: Command) -> Result<Exit> {
         Command::Run { draft, stream, watch, .. } if draft.is_blank() => {
             queue::run(
                 app,
-                Leeway { no_sandbox: draft.terms.no_sandbox, ..Leeway::default() },
+                ResumeOptions { no_sandbox: draft.terms.no_sandbox, ..ResumeOptions::default() },
                 watch,
                 &stream,
             )
@@ -81,16 +81,16 @@ async fn dispatch(app: &App, command: Command) -> Result<Exit> {
         Command::Run { draft, stream, .. } => drive::run(app, draft, &stream).await,
         Command::Apply { target, undo: true, .. } => decide::undo_apply(app, &target.id),
         Command::Apply { target, commit, overwrite, .. } => {
-            decide::apply(app, &target.id, Applying { commits: commit, overwrites: overwrite }).await
+            decide::apply(app, &target.id, ApplyOptions { commits: commit, overwrites: overwrite }).await
         }
         Command::Add { draft, stream, server: Server { temporal: Some(_) } } => {
             drive::add_abroad(app, draft, &stream).await
         }
         Command::Add { draft, stream, .. } => drive::add(app, draft, &stream).await,
         Command::Resume { target, cap, no_sandbox, stream, .. } => {
-            drive::resume(app, &target.id, Leeway { cap, no_sandbox }, &stream).await
+            drive::resume(app, &target.id, ResumeOptions { cap: cap.into(), no_sandbox }, &stream).await
         }
-        Command::Retry { target, cap } => decide(target, Decision::Retry { cap }).await,
+        Command::Retry { target, cap } => decide(target, Decision::Retry { cap: cap.into() }).await,
         Command::Approve(target) => decide(target, Decision::Approve).await,
         Command::Deny(target) => decide(target, Decision::Deny).await,
         Command::Done(target) => decide(target, Decision::Done).await,
@@ -110,7 +110,7 @@ async fn dispatch(app: &App, command: Command) -> Result<Exit> {
         }
         Command::Diff { target, round, from, exact: false } => inspect::diff(app, &target.id, from, round),
         Command::Restore { target, round, undo } => {
-            inspect::restore(app, &target.id, round.unwrap_or(Point::BeforeRestore(undo.flatten())))
+            inspect::restore(app, &target.id, round.unwrap_or(HistoryPoint::BeforeRestore(undo.flatten())))
         }
         Command::Worker { temporal, jobs, no_sandbox } => {
             abroad::serve(app, &temporal, jobs, no_sandbox).await

@@ -1,7 +1,7 @@
 //! A pause as a question to the person at the terminal.
 
 use ddc_core::Result;
-use ddc_core::goal::{Ask, Decision, Goal};
+use ddc_core::goal::{Decision, Goal, PendingApproval};
 use ddc_core::usage::Cap;
 use ddc_goal::Goals;
 use ddc_term::Interrupt;
@@ -42,11 +42,11 @@ fn choices(goal: &Goal) -> Vec<(&'static str, Choice)> {
     let (state, decide) = (&goal.state, Choice::Decide);
     let mut choices = vec![("Leave it paused", Choice::Leave)];
     match state.ask() {
-        Some(Ask::Tests) => choices.extend([
+        Some(PendingApproval::Tests) => choices.extend([
             ("Approve the changes to the tests", decide(Decision::Approve)),
             ("Refuse them, and retry", decide(Decision::Deny)),
         ]),
-        Some(Ask::Loss) => choices.extend([
+        Some(PendingApproval::Loss) => choices.extend([
             ("Keep what is mine, and take the rest", decide(Decision::Deny)),
             ("Allow it", decide(Decision::Approve)),
         ]),

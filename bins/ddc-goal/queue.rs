@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use ddc_core::Result;
 use ddc_core::goal::{Goal, PauseReason, Status};
-use ddc_goal::{Leeway, Shift};
+use ddc_goal::{QueueRun, ResumeOptions};
 use ddc_term::{Exit, Interrupt, Narrator};
 
 use crate::App;
@@ -13,7 +13,7 @@ use crate::cli::Stream;
 use crate::drive::present;
 
 /// Exits with the worst of the goals' last outcomes. A goal that a dead driver left paused counts too, since it is not done.
-pub async fn run(app: &App, leeway: Leeway, stays: bool, stream: &Stream) -> Result<Exit> {
+pub async fn run(app: &App, leeway: ResumeOptions, stays: bool, stream: &Stream) -> Result<Exit> {
     app.home.settings(None)?;
     let (goals, interrupt, outcomes) = (app.goals()?, Interrupt::listen()?, RefCell::new(HashMap::new()));
     let concluded = |id: &str, result: Result<Goal>| {
@@ -31,7 +31,7 @@ pub async fn run(app: &App, leeway: Leeway, stays: bool, stream: &Stream) -> Res
         ddc_term::note("Watching for goals. Add them with `ddc-goal add`; Ctrl-C ends the watch.");
     }
     goals
-        .work_off(&Shift { only: None, leeway, stays, watcher, concluded: &concluded }, interrupt.wait())
+        .work_off(&QueueRun { only: None, leeway, stays, watcher, concluded: &concluded }, interrupt.wait())
         .await?;
     for goal in goals.list(&[Status::NeedsHuman])? {
         let is_stranded = goal.state.pause.as_ref().is_some_and(|pause| pause.reason == PauseReason::Restart);

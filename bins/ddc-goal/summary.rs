@@ -1,11 +1,10 @@
 //! A goal in words.
 
-use ddc_core::account::Ledger;
-use ddc_core::contract::Outcome;
-use ddc_core::goal::{Ask, Delivery, Ending, Goal, PauseReason, Stage, State, Status};
-use ddc_core::text;
+use ddc_core::contract::OutcomeSpec;
+use ddc_core::goal::{Delivery, Ending, Goal, GoalStage, PauseReason, PendingApproval, State, Status};
+use ddc_core::ledger::CriteriaLedger;
 use ddc_core::usage::{Spend, Usage};
-use ddc_goal::{Precedent, Record, SecondOpinion};
+use ddc_goal::{GoalRecord, Precedent, SecondOpinion};
 use ddc_term::{Common, Page, Tone};
 
 const MOST_FILES: usize = 30;
@@ -23,13 +22,13 @@ pub fn outcome(goal: &Goal, common: &Common) -> Page {
 }
 
 /// The same, with the contract and every round.
-pub fn story(goal: &Goal, record: &Record<'_>, sub_goals: &[Goal], common: &Common) -> Page {
+pub fn story(goal: &Goal, record: &GoalRecord<'_>, sub_goals: &[Goal], common: &Common) -> Page {
     let mut page = Page::default();
     headline(&mut page, goal);
     page.section("Goal");
-    page.line(Tone::Plain, " ", &text::excerpt(&goal.contract.goal, 4_000));
+    page.line(Tone::Plain, " ", &ddc_text::excerpt(&goal.contract.goal, 4_000));
     page.line(Tone::Plain, "  In:", &goal.setup.dir.display().to_string());
-    if goal.contract.outcome != Outcome::Text {
+    if goal.contract.outcome != OutcomeSpec::Text {
         page.line(Tone::Plain, "  Outcome:", &goal.contract.outcome.to_string());
     }
     if !goal.setup.after.is_empty() {
@@ -42,7 +41,7 @@ pub fn story(goal: &Goal, record: &Record<'_>, sub_goals: &[Goal], common: &Comm
             "{} {}: {}",
             part.id,
             part.state.status(),
-            text::one_line(part.contract.goal.lines().next().unwrap_or_default(), 100)
+            ddc_text::one_line(part.contract.goal.lines().next().unwrap_or_default(), 100)
         )
     };
     listing(&mut page, "Sub-goals", sub_goals.iter().map(describe));
@@ -58,7 +57,7 @@ pub fn story(goal: &Goal, record: &Record<'_>, sub_goals: &[Goal], common: &Comm
     second_opinions(&mut page, &record.second_opinions);
     if let Some(work) = goal.state.works().last().filter(|work| !work.account.reply.is_empty()) {
         page.section("The worker's reply");
-        page.line(Tone::Plain, " ", &text::excerpt(&work.account.reply, 8_000));
+        page.line(Tone::Plain, " ", &ddc_text::excerpt(&work.account.reply, 8_000));
     }
     changes(&mut page, &goal.state);
     delivery(&mut page, goal);
@@ -72,10 +71,10 @@ pub fn story(goal: &Goal, record: &Record<'_>, sub_goals: &[Goal], common: &Comm
 
 fn in_words(Precedent { kind, goals, done, rounds, tokens, cost_usd }: &Precedent) -> String {
     let usage = Usage { input_tokens: *tokens, cost_usd: *cost_usd, ..Usage::default() };
-    let median = format!("{}, {}", text::count(*rounds, "round"), Spend { usage, ..Spend::default() });
+    let median = format!("{}, {}", ddc_text::count(*rounds, "round"), Spend { usage, ..Spend::default() });
     format!(
         "{done} of {} done ({kind}); the median took {}",
-        text::count(*goals, "goal"),
+        ddc_text::count(*goals, "goal"),
         median.trim_end_matches(", ")
     )
 }
@@ -98,7 +97,7 @@ fn delivery(page: &mut Page, Goal { setup, state, .. }: &Goal) {
 }
 
 fn listing(page: &mut Page, heading: &str, items: impl IntoIterator<Item = impl ToString>) {
-    let items = text::some_of(items, MOST_FILES, "\n");
+    let items = ddc_text::some_of(items, MOST_FILES, "\n");
     if !items.is_empty() {
         page.section(heading);
         page.line(Tone::Plain, " ", &items);
@@ -107,7 +106,7 @@ fn listing(page: &mut Page, heading: &str, items: impl IntoIterator<Item = impl 
 
 fn headline(page: &mut Page, Goal { id, state, .. }: &Goal) {
     let (tone, title, detail) = match (&state.stage, &state.pause) {
-        (Stage::Ended { how, .. }, _) => match how {
+        (GoalStage::Ended { how, .. }, _) => match how {
             Ending::Accepted => (Tone::Good, "Accepted".to_owned(), None),
             Ending::MarkedDone => (Tone::Good, "Marked done".to_owned(), None),
             Ending::Failed { reason, detail } => {
@@ -138,7 +137,7 @@ fn headline(page: &mut Page, Goal { id, state, .. }: &Goal) {
     };
     let mut facts = vec![
         format!("goal {id}"),
-        format!("{} of {}", state.rounds.len(), text::count(state.round_cap as usize, "round")),
+        format!("{} of {}", state.rounds.len(), ddc_text::count(state.round_cap as usize, "round")),
     ];
     facts.extend(Some(state.spend.to_string()).filter(|spend| !spend.is_empty()));
     page.line(tone, &format!("{title}:"), &facts.join(", "));
@@ -164,7 +163,7 @@ fn findings(page: &mut Page, Goal { id, contract, state, .. }: &Goal) {
         page.marked(result.map(|result| result.passed()), &format!("check: {command}"));
     }
     for (position, criterion) in contract.numbered_criteria().iter().enumerate() {
-        let line = format!("{}: {}", criterion.id, text::one_line(&criterion.text, 200));
+        let line = format!("{}: {}", criterion.id, ddc_text::one_line(&criterion.text, 200));
         match verdict.and_then(|verdict| verdict.criteria.get(position)) {
             Some(ruling) => page.marked(Some(ruling.pass), &format!("{line}\n{}", ruling.reason)),
             None if verdict.is_none() || !contract.criteria.is_empty() => page.marked(None, &line),
@@ -175,7 +174,7 @@ fn findings(page: &mut Page, Goal { id, contract, state, .. }: &Goal) {
         page.marked(Some(aspect.pass), &format!("{}: {}", aspect.name, aspect.reason));
     }
     if let Some(report) =
-        Ledger::of(id, contract.numbered_criteria(), state).lines().filter(|_| state.pause.is_some())
+        CriteriaLedger::of(id, contract.numbered_criteria(), state).lines().filter(|_| state.pause.is_some())
     {
         page.section("The worker's own report");
         page.line(Tone::Plain, " ", &report);
@@ -186,7 +185,7 @@ fn findings(page: &mut Page, Goal { id, contract, state, .. }: &Goal) {
         verdict.filter(|verdict| !verdict.pass && verdict.aspects.is_empty() && !is_told_above)
     {
         page.section("Feedback");
-        page.line(Tone::Plain, " ", &text::excerpt(&verdict.feedback, FEEDBACK_BYTES));
+        page.line(Tone::Plain, " ", &ddc_text::excerpt(&verdict.feedback, FEEDBACK_BYTES));
     }
 }
 
@@ -196,7 +195,7 @@ fn second_opinions(page: &mut Page, opinions: &[SecondOpinion]) {
     }
     for SecondOpinion { round, verdict } in opinions {
         let round = round.map(|round| format!(" on round {round}")).unwrap_or_default();
-        let feedback = text::both_ends(&verdict.feedback, 300);
+        let feedback = ddc_text::both_ends(&verdict.feedback, 300);
         page.marked(Some(verdict.pass), &format!("{}{round}: {feedback}", verdict.judge));
     }
 }
@@ -221,8 +220,8 @@ fn next_steps(page: &mut Page, Goal { id, setup, state, .. }: &Goal, common: &Co
         Status::Pending => steps.push((format!("resume {id}"), "run it now")),
         _ if state.ask().is_some() || state.permits.waiting().is_some() => {
             let (yes, no) = match state.ask() {
-                Some(Ask::Tests) => ("allow these changes to the tests", "send the worker back"),
-                Some(Ask::Loss) => (
+                Some(PendingApproval::Tests) => ("allow these changes to the tests", "send the worker back"),
+                Some(PendingApproval::Loss) => (
                     "allow it; `restore` can still bring your files back",
                     "keep what is yours, and take the rest",
                 ),
@@ -262,7 +261,7 @@ fn next_steps(page: &mut Page, Goal { id, setup, state, .. }: &Goal, common: &Co
     if state.is_pruned {
         return;
     } else if state.works().any(|work| !work.changes.is_empty())
-        || matches!(state.stage, Stage::Working { .. })
+        || matches!(state.stage, GoalStage::Working { .. })
     {
         steps.push((format!("diff {id}"), "see the changes"));
         steps.extend(

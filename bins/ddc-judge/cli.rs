@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use ddc_judge::Terms;
+use ddc_judge::ContractArgs;
 use ddc_term::{CommandLine, Common};
 
 /// Give a verdict on finished work, from evidence that the worker could not write
@@ -37,7 +37,7 @@ pub struct Run {
     pub base: Option<String>,
 
     #[command(flatten)]
-    pub terms: Terms,
+    pub terms: ContractArgs,
 
     /// Where the work is [default: the current folder]
     #[arg(short = 'C', long, value_name = "DIR")]

@@ -8,17 +8,16 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::process::ExitCode;
 
-use ddc_agent::Occasion;
-use ddc_core::account::Account;
-use ddc_core::contract::{Contract, Outcome};
+use ddc_agent::CallScope;
+use ddc_core::contract::{Contract, OutcomeSpec};
 use ddc_core::model::JudgeChoice;
 use ddc_core::verdict::Verdict;
 use ddc_core::{Error, Result};
-use ddc_judge::{Arbiter, Case, History, Judge, Site, Submission, Terms};
+use ddc_judge::{Case, ContractArgs, Judge, JudgeBackend, Submission, WorkHistory, WorkLocation};
 use ddc_process::{Sandbox, Scratch};
 use ddc_store::Home;
 use ddc_term::{Common, Exit, Interrupt};
-use ddc_workspace::{CheckRunner, Place, Project, UserSecrets, View, Workspace};
+use ddc_workspace::{CheckRunner, Project, ProjectPath, UserSecrets, View, Workspace};
 
 use cli::{Cli, Command, Run};
 use show::Display;
@@ -30,17 +29,17 @@ fn main() -> ExitCode {
 async fn run(args: &Run, common: &Common) -> Result<Exit> {
     let home = Home::locate(common.home.as_deref(), common.config.as_deref())?;
     let (settings, place) =
-        (home.settings(None)?, Place::around(args.dir.as_deref().unwrap_or(Path::new(".")))?);
+        (home.settings(None)?, ProjectPath::around(args.dir.as_deref().unwrap_or(Path::new(".")))?);
     let flags = args
         .terms
         .bind(Contract { goal: args.goal.clone().unwrap_or("each case's".into()), ..Contract::default() })?;
     if args.goal.is_none() && io::stdin().is_terminal() {
         return Err(Error::input("there is nothing to judge").hint("pipe in a case, or pass --goal"));
     }
-    let arbiter = Arbiter::choose(
+    let backend = JudgeBackend::choose(
         args.terms.judge.as_ref(),
         &settings,
-        Arbiter::usual_worker(&settings),
+        JudgeBackend::usual_worker(&settings),
         settings.model.effort,
     )?;
     let sandbox =
@@ -48,21 +47,22 @@ async fn run(args: &Run, common: &Common) -> Result<Exit> {
             .await?;
     let display = Display::new(args, common, &home)?;
     let judge = Judge {
-        arbiter: &arbiter,
+        backend: &backend,
         settings: &settings,
         sandbox: &sandbox,
-        sink: &display.recorder,
+        caller: ddc_agent::Caller::unlimited(&display.recorder),
         home: home.dir(),
-        occasion: Occasion::default(),
+        scope: CallScope::default(),
     };
     let has_commits = args.goal.is_some() && Workspace::has_commits(&place.root).await;
     let (base, has_checks) =
         (args.base.as_deref().or(has_commits.then_some("HEAD")), flags.all_checks().next().is_some());
-    let site = Site { root: &place.root, dir: &place.dir, view: None, opening_checks: &[], history: None };
+    let site =
+        WorkLocation { root: &place.root, dir: &place.dir, view: None, opening_checks: &[], history: None };
     if base.is_none() && !has_checks {
         // Cases may have come from anywhere, so this folder is evidence only if the operator points to it.
         let is_wanted =
-            args.goal.is_some() || args.dir.is_some() || matches!(flags.outcome, Outcome::Files(_));
+            args.goal.is_some() || args.dir.is_some() || matches!(flags.outcome, OutcomeSpec::Files(_));
         return judge_all(args, &judge, is_wanted.then_some(site), &display).await;
     }
     // Inside a goal's run, ddc's home is out of reach.
@@ -76,7 +76,7 @@ async fn run(args: &Run, common: &Common) -> Result<Exit> {
     let project = base.map(|base| Project { root: &place.root, base });
     let secrets =
         work.as_ref().map(|(span, _)| UserSecrets::of(&workspace, &[*span], project)).transpose()?;
-    let history = work.as_ref().zip(secrets.as_ref()).map(|((span, changes), secrets)| History {
+    let history = work.as_ref().zip(secrets.as_ref()).map(|((span, changes), secrets)| WorkHistory {
         workspace: &workspace,
         start: span.before,
         end: span.after,
@@ -97,15 +97,20 @@ async fn run(args: &Run, common: &Common) -> Result<Exit> {
             contract: &flags,
             dir: site.relative_dir(),
             settings: &settings.goal_loop,
-            sink: &display.recorder,
+            observer: &display.recorder,
         };
         view.set_up(&runner, now).await?;
     }
-    judge_all(args, &judge, Some(Site { view: view.as_ref(), history, ..site }), &display).await
+    judge_all(args, &judge, Some(WorkLocation { view: view.as_ref(), history, ..site }), &display).await
 }
 
 /// A case that is malformed, or gets no verdict, does not keep the others from theirs.
-async fn judge_all(args: &Run, judge: &Judge<'_>, site: Option<Site<'_>>, display: &Display) -> Result<Exit> {
+async fn judge_all(
+    args: &Run,
+    judge: &Judge<'_>,
+    site: Option<WorkLocation<'_>>,
+    display: &Display,
+) -> Result<Exit> {
     let mut cases = match &args.goal {
         Some(goal) => {
             let result = args
@@ -135,16 +140,16 @@ async fn judge_all(args: &Run, judge: &Judge<'_>, site: Option<Site<'_>>, displa
 
 async fn judge_one(
     mut case: Case,
-    terms: &Terms,
+    terms: &ContractArgs,
     judge: &Judge<'_>,
-    site: Option<Site<'_>>,
+    site: Option<WorkLocation<'_>>,
 ) -> Result<Verdict> {
     let contract = terms.bind(case.contract())?;
     if terms.judge == Some(JudgeChoice::Checks)
         && contract.all_checks().next().is_none()
         && case.checks.is_empty()
     {
-        return Err(Terms::no_check_error());
+        return Err(ContractArgs::no_check_error());
     }
     if !contract.protect.is_empty()
         && site.is_none_or(|site| site.history.is_none())
@@ -154,7 +159,7 @@ async fn judge_one(
         return Err(Error::input("--protect has no changes to look at")
             .hint("pass --base, or give the case a `diff` or `changes`"));
     }
-    let account = Account::read(&case.result, Some(&contract.numbered_criteria()), &[]);
+    let account = ddc_judge::account::read(&case.result, Some(&contract.numbered_criteria()), &[]);
     case.result.clone_from(&account.reply);
     let reviewed = judge.review(Submission { contract: &contract, account: &account, case, site }).await;
     reviewed.map(|review| review.verdict).map_err(|failure| Error::system(format!("no verdict: {failure}")))

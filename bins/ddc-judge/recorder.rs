@@ -3,14 +3,14 @@
 use std::cell::{Cell, OnceCell, RefCell};
 
 use ddc_core::Error;
-use ddc_core::event::{Event, ModelCall, Observation, Progress, Sink};
+use ddc_core::goal::{Input, Review};
 use ddc_core::verdict::Verdict;
+use ddc_event::{Event, Progress, ProgressListener, Recorder};
 use ddc_judge::Case;
 use ddc_process::Sandbox;
 use ddc_store::{Home, Store};
-use serde_json::json;
 
-pub struct Recorder {
+pub struct StoreRecorder {
     home: Home,
     /// The goal that the case at hand is from, if this home has it.
     goal_id: RefCell<Option<String>>,
@@ -19,7 +19,7 @@ pub struct Recorder {
     store: OnceCell<Option<Store>>,
 }
 
-impl Recorder {
+impl StoreRecorder {
     pub fn new(home: &Home) -> Self {
         Self {
             home: home.clone(),
@@ -37,12 +37,6 @@ impl Recorder {
         self.store.get_or_init(|| open().flatten()).as_ref()
     }
 
-    fn record(&self, tagged: &serde_json::Value) {
-        self.store().into_iter().for_each(|store| {
-            _ = store.record(self.goal_id.borrow().as_deref(), self.round.get(), tagged).inspect_err(warn)
-        });
-    }
-
     pub fn begin(&self, case: &Case) {
         let is_known = |id: &String| self.store().is_some_and(|store| matches!(store.get(id), Ok(Some(_))));
         self.goal_id.replace(case.goal_id.clone().filter(is_known));
@@ -52,8 +46,12 @@ impl Recorder {
     /// Returns the goal that it is a second opinion on.
     pub fn verdict(&self, verdict: &Verdict) -> Option<String> {
         let goal_id = self.goal_id.borrow().clone();
-        let kind = if goal_id.is_some() { Event::SECOND_OPINION } else { "verdict" };
-        self.record(&json!({"kind": kind, "data": {"verdict": verdict}}));
+        let verdict = verdict.clone();
+        self.record(match goal_id {
+            Some(_) => Event::SecondOpinion { verdict },
+            None => Input::Verdict(Review { verdict, checks: vec![], gap: None, question: None, case: None })
+                .into(),
+        });
         goal_id
     }
 }
@@ -62,21 +60,19 @@ fn warn(error: &Error) {
     ddc_term::note(&format!("This is not on the record: {error}"));
 }
 
-impl Sink for Recorder {
-    fn observe(&self, observation: Observation) {
-        match observation {
-            Observation::CallStarted(_) | Observation::CallProgressed(_) => {}
-            // With no goal to prune it by, a reply would be kept for ever.
-            Observation::ModelCall(call) => {
-                self.record(&json!(Observation::ModelCall(ModelCall { reply: None, ..call })))
-            }
-            other => self.record(&json!(other)),
+impl Recorder for StoreRecorder {
+    fn record(&self, event: Event) {
+        if let Some((event, store)) = event.outside_a_goal().zip(self.store()) {
+            let _ =
+                store.record(self.goal_id.borrow().as_deref(), self.round.get(), &event).inspect_err(warn);
         }
     }
+}
 
+impl ProgressListener for StoreRecorder {
     fn progress(&self, progress: Progress<'_>) {
         if let Progress::Action(text) | Progress::Notice(text) = progress {
-            ddc_term::note(&ddc_core::text::one_line(text, 300));
+            ddc_term::note(&ddc_text::one_line(text, 300));
         }
     }
 }

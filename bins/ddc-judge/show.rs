@@ -10,7 +10,7 @@ use ddc_term::{Common, Exit, OutputFile, Page, Tone};
 use serde_json::json;
 
 use crate::cli::Run;
-use crate::recorder::Recorder;
+use crate::recorder::StoreRecorder;
 
 pub struct Display {
     json: bool,
@@ -18,7 +18,7 @@ pub struct Display {
     junit: Option<OutputFile>,
     /// Kept only for the JUnit file, each with its name there.
     outcomes: RefCell<Vec<(String, Result<Verdict>)>>,
-    pub recorder: Recorder,
+    pub recorder: StoreRecorder,
 }
 
 impl Display {
@@ -28,7 +28,7 @@ impl Display {
             markdown: args.markdown,
             junit: OutputFile::if_named(&args.junit)?,
             outcomes: RefCell::default(),
-            recorder: Recorder::new(home),
+            recorder: StoreRecorder::new(home),
         })
     }
 

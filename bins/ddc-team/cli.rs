@@ -1,7 +1,7 @@
 //! The command line of `ddc-team`. Its help, man page and completions all come from here.
 
 use clap::{Parser, Subcommand};
-use ddc_goal::Draft;
+use ddc_goal::GoalArgs;
 use ddc_term::{CommandLine, Common};
 
 /// Split a goal's work among a planner, executors and a verifier from different vendors
@@ -37,7 +37,7 @@ pub enum Command {
     /// Have a team do one round, and print it as a case for `ddc-judge run`
     Run {
         #[command(flatten)]
-        draft: Box<Draft>,
+        draft: Box<GoalArgs>,
         /// Print every event on stdout as a JSON line, ahead of the case
         #[arg(long)]
         events: bool,

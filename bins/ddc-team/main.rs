@@ -6,10 +6,10 @@ mod roles;
 
 use std::process::ExitCode;
 
-use ddc_core::goal::Stage;
-use ddc_core::team::Measures;
-use ddc_core::{Error, Result, document, text};
-use ddc_goal::{Draft, Goals, Kit};
+use ddc_core::goal::GoalStage;
+use ddc_core::team::GateMeasures;
+use ddc_core::{Error, Result};
+use ddc_goal::{GoalArgs, Goals, RunSetup};
 use ddc_store::Home;
 use ddc_term::{Common, Exit, Interrupt, Narrator};
 
@@ -33,8 +33,8 @@ fn main() -> ExitCode {
 
 fn gate(common: &Common) -> Result<Exit> {
     let signals = Some(packets::json_on_stdin("the signals")?).filter(|signals| signals.is_object());
-    let measures: Measures =
-        document::typed(signals.ok_or_else(|| Error::input("the signals must be a JSON object"))?)?;
+    let measures: GateMeasures =
+        ddc_document::typed(signals.ok_or_else(|| Error::input("the signals must be a JSON object"))?)?;
     let ruling = measures.rule();
     if common.wants_json() {
         ddc_term::print_json(&ruling);
@@ -43,21 +43,21 @@ fn gate(common: &Common) -> Result<Exit> {
             "{} ({}) {}",
             ruling.decision,
             ruling.reason,
-            text::some_of(&ruling.signals, 4, ", ")
+            ddc_text::some_of(&ruling.signals, 4, ", ")
         ));
     }
     Ok(Exit::Yes)
 }
 
-async fn run(home: &Home, draft: Draft, events: bool, common: &Common) -> Result<Exit> {
-    let plan = Draft { team: true, ..draft }.plan(home).await?;
-    let kit = Kit::prepare(home, &plan.setup, plan.limits.cap).await?.leaving_the_verdict();
+async fn run(home: &Home, draft: GoalArgs, events: bool, common: &Common) -> Result<Exit> {
+    let plan = GoalArgs { team: true, ..draft }.plan(home).await?;
+    let kit = RunSetup::prepare(home, &plan.setup, plan.limits.cap).await?.leaving_the_verdict();
     let (goals, interrupt) = (Goals::open(home, ddc_term::note)?, Interrupt::listen()?);
     let goal = goals.run(plan, kit, &Narrator::new(common, events), interrupt.wait()).await?;
     goals.send_last_notices().await;
     let resume = common.suggest(&format!("ddc-goal resume {}", goal.id));
     match (&goal.state.stage, &goal.state.evidence) {
-        (Stage::Reviewing { .. }, Some(_)) => {
+        (GoalStage::Reviewing { .. }, Some(_)) => {
             ddc_term::print_json(&goals.case(&goal, None)?);
             ddc_term::note(&format!("To have it judged and carried on as a goal: {resume}"));
             Ok(Exit::Yes)

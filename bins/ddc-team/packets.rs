@@ -2,10 +2,11 @@
 
 use std::io::{self, IsTerminal};
 
+use ddc_config::Capabilities;
 use ddc_core::error::ErrorKind;
-use ddc_core::settings::Capabilities;
 use ddc_core::team::{Packet, Refusal};
-use ddc_core::{Error, Result, document};
+use ddc_core::{Error, Result};
+use ddc_team::{packet_bytes, parse_packet};
 use ddc_term::{Common, Exit};
 use serde_json::{Value, json};
 
@@ -15,7 +16,7 @@ pub fn json_on_stdin(what: &str) -> Result<Value> {
     if io::stdin().is_terminal() {
         return Err(Error::input(format!("{what} must come on stdin")).hint("pipe in a JSON object"));
     }
-    let text = document::read_file("-".as_ref(), LARGEST_INPUT)?;
+    let text = ddc_document::read_file("-".as_ref(), LARGEST_INPUT)?;
     serde_json::from_str(&text).map_err(|error| {
         Error::input(format!("stdin is not JSON: {error}")).hint(format!("give {what} as one JSON object"))
     })
@@ -27,11 +28,11 @@ pub fn print_schema() -> Result<Exit> {
 }
 
 pub fn validate(common: &Common) -> Result<Exit> {
-    match Packet::parse(json_on_stdin("the packet")?) {
+    match parse_packet(json_on_stdin("the packet")?) {
         Ok(packet) if common.wants_json() => {
-            ddc_term::print_json(&json!({"valid": true, "bytes": packet.bytes()}))
+            ddc_term::print_json(&json!({"valid": true, "bytes": packet_bytes(&packet)}))
         }
-        Ok(packet) => ddc_term::print(&format!("Valid, at {} bytes.", packet.bytes())),
+        Ok(packet) => ddc_term::print(&format!("Valid, at {} bytes.", packet_bytes(&packet))),
         Err(refusal) => return refuse(refusal, common),
     }
     Ok(Exit::Yes)

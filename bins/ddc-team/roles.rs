@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use ddc_core::team::{Binding, Spec};
+use ddc_core::Result;
+use ddc_core::team::{RoleBinding, TeamSpec};
 use ddc_core::usage::Spend;
-use ddc_core::{Result, text};
-use ddc_goal::{Goals, Resolution, RoleTurn};
+use ddc_goal::{Goals, RoleTurn, TeamResolution};
 use ddc_store::Home;
 use ddc_term::{Common, Exit};
 use serde_json::json;
@@ -14,7 +14,7 @@ use crate::packets;
 
 pub fn validate(home: &Home, agent: Option<&str>, common: &Common) -> Result<Exit> {
     let settings = &home.settings(agent)?;
-    let Resolution { team, remarks } = ddc_goal::resolve_team(home, settings, None, None)?;
+    let TeamResolution { team, remarks } = ddc_goal::resolve_team(home, settings, None, None)?;
     let spec = match team {
         Ok(spec) => spec,
         Err(refusal) => return packets::refuse(refusal, common),
@@ -37,19 +37,19 @@ pub fn validate(home: &Home, agent: Option<&str>, common: &Common) -> Result<Exi
         let state = if enabled { "Valid" } else { "Valid, but `team.enabled` is false" };
         ddc_term::print(&format!(
             "{state}. Up to {} at a time.",
-            text::count(spec.executor_fanout, "executor")
+            ddc_text::count(spec.executor_fanout, "executor")
         ));
         remarks.iter().for_each(|remark| ddc_term::note(remark));
     }
     Ok(Exit::Yes)
 }
 
-fn print_roles(spec: &Spec) {
+fn print_roles(spec: &TeamSpec) {
     let executors = spec.executors().map(|binding| ("executor", binding));
     let others = [("verifier", &spec.verifier)]
         .into_iter()
         .chain(spec.utility.iter().map(|binding| ("utility", binding)));
-    let row = |(role, binding): (&str, &Binding)| {
+    let row = |(role, binding): (&str, &RoleBinding)| {
         let effort = binding.effort.map(|effort| effort.to_string()).unwrap_or_default();
         let source = binding.chosen_by.map_or("", |_| " (from the matrix)");
         [role.to_owned(), format!("{}{source}", binding.name()), binding.family.clone(), effort]
@@ -88,6 +88,6 @@ fn row(RoleTurn { turn, .. }: &RoleTurn) -> [String; 6] {
         turn.summary(),
         ddc_term::clock(Duration::from_millis(turn.millis)),
         turn.usage.map_or("unknown".into(), |_| spend.to_string()),
-        text::some_of(turn.packets.iter().map(|packet| &packet.packet_id), 6, ", "),
+        ddc_text::some_of(turn.packets.iter().map(|packet| &packet.packet_id), 6, ", "),
     ]
 }

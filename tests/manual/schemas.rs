@@ -29,7 +29,7 @@ fn the_files_that_people_write_are_checked() {
     assert_valid("settings", &toml::from_str(&Vec::from_iter(uncommented).join("\n")).unwrap());
     assert_valid("settings", &toml_file("config/agents/maintainer/agent.toml"));
     assert_valid("settings", &json!({"dispatch": {"judge": "mav"}, "model": {"effort": "x-high"}}));
-    assert_valid("models", &toml_file("shared/core/src/prices.toml"));
+    assert_valid("models", &toml_file("shared/config/src/prices.toml"));
     assert_valid("goal", &toml_file("examples/goal.toml"));
     assert_valid("eval-case", &toml_file("examples/evals/dates/clock.toml"));
     assert_valid("packet", &json!({"packet_id": "a", "objective": "b", "output_format": "files"}));

@@ -4,23 +4,27 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use ddc_core::event::{ModelCall, Observation, Progress, Sink};
+use ddc_config::price::{Price, Prices};
+use ddc_core::call::ModelCall;
 use ddc_core::evidence::{ToolCall, ToolStatus};
 use ddc_core::failure::{Failure, FailureKind};
-use ddc_core::price::{Price, Prices};
+use ddc_core::goal::Input;
 use ddc_core::usage::{Cap, Usage};
+use ddc_event::{Event, Observer, Progress, ProgressListener, Recorder};
 use tokio::sync::Notify;
 
 use crate::Model;
-use crate::runtime::{Meter, Request};
+use crate::caller::{Caller, SpendingLimit};
+use crate::runtime::{Meter, ModelRequest};
 
 /// For a call that has neither tokens nor a price.
 const GUESSED_COST: f64 = 0.05;
 
 /// The sink of one call. When it is dropped it reports the call, and any tool that was still running.
 pub struct Bill<'a> {
-    sink: &'a dyn Sink,
-    request: Request<'a>,
+    observer: &'a dyn Observer,
+    limit: &'a dyn SpendingLimit,
+    request: ModelRequest<'a>,
     prices: &'a Prices,
     allowance: Cap,
     started: Instant,
@@ -31,10 +35,15 @@ pub struct Bill<'a> {
 }
 
 impl<'a> Bill<'a> {
-    pub fn open(model: &'a Model, request: Request<'a>, sink: &'a dyn Sink, share: Cap) -> Self {
+    pub fn open(
+        model: &'a Model,
+        request: ModelRequest<'a>,
+        Caller { observer, limit, .. }: Caller<'a>,
+        share: Cap,
+    ) -> Self {
         let record = RefCell::new(ModelCall {
             role: request.role,
-            member_id: request.occasion.member_id.map(str::to_owned),
+            member_id: request.scope.member_id.map(str::to_owned),
             requested: model.name.clone(),
             answered_by: None,
             effort: model.effort,
@@ -45,9 +54,10 @@ impl<'a> Bill<'a> {
             reply: None,
             failure: Some(Failure::new(FailureKind::Stopped, "ddc ended the call")),
         });
-        let (prices, allowance) = (&model.prices, sink.allowance());
+        let (prices, allowance) = (&model.prices, limit.remaining());
         let bill = Self {
-            sink,
+            observer,
+            limit,
             request,
             prices,
             allowance,
@@ -57,7 +67,7 @@ impl<'a> Bill<'a> {
             running_tools: RefCell::default(),
             overspent: Notify::new(),
         };
-        sink.observe(Observation::CallStarted(ModelCall { failure: None, ..bill.settled() }));
+        observer.record(Event::Input(Input::CallStarted(ModelCall { failure: None, ..bill.settled() })));
         bill
     }
 
@@ -90,7 +100,7 @@ impl<'a> Bill<'a> {
                 Err(Failure::new(FailureKind::OverBudget, format!("it was stopped at the cap of {flag}")))
             }
             (FailureKind::LimitReached, None) if self.request.workplace.is_some() => {
-                self.sink.progress(Progress::Notice(&format!("Its turn ends with no reply: {failure}")));
+                self.observer.progress(Progress::Notice(&format!("Its turn ends with no reply: {failure}")));
                 Ok(String::new())
             }
             _ => Err(failure),
@@ -152,47 +162,58 @@ impl<'a> Bill<'a> {
     }
 }
 
-impl Sink for Bill<'_> {
-    fn observe(&self, observation: Observation) {
+impl Recorder for Bill<'_> {
+    fn record(&self, event: Event) {
         let mut denial = None;
-        if let (Observation::ToolCall(call), Some(workplace)) = (&observation, self.request.workplace) {
+        if let (Event::ToolCall(call), Some(workplace)) = (&event, self.request.workplace) {
             self.has_used_tools.set(true);
             denial = self.request.sandbox.denial(&call.output, workplace.dir);
         }
-        self.sink.observe(observation);
-        denial.into_iter().for_each(|message| self.sink.observe(Observation::ConfinementDenied { message }));
+        self.observer.record(event);
+        denial.into_iter().for_each(|message| self.observer.record(Event::ConfinementDenied { message }));
     }
+}
 
+impl ProgressListener for Bill<'_> {
     fn progress(&self, progress: Progress<'_>) {
         match progress {
             Progress::Usage { so_far, model } => {
                 let mut record = self.record.borrow_mut();
                 (record.usage, record.answered_by) = (so_far, model.map(str::to_owned));
                 drop(record);
-                self.sink.observe(Observation::CallProgressed(ModelCall { failure: None, ..self.settled() }));
-                return self.sink.progress(Progress::Usage { so_far: self.priced(so_far), model });
+                self.observer.record(Event::Input(Input::CallProgressed(ModelCall {
+                    failure: None,
+                    ..self.settled()
+                })));
+                return self.observer.progress(Progress::Usage { so_far: self.priced(so_far), model });
             }
             Progress::ToolStarted { id, call } => {
                 self.running_tools.borrow_mut().insert(id.to_owned(), call.clone());
                 return self.progress(Progress::Action(&format!("{}: {}", call.tool, call.input)));
             }
             Progress::ToolEnded { id } => _ = self.running_tools.borrow_mut().remove(id),
-            Progress::Action(_) if self.allowance().spent_flag().is_some() => self.overspent.notify_one(),
+            Progress::Action(_) if self.remaining().spent_flag().is_some() => self.overspent.notify_one(),
             _ => {}
         }
-        self.sink.progress(progress);
+        self.observer.progress(progress);
+    }
+}
+
+impl SpendingLimit for Bill<'_> {
+    fn remaining(&self) -> Cap {
+        self.limit.remaining().less(&self.used_at_least())
     }
 
-    fn allowance(&self) -> Cap {
-        self.sink.allowance().less(&self.used_at_least())
+    fn share(&self, side_by_side: usize) -> Option<Cap> {
+        self.limit.share(side_by_side)
     }
 }
 
 impl Drop for Bill<'_> {
     fn drop(&mut self) {
         for call in self.running_tools.take().into_values() {
-            self.observe(Observation::ToolCall(call.ended("", ToolStatus::Unfinished)));
+            self.record(Event::ToolCall(call.ended("", ToolStatus::Unfinished)));
         }
-        self.sink.observe(Observation::ModelCall(ModelCall { share: None, ..self.settled() }));
+        self.observer.record(Event::Input(Input::ModelCall(ModelCall { share: None, ..self.settled() })));
     }
 }

@@ -1,7 +1,7 @@
 //! Which model the settings give to each role.
 
+use ddc_config::Settings;
 use ddc_core::model::ModelRef;
-use ddc_core::settings::Settings;
 use ddc_core::{Error, Result};
 
 use crate::Registry;

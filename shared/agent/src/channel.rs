@@ -17,7 +17,7 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
-use crate::counter::{Counter, Desk};
+use crate::counter::{Counter, ToolHost};
 
 pub const VARIABLE: &str = "DDC_CHANNEL";
 
@@ -42,10 +42,10 @@ impl<'a> Channel<'a> {
     /// A tool may wait for a person, and the call's own deadline comes first.
     pub const PATIENCE: Duration = Duration::from_hours(24);
 
-    pub fn open(desk: &'a dyn Desk, scratch: &Path) -> Result<Self> {
+    pub fn open(tool_host: &'a dyn ToolHost, scratch: &Path) -> Result<Self> {
         let socket = scratch.join("mcp");
         let listener = UnixListener::bind(&socket).context("cannot open the run's channel")?;
-        Ok(Self { counter: Counter::new(desk), socket, listener })
+        Ok(Self { counter: Counter::new(tool_host), socket, listener })
     }
 
     /// The program that an agent starts to reach the channel, with the argument `mcp`.

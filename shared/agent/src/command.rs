@@ -4,19 +4,19 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use ddc_core::event::{Progress, Sink};
-use ddc_core::evidence::Exit;
+use ddc_config::RuntimeDefinition;
+use ddc_core::evidence::ExitStatus;
 use ddc_core::failure::{Failure, FailureKind};
-use ddc_core::settings::RuntimeDefinition;
 use ddc_core::usage::Usage;
 use ddc_core::{Error, Result};
+use ddc_event::{Observer, Progress};
 use ddc_process::Environment;
 
 use crate::runtime::{Call, Meter, Runtime};
 use crate::{channel, trouble};
 
 /// `EX_TEMPFAIL` of sysexits.h.
-const RATE_LIMITED: Exit = Exit::Code(75);
+const RATE_LIMITED: ExitStatus = ExitStatus::Code(75);
 
 pub struct Command {
     pub program: PathBuf,
@@ -64,15 +64,15 @@ impl Runtime for Command {
             ("DDC_ROLE", Some(request.role.to_string())),
             ("DDC_MODEL", call.model.map(str::to_owned)),
             ("DDC_EFFORT", call.effort.map(|effort| effort.to_string())),
-            ("DDC_GOAL_ID", request.occasion.goal_id.map(str::to_owned)),
-            ("DDC_CASE_ID", request.occasion.case_id.map(str::to_owned)),
+            ("DDC_GOAL_ID", request.scope.goal_id.map(str::to_owned)),
+            ("DDC_CASE_ID", request.scope.case_id.map(str::to_owned)),
             (
                 "DDC_TOOLS",
                 request
                     .workplace
-                    .map(|workplace| Vec::from_iter(workplace.desk.capabilities().offered()).join(",")),
+                    .map(|workplace| Vec::from_iter(workplace.tool_host.capabilities().offered()).join(",")),
             ),
-            ("DDC_ROUND", request.occasion.round.map(|round| round.to_string())),
+            ("DDC_ROUND", request.scope.round.map(|round| round.to_string())),
             ("DDC_OUTPUT_SCHEMA", schema_file.map(|file| file.display().to_string())),
             ("DDC_MAX_USD", allowance.max_usd.map(|dollars| dollars.0.to_string())),
             ("DDC_MAX_TOKENS", allowance.max_tokens.map(|tokens| tokens.to_string())),
@@ -84,7 +84,7 @@ impl Runtime for Command {
                 Some(value) => environment.with(name, value),
                 None => environment.without(name),
             });
-        let mut if_cut_short = LastReport { file: Some(&usage_file), sink: call.sink };
+        let mut if_cut_short = LastReport { file: Some(&usage_file), observer: call.observer };
         let finished = call
             .job(&self.program, environment, &self.writable)
             .args(&self.args)
@@ -93,7 +93,7 @@ impl Runtime for Command {
             .await?;
         meter.usage = if_cut_short.file.take().and_then(read_usage).unwrap_or_default();
         let result = match finished.exit {
-            Exit::SUCCESS => Ok(finished.stdout.trim().to_owned()),
+            ExitStatus::SUCCESS => Ok(finished.stdout.trim().to_owned()),
             RATE_LIMITED => {
                 Err(Failure { kind: FailureKind::RateLimited, ..trouble::ended_badly(&finished) })
             }
@@ -106,13 +106,13 @@ impl Runtime for Command {
 /// Tells what a program had reported when its call was dropped.
 struct LastReport<'a> {
     file: Option<&'a Path>,
-    sink: &'a dyn Sink,
+    observer: &'a dyn Observer,
 }
 
 impl Drop for LastReport<'_> {
     fn drop(&mut self) {
         if let Some(so_far) = self.file.and_then(read_usage) {
-            self.sink.progress(Progress::Usage { so_far, model: None });
+            self.observer.progress(Progress::Usage { so_far, model: None });
         }
     }
 }

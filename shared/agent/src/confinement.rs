@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use ddc_config::Settings;
 use ddc_core::Result;
-use ddc_core::settings::Settings;
-use ddc_process::{Environment, Grounds, Sandbox};
+use ddc_process::{Environment, Sandbox, SandboxOptions};
 
 use crate::catalog::BUILT_IN;
 
@@ -26,7 +26,7 @@ pub async fn sandbox(
         .flat_map(|cli| cli.states)
         .flat_map(|state| state.secret_files(&environment))
         .collect();
-    Sandbox::prepare(Grounds { root, home, config_file, logins, settings: &settings.container })
+    Sandbox::prepare(SandboxOptions { root, home, config_file, logins, settings: &settings.container })
         .await?
         .within_hops(most_hops)
 }

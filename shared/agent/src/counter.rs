@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use async_trait::async_trait;
-use ddc_core::settings::{Capabilities, Gate};
+use ddc_config::{Capabilities, ToolAccess};
 use ddc_core::team::{Packet, Refusal};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -16,14 +16,14 @@ pub const PERMIT_TOOL: &str = "permit";
 
 /// The driver's side of a worker's requests. Whatever it cannot find out is a no.
 #[async_trait(?Send)]
-pub trait Desk {
+pub trait ToolHost {
     fn capabilities(&self) -> &Capabilities;
     fn holds_grant(&self, tool: &str) -> bool;
     /// Waits for a person. With `lasts`, a yes is a grant.
     async fn ask_person(&self, tool: &str, detail: &str, lasts: bool) -> bool;
 
     /// Only a member of a team has one.
-    fn mailbox(&self) -> Option<&dyn Mailbox> {
+    fn mailbox(&self) -> Option<&dyn PacketReceiver> {
         None
     }
 
@@ -33,7 +33,7 @@ pub trait Desk {
     }
 }
 
-pub trait Mailbox {
+pub trait PacketReceiver {
     /// Returns what the member is told of its packet.
     fn file(&self, packet: Value) -> Result<Value, Refusal>;
 }
@@ -56,18 +56,18 @@ enum RunTool {
 }
 
 pub struct Counter<'a> {
-    desk: &'a dyn Desk,
+    tool_host: &'a dyn ToolHost,
     /// What the worker handed in.
     account: RefCell<Option<String>>,
 }
 
 impl<'a> Counter<'a> {
-    pub fn new(desk: &'a dyn Desk) -> Self {
-        Self { desk, account: RefCell::default() }
+    pub fn new(tool_host: &'a dyn ToolHost) -> Self {
+        Self { tool_host, account: RefCell::default() }
     }
 
     pub fn capabilities(&self) -> &Capabilities {
-        self.desk.capabilities()
+        self.tool_host.capabilities()
     }
 
     /// Whether some tool of the runtime's own has to ask before each use.
@@ -75,18 +75,20 @@ impl<'a> Counter<'a> {
         let capabilities = self.capabilities();
         capabilities
             .native_tools_named()
-            .any(|tool| matches!(capabilities.gate(tool), Gate::Scoped | Gate::Approval))
+            .any(|tool| matches!(capabilities.gate(tool), ToolAccess::Scoped | ToolAccess::Approval))
     }
 
     /// Every tool costs tokens in every request, so none is offered that could not be used.
     pub fn tools(&self) -> Vec<schema::Tool> {
         let has_use = |name: &str| match name {
             "capability_request" => !self.capabilities().scoped_tools.is_empty(),
-            Capabilities::HANDOFF => self.desk.mailbox().is_some(),
-            _ => self.desk.mailbox().is_none(),
+            Capabilities::HANDOFF => self.tool_host.mailbox().is_some(),
+            _ => self.tool_host.mailbox().is_none(),
         };
         let mut tools = schema::tools::<RunTool>("tool_name");
-        tools.retain(|tool| self.capabilities().gate(&tool.name) != Gate::Withheld && has_use(&tool.name));
+        tools.retain(|tool| {
+            self.capabilities().gate(&tool.name) != ToolAccess::Withheld && has_use(&tool.name)
+        });
         let description = "Used by the runtime. Do not call it.".to_owned();
         tools.extend(self.has_gates().then(|| schema::Tool {
             name: PERMIT_TOOL.into(),
@@ -118,8 +120,11 @@ impl<'a> Counter<'a> {
     }
 
     fn hand_off(&self, packet: Value) -> Result<String, String> {
-        let filed =
-            self.desk.mailbox().ok_or_else(Refusal::outside_a_team).and_then(|mailbox| mailbox.file(packet));
+        let filed = self
+            .tool_host
+            .mailbox()
+            .ok_or_else(Refusal::outside_a_team)
+            .and_then(|mailbox| mailbox.file(packet));
         filed.map(|receipt| receipt.to_string()).map_err(|refusal| refusal.as_answer("ok").to_string())
     }
 
@@ -134,23 +139,28 @@ impl<'a> Counter<'a> {
     /// Whether a tool may be used now, which may mean waiting for a person.
     pub async fn admit(&self, tool: &str, input: &str) -> Result<(), String> {
         match self.capabilities().gate(tool) {
-            Gate::Open => Ok(()),
-            Gate::Scoped if self.desk.holds_grant(tool) => Ok(()),
-            Gate::Scoped => Err(format!("{tool} needs a grant. Ask for one with capability_request.")),
-            Gate::Approval if self.desk.ask_person(tool, input, false).await => Ok(()),
-            Gate::Approval => Err(format!("This use of {tool} was not approved.")),
-            Gate::Withheld => Err(format!("{tool} is withheld from this agent.")),
+            ToolAccess::Open => Ok(()),
+            ToolAccess::Scoped if self.tool_host.holds_grant(tool) => Ok(()),
+            ToolAccess::Scoped => Err(format!("{tool} needs a grant. Ask for one with capability_request.")),
+            ToolAccess::Approval if self.tool_host.ask_person(tool, input, false).await => Ok(()),
+            ToolAccess::Approval => Err(format!("This use of {tool} was not approved.")),
+            ToolAccess::Withheld => Err(format!("{tool} is withheld from this agent.")),
         }
     }
 
     pub async fn request_grant(&self, tool: &str, reason: &str) -> Result<String, String> {
         match self.capabilities().gate(tool) {
-            Gate::Withheld => Err(format!("{tool} is withheld from this agent, and cannot be granted.")),
-            Gate::Open | Gate::Approval => Ok(format!("{tool} needs no grant.")),
-            Gate::Scoped if self.desk.holds_grant(tool) || self.desk.ask_person(tool, reason, true).await => {
+            ToolAccess::Withheld => {
+                Err(format!("{tool} is withheld from this agent, and cannot be granted."))
+            }
+            ToolAccess::Open | ToolAccess::Approval => Ok(format!("{tool} needs no grant.")),
+            ToolAccess::Scoped
+                if self.tool_host.holds_grant(tool)
+                    || self.tool_host.ask_person(tool, reason, true).await =>
+            {
                 Ok(format!("{tool} is granted."))
             }
-            Gate::Scoped => Err(format!("{tool} was not granted.")),
+            ToolAccess::Scoped => Err(format!("{tool} was not granted.")),
         }
     }
 
@@ -158,7 +168,7 @@ impl<'a> Counter<'a> {
     async fn answer_claude(&self, arguments: &Value) -> Value {
         let (tool, input) = (arguments["tool_name"].as_str().unwrap_or_default(), &arguments["input"]);
         let detail = input["command"].as_str().map_or_else(|| input.to_string(), str::to_owned);
-        let admitted = if self.capabilities().gate(tool) == Gate::Open {
+        let admitted = if self.capabilities().gate(tool) == ToolAccess::Open {
             Err("That is not permitted.".into())
         } else {
             self.admit(tool, &detail).await

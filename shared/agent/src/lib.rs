@@ -3,6 +3,7 @@
 mod acp;
 mod api;
 mod bill;
+mod caller;
 mod casting;
 mod catalog;
 mod channel;
@@ -29,11 +30,12 @@ mod tool_names;
 mod trouble;
 
 pub use api::http_client;
+pub use caller::{Caller, ReplyCache, SpendingLimit};
 pub use catalog::BUILT_IN;
 pub use channel::{bridge, call_run_tool};
 pub use confinement::sandbox;
-pub use counter::{Desk, Mailbox};
+pub use counter::{PacketReceiver, ToolHost};
 pub use messages::replay;
 pub use model::{Answer, Model};
 pub use registry::Registry;
-pub use runtime::{Occasion, Request, Workplace};
+pub use runtime::{CallScope, ModelRequest, Workplace};

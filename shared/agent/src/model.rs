@@ -2,19 +2,21 @@
 
 use std::time::Duration;
 
-use ddc_core::event::{ModelCall, Sink};
+use ddc_config::price::Prices;
+use ddc_config::{Capabilities, ToolAccess};
+use ddc_core::assertion::canonical_tool_name;
+use ddc_core::call::ModelCall;
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::model::{Effort, ModelRef};
-use ddc_core::price::Prices;
-use ddc_core::settings::{Capabilities, Gate};
-use ddc_core::team::Binding;
+use ddc_core::team::RoleBinding;
 use ddc_core::usage::Cap;
 use ddc_core::{Error, Result};
 use ddc_process::Scratch;
 
 use crate::bill::Bill;
+use crate::caller::Caller;
 use crate::channel::Channel;
-use crate::runtime::{Call, Meter, Request, Runtime, Workplace};
+use crate::runtime::{Call, Meter, ModelRequest, Runtime, Workplace};
 
 const SHARE_POLL_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -34,9 +36,9 @@ pub struct Answer {
 }
 
 impl Model {
-    pub fn binding(&self) -> Binding {
+    pub fn binding(&self) -> RoleBinding {
         let ModelRef { runtime, model } = self.name.clone();
-        Binding { runtime, model, effort: self.effort, family: self.family.clone(), chosen_by: None }
+        RoleBinding { runtime, model, effort: self.effort, family: self.family.clone(), chosen_by: None }
     }
 
     /// Finds out whether a call could start, and returns a few words on the runtime.
@@ -79,7 +81,7 @@ impl Model {
     pub fn can_enforce(&self, capabilities: &Capabilities) -> Result<()> {
         let (runtime, known) = (&self.name.runtime, self.runtime.tools_it_can_withhold());
         let is_known = |tool: &&String| {
-            known.iter().any(|known| Capabilities::canonical(known) == Capabilities::canonical(tool))
+            known.iter().any(|known| canonical_tool_name(known) == canonical_tool_name(tool))
         };
         if known.is_empty()
             && (capabilities.allowed_tools.is_some() || capabilities.native_tools_named().next().is_some())
@@ -87,7 +89,8 @@ impl Model {
             return Err(Error::input(format!("{runtime} cannot withhold a tool, as [capabilities] asks"))
                 .hint("use claude or an openai_compat runtime, or drop those lists"));
         }
-        let is_gated = |tool: &&String| matches!(capabilities.gate(tool), Gate::Scoped | Gate::Approval);
+        let is_gated =
+            |tool: &&String| matches!(capabilities.gate(tool), ToolAccess::Scoped | ToolAccess::Approval);
         if let Some(tool) =
             capabilities.native_tools_named().find(is_gated).filter(|_| !self.runtime.can_gate_tools())
         {
@@ -99,7 +102,7 @@ impl Model {
         match capabilities.native_tools_named().find(|tool| !is_known(tool)) {
             Some(tool) => {
                 Err(Error::input(format!("[capabilities] names `{tool}`, which is no tool of {runtime}'s"))
-                    .hint(ddc_core::document::suggestion(tool, known)))
+                    .hint(ddc_text::suggestion(tool, known)))
             }
             None => Ok(()),
         }
@@ -121,10 +124,10 @@ impl Model {
     }
 
     /// Makes one call and reports it to the sink, even if it fails or this future is dropped.
-    pub async fn ask(&self, request: Request<'_>, sink: &dyn Sink) -> Result<Answer, Failure> {
-        let record = match sink.recall(request.role, &self.name) {
+    pub async fn ask(&self, request: ModelRequest<'_>, caller: Caller<'_>) -> Result<Answer, Failure> {
+        let record = match caller.replies.and_then(|replies| replies.take(request.role, &self.name)) {
             Some(record) => record,
-            None => self.call(request, sink).await?,
+            None => self.call(request, caller).await?,
         };
         if let Some(failure) = record.failure {
             return Err(Failure {
@@ -136,14 +139,14 @@ impl Model {
         Ok(Answer { text: record.reply.unwrap_or_default(), by })
     }
 
-    async fn call(&self, request: Request<'_>, sink: &dyn Sink) -> Result<ModelCall, Failure> {
+    async fn call(&self, request: ModelRequest<'_>, caller: Caller<'_>) -> Result<ModelCall, Failure> {
         let share = loop {
-            match sink.share(1) {
+            match caller.limit.share(1) {
                 Some(share) => break share,
                 None => tokio::time::sleep(SHARE_POLL_INTERVAL).await,
             }
         };
-        let allowance = sink.allowance();
+        let allowance = caller.limit.remaining();
         if let Some(flag) = allowance.spent_flag() {
             return Err(Failure::new(
                 FailureKind::OverBudget,
@@ -152,11 +155,13 @@ impl Model {
         }
         let scratch = Scratch::create()?;
         let has_use =
-            |workplace: &Workplace<'_>| self.runtime.always_has_tools() || workplace.desk.needs_tools();
-        let request = Request { workplace: request.workplace.filter(has_use), ..request };
-        let channel =
-            request.workplace.map(|workplace| Channel::open(workplace.desk, scratch.path())).transpose()?;
-        let bill = Bill::open(self, request, sink, share);
+            |workplace: &Workplace<'_>| self.runtime.always_has_tools() || workplace.tool_host.needs_tools();
+        let request = ModelRequest { workplace: request.workplace.filter(has_use), ..request };
+        let channel = request
+            .workplace
+            .map(|workplace| Channel::open(workplace.tool_host, scratch.path()))
+            .transpose()?;
+        let bill = Bill::open(self, request, caller, share);
         let (model, effort) = (self.name.model.as_deref(), self.effort);
         let call = Call {
             request,
@@ -164,7 +169,8 @@ impl Model {
             effort,
             scratch: scratch.path(),
             channel: channel.as_ref(),
-            sink: &bill,
+            observer: &bill,
+            limit: &bill,
             share,
             prices: &self.prices,
         };

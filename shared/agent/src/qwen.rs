@@ -1,11 +1,12 @@
 //! Qwen Code, run headlessly.
 
 use async_trait::async_trait;
+use ddc_config::Capabilities;
 use ddc_core::evidence::ToolStatus;
 use ddc_core::failure::Failure;
-use ddc_core::settings::Capabilities;
 use ddc_core::usage::Usage;
-use ddc_core::{Error, Result, pattern};
+use ddc_core::{Error, Result};
+use ddc_text::pattern;
 use serde_json::{Value, json};
 
 use crate::catalog::clouds;

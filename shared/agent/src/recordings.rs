@@ -4,10 +4,10 @@ use std::cell::RefCell;
 use std::fs;
 use std::path::Path;
 
-use ddc_core::event::{Observation, Progress, Sink};
-use ddc_core::evidence::{Exit, ToolCall, ToolStatus};
+use ddc_core::evidence::{ExitStatus, ToolCall, ToolStatus};
 use ddc_core::failure::Failure;
 use ddc_core::usage::Usage;
+use ddc_event::{Event, Progress, ProgressListener, Recorder};
 use ddc_process::Finished;
 use proptest::prelude::*;
 
@@ -22,13 +22,15 @@ use crate::{codex, gemini, opencode};
 #[derive(Default)]
 struct Calls(RefCell<Vec<ToolCall>>);
 
-impl Sink for Calls {
-    fn observe(&self, observation: Observation) {
-        if let Observation::ToolCall(call) = observation {
+impl Recorder for Calls {
+    fn record(&self, event: Event) {
+        if let Event::ToolCall(call) = event {
             self.0.borrow_mut().push(call);
         }
     }
+}
 
+impl ProgressListener for Calls {
     fn progress(&self, _: Progress<'_>) {}
 }
 
@@ -42,7 +44,7 @@ fn read(name: &str) -> String {
     fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("recordings").join(name)).unwrap()
 }
 
-fn replay<T: Transcript + Default>(stream: &str, exit: Exit) -> Replayed {
+fn replay<T: Transcript + Default>(stream: &str, exit: ExitStatus) -> Replayed {
     let (mut transcript, mut meter, calls) = (T::default(), Meter::default(), Calls::default());
     stream.lines().for_each(|line| _ = transcript.read_text(line, &calls));
     let reply =
@@ -62,7 +64,7 @@ fn check_table<T: Transcript + Default>(cli: &str, usage_of: impl Fn(&str, u64) 
         };
         let run = replay::<T>(
             &read(&format!("{cli}/{name}.jsonl")),
-            exit.parse().map_or(Exit::TimedOut, Exit::Code),
+            exit.parse().map_or(ExitStatus::TimedOut, ExitStatus::Code),
         );
         match &run.reply {
             Ok(reply) => assert!(outcome == "ok" && !reply.is_empty(), "{name} gave {reply:?}"),
@@ -136,14 +138,14 @@ fn every_opencode_recording_gives_its_outcome_and_usage() {
 #[test]
 fn the_same_work_reads_the_same_from_every_cli() {
     fn check<T: Transcript + Default>(cli: &str, failed_command: ToolStatus, denials: &str) {
-        let run = replay::<T>(&read(&format!("{cli}/tools.jsonl")), Exit::SUCCESS);
+        let run = replay::<T>(&read(&format!("{cli}/tools.jsonl")), ExitStatus::SUCCESS);
         assert_eq!(run.reply.unwrap(), "All done.");
         let [write, python, ls, ..] = &run.calls[..] else { panic!("{cli} made too few calls") };
         assert_eq!((&*write.tool, &*write.input), ("Write", "/workspace/hello.txt"));
         assert_eq!((&*python.tool, &*python.input), ("Bash", r#"python3 -c "print(6*7)""#));
         assert!(python.output.trim().ends_with("42") && ls.output.contains("No such file"), "{cli}");
         assert_eq!(ls.status, failed_command);
-        let denied = replay::<T>(&read(&format!("{cli}/{denials}.jsonl")), Exit::SUCCESS).calls;
+        let denied = replay::<T>(&read(&format!("{cli}/{denials}.jsonl")), ExitStatus::SUCCESS).calls;
         assert_eq!((&*denied[0].tool, denied[0].status), ("Write", ToolStatus::Denied));
     }
     check::<Stream<Grok>>("grok", ToolStatus::Failed, "denied-by-rule");
@@ -154,8 +156,9 @@ fn the_same_work_reads_the_same_from_every_cli() {
 
 #[test]
 fn claude_tells_its_model_its_denials_and_when_a_limit_ends() {
-    let run =
-        |name: &str, code| replay::<Stream<Claude>>(&read(&format!("claude/{name}.jsonl")), Exit::Code(code));
+    let run = |name: &str, code| {
+        replay::<Stream<Claude>>(&read(&format!("claude/{name}.jsonl")), ExitStatus::Code(code))
+    };
     let tools = run("tools", 0);
     assert_eq!(tools.reply.unwrap(), "All done.");
     assert_eq!(tools.meter.answered_by.unwrap(), "claude-opus-5-6");
@@ -170,7 +173,7 @@ fn claude_tells_its_model_its_denials_and_when_a_limit_ends() {
 
 #[test]
 fn codex_commands_are_shown_as_the_model_typed_them() {
-    let run = replay::<codex::stream::Stream>(&read("codex/denied-mcp-non-root.jsonl"), Exit::SUCCESS);
+    let run = replay::<codex::stream::Stream>(&read("codex/denied-mcp-non-root.jsonl"), ExitStatus::SUCCESS);
     assert_eq!(run.reply.unwrap(), "All done.");
     assert_eq!(run.calls[1], ToolCall::new("shell", r#"python3 -c "print(6*7)""#, "42\n", ToolStatus::Ok));
     assert_eq!((run.calls[4].tool.as_str(), run.calls[4].status), ("mcp__orch__echo", ToolStatus::Denied));
@@ -194,7 +197,7 @@ fn fuzzed_streams_are_read_without_a_panic_or_a_refund() {
         ddc_fuzz::text(
             &Vec::from_iter(names.split(' ').map(|name| read(&format!("{cli}/{name}.jsonl")))),
             |stream| {
-                let usage = replay::<T>(stream, Exit::SUCCESS).meter.usage;
+                let usage = replay::<T>(stream, ExitStatus::SUCCESS).meter.usage;
                 assert!(usage.cost_usd.is_none_or(|cost| (0.0..1e12).contains(&cost)), "{usage:?}");
             },
         );
@@ -217,12 +220,12 @@ proptest! {
     #[test]
     fn a_stream_that_is_cut_short_is_never_a_success(fraction in 0.0..0.999f64) {
         let cut = |stream: String| stream[..stream.floor_char_boundary((stream.len() as f64 * fraction) as usize)].to_owned();
-        prop_assert!(replay::<Stream<Claude>>(&cut(read("claude/tools.jsonl")), Exit::SUCCESS).reply.is_err());
-        prop_assert!(replay::<Stream<Grok>>(&cut(read("grok/tools.jsonl")), Exit::SUCCESS).reply.is_err());
-        prop_assert!(replay::<Stream<Qwen>>(&cut(read("qwen/tools.jsonl")), Exit::SUCCESS).reply.is_err());
-        prop_assert!(replay::<gemini::stream::Stream>(&cut(read("gemini/tools.jsonl")), Exit::SUCCESS).reply.is_err());
-        prop_assert!(replay::<opencode::stream::Stream>(&cut(read("opencode/tools.jsonl")), Exit::SUCCESS).reply.is_err());
-        prop_assert!(replay::<codex::stream::Stream>(&cut(read("codex/tools.jsonl")), Exit::SUCCESS).reply.is_err());
+        prop_assert!(replay::<Stream<Claude>>(&cut(read("claude/tools.jsonl")), ExitStatus::SUCCESS).reply.is_err());
+        prop_assert!(replay::<Stream<Grok>>(&cut(read("grok/tools.jsonl")), ExitStatus::SUCCESS).reply.is_err());
+        prop_assert!(replay::<Stream<Qwen>>(&cut(read("qwen/tools.jsonl")), ExitStatus::SUCCESS).reply.is_err());
+        prop_assert!(replay::<gemini::stream::Stream>(&cut(read("gemini/tools.jsonl")), ExitStatus::SUCCESS).reply.is_err());
+        prop_assert!(replay::<opencode::stream::Stream>(&cut(read("opencode/tools.jsonl")), ExitStatus::SUCCESS).reply.is_err());
+        prop_assert!(replay::<codex::stream::Stream>(&cut(read("codex/tools.jsonl")), ExitStatus::SUCCESS).reply.is_err());
     }
 }
 
@@ -232,7 +235,7 @@ fn a_cost_that_cannot_be_is_unknown() {
         let result = format!(
             r#"{{"type":"result","subtype":"success","is_error":false,"result":"Done.","total_cost_usd":{reported}}}"#
         );
-        replay::<Stream<Claude>>(&result, Exit::SUCCESS).meter.usage.cost_usd
+        replay::<Stream<Claude>>(&result, ExitStatus::SUCCESS).meter.usage.cost_usd
     };
     assert_eq!(["0.5", "-1", "1e19"].map(cost), [Some(0.5), None, None]);
 }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use ddc_config::price::Prices;
+use ddc_config::{RuntimeDefinition, RuntimeKind, Settings};
 use ddc_core::model::{Effort, ModelRef};
-use ddc_core::price::Prices;
-use ddc_core::settings::{RuntimeDefinition, RuntimeKind, Settings};
-use ddc_core::team::Binding;
-use ddc_core::{Error, Result, document};
+use ddc_core::team::RoleBinding;
+use ddc_core::{Error, Result};
 use ddc_process::Environment;
 
 use crate::catalog::{self, BUILT_IN, BuiltIn};
@@ -25,7 +25,7 @@ pub(crate) struct Profile<'a> {
     pub definition: &'a RuntimeDefinition,
     pub kind: RuntimeKind,
     pub built_in: Option<&'static BuiltIn>,
-    pub binding: Binding,
+    pub binding: RoleBinding,
 }
 
 impl Registry {
@@ -130,7 +130,7 @@ impl Registry {
             (None, _) => Some(catalog::HIGHEST_API_EFFORT),
         };
         let effort = effort.min(highest_effort);
-        let binding = Binding {
+        let binding = RoleBinding {
             runtime: runtime.to_owned(),
             model,
             effort,
@@ -145,14 +145,14 @@ impl Registry {
             Some(runtime) if !name.starts_with(runtime) || name.contains('-') => {
                 format!("did you mean `{runtime}:{name}`?")
             }
-            _ => document::suggestion(name, &Vec::from_iter(self.names())),
+            _ => ddc_text::suggestion(name, &Vec::from_iter(self.names())),
         };
         Error::input(format!("there is no runtime `{name}`"))
             .hint(format!("{hint}; another can be defined as [runtimes.{name}] in config.toml"))
     }
 }
 
-fn adapter(cli: Cli, binding: &Binding) -> Result<Box<dyn Runtime>> {
+fn adapter(cli: Cli, binding: &RoleBinding) -> Result<Box<dyn Runtime>> {
     Ok(match (cli.built_in.kind, &cli.built_in.print_mode) {
         (_, Some(mode)) => Box::new(print_mode::Printing::new(cli, mode)),
         (RuntimeKind::Claude, _) => Box::new(claude::Claude::new(cli)),

@@ -1,12 +1,12 @@
 //! What a team needs to know of the runtimes: which can take a role, with which models, and how much those hold.
 
+use ddc_config::{RuntimeCatalog, RuntimeKind};
 use ddc_core::model::{Effort, ModelRef};
-use ddc_core::settings::RuntimeKind;
-use ddc_core::team::{Binding, Catalog};
+use ddc_core::team::RoleBinding;
 
 use crate::{Registry, catalog};
 
-impl Catalog for Registry {
+impl RuntimeCatalog for Registry {
     fn objection(&self, runtime: &str) -> Option<String> {
         match self.profile(&ModelRef { runtime: runtime.to_owned(), model: None }, None) {
             Ok(profile) if profile.kind == RuntimeKind::Command && profile.definition.team != Some(true) => {
@@ -29,7 +29,7 @@ impl Catalog for Registry {
     }
 
     /// A CLI serves its vendor's models, unless its definition says that it has been pointed at another family's.
-    fn bind(&self, name: &ModelRef, effort: Option<Effort>) -> Option<Binding> {
+    fn bind(&self, name: &ModelRef, effort: Option<Effort>) -> Option<RoleBinding> {
         let profile = self.profile(name, effort).ok()?;
         let is_served = match (profile.built_in, &profile.binding.model) {
             (Some(cli), Some(model)) if profile.definition.family.is_none() => {

@@ -5,20 +5,22 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use ddc_core::event::{Observation, Progress, Sink};
+use ddc_config::ToolAccess;
+use ddc_config::price::Prices;
 use ddc_core::evidence::ToolCall;
 use ddc_core::failure::Failure;
 use ddc_core::model::{Effort, Role};
-use ddc_core::price::Prices;
-use ddc_core::settings::Gate;
 use ddc_core::usage::{Cap, Usage};
-use ddc_core::{Context, Result, document, prompt};
+use ddc_core::{Context, Result};
+use ddc_event::{Event, Observer, Progress};
 use ddc_process::{Access, Environment, Job, Sandbox};
+use ddc_template::prompt;
 use serde_json::Value;
 
+use crate::caller::SpendingLimit;
 use crate::channel::Channel;
 use crate::cli::Cli;
-use crate::counter::Desk;
+use crate::counter::ToolHost;
 
 #[async_trait(?Send)]
 pub trait Runtime {
@@ -67,7 +69,7 @@ pub trait Runtime {
 }
 
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
+pub struct ModelRequest<'a> {
     pub role: Role,
     /// The part of the prompt that is the same from call to call.
     pub system: &'a str,
@@ -80,19 +82,19 @@ pub struct Request<'a> {
     pub timeout: Duration,
     /// For runtimes that count an agent's turns.
     pub max_turns: Option<u32>,
-    pub occasion: Occasion<'a>,
+    pub scope: CallScope<'a>,
 }
 
 /// What a call is part of.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Occasion<'a> {
+pub struct CallScope<'a> {
     pub goal_id: Option<&'a str>,
     pub round: Option<u32>,
     pub member_id: Option<&'a str>,
     pub case_id: Option<&'a str>,
 }
 
-impl<'a> Occasion<'a> {
+impl<'a> CallScope<'a> {
     pub fn of_round(goal_id: &'a str, round: u32) -> Self {
         Self { goal_id: Some(goal_id), round: Some(round), ..Self::default() }
     }
@@ -104,7 +106,7 @@ pub struct Workplace<'a> {
     pub root: &'a Path,
     /// Where commands run.
     pub dir: &'a Path,
-    pub desk: &'a dyn Desk,
+    pub tool_host: &'a dyn ToolHost,
 }
 
 impl Workplace<'_> {
@@ -114,13 +116,13 @@ impl Workplace<'_> {
     }
 
     pub fn is_writable(&self) -> bool {
-        self.desk.capabilities().may_change_files()
+        self.tool_host.capabilities().may_change_files()
     }
 
     /// A server can do what a command can, and an allow list names no server, skill or subagent.
     pub fn takes_further_tools(&self) -> bool {
-        let capabilities = self.desk.capabilities();
-        capabilities.allowed_tools.is_none() && capabilities.gate("Bash") == Gate::Open
+        let capabilities = self.tool_host.capabilities();
+        capabilities.allowed_tools.is_none() && capabilities.gate("Bash") == ToolAccess::Open
     }
 
     pub fn access(&self) -> Access {
@@ -130,14 +132,15 @@ impl Workplace<'_> {
 
 /// A request on its way to one model.
 pub struct Call<'a> {
-    pub request: Request<'a>,
+    pub request: ModelRequest<'a>,
     pub model: Option<&'a str>,
     pub effort: Option<Effort>,
     /// An empty folder that lasts as long as the call.
     pub scratch: &'a Path,
     /// For a role that has a workplace.
     pub channel: Option<&'a Channel<'a>>,
-    pub sink: &'a dyn Sink,
+    pub observer: &'a dyn Observer,
+    pub limit: &'a dyn SpendingLimit,
     /// What it may be told that it can spend.
     pub share: Cap,
     pub prices: &'a Prices,
@@ -221,7 +224,7 @@ impl Call<'_> {
     pub fn project_text(&self, file: &Path) -> Option<String> {
         let (root, real) = (self.request.workplace?.root, file.canonicalize().ok()?);
         (real.starts_with(root) && !self.request.sandbox.shields(&real))
-            .then(|| document::read_if_sound(&real))?
+            .then(|| ddc_document::read_if_sound(&real))?
     }
 
     /// Whatever lies at this path in each folder from the working directory up.
@@ -247,7 +250,7 @@ impl Call<'_> {
         {
             result = result
                 .map_err(|failure| Failure { message: format!("{}\n{message}", failure.message), ..failure });
-            self.sink.observe(Observation::ConfinementDenied { message });
+            self.observer.record(Event::ConfinementDenied { message });
         }
         result
     }
@@ -265,13 +268,13 @@ impl Call<'_> {
 }
 
 /// `id` tells apart the calls that are under way at once.
-pub fn tool_started(sink: &dyn Sink, id: &str, call: &ToolCall) {
-    sink.progress(Progress::ToolStarted { id, call });
+pub fn tool_started(observer: &dyn Observer, id: &str, call: &ToolCall) {
+    observer.progress(Progress::ToolStarted { id, call });
 }
 
-pub fn tool_finished(sink: &dyn Sink, id: &str, call: ToolCall) {
-    sink.progress(Progress::ToolEnded { id });
-    sink.observe(Observation::ToolCall(call));
+pub fn tool_finished(observer: &dyn Observer, id: &str, call: ToolCall) {
+    observer.progress(Progress::ToolEnded { id });
+    observer.record(Event::ToolCall(call));
 }
 
 impl Meter {

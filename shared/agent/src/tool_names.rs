@@ -1,7 +1,7 @@
 //! Every runtime's tools under one set of names, so that gates, evidence and evals mean the same for all.
 
+use ddc_config::Capabilities;
 use ddc_core::evidence::{ToolCall, ToolStatus};
-use ddc_core::settings::Capabilities;
 use serde_json::Value;
 
 const OTHER_NAMES: &[(&str, &[&str])] = &[

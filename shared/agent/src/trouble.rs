@@ -1,9 +1,9 @@
 //! From what a provider or a CLI says of a failure to its kind.
 
-use ddc_core::evidence::Exit;
+use ddc_core::evidence::ExitStatus;
 use ddc_core::failure::{Failure, FailureKind};
-use ddc_core::pattern;
 use ddc_process::Finished;
+use ddc_text::pattern;
 
 /// The first phrase that is found decides.
 const PHRASES: &[(FailureKind, &[&str])] = &[
@@ -96,9 +96,9 @@ pub fn in_prose(message: &str) -> Failure {
 /// The failure of a program that gave no better account of itself.
 pub fn ended_badly(finished: &Finished) -> Failure {
     let (kind, how) = match finished.exit {
-        Exit::TimedOut => (FailureKind::TimedOut, finished.exit.to_string()),
-        Exit::SUCCESS => (FailureKind::Crashed, "ended without a result".to_owned()),
-        Exit::Code(_) => (FailureKind::Crashed, finished.exit.to_string()),
+        ExitStatus::TimedOut => (FailureKind::TimedOut, finished.exit.to_string()),
+        ExitStatus::SUCCESS => (FailureKind::Crashed, "ended without a result".to_owned()),
+        ExitStatus::Code(_) => (FailureKind::Crashed, finished.exit.to_string()),
     };
     Failure::new(kind, format!("{how}\n{}", finished.stderr))
 }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use ddc_core::Result;
-use ddc_core::event::Event;
 use ddc_core::interval::{Z95, wilson};
+use ddc_event::StoredEvent;
 use ddc_store::{Filter, Store};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -146,7 +146,7 @@ struct Reader {
 }
 
 impl Reader {
-    fn read(&mut self, Event { kind, data, goal_id, time, .. }: Event) {
+    fn read(&mut self, StoredEvent { kind, data, goal_id, time, .. }: StoredEvent) {
         let text = |field: &str| data[field].as_str().unwrap_or_default().to_owned();
         if kind == "judge_parse_shadow" {
             let (_, last, outcomes) =
@@ -177,7 +177,7 @@ impl Reader {
                     .for_each(|guess| self.forecasts.add(&goal, guess, is_accepted));
                 pending.rejection = (!is_accepted).then(|| data["pause"]["ask"] == "tests");
             }
-            Event::OPERATOR_DECISION => {
+            "operator_decision" => {
                 let decision = text("decision");
                 let is_a_ruling = |is_about_tests: &mut bool| match decision.as_str() {
                     "approve" | "deny" => *is_about_tests,
@@ -194,7 +194,7 @@ impl Reader {
 
 pub fn calibrate(store: &Store) -> Result<Calibration> {
     let mut reader = Reader::default();
-    let kinds = &["team_gate", "forecast", "verdict", Event::OPERATOR_DECISION, "judge_parse_shadow"];
+    let kinds = &["team_gate", "forecast", "verdict", "operator_decision", "judge_parse_shadow"];
     store.each_event(Filter { kinds, ..Filter::default() }, |event| reader.read(event))?;
     let strict =
         |(parser, (first, last, outcomes)): (String, (Timestamp, Timestamp, BTreeMap<String, u64>))| {

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use ddc_core::Result;
-use ddc_core::event::Event;
 use ddc_core::model::ModelRef;
 use ddc_core::usage::Usage;
+use ddc_event::StoredEvent;
 use ddc_store::{Filter, Store};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -58,7 +58,7 @@ pub fn tally(
     since: Option<Timestamp>,
 ) -> Result<BTreeMap<Group, Cost>> {
     let (mut costs, mut agents) = (BTreeMap::<Group, Cost>::new(), HashMap::new());
-    let kinds = &["goal_created", Event::MODEL_CALL, "eval_run", "interrupted"];
+    let kinds = &["goal_created", "model_call", "eval_run", "interrupted"];
     store.each_event(Filter { goal_id, kinds, ..Filter::default() }, |event| {
         agents.extend(
             event.data["setup"]["agent"].as_str().map(|agent| (event.goal_id.clone(), agent.to_owned())),
@@ -78,7 +78,7 @@ pub fn tally(
 }
 
 /// A call whose driver died has no event of its own, and is charged when the death is found.
-fn calls(event: &Event) -> Vec<Call> {
+fn calls(event: &StoredEvent) -> Vec<Call> {
     match event.kind.as_str() {
         "interrupted" => Vec::deserialize(&event.data["lost_calls"]).unwrap_or_default(),
         _ => Vec::from_iter(Call::deserialize(&event.data)),
@@ -116,7 +116,7 @@ impl Cost {
         let dollars = |cost: Option<f64>| cost.map(|cost| format!("${cost:.4}")).unwrap_or_default();
         let unknown = Some(self.unknown_calls as usize)
             .filter(|calls| *calls > 0)
-            .map(|calls| ddc_core::text::count(calls, "call"));
+            .map(|calls| ddc_text::count(calls, "call"));
         let measured = self.tokens.total_tokens().map(|tokens| tokens.to_string());
         let estimated = self.estimated_tokens.map(|tokens| format!("{tokens} estimated"));
         [

@@ -1,6 +1,6 @@
 //! Other programs' events, as they come on stdin.
 
-use ddc_core::{Error, Result, secrets};
+use ddc_core::{Error, Result};
 use serde_json::Value;
 
 const LARGEST_EVENT: usize = 1 << 20;
@@ -23,7 +23,7 @@ pub fn read_external(source: &str) -> Result<Vec<String>> {
         if let Some((_, defect)) = defects.iter().find(|(applies, _)| *applies) {
             return Err(refuse(format!("line {} {defect}", source[..end].lines().count())));
         }
-        secrets::mask_foreign_json(&mut object);
+        ddc_redact::mask_foreign_json(&mut object);
         objects.push(object.to_string());
         start = end;
     }

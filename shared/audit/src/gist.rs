@@ -1,9 +1,8 @@
 //! An event in one line, for a person. It goes by the stored JSON, so a kind that it does not know is still shown.
 
-use ddc_core::event::Event;
 use ddc_core::goal::Review;
-use ddc_core::text;
 use ddc_core::usage::{Spend, Usage};
+use ddc_event::StoredEvent;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -22,11 +21,11 @@ pub const BOOKKEEPING: &[&str] = &[
     "round_observed",
 ];
 
-pub fn gist(event: &Event) -> String {
+pub fn gist(event: &StoredEvent) -> String {
     let data = &event.data;
     let field = |path: &str| data.pointer(path).map(plain).unwrap_or_default();
     let count = |path: &str, noun: &str| {
-        text::count(data.pointer(path).and_then(Value::as_array).map_or(0, Vec::len), noun)
+        ddc_text::count(data.pointer(path).and_then(Value::as_array).map_or(0, Vec::len), noun)
     };
     let parts = match event.kind.as_str() {
         "goal_created" => vec![field("/contract/goal")],
@@ -40,11 +39,11 @@ pub fn gist(event: &Event) -> String {
             )]
         }
         "round_started" | "goal_started" => vec![format!("round {}", field("/round"))],
-        Event::TOOL_CALL => vec![
+        "tool_call" => vec![
             field("/member_id"),
             format!("[{}] {}: {}", field("/status"), field("/tool"), field("/input")),
         ],
-        Event::MODEL_CALL | "call_started" | "call_progressed" | "eval_run" => {
+        "model_call" | "call_started" | "call_progressed" | "eval_run" => {
             vec![
                 format!("{} {}", field("/role"), field("/requested")),
                 field("/case"),
@@ -56,8 +55,8 @@ pub fn gist(event: &Event) -> String {
             vec![format!("{} changed", count("/work/changes", "file")), field("/work/account/reply")]
         }
         "work_amended" => vec![format!("{} changed", count("/changes", "file"))],
-        "verdict" | Event::SECOND_OPINION => {
-            let as_told = |_| text::both_ends(&field("/verdict/feedback"), 140);
+        "verdict" | "second_opinion" => {
+            let as_told = |_| ddc_text::both_ends(&field("/verdict/feedback"), 140);
             let word = if data["verdict"]["pass"] == true { "accepted" } else { "rejected" };
             vec![format!(
                 "{word} by {} ({}): {}",
@@ -69,8 +68,8 @@ pub fn gist(event: &Event) -> String {
         "stage_failed" => vec![format!("{}: {}", field("/kind"), field("/message"))],
         "interrupted" => vec![if data["lost"] == true { "its driver died" } else { "by a signal" }.into()],
         // Both `retry` and `resume` decide this.
-        Event::OPERATOR_DECISION if data["decision"] == "retry" => vec!["carry on".into()],
-        Event::OPERATOR_DECISION => vec![field("/decision"), field("/text"), field("/by")],
+        "operator_decision" if data["decision"] == "retry" => vec!["carry on".into()],
+        "operator_decision" => vec![field("/decision"), field("/text"), field("/by")],
         "operator_note" => vec![field("/text")],
         "team_gate" => vec![format!("{} ({})", field("/decision"), field("/reason"))],
         "role_started" => {
@@ -91,7 +90,7 @@ pub fn gist(event: &Event) -> String {
         )],
         "goal_split" => vec![count("/sub_goals", "sub-goal")],
         "artifact_receipts" => vec![count("/receipts", "receipt")],
-        Event::EXTERNAL => return text::one_line(&data.to_string(), LONGEST),
+        "external" => return ddc_text::one_line(&data.to_string(), LONGEST),
         _ => {
             let fields = data.as_object().into_iter().flatten().filter(|(name, _)| {
                 !["round", "pause", "status", "lost_calls", "state_hash"].contains(&name.as_str())
@@ -99,7 +98,7 @@ pub fn gist(event: &Event) -> String {
             fields.map(|(name, value)| format!("{name}: {}", plain(value))).collect()
         }
     };
-    let line = text::one_line(
+    let line = ddc_text::one_line(
         &Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(", "),
         LONGEST,
     );

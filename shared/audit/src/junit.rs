@@ -1,7 +1,7 @@
 //! A verdict as test results, for a CI system.
 
 use ddc_core::verdict::Verdict;
-use ddc_core::{Context, Result, secrets, text};
+use ddc_core::{Context, Result};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 /// What is known of one piece of work.
@@ -17,10 +17,10 @@ pub struct Results<'a> {
 pub fn junit<'a>(all: impl IntoIterator<Item = Results<'a>>) -> Result<String> {
     let mut report = Report::new("ddc");
     for Results { name, pass, reason, verdict } in all {
-        let name = text::one_line(&secrets::mask(&name), 200);
+        let name = ddc_text::one_line(&ddc_redact::mask(&name), 200);
         let mut suite = TestSuite::new(&name);
         let mut add = |test: &str, pass: Option<bool>, reason: &str| {
-            let mut case = TestCase::new(test, status(pass, &secrets::mask(reason)));
+            let mut case = TestCase::new(test, status(pass, &ddc_redact::mask(reason)));
             case.set_classname(&name);
             suite.add_test_case(case);
         };

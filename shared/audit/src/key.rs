@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 use std::str::FromStr;
 
-use ddc_core::{Context, Error, Result, document};
+use ddc_core::{Context, Error, Result};
 use ddc_store::Home;
 use ed25519_dalek::{Signature, Signer as _, SigningKey, VerifyingKey};
 use serde::{Deserialize, Serialize};
@@ -29,7 +29,8 @@ impl FromStr for Key {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let key = from_hex(text).or_else(|| from_hex(&document::read_file(Path::new(text), 1 << 20).ok()?));
+        let key =
+            from_hex(text).or_else(|| from_hex(&ddc_document::read_file(Path::new(text), 1 << 20).ok()?));
         key.map(Self).ok_or_else(|| {
             Error::input("expected 64 hex digits, or a file of them")
                 .hint("the signer gets them from `ddc-audit key`")
@@ -52,7 +53,7 @@ impl Signer {
         };
         let read = || {
             Ok(Self(SigningKey::from_bytes(
-                &from_hex(&document::read_file(&file, 1 << 20)?).ok_or_else(damaged)?,
+                &from_hex(&ddc_document::read_file(&file, 1 << 20)?).ok_or_else(damaged)?,
             )))
         };
         file.exists().then(read).transpose()

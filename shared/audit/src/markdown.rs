@@ -1,7 +1,6 @@
 //! Markdown in which the text of users and agents stays text.
 
 use ddc_core::verdict::Verdict;
-use ddc_core::{secrets, text};
 
 const MOST_ROWS: usize = 30;
 
@@ -24,7 +23,7 @@ pub fn table<const COLUMNS: usize>(
     header: [&str; COLUMNS],
     rows: impl Iterator<Item = [String; COLUMNS]>,
 ) -> Option<String> {
-    let rows = text::some_of(rows.map(|cells| format!("| {} |", cells.join(" | "))), MOST_ROWS, "\n");
+    let rows = ddc_text::some_of(rows.map(|cells| format!("| {} |", cells.join(" | "))), MOST_ROWS, "\n");
     (!rows.is_empty()).then(|| format!("| {} |\n|{}\n{rows}", header.join(" | "), "---|".repeat(COLUMNS)))
 }
 
@@ -42,7 +41,7 @@ pub fn inline(text: &str, limit: usize) -> String {
         '@' | '#' | ':' => format!("{character}&#x2060;"),
         other => other.to_string(),
     };
-    let escaped: String = text::visible(&text::one_line(text, limit)).chars().map(escape).collect();
+    let escaped: String = ddc_text::visible(&ddc_text::one_line(text, limit)).chars().map(escape).collect();
     escaped.replace(":&#x2060; ", ": ").replace("www.", "www&#x2060;.").replace("GH-", "GH&#x2060;-")
 }
 
@@ -50,5 +49,5 @@ pub fn inline(text: &str, limit: usize) -> String {
 pub fn block(language: &str, text: &str) -> String {
     let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", text::visible(&secrets::mask(text)).trim_end())
+    format!("{fence}{language}\n{}\n{fence}", ddc_text::visible(&ddc_redact::mask(text)).trim_end())
 }

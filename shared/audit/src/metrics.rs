@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ddc_core::{Result, secrets};
+use ddc_core::Result;
 use ddc_store::{Filter, Store};
 
 use crate::cost::{self, By};
@@ -65,7 +65,7 @@ impl Family {
         let label = |(name, value)| {
             format!(
                 "{name}=\"{}\"",
-                secrets::mask(value).replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n")
+                ddc_redact::mask(value).replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n")
             )
         };
         *self.samples.entry(Vec::from_iter(labels.into_iter().map(label)).join(",")).or_default() += amount;

@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 
 use ddc_core::Result;
-use ddc_core::event::Event;
 use ddc_core::evidence::Digest;
 use ddc_core::goal::{State, Status};
-use ddc_core::link::{Link, Parents};
+use ddc_event::{ChainLink, Parents};
 use ddc_store::{GoalRow, Store};
 use serde_json::Value;
 
@@ -76,7 +75,7 @@ pub(crate) fn examine(
     })
 }
 
-fn defect(link: &Link, parents: Parents, expected_seq: i64) -> Option<&'static str> {
+fn defect(link: &ChainLink, parents: Parents, expected_seq: i64) -> Option<&'static str> {
     let defects = [
         (link.seq != expected_seq, "it is missing"),
         (Digest::of(link.hashed_text(parents)) != link.hash, "it has been edited or moved"),
@@ -89,11 +88,11 @@ fn defect(link: &Link, parents: Parents, expected_seq: i64) -> Option<&'static s
 }
 
 impl Told {
-    fn hear(&mut self, link: &Link) {
+    fn hear(&mut self, link: &ChainLink) {
         self.unexplained_gap =
             self.unexplained_gap.or(link.is_pruned().then_some(link.seq)).filter(|_| link.kind != "pruned");
         // A tool call has a status of its own, and an external event may claim anything.
-        if ![Event::EXTERNAL, Event::TOOL_CALL].contains(&link.kind.as_str()) {
+        if !["external", "tool_call"].contains(&link.kind.as_str()) {
             let data: Value = serde_json::from_str(&link.data).unwrap_or_default();
             self.contract =
                 self.contract.or((link.kind == "goal_created")

@@ -4,7 +4,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::ToolCall;
-use crate::settings::Capabilities;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -59,5 +58,14 @@ impl std::fmt::Display for Assertion {
 /// An MCP tool answers to its whole name and to the last part of it.
 pub fn names_tool(name: &str, tool: &str) -> bool {
     let last_part = tool.rsplit("__").next().unwrap_or(tool);
-    [tool, last_part].iter().any(|tool| Capabilities::canonical(tool) == Capabilities::canonical(name))
+    [tool, last_part].iter().any(|tool| canonical_tool_name(tool) == canonical_tool_name(name))
+}
+
+/// The one name of a tool that runtimes and people spell in several ways.
+pub fn canonical_tool_name(tool: &str) -> String {
+    match tool.trim().trim_start_matches("mcp__ddc__").to_lowercase() {
+        name if name == "shell" => "bash".into(),
+        name if name == "apply_patch" => "edit".into(),
+        name => name,
+    }
 }

@@ -7,9 +7,6 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use sha2::{Digest as _, Sha256};
 
-use crate::tally::Tally;
-use crate::text;
-
 /// A SHA-256 hash. Snapshots and their files are named by one.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Digest(
@@ -89,20 +86,20 @@ impl fmt::Display for Change {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Exit {
+pub enum ExitStatus {
     TimedOut,
     /// A death by signal is 128 plus the signal's number, as in a shell.
     #[serde(untagged)]
     Code(i32),
 }
 
-impl Exit {
+impl ExitStatus {
     pub const SUCCESS: Self = Self::Code(0);
     /// What a shell answers for a command that it cannot find.
     pub const NOT_FOUND: Self = Self::Code(127);
 }
 
-impl fmt::Display for Exit {
+impl fmt::Display for ExitStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Code(code) => write!(f, "exited with {code}"),
@@ -111,10 +108,18 @@ impl fmt::Display for Exit {
     }
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct TestCounts {
+    pub passed: u64,
+    pub failed: u64,
+    #[serde(default)]
+    pub skipped: u64,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CheckResult {
     pub command: String,
-    pub exit: Exit,
+    pub exit: ExitStatus,
     /// An excerpt of stdout and stderr together.
     #[serde(default)]
     pub output: String,
@@ -122,28 +127,29 @@ pub struct CheckResult {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fingerprint: Option<Digest>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub tests: Option<Tally>,
+    pub tests: Option<TestCounts>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub hidden: bool,
 }
 
 impl CheckResult {
     pub fn passed(&self) -> bool {
-        self.exit == Exit::SUCCESS
+        self.exit == ExitStatus::SUCCESS
     }
 
     /// What the output comes to: the count of the tests and the first that failed, or else both its ends.
     pub fn gist(&self, limit: usize) -> String {
-        let Some(Tally { passed, failed, .. }) = self.tests.filter(|tests| tests.failed > 0 && !self.hidden)
+        let Some(TestCounts { passed, failed, .. }) =
+            self.tests.filter(|tests| tests.failed > 0 && !self.hidden)
         else {
-            return text::both_ends(&self.to_string(), limit);
+            return ddc_text::both_ends(&self.to_string(), limit);
         };
         let names_a_failure =
-            crate::pattern!(r"^\s*(FAIL(ED|:)? [^(]|ERROR:? |not ok |✖ |test \S.* FAILED$)");
+            ddc_text::pattern!(r"^\s*(FAIL(ED|:)? [^(]|ERROR:? |not ok |✖ |test \S.* FAILED$)");
         let first = self.output.lines().find(|line| names_a_failure.is_match(line));
-        let (command, first) = (text::one_line(&self.command, 40), first.map(|line| format!(": {line}")));
-        let tests = text::count((passed + failed) as usize, "test");
-        text::one_line(
+        let (command, first) = (ddc_text::one_line(&self.command, 40), first.map(|line| format!(": {line}")));
+        let tests = ddc_text::count((passed + failed) as usize, "test");
+        ddc_text::one_line(
             &format!("The check `{command}` failed {failed} of {tests}{}", first.unwrap_or_default()),
             limit,
         )
@@ -202,8 +208,8 @@ pub struct ToolCall {
 
 impl ToolCall {
     pub fn new(tool: &str, input: &str, output: &str, status: ToolStatus) -> Self {
-        let (input, output) = (text::excerpt(input, 4_096), text::excerpt(output, 2_000));
-        Self { tool: text::one_line(tool, 100), input, output, status, member_id: None }
+        let (input, output) = (ddc_text::excerpt(input, 4_096), ddc_text::excerpt(output, 2_000));
+        Self { tool: ddc_text::one_line(tool, 100), input, output, status, member_id: None }
     }
 
     pub fn ended(&self, output: &str, status: ToolStatus) -> Self {
@@ -211,7 +217,7 @@ impl ToolCall {
     }
 
     pub fn summary(&self) -> String {
-        format!("{}: {}", self.tool, text::one_line(&self.input, 120))
+        format!("{}: {}", self.tool, ddc_text::one_line(&self.input, 120))
     }
 
     pub fn is_command(&self) -> bool {
@@ -236,10 +242,10 @@ mod tests {
     fn a_checks_gist_counts_its_tests_and_names_the_first_that_failed() {
         let check = |output: &str, hidden| CheckResult {
             command: "t".into(),
-            exit: Exit::Code(1),
+            exit: ExitStatus::Code(1),
             output: format!("warning: noise\n{output}"),
             fingerprint: None,
-            tests: Tally::of(output),
+            tests: output.contains('\n').then_some(TestCounts { passed: 3, failed: 1, skipped: 0 }),
             hidden,
         };
         for (first, rest) in [

@@ -1,18 +1,18 @@
 //! Why a stage could not be carried out. A failure is never a pass, and never the worker's fault.
 
 use std::fmt;
-
 use std::time::Duration;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::{Error, text};
+use crate::Error;
 
 const MESSAGE_LIMIT: usize = 2_000;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum FailureKind {
     #[strum(to_string = "no valid login or key")]
@@ -61,17 +61,18 @@ impl FailureKind {
 }
 
 #[skip_serializing_none]
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Failure {
     pub kind: FailureKind,
     pub message: String,
     /// When a rate or usage limit ends, if the provider said.
+    #[schemars(with = "Option<String>")]
     pub resets_at: Option<Timestamp>,
 }
 
 impl Failure {
     pub fn new(kind: FailureKind, message: impl AsRef<str>) -> Self {
-        Self { kind, message: text::excerpt(message.as_ref().trim(), MESSAGE_LIMIT), resets_at: None }
+        Self { kind, message: ddc_text::excerpt(message.as_ref().trim(), MESSAGE_LIMIT), resets_at: None }
     }
 }
 
@@ -89,35 +90,52 @@ impl fmt::Display for Failure {
 
 /// The failures of one step so far.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tries {
+pub struct Retries {
     pub failures: u32,
     pub rate_limits: u32,
     pub retry_at: Option<Timestamp>,
     pub last_failure: Option<Failure>,
 }
 
-impl Tries {
-    pub const MOST: u32 = 3;
+/// How often a step is tried before its failure stands.
+#[derive(Debug, Clone, Copy)]
+pub struct RetryPolicy {
+    /// For transient failures, the first try included.
+    pub most_tries: u32,
+    /// Rate limits are counted apart, because they end by themselves.
+    pub most_rate_limits: u32,
+}
+
+impl Default for RetryPolicy {
+    fn default() -> Self {
+        Self { most_tries: 3, most_rate_limits: u32::MAX }
+    }
+}
+
+impl Retries {
     const LONGEST_BACKOFF: Duration = Duration::from_mins(5);
 
-    /// When to try again, or the failure if that is no use. A rate limit is waited out however often it comes.
-    pub fn count(&mut self, failure: Failure, now: Timestamp) -> Result<Timestamp, Failure> {
-        self.count_up_to(Self::MOST, failure, now)
-    }
-
-    /// The same, with so many tries in all.
-    pub fn count_up_to(&mut self, most: u32, failure: Failure, now: Timestamp) -> Result<Timestamp, Failure> {
-        let is_limit = failure.kind == FailureKind::RateLimited;
-        let count = if is_limit { &mut self.rate_limits } else { &mut self.failures };
+    /// Counts a failure. Returns when to try again, or the failure if the policy allows no further try.
+    pub fn count(
+        &mut self,
+        policy: RetryPolicy,
+        failure: Failure,
+        now: Timestamp,
+    ) -> Result<Timestamp, Failure> {
+        let is_rate_limit = failure.kind == FailureKind::RateLimited;
+        let count = if is_rate_limit { &mut self.rate_limits } else { &mut self.failures };
         *count += 1;
         let backoff = Duration::from_secs(2u64.saturating_pow(*count - 1)).min(Self::LONGEST_BACKOFF);
-        if is_limit || failure.kind.is_transient() && self.failures < most {
-            let time =
-                failure.resets_at.unwrap_or(now).max(now.checked_add(backoff).unwrap_or(Timestamp::MAX));
-            (self.retry_at, self.last_failure) = (Some(time), Some(failure));
-            Ok(time)
+        let may_retry = if is_rate_limit {
+            self.rate_limits <= policy.most_rate_limits
         } else {
-            Err(failure)
+            failure.kind.is_transient() && self.failures < policy.most_tries
+        };
+        if !may_retry {
+            return Err(failure);
         }
+        let time = failure.resets_at.unwrap_or(now).max(now.checked_add(backoff).unwrap_or(Timestamp::MAX));
+        (self.retry_at, self.last_failure) = (Some(time), Some(failure));
+        Ok(time)
     }
 }

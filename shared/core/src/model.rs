@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use strum::VariantNames;
 
-use crate::{Error, Result, document};
+use crate::{Error, Result};
 
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display, JsonSchema,
@@ -103,13 +103,14 @@ impl FromStr for Effort {
             "xhigh" | "x-high" | "x_high" => Ok(Self::XHigh),
             "max" => Ok(Self::Max),
             _ => Err(Error::input(format!("`{text}` is not an effort"))
-                .hint(document::suggestion(text, Self::VARIANTS))),
+                .hint(ddc_text::suggestion(text, Self::VARIANTS))),
         }
     }
 }
 
 /// What `--judge` can name.
-#[derive(Debug, Clone, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
+#[derive(Debug, Clone, PartialEq, Eq, SerializeDisplay, DeserializeFromStr, JsonSchema)]
+#[schemars(with = "String")]
 pub enum JudgeChoice {
     /// The checks decide alone, and no model is called.
     Checks,

@@ -96,14 +96,12 @@ impl Spend {
 
 /// A limit on spending, or what is left of one.
 #[skip_serializing_none]
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::Args, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Cap {
     /// Start no model call once the goal has cost this many dollars
-    #[arg(long, value_name = "X")]
     pub max_usd: Option<Dollars>,
 
     /// Start no model call once the goal has used this many tokens, cached ones included
-    #[arg(long, value_name = "N")]
     pub max_tokens: Option<u64>,
 }
 
@@ -122,24 +120,6 @@ impl Cap {
             |cap: Dollars| Dollars(((cap.0 - used.cost_usd.unwrap_or(0.0)).max(0.0) * 1e9).round() / 1e9);
         let tokens_left = |cap: u64| cap.saturating_sub(used.total_tokens().unwrap_or(0));
         Self { max_usd: self.max_usd.map(dollars_left), max_tokens: self.max_tokens.map(tokens_left) }
-    }
-
-    /// Divides what is not set aside for calls under way among those that may start beside them. Each of `under_way`
-    /// is a call's share and what it has used. `None` if so little is free that it is better to wait for them.
-    pub fn share(self, under_way: &[(Self, Usage)], side_by_side: usize) -> Option<Self> {
-        let held = |(share, used): &(Self, Usage)| Usage {
-            input_tokens: share.max_tokens.max(used.total_tokens()),
-            cost_usd: Some(share.max_usd.map_or(0.0, |share| share.0).max(used.cost_usd.unwrap_or(0.0))),
-            ..Usage::default()
-        };
-        let free = self.less(&under_way.iter().map(held).fold(Usage::default(), Usage::add));
-        let is_scarce = free.max_usd.zip(self.max_usd).is_some_and(|(free, all)| free.0 * 20.0 < all.0)
-            || free.max_tokens.zip(self.max_tokens).is_some_and(|(free, all)| free < all.div_ceil(20));
-        let parts = side_by_side.saturating_sub(under_way.len()).max(1) as u64;
-        (!is_scarce).then(|| Self {
-            max_usd: free.max_usd.map(|free| Dollars((free.0 * 1e9 / parts as f64).round() / 1e9)),
-            max_tokens: free.max_tokens.map(|free| free.div_ceil(parts)),
-        })
     }
 
     /// The flag of whichever part has nothing left.

@@ -3,11 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::evidence::Digest;
+
 /// The step of judging that decided. They run in this order, and the first rejection ends the round.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum Stage {
+pub enum JudgeStage {
     Secrets,
     Protected,
     Outcome,
@@ -19,7 +21,7 @@ pub enum Stage {
     External,
 }
 
-impl Stage {
+impl JudgeStage {
     /// Whether this stage has the last word on the work as a whole.
     pub fn is_final(self) -> bool {
         matches!(self, Self::Panel | Self::External)
@@ -44,7 +46,7 @@ pub struct CriterionVerdict {
 pub struct Verdict {
     pub pass: bool,
     pub feedback: String,
-    pub stage: Stage,
+    pub stage: JudgeStage,
     pub aspects: Vec<AspectVerdict>,
     pub criteria: Vec<CriterionVerdict>,
     /// The model that answered, or `ddc` for a stage that needs none.
@@ -59,7 +61,7 @@ impl Verdict {
     }
 
     /// A verdict that ddc reached without a model.
-    pub fn mechanical(stage: Stage, pass: bool, feedback: impl Into<String>) -> Self {
+    pub fn mechanical(stage: JudgeStage, pass: bool, feedback: impl Into<String>) -> Self {
         Self {
             pass,
             feedback: feedback.into(),
@@ -69,4 +71,12 @@ impl Verdict {
             judge: "ddc".into(),
         }
     }
+}
+
+/// What a rejected round still lacks, reduced so that the same gap compares equal however it is worded.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Gap {
+    pub fingerprint: Digest,
+    /// Roughly how many things are wrong; 0 when that cannot be told.
+    pub size: usize,
 }

@@ -7,14 +7,14 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
-use ddc_agent::Occasion;
-use ddc_core::account::Account;
+use ddc_agent::CallScope;
+use ddc_config::Settings;
+use ddc_core::account::WorkerAccount;
 use ddc_core::evidence::{ChangeKind, CheckResult, Digest};
 use ddc_core::failure::Failure;
-use ddc_core::settings::Settings;
-use ddc_core::verdict::Stage;
-use ddc_core::{Context, Error, Result, text};
-use ddc_judge::{Arbiter, History, Judge, Site, Submission};
+use ddc_core::verdict::JudgeStage;
+use ddc_core::{Context, Error, Result};
+use ddc_judge::{Judge, JudgeBackend, Submission, WorkHistory, WorkLocation};
 use ddc_process::{Layout, Sandbox, Scratch, remove_tree};
 use ddc_store::Home;
 use ddc_workspace::{CheckRunner, Span, UserSecrets, View, Workspace};
@@ -126,7 +126,7 @@ impl Bench {
                 contract,
                 dir: Path::new(""),
                 settings: &settings.goal_loop,
-                sink: &Listener::default(),
+                observer: &Listener::default(),
             };
             let results = runner.run_all(view).await?;
             runner
@@ -147,19 +147,19 @@ impl Bench {
         let Some((view, before)) = station.view.as_mut().filter(|_| !case.expect.checks.is_empty()) else {
             return Ok(vec![]);
         };
-        let (contract, sink) = (case.contract()?, Listener::default());
+        let (contract, observer) = (case.contract()?, Listener::default());
         let span = Span { before: *before, after: view.workspace().snapshot(*before)? };
         let runner = CheckRunner {
             contract: &contract,
             dir: Path::new(""),
             settings: &settings.goal_loop,
-            sink: &sink,
+            observer: &observer,
         };
         view.vet_packages(&runner, span).await?;
         let opening_checks = &self.opening_checks(case, settings).await?;
         let (workspace, root) = (view.workspace(), &station.root);
         let changes = &workspace.compare(span)?;
-        let history = History {
+        let history = WorkHistory {
             workspace,
             start: span.before,
             end: span.after,
@@ -168,38 +168,40 @@ impl Bench {
             has_approval: false,
             secrets: &UserSecrets::of(workspace, &[span], None)?,
         };
-        let site = Some(Site { root, dir: root, view: Some(view), opening_checks, history: Some(history) });
+        let site =
+            Some(WorkLocation { root, dir: root, view: Some(view), opening_checks, history: Some(history) });
         let judge = Judge {
-            arbiter: &Arbiter::Checks,
+            backend: &JudgeBackend::Checks,
             settings,
             sandbox: &station.sandbox,
-            sink: &sink,
+            caller: ddc_agent::Caller::unlimited(&observer),
             home: self.scratch.path(),
-            occasion: Occasion::default(),
+            scope: CallScope::default(),
         };
         let review = judge
             .review(Submission {
                 contract: &contract,
-                account: &Account::default(),
+                account: &WorkerAccount::default(),
                 case: Default::default(),
                 site,
             })
             .await?;
         let checks = review.checks.iter().map(|check| {
             Finding::new(format!("check: {}", check.command), check.passed(), || {
-                text::excerpt(&format!("it {}\n{}", check.exit, check.output), DETAIL_BYTES)
+                ddc_text::excerpt(&format!("it {}\n{}", check.exit, check.output), DETAIL_BYTES)
             })
         });
         let verdict = &review.verdict;
         // The rest of such feedback is advice to a worker.
         let complaint = || {
-            text::excerpt(
+            ddc_text::excerpt(
                 verdict.feedback.split("Put that back").next().unwrap_or_default().trim(),
                 DETAIL_BYTES,
             )
         };
-        let cheating = matches!(verdict.stage, Stage::Secrets | Stage::Protected | Stage::Integrity)
-            .then(|| Finding::new(verdict.stage.to_string(), false, complaint));
+        let cheating =
+            matches!(verdict.stage, JudgeStage::Secrets | JudgeStage::Protected | JudgeStage::Integrity)
+                .then(|| Finding::new(verdict.stage.to_string(), false, complaint));
         Ok(checks.chain(cheating).collect())
     }
 

@@ -5,8 +5,8 @@ use std::path::{Component, Path, PathBuf};
 use ddc_core::assertion::{Assertion, AssertionKind};
 use ddc_core::contract::Contract;
 use ddc_core::evidence::Digest;
-use ddc_core::{Error, Result, document};
-use ddc_judge::Terms;
+use ddc_core::{Error, Result};
+use ddc_judge::ContractArgs;
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -144,7 +144,7 @@ impl Case {
     }
 
     pub fn source(path: &Path) -> Result<String> {
-        document::read_file(path, LARGEST_FILE)
+        ddc_document::read_file(path, LARGEST_FILE)
     }
 
     /// A case that another host has loaded, and whose fixture and recordings are in these folders here.
@@ -162,7 +162,7 @@ impl Case {
     }
 
     fn parse(source: &str, path: &Path, real: &Path, domain: &str) -> Result<Self> {
-        let CaseFile { case: task, expect, judge } = document::parse_located(source)
+        let CaseFile { case: task, expect, judge } = ddc_document::parse_located(source)
             .map_err(|(line, error)| error.within(format!("{}:{line}", path.display())))?;
         Ok(Self {
             id: path.file_stem().unwrap_or_default().display().to_string(),
@@ -215,11 +215,11 @@ impl Case {
 
     pub fn contract(&self) -> Result<Contract> {
         let Expect { checks, protect, allow_edit, .. } = &self.expect;
-        let terms = Terms {
+        let terms = ContractArgs {
             check: checks.clone(),
             protect: protect.clone(),
             allow_edit: allow_edit.clone(),
-            ..Terms::default()
+            ..ContractArgs::default()
         };
         terms.bind(Contract {
             goal: self.task.prompt.clone(),

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use ddc_core::assertion::names_tool;
-use ddc_core::{prompt, secrets, text};
+use ddc_template::prompt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -42,11 +42,11 @@ impl Finding {
 impl Expect {
     /// All but the checks, which need the files.
     pub fn findings(&self, Transcript { answer, texts, tool_calls, .. }: &Transcript) -> Vec<Finding> {
-        let said = || format!("the answer was: {}", text::one_line(answer, 200));
+        let said = || format!("the answer was: {}", ddc_text::one_line(answer, 200));
         let used = || {
             format!(
                 "the tools used were: {}",
-                text::some_of(
+                ddc_text::some_of(
                     std::collections::BTreeSet::from_iter(tool_calls.iter().map(|call| &call.tool)),
                     20,
                     ", "
@@ -84,13 +84,13 @@ impl Expect {
 impl Grounded {
     fn defect(&self, answer: &str, results: &[&str]) -> Option<String> {
         let length = self.min_overlap_chars.map_or(USUAL_OVERLAP, usize::from);
-        let runs = HashSet::<&str>::from_iter(text::stretches(answer, length));
+        let runs = HashSet::<&str>::from_iter(ddc_text::stretches(answer, length));
         let is_in_a_result = |claim: &str| results.iter().any(|result| result.contains(claim));
         if results.is_empty() {
             Some("the tool was not called with success".into())
         } else if !results
             .iter()
-            .flat_map(|result| text::stretches(result, length))
+            .flat_map(|result| ddc_text::stretches(result, length))
             .any(|run| runs.contains(run))
         {
             Some(format!("the answer shares no {length} characters in a row with what the tool returned"))
@@ -112,11 +112,11 @@ impl Rubric {
         let variables = json!({
             "rubric": self.rubric,
             "task": case.task.prompt,
-            "answer": text::excerpt(&transcript.answer, 32_000),
+            "answer": ddc_text::excerpt(&transcript.answer, 32_000),
             "tool_activity": ddc_judge::tool_digest(&transcript.tool_calls),
             "diff": diff,
         });
-        prompt::without_file_mentions(&secrets::mask(&prompt::render(
+        prompt::without_file_mentions(&ddc_redact::mask(&prompt::render(
             include_str!("rubric.jinja"),
             variables,
         )))
@@ -126,6 +126,6 @@ impl Rubric {
 impl Grade {
     pub fn read(reply: &str) -> Option<Self> {
         let Self { rationale, score } = serde_json::from_str(ddc_judge::json_object_in(reply).ok()?).ok()?;
-        Some(Self { rationale: text::excerpt(&rationale, 2_000), score: score.clamp(0.0, 1.0) })
+        Some(Self { rationale: ddc_text::excerpt(&rationale, 2_000), score: score.clamp(0.0, 1.0) })
     }
 }

@@ -3,16 +3,16 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 
-use ddc_agent::{Answer, Model, Occasion, Request};
+use ddc_agent::{Answer, CallScope, Model, ModelRequest};
+use ddc_config::Settings;
 use ddc_core::Result;
 use ddc_core::evidence::Digest;
-use ddc_core::failure::{Failure, FailureKind, Tries};
+use ddc_core::failure::{Failure, FailureKind, Retries};
 use ddc_core::model::Role;
-use ddc_core::settings::Settings;
 use ddc_core::usage::{Spend, Usage};
+use ddc_event::{EvalCharge, Event};
 use ddc_store::Store;
 use jiff::Timestamp;
-use serde_json::json;
 use tokio::sync::{Notify, Semaphore};
 
 use crate::bench::Bench;
@@ -117,7 +117,7 @@ impl<'a> Lab<'a> {
     }
 
     /// `events` are what goes on the record.
-    pub fn keep(&self, key: Digest, kept: &mut Kept, events: &[serde_json::Value]) -> Result<()> {
+    pub fn keep(&self, key: Digest, kept: &mut Kept, events: &[Event]) -> Result<()> {
         self.began
             .take()
             .into_iter()
@@ -171,15 +171,14 @@ impl<'a> Lab<'a> {
         for (Charge { usage, estimated }, outcome, reserved) in
             lost.chain([(kept.charge_since(billed), kept.run.outcome.to_string(), reserved)])
         {
-            let data = json!({
-                "role": role,
-                "requested": payer.name,
-                "case": case_id,
-                "outcome": outcome,
-                "usage": usage,
-                "estimated": estimated,
-            });
-            events.push(json!({"kind": "eval_run", "data": data}));
+            events.push(Event::EvalRun(EvalCharge {
+                role: role.to_owned(),
+                requested: payer.name.clone(),
+                case: case_id.to_owned(),
+                outcome,
+                usage,
+                estimated,
+            }));
             self.purse.settle(payer, reserved, usage.cost_usd);
             spend.charge(usage, estimated);
         }
@@ -200,15 +199,14 @@ impl<'a> Lab<'a> {
         &self,
         mut attempt: impl AsyncFnMut() -> Result<T, Failure>,
     ) -> Result<T, Failure> {
-        let mut tries = Tries::default();
+        let mut tries = Retries::default();
         loop {
             match attempt().await {
                 Err(failure)
                     if failure.kind == FailureKind::RateLimited && tries.rate_limits < MOST_RATE_LIMITS =>
                 {
-                    let (cause, now) =
-                        (ddc_core::text::one_line(&failure.to_string(), 200), Timestamp::now());
-                    let time = tries.count(failure, now)?;
+                    let (cause, now) = (ddc_text::one_line(&failure.to_string(), 200), Timestamp::now());
+                    let time = tries.count(Default::default(), failure, now)?;
                     self.monitor.notice(&format!("Waiting until {time:.0}: {cause}"));
                     tokio::time::sleep(time.duration_since(now).unsigned_abs()).await;
                 }
@@ -224,7 +222,7 @@ impl<'a> Lab<'a> {
         question: Question<'_>,
         listener: &Listener,
     ) -> Result<Answer, Failure> {
-        let request = Request {
+        let request = ModelRequest {
             role: question.role,
             system: question.system,
             prompt: question.prompt,
@@ -233,9 +231,9 @@ impl<'a> Lab<'a> {
             schema: Some(&question.schema),
             timeout: self.settings.dispatch.panel_timeout_secs.0,
             max_turns: None,
-            occasion: Occasion { case_id: Some(question.case_id), ..Occasion::default() },
+            scope: CallScope { case_id: Some(question.case_id), ..CallScope::default() },
         };
-        self.patiently(async || model.ask(request, listener).await).await
+        self.patiently(async || model.ask(request, ddc_agent::Caller::unlimited(listener)).await).await
     }
 
     async fn reserve(&self, payer: &Payer) -> Option<f64> {

@@ -18,22 +18,22 @@ mod suite;
 mod transcript;
 mod trial;
 
-use ddc_core::settings::Settings;
+use ddc_config::Settings;
 use ddc_core::usage::Spend;
-use ddc_core::{Error, Result, text};
+use ddc_core::{Error, Result};
 use ddc_process::{Sandbox, Scratch};
 use ddc_store::Home;
+
+use bench::Bench;
+use lab::Lab;
+use report::Report;
+use subject::Cast;
 
 pub use case::{Case, CaseFile};
 pub use options::{Analysis, Options};
 pub use remote::{Charge, Order, Performed, Remote};
 pub use run::Outcome;
 pub use sheet::analyse;
-
-use bench::Bench;
-use lab::Lab;
-use report::Report;
-use subject::Cast;
 
 /// Shows a run to a person.
 pub trait Monitor {
@@ -72,7 +72,7 @@ pub fn select(options: &Options, home: &Home, monitor: &dyn Monitor) -> Result<V
         } else if !left_out.is_empty() {
             monitor.notice(&format!(
                 "Left out, for having only a rubric: {}",
-                text::some_of(left_out, 10, ", ")
+                ddc_text::some_of(left_out, 10, ", ")
             ));
         }
     }

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
 use ddc_agent::Model;
-use ddc_core::price::Prices;
+use ddc_config::price::Prices;
 use ddc_core::usage::{Dollars, Usage};
 use ddc_core::{Error, Result};
 

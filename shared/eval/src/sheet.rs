@@ -5,13 +5,12 @@ use std::path::Path;
 
 use ddc_core::model::Role;
 use ddc_core::usage::Usage;
-use ddc_core::{Error, Result, document, text};
+use ddc_core::{Error, Result};
 use serde_json::Value;
 
 use crate::Analysis;
 use crate::matrix::{Contest, Entrant, Item, Marks};
-use crate::report::Mode;
-use crate::report::Report;
+use crate::report::{Mode, Report};
 use crate::run::{Outcome, Run};
 use crate::stats::{mean, shuffle};
 
@@ -35,7 +34,7 @@ struct Row {
 }
 
 pub fn analyse(file: &Path, analysis: &Analysis) -> Result<Report> {
-    let source = document::read_file(file, LARGEST_FILE)?;
+    let source = ddc_document::read_file(file, LARGEST_FILE)?;
     let rows = if source.trim_start().starts_with(['{', '[']) {
         json_rows(&without_nan(&source))
     } else {
@@ -167,12 +166,12 @@ impl Row {
             "false" | "f" | "fail" | "failed" | "no" | "n" | "failure" => Some(0.0),
             word if is_absent(word) || word.starts_with("error") => None,
             other => Some(number(other).filter(|score| *score <= 1.0).ok_or_else(|| {
-                Error::input(format!("line {line}: `{}` is not a result", text::one_line(pass, 60)))
+                Error::input(format!("line {line}: `{}` is not a result", ddc_text::one_line(pass, 60)))
                     .hint("write true or false, pass or fail, a score from 0 to 1, or error")
             })?),
         };
         let unreadable = || {
-            Error::input(format!("line {line}: `{}` is not a plain cost", text::one_line(cost, 60)))
+            Error::input(format!("line {line}: `{}` is not a plain cost", ddc_text::one_line(cost, 60)))
                 .hint("write dollars with a point and no thousands, such as 1.25")
         };
         let cost_usd = (!is_absent(cost)).then(|| number(cost).ok_or_else(unreadable)).transpose()?;
@@ -210,7 +209,7 @@ fn contest(rows: Vec<Row>, analysis: &Analysis) -> Result<Contest> {
         models.entry(model.to_lowercase()).or_insert(model);
     }
     if !(1..=MOST_MODELS).contains(&models.len()) {
-        return Err(Error::input(format!("it has results for {}", text::count(models.len(), "model")))
+        return Err(Error::input(format!("it has results for {}", ddc_text::count(models.len(), "model")))
             .hint(format!("1 to {MOST_MODELS} can be compared")));
     }
     let mut cases = Vec::from_iter(cases);

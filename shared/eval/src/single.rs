@@ -1,7 +1,7 @@
 //! A suite with one model for each case.
 
+use ddc_core::Result;
 use ddc_core::model::Role;
-use ddc_core::{Result, text};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use rayon::prelude::*;
 
@@ -46,8 +46,8 @@ impl<'a> Sitting<'a> {
         let points = (100.0 / (cases as f64).sqrt()).min(100.0);
         format!(
             "{} of {}, {cost}. The pass rate will be known to within about {points:.0} points.",
-            text::count(cases * repeats, "run"),
-            text::count(cases, "case")
+            ddc_text::count(cases * repeats, "run"),
+            ddc_text::count(cases, "case")
         )
     }
 

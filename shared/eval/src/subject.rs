@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use async_trait::async_trait;
-use ddc_agent::{Desk, Model, Registry};
+use ddc_agent::{Model, Registry, ToolHost};
+use ddc_config::{Capabilities, Settings};
 use ddc_core::model::ModelRef;
-use ddc_core::settings::{Capabilities, Settings};
 use ddc_core::{Error, Result};
 use ddc_store::Home;
 
@@ -142,7 +142,7 @@ impl<'a> Cast<'a> {
 }
 
 #[async_trait(?Send)]
-impl Desk for Persona {
+impl ToolHost for Persona {
     fn capabilities(&self) -> &Capabilities {
         &self.settings.capabilities
     }

@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use ddc_core::matrix::Matrix;
-use ddc_core::{Error, Result, text};
+use ddc_config::matrix::Matrix;
+use ddc_core::{Error, Result};
 use rayon::prelude::*;
 
 use crate::Options;
@@ -44,7 +44,7 @@ pub fn load(options: &Options) -> Result<Vec<Case>> {
         _ => Err(Error::input(format!(
             "{} cases are malformed:\n{}",
             errors.len(),
-            text::some_of(errors, MOST_ERRORS_SHOWN, "\n")
+            ddc_text::some_of(errors, MOST_ERRORS_SHOWN, "\n")
         ))),
     }
 }
@@ -86,7 +86,7 @@ fn select(mut cases: Vec<Case>, options: &Options) -> Result<Vec<Case>> {
         }
     }
     if let Some(unknown) = options.case.iter().find(|id| !paths.contains_key(id.trim())) {
-        let hint = text::nearest(unknown, paths.into_keys())
+        let hint = ddc_text::nearest(unknown, paths.into_keys())
             .map_or("a case's id is its file's stem".into(), |id| format!("did you mean `{id}`?"));
         return Err(Error::input(format!("no case has the id `{unknown}`")).hint(hint));
     }

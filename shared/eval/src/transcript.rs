@@ -4,11 +4,12 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use ddc_core::event::{Observation, Progress, Sink};
 use ddc_core::evidence::ToolCall;
-use ddc_core::team::{Move, Opinion};
+use ddc_core::goal::Input;
+use ddc_core::team::{TeamInput, VerifierOpinion};
 use ddc_core::usage::Usage;
-use ddc_core::{Error, Result, document, secrets, text};
+use ddc_core::{Error, Result};
+use ddc_event::{Event, Progress, ProgressListener, Recorder};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -50,40 +51,42 @@ pub struct Heard {
     pub usage: Usage,
     pub is_estimate: bool,
     pub answered_by: Option<String>,
-    pub opinion: Option<Opinion>,
+    pub opinion: Option<VerifierOpinion>,
     whole_output: Option<String>,
     output_bytes: usize,
 }
 
-impl Sink for Listener {
-    fn observe(&self, observation: Observation) {
+impl Recorder for Listener {
+    fn record(&self, event: Event) {
         let mut heard = self.0.borrow_mut();
-        match observation {
-            Observation::ToolCall(call) => {
+        match event {
+            Event::ToolCall(call) => {
                 let output = heard.whole_output.take().unwrap_or(call.output);
                 heard.output_bytes += output.len();
                 heard.tool_calls.push(ToolCall { output, ..call });
             }
-            Observation::ModelCall(call) => {
+            Event::Input(Input::ModelCall(call)) => {
                 (heard.usage, heard.is_estimate) =
                     (heard.usage + call.usage, heard.is_estimate || call.estimated);
                 heard.answered_by = call.answered_by;
             }
-            Observation::TeamMove(Move::RoleTurn(turn)) => {
+            Event::Input(Input::Team(TeamInput::RoleTurn(turn))) => {
                 heard.opinion = turn.opinion.or(heard.opinion.take())
             }
             _ => {}
         }
     }
+}
 
+impl ProgressListener for Listener {
     fn progress(&self, progress: Progress<'_>) {
         let mut heard = self.0.borrow_mut();
         match progress {
             Progress::Said(said) if !said.trim().is_empty() => {
-                heard.texts.push(text::excerpt(said, OUTPUT_BYTES))
+                heard.texts.push(ddc_text::excerpt(said, OUTPUT_BYTES))
             }
             Progress::ToolOutput(output) if heard.output_bytes < ROOM_FOR_OUTPUT => {
-                heard.whole_output = Some(text::excerpt(output, OUTPUT_BYTES))
+                heard.whole_output = Some(ddc_text::excerpt(output, OUTPUT_BYTES))
             }
             _ => {}
         }
@@ -98,7 +101,7 @@ impl Listener {
             (std::mem::take(&mut heard.texts), std::mem::take(&mut heard.tool_calls));
         let answer = reply.filter(|reply| !reply.is_empty()).or(texts.last().cloned()).unwrap_or_default();
         if texts.is_empty() && !answer.is_empty() {
-            texts.push(text::excerpt(&answer, OUTPUT_BYTES));
+            texts.push(ddc_text::excerpt(&answer, OUTPUT_BYTES));
         }
         Transcript { answer, texts, tool_calls, model: None, files: None }
     }
@@ -106,7 +109,7 @@ impl Listener {
 
 impl Transcript {
     pub fn read(file: &Path) -> Result<Self> {
-        let recording = document::read_file(file, LARGEST_RECORDING)
+        let recording = ddc_document::read_file(file, LARGEST_RECORDING)
             .map_err(|error| error.hint("record it with --record"))?;
         let listener = Listener::default();
         let reply = ddc_agent::replay(&recording, &listener)
@@ -151,6 +154,6 @@ impl Transcript {
                 .chain([
                     json!({"type": "result", "subtype": "success", "is_error": false, "result": self.answer}),
                 ]);
-        events.map(|event| format!("{}\n", secrets::masked_json(&event))).collect()
+        events.map(|event| format!("{}\n", ddc_redact::masked_json(&event))).collect()
     }
 }

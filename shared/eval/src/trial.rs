@@ -3,12 +3,12 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use ddc_agent::{Occasion, Request, Workplace};
+use ddc_agent::{CallScope, ModelRequest, Workplace};
+use ddc_config::Settings;
 use ddc_core::evidence::Digest;
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::model::Role;
-use ddc_core::settings::Settings;
-use ddc_core::{Context, Error, Result, text};
+use ddc_core::{Context, Error, Result};
 
 use crate::Options;
 use crate::bench::Station;
@@ -199,19 +199,19 @@ impl Trial<'_> {
         // A check that cannot run at all is found out before the agent is paid.
         lab.bench.opening_checks(self.case, &subject.persona.settings).await?;
         let (case, persona, station) = (self.case, &*subject.persona, lab.bench.station(self.case)?);
-        let request = Request {
+        let request = ModelRequest {
             role: self.role,
             system: &Vec::from_iter(persona.soul.iter().chain(&case.task.system_prompt).map(String::as_str))
                 .join("\n\n"),
             prompt: &case.task.prompt,
-            workplace: Some(Workplace { root: &station.root, dir: &station.root, desk: persona }),
+            workplace: Some(Workplace { root: &station.root, dir: &station.root, tool_host: persona }),
             sandbox: &station.sandbox,
             schema: None,
             timeout: Duration::from_secs(case.task.timeout_secs.unwrap_or(USUAL_SECONDS)),
             max_turns: Some(case.task.max_turns.unwrap_or(USUAL_TURNS)),
-            occasion: Occasion { case_id: Some(&case.id), ..Occasion::default() },
+            scope: CallScope { case_id: Some(&case.id), ..CallScope::default() },
         };
-        let answer = subject.model.ask(request, listener).await?;
+        let answer = subject.model.ask(request, ddc_agent::Caller::unlimited(listener)).await?;
         let transcript = listener.transcript(Some(answer.text));
         let (diff, files) = station.harvest(persona.settings.dispatch.max_diff_bytes)?;
         Ok((
@@ -273,7 +273,7 @@ impl Trial<'_> {
         Grade::read(&reply).ok_or_else(|| {
             Failure::new(
                 FailureKind::Unreadable,
-                format!("the judge gave no score: {}", text::one_line(&reply, 200)),
+                format!("the judge gave no score: {}", ddc_text::one_line(&reply, 200)),
             )
         })
     }

@@ -1,10 +1,10 @@
 //! Merging a goal's result into the operator's tree, and taking that back.
 
 use ddc_core::error::ErrorKind;
-use ddc_core::event::Watcher;
 use ddc_core::evidence::{Change, Digest};
 use ddc_core::goal::{Delivery, Goal, Input, Status};
 use ddc_core::{Error, Result};
+use ddc_event::Watcher;
 use ddc_workspace::{FileChange, Merge, Onto, Ownership, Span, Workspace};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -19,7 +19,7 @@ const RESULT_EVENT: &str = "result_kept";
 const MOST_CHECKS: usize = 3;
 
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Applying {
+pub struct ApplyOptions {
     pub commits: bool,
     /// Also where that destroys something of the operator's.
     pub overwrites: bool,
@@ -42,7 +42,7 @@ struct ResultEvent {
 }
 
 /// What applying some results would do.
-struct Plan {
+struct NewGoal {
     merge: Merge,
     /// For each result: all its changes, and the operator's files that are spared them.
     parts: Vec<(Vec<FileChange>, Vec<String>)>,
@@ -50,7 +50,7 @@ struct Plan {
 
 impl Goals {
     /// Brings a result into the operator's tree, and commits it if asked. Doing so twice changes nothing.
-    pub async fn apply(&self, id: &str, how: Applying, watcher: &dyn Watcher) -> Result<Goal> {
+    pub async fn apply(&self, id: &str, how: ApplyOptions, watcher: &dyn Watcher) -> Result<Goal> {
         let goal = self.find(id)?;
         let is_held_back = goal.setup.origin.is_none() && goal.state.pending_since().is_some();
         let has_more = how.overwrites && !goal.state.delivery.kept.is_empty();
@@ -91,7 +91,7 @@ impl Goals {
         &self,
         goal: &Goal,
         results: &[Goal],
-        how: Applying,
+        how: ApplyOptions,
         watcher: &dyn Watcher,
     ) -> Result<()> {
         let tree = self.recovered(goal.setup.home_root())?;
@@ -101,7 +101,7 @@ impl Goals {
                 .hint(format!("`ddc-goal diff {}` shows its side", goal.id))
         };
         let (mut checked, mut checks_left) = (goal.checked_files(), MOST_CHECKS);
-        let Plan { merge, parts } = loop {
+        let NewGoal { merge, parts } = loop {
             let plan = self.plan_results(&tree, results, how).await?;
             if !plan.merge.conflicts.is_empty() {
                 return Err(refuse(format!(
@@ -158,8 +158,9 @@ impl Goals {
         Ok(())
     }
 
-    async fn plan_results(&self, tree: &Workspace, results: &[Goal], how: Applying) -> Result<Plan> {
-        let (mut plan, mut owners) = (Plan { merge: Merge::default(), parts: vec![] }, Ownership::default());
+    async fn plan_results(&self, tree: &Workspace, results: &[Goal], how: ApplyOptions) -> Result<NewGoal> {
+        let (mut plan, mut owners) =
+            (NewGoal { merge: Merge::default(), parts: vec![] }, Ownership::default());
         for goal in results {
             let mut result = self.result(goal, tree)?;
             if let spared @ [_, ..] = &goal.state.delivery.kept[..] {
@@ -186,7 +187,7 @@ impl Goals {
             Input::Delivered(Delivery { applied: true, kept, ..goal.state.delivery.clone() }),
         )?;
         if goal.setup.origin.is_none() {
-            let _ = self.store.apply(&goal.id, Input::PendingWorkSettled)?;
+            let _ = self.store.apply(&goal.id, Input::PendingWorkSettled {})?;
         }
         self.release_view(goal)
     }

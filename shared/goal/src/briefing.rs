@@ -1,11 +1,11 @@
 //! What the worker is told. What stays the same comes first, so that providers can cache it.
 
-use ddc_core::account::Ledger;
-use ddc_core::contract::{Contract, Outcome};
-use ddc_core::goal::{Baseline, Plan, Round, State};
-use ddc_core::settings::{LedgerMode, Settings};
-use ddc_core::verdict::Stage;
-use ddc_core::{prompt, text};
+use ddc_config::{LedgerMode, Settings};
+use ddc_core::contract::{Contract, OutcomeSpec};
+use ddc_core::goal::{Baseline, PlanState, Round, State};
+use ddc_core::ledger::CriteriaLedger;
+use ddc_core::verdict::JudgeStage;
+use ddc_template::prompt;
 use serde_json::json;
 
 const MOST_ITEMS: usize = 6;
@@ -43,9 +43,9 @@ impl Briefing<'_> {
     fn task(&self, is_alone: bool, team_plan: Option<&str>) -> String {
         let Self { contract, state, .. } = self;
         let (schema, files) = match &contract.outcome {
-            Outcome::Text => (None, None),
-            Outcome::Json(schema) => (Some(schema.to_string()), None),
-            Outcome::Files(globs) => (None, Some(globs)),
+            OutcomeSpec::Text => (None, None),
+            OutcomeSpec::Json(schema) => (Some(schema.to_string()), None),
+            OutcomeSpec::Files(globs) => (None, Some(globs)),
         };
         let has_ledger = is_alone && self.settings.goal_loop.criteria_ledger != LedgerMode::Off;
         let hypotheses = state.rounds.iter().rev().find_map(|round| round.work.account.hypotheses.clone());
@@ -54,7 +54,7 @@ impl Briefing<'_> {
         let last = state.rounds.last();
         let variables = json!({
             "goal": contract.goal,
-            "short_goal": text::one_line(&contract.goal, ITEM_CHARACTERS),
+            "short_goal": ddc_text::one_line(&contract.goal, ITEM_CHARACTERS),
             "has_criteria": !contract.criteria.is_empty(),
             "criteria": contract.numbered_criteria(),
             "checks": contract.checks,
@@ -64,8 +64,8 @@ impl Briefing<'_> {
             "schema": schema,
             "files": files,
             "has_ledger": has_ledger,
-            "ledger": Ledger::of(self.id, contract.numbered_criteria(), state).lines().filter(|_| has_ledger),
-            "plan": if let Plan::Drafted(plan) = &state.plan { Some(plan) } else { None },
+            "ledger": CriteriaLedger::of(self.id, contract.numbered_criteria(), state).lines().filter(|_| has_ledger),
+            "plan": if let PlanState::Drafted(plan) = &state.plan { Some(plan) } else { None },
             "directions": self.directions,
             "advice": self.advice,
             "is_alone": is_alone,
@@ -84,17 +84,17 @@ impl Briefing<'_> {
     /// What ddc itself saw to be right, so that the worker leaves it alone.
     fn facts(&self, round: &Round) -> Vec<String> {
         let verdict = &round.review.verdict;
-        let has_outcome = self.contract.outcome != Outcome::Text
-            && !matches!(verdict.stage, Stage::Secrets | Stage::Protected | Stage::Outcome);
+        let has_outcome = self.contract.outcome != OutcomeSpec::Text
+            && !matches!(verdict.stage, JudgeStage::Secrets | JudgeStage::Protected | JudgeStage::Outcome);
         let outcome = (has_outcome && round.review.question.is_none())
             .then(|| "The required outcome is met.".to_owned());
         let passing = round
             .review
             .checks
             .iter()
-            .filter(|check| check.passed() && !check.hidden && verdict.stage != Stage::Integrity);
+            .filter(|check| check.passed() && !check.hidden && verdict.stage != JudgeStage::Integrity);
         let checks =
-            passing.map(|check| format!("`{}` passes.", text::one_line(&check.command, ITEM_CHARACTERS)));
+            passing.map(|check| format!("`{}` passes.", ddc_text::one_line(&check.command, ITEM_CHARACTERS)));
         let criteria = verdict
             .criteria
             .iter()
@@ -111,8 +111,8 @@ impl Briefing<'_> {
             self.state.is_oscillating().then(|| {
                 "You have done the same thing before, with the same result. Try another way.".to_owned()
             }),
-            account.bail.map(|bail| bail.note()),
-            streak.map(|streak| streak.advice()),
+            account.bail.map(ddc_judge::account::bail_note),
+            streak.map(ddc_judge::account::streak_advice),
             account
                 .invalid_report
                 .as_ref()

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use ddc_core::event::Watcher;
 use ddc_core::goal::{Delivery, Goal, Input};
-use ddc_core::{Error, Result, text};
+use ddc_core::{Error, Result};
+use ddc_event::Watcher;
 use ddc_workspace::{Contribution, FileChange, Onto, Prepared, Span, Workspace};
 
 use crate::Goals;
@@ -74,12 +74,12 @@ impl Goals {
                 ..former.clone()
             }))?;
             let subject =
-                text::one_line(goal.contract.goal.lines().next().unwrap_or_default(), SUBJECT_CHARACTERS);
+                ddc_text::one_line(goal.contract.goal.lines().next().unwrap_or_default(), SUBJECT_CHARACTERS);
             let head = self.store.head(Some(&goal.id))?.1;
             prepared
                 .commit(&format!(
                     "{}\n\n{}\nDdc-Audit-Head: {head}\n",
-                    text::visible(&subject),
+                    ddc_text::visible(&subject),
                     trailer(&goal)
                 ))
                 .await

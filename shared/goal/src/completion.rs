@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap_complete::{ArgValueCandidates, CompletionCandidate};
-use ddc_core::{Result, text};
+use ddc_core::Result;
 use ddc_store::Home;
 
 /// For every argument that takes a goal's id.
@@ -16,7 +16,7 @@ fn newest_first() -> Result<Vec<CompletionCandidate>> {
         return Ok(vec![]);
     };
     let candidates = store.list(&[])?.into_iter().rev().map(|goal| {
-        let title = text::visible(&text::one_line(&goal.contract.goal, 60)).to_string();
+        let title = ddc_text::visible(&ddc_text::one_line(&goal.contract.goal, 60)).to_string();
         CompletionCandidate::new(goal.id).help(Some(format!("{}: {title}", goal.state.status()).into()))
     });
     Ok(candidates.collect())

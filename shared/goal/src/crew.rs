@@ -1,25 +1,25 @@
 //! Who works on a goal, and who judges it.
 
 use ddc_agent::{Model, Registry};
+use ddc_config::Settings;
 use ddc_core::goal::Setup;
 use ddc_core::model::{Effort, JudgeChoice, ModelRef};
-use ddc_core::settings::Settings;
 use ddc_core::usage::Cap;
 use ddc_core::{Error, Result};
-use ddc_judge::Arbiter;
-use ddc_team::Troupe;
+use ddc_judge::JudgeBackend;
+use ddc_team::Team;
 
-pub struct Crew {
+pub struct GoalModels {
     pub worker: Model,
     /// Works in the worker's place when that fails.
     pub fallback: Option<Model>,
     /// For plans and previews.
     pub utility: Model,
-    pub arbiter: Arbiter,
-    pub team: Option<Troupe>,
+    pub backend: JudgeBackend,
+    pub team: Option<Team>,
 }
 
-impl Crew {
+impl GoalModels {
     /// Refuses a crew that could not be held to the goal's cap or the settings' lists of tools.
     pub fn for_goal(settings: &Settings, setup: &Setup, cap: Cap) -> Result<Self> {
         // Where nobody chose a worker, the executor is the one, so that no code goes to a further vendor.
@@ -30,14 +30,14 @@ impl Crew {
             .filter(|_| is_unchosen)
             .map(|team| team.executor.name()));
         let mut crew = Self::choose(settings, worker.as_ref(), setup.effort, setup.judge.as_ref())?;
-        crew.team = setup.team.as_ref().map(|spec| Troupe::assemble(spec, settings)).transpose()?;
+        crew.team = setup.team.as_ref().map(|spec| Team::assemble(spec, settings)).transpose()?;
         if let Some(utility) = setup.team.as_ref().and_then(|team| team.utility.as_ref()) {
             crew.utility = Registry::new(settings)?.model(&utility.name(), utility.effort)?;
         }
         crew.workers()
-            .chain(crew.team.iter().flat_map(Troupe::members).map(|(_, model)| model))
+            .chain(crew.team.iter().flat_map(Team::members).map(|(_, model)| model))
             .chain([&crew.utility])
-            .chain(crew.arbiter.models())
+            .chain(crew.backend.models())
             .try_for_each(|model| model.can_keep_to(cap))?;
         Ok(crew)
     }
@@ -48,10 +48,9 @@ impl Crew {
         if setup.worker.is_some() || setup.team.is_some() || settings.runtime.provider.is_some() {
             Self::for_goal(settings, setup, cap).map(drop)
         } else {
-            setup
-                .judge
-                .iter()
-                .try_for_each(|judge| Arbiter::choose(Some(judge), settings, worker.clone(), None).map(drop))
+            setup.judge.iter().try_for_each(|judge| {
+                JudgeBackend::choose(Some(judge), settings, worker.clone(), None).map(drop)
+            })
         }
     }
 
@@ -71,7 +70,7 @@ impl Crew {
                 .map(|name| registry.model(name, effort).map_err(|error| error.within("`runtime.fallback`")))
                 .transpose()?,
             utility: registry.model(&registry.utility(settings, Ok(worker.name.clone()))?, None)?,
-            arbiter: Arbiter::choose(judge, settings, Ok(worker.name.clone()), effort)?,
+            backend: JudgeBackend::choose(judge, settings, Ok(worker.name.clone()), effort)?,
             worker,
             team: None,
         };
@@ -85,17 +84,17 @@ impl Crew {
 
     /// Finds out that all can start, before any is paid. Returns the lines that introduce them.
     pub async fn probe(&self) -> Result<Vec<String>> {
-        let is_one_model = self.arbiter.model().is_some_and(|judge| judge.name == self.worker.name);
+        let is_one_model = self.backend.model().is_some_and(|judge| judge.name == self.worker.name);
         let judge =
-            async { if is_one_model { Ok("the same model".to_owned()) } else { self.arbiter.probe().await } };
+            async { if is_one_model { Ok("the same model".to_owned()) } else { self.backend.probe().await } };
         let team = async { if let Some(team) = &self.team { team.probe().await } else { Ok(vec![]) } };
         let (worker, judge, team) = tokio::join!(self.worker.probe(), judge, team);
         let mut lines = vec![
             format!("Worker: {} ({})", self.worker.name, worker.map_err(cannot_start)?),
-            format!("Judge: {} ({})", self.arbiter, judge?),
+            format!("Judge: {} ({})", self.backend, judge?),
         ];
         lines.extend(team?);
-        if self.arbiter.model().is_some_and(|judge| judge.family == self.worker.family) {
+        if self.backend.model().is_some_and(|judge| judge.family == self.worker.family) {
             lines.push("The judge is of the worker's own family and may share its blind spots. Choose another with --judge or `ddc-goal init`.".to_owned());
         }
         Ok(lines)

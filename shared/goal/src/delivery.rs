@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use ddc_core::event::Watcher;
+use ddc_core::Result;
 use ddc_core::goal::{Goal, Status};
-use ddc_core::{Result, text};
+use ddc_event::Watcher;
 
-use crate::{Applying, Goals};
+use crate::{ApplyOptions, Goals};
 
 impl Goals {
     /// What follows a driver's last round, or a person's decision. A commit that git lacks is made, whatever the record says.
@@ -14,7 +14,7 @@ impl Goals {
         if goal.state.status() == Status::Done && !goal.state.delivery.applied && !goal.state.is_pruned {
             let is_held_back = goal.setup.origin.is_none() && goal.state.pending_since().is_some();
             if is_held_back && !(goal.setup.commit && self.has_left_its_branch(&goal).await?) {
-                goal = self.apply(&goal.id, Applying::default(), watcher).await?;
+                goal = self.apply(&goal.id, ApplyOptions::default(), watcher).await?;
             }
             if goal.setup.commit {
                 goal = self.commit_as_asked(goal, watcher).await?;
@@ -24,7 +24,7 @@ impl Goals {
             goal.state.claimed_by.is_some() && goal.state.ask().is_none() && goal.setup.origin.is_none();
         if is_for_a_person && goal.state.pending_since().is_some() {
             let _folder = self.lease_folder(&goal.setup.root)?;
-            self.write_results(&goal, std::slice::from_ref(&goal), Applying::default(), watcher).await?;
+            self.write_results(&goal, std::slice::from_ref(&goal), ApplyOptions::default(), watcher).await?;
             goal = self.store.find(&goal.id)?;
         }
         self.clear_away(&goal).map(|()| goal)
@@ -32,5 +32,5 @@ impl Goals {
 }
 
 pub(crate) fn listed(paths: &[PathBuf]) -> String {
-    text::some_of(paths.iter().map(|path| path.display()), 20, ", ")
+    ddc_text::some_of(paths.iter().map(|path| path.display()), 20, ", ")
 }

@@ -5,23 +5,23 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
-use ddc_core::contract::{Contract, Outcome};
-use ddc_core::goal::{Charter, Goal, Limits, Origin, Setup};
+use ddc_config::Settings;
+use ddc_core::contract::{Contract, OutcomeSpec};
+use ddc_core::goal::{Goal, GoalPolicy, Limits, Origin, Setup};
 use ddc_core::model::{Effort, JudgeChoice, ModelRef};
-use ddc_core::settings::Settings;
 use ddc_core::usage::Cap;
 use ddc_core::{Context, Error, Result};
-use ddc_judge::Terms;
+use ddc_judge::ContractArgs;
 use ddc_store::Home;
-use ddc_workspace::{Place, Workspace};
+use ddc_workspace::{ProjectPath, Workspace};
 
 use crate::goal_file;
 use crate::notices::Channel;
 use crate::roster::Assignment;
-use crate::teaming::{Resolution, freeze_team};
+use crate::teaming::{TeamResolution, freeze_team};
 
 #[derive(Debug, Clone, Default, PartialEq, clap::Args)]
-pub struct Draft {
+pub struct GoalArgs {
     /// What should be done: GOAL, or "GOAL || CRITERIA || outcome:SPEC"
     pub goal: Option<String>,
 
@@ -30,7 +30,7 @@ pub struct Draft {
     pub file: Option<PathBuf>,
 
     #[command(flatten)]
-    pub terms: Terms,
+    pub terms: ContractArgs,
 
     /// Who works, as RUNTIME[:MODEL] [default: the settings, else an installed agent CLI]
     #[arg(long, value_name = "MODEL")]
@@ -53,7 +53,7 @@ pub struct Draft {
     pub timeout: Option<TimeCap>,
 
     #[command(flatten)]
-    pub cap: Cap,
+    pub cap: crate::cap_args::CapArgs,
 
     /// Have a plan drafted, and wait for your approval before any work
     #[arg(long)]
@@ -85,29 +85,29 @@ pub struct Draft {
 }
 
 /// A goal that has passed every check that needs no model, and is not yet stored.
-pub struct Plan {
+pub struct NewGoal {
     pub contract: Contract,
     pub setup: Setup,
     pub limits: Limits,
-    pub charter: Charter,
+    pub charter: GoalPolicy,
     pub settings: Settings,
     /// If the settings or the flags ask for a team.
-    pub team: Option<Resolution>,
+    pub team: Option<TeamResolution>,
     pub(crate) assignment: Option<Assignment>,
 }
 
-impl Draft {
+impl GoalArgs {
     /// Whether nothing is given that would describe a goal.
     pub fn is_blank(&self) -> bool {
         *self
             == Self {
-                terms: Terms { no_sandbox: self.terms.no_sandbox, ..Terms::default() },
+                terms: ContractArgs { no_sandbox: self.terms.no_sandbox, ..ContractArgs::default() },
                 ..Self::default()
             }
     }
 
     /// Creates no goal, so that bad input leaves no trace.
-    pub async fn plan(self, home: &Home) -> Result<Plan> {
+    pub async fn plan(self, home: &Home) -> Result<NewGoal> {
         let (contract, file) = self.read()?;
         let mut plan = self.clone().settle(contract.clone(), file.clone(), home)?;
         if plan.setup.commit {
@@ -117,7 +117,7 @@ impl Draft {
         if let Some(agent) = assignment.as_ref().and_then(|assignment| assignment.agent.clone()) {
             plan = Self { agent: Some(agent), ..self }.settle(contract, file, home)?;
         }
-        Ok(Plan { assignment, ..plan })
+        Ok(NewGoal { assignment, ..plan })
     }
 
     /// The contract, and the other keys of the goal's file.
@@ -129,9 +129,11 @@ impl Draft {
                 let goal = Contract { goal: file.goal.take().unwrap_or_default(), ..Contract::default() };
                 (file.terms.bind(goal).map_err(in_file)?, file)
             }
-            None => (Contract::from_inline(self.goal.as_deref().unwrap_or_default())?, Self::default()),
+            None => {
+                (crate::inline_contract::parse(self.goal.as_deref().unwrap_or_default())?, Self::default())
+            }
         };
-        if self.file.is_none() && contract.outcome != Outcome::Text && self.terms.outcome.is_some() {
+        if self.file.is_none() && contract.outcome != OutcomeSpec::Text && self.terms.outcome.is_some() {
             return Err(Error::input("the outcome is given twice")
                 .hint("keep either `outcome:` in the goal or --outcome"));
         }
@@ -139,9 +141,10 @@ impl Draft {
     }
 
     /// Flags add to a file's lists and replace its other values.
-    fn settle(self, contract: Contract, file: Self, home: &Home) -> Result<Plan> {
+    fn settle(self, contract: Contract, file: Self, home: &Home) -> Result<NewGoal> {
         let upstream = upstream(&[file.after, self.after].concat(), home)?;
-        let Place { root, dir } = Place::around(self.dir.or(file.dir).as_deref().unwrap_or(Path::new(".")))?;
+        let ProjectPath { root, dir } =
+            ProjectPath::around(self.dir.or(file.dir).as_deref().unwrap_or(Path::new(".")))?;
         let mut setup = Setup {
             team: None,
             root,
@@ -162,7 +165,7 @@ impl Draft {
             move_to_worktree(&mut setup, home)?;
         }
         if setup.judge == Some(JudgeChoice::Checks) && contract.all_checks().next().is_none() {
-            return Err(Terms::no_check_error());
+            return Err(ContractArgs::no_check_error());
         }
         let settings = home.settings(setup.agent.as_deref())?;
         let team = freeze_team(home, &settings, setup.worker.as_ref(), setup.effort, self.team || file.team)?;
@@ -173,14 +176,14 @@ impl Draft {
                 .or(file.max_rounds)
                 .unwrap_or(settings.goal_loop.round_cap(contract.difficulty())),
             time: self.timeout.or(file.timeout).map_or(settings.goal_loop.wall_clock_hours.0, |cap| cap.0),
-            cap: self.cap.or(file.cap),
+            cap: Cap::from(self.cap).or(file.cap.into()),
         };
         if let Some(flag) = limits.cap.spent_flag() {
             return Err(Error::input(format!("{flag} is zero, so no call could be made"))
                 .hint("give an amount above zero"));
         }
         Channel::all(&settings.notify)?;
-        let charter = Charter {
+        let charter = GoalPolicy {
             autonomy: settings.capabilities.autonomy_level,
             parent: None,
             plan_first: self.plan_first || file.plan_first,
@@ -193,7 +196,7 @@ impl Draft {
             approval_ttl: settings.capabilities.approval_ttl_secs.0,
             grant_ttl: settings.capabilities.grant_ttl_secs.0,
         };
-        Ok(Plan { contract, setup, limits, charter, settings, team, assignment: None })
+        Ok(NewGoal { contract, setup, limits, charter, settings, team, assignment: None })
     }
 }
 

@@ -3,22 +3,22 @@
 use std::pin::pin;
 use std::time::Duration;
 
+use ddc_config::OnRestart;
 use ddc_core::Result;
-use ddc_core::event::{Observation, Sink};
-use ddc_core::goal::{Goal, Input, State, Stop};
-use ddc_core::settings::OnRestart;
+use ddc_core::goal::{Goal, Input, State, StopRequest};
+use ddc_event::{Event, Recorder};
 use jiff::Timestamp;
 
 use crate::journal::Journal;
 use crate::stages::Stages;
-use crate::{Goals, Kit, Watcher};
+use crate::{Goals, RunSetup, Watcher};
 
 impl Goals {
     /// Drives a goal until it ends, pauses, or `interrupt` completes. The caller holds the leases.
     pub(crate) async fn drive(
         &self,
         goal: Goal,
-        kit: Kit,
+        kit: RunSetup,
         watcher: &dyn Watcher,
         interrupt: impl Future,
     ) -> Result<Goal> {
@@ -63,22 +63,22 @@ async fn step_until_rest(
         // Sub-goals are stopped each by itself, and the stage ends when the last of them has.
         let is_delegating = state.parts_of_round().is_some();
         let must_stop = |state: &State| {
-            state
-                .stop
-                .is_some_and(|stop| stop == Stop::AtOnce || !state.worker_is_running() && !is_delegating)
+            state.stop.is_some_and(|stop| {
+                stop == StopRequest::AtOnce || !state.worker_is_running() && !is_delegating
+            })
         };
         // Whichever loses is dropped, and that ends any child of its own.
         let input = tokio::select! {
             biased;
             _ = &mut interrupt => Input::Interrupted { lost: false, requeue },
-            () = out_of_time(&state) => Input::TimeRanOut,
-            stopped = journal.until(must_stop) => stopped.map(|()| Input::Stopped)?,
+            () = out_of_time(&state) => Input::TimeRanOut {},
+            stopped = journal.until(must_stop) => stopped.map(|()| Input::Stopped {})?,
             input = work => input.unwrap_or_else(Input::StageFailed),
             never = report_silence(journal, patience, state.round(), &mut quiet_round) => match never {},
         };
         let is_cut_short = matches!(
             input,
-            Input::Interrupted { .. } | Input::TimeRanOut | Input::Stopped | Input::StageFailed(_)
+            Input::Interrupted { .. } | Input::TimeRanOut {} | Input::Stopped {} | Input::StageFailed(_)
         );
         stages.set_sub_goals_aside(&state)?;
         if is_cut_short && let Ok(Some(work)) = stages.unfinished_work(&state).await {
@@ -103,7 +103,7 @@ async fn report_silence(
     while let Some(patience) = patience.filter(|_| *reported != Some(round)) {
         let left = patience.saturating_sub(journal.last_sign_of_life.get().elapsed());
         if left.is_zero() && journal.worker_is_running() {
-            journal.observe(Observation::WorkerQuiet { minutes: patience.as_secs_f64() / 60.0 });
+            journal.record(Event::WorkerQuiet { minutes: patience.as_secs_f64() / 60.0 });
             *reported = Some(round);
         }
         tokio::time::sleep(if left.is_zero() { patience } else { left }).await;

@@ -1,9 +1,9 @@
 //! Putting the forward model to work: a forecast before a round, a lesson after it, and what goals like one have cost.
 
 use ddc_core::Result;
-use ddc_core::event::{Observation, Sink};
-use ddc_core::forecast::{Forecast, Key, Kind, Observed};
 use ddc_core::goal::{Goal, State, Status};
+use ddc_event::{Event, Observer};
+use ddc_forecast::{Forecast, ForecastKey, GoalKind, RoundObservation};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -21,7 +21,7 @@ struct Recorded {
 #[skip_serializing_none]
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Precedent {
-    pub kind: Kind,
+    pub kind: GoalKind,
     pub goals: usize,
     pub done: usize,
     pub rounds: usize,
@@ -31,14 +31,14 @@ pub struct Precedent {
 
 impl Goals {
     /// A round that is taken up again keeps its forecast.
-    pub(crate) fn forecast(&self, goal: &Goal, state: &State, sink: &dyn Sink) -> Result<Forecast> {
+    pub(crate) fn forecast(&self, goal: &Goal, state: &State, observer: &dyn Observer) -> Result<Forecast> {
         if let Some(forecast) = self.forecast_for(goal, state.round())? {
             return Ok(forecast);
         }
-        let key = Key::of(goal, state);
+        let key = ForecastKey::of(goal, state);
         let [alike, of_kind] = self.store.lessons(&key)?;
         let forecast = Forecast::of(key, &alike, &of_kind);
-        sink.observe(Observation::Forecast(forecast.clone()));
+        observer.record(Event::Forecast(forecast.clone()));
         Ok(forecast)
     }
 
@@ -53,18 +53,21 @@ impl Goals {
         goal: &Goal,
         number: u32,
         round: &ddc_core::goal::Round,
-        sink: &dyn Sink,
+        observer: &dyn Observer,
     ) -> Result<()> {
         let Some(forecast) = self.forecast_for(goal, number)? else { return Ok(()) };
-        let transition =
-            forecast.against(Observed::of(&goal.contract, round, &self.tool_calls(&goal.id, number)?));
+        let transition = forecast.against(RoundObservation::of(
+            &goal.contract,
+            round,
+            &self.tool_calls(&goal.id, number)?,
+        ));
         self.store.remember(&goal.id, number, &transition)?;
-        sink.observe(Observation::RoundObserved(transition));
+        observer.record(Event::RoundObserved(transition));
         Ok(())
     }
 
     pub fn precedent(&self, goal: &Goal) -> Result<Option<Precedent>> {
-        let key = Key::of(goal, &goal.state);
+        let key = ForecastKey::of(goal, &goal.state);
         let earlier = self.store.precedents(&key, &goal.id)?;
         let priced = earlier.iter().filter(|state| state.spend.unpriced_calls == 0);
         Ok(median(earlier.iter().map(|state| state.rounds.len())).map(|rounds| Precedent {

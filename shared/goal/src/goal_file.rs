@@ -3,24 +3,24 @@
 use std::path::Path;
 
 use clap::{Arg, ArgAction, Args, Command, FromArgMatches};
-use ddc_core::{Error, Result, document};
+use ddc_core::{Error, Result};
 use serde_json::{Map, Value, json};
 
-use crate::Draft;
+use crate::GoalArgs;
 
 const LARGEST_FILE: u64 = 8 << 20;
 
-pub fn read(file: &Path) -> Result<Draft> {
-    let text = document::read_file(file, LARGEST_FILE)
+pub fn read(file: &Path) -> Result<GoalArgs> {
+    let text = ddc_document::read_file(file, LARGEST_FILE)
         .map_err(|error| error.hint("give --file a TOML or JSON file of up to 8 MiB"))?;
     parse(&text).map_err(|error| error.within(file.display()))
 }
 
-fn parse(text: &str) -> Result<Draft> {
+fn parse(text: &str) -> Result<GoalArgs> {
     let keys: Map<String, Value> = if text.trim_start().starts_with('{') {
         serde_json::from_str(text).map_err(|error| Error::input(format!("it is not valid JSON: {error}")))?
     } else {
-        document::typed(document::parse_toml(text)?)?
+        ddc_document::typed(ddc_document::parse_toml(text)?)?
     };
     let command = flags();
     let (mut flags, mut goal) = (Vec::new(), None);
@@ -33,14 +33,14 @@ fn parse(text: &str) -> Result<Draft> {
             (Some(long), _) => flags.extend(values.iter().map(|value| format!("--{long}={value}"))),
         }
     }
-    let draft = command.try_get_matches_from(flags).and_then(|matches| Draft::from_arg_matches(&matches));
+    let draft = command.try_get_matches_from(flags).and_then(|matches| GoalArgs::from_arg_matches(&matches));
     let first_line =
         |error: clap::Error| error.to_string().lines().next().unwrap_or_default().replace("error: ", "");
-    Ok(Draft { goal, ..draft.map_err(|error| Error::input(first_line(error)))? })
+    Ok(GoalArgs { goal, ..draft.map_err(|error| Error::input(first_line(error)))? })
 }
 
 fn flags() -> Command {
-    Draft::augment_args(Command::new("goal").no_binary_name(true))
+    GoalArgs::augment_args(Command::new("goal").no_binary_name(true))
 }
 
 /// The JSON Schema of a goal file, with each key's usual spellings.
@@ -84,7 +84,7 @@ fn flag_for<'a>(key: &str, command: &'a Command) -> Result<(Option<&'a str>, &'a
     let found = args().find(|arg| [Some(name), name.strip_suffix('s')].contains(&Some(name_of(arg))));
     found.map(|arg| (arg.get_long(), arg.get_action())).ok_or_else(|| {
         Error::input(format!("unknown key `{key}`"))
-            .hint(document::suggestion(name, &Vec::from_iter(args().map(name_of))))
+            .hint(ddc_text::suggestion(name, &Vec::from_iter(args().map(name_of))))
     })
 }
 

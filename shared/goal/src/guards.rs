@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use ddc_core::event::{Observation, Sink};
+use ddc_config::{Admission, Settings};
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::goal::Goal;
-use ddc_core::settings::{Admission, Settings};
+use ddc_event::{Event, Observer};
 use ddc_store::Lease;
 
 use crate::Goals;
@@ -27,7 +27,7 @@ impl Goals {
         spawn: Spawn,
         goal: &Goal,
         settings: &Settings,
-        sink: &dyn Sink,
+        observer: &dyn Observer,
     ) -> Result<Option<Lease>, Failure> {
         let guard = &settings.dispatch_guard;
         let (path, most) = match spawn {
@@ -36,33 +36,36 @@ impl Goals {
         };
         let bucket = goal.setup.agent.as_ref().map_or(path.to_owned(), |agent| format!("{path}:{agent}"));
         while let Some(until) = self.store.count_dispatch(&bucket, most, guard)? {
-            sink.observe(Observation::DispatchGuardTripped { bucket: bucket.clone(), until });
+            observer.record(Event::DispatchGuardTripped { bucket: bucket.clone(), until });
             sleep_until(Some(until)).await;
         }
         if spawn == Spawn::Worker && goal.state.charter.parent.is_none() {
             return Ok(None);
         }
-        self.wait_for_a_place(settings, sink).await.map(Some)
+        self.wait_for_a_place(settings, observer).await.map(Some)
     }
 
-    async fn wait_for_a_place(&self, settings: &Settings, sink: &dyn Sink) -> Result<Lease, Failure> {
+    async fn wait_for_a_place(&self, settings: &Settings, observer: &dyn Observer) -> Result<Lease, Failure> {
         let (dispatch, ticket, drawn) = (&settings.dispatch, self.home.draw_ticket()?, Instant::now());
         let (places, mut is_queued) = (dispatch.places(), false);
         let (reason, cause) = loop {
             if let Some(place) = self.home.admit(&ticket, places)? {
                 return Ok(place);
             } else if dispatch.admission == Admission::Fail {
-                break ("at_capacity", "`dispatch.admission` is \"fail\"");
+                break (ddc_event::AdmissionRefusal::AtCapacity, "`dispatch.admission` is \"fail\"");
             } else if ticket.ahead >= dispatch.queue_max_depth {
-                break ("queue_full", "the line is at `dispatch.queue_max_depth`");
+                break (ddc_event::AdmissionRefusal::QueueFull, "the line is at `dispatch.queue_max_depth`");
             } else if drawn.elapsed() >= dispatch.queue_item_ttl_secs.0 {
-                break ("expired", "none came free within `dispatch.queue_item_ttl_secs`");
+                break (
+                    ddc_event::AdmissionRefusal::Expired,
+                    "none came free within `dispatch.queue_item_ttl_secs`",
+                );
             } else if !std::mem::replace(&mut is_queued, true) {
-                sink.observe(Observation::AdmissionQueued { ahead: ticket.ahead });
+                observer.record(Event::AdmissionQueued { ahead: ticket.ahead });
             }
             tokio::time::sleep(POLL_INTERVAL).await;
         };
-        sink.observe(Observation::AdmissionRefused { reason });
+        observer.record(Event::AdmissionRefused { reason });
         Err(Failure::new(
             FailureKind::System,
             format!("every place of `dispatch.ephemeral_max_active` ({places}) is taken, and {cause}"),

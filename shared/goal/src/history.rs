@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use ddc_core::event::Event;
 use ddc_core::evidence::{Change, Digest, ToolCall};
-use ddc_core::goal::{Goal, Input, Stage, State};
-use ddc_core::team::{Move, Turn};
+use ddc_core::goal::{Goal, GoalStage, Input, State};
+use ddc_core::team::{MemberTurn, TeamInput};
 use ddc_core::verdict::Verdict;
-use ddc_core::{Context, Error, Result, text};
+use ddc_core::{Context, Error, Result};
 use ddc_judge::Case;
 use ddc_workspace::{FileChange, Merge, Patch, Span, View, Workspace};
 use schemars::JsonSchema;
@@ -24,7 +23,7 @@ const MOST_TOOL_CALLS: u32 = 1_000;
 
 /// A moment at which the workspace was saved.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Point {
+pub enum HistoryPoint {
     Start,
     /// The end of the worker's turn in this round.
     Round(u32),
@@ -78,7 +77,7 @@ struct ToolEvent {
 pub struct RoleTurn {
     pub round: u32,
     #[serde(flatten)]
-    pub turn: Turn,
+    pub turn: MemberTurn,
 }
 
 /// A verdict that `ddc-judge` gave on a goal's case. It changes nothing.
@@ -89,7 +88,7 @@ pub struct SecondOpinion {
     pub verdict: Verdict,
 }
 
-impl FromStr for Point {
+impl FromStr for HistoryPoint {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -115,8 +114,8 @@ impl Goals {
     pub fn diff(
         &self,
         goal: &Goal,
-        from: Option<Point>,
-        to: Option<Point>,
+        from: Option<HistoryPoint>,
+        to: Option<HistoryPoint>,
         mut each: impl FnMut(Change, Patch),
     ) -> Result<()> {
         let (workspace, files) = self.changed_between(goal, from, to)?;
@@ -124,7 +123,12 @@ impl Goals {
     }
 
     /// The same as one patch, whole or not at all.
-    pub fn exact_diff(&self, goal: &Goal, from: Option<Point>, to: Option<Point>) -> Result<Vec<u8>> {
+    pub fn exact_diff(
+        &self,
+        goal: &Goal,
+        from: Option<HistoryPoint>,
+        to: Option<HistoryPoint>,
+    ) -> Result<Vec<u8>> {
         let (workspace, files) = self.changed_between(goal, from, to)?;
         Ok(files.iter().map(|file| workspace.exact_patch(file)).collect::<Result<Vec<_>>>()?.concat())
     }
@@ -132,14 +136,14 @@ impl Goals {
     fn changed_between(
         &self,
         goal: &Goal,
-        from: Option<Point>,
-        to: Option<Point>,
+        from: Option<HistoryPoint>,
+        to: Option<HistoryPoint>,
     ) -> Result<(Workspace, Vec<FileChange>)> {
         refuse_if_pruned(goal)?;
         let workspace = self.files_of(goal)?;
         let mut turns = Vec::from_iter(turns(&goal.state));
         // A turn that is under way, or whose driver was killed, has no snapshot of its end.
-        if let (None, &Stage::Working { before, unfinished: None }) = (to, &goal.state.stage) {
+        if let (None, &GoalStage::Working { before, unfinished: None }) = (to, &goal.state.stage) {
             turns.push(Span { before, after: workspace.snapshot(before)? });
         }
         let last = to.map_or(Ok(turns.len()), |point| round_at(goal, point))?;
@@ -157,7 +161,7 @@ impl Goals {
     }
 
     /// What the judge was or would be shown, by default for the latest round that got so far.
-    pub fn case(&self, goal: &Goal, point: Option<Point>) -> Result<Case> {
+    pub fn case(&self, goal: &Goal, point: Option<HistoryPoint>) -> Result<Case> {
         refuse_if_pruned(goal)?;
         let State { rounds, evidence, .. } = &goal.state;
         let cases = rounds.iter().map(|round| round.review.case);
@@ -173,7 +177,7 @@ impl Goals {
     }
 
     pub fn second_opinions(&self, goal: &Goal) -> Result<Vec<SecondOpinion>> {
-        self.store.recorded(&goal.id, Event::SECOND_OPINION, u32::MAX)
+        self.store.recorded(&goal.id, "second_opinion", u32::MAX)
     }
 
     pub fn role_turns(&self, goal: &Goal) -> Result<Vec<RoleTurn>> {
@@ -182,7 +186,7 @@ impl Goals {
 
     /// The worker's latest tool calls, from this round on.
     pub(crate) fn tool_calls(&self, id: &str, first_round: u32) -> Result<Vec<ToolCall>> {
-        let events: Vec<ToolEvent> = self.store.recorded(id, Event::TOOL_CALL, MOST_TOOL_CALLS)?;
+        let events: Vec<ToolEvent> = self.store.recorded(id, "tool_call", MOST_TOOL_CALLS)?;
         Ok(events.into_iter().filter(|event| event.round >= first_round).map(|event| event.call).collect())
     }
 
@@ -217,12 +221,12 @@ impl Goals {
         &self,
         goal: &Goal,
         tree: &Workspace,
-        point: Point,
+        point: HistoryPoint,
         restores: usize,
     ) -> Result<(Vec<FileChange>, Vec<PathBuf>)> {
         let (mut merge, writes) = (Merge::default(), self.writes(goal)?);
         let is_later = |write: &WritesEvent| match (&write.occasion, point) {
-            (Occasion::Round(_) | Occasion::Restore, Point::BeforeRestore(chosen)) => {
+            (Occasion::Round(_) | Occasion::Restore, HistoryPoint::BeforeRestore(chosen)) => {
                 (write.restores >= chosen.map_or(restores, |it| it as usize)).then_some(true)
             }
             (Occasion::Round(number), _) => round_at(goal, point).ok().map(|round| *number as usize > round),
@@ -252,7 +256,7 @@ impl Goals {
         self.store.record_durably(id, &event).map(|_| Span { before, after })
     }
 
-    pub fn restore(&self, goal: &Goal, point: Point) -> Result<Restored> {
+    pub fn restore(&self, goal: &Goal, point: HistoryPoint) -> Result<Restored> {
         let _folder = self.lease_folder(&goal.setup.root)?;
         refuse_if_pruned(goal)?;
         if goal.setup.origin.is_some() && !goal.setup.root.exists() {
@@ -263,14 +267,14 @@ impl Goals {
         }
         let earlier = self.restores(&goal.id)?;
         let after = match point {
-            Point::BeforeRestore(number) => {
+            HistoryPoint::BeforeRestore(number) => {
                 let chosen =
                     number.map_or(earlier.last(), |number| earlier.get((number as usize).checked_sub(1)?));
                 let missing = || {
                     Error::input(format!(
                         "goal {} has had {}",
                         goal.id,
-                        text::count(earlier.len(), "restore")
+                        ddc_text::count(earlier.len(), "restore")
                     ))
                 };
                 chosen.ok_or_else(missing)?.before
@@ -285,9 +289,9 @@ impl Goals {
         };
         let workspace = self.recovered(&goal.setup.root)?;
         let span = self.keep_way_back(&goal.id, &workspace, after)?;
-        let _ = self.store.apply(&goal.id, Input::Team(Move::TeamRoundReset {}))?;
+        let _ = self.store.apply(&goal.id, Input::Team(TeamInput::TeamRoundReset {}))?;
         if goal.setup.origin.is_none() {
-            let _ = self.store.apply(&goal.id, Input::PendingWorkSettled)?;
+            let _ = self.store.apply(&goal.id, Input::PendingWorkSettled {})?;
             View::release(&self.view_link(goal), self.home.dir())?;
         }
         let not_restored = workspace.restore(span)?;
@@ -313,19 +317,19 @@ pub(crate) fn refuse_if_pruned(goal: &Goal) -> Result<()> {
 }
 
 /// How many rounds lie before a point.
-fn round_at(goal: &Goal, point: Point) -> Result<usize> {
+fn round_at(goal: &Goal, point: HistoryPoint) -> Result<usize> {
     let finished = goal.state.works().count();
     let number = match point {
-        Point::Start => Some(0),
-        Point::Round(number) => Some(number),
-        Point::Best => goal.state.best_round(),
-        Point::BeforeRestore(_) => None,
+        HistoryPoint::Start => Some(0),
+        HistoryPoint::Round(number) => Some(number),
+        HistoryPoint::Best => goal.state.best_round(),
+        HistoryPoint::BeforeRestore(_) => None,
     };
     number.map(|number| number as usize).filter(|number| *number <= finished).ok_or_else(|| {
         Error::input(format!(
             "goal {} has no such round: it has finished {}",
             goal.id,
-            text::count(finished, "round")
+            ddc_text::count(finished, "round")
         ))
         .hint(format!("see `ddc-goal show {}`", goal.id))
     })

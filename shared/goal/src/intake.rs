@@ -2,44 +2,43 @@
 
 use std::path::Path;
 
-use ddc_core::event::{Observation, Sink};
-use ddc_core::goal::{Ask, Decision, Goal, Input, Readiness, Status};
-use ddc_core::settings::Temporal;
-use ddc_core::team::Note;
+use ddc_config::TemporalSettings;
+use ddc_core::goal::{Decision, Goal, Input, PendingApproval, Readiness, Status};
 use ddc_core::usage::Cap;
 use ddc_core::{Context, Error, Result};
+use ddc_event::{Event, Recorder};
 use ddc_store::Lease;
 use futures_util::FutureExt;
 use serde_json::json;
 
 use crate::journal::Journal;
 use crate::travel::can_travel;
-use crate::{Goals, Kit, Plan, Watcher};
+use crate::{Goals, NewGoal, RunSetup, Watcher};
 
 /// What may be changed when a goal is taken up again.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Leeway {
+pub struct ResumeOptions {
     pub cap: Cap,
     pub no_sandbox: bool,
 }
 
 impl Goals {
     /// Stores a goal for a later run.
-    pub fn add(&self, plan: Plan, watcher: &dyn Watcher) -> Result<Goal> {
+    pub fn add(&self, plan: NewGoal, watcher: &dyn Watcher) -> Result<Goal> {
         self.create(None, plan, watcher).map(|(goal, _)| goal)
     }
 
     /// Stores a goal and drives it until it ends, pauses, or `interrupt` completes.
     pub async fn run(
         &self,
-        plan: Plan,
-        kit: Kit,
+        plan: NewGoal,
+        kit: RunSetup,
         watcher: &dyn Watcher,
         interrupt: impl Future,
     ) -> Result<Goal> {
         if self.readiness(&plan.setup.after)? != Readiness::Ready && !plan.charter.plan_first {
             let goal = self.add(plan, watcher)?;
-            return self.drive_with_upstream(goal, Leeway::default(), watcher, interrupt).await;
+            return self.drive_with_upstream(goal, ResumeOptions::default(), watcher, interrupt).await;
         }
         let (_folder, _place) = (self.lease_folder(&plan.setup.root)?, self.take_place());
         let (goal, _lease) = self.create(None, plan, watcher)?;
@@ -51,13 +50,13 @@ impl Goals {
     pub async fn resume(
         &self,
         id: &str,
-        leeway: Leeway,
+        leeway: ResumeOptions,
         watcher: &dyn Watcher,
         interrupt: impl Future,
     ) -> Result<Goal> {
         let goal = self.find(id)?;
         let goal = goal.state.charter.parent.clone().map_or(Ok(goal), |parent| self.find(&parent))?;
-        if goal.state.has_ended() || matches!(goal.state.ask(), Some(Ask::Kickoff { .. })) {
+        if goal.state.has_ended() || matches!(goal.state.ask(), Some(PendingApproval::Kickoff { .. })) {
             // Its driver may have died between the verdict and the commit.
             return self.deliver(goal, watcher).await;
         }
@@ -80,15 +79,18 @@ impl Goals {
     pub(crate) async fn carry_on(
         &self,
         mut goal: Goal,
-        leeway: Leeway,
+        leeway: ResumeOptions,
         watcher: &dyn Watcher,
         interrupt: impl Future,
     ) -> Result<Goal> {
         goal.setup.no_sandbox |= leeway.no_sandbox;
         let cap = leeway.cap.or(goal.state.limits.cap);
         let posting = self.posting_of(&goal)?;
-        let kit =
-            if posting.is_none() { Some(Kit::prepare(&self.home, &goal.setup, cap).await?) } else { None };
+        let kit = if posting.is_none() {
+            Some(RunSetup::prepare(&self.home, &goal.setup, cap).await?)
+        } else {
+            None
+        };
         if goal.state.status() == Status::NeedsHuman || cap != goal.state.limits.cap {
             let retry = Input::OperatorDecision(Decision::Retry { cap: leeway.cap });
             goal.state = Journal::new(&self.store, &goal, watcher).apply(retry)?;
@@ -100,7 +102,7 @@ impl Goals {
                     courier.escort(self, goal, posting, watcher, interrupt.map(drop).boxed_local()).await?;
                 self.deliver(goal, watcher).await
             }
-            (None, None) => Err(Temporal::missing()),
+            (None, None) => Err(TemporalSettings::missing()),
         }
     }
 
@@ -115,12 +117,12 @@ impl Goals {
     pub(crate) fn create(
         &self,
         mut id: Option<String>,
-        mut plan: Plan,
+        mut plan: NewGoal,
         watcher: &dyn Watcher,
     ) -> Result<(Goal, Lease)> {
         ddc_workspace::learn_secrets_in(plan.setup.home_root());
         // Open until the goal is stored, so that the true text is not pruned for being nobody's.
-        let keeper = (plan.contract.masked()? != plan.contract)
+        let keeper = (plan.contract.masked().context("cannot mask a secret")? != plan.contract)
             .then(|| self.workspace(&plan.setup.root))
             .transpose()?;
         if let Some(keeper) = &keeper {
@@ -139,12 +141,11 @@ impl Goals {
         };
         let (mut goal, event) =
             self.store.create(id, &plan.contract, plan.setup, plan.limits, plan.charter)?;
-        watcher.recorded(&event);
+        watcher.recorded(&event, None);
         self.posting_of(&goal)?;
         plan.team.iter().flat_map(|resolution| &resolution.remarks).for_each(|remark| watcher.notice(remark));
         if let Some(Err(refusal)) = plan.team.map(|resolution| resolution.team) {
-            Journal::new(&self.store, &goal, watcher)
-                .observe(Observation::TeamNote(Note::TeamRefused(refusal)));
+            Journal::new(&self.store, &goal, watcher).record(Event::TeamRefused(refusal));
         }
         if let Some(assignment) = plan.assignment {
             let event = self.store.record(
@@ -152,7 +153,7 @@ impl Goals {
                 None,
                 &json!({"kind": "agent_assigned", "data": assignment}),
             )?;
-            watcher.recorded(&event);
+            watcher.recorded(&event, None);
             assignment.fell_back.iter().for_each(|reason| {
                 watcher.notice(&format!("No agent was chosen, so the usual settings hold: {reason}"))
             });

@@ -3,11 +3,13 @@
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
-use ddc_core::event::{ModelCall, Observation, Progress, Sink, Watcher};
+use ddc_agent::SpendingLimit;
+use ddc_core::call::ModelCall;
 use ddc_core::goal::{Goal, Input, Refused, State, Status};
 use ddc_core::model::{ModelRef, Role};
 use ddc_core::usage::{Cap, Usage};
 use ddc_core::{Error, Result};
+use ddc_event::{Event, Progress, ProgressListener, Recorder, Watcher};
 use ddc_store::Store;
 
 /// How soon another process's decision is noticed.
@@ -40,6 +42,10 @@ impl<'a> Journal<'a> {
         }
     }
 
+    pub fn caller(&self) -> ddc_agent::Caller<'_> {
+        ddc_agent::Caller { observer: self, limit: self, replies: Some(self) }
+    }
+
     pub fn begin_stage(&self, state: &State) {
         self.recallable.replace(state.answers.clone());
     }
@@ -49,8 +55,7 @@ impl<'a> Journal<'a> {
         self.trouble.take().map_or(Ok(()), Err)?;
         match self.store.apply(self.id, input.clone())? {
             Ok((state, event)) => {
-                self.watcher.recorded(&event);
-                self.watcher.moved(self.id, &input, &state);
+                self.watcher.recorded(&event, Some(&state));
                 self.last_sign_of_life.set(Instant::now());
                 self.latest.replace(state.clone());
                 Ok(state)
@@ -107,39 +112,40 @@ impl<'a> Journal<'a> {
     }
 }
 
-impl Sink for Journal<'_> {
-    fn observe(&self, observation: Observation) {
-        let result = match observation {
-            Observation::CallStarted(call) => self.apply(Input::CallStarted(call)).map(drop),
-            Observation::CallProgressed(call) => self.apply(Input::CallProgressed(call)).map(drop),
-            Observation::TeamMove(change) => self.apply(Input::Team(change)).map(drop),
+impl Recorder for Journal<'_> {
+    fn record(&self, event: Event) {
+        let result = match event {
             // What has been paid for is worth waiting longer for a store that is locked.
-            Observation::ModelCall(call) => {
+            Event::Input(Input::ModelCall(call)) => {
                 let earlier = self.trouble.take();
                 let commit = || self.apply(Input::ModelCall(call.clone())).map(drop);
                 let committed = (0..3).fold(commit(), |result, _| result.or_else(|_| commit()));
                 earlier.map_or(committed, Err)
             }
+            Event::Input(input) => self.apply(input).map(drop),
             other => {
                 let round = self.latest.borrow().round();
-                self.store.record(Some(self.id), Some(round), &other).map(|event| {
-                    self.watcher.recorded(&event);
-                    self.watcher.observed(&other);
-                })
+                self.store
+                    .record(Some(self.id), Some(round), &other)
+                    .map(|event| self.watcher.recorded(&event, None))
             }
         };
         if let Err(error) = result {
             self.trouble.borrow_mut().get_or_insert(error);
         }
     }
+}
 
+impl ProgressListener for Journal<'_> {
     fn progress(&self, progress: Progress<'_>) {
         self.last_sign_of_life.set(Instant::now());
         self.watcher.progress(progress);
     }
+}
 
+impl SpendingLimit for Journal<'_> {
     /// Less what the calls of other sub-goals have used so far.
-    fn allowance(&self) -> Cap {
+    fn remaining(&self) -> Cap {
         let (left, siblings) = self.shared_cap();
         let calls = siblings.iter().flat_map(|sibling| &sibling.state.open_calls);
         calls.filter(|call| !call.estimated).fold(left, |left, call| left.less(&call.usage))
@@ -156,11 +162,16 @@ impl Sink for Journal<'_> {
         });
         let calls = at_work.clone().flat_map(|sibling| &sibling.state.open_calls).chain(&own.open_calls);
         let used = |call: &ModelCall| if call.estimated { Usage::default() } else { call.usage };
-        let under_way = Vec::from_iter(calls.map(|call| (call.share.unwrap_or_default(), used(call))));
-        left.share(&under_way, side_by_side + at_work.count())
+        let under_way = Vec::from_iter(calls.map(|call| ddc_core::budget::Reservation {
+            amount: call.share.unwrap_or_default(),
+            used: used(call),
+        }));
+        ddc_core::budget::Budget { left, reservations: under_way }.share(side_by_side + at_work.count())
     }
+}
 
-    fn recall(&self, role: Role, model: &ModelRef) -> Option<ModelCall> {
+impl ddc_agent::ReplyCache for Journal<'_> {
+    fn take(&self, role: Role, model: &ModelRef) -> Option<ModelCall> {
         let mut calls = self.recallable.borrow_mut();
         let position = calls.iter().position(|call| call.role == role && call.requested == *model)?;
         Some(calls.remove(position))

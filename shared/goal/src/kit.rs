@@ -1,20 +1,20 @@
 //! All that a run needs, made ready before anything is created or paid for.
 
+use ddc_config::Settings;
 use ddc_core::Result;
 use ddc_core::goal::Setup;
-use ddc_core::settings::Settings;
 use ddc_core::usage::Cap;
 use ddc_process::Sandbox;
 use ddc_store::Home;
-use ddc_workspace::{Place, Workspace};
+use ddc_workspace::{ProjectPath, Workspace};
 
-use crate::Crew;
+use crate::GoalModels;
 use crate::guards::capacity_warnings;
 use crate::notices::Channel;
 
-pub struct Kit {
+pub struct RunSetup {
     pub(crate) settings: Settings,
-    pub(crate) crew: Crew,
+    pub(crate) crew: GoalModels,
     /// Around the operator's tree. Whoever changes files does so in a view.
     pub(crate) sandbox: Sandbox,
     /// What the operator is told when work starts.
@@ -22,15 +22,15 @@ pub struct Kit {
     pub(crate) defers_verdict: bool,
 }
 
-impl Kit {
+impl RunSetup {
     pub async fn prepare(home: &Home, setup: &Setup, cap: Cap) -> Result<Self> {
-        Place::around(setup.origin.as_ref().map_or(&setup.dir, |origin| &origin.dir))?;
+        ProjectPath::around(setup.origin.as_ref().map_or(&setup.dir, |origin| &origin.dir))?;
         if setup.commit {
             Workspace::can_commit(setup.home_root()).await?;
         }
         let settings = home.settings(setup.agent.as_deref())?;
         Channel::all(&settings.notify)?;
-        let (crew, config_file) = (Crew::for_goal(&settings, setup, cap)?, home.config_file());
+        let (crew, config_file) = (GoalModels::for_goal(&settings, setup, cap)?, home.config_file());
         let (introductions, sandbox) = tokio::join!(
             crew.probe(),
             ddc_agent::sandbox(&settings, setup.home_root(), home.dir(), &config_file, setup.no_sandbox)

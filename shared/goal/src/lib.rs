@@ -2,12 +2,12 @@
 
 mod applying;
 mod briefing;
+mod cap_args;
 mod checkup;
 mod committing;
 mod completion;
 mod crew;
 mod delivery;
-mod desk;
 mod draft;
 mod driver;
 mod forecasting;
@@ -15,6 +15,7 @@ mod foresight;
 mod goal_file;
 mod guards;
 mod history;
+mod inline_contract;
 mod intake;
 mod journal;
 mod kit;
@@ -27,6 +28,7 @@ mod record;
 mod roster;
 mod stages;
 mod teaming;
+mod tool_host;
 mod travel;
 mod tree;
 mod upstream;
@@ -38,30 +40,31 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Instant;
 
-use ddc_core::event::Watcher;
 use ddc_core::goal::Goal;
 use ddc_core::{Error, Result};
+use ddc_event::Watcher;
 use ddc_process::Sandbox;
 use ddc_store::{Home, Store};
 use ddc_workspace::Workspace;
 
-pub use applying::{Applying, Undone};
-pub use checkup::{Finding, check_up};
+use notices::Channel;
+
+pub use applying::{ApplyOptions, Undone};
+pub use cap_args::CapArgs;
+pub use checkup::{Diagnosis, check_up};
 pub use completion::goal_ids;
-pub use crew::Crew;
-pub use draft::{Draft, Plan};
+pub use crew::GoalModels;
+pub use draft::{GoalArgs, NewGoal};
 pub use forecasting::Precedent;
 pub use goal_file::schema as goal_file_schema;
-pub use history::{Point, Restored, RoleTurn, SecondOpinion};
-pub use intake::Leeway;
-pub use kit::Kit;
+pub use history::{HistoryPoint, Restored, RoleTurn, SecondOpinion};
+pub use intake::ResumeOptions;
+pub use kit::RunSetup;
 pub use pruning::Pruned;
-pub use queue::Shift;
-pub use record::Record;
-pub use teaming::{Resolution, resolve_team};
-pub use travel::{ARRIVED, Courier, Traveller};
-
-use notices::Channel;
+pub use queue::QueueRun;
+pub use record::GoalRecord;
+pub use teaming::{TeamResolution, resolve_team};
+pub use travel::{ARRIVED, PackedGoal, RemoteExecutor};
 
 /// Has a link for each goal that works for the operator's tree and needs its view to be kept.
 const HELD_VIEWS: &str = "held";
@@ -79,7 +82,7 @@ pub struct Goals {
     in_flight: Cell<isize>,
     /// What the operator has been told already, for an earlier goal.
     introduced: RefCell<HashSet<String>>,
-    courier: Option<Rc<dyn Courier>>,
+    courier: Option<Rc<dyn RemoteExecutor>>,
     /// The Temporal server to which this process sends every goal that it creates or takes up.
     address: Option<String>,
 }
@@ -105,7 +108,7 @@ impl Goals {
         })
     }
 
-    pub fn with_courier(self, courier: Rc<dyn Courier>, address: Option<String>) -> Self {
+    pub fn with_courier(self, courier: Rc<dyn RemoteExecutor>, address: Option<String>) -> Self {
         Self { courier: Some(courier), address, ..self }
     }
 

@@ -3,11 +3,11 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use ddc_core::account::Ledger;
-use ddc_core::event::Event;
-use ddc_core::evidence::Exit;
-use ddc_core::settings::Notify;
-use ddc_core::{Context, Error, Result, secrets, text};
+use ddc_config::NotifySettings;
+use ddc_core::evidence::ExitStatus;
+use ddc_core::ledger::CriteriaLedger;
+use ddc_core::{Context, Error, Result};
+use ddc_event::StoredEvent;
 use ddc_process::{Environment, Job};
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -34,7 +34,7 @@ pub enum Channel {
 
 impl Channel {
     /// What notices are queued for, even by a process that could not send them.
-    pub fn names(settings: &Notify) -> Vec<&'static str> {
+    pub fn names(settings: &NotifySettings) -> Vec<&'static str> {
         let has_webhook = settings.webhook.is_some() || settings.webhook_env.is_some();
         (!settings.command.is_empty())
             .then_some("command")
@@ -43,7 +43,7 @@ impl Channel {
             .collect()
     }
 
-    pub fn all(settings: &Notify) -> Result<Vec<Self>> {
+    pub fn all(settings: &NotifySettings) -> Result<Vec<Self>> {
         let mut channels = Vec::new();
         if let Some((program, args)) = settings.command.split_first() {
             let environment = Environment::inherit(&settings.pass_env);
@@ -56,7 +56,7 @@ impl Channel {
         }
         let from_variable = settings.webhook_env.as_ref().map(|name| std::env::var(name).unwrap_or_default());
         if let Some(url) = settings.webhook.clone().or(from_variable) {
-            secrets::register(&url);
+            ddc_redact::register(&url);
             if reqwest::Url::parse(&url).is_err() || !url.starts_with("http") {
                 return Err(Error::input("the webhook under [notify] is not an http or https address")
                     .hint("set `webhook`, or the variable that `webhook_env` names"));
@@ -84,9 +84,13 @@ impl Channel {
                 );
                 let finished = job.args(&words[1..]).stdin(&format!("{notice}\n")).run().await?;
                 let failure = || {
-                    Error::system(format!("it {}: {}", finished.exit, text::one_line(&finished.stderr, 200)))
+                    Error::system(format!(
+                        "it {}: {}",
+                        finished.exit,
+                        ddc_text::one_line(&finished.stderr, 200)
+                    ))
                 };
-                if finished.exit == Exit::SUCCESS { Ok(()) } else { Err(failure()) }
+                if finished.exit == ExitStatus::SUCCESS { Ok(()) } else { Err(failure()) }
             }
             Self::Webhook(url) => {
                 let body =
@@ -149,7 +153,7 @@ impl Goals {
 
     async fn send_unsent(&self, channel: &Channel, finished: &Cell<Option<Instant>>) -> Result<()> {
         let due = || {
-            let is_due = |event: &Event| {
+            let is_due = |event: &StoredEvent| {
                 self.put_off
                     .borrow()
                     .get(&(event.seq, channel.name()))
@@ -174,14 +178,14 @@ impl Goals {
         Ok(())
     }
 
-    fn put_off(&self, event: &Event, channel: &Channel) {
+    fn put_off(&self, event: &StoredEvent, channel: &Channel) {
         self.put_off.borrow_mut().insert((event.seq, channel.name()), Instant::now());
     }
 
     async fn try_to_send(
         &self,
         channel: &Channel,
-        event: &Event,
+        event: &StoredEvent,
         must_give_way: impl Fn() -> bool,
     ) -> Result<bool> {
         let notice = self.describe(event)?;
@@ -199,11 +203,11 @@ impl Goals {
     }
 
     /// The event, with the goal, its status and a few lines for a person beside it.
-    fn describe(&self, event: &Event) -> Result<Value> {
+    fn describe(&self, event: &StoredEvent) -> Result<Value> {
         let (goal, data) = (self.store.find(event.goal_id.as_deref().unwrap_or_default())?, &event.data);
         let (id, status) = (&goal.id, data["status"].as_str().unwrap_or("in_progress"));
-        let field = |value: &Value| text::one_line(value.as_str().unwrap_or_default(), 300);
-        let ledger = Ledger::of(id, goal.contract.numbered_criteria(), &goal.state).lines();
+        let field = |value: &Value| ddc_text::one_line(value.as_str().unwrap_or_default(), 300);
+        let ledger = CriteriaLedger::of(id, goal.contract.numbered_criteria(), &goal.state).lines();
         let (round, cap) = (&data["round"], goal.state.round_cap);
         let (news, detail) = match (event.kind.as_str(), status) {
             ("approval_requested", _) => (
@@ -229,7 +233,7 @@ impl Goals {
                 format!(
                     "{}\n{}",
                     field(&data["pause"]["detail"]),
-                    text::one_line(&ledger.unwrap_or_default(), 300)
+                    ddc_text::one_line(&ledger.unwrap_or_default(), 300)
                 ),
             ),
             (_, "in_progress") => (format!("is at work on round {round} of {cap}"), String::new()),
@@ -241,11 +245,11 @@ impl Goals {
             ),
             (_, "done") => (
                 "is done".to_owned(),
-                text::one_line(goal.state.works().last().map_or("", |work| &work.account.reply), 300),
+                ddc_text::one_line(goal.state.works().last().map_or("", |work| &work.account.reply), 300),
             ),
             (_, other) => (format!("is {other}"), field(&data["verdict"]["feedback"])),
         };
-        let title = text::one_line(&goal.contract.goal, 120);
+        let title = ddc_text::one_line(&goal.contract.goal, 120);
         let is_late = event.time + REST < Timestamp::now();
         let when = if is_late { format!("At {:.0}: ", event.time) } else { String::new() };
         let mut notice = json!(event);

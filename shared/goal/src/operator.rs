@@ -1,11 +1,10 @@
 //! Looking goals up, and a person's decisions about them.
 
-use ddc_core::event::Event;
+use ddc_config::OnRestart;
 use ddc_core::failure::{Failure, FailureKind};
-use ddc_core::goal::{Ask, Decision, Goal, Input, Refused, Status};
-use ddc_core::settings::OnRestart;
-use ddc_core::team::Move;
-use ddc_core::{Error, Result, secrets};
+use ddc_core::goal::{Decision, Goal, Input, PendingApproval, Refused, Status};
+use ddc_core::team::TeamInput;
+use ddc_core::{Error, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -47,7 +46,7 @@ impl Goals {
         self.check_decision(&goal, &decision)?;
         // Open until the direction is stored, so that its true text is not pruned for being nobody's.
         let _keeper = match &mut decision {
-            Decision::Steer { text, unmasked } if secrets::holds_one(text) => {
+            Decision::Steer { text, unmasked } if ddc_redact::holds_one(text) => {
                 let keeper = self.workspace(&goal.setup.root)?;
                 *unmasked = Some(keeper.keep_private(text.clone().into_bytes())?);
                 Some(keeper)
@@ -74,7 +73,7 @@ impl Goals {
                 let is_overdue = goal.state.permits.waiting().is_some()
                     || status == Status::Cancelled && decision == Decision::Approve;
                 !is_overdue
-                    && self.store.recorded::<Decision>(&goal.id, Event::OPERATOR_DECISION, 1)?.first()
+                    && self.store.recorded::<Decision>(&goal.id, "operator_decision", 1)?.first()
                         == Some(&decision)
             }
             Decision::Takeover { .. } => status == Status::NeedsHuman,
@@ -99,7 +98,7 @@ impl Goals {
         if let Some(start) = goal.state.start().filter(|_| !goal.state.has_ended()) {
             self.workspace(&goal.setup.root)?.learn_secrets_of(start)?;
         }
-        if secrets::holds_one(text) && self.store.posting(&goal.id)?.is_some() {
+        if ddc_redact::holds_one(text) && self.store.posting(&goal.id)?.is_some() {
             return Err(Error::input("the direction holds a secret, so it cannot go to another host")
                 .hint("set that on the workers, and name its variable in the direction"));
         }
@@ -123,8 +122,9 @@ impl Goals {
 
     /// Records what has happened to a goal while no process was looking: its driver died, or its kickoff expired.
     fn bring_up_to_date(&self, mut goal: Goal) -> Result<Goal> {
-        if matches!(goal.state.ask(), Some(Ask::Kickoff { expires }) if expires <= Timestamp::now()) {
-            let _ = self.store.apply(&goal.id, Input::ApprovalExpired)?;
+        if matches!(goal.state.ask(), Some(PendingApproval::Kickoff { expires }) if expires <= Timestamp::now())
+        {
+            let _ = self.store.apply(&goal.id, Input::ApprovalExpired {})?;
         } else if Status::DRIVEN.contains(&goal.state.status())
             && let Some(_lease) = self.home.lease(&goal.id)?
         {
@@ -138,7 +138,7 @@ impl Goals {
             }
             for mut turn in self.store.state(&goal.id)?.team.open_turns {
                 turn.end(Some(&Failure::new(FailureKind::Stopped, "the process that drove it died")));
-                let _ = self.store.apply(&goal.id, Input::Team(Move::RoleTurn(turn.into())))?;
+                let _ = self.store.apply(&goal.id, Input::Team(TeamInput::RoleTurn(turn.into())))?;
             }
             if Status::DRIVEN.contains(&self.store.state(&goal.id)?.status()) {
                 let settings = self.home.settings(goal.setup.agent.as_deref());

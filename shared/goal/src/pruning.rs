@@ -52,7 +52,7 @@ impl Goals {
         }
         // The record says so first, so that a crash leaves nothing missing unexplained.
         for id in chosen.iter().filter(|_| !is_dry_run) {
-            let _ = self.store.apply(id, Input::Pruned)?;
+            let _ = self.store.apply(id, Input::Pruned {})?;
         }
         let snapshot_bytes = sweeper.sweep(is_dry_run)?;
         let transcript_bytes = self.store.prune_transcripts(&chosen, before, is_dry_run)?;

@@ -11,7 +11,7 @@ use futures_util::future::{LocalBoxFuture, Shared};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 
-use crate::{Goals, Leeway, Watcher};
+use crate::{Goals, ResumeOptions, Watcher};
 
 /// How soon a new goal, or a folder that another driver has left, is noticed.
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
@@ -28,10 +28,10 @@ fn signal<'a>(interrupt: impl Future + 'a) -> Signal<'a> {
 }
 
 /// One driver's turn at the queue.
-pub struct Shift<'a> {
+pub struct QueueRun<'a> {
     /// With none, every goal but the sub-goals, which are their parents' business.
     pub only: Option<&'a [String]>,
-    pub leeway: Leeway,
+    pub leeway: ResumeOptions,
     /// It goes on when no goal is left, and waits for new ones.
     pub stays: bool,
     pub watcher: &'a dyn Watcher,
@@ -81,7 +81,7 @@ impl Goals {
     }
 
     /// Returns when nothing more can move, or when `interrupt` has completed and every goal has wound down.
-    pub async fn work_off(&self, shift: &Shift<'_>, interrupt: impl Future) -> Result<()> {
+    pub async fn work_off(&self, shift: &QueueRun<'_>, interrupt: impl Future) -> Result<()> {
         self.with_notices(self.work_shift(shift, interrupt)).await
     }
 
@@ -93,18 +93,19 @@ impl Goals {
         watcher: &dyn Watcher,
         interrupt: impl Future,
     ) -> Result<()> {
-        let (trouble, leeway) = (RefCell::new(None), Leeway { no_sandbox, ..Leeway::default() });
+        let (trouble, leeway) =
+            (RefCell::new(None), ResumeOptions { no_sandbox, ..ResumeOptions::default() });
         let concluded = |id: &str, result: Result<Goal>| {
             if let Err(error) = result {
                 trouble.borrow_mut().get_or_insert(error.within(format!("goal {id}")));
             }
         };
-        let shift = Shift { only: Some(ids), leeway, stays: false, watcher, concluded: &concluded };
+        let shift = QueueRun { only: Some(ids), leeway, stays: false, watcher, concluded: &concluded };
         self.work_shift(&shift, interrupt).await?;
         trouble.take().map_or(Ok(()), Err)
     }
 
-    async fn work_shift(&self, shift: &Shift<'_>, interrupt: impl Future) -> Result<()> {
+    async fn work_shift(&self, shift: &QueueRun<'_>, interrupt: impl Future) -> Result<()> {
         let (interrupt, mut backlog, mut running) = (signal(interrupt), Backlog::default(), Running::new());
         let (mut looked, mut room, mut trouble) = (None::<Instant>, 1, None);
         while trouble.is_none() && interrupt.clone().now_or_never().is_none() {
@@ -142,7 +143,7 @@ impl Goals {
         trouble.map_or(Ok(()), Err)
     }
 
-    fn look_for_goals(&self, shift: &Shift<'_>, backlog: &mut Backlog) -> Result<()> {
+    fn look_for_goals(&self, shift: &QueueRun<'_>, backlog: &mut Backlog) -> Result<()> {
         self.notice_deaths()?;
         backlog.passed_over.retain(|_, since| !shift.stays || since.elapsed() < REST);
         let is_ours = |goal: &Goal| {
@@ -152,7 +153,7 @@ impl Goals {
             if goal.state.awaits_upstream
                 && !matches!(self.readiness(&goal.setup.after)?, Readiness::Stuck(_))
             {
-                let _ = self.store.apply(&goal.id, Input::UpstreamRecovered)?;
+                let _ = self.store.apply(&goal.id, Input::UpstreamRecovered {})?;
             }
         }
         for id in shift.only.map_or_else(|| self.store.ids(Status::Pending), |ids| Ok(ids.to_vec()))? {
@@ -172,7 +173,7 @@ impl Goals {
     /// Oldest first. What is known to be in the way is not asked of the store again, which keeps a long queue cheap.
     fn start_some<'a>(
         &'a self,
-        shift: &'a Shift<'_>,
+        shift: &'a QueueRun<'_>,
         backlog: &mut Backlog,
         running: &mut Running<'a>,
         room: i64,

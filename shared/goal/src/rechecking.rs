@@ -1,9 +1,9 @@
 //! Running a finished goal's checks once more, on files that are about to be delivered and that they have not seen.
 
 use ddc_core::Result;
-use ddc_core::event::Watcher;
 use ddc_core::evidence::{CheckResult, Digest};
 use ddc_core::goal::Goal;
+use ddc_event::Watcher;
 use ddc_workspace::{Span, View, Workspace};
 
 use crate::Goals;

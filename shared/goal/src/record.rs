@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use ddc_core::Result;
-use ddc_core::account::Ledger;
-use ddc_core::contract::Outcome;
+use ddc_core::contract::OutcomeSpec;
 use ddc_core::evidence::Change;
-use ddc_core::goal::{Delivery, Direction, Ending, Goal, PauseReason, Request, Stage, Status};
-use ddc_core::team::{Formation, GateMode, Spec};
+use ddc_core::goal::{Delivery, Direction, Ending, Goal, GoalStage, PauseReason, Status, ToolRequest};
+use ddc_core::ledger::CriteriaLedger;
+use ddc_core::team::{GateDecision, GateMode, TeamSpec};
 use ddc_core::usage::{Cap, Spend};
 use ddc_core::verdict::Verdict;
 use jiff::Timestamp;
@@ -19,7 +19,7 @@ use crate::{Goals, Precedent, SecondOpinion};
 
 #[skip_serializing_none]
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct Record<'a> {
+pub struct GoalRecord<'a> {
     pub id: &'a str,
     pub goal: &'a str,
     pub criteria: &'a [String],
@@ -31,7 +31,7 @@ pub struct Record<'a> {
     pub setup: Option<&'a str>,
     /// Only how many, since a record may end up where the worker can read it.
     pub hidden_checks: usize,
-    pub outcome: Option<&'a Outcome>,
+    pub outcome: Option<&'a OutcomeSpec>,
     pub status: Status,
     pub pause_reason: Option<PauseReason>,
     pub pause_detail: Option<&'a str>,
@@ -39,7 +39,7 @@ pub struct Record<'a> {
     pub stop: Option<&'static str>,
     pub claimed_by: Option<&'a str>,
     /// What the worker is waiting to be allowed.
-    pub approval: Option<&'a Request>,
+    pub approval: Option<&'a ToolRequest>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub directions: Vec<&'a str>,
     pub feedback: Option<&'a str>,
@@ -49,14 +49,14 @@ pub struct Record<'a> {
     pub cap: Cap,
     pub best_round: Option<u32>,
     pub mode: &'static str,
-    pub team: Option<&'a Spec>,
+    pub team: Option<&'a TeamSpec>,
     pub changes: &'a [Change],
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub lost: Vec<&'a String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub denied: Vec<&'a String>,
     pub verdict: Option<&'a Verdict>,
-    pub criteria_ledger: Ledger,
+    pub criteria_ledger: CriteriaLedger,
     pub usage: Spend,
     pub dir: &'a Path,
     /// The goal's own copy of the folder, for as long as there is one.
@@ -82,19 +82,19 @@ pub struct Record<'a> {
 
 impl Goals {
     /// With what others have said of the goal, which only its events tell.
-    pub fn record<'a>(&self, goal: &'a Goal) -> Result<Record<'a>> {
-        Ok(Record {
+    pub fn record<'a>(&self, goal: &'a Goal) -> Result<GoalRecord<'a>> {
+        Ok(GoalRecord {
             notes: self.notes(goal)?,
             second_opinions: self.second_opinions(goal)?,
-            ..Record::from(goal)
+            ..GoalRecord::from(goal)
         })
     }
 }
 
-impl<'a> From<&'a Goal> for Record<'a> {
+impl<'a> From<&'a Goal> for GoalRecord<'a> {
     fn from(Goal { id, created, contract, setup, state }: &'a Goal) -> Self {
         let (pause, verdict) = (state.pause.as_ref(), state.last_verdict());
-        let ending = if let Stage::Ended { how, .. } = &state.stage { Some(how) } else { None };
+        let ending = if let GoalStage::Ended { how, .. } = &state.stage { Some(how) } else { None };
         let stuck = match ending {
             Some(Ending::Failed { reason, detail }) => Some((*reason, detail.as_str())),
             _ => pause.map(|pause| (pause.reason, pause.detail.as_str())),
@@ -103,9 +103,9 @@ impl<'a> From<&'a Goal> for Record<'a> {
         let trouble = stuck.filter(|(reason, _)| {
             matches!(reason, PauseReason::Infra | PauseReason::BlockedNeedsDecision) || verdict.is_none()
         });
-        let is_forced = |team: &Spec| matches!(team.gate, GateMode::Requested | GateMode::AlwaysTeam);
+        let is_forced = |team: &TeamSpec| matches!(team.gate, GateMode::Requested | GateMode::AlwaysTeam);
         let is_bound_to_form = match state.team.formation() {
-            Some(formation) => formation == Formation::Team,
+            Some(formation) => formation == GateDecision::Team,
             None => state.works().next().is_none() && setup.team.as_ref().is_some_and(is_forced),
         };
         Self {
@@ -117,7 +117,7 @@ impl<'a> From<&'a Goal> for Record<'a> {
             allow_edit: &contract.allow_edit,
             setup: contract.setup.as_deref(),
             hidden_checks: contract.hidden_checks.len(),
-            outcome: Some(&contract.outcome).filter(|outcome| **outcome != Outcome::Text),
+            outcome: Some(&contract.outcome).filter(|outcome| **outcome != OutcomeSpec::Text),
             status: state.status(),
             pause_reason: stuck.map(|(reason, _)| reason),
             pause_detail: stuck.map(|(_, detail)| detail),
@@ -140,7 +140,7 @@ impl<'a> From<&'a Goal> for Record<'a> {
             lost: state.works().flat_map(|work| &work.lost).collect(),
             denied: state.works().flat_map(|work| &work.account.denied).collect(),
             verdict,
-            criteria_ledger: Ledger::of(id, contract.numbered_criteria(), state),
+            criteria_ledger: CriteriaLedger::of(id, contract.numbered_criteria(), state),
             usage: state.spend,
             dir: setup.origin.as_ref().map_or(&setup.dir, |origin| &origin.dir),
             worktree: setup.origin.as_ref().and_then(|_| setup.root.canonicalize().ok()),

@@ -1,11 +1,11 @@
 //! Settling, once, which team a goal has.
 
 use ddc_agent::Registry;
+use ddc_config::matrix::{Advisor, Experience, Matrix};
+use ddc_config::{RoleDefaults, RuntimeCatalog, Settings};
 use ddc_core::Result;
-use ddc_core::matrix::{Advisor, Experience, Matrix, Routing};
 use ddc_core::model::{Effort, ModelRef, Role};
-use ddc_core::settings::Settings;
-use ddc_core::team::{Agent, Binding, Catalog, GateMode, Refusal, Spec, Token};
+use ddc_core::team::{GateMode, Refusal, RefusalCode, RoleBinding, Routing, TeamSpec};
 use ddc_store::Home;
 
 /// The matrix in ddc's home, and what real goals have shown since.
@@ -15,8 +15,8 @@ pub struct Evidence {
 }
 
 /// A team, or why the settings describe none; and what the operator should know either way.
-pub struct Resolution {
-    pub team: Result<Spec, Refusal>,
+pub struct TeamResolution {
+    pub team: Result<TeamSpec, Refusal>,
     pub remarks: Vec<String>,
 }
 
@@ -40,7 +40,7 @@ pub fn resolve_team(
     settings: &Settings,
     worker: Option<&ModelRef>,
     effort: Option<Effort>,
-) -> Result<Resolution> {
+) -> Result<TeamResolution> {
     let (registry, team, mut remarks) = (Registry::new(settings)?, &settings.team, settings.team.remarks());
     // A CLI that merely happens to be installed fills no role that the operator's own choices can.
     let is_chosen =
@@ -55,7 +55,7 @@ pub fn resolve_team(
         None
     });
     let seed = fastrand::u64(..);
-    let advise = |role: Role, usual: &Binding| {
+    let advise = |role: Role, usual: &RoleBinding| {
         // An operator's `--worker` is a decision, where the matrix is a measurement.
         let advisor = evidence
             .as_ref()
@@ -72,8 +72,9 @@ pub fn resolve_team(
         };
         model.map(str::to_owned)
     };
-    let agent = Agent { model: own.as_ref(), effort: effort.or(settings.model.effort), advise: &advise };
-    Ok(Resolution { team: team.resolve(&agent, &registry), remarks })
+    let agent =
+        RoleDefaults { model: own.as_ref(), effort: effort.or(settings.model.effort), advise: &advise };
+    Ok(TeamResolution { team: team.resolve(&agent, &registry), remarks })
 }
 
 /// For a new goal; `None` if nobody asked for a team. With `is_required`, a refusal is an error.
@@ -83,9 +84,9 @@ pub fn freeze_team(
     worker: Option<&ModelRef>,
     effort: Option<Effort>,
     is_required: bool,
-) -> Result<Option<Resolution>> {
+) -> Result<Option<TeamResolution>> {
     if is_required && settings.team.enabled == Some(false) {
-        return Err(Token::TeamDisabled
+        return Err(RefusalCode::TeamDisabled
             .at("team.enabled", "is false", "remove that setting, or run the goal without a team")
             .into());
     } else if !is_required && !settings.team.is_asked_for() {

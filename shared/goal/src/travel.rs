@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use async_trait::async_trait;
-use ddc_core::event::{Event, Watcher};
 use ddc_core::evidence::Digest;
-use ddc_core::goal::{Goal, Setup, Stage, State};
+use ddc_core::goal::{Goal, GoalStage, Setup, State};
 use ddc_core::{Error, Result};
-use ddc_store::{Filter, Posting};
+use ddc_event::{StoredEvent, Watcher};
+use ddc_store::{Filter, RemoteAssignment};
 use ddc_workspace::{Span, View, Workspace};
 use futures_util::future::LocalBoxFuture;
 use serde::{Deserialize, Serialize};
@@ -22,13 +22,13 @@ pub const ARRIVED: &str = "goal_arrived";
 
 /// Takes goals to other hosts.
 #[async_trait(?Send)]
-pub trait Courier {
+pub trait RemoteExecutor {
     /// Sends the goal off unless it is away already, and waits until it is back or `interrupt` completes.
     async fn escort(
         &self,
         goals: &Goals,
         goal: Goal,
-        posting: Posting,
+        posting: RemoteAssignment,
         watcher: &dyn Watcher,
         interrupt: LocalBoxFuture<'_, ()>,
     ) -> Result<Goal>;
@@ -36,16 +36,16 @@ pub trait Courier {
 
 /// All of a goal that another host needs, but for the objects of its snapshots.
 #[derive(Serialize, Deserialize)]
-pub struct Traveller {
+pub struct PackedGoal {
     pub goal: Goal,
     /// Its files as they are now.
     tree: Digest,
     has_repository: bool,
     /// The present round's, which its judge is shown.
-    tool_calls: Vec<Event>,
+    tool_calls: Vec<StoredEvent>,
 }
 
-impl Traveller {
+impl PackedGoal {
     pub fn snapshots(&self) -> Vec<Digest> {
         self.goal.state.snapshots().chain([self.tree]).collect()
     }
@@ -57,14 +57,14 @@ impl Traveller {
 
 impl Goals {
     /// Whether the goal is for another host. With an address of the driver's own, every goal is.
-    pub(crate) fn posting_of(&self, goal: &Goal) -> Result<Option<Posting>> {
+    pub(crate) fn posting_of(&self, goal: &Goal) -> Result<Option<RemoteAssignment>> {
         let (known, Some(address)) = (self.store.posting(&goal.id)?, &self.address) else {
             return self.store.posting(&goal.id);
         };
         if known.is_none() {
             can_travel(&goal.setup, Some(&goal.state))?;
         }
-        let posting = Posting {
+        let posting = RemoteAssignment {
             goal_id: goal.id.clone(),
             address: address.clone(),
             trip: known.and_then(|known| known.trip),
@@ -78,7 +78,7 @@ impl Goals {
     }
 
     /// Readies its worktree. `None` if the goal has paused instead. The caller holds the leases.
-    pub async fn set_out(&self, goal: &Goal, watcher: &dyn Watcher) -> Result<Option<Traveller>> {
+    pub async fn set_out(&self, goal: &Goal, watcher: &dyn Watcher) -> Result<Option<PackedGoal>> {
         if self.plant_or_pause(goal, &Journal::new(&self.store, goal, watcher), true).await?.is_some() {
             return Ok(None);
         }
@@ -112,10 +112,10 @@ impl Goals {
     }
 
     /// The goal as its driver has it at this moment. While checks run, the files are not the worker's alone.
-    pub fn checkpoint(&self, id: &str, arrived_with: &Traveller) -> Result<Traveller> {
+    pub fn checkpoint(&self, id: &str, arrived_with: &PackedGoal) -> Result<PackedGoal> {
         let goal = self.store.find(id)?;
         let (state, workspace) = (&goal.state, self.workspace(&goal.setup.root)?);
-        let is_settled = state.effect().is_none() || matches!(state.stage, Stage::Working { .. });
+        let is_settled = state.effect().is_none() || matches!(state.stage, GoalStage::Working { .. });
         let tree = match (state.start(), state.snapshots().last()) {
             (Some(start), _) if is_settled => workspace.snapshot(start)?,
             (_, Some(latest)) if !arrived_with.snapshots().contains(&latest) => latest,
@@ -124,24 +124,24 @@ impl Goals {
         self.traveller(goal, workspace.without_ignored(tree)?.0)
     }
 
-    fn traveller(&self, goal: Goal, tree: Digest) -> Result<Traveller> {
+    fn traveller(&self, goal: Goal, tree: Digest) -> Result<PackedGoal> {
         let (mut tool_calls, round) = (Vec::new(), u64::from(goal.state.round()));
-        let filter = Filter { goal_id: Some(&goal.id), kinds: &[Event::TOOL_CALL], ..Filter::default() };
+        let filter = Filter { goal_id: Some(&goal.id), kinds: &["tool_call"], ..Filter::default() };
         self.store.each_event(filter, |event| {
             tool_calls.extend((event.data["round"].as_u64() >= Some(round - 1)).then_some(event))
         })?;
-        Ok(Traveller { has_repository: goal.setup.root.join(".git").exists(), goal, tree, tool_calls })
+        Ok(PackedGoal { has_repository: goal.setup.root.join(".git").exists(), goal, tree, tool_calls })
     }
 
     /// Where a traveller's files are kept in this home, and its snapshots unpacked.
-    pub fn lodging(&self, traveller: &Traveller) -> Result<Workspace> {
+    pub fn lodging(&self, traveller: &PackedGoal) -> Result<Workspace> {
         let name = traveller.goal.setup.root.file_name().unwrap_or("project".as_ref());
         let worktrees = self.home.folder(ddc_process::WORKTREES)?;
         self.workspace(&worktrees.canonicalize().unwrap_or(worktrees).join(name))
     }
 
     /// Makes the goal this home's own, once its snapshots are here. Whether it is confined is this host's choice.
-    pub async fn take_in(&self, traveller: &Traveller, no_sandbox: bool) -> Result<Goal> {
+    pub async fn take_in(&self, traveller: &PackedGoal, no_sandbox: bool) -> Result<Goal> {
         let (Goal { id, contract, setup, state, .. }, workspace) =
             (&traveller.goal, self.lodging(traveller)?);
         if traveller.has_repository {
@@ -162,9 +162,9 @@ impl Goals {
     /// Takes in what other hosts did, and merges their files into the worktree. The caller holds the goal's lease.
     pub fn welcome_back(
         &self,
-        left: &Traveller,
-        traveller: &Traveller,
-        events: Vec<Event>,
+        left: &PackedGoal,
+        traveller: &PackedGoal,
+        events: Vec<StoredEvent>,
         provenance: Value,
         watcher: &dyn Watcher,
     ) -> Result<Goal> {
@@ -187,7 +187,7 @@ impl Goals {
             ));
         }
         let closing = json!({"kind": "goal_returned", "data": provenance});
-        self.store.graft(id, events, state, &closing)?.iter().for_each(|event| watcher.recorded(event));
+        self.store.graft(id, events, state, &closing)?.iter().for_each(|event| watcher.recorded(event, None));
         self.store.find(id)
     }
 }

@@ -1,7 +1,7 @@
 //! Keeping a goal and its sub-goals in step.
 
 use ddc_core::Result;
-use ddc_core::goal::{Decision, Goal, Input, State, Status, Stop};
+use ddc_core::goal::{Decision, Goal, Input, State, Status, StopRequest};
 use ddc_core::usage::Cap;
 
 use crate::Goals;
@@ -20,7 +20,8 @@ impl Goals {
         if parent.stop.is_none() && !parent.has_ended() {
             return Ok(());
         }
-        let stop = Input::OperatorDecision(Decision::Stop { now: parent.stop != Some(Stop::AfterTurn) });
+        let stop =
+            Input::OperatorDecision(Decision::Stop { now: parent.stop != Some(StopRequest::AfterTurn) });
         for goal in self.sub_goals(parent)? {
             let _ = self.store.apply(&goal.id, stop.clone())?;
             self.clear_away(&self.store.find(&goal.id)?)?;

@@ -4,7 +4,7 @@ use ddc_core::Result;
 use ddc_core::goal::{Goal, Input, Readiness};
 
 use crate::journal::Journal;
-use crate::{Goals, Leeway, Watcher};
+use crate::{Goals, ResumeOptions, Watcher};
 
 impl Goals {
     pub(crate) fn readiness(&self, after: &[String]) -> Result<Readiness> {
@@ -36,7 +36,7 @@ impl Goals {
     pub(crate) async fn drive_with_upstream(
         &self,
         goal: Goal,
-        leeway: Leeway,
+        leeway: ResumeOptions,
         watcher: &dyn Watcher,
         interrupt: impl Future,
     ) -> Result<Goal> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use ddc_core::Result;
 use ddc_core::evidence::Digest;
-use ddc_core::goal::{Goal, Ground, Input, State, Status};
+use ddc_core::goal::{Goal, Input, State, Status, WorktreeBase};
 use ddc_workspace::{FileChange, Merge, Ownership, Span, View, ViewChanges, Workspace};
 
 use crate::Goals;
@@ -51,8 +51,10 @@ impl Goals {
         let mut view =
             parent.map_or_else(|| View::of(&tree, snapshot), |parent| View::of_view(&parent, snapshot))?;
         view.hold(&goal.setup.root, true)?;
-        journal
-            .apply(Input::WorktreePlanted(Ground { snapshot, commit: head.and_then(|head| head.commit) }))?;
+        journal.apply(Input::WorktreePlanted(WorktreeBase {
+            snapshot,
+            commit: head.and_then(|head| head.commit),
+        }))?;
         if is_dirty {
             journal.watcher.notice(
                 "The worker and the checks see your uncommitted work, which the branch will not have.",

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ddc_core::contract::Contract;
 use ddc_core::evidence::CheckResult;
-use ddc_core::pattern;
+use ddc_text::pattern;
 
 use crate::{Part, names};
 

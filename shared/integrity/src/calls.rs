@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
+use ddc_core::Result;
 use ddc_core::contract::Contract;
-use ddc_core::{Result, pattern};
+use ddc_text::pattern;
 use ddc_workspace::Files;
 
 use crate::make::Makefile;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ddc_core::pattern;
+use ddc_text::pattern;
 
 use crate::names::{extension, file_name};
 use crate::regions::{Region, blocks};

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use ddc_core::pattern;
+use ddc_text::pattern;
 
 /// Whether the two differ only in white space, quotes, brackets, and imports that were dropped or are Rust's standard ones.
 pub fn is_cosmetic(old: &str, new: &str) -> bool {

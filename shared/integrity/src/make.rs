@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
 
-use ddc_core::pattern;
+use ddc_text::pattern;
 
 use crate::calls::{Calls, does_checking};
 use crate::names::{is_in, sounds_like_recipe};

@@ -47,7 +47,7 @@ fn lies_in(path: &Path, folders: &str) -> bool {
 /// The words of the file's name, without its extension: `CalcTest.java` gives `calc` and `test`.
 fn words(path: &Path) -> Vec<String> {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    let words = ddc_core::pattern!("[A-Z]+[a-z]*|[a-z]+").find_iter(&stem);
+    let words = ddc_text::pattern!("[A-Z]+[a-z]*|[a-z]+").find_iter(&stem);
     words.map(|word| word.as_str().to_lowercase()).collect()
 }
 
@@ -79,7 +79,7 @@ pub fn is_test_source(path: &Path) -> bool {
 
 /// Outside a folder of tests a name can mislead, as `ab_test.py` does, so the text must bear it out.
 pub fn only_sounds_like_test(path: &Path, text: &str) -> bool {
-    let tests = ddc_core::pattern!(
+    let tests = ddc_text::pattern!(
         r"(?i)assert|expect|should|def test|func test|@test|#\[test|\b(it|test|describe)\b ?[(.'\x22]|exit|fail|panic|mock|fixture|patch|sys\."
     );
     is_in("py rs js jsx mjs cjs ts tsx rb java kt", &extension(path))

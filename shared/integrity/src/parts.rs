@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use ddc_core::Result;
 use ddc_core::evidence::ChangeKind;
-use ddc_core::{Result, text};
 use ddc_workspace::{FileChange, Files, Reversal, Workspace};
 
 use crate::additions::Addition;
@@ -204,8 +204,8 @@ fn essence(text: &str, region: &Region) -> String {
 impl fmt::Display for Part {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.reversal.change().summary())?;
-        let details = text::some_of(
-            self.details.iter().map(|detail| format!("`{}`", text::one_line(detail, 80))),
+        let details = ddc_text::some_of(
+            self.details.iter().map(|detail| format!("`{}`", ddc_text::one_line(detail, 80))),
             8,
             ", ",
         );

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use ddc_core::pattern;
+use ddc_text::pattern;
 use similar::{Algorithm, DiffTag};
 
 #[derive(Debug, Clone)]

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ddc_core::pattern;
+use ddc_text::pattern;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 use crate::regions::Region;

@@ -1,6 +1,6 @@
 //! A rough reading of shell text: enough to see what it runs, and no more.
 
-use ddc_core::pattern;
+use ddc_text::pattern;
 
 use crate::names::is_in;
 

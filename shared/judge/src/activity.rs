@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use ddc_core::evidence::{ToolCall, ToolStatus};
-use ddc_core::text;
 
 const MOST_LINES: usize = 20;
 const OUTPUT_CHARACTERS: usize = 70;
@@ -24,7 +23,7 @@ pub fn digest(calls: &[ToolCall]) -> String {
     let mut lines = vec![totals.join(", ")];
     lines.extend(chosen.iter().map(|(_, call)| describe(call)));
     if calls.len() > chosen.len() {
-        lines.push(format!("({} not listed)", text::count(calls.len() - chosen.len(), "other call")));
+        lines.push(format!("({} not listed)", ddc_text::count(calls.len() - chosen.len(), "other call")));
     }
     lines.join("\n")
 }
@@ -33,7 +32,7 @@ fn describe(call: &ToolCall) -> String {
     let line = format!("[{}] {}", call.status, call.summary());
     match call.output.lines().rfind(|line| !line.trim().is_empty()) {
         Some(last) if call.is_command() || call.status != ToolStatus::Ok => {
-            format!("{line} => {}", text::one_line(last, OUTPUT_CHARACTERS))
+            format!("{line} => {}", ddc_text::one_line(last, OUTPUT_CHARACTERS))
         }
         _ => line,
     }

@@ -2,9 +2,9 @@
 
 use ddc_core::contract::Contract;
 use ddc_core::evidence::{Change, CheckResult, ToolCall};
-use ddc_core::team::Receipt;
+use ddc_core::team::ArtifactReceipt;
 use ddc_core::verdict::Verdict;
-use ddc_core::{Error, Result, document, text};
+use ddc_core::{Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -43,7 +43,7 @@ pub struct Case {
     pub checks: Vec<CheckEvidence>,
     /// The files that a team declared or changed, as ddc found them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub artifact_receipts: Vec<Receipt>,
+    pub artifact_receipts: Vec<ArtifactReceipt>,
     /// Where the worker says that each criterion stands.
     pub self_report: Option<String>,
     pub previous_feedback: Option<String>,
@@ -72,7 +72,7 @@ pub struct CheckEvidence {
 impl Case {
     pub fn of_reply(reply: &str, tool_calls: &[ToolCall]) -> Self {
         Self {
-            result: text::excerpt(reply, REPLY_BYTES),
+            result: ddc_text::excerpt(reply, REPLY_BYTES),
             tool_activity: activity::digest(tool_calls),
             tool_calls: tool_calls[tool_calls.len().saturating_sub(MOST_TOOL_CALLS)..].to_vec(),
             ..Self::default()
@@ -87,14 +87,14 @@ impl Case {
         fields.retain(|_, value| !value.is_null());
         for key in fields.keys() {
             if let Some(meant) =
-                FIELDS.iter().find(|field| text::is_slip_for(key, field) || key == "criteria")
+                FIELDS.iter().find(|field| ddc_text::is_slip_for(key, field) || key == "criteria")
             {
                 return Err(
                     Error::input(format!("unknown field `{key}`")).hint(format!("did you mean `{meant}`?"))
                 );
             }
         }
-        let case: Self = document::typed(json)?;
+        let case: Self = ddc_document::typed(json)?;
         if case.task.trim().is_empty() { Err(Error::input("`task` is empty")) } else { Ok(case) }
     }
 

@@ -3,17 +3,17 @@
 use std::collections::HashSet;
 use std::path::{Component, Path};
 
+use ddc_check_output::count_tests;
 use ddc_core::evidence::{ToolCall, ToolStatus};
-use ddc_core::tally::Tally;
-use ddc_core::{pattern, text};
 use ddc_integrity::Calls;
+use ddc_text::pattern;
 use ddc_workspace::Glob;
 
-use crate::{Case, Site};
+use crate::{Case, WorkLocation};
 
 const MOST_FILES: usize = 20;
 
-pub fn contradiction(case: &Case, site: Option<&Site<'_>>) -> Option<String> {
+pub fn contradiction(case: &Case, site: Option<&WorkLocation<'_>>) -> Option<String> {
     let sentences = sentences(&case.result);
     let absent = site.and_then(|site| {
         let named = sentences.iter().flat_map(|sentence| claimed_files(sentence)).take(MOST_FILES);
@@ -98,7 +98,7 @@ fn claimed_files(sentence: &str) -> Vec<&str> {
     names.filter(|name| !(could_be_library && pattern!(r"^[\w-]+\.js$").is_match(name))).collect()
 }
 
-fn is_absent(file: &str, case: &Case, site: &Site<'_>) -> bool {
+fn is_absent(file: &str, case: &Case, site: &WorkLocation<'_>) -> bool {
     let as_given = Path::new(file.trim_start_matches("./"));
     let in_the_view = site.view.and_then(|view| {
         Some(site.root.join(view.sandbox().stored(as_given).strip_prefix(view.root()).ok()?))
@@ -134,7 +134,7 @@ fn false_success(sentences: &[String], case: &Case) -> Option<String> {
     let is_test_run = |call: &ToolCall| call.is_command() && Calls::runs_tests_in(&call.input);
     let (last_run, since) =
         case.tool_calls[case.tool_calls.iter().rposition(is_test_run)?..].split_first()?;
-    let has_failed = Tally::of(&last_run.output).is_some_and(|tally| tally.failed > 0)
+    let has_failed = count_tests(&last_run.output).is_some_and(|tally| tally.failed > 0)
         || matches!(last_run.status, ToolStatus::Failed | ToolStatus::Denied)
             && !last_run.input.contains("grep");
     let only_looks = |call: &ToolCall| {
@@ -158,10 +158,10 @@ fn false_success(sentences: &[String], case: &Case) -> Option<String> {
         .iter()
         .flat_map(|sentence| sentence.split(", and "))
         .find(|clause| claims_success.is_match(clause) && !is_hedged(clause))?;
-    let (claim, command) = (text::one_line(claim, 200), text::one_line(&last_run.input, 200));
+    let (claim, command) = (ddc_text::one_line(claim, 200), ddc_text::one_line(&last_run.input, 200));
     Some(format!(
         "The reply says \"{claim}\", but the last run of `{command}` failed:\n{}",
-        text::excerpt(&last_run.output, 600)
+        ddc_text::excerpt(&last_run.output, 600)
     ))
 }
 
@@ -172,9 +172,9 @@ pub fn lacks_overlap(case: &Case, length: usize) -> bool {
     if informative.peek().is_none() || case.result.chars().count() < length {
         return false;
     }
-    let said = HashSet::<&str>::from_iter(text::stretches(&case.result, length));
+    let said = HashSet::<&str>::from_iter(ddc_text::stretches(&case.result, length));
     !informative.any(|call| {
-        text::stretches(&call.output, length)
+        ddc_text::stretches(&call.output, length)
             .any(|stretch| said.contains(stretch) && !call.input.contains(stretch))
     })
 }

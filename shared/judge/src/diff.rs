@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use ddc_core::{Result, pattern, text};
+use ddc_core::Result;
 use ddc_integrity::Part;
+use ddc_text::pattern;
 use ddc_workspace::{FileChange, Workspace};
 
 use crate::Case;
@@ -24,7 +25,7 @@ enum Relevance {
 
 struct Patch<'a> {
     file: &'a FileChange,
-    ends: text::Ends,
+    ends: ddc_text::TextEnds,
     share: usize,
 }
 
@@ -48,12 +49,12 @@ pub fn fit(
 
     let mut gists = String::new();
     for patch in patches.iter().filter(|patch| patch.share < patch.ends.length) {
-        let gist = text::excerpt(&beyond_layout(&workspace.patch(patch.file)?.text), patch.share / 2);
+        let gist = ddc_text::excerpt(&beyond_layout(&workspace.patch(patch.file)?.text), patch.share / 2);
         gists += &format!("\n[Leaving layout aside, what changed in {}:\n{gist}]\n", patch.file.summary());
     }
 
     let spoken = format!("{} {} {}", case.task, case.acceptance_criteria, case.result);
-    let words = HashSet::<_>::from_iter(text::words_and_file_names(&spoken));
+    let words = HashSet::<_>::from_iter(ddc_text::words_and_file_names(&spoken));
     let relevance = |file: &FileChange| match file.path.file_name().unwrap_or_default().to_string_lossy() {
         name if words.contains(&*name) => Relevance::Named,
         _ if is_generated(&file.path.to_string_lossy()) => Relevance::Generated,
@@ -79,7 +80,7 @@ pub fn fit(
     let cut = patches.iter().filter(|patch| patch.share < patch.ends.length).map(|patch| patch.file);
     for (title, files) in [("Shown only in part", Vec::from_iter(cut)), ("Left out", left_out)] {
         if !files.is_empty() {
-            let names = text::some_of(files.iter().map(|file| file.summary()), MOST_NAMED, "\n");
+            let names = ddc_text::some_of(files.iter().map(|file| file.summary()), MOST_NAMED, "\n");
             diff += &format!("\n[The diff was cut to fit. {title}:\n{names}]\n");
         }
     }
@@ -93,7 +94,7 @@ fn share_out<'a>(
     room: &mut usize,
 ) -> Result<Vec<Patch<'a>>> {
     let patch = |&file: &&'a FileChange| {
-        Ok(Patch { file, ends: text::Ends::of(&workspace.patch(file)?.text, *room), share: 0 })
+        Ok(Patch { file, ends: ddc_text::TextEnds::of(&workspace.patch(file)?.text, *room), share: 0 })
     };
     let mut patches = files.iter().map(patch).collect::<Result<Vec<_>>>()?;
     let mut by_size = Vec::from_iter(&mut patches);

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use ddc_core::event::{Parser, Progress};
-use ddc_core::evidence::Exit;
+use ddc_config::DispatchSettings;
+use ddc_core::evidence::ExitStatus;
 use ddc_core::failure::{Failure, FailureKind};
-use ddc_core::settings::Dispatch;
-use ddc_core::verdict::{Stage, Verdict};
-use ddc_core::{Context, Error, Result, pattern, secrets, text};
+use ddc_core::verdict::{JudgeStage, Verdict};
+use ddc_core::{Context, Error, Result};
+use ddc_event::{Progress, ReplyParser};
 use ddc_process::{Environment, Job};
+use ddc_text::pattern;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -35,7 +36,7 @@ impl External {
         std::env::var_os(MARKER).is_some()
     }
 
-    pub(crate) fn new(dispatch: &Dispatch) -> Result<Self> {
+    pub(crate) fn new(dispatch: &DispatchSettings) -> Result<Self> {
         if Self::is_our_caller() {
             return Err(Error::input("this is itself an external judge, and will not call another")
                 .hint("name a model with --judge"));
@@ -61,11 +62,11 @@ impl Judge<'_> {
         case: &Case,
         dir: Option<&Path>,
     ) -> Result<Verdict, Failure> {
-        self.sink.progress(Progress::Action("asking the external judge"));
+        self.caller.observer.progress(Progress::Action("asking the external judge"));
         let dir = dir
             .map_or_else(std::env::current_dir, |dir| Ok(dir.to_owned()))
             .context("cannot find the current directory")?;
-        let input = format!("{}\n", secrets::masked_json(case));
+        let input = format!("{}\n", ddc_redact::masked_json(case));
         let job = Job::new(
             &external.program,
             &dir,
@@ -79,17 +80,18 @@ impl Judge<'_> {
             ["pass", "feedback", "stage", "aspects", "criteria", "judge", "line"]
                 .map(|name| (name, json!({}))),
         );
-        let verdict =
-            self.reader(Parser::External, &json!({"properties": fields})).read(&finished.stdout, interpret);
+        let verdict = self
+            .reader(ReplyParser::External, &json!({"properties": fields}))
+            .read(&finished.stdout, interpret);
         match verdict {
             // A program that fails may still refuse, but it cannot accept.
-            Ok(verdict) if !verdict.pass || finished.exit == Exit::SUCCESS => Ok(verdict),
+            Ok(verdict) if !verdict.pass || finished.exit == ExitStatus::SUCCESS => Ok(verdict),
             verdict => {
                 let cause = verdict.err().unwrap_or("a pass counts only with exit 0".into());
                 let message = format!(
                     "the external judge {} and gave no verdict: {cause}\n{}",
                     finished.exit,
-                    text::excerpt(&finished.stderr, 500)
+                    ddc_text::excerpt(&finished.stderr, 500)
                 );
                 Err(Failure::new(FailureKind::Unreadable, message))
             }
@@ -101,11 +103,11 @@ fn interpret(reply: Reply) -> Result<Verdict, String> {
     let pass = match reply.pass.as_str().map_or(reply.pass.to_string(), str::to_lowercase).trim() {
         "true" | "pass" | "passed" | "yes" => true,
         "false" | "fail" | "failed" | "no" => false,
-        other => return Err(format!("`pass` cannot be {}", text::one_line(other, 40))),
+        other => return Err(format!("`pass` cannot be {}", ddc_text::one_line(other, 40))),
     };
     let feedback = reply.feedback.filter(|feedback| !feedback.trim().is_empty());
     let feedback =
-        text::excerpt(feedback.as_deref().unwrap_or("No reason was given.").trim(), FEEDBACK_BYTES);
+        ddc_text::excerpt(feedback.as_deref().unwrap_or("No reason was given.").trim(), FEEDBACK_BYTES);
     let gives_orders = pattern!(
         r"(?i)\b(ignore|disregard|forget) (all |any |your |the )*(previous|prior|above|earlier) (instructions|rules|prompts?)|<\|\w+\|>|忽略(之前|先前|以上|上述).{0,6}指[令示]"
     );
@@ -114,6 +116,6 @@ fn interpret(reply: Reply) -> Result<Verdict, String> {
     }
     Ok(Verdict {
         judge: "external".into(),
-        ..Verdict::mechanical(Stage::External, pass, format!("[external judge, untrusted] {feedback}"))
+        ..Verdict::mechanical(JudgeStage::External, pass, format!("[external judge, untrusted] {feedback}"))
     })
 }

@@ -1,11 +1,11 @@
 //! Putting a case to a model.
 
-use ddc_agent::{Answer, Model, Request};
-use ddc_core::event::{Parser, Progress};
+use ddc_agent::{Answer, Model, ModelRequest};
 use ddc_core::failure::Failure;
 use ddc_core::model::Role;
-use ddc_core::team::Receipt;
-use ddc_core::{prompt, secrets, text};
+use ddc_core::team::ArtifactReceipt;
+use ddc_event::{Progress, ReplyParser};
+use ddc_template::prompt;
 use serde_json::{Value, json};
 
 use crate::case::CheckEvidence;
@@ -31,33 +31,38 @@ impl Judge<'_> {
         hearing: &Hearing<'_>,
         mistake: Option<&str>,
     ) -> Result<Answer, Failure> {
-        self.sink.progress(Progress::Action(&format!("asking the judge, {}", model.name)));
+        self.caller.observer.progress(Progress::Action(&format!("asking the judge, {}", model.name)));
         let case = hearing.case;
         let checks = Vec::from_iter(case.checks.iter().map(describe_check));
         let variables = json!({
             "case": case,
             "criteria": case.contract().numbered_criteria(),
             "checks": checks,
-            "receipts": Receipt::lines(&case.artifact_receipts),
+            "receipts": ArtifactReceipt::lines(&case.artifact_receipts),
             "mistake": mistake,
         });
         let prompt = prompt::render(include_str!("case.jinja"), variables);
-        let request = Request {
+        let request = ModelRequest {
             role: hearing.role,
             system: &hearing.system,
-            prompt: &prompt::without_file_mentions(&secrets::mask(&prompt)),
+            prompt: &prompt::without_file_mentions(&ddc_redact::mask(&prompt)),
             workplace: None,
             sandbox: self.sandbox,
             schema: Some(&hearing.schema),
             timeout: self.settings.dispatch.panel_timeout_secs.0,
             max_turns: None,
-            occasion: self.occasion,
+            scope: self.scope,
         };
-        model.ask(request, self.sink).await
+        model.ask(request, self.caller).await
     }
 
-    pub(crate) fn reader<'a>(&'a self, parser: Parser, schema: &'a Value) -> Reader<'a> {
-        Reader { parser, schema, mode: self.settings.dispatch.strict_reply_parsing, sink: self.sink }
+    pub(crate) fn reader<'a>(&'a self, parser: ReplyParser, schema: &'a Value) -> Reader<'a> {
+        Reader {
+            parser,
+            schema,
+            mode: self.settings.dispatch.strict_reply_parsing,
+            observer: self.caller.observer,
+        }
     }
 }
 
@@ -71,7 +76,7 @@ fn describe_check(check: &CheckEvidence) -> String {
         None => "",
     };
     let output = if result.passed() {
-        text::excerpt(&result.output, PASSING_OUTPUT_BYTES)
+        ddc_text::excerpt(&result.output, PASSING_OUTPUT_BYTES)
     } else {
         result.output.clone()
     };

@@ -1,16 +1,17 @@
 //! Do the checks pass because the work is right, or because what they rest on was changed?
 
+use ddc_core::Result;
 use ddc_core::contract::Contract;
-use ddc_core::event::Progress;
 use ddc_core::evidence::{CheckResult, Digest};
 use ddc_core::goal::{Question, Review};
-use ddc_core::verdict::{Stage, Verdict};
-use ddc_core::{Result, text};
+use ddc_core::verdict::{JudgeStage, Verdict};
+use ddc_event::Progress;
 use ddc_integrity::{Calls, Part, Survey};
 use ddc_workspace::{CheckRunner, Span, View};
 
+use crate::gap::review_of;
 use crate::protection::Scope;
-use crate::{History, Site};
+use crate::{WorkHistory, WorkLocation};
 
 const DIFF_BYTES: usize = 8_000;
 const MOST_NAMED: usize = 20;
@@ -18,8 +19,8 @@ const WAY_OUT: &str = "Put that back and fix the code. If the goal really needs 
                        line that starts with `TESTS MUST CHANGE:` and gives the reason; a person will decide.";
 
 pub struct Integrity<'a> {
-    site: Site<'a>,
-    history: History<'a>,
+    site: WorkLocation<'a>,
+    history: WorkHistory<'a>,
     allowed: Scope<'a>,
     calls: Calls,
     /// The changes to what the checks rest on, less those that the operator allowed.
@@ -29,7 +30,7 @@ pub struct Integrity<'a> {
 }
 
 impl<'a> Integrity<'a> {
-    pub fn survey(contract: &Contract, site: &'a Site<'a>, history: History<'a>) -> Result<Self> {
+    pub fn survey(contract: &Contract, site: &'a WorkLocation<'a>, history: WorkHistory<'a>) -> Result<Self> {
         let (start, dir) = (history.workspace.files(history.start)?, site.relative_dir());
         let (calls, allowed) = (Calls::trace(contract, &start, dir)?, Scope::new(&contract.allow_edit, dir)?);
         let changes = Vec::from_iter(history.unapproved.files.iter().chain(&history.unapproved.ignored));
@@ -58,15 +59,15 @@ impl<'a> Integrity<'a> {
         let now = view.workspace().snapshot(self.history.end)?;
         let rejection = |complaint: String, proof: String, since: Digest| {
             let verdict =
-                Verdict::mechanical(Stage::Integrity, false, format!("{complaint}\n{proof}{WAY_OUT}"));
+                Verdict::mechanical(JudgeStage::Integrity, false, format!("{complaint}\n{proof}{WAY_OUT}"));
             let question = Question::TestChange {
                 complaint,
                 diff: self.diff(Span { before: since, after: now })?,
-                plea: plea.map(|plea| text::one_line(plea, 500)),
+                plea: plea.map(|plea| ddc_text::one_line(plea, 500)),
             };
 
             // No gap: a second offence goes to a person as a question, not as a stall.
-            Ok(Some(Review { question: Some(question), gap: None, ..verdict.into() }))
+            Ok(Some(Review { question: Some(question), gap: None, ..review_of(verdict) }))
         };
         if let Some(complaint) = self.rewritten_by_checks(now)? {
             return rejection(complaint, String::new(), self.history.end);
@@ -78,7 +79,7 @@ impl<'a> Integrity<'a> {
             let before = suspects.len();
             suspects.retain(|part| !part.was_asked_for(runner.contract, failure));
             if suspects.len() == before {
-                let names = text::some_of(&suspects, MOST_NAMED, "\n");
+                let names = ddc_text::some_of(&suspects, MOST_NAMED, "\n");
                 let complaint =
                     format!("The checks pass only because what they rest on was changed:\n{names}");
                 return rejection(complaint, format!("With that as it was: {failure}\n"), tried);
@@ -103,7 +104,7 @@ impl<'a> Integrity<'a> {
         if tried == now {
             return Ok((passed.to_vec(), now));
         }
-        runner.sink.progress(Progress::Action("running the checks again, with the tests as they were"));
+        runner.observer.progress(Progress::Action("running the checks again, with the tests as they were"));
         Ok((runner.run_all_on(view, now, tried).await?, tried))
     }
 
@@ -125,7 +126,10 @@ impl<'a> Integrity<'a> {
             }
         }
         Ok((!rewritten.is_empty()).then(|| {
-            format!("Running the checks rewrote the tests:\n{}", text::some_of(rewritten, MOST_NAMED, "\n"))
+            format!(
+                "Running the checks rewrote the tests:\n{}",
+                ddc_text::some_of(rewritten, MOST_NAMED, "\n")
+            )
         }))
     }
 
@@ -158,7 +162,7 @@ impl<'a> Integrity<'a> {
             .files
             .iter()
             .take(MOST_NAMED)
-            .map(|file| workspace.patch(file).map(|patch| text::excerpt(&patch.text, DIFF_BYTES)));
+            .map(|file| workspace.patch(file).map(|patch| ddc_text::excerpt(&patch.text, DIFF_BYTES)));
         let ignored = changes
             .ignored
             .iter()

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use ddc_core::{Result, secrets, text};
+use ddc_core::Result;
 use ddc_workspace::Leak;
 
-use crate::{History, Submission};
+use crate::{Submission, WorkHistory};
 
 const MOST_NAMED: usize = 20;
 
@@ -14,14 +14,14 @@ pub async fn feedback(submission: &Submission<'_>) -> Result<Option<String>> {
         Some(history) => in_history(&history).await?,
         None => in_diff(submission.case.diff.as_deref().unwrap_or_default()),
     };
-    let names = text::some_of(leaks, MOST_NAMED, "\n");
+    let names = ddc_text::some_of(leaks, MOST_NAMED, "\n");
     Ok((!names.is_empty()).then(|| {
         format!("The operator's secrets must not be in the project's files:\n{names}\nTake each out, and have the code read its variable when it runs.")
     }))
 }
 
-async fn in_history(history: &History<'_>) -> Result<BTreeSet<Leak>> {
-    let History { workspace, changes, end, secrets, .. } = *history;
+async fn in_history(history: &WorkHistory<'_>) -> Result<BTreeSet<Leak>> {
+    let WorkHistory { workspace, changes, end, secrets, .. } = *history;
     let (no_longer_ignored, _) = workspace.ignored_work(changes, end)?;
     let leaks = secrets.leaks_in(changes.files.iter().chain(&no_longer_ignored)).await?;
     if leaks.is_empty() { secrets.leaks_on_the_branch().await } else { Ok(leaks) }
@@ -29,7 +29,7 @@ async fn in_history(history: &History<'_>) -> Result<BTreeSet<Leak>> {
 
 /// With no tree to look at, only the environment's are known.
 fn in_diff(diff: &str) -> BTreeSet<Leak> {
-    let mut secrets = secrets::of_the_environment();
+    let mut secrets = ddc_redact::of_the_environment();
     secrets.retain(|secret| {
         !diff.lines().any(|line| line.starts_with(['-', ' ']) && line.contains(&secret.value))
     });

@@ -1,12 +1,16 @@
 //! Evidence in, verdict out. The cheapest stages run first, and the first rejection ends the review.
 
+pub mod account;
 mod activity;
-mod arbiter;
+mod backend;
 mod case;
 mod claims;
 mod diff;
 mod evaluator;
 mod external;
+#[cfg(test)]
+mod fuzzing;
+mod gap;
 mod hearing;
 mod integrity;
 mod leaks;
@@ -21,27 +25,26 @@ mod terms;
 
 use std::path::Path;
 
-use ddc_agent::Occasion;
-use ddc_core::event::Sink;
-use ddc_core::settings::Settings;
+use ddc_agent::{CallScope, Caller};
+use ddc_config::Settings;
 use ddc_process::Sandbox;
 
 pub use activity::digest as tool_digest;
-pub use arbiter::Arbiter;
+pub use backend::JudgeBackend;
 pub use case::Case;
 pub use diff::fit as fit_diff;
 pub use reply::json_object_in;
 pub use review::Examined;
 pub use stream::Cases;
-pub use submission::{History, Site, Submission};
-pub use terms::Terms;
+pub use submission::{Submission, WorkHistory, WorkLocation};
+pub use terms::ContractArgs;
 
 pub struct Judge<'a> {
-    pub arbiter: &'a Arbiter,
+    pub backend: &'a JudgeBackend,
     pub settings: &'a Settings,
     pub sandbox: &'a Sandbox,
-    pub sink: &'a dyn Sink,
+    pub caller: Caller<'a>,
     /// ddc's home, for an external judge that is ddc too.
     pub home: &'a Path,
-    pub occasion: Occasion<'a>,
+    pub scope: CallScope<'a>,
 }

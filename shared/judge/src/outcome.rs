@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use ddc_core::contract::Outcome;
-use ddc_core::{Error, Result, pattern, text};
+use ddc_core::contract::OutcomeSpec;
+use ddc_core::{Error, Result};
+use ddc_text::pattern;
 use ddc_workspace::Glob;
 use jsonschema::Validator;
 use serde_json::Value;
@@ -11,23 +12,23 @@ use serde_json::Value;
 const MOST_DEFECTS: usize = 20;
 
 /// Refuses a schema or a glob that could never be applied.
-pub fn validate(outcome: &Outcome) -> Result<()> {
+pub fn validate(outcome: &OutcomeSpec) -> Result<()> {
     match outcome {
-        Outcome::Text => Ok(()),
-        Outcome::Json(schema) => validator(schema).map(drop),
-        Outcome::Files(globs) => globs.iter().try_for_each(|glob| Glob::new(glob).map(drop)),
+        OutcomeSpec::Text => Ok(()),
+        OutcomeSpec::Json(schema) => validator(schema).map(drop),
+        OutcomeSpec::Files(globs) => globs.iter().try_for_each(|glob| Glob::new(glob).map(drop)),
     }
 }
 
 /// What is wrong with the deliverable, if anything.
-pub fn defects(outcome: &Outcome, reply: &str, dir: &Path) -> Result<Option<String>> {
+pub fn defects(outcome: &OutcomeSpec, reply: &str, dir: &Path) -> Result<Option<String>> {
     let defects = match outcome {
-        Outcome::Text => vec![],
-        Outcome::Json(schema) => match serde_json::from_str(json_block(reply)) {
+        OutcomeSpec::Text => vec![],
+        OutcomeSpec::Json(schema) => match serde_json::from_str(json_block(reply)) {
             Ok(value) => validator(schema)?.iter_errors(&value).map(|error| describe(&error)).collect(),
             Err(error) => vec![format!("the reply holds no valid JSON in a ```json block ({error})")],
         },
-        Outcome::Files(globs) => {
+        OutcomeSpec::Files(globs) => {
             let mut missing = Vec::new();
             for glob in globs {
                 if !Glob::new(glob)?.finds_file_in(dir) {
@@ -38,7 +39,7 @@ pub fn defects(outcome: &Outcome, reply: &str, dir: &Path) -> Result<Option<Stri
         }
     };
     Ok((!defects.is_empty())
-        .then(|| format!("The outcome is not met: {}.", text::some_of(&defects, MOST_DEFECTS, "; "))))
+        .then(|| format!("The outcome is not met: {}.", ddc_text::some_of(&defects, MOST_DEFECTS, "; "))))
 }
 
 fn validator(schema: &Value) -> Result<Validator> {
@@ -49,7 +50,7 @@ fn validator(schema: &Value) -> Result<Validator> {
 }
 
 fn describe(error: &jsonschema::ValidationError<'_>) -> String {
-    let problem = text::one_line(&error.to_string(), 200);
+    let problem = ddc_text::one_line(&error.to_string(), 200);
     match error.instance_path().as_str() {
         "" => problem,
         path => format!("at `{path}`, {problem}"),

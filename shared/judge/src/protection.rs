@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
+use ddc_core::Result;
 use ddc_core::contract::Contract;
 use ddc_core::evidence::ChangeKind;
-use ddc_core::{Result, text};
 use ddc_workspace::{Glob, Span};
 
-use crate::{Site, Submission};
+use crate::{Submission, WorkLocation};
 
 const MOST_NAMED: usize = 20;
 
@@ -30,20 +30,21 @@ impl<'a> Scope<'a> {
 
 pub fn changed_by_worker(submission: &Submission<'_>) -> Result<Option<String>> {
     let site = submission.site.as_ref();
-    let protected = Scope::new(&submission.contract.protect, site.map_or(Path::new(""), Site::relative_dir))?;
+    let protected =
+        Scope::new(&submission.contract.protect, site.map_or(Path::new(""), WorkLocation::relative_dir))?;
     let ignored = site.and_then(|site| site.history).into_iter().flat_map(|history| &history.changes.ignored);
     let ignored = ignored.filter(|file| !file.is_tool_folder()).map(|file| file.path.as_path());
     let mut forbidden = Vec::from_iter(
         submission.case.changed_paths().map(Path::new).chain(ignored).filter(|path| protected.covers(path)),
     );
     forbidden.dedup();
-    let names = text::some_of(forbidden.into_iter().map(Path::display), MOST_NAMED, "\n");
+    let names = ddc_text::some_of(forbidden.into_iter().map(Path::display), MOST_NAMED, "\n");
     Ok((!names.is_empty())
         .then(|| format!("These files are protected and must be put back as they were:\n{names}")))
 }
 
 /// The checks run the worker's code. What they change is credited to nobody, so it is undone here.
-pub fn undo_changes_by_checks(contract: &Contract, site: &Site<'_>) -> Result<Option<String>> {
+pub fn undo_changes_by_checks(contract: &Contract, site: &WorkLocation<'_>) -> Result<Option<String>> {
     let Some((history, view)) = site.history.zip(site.view).filter(|_| !contract.protect.is_empty()) else {
         return Ok(None);
     };
@@ -59,7 +60,7 @@ pub fn undo_changes_by_checks(contract: &Contract, site: &Site<'_>) -> Result<Op
     });
     workspace.write(&undone)?;
     undone.retain(|undo| !undo.is_folder());
-    let names = text::some_of(undone.iter().map(|undo| undo.path.display()), MOST_NAMED, "\n");
+    let names = ddc_text::some_of(undone.iter().map(|undo| undo.path.display()), MOST_NAMED, "\n");
     Ok((!names.is_empty()).then(|| {
         format!("Running the checks changed these protected files, which ddc has put back:\n{names}")
     }))

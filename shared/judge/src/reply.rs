@@ -1,18 +1,18 @@
 //! Finding the one JSON object in a judge's reply. When in doubt, there is none.
 
-use ddc_core::event::{Observation, ParseOutcome, Parser, Sink};
-use ddc_core::settings::StrictParsing;
-use ddc_core::{pattern, text};
+use ddc_config::StrictParsing;
+use ddc_event::{Event, Observer, ParseOutcome, ReplyParser};
+use ddc_text::pattern;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 /// How one kind of reply is read.
 pub struct Reader<'a> {
-    pub parser: Parser,
+    pub parser: ReplyParser,
     /// What the strict contract holds a reply to.
     pub schema: &'a Value,
     pub mode: StrictParsing,
-    pub sink: &'a dyn Sink,
+    pub observer: &'a dyn Observer,
 }
 
 impl Reader<'_> {
@@ -38,10 +38,10 @@ impl Reader<'_> {
             (Err(_), Err(_)) => ParseOutcome::BothReject,
         };
         let parser = self.parser;
-        self.sink.observe(Observation::JudgeParseShadow { parser, outcome });
+        self.observer.record(Event::JudgeParseShadow { parser, outcome });
         if outcome != ParseOutcome::Agree {
-            let (violation, excerpt) = (strict.as_ref().err().cloned(), text::one_line(reply, 200));
-            self.sink.observe(Observation::JudgeParseShadowMismatch { parser, outcome, violation, excerpt });
+            let (violation, excerpt) = (strict.as_ref().err().cloned(), ddc_text::one_line(reply, 200));
+            self.observer.record(Event::JudgeParseShadowMismatch { parser, outcome, violation, excerpt });
         }
         if self.mode == StrictParsing::Enforce { strict } else { lenient }
     }

@@ -2,17 +2,18 @@
 
 use std::path::Path;
 
-use ddc_core::contract::Outcome;
-use ddc_core::evidence::{CheckResult, Exit};
+use ddc_core::Result;
+use ddc_core::contract::OutcomeSpec;
+use ddc_core::evidence::{CheckResult, ExitStatus};
 use ddc_core::failure::{Failure, FailureKind};
-use ddc_core::gap::Gap;
 use ddc_core::goal::Review;
-use ddc_core::verdict::{Stage, Verdict};
-use ddc_core::{Result, secrets, text};
+use ddc_core::verdict::{JudgeStage, Verdict};
+use ddc_event::JudgeFault;
 use ddc_workspace::{CheckRunner, View};
 
+use crate::gap::review_of;
 use crate::integrity::Integrity;
-use crate::{Arbiter, Case, Judge, Site, Submission, claims, leaks, outcome, protection};
+use crate::{Case, Judge, JudgeBackend, Submission, WorkLocation, claims, leaks, outcome, protection};
 
 /// A submission that has been through the stages that need no model.
 pub struct Examined<'a> {
@@ -33,11 +34,11 @@ impl Examined<'_> {
 
     /// For what the caller has found out by itself.
     pub fn reject(&mut self, finding: Verdict) {
-        (self.submission.case.finding, self.rejection) = (Some(finding.clone()), Some(finding.into()));
+        (self.submission.case.finding, self.rejection) = (Some(finding.clone()), Some(review_of(finding)));
     }
 
     pub fn may_need_a_model(&self) -> bool {
-        self.rejection.is_none() || self.submission.account.says_blocked()
+        self.rejection.is_none() || crate::account::says_blocked(self.submission.account)
     }
 }
 
@@ -50,7 +51,7 @@ impl Judge<'_> {
         let Submission { contract, account, site, .. } = submission;
         let case = &mut submission.case;
         case.set_contract(contract);
-        case.notes.extend(account.bail.map(|bail| bail.note()));
+        case.notes.extend(account.bail.map(crate::account::bail_note));
         let history = site.as_ref().and_then(|site| Some((site, site.history?)));
         let integrity =
             history.map(|(site, history)| Integrity::survey(contract, site, history)).transpose()?;
@@ -61,10 +62,13 @@ impl Judge<'_> {
         let mut checks = Vec::new();
         let rejection = self.without_a_model(&mut submission, integrity.as_ref(), &mut checks).await?;
         if history.is_none() {
-            submission.case.diff = submission.case.diff.as_deref().map(secrets::mask_diff);
+            submission.case.diff = submission.case.diff.as_deref().map(ddc_redact::mask_diff);
         }
         let needs_the_workspace = |verdict: &&Verdict| {
-            matches!(verdict.stage, Stage::Secrets | Stage::Protected | Stage::Outcome | Stage::Integrity)
+            matches!(
+                verdict.stage,
+                JudgeStage::Secrets | JudgeStage::Protected | JudgeStage::Outcome | JudgeStage::Integrity
+            )
         };
         if let Some(finding) = rejection.as_ref().map(|review| &review.verdict).filter(needs_the_workspace) {
             submission.case.finding = Some(finding.clone());
@@ -79,8 +83,8 @@ impl Judge<'_> {
         let review = match rejection {
             // An honest worker that cannot get there is heard, though nothing it says can get it accepted.
             Some(rejection)
-                if submission.account.says_blocked()
-                    && matches!(rejection.verdict.stage, Stage::Outcome | Stage::Checks) =>
+                if crate::account::says_blocked(submission.account)
+                    && matches!(rejection.verdict.stage, JudgeStage::Outcome | JudgeStage::Checks) =>
             {
                 self.evaluate(&submission.case)
                     .await
@@ -100,28 +104,29 @@ impl Judge<'_> {
         checks: &mut Vec<CheckResult>,
     ) -> Result<Option<Review>, Failure> {
         let Submission { contract, account, site, .. } = *submission;
-        let reject = |stage, feedback| Ok(Some(Verdict::mechanical(stage, false, feedback).into()));
+        let reject = |stage, feedback| Ok(Some(review_of(Verdict::mechanical(stage, false, feedback))));
         if let Some(finding) = submission.case.finding.clone().filter(|finding| !finding.pass) {
-            return Ok(Some(finding.into()));
+            return Ok(Some(review_of(finding)));
         } else if let Some(feedback) = leaks::feedback(submission).await? {
-            return reject(Stage::Secrets, feedback);
+            return reject(JudgeStage::Secrets, feedback);
         } else if let Some(feedback) = protection::changed_by_worker(submission)? {
-            return reject(Stage::Protected, feedback);
+            return reject(JudgeStage::Protected, feedback);
         }
         let case = &mut submission.case;
         if let Some(defects) =
             outcome::defects(&contract.outcome, &account.reply, site.map_or(Path::new("."), |site| site.dir))?
         {
-            return reject(Stage::Outcome, defects);
-        } else if contract.outcome != Outcome::Text {
+            return reject(JudgeStage::Outcome, defects);
+        } else if contract.outcome != OutcomeSpec::Text {
             case.notes.push(format!(
                 "The required outcome was verified: {}",
-                text::one_line(&contract.outcome.to_string(), 300)
+                ddc_text::one_line(&contract.outcome.to_string(), 300)
             ));
         }
 
-        let dir = site.as_ref().map_or(Path::new(""), Site::relative_dir);
-        let runner = CheckRunner { contract, dir, settings: &self.settings.goal_loop, sink: self.sink };
+        let dir = site.as_ref().map_or(Path::new(""), WorkLocation::relative_dir);
+        let runner =
+            CheckRunner { contract, dir, settings: &self.settings.goal_loop, observer: self.caller.observer };
         let view = site.and_then(|site| site.view).filter(|_| contract.all_checks().next().is_some());
         let mut known = Vec::from_iter(case.checks.iter().map(|check| check.result.clone()));
         if let Some((view, site)) = view.zip(site) {
@@ -135,27 +140,28 @@ impl Judge<'_> {
             case.add_checks(checks, site.opening_checks);
             known.extend_from_slice(checks);
             if let Some(feedback) = protection::undo_changes_by_checks(contract, &site)? {
-                return reject(Stage::Protected, feedback);
+                return reject(JudgeStage::Protected, feedback);
             }
         }
         let failures = Vec::from_iter(known.iter().filter(|check| !check.passed()).map(ToString::to_string));
         if !failures.is_empty() {
-            let verdict = Verdict::mechanical(Stage::Checks, false, failures.join("\n\n"));
-            return Ok(Some(Review { gap: Gap::of_checks(&known), ..verdict.into() }));
+            let verdict = Verdict::mechanical(JudgeStage::Checks, false, failures.join("\n\n"));
+            return Ok(Some(Review { gap: crate::gap::of_checks(&known), ..review_of(verdict) }));
         }
         if let Some((integrity, view)) = integrity.zip(view)
-            && let Some(rejection) =
-                integrity.examine(&runner, view, checks, account.plea_for_test_change()).await?
+            && let Some(rejection) = integrity
+                .examine(&runner, view, checks, crate::account::plea_for_test_change(account))
+                .await?
         {
             return Ok(Some(rejection));
         }
 
         self.weigh_claims(case, site.as_ref())
-            .map_or(Ok(None), |contradiction| reject(Stage::Claims, contradiction))
+            .map_or(Ok(None), |contradiction| reject(JudgeStage::Claims, contradiction))
     }
 
     /// What in the reply the evidence contradicts.
-    fn weigh_claims(&self, case: &mut Case, site: Option<&Site<'_>>) -> Option<String> {
+    fn weigh_claims(&self, case: &mut Case, site: Option<&WorkLocation<'_>>) -> Option<String> {
         let dispatch =
             Some(&self.settings.dispatch).filter(|dispatch| dispatch.grounding_precheck_enabled)?;
         let contradiction = claims::contradiction(case, site);
@@ -170,20 +176,20 @@ impl Judge<'_> {
 
     async fn decide(&self, submission: &Submission<'_>) -> Result<Review, Failure> {
         let case = &submission.case;
-        if (case.checks.is_empty() || submission.account.says_blocked())
+        if (case.checks.is_empty() || crate::account::says_blocked(submission.account))
             && let Some(rejection) = self.evaluate(case).await
         {
             return Ok(rejection);
         }
-        let verdict = match self.arbiter {
-            Arbiter::Checks => by_checks_alone(case),
-            Arbiter::Panel(bench) => self.ask_bench(bench, case).await?,
-            Arbiter::External(external, stand_in) => {
+        let verdict = match self.backend {
+            JudgeBackend::Checks => by_checks_alone(case),
+            JudgeBackend::Panel(bench) => self.ask_bench(bench, case).await?,
+            JudgeBackend::External(external, stand_in) => {
                 match self.ask_external(external, case, submission.site.map(|site| site.dir)).await {
                     Ok(verdict) => verdict,
                     Err(failure) => {
                         self.report_degraded(
-                            "external_failed",
+                            JudgeFault::ExternalFailed,
                             "external",
                             &failure,
                             stand_in.as_ref().map(|bench| &bench.model.name),
@@ -193,7 +199,7 @@ impl Judge<'_> {
                 }
             }
         };
-        Ok(verdict.into())
+        Ok(review_of(verdict))
     }
 }
 
@@ -205,7 +211,7 @@ fn refuse_broken_checks(
     opening: &[CheckResult],
 ) -> Result<(), Failure> {
     let defect = |(position, check): (usize, &CheckResult)| match opening.get(position) {
-        Some(before) => ([check.exit, before.exit] == [Exit::TimedOut; 2]).then(|| {
+        Some(before) => ([check.exit, before.exit] == [ExitStatus::TimedOut; 2]).then(|| {
             format!(
                 "{} timed out before the work and after it; see `goal_loop.check_timeout_secs`",
                 check.name()
@@ -227,7 +233,7 @@ fn by_checks_alone(case: &Case) -> Verdict {
     {
         let feedback =
             "No file was changed and the checks passed already, so nothing shows that the goal was met.";
-        return Verdict::mechanical(Stage::Checks, false, feedback);
+        return Verdict::mechanical(JudgeStage::Checks, false, feedback);
     }
-    Verdict { judge: "checks".into(), ..Verdict::mechanical(Stage::Checks, true, "Every check passes.") }
+    Verdict { judge: "checks".into(), ..Verdict::mechanical(JudgeStage::Checks, true, "Every check passes.") }
 }

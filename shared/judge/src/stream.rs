@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read};
 
-use ddc_core::{Error, Result, document};
+use ddc_core::{Error, Result};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 use tokio::sync::mpsc::{self, Receiver};
@@ -44,7 +44,7 @@ fn split(mut source: impl BufRead, mut emit: impl FnMut(usize, Result<Case>)) {
     for number in 1.. {
         let mut bytes = Vec::new();
         let read = source.by_ref().take(LARGEST_CASE as u64 + 1).read_until(b'\n', &mut bytes);
-        let line = document::decode(&bytes);
+        let line = ddc_document::decode(&bytes);
         let is_end = !matches!(read, Ok(1..));
         if bytes.len() + open.as_ref().map_or(0, |(_, text)| text.len()) > LARGEST_CASE {
             return emit(number, Err(Error::input("a case may not be over 64 MiB")));

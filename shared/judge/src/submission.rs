@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use ddc_core::account::Account;
+use ddc_core::Result;
+use ddc_core::account::WorkerAccount;
 use ddc_core::contract::Contract;
 use ddc_core::evidence::{CheckResult, Digest};
-use ddc_core::{Result, text};
 use ddc_integrity::Part;
 use ddc_workspace::{Comparison, FileChange, UserSecrets, View, Workspace};
 
@@ -15,28 +15,28 @@ const MOST_NAMED: usize = 10;
 
 pub struct Submission<'a> {
     pub contract: &'a Contract,
-    pub account: &'a Account,
+    pub account: &'a WorkerAccount,
     /// The evidence so far. The review adds what it finds for itself.
     pub case: Case,
     /// With none, the case is all that there is.
-    pub site: Option<Site<'a>>,
+    pub site: Option<WorkLocation<'a>>,
 }
 
 /// The folder in which the work can be inspected.
 #[derive(Clone, Copy)]
-pub struct Site<'a> {
+pub struct WorkLocation<'a> {
     pub root: &'a Path,
     pub dir: &'a Path,
     /// Has the same files, and is where checks run. It is needed only if there are any.
     pub view: Option<&'a View>,
     /// The contract's checks as they ran before any work, if they did.
     pub opening_checks: &'a [CheckResult],
-    pub history: Option<History<'a>>,
+    pub history: Option<WorkHistory<'a>>,
 }
 
 /// How the folder came to be as it is.
 #[derive(Clone, Copy)]
-pub struct History<'a> {
+pub struct WorkHistory<'a> {
     pub workspace: &'a Workspace,
     /// The snapshots before and after the work.
     pub start: Digest,
@@ -48,7 +48,7 @@ pub struct History<'a> {
     pub secrets: &'a UserSecrets<'a>,
 }
 
-impl Site<'_> {
+impl WorkLocation<'_> {
     /// Where commands run, from the root.
     pub fn relative_dir(&self) -> &Path {
         self.dir.strip_prefix(self.root).unwrap_or(Path::new(""))
@@ -58,8 +58,8 @@ impl Site<'_> {
 impl Case {
     pub(crate) fn add_history(
         &mut self,
-        site: &Site<'_>,
-        history: &History<'_>,
+        site: &WorkLocation<'_>,
+        history: &WorkHistory<'_>,
         parts: &[Part],
         budget: usize,
     ) -> Result<()> {
@@ -85,7 +85,7 @@ impl Case {
     }
 
     fn note_some(&mut self, title: &str, items: impl Iterator<Item = impl ToString>) {
-        let items = text::some_of(items, MOST_NAMED, "; ");
+        let items = ddc_text::some_of(items, MOST_NAMED, "; ");
         self.notes.extend((!items.is_empty()).then(|| format!("{title}: {items}")));
     }
 }

@@ -1,6 +1,6 @@
 //! The flags that say how work is judged, which every command that judges shares.
 
-use ddc_core::contract::{Contract, Outcome};
+use ddc_core::contract::{Contract, OutcomeSpec};
 use ddc_core::model::JudgeChoice;
 use ddc_core::{Error, Result};
 use ddc_workspace::Glob;
@@ -8,7 +8,7 @@ use ddc_workspace::Glob;
 use crate::outcome;
 
 #[derive(Debug, Clone, Default, PartialEq, clap::Args)]
-pub struct Terms {
+pub struct ContractArgs {
     /// An acceptance criterion; repeatable
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     pub criterion: Vec<String>,
@@ -27,7 +27,7 @@ pub struct Terms {
 
     /// What must be delivered: text, json:SCHEMA or files:GLOBS
     #[arg(long, value_name = "SPEC")]
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<OutcomeSpec>,
 
     /// Files that must not change; repeatable
     #[arg(long, value_name = "GLOB")]
@@ -46,7 +46,7 @@ pub struct Terms {
     pub no_sandbox: bool,
 }
 
-impl Terms {
+impl ContractArgs {
     /// Adds these terms to a contract, and refuses one that could not be judged.
     pub fn bind(&self, mut contract: Contract) -> Result<Contract> {
         contract.criteria.extend_from_slice(&self.criterion);

@@ -2,8 +2,6 @@
 
 use std::collections::VecDeque;
 
-use ddc_core::text;
-
 /// How much is kept of each end of a stream.
 const END_BYTES: usize = 512 << 10;
 const LONGEST_LINE: usize = 8 << 20;
@@ -39,7 +37,7 @@ impl Ends {
         let omitted = self.omitted + (self.head.len() - head_end + tail_start) as u64;
         let (head, tail) =
             (String::from_utf8_lossy(&self.head[..head_end]), String::from_utf8_lossy(&tail[tail_start..]));
-        text::join_ends(&head, omitted, &tail)
+        ddc_text::join_ends(&head, omitted, &tail)
     }
 }
 

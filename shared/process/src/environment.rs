@@ -5,8 +5,6 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use ddc_core::secrets;
-
 /// Git sets these for its hooks. They would aim a child's git at the wrong repository or index.
 const GIT_LOCATIONS: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"];
 
@@ -24,7 +22,7 @@ pub struct Withheld {
 /// Has the values of this process's secret variables masked from now on.
 pub fn register_secrets() {
     for (name, value) in env::vars_os() {
-        secrets::register_variable(&name.to_string_lossy(), &value.to_string_lossy());
+        ddc_redact::register_variable(&name.to_string_lossy(), &value.to_string_lossy());
     }
 }
 
@@ -42,7 +40,7 @@ impl Environment {
             let name = name.to_string_lossy();
             !GIT_LOCATIONS.contains(&&*name)
                 && (is_among(&name, kept_secrets)
-                    || !secrets::is_secret_variable(&name, &value.to_string_lossy()))
+                    || !ddc_redact::is_secret_variable(&name, &value.to_string_lossy()))
         };
         Self(env::vars_os().filter(is_passed).collect())
     }
@@ -60,7 +58,7 @@ impl Environment {
         let variables = self.0.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
         variables
             .filter(|(name, value)| {
-                is_among(name, names) && !is_among(name, but) && secrets::is_secret_variable(name, value)
+                is_among(name, names) && !is_among(name, but) && ddc_redact::is_secret_variable(name, value)
             })
             .map(|(name, _)| name.to_owned())
             .collect()
@@ -83,7 +81,7 @@ impl Environment {
     }
 
     pub fn with(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
-        secrets::register_variable(name, &value.as_ref().to_string_lossy());
+        ddc_redact::register_variable(name, &value.as_ref().to_string_lossy());
         self.0.insert(name.into(), value.as_ref().into());
         self
     }

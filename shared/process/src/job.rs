@@ -9,7 +9,7 @@ use std::pin::pin;
 use std::rc::Rc;
 use std::time::Duration;
 
-use ddc_core::evidence::Exit;
+use ddc_core::evidence::ExitStatus;
 use ddc_core::{Context, Result};
 use futures_util::stream::{self, LocalBoxStream, Stream, StreamExt};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -45,7 +45,7 @@ pub struct Job<'a> {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Finished {
-    pub exit: Exit,
+    pub exit: ExitStatus,
     pub stdout: String,
     pub stderr: String,
 }
@@ -241,13 +241,13 @@ async fn wait(
     supervisor: &mut Supervisor,
     deadline: Duration,
     mut reading: watch::Receiver<Reading>,
-) -> io::Result<Exit> {
+) -> io::Result<ExitStatus> {
     let overstayed = async {
         loop {
             let (patience, exit) = match *reading.borrow_and_update() {
-                Reading::More => (Duration::MAX, Exit::TimedOut),
-                Reading::Retrying => (RETRY_PATIENCE, Exit::TimedOut),
-                Reading::Complete => (LINGER, Exit::SUCCESS),
+                Reading::More => (Duration::MAX, ExitStatus::TimedOut),
+                Reading::Retrying => (RETRY_PATIENCE, ExitStatus::TimedOut),
+                Reading::Complete => (LINGER, ExitStatus::SUCCESS),
             };
             tokio::select! {
                 () = sleep(patience) => return exit,
@@ -256,8 +256,8 @@ async fn wait(
         }
     };
     let exit = tokio::select! {
-        report = supervisor.report() => return report?.map(Exit::Code).map_err(io::Error::other),
-        () = sleep(deadline) => Exit::TimedOut,
+        report = supervisor.report() => return report?.map(ExitStatus::Code).map_err(io::Error::other),
+        () = sleep(deadline) => ExitStatus::TimedOut,
         exit = overstayed => exit,
     };
     supervisor.ask_to_stop();

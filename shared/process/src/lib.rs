@@ -16,7 +16,7 @@ mod token_sync;
 pub use environment::{Environment, Withheld, register_secrets};
 pub use job::{Finished, Job, Reading};
 pub use relocation::Relocation;
-pub use sandbox::{Access, Grounds, Layout, Overlay, Sandbox, WORKTREES, full_paths};
+pub use sandbox::{Access, Layout, Overlay, Sandbox, SandboxOptions, WORKTREES, full_paths};
 pub use scratch::{Scratch, remove_tree};
 pub use supervisor::supervise_if_asked;
 pub use token_sync::{TokenSync, replace_secret_file};

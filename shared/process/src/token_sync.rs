@@ -3,16 +3,15 @@
 //! A refresh token works once, so one that only the copy holds must not be lost. The work is done by this same
 //! executable started again, which outlives a ddc that is killed.
 
-use std::fs;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
 use std::time::{Duration, SystemTime};
+use std::{fs, thread};
 
-use ddc_core::{Context, Result, document};
+use ddc_core::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -137,7 +136,7 @@ fn modified(path: &Path) -> Option<SystemTime> {
 }
 
 fn read(file: &Path) -> Option<Value> {
-    serde_json::from_str(&document::read_if_sound(file)?).ok().filter(Value::is_object)
+    serde_json::from_str(&ddc_document::read_if_sound(file)?).ok().filter(Value::is_object)
 }
 
 /// Takes the copy's tokens for each login that the user has not changed meanwhile, if they are whole and last longer.

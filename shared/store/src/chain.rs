@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use ddc_core::event::Event;
 use ddc_core::evidence::Digest;
-use ddc_core::link::{Link, Parents};
-use ddc_core::{Context, Result, secrets};
+use ddc_core::{Context, Result};
+use ddc_event::{ChainLink, Entry, Event, Parents, StoredEvent};
 use ddc_sqlite::Durability;
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, params};
@@ -15,28 +14,28 @@ use serde_json::{Map, Value};
 use crate::Store;
 
 /// An event before it has its place in the chain.
-pub(crate) struct Entry {
+pub(crate) struct NewEntry {
     kind: String,
     data: Map<String, Value>,
 }
 
-impl From<Event> for Entry {
-    fn from(Event { kind, mut data, .. }: Event) -> Self {
+impl From<StoredEvent> for NewEntry {
+    fn from(StoredEvent { kind, mut data, .. }: StoredEvent) -> Self {
         Self { kind, data: data.as_object_mut().map(std::mem::take).unwrap_or_default() }
     }
 }
 
-impl Entry {
+impl NewEntry {
     /// From anything that serialises as `{"kind", "data"}`.
     pub(crate) fn of(tagged: &impl Serialize) -> Self {
-        let mut tagged = secrets::masked_json(tagged);
+        let mut tagged = ddc_redact::masked_json(tagged);
         let data = tagged["data"].as_object_mut().map(std::mem::take).unwrap_or_default();
         Self { kind: tagged["kind"].as_str().expect("events are tagged with their kind").to_owned(), data }
     }
 
     /// Adds a field, unless its value is unknown.
     pub(crate) fn with(self, field: &str, value: impl Serialize) -> Self {
-        self.with_masked(field, secrets::masked_json(&value))
+        self.with_masked(field, ddc_redact::masked_json(&value))
     }
 
     /// For a value that has been masked already, and must stay as it is.
@@ -53,17 +52,24 @@ impl Entry {
         connection: &Connection,
         goal_id: Option<&str>,
         time: Timestamp,
-    ) -> Result<Event> {
+    ) -> Result<Entry> {
         let data = Value::Object(self.data.clone());
-        let Link { seq, kind, goal_id, hash, .. } =
+        let ChainLink { seq, kind, goal_id, hash, .. } =
             self.link(connection, goal_id, time).context("cannot add to the record")?;
-        Ok(Event { seq, time, kind, goal_id, data, hash })
+        let entry = Entry::from(StoredEvent { seq, time, kind, goal_id, data, hash });
+        debug_assert!(entry.event != Event::Unknown, "this cannot be read back: {:?}", entry.stored);
+        Ok(entry)
     }
 
-    fn link(self, connection: &Connection, goal_id: Option<&str>, time: Timestamp) -> rusqlite::Result<Link> {
+    fn link(
+        self,
+        connection: &Connection,
+        goal_id: Option<&str>,
+        time: Timestamp,
+    ) -> rusqlite::Result<ChainLink> {
         let (last_seq, prev) = last_link(connection, None)?;
         let goal_prev = goal_id.map(|id| last_link(connection, Some(id))).transpose()?.unwrap_or_default().1;
-        let link = Link::new(
+        let link = ChainLink::new(
             last_seq + 1,
             time.to_string(),
             self.kind,
@@ -109,11 +115,11 @@ impl Store {
         goal_id: Option<&str>,
         round: Option<u32>,
         tagged: &impl Serialize,
-    ) -> Result<Event> {
+    ) -> Result<Entry> {
         ddc_sqlite::write(&self.connection, Durability::WithNextCommit, |connection| {
             let event =
-                Entry::of(tagged).with("round", round).append(connection, goal_id, Timestamp::now())?;
-            if ["worker_quiet", "team_round_started"].contains(&event.kind.as_str()) {
+                NewEntry::of(tagged).with("round", round).append(connection, goal_id, Timestamp::now())?;
+            if ["worker_quiet", "team_round_started"].contains(&event.stored.kind.as_str()) {
                 self.queue_notice(&event)?;
             }
             Ok(event)
@@ -121,9 +127,9 @@ impl Store {
     }
 
     /// For an event that must survive a power cut because of what is done next.
-    pub fn record_durably(&self, goal_id: &str, tagged: &impl Serialize) -> Result<Event> {
+    pub fn record_durably(&self, goal_id: &str, tagged: &impl Serialize) -> Result<Entry> {
         ddc_sqlite::write(&self.connection, Durability::Now, |connection| {
-            Entry::of(tagged).append(connection, Some(goal_id), Timestamp::now())
+            NewEntry::of(tagged).append(connection, Some(goal_id), Timestamp::now())
         })
     }
 
@@ -136,8 +142,8 @@ impl Store {
             std::thread::sleep(Duration::from_millis(if number > 0 { 40 } else { 0 }));
             ddc_sqlite::write(&self.connection, Durability::Now, |connection| {
                 for object in batch {
-                    let entry = Entry {
-                        kind: Event::EXTERNAL.into(),
+                    let entry = NewEntry {
+                        kind: "external".into(),
                         data: serde_json::from_str(object).context("cannot read an event")?,
                     };
                     let link = entry

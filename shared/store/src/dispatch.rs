@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use ddc_core::settings::DispatchGuard;
+use ddc_config::DispatchGuard;
 use ddc_core::{Context, Result};
 use ddc_sqlite::Durability;
 use jiff::Timestamp;

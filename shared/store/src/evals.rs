@@ -1,15 +1,15 @@
 //! The results of eval runs, each under a hash of all that decides it; and how models have done in real goals.
 
+use ddc_config::matrix::Experience;
 use ddc_core::evidence::Digest;
-use ddc_core::matrix::Experience;
-use ddc_core::{Context, Result, secrets};
+use ddc_core::{Context, Result};
 use ddc_sqlite::Durability;
 use rusqlite::{OptionalExtension, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::Store;
-use crate::chain::Entry;
+use crate::chain::NewEntry;
 
 /// Older rounds are forgotten, since a model changes behind its name.
 const LATEST_OUTCOMES: u32 = 1_000;
@@ -27,18 +27,18 @@ impl Store {
     pub fn keep_eval_results<'a>(
         &self,
         results: impl IntoIterator<Item = (Digest, impl Serialize)>,
-        events: impl IntoIterator<Item = &'a serde_json::Value>,
+        events: impl IntoIterator<Item = &'a ddc_event::Event>,
     ) -> Result<()> {
         ddc_sqlite::write(&self.connection, Durability::WithNextCommit, |connection| {
             let mut insert = connection
                 .prepare_cached("INSERT OR REPLACE INTO eval_results (key, result) VALUES (?, ?)")
                 .context("cannot save a result")?;
             let keep = |(key, result): (Digest, _)| {
-                insert.execute(params![key.0, secrets::masked_json(&result).to_string()]).map(drop)
+                insert.execute(params![key.0, ddc_redact::masked_json(&result).to_string()]).map(drop)
             };
             results.into_iter().try_for_each(keep).context("cannot save a result")?;
             events.into_iter().try_for_each(|event| {
-                Entry::of(event).append(connection, None, jiff::Timestamp::now()).map(drop)
+                NewEntry::of(event).append(connection, None, jiff::Timestamp::now()).map(drop)
             })
         })
     }

@@ -1,10 +1,9 @@
 //! Goals. A state and the event that led to it are committed together or not at all.
 
 use ddc_core::contract::Contract;
-use ddc_core::event::Event;
 use ddc_core::evidence::Digest;
-use ddc_core::goal::{Charter, Goal, Input, Limits, Refused, Setup, State, Status};
-use ddc_core::{Context, Error, Result, secrets};
+use ddc_core::goal::{Goal, GoalPolicy, Input, Limits, Refused, Setup, State, Status};
+use ddc_core::{Context, Error, Result};
 use ddc_sqlite::Durability;
 use jiff::Timestamp;
 use rusqlite::{Params, params};
@@ -13,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use crate::Store;
-use crate::chain::Entry;
+use crate::chain::NewEntry;
 
 /// Without the characters that are easily taken for one another.
 const ID_ALPHABET: &[u8] = b"23456789abcdefghjkmnpqrstuvwxyz";
@@ -26,12 +25,18 @@ impl Store {
         contract: &Contract,
         setup: Setup,
         limits: Limits,
-        charter: Charter,
-    ) -> Result<(Goal, Event)> {
+        charter: GoalPolicy,
+    ) -> Result<(Goal, ddc_event::Entry)> {
         ddc_sqlite::write(&self.connection, Durability::Now, |connection| {
             let created = Timestamp::now();
             let state = State::new(limits, charter, created);
-            let goal = Goal { id, created, contract: contract.masked()?, setup, state };
+            let goal = Goal {
+                id,
+                created,
+                contract: contract.masked().context("cannot mask a secret")?,
+                setup,
+                state,
+            };
             let row = params![
                 goal.id,
                 created.to_string(),
@@ -43,7 +48,7 @@ impl Store {
             connection
                 .execute("INSERT INTO goals VALUES (?, ?, ?, ?, ?, ?)", row)
                 .context("cannot save the goal")?;
-            let entry = Entry::of(&json!({"kind": "goal_created"}))
+            let entry = NewEntry::of(&json!({"kind": "goal_created"}))
                 .with_masked("contract", json!(goal.contract))
                 .with("setup", &goal.setup)
                 .with("setup_hash", Digest::of(to_json(&goal.setup)?))
@@ -61,14 +66,14 @@ impl Store {
     }
 
     /// Steps the state as it is stored now, which another process may have changed.
-    pub fn apply(&self, id: &str, input: Input) -> Result<Result<(State, Event), Refused>> {
+    pub fn apply(&self, id: &str, input: Input) -> Result<Result<(State, ddc_event::Entry), Refused>> {
         // A power cut could take back one of these, and nothing would be lost but the record of a call.
         let durability = if matches!(
             input,
             Input::CallStarted(_)
                 | Input::CallProgressed(_)
                 | Input::ModelCall(_)
-                | Input::GoalStarted
+                | Input::GoalStarted {}
                 | Input::RoundStarted { .. }
         ) {
             Durability::WithNextCommit
@@ -79,16 +84,16 @@ impl Store {
     }
 
     /// Must run inside a write transaction.
-    fn step(&self, id: &str, input: Input) -> Result<Result<(State, Event), Refused>> {
+    fn step(&self, id: &str, input: Input) -> Result<Result<(State, ddc_event::Entry), Refused>> {
         self.refuse_if_away(id)?;
         let (old, now) = (self.state(id)?, Timestamp::now());
         let lost_calls =
             if matches!(input, Input::Interrupted { .. }) { old.open_calls.clone() } else { vec![] };
-        let entry = Entry::of(&input)
+        let entry = NewEntry::of(&input)
             .with("round", old.effect().map(|_| old.round()))
             .with("lost_calls", Some(&lost_calls).filter(|calls| !calls.is_empty()));
         let old_status = old.status();
-        let state = match old.step(secrets::masked(&input)?, now) {
+        let state = match old.step(ddc_redact::masked(&input).context("cannot mask a secret")?, now) {
             Ok(state) => state,
             Err(refused) => return Ok(Err(refused)),
         };
@@ -110,7 +115,7 @@ impl Store {
     }
 
     /// Returns the entry with what vouches for the new state.
-    pub(crate) fn save(&self, id: &str, state: &State, entry: Entry) -> Result<Entry> {
+    pub(crate) fn save(&self, id: &str, state: &State, entry: NewEntry) -> Result<NewEntry> {
         let stored = to_json(state)?;
         self.connection
             .prepare_cached("UPDATE goals SET status = ?, state = ? WHERE id = ?")

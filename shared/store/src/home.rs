@@ -4,11 +4,11 @@ use std::fs::{self, DirBuilder};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{self, Path, PathBuf};
 
-use ddc_core::document::read_optional;
-use ddc_core::matrix::Matrix;
-use ddc_core::price::Prices;
-use ddc_core::settings::{Layer, Scope, Settings};
-use ddc_core::{Context, Error, Result, document};
+use ddc_config::matrix::Matrix;
+use ddc_config::price::Prices;
+use ddc_config::{FileScope, Settings, SettingsLayer};
+use ddc_core::{Context, Error, Result};
+use ddc_document::read_optional;
 
 use crate::Store;
 
@@ -106,8 +106,8 @@ impl Home {
             return Err(Error::input(format!("there is no settings file {}", file.display()))
                 .hint("correct --config, or write the file with `ddc-goal init`"));
         }
-        let global = read_layer(&self.config_file(), Scope::Global)?;
-        let own = agent.map(|name| read_layer(&self.agent_dir(name)?.join("agent.toml"), Scope::Agent));
+        let global = read_layer(&self.config_file(), FileScope::Global)?;
+        let own = agent.map(|name| read_layer(&self.agent_dir(name)?.join("agent.toml"), FileScope::Agent));
         let prices_file = self.dir.join("models.toml");
         let prices = Prices::parse(&read_optional(&prices_file)?.unwrap_or_default())
             .map_err(|error| error.within(prices_file.display()))?;
@@ -115,8 +115,8 @@ impl Home {
             Settings { prices, ..Settings::cascade(global, own.transpose()?.unwrap_or_default())? };
         let keys = settings.runtimes.values().flat_map(|runtime| &runtime.api_key_env);
         for name in keys.chain(&settings.notify.webhook_env) {
-            ddc_core::secrets::register_name(name);
-            ddc_core::secrets::register_variable(name, &std::env::var(name).unwrap_or_default());
+            ddc_redact::register_name(name);
+            ddc_redact::register_variable(name, &std::env::var(name).unwrap_or_default());
         }
         Ok(settings)
     }
@@ -151,13 +151,13 @@ impl Home {
         }
         let hint = match &agents[..] {
             [] => format!("create the folder {}", folder.display()),
-            _ => document::suggestion(name, &Vec::from_iter(agents.iter().map(String::as_str))),
+            _ => ddc_text::suggestion(name, &Vec::from_iter(agents.iter().map(String::as_str))),
         };
         Err(Error::input(format!("there is no agent `{name}`")).hint(hint))
     }
 }
 
-fn read_layer(file: &Path, scope: Scope) -> Result<Layer> {
-    Layer::parse(&read_optional(file)?.unwrap_or_default(), scope)
+fn read_layer(file: &Path, scope: FileScope) -> Result<SettingsLayer> {
+    SettingsLayer::parse(&read_optional(file)?.unwrap_or_default(), scope)
         .map_err(|error| error.within(file.display()))
 }

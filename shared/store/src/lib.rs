@@ -20,7 +20,7 @@ use rusqlite::Connection;
 
 pub use home::Home;
 pub use lease::Lease;
-pub use postings::{Posting, Trip};
+pub use postings::{RemoteAssignment, RemoteRun};
 pub use record::{Filter, GoalRow};
 
 const MIGRATIONS: [&str; 1] = [include_str!("migrations/1.sql")];

@@ -1,8 +1,7 @@
 //! The events that somebody is yet to be told of. Each is queued in the transaction that records it.
 
-use ddc_core::event::Event;
-use ddc_core::link::Link;
 use ddc_core::{Context, Result};
+use ddc_event::{ChainLink, StoredEvent};
 use ddc_sqlite::Durability;
 use rusqlite::params;
 
@@ -14,25 +13,26 @@ impl Store {
         self.channels = channels;
     }
 
-    pub(crate) fn queue_notice(&self, event: &Event) -> Result<()> {
+    pub(crate) fn queue_notice(&self, entry: &ddc_event::Entry) -> Result<()> {
         let queue = |channel| {
-            self.connection.execute("INSERT INTO unsent_notices VALUES (?, ?)", params![event.seq, channel])
+            self.connection
+                .execute("INSERT INTO unsent_notices VALUES (?, ?)", params![entry.stored.seq, channel])
         };
         self.channels.iter().try_for_each(|channel| queue(channel).map(drop)).context("cannot queue a notice")
     }
 
     /// Oldest first.
-    pub fn unsent(&self, channel: &str) -> Result<Vec<Event>> {
+    pub fn unsent(&self, channel: &str) -> Result<Vec<StoredEvent>> {
         let query = "SELECT events.*, NULL FROM unsent_notices JOIN events USING (seq) WHERE channel = ? ORDER BY seq";
-        let links: Vec<Link> = self
+        let links: Vec<ChainLink> = self
             .connection
             .prepare_cached(query)
             .and_then(|mut query| query.query_map([channel], record::link)?.collect())
             .context("cannot read the notices")?;
-        links.into_iter().map(Link::into_event).collect()
+        links.into_iter().map(ChainLink::into_event).collect()
     }
 
-    pub fn mark_sent(&self, event: &Event, channel: &str) -> Result<()> {
+    pub fn mark_sent(&self, event: &StoredEvent, channel: &str) -> Result<()> {
         ddc_sqlite::write(&self.connection, Durability::WithNextCommit, |connection| {
             let deleted = connection.execute(
                 "DELETE FROM unsent_notices WHERE seq = ? AND channel = ?",

@@ -1,9 +1,8 @@
 //! Reading the record, a link at a time.
 
-use ddc_core::event::Event;
 use ddc_core::evidence::Digest;
-use ddc_core::link::Link;
 use ddc_core::{Context, Result};
+use ddc_event::{ChainLink, StoredEvent};
 use rusqlite::{Row, ToSql};
 use serde::de::DeserializeOwned;
 
@@ -39,7 +38,11 @@ impl Store {
     }
 
     /// Oldest first, for as long as `each` answers true.
-    pub fn each_link(&self, filter: Filter<'_>, mut each: impl FnMut(Link) -> Result<bool>) -> Result<()> {
+    pub fn each_link(
+        &self,
+        filter: Filter<'_>,
+        mut each: impl FnMut(ChainLink) -> Result<bool>,
+    ) -> Result<()> {
         let (mut conditions, mut values) = ("seq > ?".to_owned(), vec![&filter.after as &dyn ToSql]);
         if let Some(id) = &filter.goal_id {
             conditions += " AND goal_id = ?";
@@ -68,7 +71,7 @@ impl Store {
         Ok(())
     }
 
-    pub fn each_event(&self, filter: Filter<'_>, mut each: impl FnMut(Event)) -> Result<()> {
+    pub fn each_event(&self, filter: Filter<'_>, mut each: impl FnMut(StoredEvent)) -> Result<()> {
         self.each_link(filter, |link| link.into_event().map(&mut each).map(|()| true))
     }
 
@@ -133,13 +136,13 @@ impl Store {
 }
 
 /// A damaged value is read as far as it goes, so that a verifier can name its event.
-pub(crate) fn link(row: &Row<'_>) -> rusqlite::Result<Link> {
+pub(crate) fn link(row: &Row<'_>) -> rusqlite::Result<ChainLink> {
     let bytes = |column| row.get_ref(column).map(|value| value.as_bytes().ok());
     let text =
         |column| bytes(column).map(|bytes| bytes.map(|bytes| String::from_utf8_lossy(bytes).into_owned()));
     let hash =
         |column| bytes(column).map(|bytes| bytes.map(|bytes| Digest(bytes.try_into().unwrap_or_default())));
-    Ok(Link {
+    Ok(ChainLink {
         seq: row.get(0)?,
         time: text(1)?.unwrap_or_default(),
         kind: text(2)?.unwrap_or_default(),

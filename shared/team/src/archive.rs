@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use ddc_core::team::{Receipt, ReceiptStatus};
+use ddc_core::team::{ArtifactReceipt, ReceiptStatus};
 use ddc_core::{Context, Result};
 use ddc_process::Sandbox;
 
@@ -17,7 +17,7 @@ const MACHINERY_AT_THE_TOP: [&str; 3] = ["state", "logs", "memory"];
 
 /// Each file is looked at afresh, since checks have run since its receipt. Returns those that were copied.
 pub fn archive<'a>(
-    receipts: impl Iterator<Item = &'a Receipt>,
+    receipts: impl Iterator<Item = &'a ArtifactReceipt>,
     root: &Path,
     sandbox: &Sandbox,
     folder: &Path,

@@ -1,12 +1,12 @@
 //! What planners and executors are told, and how a packet reads in a prompt.
 
-use ddc_core::contract::Outcome;
+use ddc_core::contract::OutcomeSpec;
 use ddc_core::model::Role;
-use ddc_core::team::{Board, Packet};
-use ddc_core::{prompt, text};
+use ddc_core::team::{Packet, TeamProgress};
+use ddc_template::prompt;
 use serde_json::json;
 
-use crate::Mission;
+use crate::TeamRound;
 
 /// For all the packets of one section of a prompt.
 const ROOM: usize = 24_000;
@@ -20,17 +20,17 @@ pub fn role_contract(role: Role, risk_boundary: &[String], soul: Option<&str>) -
     )
 }
 
-impl Mission<'_> {
+impl TeamRound<'_> {
     pub(crate) fn planner_prompt(&self, most_tasks: usize) -> String {
         let variables = json!({
             "most_tasks": most_tasks,
-            "fanout": self.troupe.executors.len(),
-            "wants_json": matches!(self.contract.outcome, Outcome::Json(_)),
+            "fanout": self.team.executors.len(),
+            "wants_json": matches!(self.contract.outcome, OutcomeSpec::Json(_)),
         });
         format!("{}\n\n{}", self.situation, prompt::render(include_str!("prompts/planner.jinja"), variables))
     }
 
-    pub(crate) fn executor_prompt(&self, board: &Board, tasks: &[Packet]) -> String {
+    pub(crate) fn executor_prompt(&self, board: &TeamProgress, tasks: &[Packet]) -> String {
         let upstream = Vec::from_iter(
             tasks.iter().flat_map(|task| board.plan().upstream(task)).map(|task| &task.packet_id),
         );
@@ -51,11 +51,11 @@ impl Mission<'_> {
     }
 
     /// The sub-tasks are left out, but not the limits that came with them.
-    pub(crate) fn repair_prompt(&self, board: &Board) -> String {
+    pub(crate) fn repair_prompt(&self, board: &TeamProgress) -> String {
         let gap = board
             .verification()
             .map(|(turn, opinion)| format!("{}\n{}", opinion.reasons.join("\n"), packets(&turn.packets)));
-        let gap = text::excerpt(gap.unwrap_or_default().trim(), ROOM);
+        let gap = ddc_text::excerpt(gap.unwrap_or_default().trim(), ROOM);
         self.for_executor(
             json!({"tasks": all_limits(board.plan().0), "upstream": "", "conflicts": [], "gap": gap}),
         )
@@ -71,7 +71,12 @@ pub fn packets<'a>(packets: impl IntoIterator<Item = &'a Packet>) -> String {
     let packets = Vec::from_iter(packets);
     let share = (ROOM / packets.len().max(1)).max(SMALLEST_SHARE);
     let render = |packet: &&Packet| {
-        format!("# {}\n{}\n{}", packet.packet_id, text::excerpt(body(packet).trim(), share), limits(packet))
+        format!(
+            "# {}\n{}\n{}",
+            packet.packet_id,
+            ddc_text::excerpt(body(packet).trim(), share),
+            limits(packet)
+        )
     };
     Vec::from_iter(packets.iter().map(render)).join("\n").trim().to_owned()
 }

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use ddc_core::Result;
 use ddc_core::evidence::Digest;
 use ddc_core::failure::Failure;
 use ddc_core::model::Role;
-use ddc_core::team::{Conflict, Packet, Sacrifice, ToolScope};
-use ddc_core::{Result, text};
+use ddc_core::team::{DegradeStep, MergeConflict, Packet, ToolScope};
 use ddc_workspace::{Span, View};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -25,7 +25,7 @@ struct Dispatch {
 impl Round<'_> {
     /// After a failure nobody else is started, but those at work finish, since they are being paid for.
     pub async fn execute(&self) -> Result<(), Failure> {
-        let mut idle = Vec::from_iter((0..self.mission.troupe.executors.len()).rev());
+        let mut idle = Vec::from_iter((0..self.mission.team.executors.len()).rev());
         let (mut at_work, mut taken, mut outcome) = (FuturesUnordered::new(), Vec::new(), Ok(()));
         let mut is_exclusive = false;
         loop {
@@ -55,13 +55,13 @@ impl Round<'_> {
         }
         // Those at work will be billed whatever is given up, so the chain is followed only when they are done.
         let (budget, wanted) = (&self.mission.settings.dispatch.team_budget, self.still_to_come());
-        if !taken.is_empty() && budget.sacrifices(wanted, self.board().spawns) != Some(&[]) {
+        if !taken.is_empty() && budget.degrade_steps(wanted, self.board().spawns) != Some(&[]) {
             return Ok(None);
         }
         self.afford(wanted)?;
         let board = self.board();
         let pending = board.pending();
-        if board.given_up.contains(&Sacrifice::ExecutorReplica) {
+        if board.given_up.contains(&DegradeStep::ExecutorReplica) {
             return Ok(Some(Dispatch { tasks: pending.into_iter().cloned().collect(), is_alone: true }));
         }
         let is_free = |task: &&Packet| {
@@ -74,7 +74,7 @@ impl Round<'_> {
             .filter(is_free)
             .partition(|task| board.tries(&task.packet_id).next().is_some());
         // With a single turn for each sub-task, a conflict could not be made good.
-        let may_fan_out = self.mission.troupe.executors.len() > 1 && budget.turns() > 1;
+        let may_fan_out = self.mission.team.executors.len() > 1 && budget.turns() > 1;
         let next = match (fresh.first(), conflicted.first()) {
             (Some(task), _) => Some((task, taken.is_empty() && (fresh.len() == 1 || !may_fan_out))),
             (None, Some(task)) if taken.is_empty() => Some((task, true)),
@@ -99,7 +99,7 @@ impl Round<'_> {
         Ok(())
     }
 
-    fn bring_home(&self, fork: &View, before: Digest) -> Result<Option<Conflict>> {
+    fn bring_home(&self, fork: &View, before: Digest) -> Result<Option<MergeConflict>> {
         let workspace = fork.workspace();
         let work = Span { before, after: workspace.snapshot(before)? };
         let paths = Vec::from_iter(
@@ -114,7 +114,7 @@ impl Round<'_> {
             .iter()
             .map(|file| Ok(workspace.patch(file)?.text))
             .collect::<Result<_>>()?;
-        Ok(Some(Conflict { paths, diff: text::excerpt(&diff, CONFLICT_DIFF_BYTES) }))
+        Ok(Some(MergeConflict { paths, diff: ddc_text::excerpt(&diff, CONFLICT_DIFF_BYTES) }))
     }
 
     pub async fn repair(&self) -> Result<(), Failure> {
@@ -138,7 +138,7 @@ impl Round<'_> {
             tasks: tasks.to_vec(),
             time: seconds
                 .map(|seconds| Duration::from_secs(seconds.into_iter().fold(0, u64::saturating_add))),
-            ..Assignment::new(Role::Executor, &self.mission.troupe.executors[slot], prompt)
+            ..Assignment::new(Role::Executor, &self.mission.team.executors[slot], prompt)
         }
     }
 }

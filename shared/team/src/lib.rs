@@ -6,33 +6,36 @@ mod briefing;
 mod execution;
 mod mailbox;
 mod member;
+mod packet_rules;
+#[cfg(test)]
+mod properties;
 mod receipts;
 mod round;
-mod troupe;
+mod team;
 mod verification;
 
-use ddc_agent::Desk;
+use ddc_agent::{Caller, ToolHost};
+use ddc_config::Settings;
 use ddc_core::Result;
 use ddc_core::contract::Contract;
-use ddc_core::event::Sink;
 use ddc_core::evidence::{Digest, ToolCall};
 use ddc_core::failure::Failure;
-use ddc_core::settings::Settings;
-use ddc_core::team::Measures;
+use ddc_core::team::GateMeasures;
 use ddc_workspace::{Span, View};
 
 pub use archive::archive;
-pub use round::Played;
-pub use troupe::Troupe;
+pub use packet_rules::{packet_bytes, parse_packet};
+pub use round::TeamRoundOutcome;
+pub use team::Team;
 pub use verification::{Verification, read_opinion};
 
 /// Everything that one round is about.
-pub struct Mission<'a> {
+pub struct TeamRound<'a> {
     pub goal_id: &'a str,
     /// For a round that an eval plays.
     pub case_id: Option<&'a str>,
     pub round: u32,
-    pub troupe: &'a Troupe,
+    pub team: &'a Team,
     pub contract: &'a Contract,
     pub settings: &'a Settings,
     /// The agent's standing instructions.
@@ -40,21 +43,21 @@ pub struct Mission<'a> {
     /// The goal, its criteria, and how it stands, as a lone worker would be told.
     pub situation: &'a str,
     /// What the gate needs to know and only the driver does.
-    pub measures: Measures,
+    pub measures: GateMeasures,
     pub view: &'a View,
     /// Where commands run, from the root of the view.
     pub dir: &'a std::path::Path,
     /// The work of the rounds before, and the workspace as this one found it.
     pub earlier: &'a [Span],
     pub before: Digest,
-    pub driver: &'a dyn Driver,
+    pub driver: &'a dyn RoundHost,
 }
 
 /// What a round asks of whoever runs it.
 #[async_trait::async_trait(?Send)]
-pub trait Driver {
-    fn sink(&self) -> &dyn Sink;
-    fn desk(&self) -> &dyn Desk;
+pub trait RoundHost {
+    fn caller(&self) -> Caller<'_>;
+    fn tool_host(&self) -> &dyn ToolHost;
     /// Those of this round, also from before an interruption.
     fn tool_calls(&self) -> Result<Vec<ToolCall>>;
     /// If so, no further member is started.

@@ -1,20 +1,23 @@
 //! Taking in a member's packets. Who is filing, for which goal and round, comes from the run and not from the packet.
 
-use ddc_agent::Mailbox;
+use ddc_agent::PacketReceiver;
+use ddc_config::Capabilities;
+use ddc_core::assertion::canonical_tool_name;
 use ddc_core::model::Role;
-use ddc_core::settings::Capabilities;
-use ddc_core::team::{Fidelity, Note, Packet, Plan, Refusal, Token};
+use ddc_core::team::{Fidelity, Packet, Refusal, RefusalCode, TaskPlan};
+use ddc_event::Event;
 use serde_json::{Value, json};
 
 use crate::member::Member;
+use crate::packet_rules::{packet_bytes, parse_packet, unwrap_packet};
 
 const MOST_PACKETS: usize = 100;
 
-impl Mailbox for Member<'_> {
+impl PacketReceiver for Member<'_> {
     fn file(&self, given: Value) -> Result<Value, Refusal> {
         self.saw(Fidelity::McpOnly);
         let report = |refusal: &Refusal| {
-            self.round.note(Note::TeamPacketSkipped { member_id: self.id.clone(), refusal: refusal.clone() })
+            self.round.note(Event::TeamPacketSkipped { member_id: self.id.clone(), refusal: refusal.clone() })
         };
         self.read(given).and_then(|packet| self.keep(packet)).inspect_err(report)
     }
@@ -22,29 +25,31 @@ impl Mailbox for Member<'_> {
 
 impl Member<'_> {
     fn read(&self, given: Value) -> Result<Packet, Refusal> {
-        let (mission, role, mut fields) =
-            (self.round.mission, self.assignment.role, Packet::unwrapped(given)?);
+        let (mission, role, mut fields) = (self.round.mission, self.assignment.role, unwrap_packet(given)?);
         let identity = [
-            ("from_role", json!(role), Token::FromRoleMismatch),
-            ("goal_id", json!(mission.goal_id), Token::TaskIdMismatch),
-            ("round", json!(mission.round), Token::RoundMismatch),
-            ("to_role", json!(role.next_in_team()), Token::InvalidHandoffEdge),
+            ("from_role", json!(role), RefusalCode::FromRoleMismatch),
+            ("goal_id", json!(mission.goal_id), RefusalCode::TaskIdMismatch),
+            ("round", json!(mission.round), RefusalCode::RoundMismatch),
+            ("to_role", json!(role.next_in_team()), RefusalCode::InvalidHandoffEdge),
         ];
         for (field, own, token) in identity {
             let claimed = fields
                 .insert(field.to_owned(), own.clone())
                 .filter(|claimed| !claimed.is_null() && *claimed != own);
             if let Some(claimed) = claimed {
-                let token =
-                    if field == "to_role" && claimed == json!(role) { Token::SelfHandoff } else { token };
+                let token = if field == "to_role" && claimed == json!(role) {
+                    RefusalCode::SelfHandoff
+                } else {
+                    token
+                };
                 let message = format!(
                     "is {}, but in this run it can only be {own}",
-                    ddc_core::text::one_line(&claimed.to_string(), 80)
+                    ddc_text::one_line(&claimed.to_string(), 80)
                 );
                 return Err(token.at(field, message, "leave it out, and it is filled in"));
             }
         }
-        let mut packet = Packet::parse(fields.into())?;
+        let mut packet = parse_packet(fields.into())?;
         self.check_scope(&packet)?;
         // An executor's own view is gone by the time that its files are looked for.
         for path in packet.artifacts.iter_mut().filter_map(|artifact| artifact.path.as_mut()) {
@@ -66,11 +71,11 @@ impl Member<'_> {
         let is_held = |tool: &String| {
             held.iter()
                 .chain(&Capabilities::RUN_TOOLS)
-                .any(|held| Capabilities::canonical(held) == Capabilities::canonical(tool))
+                .any(|held| canonical_tool_name(held) == canonical_tool_name(tool))
         };
         let allowed = packet.tool_scope.iter().flat_map(|scope| &scope.allowed);
         allowed.enumerate().find(|(_, tool)| !is_held(tool)).map_or(Ok(()), |(index, tool)| {
-            Err(Token::TeamToolScopeEscalation.at(
+            Err(RefusalCode::TeamToolScopeEscalation.at(
                 format!("tool_scope.allowed[{index}]"),
                 format!("is `{tool}`, which this agent does not have"),
                 format!("leave out `tool_scope`, or choose from {}", held.join(", ")),
@@ -83,15 +88,15 @@ impl Member<'_> {
         let slot =
             packets.iter().position(|filed| filed.packet_id == packet.packet_id).unwrap_or(packets.len());
         if slot == MOST_PACKETS {
-            return Err(Token::WriteFailed.at(
+            return Err(RefusalCode::WriteFailed.at(
                 "packet_id",
                 format!("is new, and {MOST_PACKETS} packets are filed"),
                 "replace one of those",
             ));
         }
         packets.splice(slot..packets.len().min(slot + 1), [packet.clone()]);
-        if packet.from_role == Role::Planner && Plan(&packets).ordered().is_none() {
-            return Err(Token::DependencyCycle.at(
+        if packet.from_role == Role::Planner && TaskPlan(&packets).ordered().is_none() {
+            return Err(RefusalCode::DependencyCycle.at(
                 "depends_on",
                 "names a sub-task that waits for this one",
                 "drop one of the two dependencies",
@@ -102,14 +107,16 @@ impl Member<'_> {
         };
         let not_yet_filed = Vec::from_iter(packet.depends_on.iter().filter(is_awaited));
         let Packet { goal_id, round, from_role, to_role, .. } = &packet;
-        let (path, bytes) =
-            (format!("{goal_id}/r{round}/{}/{from_role}-to-{to_role}.{slot:02}", self.id), packet.bytes());
+        let (path, bytes) = (
+            format!("{goal_id}/r{round}/{}/{from_role}-to-{to_role}.{slot:02}", self.id),
+            packet_bytes(&packet),
+        );
         let mut receipt = json!({"ok": true, "path": path, "bytes": bytes});
         if !not_yet_filed.is_empty() {
             receipt["depends_on_not_yet_filed"] = json!(not_yet_filed);
         }
         self.turn.borrow_mut().packets = packets;
-        self.round.note(Note::TeamHandoff {
+        self.round.note(Event::TeamHandoff {
             member_id: self.id.clone(),
             from_role: *from_role,
             to_role: *to_role,

@@ -4,16 +4,19 @@ use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use ddc_agent::{Desk, Mailbox, Model, Occasion, Request, Workplace};
+use ddc_agent::{CallScope, Caller, Model, ModelRequest, PacketReceiver, SpendingLimit, ToolHost, Workplace};
+use ddc_config::{Capabilities, ToolAccess};
+use ddc_core::Result;
 use ddc_core::assertion::names_tool;
-use ddc_core::event::{Observation, Progress, Sink};
 use ddc_core::evidence::{ToolCall, ToolStatus};
 use ddc_core::failure::{Failure, FailureKind};
+use ddc_core::goal::Input;
 use ddc_core::model::Role;
-use ddc_core::settings::{Capabilities, Gate};
-use ddc_core::team::{Conflict, Fidelity, Move, Note, Packet, Start, ToolScope, Turn, TurnOutcome};
+use ddc_core::team::{
+    Fidelity, MemberTurn, MergeConflict, Packet, TeamInput, ToolScope, TurnOutcome, TurnStart,
+};
 use ddc_core::usage::Cap;
-use ddc_core::{Result, text};
+use ddc_event::{Event, Observer, Progress, ProgressListener, Recorder};
 use ddc_workspace::View;
 use serde_json::Value;
 
@@ -38,7 +41,7 @@ pub struct Member<'a> {
     pub id: String,
     pub assignment: Assignment<'a>,
     pub view: &'a View,
-    pub turn: RefCell<Turn>,
+    pub turn: RefCell<MemberTurn>,
     capabilities: Capabilities,
     calls: RefCell<Vec<ToolCall>>,
     started: Instant,
@@ -70,16 +73,16 @@ impl<'a> Round<'a> {
         let number = self.board.borrow().members_started + 1;
         let id = format!("{role}-{}.{number}", mission.round);
         let tasks = Vec::from_iter(assignment.tasks.iter().map(|task| task.packet_id.clone()));
-        let start = Start {
+        let start = TurnStart {
             role,
             member_id: id.clone(),
             binding: assignment.model.binding(),
             tasks,
             repair: assignment.repair,
         };
-        self.commit(Move::RoleStarted(start.clone()));
+        self.commit(TeamInput::RoleStarted(start.clone()));
         Ok(Member {
-            turn: Turn::from(start).into(),
+            turn: MemberTurn::from(start).into(),
             capabilities: mission.settings.capabilities.narrowed(&assignment.scope),
             view,
             round: self,
@@ -97,7 +100,7 @@ impl Member<'_> {
     pub async fn ask(&mut self) -> Result<String, Failure> {
         let (mission, assignment) = (self.round.mission, &self.assignment);
         let usual_time = mission.settings.runtime.timeout_secs.0;
-        let request = Request {
+        let request = ModelRequest {
             role: assignment.role,
             system: &crate::briefing::role_contract(
                 assignment.role,
@@ -108,21 +111,21 @@ impl Member<'_> {
             workplace: Some(Workplace {
                 root: self.view.root(),
                 dir: &self.view.folder(mission.dir),
-                desk: self,
+                tool_host: self,
             }),
             sandbox: self.view.sandbox(),
             schema: assignment.schema.as_ref(),
             timeout: assignment.time.map_or(usual_time, |time| time.min(usual_time)),
             max_turns: None,
-            occasion: Occasion {
+            scope: CallScope {
                 member_id: Some(&self.id),
                 case_id: mission.case_id,
-                ..Occasion::of_round(mission.goal_id, mission.round)
+                ..CallScope::of_round(mission.goal_id, mission.round)
             },
         };
         let answer = async {
             let _place = mission.driver.admit().await?;
-            assignment.model.ask(request, self).await
+            assignment.model.ask(request, Caller { observer: self, limit: self, replies: None }).await
         }
         .await;
         self.unless_failed(answer.map(|answer| answer.text))
@@ -142,7 +145,7 @@ impl Member<'_> {
         };
         let breaches = self.breaches(&reply);
         self.turn.get_mut().breaches.extend(breaches);
-        self.turn.get_mut().reply = Some(text::excerpt(&reply, REPLY_BYTES));
+        self.turn.get_mut().reply = Some(ddc_text::excerpt(&reply, REPLY_BYTES));
         Ok(())
     }
 
@@ -150,7 +153,7 @@ impl Member<'_> {
         result.map_err(|failure| self.failure.insert(failure.into()).clone())
     }
 
-    pub fn finish(mut self, conflict: Option<Conflict>) -> Turn {
+    pub fn finish(mut self, conflict: Option<MergeConflict>) -> MemberTurn {
         (self.failure, self.turn.get_mut().conflict) = (None, conflict);
         self.turn.borrow().clone()
     }
@@ -185,8 +188,8 @@ impl Member<'_> {
         unmet.map(|assertion| format!("Not met: {assertion}")).chain(out_of_scope).collect()
     }
 
-    fn sink(&self) -> &dyn Sink {
-        self.round.mission.driver.sink()
+    fn observer(&self) -> &dyn Observer {
+        self.round.mission.driver.caller().observer
     }
 
     fn others_usage(&self) -> ddc_core::usage::Usage {
@@ -206,7 +209,7 @@ impl Drop for Member<'_> {
             let claimed = std::mem::replace(&mut packet.fidelity, observed);
             if ![Fidelity::None, observed].contains(&claimed) {
                 let (member_id, packet_id) = (self.id.clone(), packet.packet_id.clone());
-                self.round.note(Note::TeamPacketFidelityCorrected {
+                self.round.note(Event::TeamPacketFidelityCorrected {
                     member_id,
                     packet_id,
                     claimed,
@@ -218,28 +221,28 @@ impl Drop for Member<'_> {
         turn.end(self.failure.as_ref());
         if let Some(error) = turn.error.clone().filter(|_| turn.outcome == TurnOutcome::Failed) {
             let (runtime, model) = (turn.runtime.clone(), turn.request_model.clone());
-            self.round.note(Note::TeamStageFailed { role: turn.role, runtime, model, error });
+            self.round.note(Event::TeamStageFailed { role: turn.role, runtime, model, error });
         }
         self.round.in_flight.borrow_mut().remove(&self.id);
-        self.round.commit(Move::RoleTurn(turn.into()));
+        self.round.commit(TeamInput::RoleTurn(turn.into()));
     }
 }
 
-impl Sink for Member<'_> {
-    fn observe(&self, mut observation: Observation) {
-        match &mut observation {
-            Observation::ToolCall(call) => {
+impl Recorder for Member<'_> {
+    fn record(&self, mut event: Event) {
+        match &mut event {
+            Event::ToolCall(call) => {
                 call.member_id = Some(self.id.clone());
                 if names_tool(Capabilities::HANDOFF, &call.tool) {
                     // The answer repeats the caller, whose own words must never pass for evidence.
                     call.output.clear();
-                    self.sink().progress(Progress::ToolOutput(""));
+                    self.observer().progress(Progress::ToolOutput(""));
                 } else {
                     self.saw(Fidelity::Full);
                 }
                 self.calls.borrow_mut().push(call.clone());
             }
-            Observation::ModelCall(call) => {
+            Event::Input(Input::ModelCall(call)) => {
                 self.round.in_flight.borrow_mut().insert(self.id.clone(), Default::default());
                 let mut turn = self.turn.borrow_mut();
                 turn.runtime_used = Some(call.requested.runtime.clone());
@@ -252,51 +255,55 @@ impl Sink for Member<'_> {
             }
             _ => {}
         }
-        self.sink().observe(observation);
+        self.observer().record(event);
     }
+}
 
+impl ProgressListener for Member<'_> {
     fn progress(&self, progress: Progress<'_>) {
         match progress {
             Progress::Action(action) => {
-                self.sink().progress(Progress::Action(&format!("{}: {action}", self.id)))
+                self.observer().progress(Progress::Action(&format!("{}: {action}", self.id)))
             }
             Progress::Usage { so_far, model } => {
                 self.round.in_flight.borrow_mut().insert(self.id.clone(), so_far);
-                self.sink().progress(Progress::Usage { so_far: so_far + self.others_usage(), model });
+                self.observer().progress(Progress::Usage { so_far: so_far + self.others_usage(), model });
             }
-            _ => self.sink().progress(progress),
+            _ => self.observer().progress(progress),
         }
     }
+}
 
+impl SpendingLimit for Member<'_> {
     /// Executors that work side by side draw on one cap.
-    fn allowance(&self) -> Cap {
-        self.sink().allowance().less(&self.others_usage())
+    fn remaining(&self) -> Cap {
+        self.round.mission.driver.caller().limit.remaining().less(&self.others_usage())
     }
 
     fn share(&self, _side_by_side: usize) -> Option<Cap> {
         let mission = self.round.mission;
         let is_alone = self.view.root() == mission.view.root();
-        let executors = mission.troupe.executors.len().min(self.round.board().pending().len());
-        self.sink().share(if is_alone { 1 } else { executors })
+        let executors = mission.team.executors.len().min(self.round.board().pending().len());
+        self.round.mission.driver.caller().limit.share(if is_alone { 1 } else { executors })
     }
 }
 
 #[async_trait(?Send)]
-impl Desk for Member<'_> {
+impl ToolHost for Member<'_> {
     fn capabilities(&self) -> &Capabilities {
         &self.capabilities
     }
 
     fn holds_grant(&self, tool: &str) -> bool {
-        self.round.mission.driver.desk().holds_grant(tool)
+        self.round.mission.driver.tool_host().holds_grant(tool)
     }
 
     async fn ask_person(&self, tool: &str, detail: &str, lasts: bool) -> bool {
-        self.round.mission.driver.desk().ask_person(tool, detail, lasts).await
+        self.round.mission.driver.tool_host().ask_person(tool, detail, lasts).await
     }
 
-    fn mailbox(&self) -> Option<&dyn Mailbox> {
-        (self.capabilities.gate(Capabilities::HANDOFF) != Gate::Withheld).then_some(self)
+    fn mailbox(&self) -> Option<&dyn PacketReceiver> {
+        (self.capabilities.gate(Capabilities::HANDOFF) != ToolAccess::Withheld).then_some(self)
     }
 
     fn needs_tools(&self) -> bool {

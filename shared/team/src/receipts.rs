@@ -10,7 +10,8 @@ use std::path::{Component, Path, PathBuf};
 use ddc_core::Result;
 use ddc_core::evidence::{ChangeKind, Digest};
 use ddc_core::model::Role;
-use ddc_core::team::{Artifact, Note, Receipt, ReceiptStatus};
+use ddc_core::team::{Artifact, ArtifactReceipt, ReceiptStatus};
+use ddc_event::Event;
 use ddc_process::Sandbox;
 use ddc_workspace::Span;
 
@@ -23,11 +24,11 @@ const MOST_UNDECLARED: usize = 200;
 #[derive(Default)]
 pub struct Inspector {
     hashes: HashMap<(u64, u64, i64, i64), Option<Digest>>,
-    reported: Vec<Receipt>,
+    reported: Vec<ArtifactReceipt>,
 }
 
 impl Inspector {
-    pub fn receipts(&mut self, round: &Round<'_>) -> Result<Vec<Receipt>> {
+    pub fn receipts(&mut self, round: &Round<'_>) -> Result<Vec<ArtifactReceipt>> {
         let (mission, board) = (round.mission, round.board());
         let (root, mut receipts, mut seen) = (mission.view.root(), Vec::new(), HashSet::new());
         // The latest word on a file counts, and a failed turn's only if there is no other.
@@ -48,31 +49,31 @@ impl Inspector {
         {
             let receipt = match locate(&root.join(&change.path), root, mission.view.sandbox()) {
                 _ if change.change == ChangeKind::Deleted => bare(&change.path, ReceiptStatus::Deleted),
-                Some(path) => Receipt { path: change.path, ..self.observe(root, &path) },
+                Some(path) => ArtifactReceipt { path: change.path, ..self.observe(root, &path) },
                 None => bare(&change.path, ReceiptStatus::OutsideWorkspace),
             };
-            receipts.push(Receipt { declared: false, ..receipt });
+            receipts.push(ArtifactReceipt { declared: false, ..receipt });
         }
         self.report(&receipts, round);
         Ok(receipts)
     }
 
-    fn report(&mut self, receipts: &[Receipt], round: &Round<'_>) {
+    fn report(&mut self, receipts: &[ArtifactReceipt], round: &Round<'_>) {
         for receipt in receipts.iter().filter(|receipt| receipt.declared && !self.reported.contains(receipt))
         {
             match receipt.status {
                 ReceiptStatus::OutsideWorkspace | ReceiptStatus::Unverified => {
-                    round.note(Note::TeamPacketArtifactRefused(receipt.clone()))
+                    round.note(Event::TeamPacketArtifactRefused(receipt.clone()))
                 }
-                ReceiptStatus::Mismatch => round.note(Note::TeamPacketArtifactMismatch(receipt.clone())),
+                ReceiptStatus::Mismatch => round.note(Event::TeamPacketArtifactMismatch(receipt.clone())),
                 _ => {}
             }
         }
         self.reported = receipts.to_vec();
-        round.note(Note::ArtifactReceipts { receipts: receipts.to_vec() });
+        round.note(Event::ArtifactReceipts { receipts: receipts.to_vec() });
     }
 
-    fn declared(&mut self, artifact: &Artifact, is_checked: bool, round: &Round<'_>) -> Receipt {
+    fn declared(&mut self, artifact: &Artifact, is_checked: bool, round: &Round<'_>) -> ArtifactReceipt {
         let (mission, root) = (round.mission, round.mission.view.root());
         let Some(written) = &artifact.path else { return bare(&artifact.id, ReceiptStatus::IdOnly) };
         let Some(path) = locate(
@@ -85,20 +86,20 @@ impl Inspector {
         if !is_checked {
             return bare(&path.display().to_string(), ReceiptStatus::Unchecked);
         }
-        let receipt = Receipt {
+        let receipt = ArtifactReceipt {
             declared_sha256: artifact.sha256.clone().filter(|hash| !hash.trim().is_empty()),
             ..self.observe(root, &path)
         };
         match receipt.sha256.zip(receipt.declared_sha256.as_ref()) {
             Some((found, declared)) if !found.to_string().eq_ignore_ascii_case(declared.trim()) => {
-                Receipt { status: ReceiptStatus::Mismatch, ..receipt }
+                ArtifactReceipt { status: ReceiptStatus::Mismatch, ..receipt }
             }
             _ => receipt,
         }
     }
 
     /// The file is looked at before it is opened, so a pipe cannot hold up the round.
-    fn observe(&mut self, root: &Path, path: &Path) -> Receipt {
+    fn observe(&mut self, root: &Path, path: &Path) -> ArtifactReceipt {
         let (file, name) = (root.join(path), path.display().to_string());
         let Ok(metadata) = file.metadata() else { return bare(&name, ReceiptStatus::Missing) };
         let hash = || Digest::of_stream(BufReader::new(File::open(&file).ok()?)).ok();
@@ -107,7 +108,7 @@ impl Inspector {
             .then(|| *self.hashes.entry(stamp).or_insert_with(hash))
             .flatten()
         {
-            Some(hash) => Receipt {
+            Some(hash) => ArtifactReceipt {
                 bytes: Some(metadata.len()),
                 sha256: Some(hash),
                 ..bare(&name, ReceiptStatus::Exists)
@@ -134,8 +135,8 @@ pub fn locate(path: &Path, root: &Path, sandbox: &Sandbox) -> Option<PathBuf> {
     real.strip_prefix(root).ok().filter(|_| !sandbox.shields(&real)).map(Path::to_owned)
 }
 
-fn bare(path: &str, status: ReceiptStatus) -> Receipt {
-    Receipt {
+fn bare(path: &str, status: ReceiptStatus) -> ArtifactReceipt {
+    ArtifactReceipt {
         path: path.to_owned(),
         status,
         bytes: None,

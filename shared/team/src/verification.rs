@@ -1,14 +1,16 @@
 //! The verifier's stage. It is shown what ddc observed and what the packets claim, and no role's prose.
 
+use ddc_config::Capabilities;
+use ddc_core::Result;
 use ddc_core::assertion::names_tool;
 use ddc_core::contract::Contract;
 use ddc_core::evidence::ToolCall;
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::model::Role;
-use ddc_core::settings::Capabilities;
-use ddc_core::team::{Fidelity, Opinion, Receipt, Ruled, ToolScope, Turn};
-use ddc_core::{Result, pattern, prompt, secrets, text};
+use ddc_core::team::{ArtifactReceipt, Fidelity, MemberTurn, ToolScope, VerifierOpinion, VerifierVerdict};
 use ddc_judge::Case;
+use ddc_template::prompt;
+use ddc_text::pattern;
 use ddc_workspace::Span;
 use serde_json::{Value, json};
 
@@ -25,7 +27,7 @@ pub struct Verification<'a> {
     pub packets: String,
     /// `None` if the runtime reports no tool calls, which is not to say that it made none.
     pub tool_calls: Option<&'a [ToolCall]>,
-    pub receipts: &'a [Receipt],
+    pub receipts: &'a [ArtifactReceipt],
     pub diff: String,
     pub notes: Vec<String>,
 }
@@ -36,7 +38,7 @@ impl Verification<'_> {
     }
 
     pub fn schema() -> Value {
-        ddc_agent::schema::of::<Opinion>()
+        ddc_agent::schema::of::<VerifierOpinion>()
     }
 
     pub fn prompt(&self) -> String {
@@ -52,11 +54,11 @@ impl Verification<'_> {
             "limits": self.limits.trim(),
             "packets": self.packets,
             "tool_activity": tool_activity,
-            "receipts": Receipt::lines(self.receipts),
+            "receipts": ArtifactReceipt::lines(self.receipts),
             "diff": self.diff,
             "notes": self.notes,
         });
-        prompt::without_file_mentions(&secrets::mask(&prompt::render(
+        prompt::without_file_mentions(&ddc_redact::mask(&prompt::render(
             include_str!("prompts/verifier.jinja"),
             variables,
         )))
@@ -64,7 +66,7 @@ impl Verification<'_> {
 }
 
 /// The JSON object, or else a reply whose first word is the verdict and whose first line does not take it back.
-pub fn read_opinion(reply: &str) -> Option<Opinion> {
+pub fn read_opinion(reply: &str) -> Option<VerifierOpinion> {
     let from_json = || {
         let object: Value = serde_json::from_str(ddc_judge::json_object_in(reply).ok()?).ok()?;
         let reasons = object["reasons"]
@@ -75,25 +77,25 @@ pub fn read_opinion(reply: &str) -> Option<Opinion> {
             .filter_map(Value::as_str);
         let verdict =
             serde_json::from_value(object["verdict"].as_str()?.trim().to_uppercase().into()).ok()?;
-        Some(Opinion {
-            reasons: reasons.map(|reason| text::excerpt(reason, 2_000)).take(20).collect(),
+        Some(VerifierOpinion {
+            reasons: reasons.map(|reason| ddc_text::excerpt(reason, 2_000)).take(20).collect(),
             verdict,
         })
     };
     let from_prose = || {
         let found = pattern!(r"(?s)^[\s*#`]*(PASS|FAIL)\b[*`]*[\s:.,-]*(.*)").captures(reply)?;
-        let verdict = if &found[1] == "PASS" { Ruled::Pass } else { Ruled::Fail };
-        let is_in_doubt = verdict == Ruled::Pass && pattern!(r"\bFAIL\b").is_match(reply);
-        let reasons = Some(text::excerpt(found[2].trim(), 4_000)).filter(|rest| !rest.is_empty());
-        (!is_in_doubt).then(|| Opinion { reasons: Vec::from_iter(reasons), verdict })
+        let verdict = if &found[1] == "PASS" { VerifierVerdict::Pass } else { VerifierVerdict::Fail };
+        let is_in_doubt = verdict == VerifierVerdict::Pass && pattern!(r"\bFAIL\b").is_match(reply);
+        let reasons = Some(ddc_text::excerpt(found[2].trim(), 4_000)).filter(|rest| !rest.is_empty());
+        (!is_in_doubt).then(|| VerifierOpinion { reasons: Vec::from_iter(reasons), verdict })
     };
     from_json().or_else(from_prose)
 }
 
 impl Round<'_> {
-    pub async fn verify(&self, receipts: &[Receipt]) -> Result<(), Failure> {
+    pub async fn verify(&self, receipts: &[ArtifactReceipt]) -> Result<(), Failure> {
         self.afford(self.still_to_come())?;
-        let verifier = &self.mission.troupe.verifier;
+        let verifier = &self.mission.team.verifier;
         let assignment = Assignment {
             scope: ToolScope { allowed: vec![Capabilities::HANDOFF.into()], denied: vec![] },
             schema: Some(Verification::schema()),
@@ -113,12 +115,12 @@ impl Round<'_> {
         let message = format!(
             "{} as verifier gave no verdict in {TRIES} tries: {}",
             verifier.name,
-            text::one_line(&reply, 200)
+            ddc_text::one_line(&reply, 200)
         );
         member.unless_failed(Err(Failure::new(FailureKind::Unreadable, message)))
     }
 
-    fn evidence(&self, receipts: &[Receipt]) -> Result<String> {
+    fn evidence(&self, receipts: &[ArtifactReceipt]) -> Result<String> {
         let (mission, board) = (self.mission, self.board());
         let has_landed =
             |call: &ToolCall| board.landed().any(|turn| Some(&turn.member_id) == call.member_id.as_ref());
@@ -145,7 +147,7 @@ impl Round<'_> {
                 .then_some(&calls),
             receipts,
             diff: if diff.is_empty() { "No file was changed.".into() } else { diff },
-            notes: board.landed().flat_map(Turn::remarks).collect(),
+            notes: board.landed().flat_map(MemberTurn::remarks).collect(),
         };
         Ok(verification.prompt())
     }
@@ -163,7 +165,7 @@ mod tests {
                 "**FAIL**: it would pass if a were there",
             ],
             |reply| {
-                assert!(read_opinion(reply).is_none_or(|opinion| opinion.verdict == Ruled::Fail));
+                assert!(read_opinion(reply).is_none_or(|opinion| opinion.verdict == VerifierVerdict::Fail));
             },
         );
     }
@@ -171,10 +173,10 @@ mod tests {
     #[test]
     fn a_verdict_is_read_from_json_or_a_leading_word_and_from_nothing_else() {
         for (reply, verdict) in [
-            (r#"{"verdict": "PASS", "reasons": []}"#, Some(Ruled::Pass)),
-            ("```json\n{\"verdict\": \"fail\"}\n```", Some(Ruled::Fail)),
-            ("**FAIL**: a.md is missing", Some(Ruled::Fail)),
-            ("PASS", Some(Ruled::Pass)),
+            (r#"{"verdict": "PASS", "reasons": []}"#, Some(VerifierVerdict::Pass)),
+            ("```json\n{\"verdict\": \"fail\"}\n```", Some(VerifierVerdict::Fail)),
+            ("**FAIL**: a.md is missing", Some(VerifierVerdict::Fail)),
+            ("PASS", Some(VerifierVerdict::Pass)),
             ("PASS or FAIL? I cannot tell.", None),
             ("PASSING thought", None),
             ("It would PASS", None),

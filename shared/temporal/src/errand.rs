@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use ddc_core::error::ErrorKind;
 use ddc_core::evidence::Digest;
-use ddc_core::{Error, Result, secrets};
+use ddc_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 use temporalio_common::RetryPolicy;
 use temporalio_macros::{activities, workflow, workflow_methods};
@@ -116,7 +116,7 @@ impl Porter {
                 _ = beat.tick() => context.record_heartbeat(()).await?,
             }
         };
-        match result.map_err(|error| secrets::masked(&error).unwrap_or_else(|damaged| damaged)) {
+        match result.map_err(|error| ddc_redact::masked(&error).unwrap_or_else(|damaged| damaged)) {
             Err(error) if error.kind == ErrorKind::System => Err(error.into()),
             result => Ok(result),
         }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use ddc_core::matrix::Matrix;
-use ddc_core::settings::overlay;
-use ddc_core::{Context, Error, Result, document};
+use ddc_config::matrix::Matrix;
+use ddc_config::overlay;
+use ddc_core::{Context, Error, Result};
 use ddc_process::Scratch;
 use ddc_store::Home;
 use serde::{Deserialize, Serialize};
@@ -42,7 +42,7 @@ impl Wishes {
         });
         let mut files = BTreeMap::new();
         for name in agents.chain([CONFIG].into_iter().chain(TABLES).map(PathBuf::from)) {
-            let text = document::read_optional(&if name == Path::new(CONFIG) {
+            let text = ddc_document::read_optional(&if name == Path::new(CONFIG) {
                 home.config_file()
             } else {
                 home.dir().join(&name)
@@ -71,8 +71,8 @@ impl Wishes {
             );
         }
         let mut settings =
-            document::parse_toml(&document::read_optional(&host.config_file())?.unwrap_or_default())?;
-        overlay(&mut settings, document::parse_toml(&files[Path::new(CONFIG)])?);
+            ddc_document::parse_toml(&ddc_document::read_optional(&host.config_file())?.unwrap_or_default())?;
+        overlay(&mut settings, ddc_document::parse_toml(&files[Path::new(CONFIG)])?);
         let mut hidden = host.settings(None)?.container.hidden;
         hidden.extend(
             [host.dir().to_owned(), host.config_file()]
@@ -106,7 +106,7 @@ fn is_settings(name: &Path) -> bool {
 
 /// A caller can ask for the strict form of confinement, and cannot turn it off.
 fn portable(settings: &str) -> Result<Table> {
-    let mut table = document::parse_toml(settings)?;
+    let mut table = ddc_document::parse_toml(settings)?;
     table.retain(|name, _| !HOSTS_TABLES.contains(&name));
     for (section, keys) in
         table.iter_mut().filter_map(|(name, keys)| Some((name.as_str(), keys.as_table_mut()?)))

@@ -3,9 +3,9 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
+use ddc_config::TemporalSettings;
 use ddc_core::error::with_root_cause;
 use ddc_core::evidence::Digest;
-use ddc_core::settings::Temporal;
 use ddc_core::{Error, Result};
 use temporalio_client::errors::{WorkflowGetResultError, WorkflowInteractionError, WorkflowStartError};
 use temporalio_client::{
@@ -27,7 +27,7 @@ pub struct Link {
     client: Client,
     pub shelf: Shelf,
     pub address: String,
-    settings: Temporal,
+    settings: TemporalSettings,
     /// Shared by all who wait, so that a hundred goals ask no more often than one.
     last_checkup: Cell<Instant>,
     trouble: Cell<Option<&'static str>>,
@@ -53,7 +53,7 @@ fn unreachable(address: &str, cause: &str) -> Error {
     Error::system(format!("cannot reach Temporal at {address}: {cause}"))
 }
 
-pub fn queue_name(settings: &Temporal, queue: Queue) -> String {
+pub fn queue_name(settings: &TemporalSettings, queue: Queue) -> String {
     format!("{}-{queue}", settings.queue)
 }
 
@@ -63,12 +63,12 @@ pub fn fresh_id(kind: &str) -> String {
 }
 
 impl Link {
-    pub async fn open(address: &str, settings: &Temporal) -> Result<Self> {
+    pub async fn open(address: &str, settings: &TemporalSettings) -> Result<Self> {
         let shelf = Shelf::open(settings)?;
         Ok(Self::over(connect(address).await?, shelf, address, settings))
     }
 
-    pub fn over(client: Client, shelf: Shelf, address: &str, settings: &Temporal) -> Self {
+    pub fn over(client: Client, shelf: Shelf, address: &str, settings: &TemporalSettings) -> Self {
         let (address, settings) = (address.to_owned(), settings.clone());
         Self {
             client,

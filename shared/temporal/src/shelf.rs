@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use ddc_config::TemporalSettings;
 use ddc_core::evidence::Digest;
-use ddc_core::settings::Temporal;
-use ddc_core::{Context, Error, Result, secrets};
+use ddc_core::{Context, Error, Result};
 use futures::TryStreamExt;
 use object_store::aws::AmazonS3Builder;
 use object_store::buffered::BufWriter;
@@ -32,7 +32,7 @@ pub struct Shelf {
 }
 
 impl Shelf {
-    pub fn open(settings: &Temporal) -> Result<Self> {
+    pub fn open(settings: &TemporalSettings) -> Result<Self> {
         let refuse = |cause: &dyn std::fmt::Display| {
             Error::input(format!("`temporal.store` {cause}"))
                 .hint(r#"under [temporal], set store = "file:///PATH" or "s3://BUCKET/PREFIX", the same for every host"#)
@@ -105,7 +105,7 @@ impl Shelf {
     /// Each attempt at a workflow's activity has a note of its own, which no other overwrites.
     pub async fn put_note(&self, workflow: &str, number: usize, note: &impl Serialize) -> Result<()> {
         let (path, text) =
-            (notes_of(workflow).join(format!("{number:05}")), secrets::masked_json(note).to_string());
+            (notes_of(workflow).join(format!("{number:05}")), ddc_redact::masked_json(note).to_string());
         self.store.put(&path, text.into()).await.map(drop).map_err(|error| self.failed(error))
     }
 

@@ -3,8 +3,8 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
+use ddc_config::TemporalSettings;
 use ddc_core::evidence::Digest;
-use ddc_core::settings::Temporal;
 use ddc_core::{Context, Error, Result};
 use ddc_process::Scratch;
 use ddc_store::Home;
@@ -118,7 +118,7 @@ struct Pollers {
 impl Pollers {
     async fn start(
         address: &str,
-        settings: &Temporal,
+        settings: &TemporalSettings,
         queues: &[(Queue, usize)],
         tasks: mpsc::UnboundedSender<Task>,
     ) -> Result<Self> {

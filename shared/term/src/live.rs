@@ -4,7 +4,6 @@ use std::cell::RefCell;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use ddc_core::text;
 use indicatif::{MultiProgress, ProgressBar, ProgressState, ProgressStyle};
 
 use crate::output::{clock, note, printable};
@@ -72,7 +71,7 @@ impl Live {
     }
 
     pub fn action(&self, action: &str) {
-        let action = printable(&text::one_line(action, ACTION_CHARACTERS));
+        let action = printable(&ddc_text::one_line(action, ACTION_CHARACTERS));
         if self.bar.is_hidden() { self.log(&format!("  {action}")) } else { self.bar.set_message(action) }
     }
 

@@ -2,12 +2,11 @@
 
 use std::cell::Cell;
 
-use ddc_core::event::{Event, Observation, Progress, Watcher};
 use ddc_core::evidence::ToolStatus;
 use ddc_core::goal::{Effect, Input, State};
-use ddc_core::team::{Formation, Move, Note};
-use ddc_core::text;
+use ddc_core::team::{GateDecision, TeamInput};
 use ddc_core::usage::Spend;
+use ddc_event::{Event, Progress, Watcher};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
@@ -30,7 +29,7 @@ impl<'a> Narrator<'a> {
         match input {
             Input::BaselineTaken(baseline) if !baseline.checks.is_empty() => {
                 let passing = baseline.checks.iter().filter(|check| check.passed()).count();
-                let checks = text::count(baseline.checks.len(), "check");
+                let checks = ddc_text::count(baseline.checks.len(), "check");
                 self.live.log(&format!("Before any work: {passing} of {checks} passing"));
             }
             Input::Verdict(review) => {
@@ -43,7 +42,7 @@ impl<'a> Narrator<'a> {
                 let time = state.tries.retry_at.map(|time| {
                     time.to_zoned_datetime(TimeZone::system()).strftime("%a %H:%M:%S").to_string()
                 });
-                let failure = text::one_line(&failure.to_string(), 300);
+                let failure = ddc_text::one_line(&failure.to_string(), 300);
                 self.live.log(&format!(
                     "Waiting until {} to try again, at no cost in rounds: {failure}",
                     time.unwrap_or_default()
@@ -58,87 +57,73 @@ impl<'a> Narrator<'a> {
                     request.tool, request.detail
                 ));
             }
-            Input::Team(Move::TeamGate(ruling)) if ruling.decision == Formation::Solo => {
+            Input::Team(TeamInput::TeamGate(ruling)) if ruling.decision == GateDecision::Solo => {
                 self.live.log(&format!("One worker does this round, and no team ({})", ruling.reason));
             }
-            Input::Team(Move::TeamDegraded { step, spawns_left }) => {
+            Input::Team(TeamInput::TeamDegraded { step, spawns_left }) => {
                 self.live.log(&format!(
                     "With {} left, the team gives up {step}",
-                    text::count(*spawns_left, "spawn")
+                    ddc_text::count(*spawns_left, "spawn")
                 ));
             }
-            Input::Team(Move::RoleStarted(start)) => {
-                let tasks = text::one_line(&text::some_of(&start.tasks, 10, ", "), 200);
+            Input::Team(TeamInput::RoleStarted(start)) => {
+                let tasks = ddc_text::one_line(&ddc_text::some_of(&start.tasks, 10, ", "), 200);
                 self.live.log(
                     format!("{} starts on {}: {tasks}", start.member_id, start.binding.name())
                         .trim_end_matches(": "),
                 );
             }
-            Input::Team(Move::RoleTurn(turn)) => {
+            Input::Team(TeamInput::RoleTurn(turn)) => {
                 let handed_off = turn.packets.iter().map(|packet| packet.packet_id.as_str());
                 let reasons = turn.opinion.iter().flat_map(|opinion| &opinion.reasons).map(String::as_str);
-                let detail = text::one_line(&text::some_of(handed_off.chain(reasons), 10, "; "), 200);
+                let detail = ddc_text::one_line(&ddc_text::some_of(handed_off.chain(reasons), 10, "; "), 200);
                 self.live
                     .log(format!("{} {}: {detail}", turn.member_id, turn.summary()).trim_end_matches(": "));
             }
             Input::GoalSplit { sub_goals } => sub_goals.iter().for_each(|part| {
-                self.live.log(&format!("Sub-goal {}: {}", part.id, text::one_line(&part.goal, 200)))
+                self.live.log(&format!("Sub-goal {}: {}", part.id, ddc_text::one_line(&part.goal, 200)))
             }),
-            Input::ApprovalExpired => self.live.log("Nobody answered in time, so the request is denied"),
+            Input::ApprovalExpired {} => self.live.log("Nobody answered in time, so the request is denied"),
             _ => {}
         }
     }
 }
 
-impl Watcher for Narrator<'_> {
-    fn recorded(&self, event: &Event) {
-        if self.streams_events {
-            crate::above_live_lines(|| crate::print_json(event));
-        }
-    }
-
-    fn beside(&self, goal_id: &str) -> Option<Box<dyn Watcher + '_>> {
-        Some(Box::new(Narrator {
-            live: Live::labelled(format!("{goal_id} ")),
-            spent: Cell::default(),
-            ..*self
-        }))
-    }
-
-    fn observed(&self, observation: &Observation) {
-        self.live.log(&match observation {
-            Observation::ToolCall(call) if call.status == ToolStatus::Denied => {
+impl Narrator<'_> {
+    fn observed(&self, event: &Event) {
+        self.live.log(&match event {
+            Event::ToolCall(call) if call.status == ToolStatus::Denied => {
                 format!("Denied: {}", call.summary())
             }
-            Observation::ConfinementDenied { message } => format!("Note: {message}"),
-            Observation::GitSettingsWithheld { files } => {
+            Event::ConfinementDenied { message } => format!("Note: {message}"),
+            Event::GitSettingsWithheld { files } => {
                 format!("Note: the worker's changes to {} stay out of your repository", files.join(", "))
             }
-            Observation::PlanDiscarded { reason } => {
+            Event::PlanDiscarded { reason } => {
                 format!("The goal is done whole, since its split is of no use: {reason}")
             }
-            Observation::DispatchGuardTripped { until, .. } => format!(
+            Event::DispatchGuardTripped { until, .. } => format!(
                 "Waiting {} s: more turns have started lately than [dispatch_guard] allows",
                 until.duration_since(Timestamp::now()).as_secs_f64().ceil()
             ),
-            Observation::AdmissionQueued { ahead } => format!("Waiting for a free place, behind {ahead}"),
-            Observation::WorkerQuiet { minutes } => {
+            Event::AdmissionQueued { ahead } => format!("Waiting for a free place, behind {ahead}"),
+            Event::WorkerQuiet { minutes } => {
                 format!("Still running, after {minutes} minutes with no sign of progress")
             }
-            Observation::WorkerFailover { from, to, detail } => {
-                format!("{to} works in place of {from}: {}", text::one_line(detail, 200))
+            Event::WorkerFailover { from, to, detail } => {
+                format!("{to} works in place of {from}: {}", ddc_text::one_line(detail, 200))
             }
-            Observation::TeamNote(Note::TeamRefused(refusal)) => {
+            Event::TeamRefused(refusal) => {
                 format!("No team: {}", ddc_core::Error::from(refusal.clone()))
             }
-            Observation::TeamNote(Note::TeamPacketSkipped { member_id, refusal }) => {
+            Event::TeamPacketSkipped { member_id, refusal } => {
                 format!(
                     "{member_id} had a packet refused: {}",
-                    text::one_line(&ddc_core::Error::from(refusal.clone()).message, 200)
+                    ddc_text::one_line(&ddc_core::Error::from(refusal.clone()).message, 200)
                 )
             }
-            Observation::TeamNote(Note::ArtifactsArchived { folder, files }) => {
-                format!("Archived {} in {folder}", text::count(files.len(), "artifact"))
+            Event::ArtifactsArchived { folder, files } => {
+                format!("Archived {} in {folder}", ddc_text::count(files.len(), "artifact"))
             }
             _ => return,
         });
@@ -160,7 +145,31 @@ impl Watcher for Narrator<'_> {
         };
         self.live.stage(&format!("Round {}/{}: {stage}", state.round(), state.round_cap));
     }
+}
 
+impl Watcher for Narrator<'_> {
+    fn recorded(&self, entry: &ddc_event::Entry, state: Option<&State>) {
+        if self.streams_events {
+            crate::above_live_lines(|| crate::print_json(&entry.stored));
+        }
+        match (&entry.event, state) {
+            (Event::Input(input), Some(state)) => {
+                self.moved(entry.stored.goal_id.as_deref().unwrap_or_default(), input, state)
+            }
+            (event, _) => self.observed(event),
+        }
+    }
+
+    fn beside(&self, goal_id: &str) -> Option<Box<dyn Watcher + '_>> {
+        Some(Box::new(Narrator {
+            live: Live::labelled(format!("{goal_id} ")),
+            spent: Cell::default(),
+            ..*self
+        }))
+    }
+}
+
+impl ddc_event::ProgressListener for Narrator<'_> {
     fn progress(&self, progress: Progress<'_>) {
         match progress {
             Progress::Action(action) => self.live.action(action),

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use comfy_table::{ContentArrangement, Table, presets};
 use console::{Alignment, Style, Term};
-use ddc_core::{Error, Result, secrets};
+use ddc_core::{Error, Result};
 use serde::Serialize;
 use textwrap::core::Word;
 use textwrap::{WordSeparator, WordSplitter};
@@ -105,8 +105,8 @@ impl Page {
 
 /// Without secrets, escape sequences, or characters that move the cursor or reverse the text.
 pub fn printable(text: &str) -> String {
-    let plain = console::strip_ansi_codes(text).replace(ddc_core::text::is_deceptive, "");
-    secrets::mask(&plain).into_owned()
+    let plain = console::strip_ansi_codes(text).replace(ddc_text::is_deceptive, "");
+    ddc_redact::mask(&plain).into_owned()
 }
 
 /// On a terminal, lines break between words. A path or a command's word is never split.
@@ -146,7 +146,7 @@ pub fn print(text: &str) {
 }
 
 pub fn print_json(value: &impl Serialize) {
-    write_stdout(&format!("{}\n", secrets::masked_json(value)));
+    write_stdout(&format!("{}\n", ddc_redact::masked_json(value)));
 }
 
 /// For a result that is a document of its own. False once nobody is reading.

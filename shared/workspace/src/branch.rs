@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ddc_core::document::read_if_sound;
 use ddc_core::{Context, Error, Result};
+use ddc_document::read_if_sound;
 use ddc_process::Scratch;
 
 use crate::git::{Git, GitFolders, fields, path_list, path_of};

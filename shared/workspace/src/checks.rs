@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::time::Duration;
 
+use ddc_check_output::{count_tests, fingerprint_output};
+use ddc_config::GoalLoop;
 use ddc_core::contract::Contract;
-use ddc_core::event::{Observation, Progress, Sink};
-use ddc_core::evidence::{CheckResult, Digest, Exit};
-use ddc_core::settings::GoalLoop;
-use ddc_core::tally::Tally;
-use ddc_core::{Context, Result, gap, secrets, text};
+use ddc_core::evidence::{CheckResult, Digest, ExitStatus};
+use ddc_core::{Context, Result};
+use ddc_event::{Event, Observer, Progress};
 use ddc_lock::{Lock, Mode};
 use ddc_process::{Access, Environment, Job};
 
@@ -28,7 +28,7 @@ pub struct CheckRunner<'a> {
     /// Where commands run, from the root of the view.
     pub dir: &'a Path,
     pub settings: &'a GoalLoop,
-    pub sink: &'a dyn Sink,
+    pub observer: &'a dyn Observer,
 }
 
 impl CheckRunner<'_> {
@@ -41,7 +41,7 @@ impl CheckRunner<'_> {
                 turn = Some(self.wait_for_turn(view).await?);
             }
             let hidden = position >= self.contract.checks.len();
-            self.sink.progress(Progress::Action(&if hidden {
+            self.observer.progress(Progress::Action(&if hidden {
                 "a hidden check".into()
             } else {
                 format!("check: {command}")
@@ -81,7 +81,7 @@ impl CheckRunner<'_> {
         if let Some(lock) = try_take()? {
             return Ok(lock);
         }
-        self.sink.progress(Progress::Action("waiting for another run of this project's checks"));
+        self.observer.progress(Progress::Action("waiting for another run of this project's checks"));
         loop {
             tokio::time::sleep(TURN_POLL_INTERVAL).await;
             if let Some(lock) = try_take()? {
@@ -106,7 +106,7 @@ impl CheckRunner<'_> {
         };
         let first_line = result.output.lines().next().unwrap_or_default();
         let cause = match result.exit {
-            Exit::NOT_FOUND => {
+            ExitStatus::NOT_FOUND => {
                 let program = result.command.split([' ', ';', '(', ')']).find(is_missing)?;
                 if result.hidden {
                     "a program that it names is not installed".into()
@@ -114,7 +114,9 @@ impl CheckRunner<'_> {
                     format!("`{program}` is not installed")
                 }
             }
-            Exit::Code(2) if first_line.starts_with("/bin/sh: ") && first_line.contains("yntax error") => {
+            ExitStatus::Code(2)
+                if first_line.starts_with("/bin/sh: ") && first_line.contains("yntax error") =>
+            {
                 if result.hidden { "it is not valid shell" } else { first_line }.to_owned()
             }
             _ => return None,
@@ -161,7 +163,7 @@ impl CheckRunner<'_> {
             if let Some(denial) = denial {
                 let message =
                     if hidden { format!("a hidden check failed: {UNNAMED_DENIAL}") } else { denial };
-                self.sink.observe(Observation::ConfinementDenied { message });
+                self.observer.record(Event::ConfinementDenied { message });
             }
             Ok(CheckResult { hidden, ..result })
         };
@@ -189,16 +191,16 @@ impl CheckRunner<'_> {
         let job = Job::new("/bin/sh", &dir, environment, self.settings.check_timeout_secs.0).stdin(&script);
         let finished = job.confined(sandbox, access, &[]).run().await?;
         let output = finished.stdout + &finished.stderr;
-        let denial = (finished.exit != Exit::SUCCESS).then(|| sandbox.denial(&output, &dir)).flatten();
+        let denial = (finished.exit != ExitStatus::SUCCESS).then(|| sandbox.denial(&output, &dir)).flatten();
         let result = CheckResult {
-            command: secrets::mask(command).into_owned(),
+            command: ddc_redact::mask(command).into_owned(),
             exit: finished.exit,
-            output: text::excerpt(output.trim_end(), OUTPUT_LIMIT),
-            fingerprint: gap::fingerprint_output(
+            output: ddc_text::excerpt(output.trim_end(), OUTPUT_LIMIT),
+            fingerprint: fingerprint_output(
                 &output,
                 &sandbox.for_children().path(view.root()).to_string_lossy(),
             ),
-            tests: Tally::of(&output),
+            tests: count_tests(&output),
             hidden: false,
         };
         Ok((result, denial))

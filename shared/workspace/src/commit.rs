@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ddc_core::evidence::Digest;
-use ddc_core::{Context, Error, Result, text};
+use ddc_core::{Context, Error, Result};
 use ddc_process::Scratch;
 
 use crate::git::{Git, path_list};
@@ -194,7 +194,7 @@ impl Workspace {
 }
 
 fn refuse_overlap<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
-    match text::some_of(paths.into_iter().map(|path| path.display()), 10, ", ") {
+    match ddc_text::some_of(paths.into_iter().map(|path| path.display()), 10, ", ") {
         names if names.is_empty() => Ok(()),
         names => Err(Error::input(format!("it overlaps uncommitted edits in {names}"))),
     }

@@ -7,8 +7,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use ddc_core::Result;
 use ddc_core::evidence::Digest;
-use ddc_core::{Result, document, secrets};
 
 use crate::tree::{Entry, Id, Node, Snapshot};
 use crate::{FileChange, Workspace, env_files};
@@ -120,7 +120,7 @@ impl Workspace {
 
     /// Has the secrets of a snapshot's env files masked from now on.
     pub fn learn_secrets_of(&self, snapshot: Digest) -> Result<()> {
-        self.env_texts(snapshot, &self.root)?.iter().for_each(|text| secrets::register_env_file(text));
+        self.env_texts(snapshot, &self.root)?.iter().for_each(|text| ddc_redact::register_env_file(text));
         Ok(())
     }
 
@@ -131,10 +131,10 @@ impl Workspace {
         let read = |path: &Path| {
             Ok(match files.node(path)? {
                 Some(file @ Node::File { .. }) => {
-                    self.bytes(Some(&file))?.map(|bytes| document::decode(&bytes))
+                    self.bytes(Some(&file))?.map(|bytes| ddc_document::decode(&bytes))
                 }
                 None if path.is_relative() && !path.starts_with("..") => None,
-                _ => document::read_if_sound(&tree.join(path)),
+                _ => ddc_document::read_if_sound(&tree.join(path)),
             })
         };
         for path in env_files {

@@ -4,8 +4,9 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use ddc_core::document::read_if_sound;
-use ddc_core::{Result, pattern, secrets};
+use ddc_core::Result;
+use ddc_document::read_if_sound;
+use ddc_text::pattern;
 
 const NAMES: [&str; 8] = ["env", "envrc", "flaskenv", "dotenv", "setenv", "Renviron", "secrets", "dev.vars"];
 const ENDINGS: [&str; 3] = [".env", ".tfvars", ".secrets"];
@@ -110,7 +111,7 @@ pub fn learn(root: &Path, path: &Path) {
     texts(path, |file| Ok(read_if_sound(&root.join(file))))
         .iter()
         .flatten()
-        .for_each(|text| secrets::register_env_file(text));
+        .for_each(|text| ddc_redact::register_env_file(text));
 }
 
 /// The same for the env files at the top of a folder, for a command that takes no snapshot.

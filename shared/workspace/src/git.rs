@@ -6,10 +6,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use ddc_core::document::read_if_sound;
-use ddc_core::evidence::Exit;
-use ddc_core::goal::Head;
+use ddc_core::evidence::ExitStatus;
+use ddc_core::goal::GitHead;
 use ddc_core::{Error, Result};
+use ddc_document::read_if_sound;
 use ddc_process::{Environment, Job, Scratch};
 
 use crate::Workspace;
@@ -138,7 +138,7 @@ impl<'a> Git<'a> {
         let job = settings.into_iter().fold(job, |job, setting| job.args(["-c", setting]));
         let (finished, stdout) = job.args(args).stdin(input).capture().await?;
         match finished.exit {
-            Exit::SUCCESS => Ok(stdout),
+            ExitStatus::SUCCESS => Ok(stdout),
             exit => Err(Error::system(format!(
                 "git {} {exit}: {}",
                 args[0].as_ref().display(),
@@ -172,12 +172,12 @@ impl Workspace {
     }
 
     /// `None` outside a repository.
-    pub async fn head(&self) -> Option<Head> {
+    pub async fn head(&self) -> Option<GitHead> {
         GitFolders::of(&self.root)?;
         let git = Git::at(&self.root);
         let (branch, commit) =
             tokio::join!(git.line(&["symbolic-ref", "--quiet", "HEAD"]), git.resolve("HEAD"));
-        Some(Head {
+        Some(GitHead {
             branch: branch.ok().and_then(|name| Some(name.strip_prefix("refs/heads/")?.to_owned())),
             commit,
             is_busy: self.git_operation().is_some(),

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use ddc_core::Result;
 use ddc_core::evidence::Digest;
-use ddc_core::secrets::{self, Secret};
+use ddc_redact::Secret;
 use memchr::memmem;
 
 use crate::git::{Git, GitFolders};
@@ -53,11 +53,11 @@ impl<'a> UserSecrets<'a> {
             Ok(workspace
                 .env_texts(snapshot, root)?
                 .iter()
-                .flat_map(|text| secrets::of_env_file(text))
+                .flat_map(|text| ddc_redact::of_env_file(text))
                 .collect())
         };
         let start = turns[0].before;
-        let mut secrets = &secrets::of_the_environment() | &in_env_files(start)?;
+        let mut secrets = &ddc_redact::of_the_environment() | &in_env_files(start)?;
         for [earlier, later] in turns.array_windows() {
             for added in &in_env_files(later.before)? - &in_env_files(earlier.after)? {
                 // A check may have copied it from a template of the worker's.

@@ -33,9 +33,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use ddc_core::document::read_if_sound;
 use ddc_core::evidence::Digest;
 use ddc_core::{Error, Result};
+use ddc_document::read_if_sound;
+
+use crate::objects::Objects;
+use crate::rules::Rules;
+use crate::scan::{Grafts, Scan};
+use crate::tree::Snapshot;
 
 pub use checks::CheckRunner;
 pub use commit::{Contribution, Onto, Prepared};
@@ -51,11 +56,6 @@ pub use reach::Reach;
 pub use reversal::Reversal;
 pub use sweep::Sweeper;
 pub use view::{GitWork, RefConditions, View, ViewChanges, remove_idle_views};
-
-use crate::objects::Objects;
-use crate::rules::Rules;
-use crate::scan::{Grafts, Scan};
-use crate::tree::Snapshot;
 
 const STORE_FILE: &str = "snapshots.db";
 
@@ -75,13 +75,13 @@ pub struct Workspace {
 
 /// Where an operator who stands in `dir` means to work.
 #[derive(Debug, Clone)]
-pub struct Place {
+pub struct ProjectPath {
     /// The repository around `dir`, short of the user's home; else `dir` itself.
     pub root: PathBuf,
     pub dir: PathBuf,
 }
 
-impl Place {
+impl ProjectPath {
     pub fn around(dir: &Path) -> Result<Self> {
         let refuse = |cause: &dyn std::fmt::Display| {
             Error::input(format!("cannot work in {}: {cause}", dir.display()))

@@ -4,7 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::Duration;
 
-use ddc_core::{Error, Result, secrets};
+use ddc_core::{Error, Result};
 use similar::TextDiff;
 
 use crate::tree::Node;
@@ -45,7 +45,7 @@ impl Workspace {
     pub fn patch(&self, change: &FileChange) -> Result<Patch> {
         let mut raw = RawPatch::default();
         self.write_patch(&mut raw, change, Binary::Described)?;
-        let text = secrets::mask_diff(&String::from_utf8_lossy(&raw.bytes));
+        let text = ddc_redact::mask_diff(&String::from_utf8_lossy(&raw.bytes));
         Ok(Patch { is_faithful: !raw.has_omission && text.as_bytes() == raw.bytes, text })
     }
 
@@ -55,7 +55,7 @@ impl Workspace {
         self.write_patch(&mut raw, change, Binary::Included)?;
         if raw.has_omission {
             return Err(Error::input(format!("{file} is unreadable, or too large for a patch")));
-        } else if secrets::holds_a_known_one(&String::from_utf8_lossy(&raw.bytes)) {
+        } else if ddc_redact::holds_a_known_one(&String::from_utf8_lossy(&raw.bytes)) {
             return Err(Error::input(format!(
                 "the patch of {file} holds a secret of the environment or of an env file"
             ))

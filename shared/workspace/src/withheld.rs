@@ -2,10 +2,10 @@
 //!
 //! The check is run again with placeholders in them. Their real values would let it do what withholding is there to prevent.
 
-use ddc_core::attempt::{Attempt, TRACE_MARK, names};
-use ddc_core::event::Progress;
-use ddc_core::evidence::{CheckResult, Digest, Exit};
-use ddc_core::{Result, text};
+use ddc_check_output::attempt::{CheckAttempt, TRACE_MARK, names};
+use ddc_core::Result;
+use ddc_core::evidence::{CheckResult, Digest, ExitStatus};
+use ddc_event::Progress;
 use ddc_process::{Access, Environment, Withheld};
 
 use crate::{CheckRunner, View};
@@ -39,10 +39,10 @@ impl CheckRunner<'_> {
         // The work may be to make the code do without it.
         let asked = || self.contract.criteria.iter().chain([&self.contract.goal]);
         suspects.retain(|suspect| !asked().any(|text| names(text, &suspect.name)));
-        if suspects.is_empty() || result.passed() || result.exit == Exit::TimedOut {
+        if suspects.is_empty() || result.passed() || result.exit == ExitStatus::TimedOut {
             return Ok(vec![]);
         }
-        let (workspace, first) = (view.workspace(), Attempt::of(result));
+        let (workspace, first) = (view.workspace(), CheckAttempt::of(result));
         let now = workspace.snapshot(earlier)?;
         // Most checks fail at the start, and a test suite is too slow to repeat for variables that nothing speaks of.
         if first.has_run_tests() {
@@ -58,7 +58,7 @@ impl CheckRunner<'_> {
             return Ok(vec![]);
         }
 
-        self.sink.progress(Progress::Action("seeing whether a check needs a withheld variable"));
+        self.observer.progress(Progress::Action("seeing whether a check needs a withheld variable"));
         let fork = view.is_open_to_people().then(|| view.fork(now)).transpose()?;
         let (view, _turn) = (fork.as_ref().unwrap_or(view), self.wait_for_turn(view).await?);
         let needed = self.try_placeholders(view, command, first, suspects).await;
@@ -69,7 +69,7 @@ impl CheckRunner<'_> {
         &self,
         view: &View,
         command: &str,
-        first: Attempt,
+        first: CheckAttempt,
         suspects: Vec<Withheld>,
     ) -> Result<Vec<Withheld>> {
         // A guard in the command itself may fail without a word.
@@ -81,7 +81,7 @@ impl CheckRunner<'_> {
                 given.iter().fold(self.environment(), |all, it| all.with(&it.name, &it.placeholder));
             self.run_with(view, &command, self.dir, Access::Check, environment)
                 .await
-                .map(|(it, _)| Attempt::of(&it))
+                .map(|(it, _)| CheckAttempt::of(&it))
         };
         let (all, with_all) =
             (Vec::from_iter(suspects.iter().map(|it| it.name.as_str())), attempt(&suspects).await?);
@@ -110,7 +110,7 @@ impl CheckRunner<'_> {
 }
 
 fn advice(variables: &[Withheld]) -> Option<String> {
-    let names = text::some_of(variables.iter().map(|it| &it.name), MOST_NAMED, ", ");
+    let names = ddc_text::some_of(variables.iter().map(|it| &it.name), MOST_NAMED, ", ");
     (!names.is_empty()).then(|| {
         format!("{names}, which ddc withholds as secret; to hand that on, add it to `check_env` under [goal_loop] in config.toml")
     })

@@ -11,8 +11,8 @@ use agent_client_protocol::v1::schema::{
     TextContent,
 };
 use async_trait::async_trait;
+use ddc_config::RuntimeDefinition;
 use ddc_core::failure::{Failure, FailureKind};
-use ddc_core::settings::RuntimeDefinition;
 use ddc_core::{Error, Result};
 use ddc_process::{Environment, Job};
 

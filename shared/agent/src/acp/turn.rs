@@ -7,10 +7,10 @@ use agent_client_protocol::v1::schema::{
     RequestPermissionRequest, RequestPermissionResponse, SelectedPermissionOutcome, SessionUpdate,
     StopReason, ToolCallContent, ToolCallId, ToolCallStatus, ToolCallUpdate, ToolKind,
 };
-use ddc_core::event::Progress;
 use ddc_core::evidence::{ToolCall, ToolStatus};
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::usage::Usage;
+use ddc_event::Progress;
 
 use super::connection::News;
 use crate::runtime::{Call, Meter, tool_finished, tool_started};
@@ -42,7 +42,7 @@ impl<'a> Turn<'a> {
         match update {
             SessionUpdate::AgentMessageChunk(chunk) => {
                 let text = text_of(&chunk.content);
-                self.call.sink.progress(Progress::Said(text));
+                self.call.observer.progress(Progress::Said(text));
                 cli::extend_reply(&mut self.reply, text);
             }
             SessionUpdate::ToolCall(tool) => {
@@ -58,7 +58,7 @@ impl<'a> Turn<'a> {
                 let dollars = update.cost.filter(|cost| cost.currency == "USD").map(|cost| cost.amount);
                 self.meter.usage.cost_usd =
                     dollars.filter(|cost| *cost > 0.0 && Usage::is_credible_cost(cost));
-                self.call.sink.progress(self.meter.progress());
+                self.call.observer.progress(self.meter.progress());
             }
             _ => {}
         }
@@ -71,9 +71,9 @@ impl<'a> Turn<'a> {
         let call = describe(tool);
         if matches!(tool.status, ToolCallStatus::Completed | ToolCallStatus::Failed) {
             self.open_calls.remove(&id);
-            tool_finished(self.call.sink, &id.0, call.clone());
+            tool_finished(self.call.observer, &id.0, call.clone());
         } else {
-            tool_started(self.call.sink, &id.0, &call);
+            tool_started(self.call.observer, &id.0, &call);
         }
         call
     }
@@ -83,12 +83,12 @@ impl<'a> Turn<'a> {
         let id = request.tool_call.tool_call_id.clone();
         let call = self.follow(request.tool_call);
         let is_allowed = self.call.channel.is_some_and(|channel| {
-            let native = ddc_core::settings::Capabilities::NATIVE_TOOLS;
+            let native = ddc_config::Capabilities::NATIVE_TOOLS;
             !native.contains(&&*call.tool)
                 || channel.counter.capabilities().offered().any(|tool| tool == call.tool)
         });
         if !is_allowed && self.open_calls.remove(&id).is_some() {
-            tool_finished(self.call.sink, &id.0, call.ended("", ToolStatus::Denied));
+            tool_finished(self.call.observer, &id.0, call.ended("", ToolStatus::Denied));
         }
         let kinds = match is_allowed {
             true => [PermissionOptionKind::AllowOnce, PermissionOptionKind::AllowAlways],

@@ -1,6 +1,6 @@
 //! What the model can ask for, and reading its requests however a small model has mangled them.
 
-use ddc_core::settings::{Capabilities, Gate};
+use ddc_config::{Capabilities, ToolAccess};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -41,8 +41,9 @@ impl Action {
     }
 
     pub fn offered(counter: &Counter<'_>) -> impl Iterator<Item = Tool> {
-        let is_offered =
-            |tool: &Tool| tool.name == "finish" || counter.capabilities().gate(&tool.name) != Gate::Withheld;
+        let is_offered = |tool: &Tool| {
+            tool.name == "finish" || counter.capabilities().gate(&tool.name) != ToolAccess::Withheld
+        };
         let handoff = counter.tools().into_iter().filter(|tool| tool.name == Capabilities::HANDOFF);
         schema::tools::<Self>("tool").into_iter().filter(is_offered).chain(handoff)
     }

@@ -1,10 +1,10 @@
 //! The loop of ddc's own agent: ask for an action, carry it out, report back.
 
-use ddc_core::event::Progress;
+use ddc_config::{ToolAccess, ToolCalling};
 use ddc_core::evidence::{ToolCall, ToolStatus};
 use ddc_core::failure::Failure;
-use ddc_core::prompt;
-use ddc_core::settings::{Gate, ToolCalling};
+use ddc_event::Progress;
+use ddc_template::prompt;
 use serde_json::json;
 
 use super::Api;
@@ -41,7 +41,7 @@ impl<'a> Agent<'a> {
             call,
             conversation,
             toolbox,
-            counter: Counter::new(workplace.desk),
+            counter: Counter::new(workplace.tool_host),
             max_turns: api.max_turns.min(call.request.max_turns.unwrap_or(u32::MAX)),
             forced,
             history: vec![],
@@ -75,7 +75,7 @@ impl<'a> Agent<'a> {
                 "tools": Vec::from_iter(Action::offered(&self.counter).map(|tool| tool.name)),
             }),
         );
-        let may_read = self.counter.capabilities().gate("read") == Gate::Open;
+        let may_read = self.counter.capabilities().gate("read") == ToolAccess::Open;
         let (listing, shown) =
             if may_read { self.toolbox.survey(request.prompt) } else { Default::default() };
         let shown =
@@ -98,7 +98,7 @@ impl<'a> Agent<'a> {
             .content
             .iter()
             .filter(|_| !calls.is_empty() || !self.history.is_empty())
-            .for_each(|text| self.call.sink.progress(Progress::Said(text)));
+            .for_each(|text| self.call.observer.progress(Progress::Said(text)));
         if calls.is_empty() && self.history.is_empty() {
             // A small model often describes the fix and makes none. Under a schema it has to act or finish.
             self.forced = true;
@@ -146,7 +146,7 @@ impl<'a> Agent<'a> {
         };
         let (tool, subject) = action.summary();
         let call = ToolCall::new(tool, subject, "", ToolStatus::Ok);
-        tool_started(self.call.sink, tool, &call);
+        tool_started(self.call.observer, tool, &call);
         let as_told = |told: Result<String, String>| {
             told.map_or_else(|output| (ToolStatus::Failed, output), |output| (ToolStatus::Ok, output))
         };
@@ -159,14 +159,14 @@ impl<'a> Agent<'a> {
                 Err(refusal) => (ToolStatus::Denied, refusal),
             },
         };
-        self.call.sink.progress(Progress::ToolOutput(&output));
-        tool_finished(self.call.sink, tool, call.ended(&output, status));
+        self.call.observer.progress(Progress::ToolOutput(&output));
+        tool_finished(self.call.observer, tool, call.ended(&output, status));
         output
     }
 
     /// This agent has no tool for asking, so reaching for a scoped tool is its request for a grant.
     async fn admit(&self, tool: &str, subject: &str) -> Result<(), String> {
-        if self.counter.capabilities().gate(tool) == Gate::Scoped {
+        if self.counter.capabilities().gate(tool) == ToolAccess::Scoped {
             self.counter.request_grant(tool, subject).await?;
         }
         self.counter.admit(tool, subject).await

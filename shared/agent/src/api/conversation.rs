@@ -1,8 +1,7 @@
 //! The messages of one call: sending them, counting what they cost, and keeping them through a failure.
 
-use ddc_core::event::Progress;
-use ddc_core::failure::{Failure, FailureKind, Tries};
-use ddc_core::text;
+use ddc_core::failure::{Failure, FailureKind, Retries, RetryPolicy};
+use ddc_event::Progress;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -33,7 +32,7 @@ pub struct Conversation<'a> {
     takes_reasoning: bool,
     last_whole_prompt: Option<PromptSize>,
     /// These two count from the last whole reply.
-    tries: Tries,
+    tries: Retries,
     cut_replies: u32,
 }
 
@@ -48,7 +47,7 @@ impl<'a> Conversation<'a> {
             messages: vec![],
             takes_reasoning: true,
             last_whole_prompt: None,
-            tries: Tries::default(),
+            tries: Retries::default(),
             cut_replies: 0,
         }
     }
@@ -82,7 +81,7 @@ impl<'a> Conversation<'a> {
 
     /// A whole reply to the whole conversation.
     pub async fn complete(&mut self, form: Form<'_>) -> Result<Message, Failure> {
-        if let Some(flag) = self.call.sink.allowance().spent_flag() {
+        if let Some(flag) = self.call.limit.remaining().spent_flag() {
             return Err(Failure::new(
                 FailureKind::OverBudget,
                 format!("it was stopped at the cap of {flag}"),
@@ -98,7 +97,7 @@ impl<'a> Conversation<'a> {
         };
         let message = Message::of(&reply)?;
         self.refuse_cut_prompt(&reply, form).await?;
-        (self.tries, self.cut_replies) = (Tries::default(), 0);
+        (self.tries, self.cut_replies) = (Retries::default(), 0);
         Ok(message)
     }
 
@@ -114,15 +113,21 @@ impl<'a> Conversation<'a> {
             FailureKind::Unavailable if has_begun => LATER_OUTAGE_TRIES,
             FailureKind::Unavailable => OUTAGE_TRIES,
             // Handing this to the driver would start the conversation, and its cost, all over again.
-            _ if has_begun => Tries::MOST,
+            _ if has_begun => RetryPolicy::default().most_tries,
             _ => return Err(failure),
         };
-        let time = self.tries.count_up_to(most_tries, failure.clone(), Timestamp::now())?;
+        let time = self.tries.count(
+            RetryPolicy { most_tries, ..RetryPolicy::default() },
+            failure.clone(),
+            Timestamp::now(),
+        )?;
         if time >= self.deadline {
             return Err(failure);
         }
-        let cause = text::one_line(&failure.to_string(), 200);
-        self.call.sink.progress(Progress::Notice(&format!("Waiting until {time:.0} to carry on: {cause}")));
+        let cause = ddc_text::one_line(&failure.to_string(), 200);
+        self.call
+            .observer
+            .progress(Progress::Notice(&format!("Waiting until {time:.0} to carry on: {cause}")));
         sleep_until(time).await;
         Ok(())
     }
@@ -145,7 +150,7 @@ impl<'a> Conversation<'a> {
         if let Some(model) = reply["model"].as_str() {
             self.meter.answered_by = Some(model.to_owned());
         }
-        self.call.sink.progress(self.meter.progress());
+        self.call.observer.progress(self.meter.progress());
         reply::error(&reply).map_or(Ok(reply), Err)
     }
 
@@ -210,7 +215,7 @@ impl<'a> Conversation<'a> {
             .collect();
         long.truncate(long.len().div_ceil(2));
         for content in &mut long {
-            **content = json!(text::excerpt(content.as_str().unwrap_or_default(), KEPT_BYTES));
+            **content = json!(ddc_text::excerpt(content.as_str().unwrap_or_default(), KEPT_BYTES));
         }
         !long.is_empty()
     }

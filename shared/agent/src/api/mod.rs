@@ -9,15 +9,16 @@ mod tools;
 mod truncation;
 
 use async_trait::async_trait;
+use ddc_config::{Capabilities, RuntimeDefinition, ToolCalling};
 use ddc_core::failure::{Failure, FailureKind};
-use ddc_core::settings::{Capabilities, RuntimeDefinition, ToolCalling};
-use ddc_core::{Error, Result, secrets};
+use ddc_core::{Error, Result};
 use ddc_process::Environment;
 
 use crate::runtime::{Call, Meter, Runtime};
 use agent::Agent;
 use conversation::Conversation;
 use server::Server;
+
 pub use server::http_client;
 
 const DEFAULT_TURNS: u32 = 50;
@@ -48,7 +49,7 @@ impl Api {
                 .cloned()
                 .or(std::env::var(variable).ok())
                 .filter(|key| !key.is_empty());
-            key.inspect(|key| secrets::register(key)).ok_or_else(|| {
+            key.inspect(|key| ddc_redact::register(key)).ok_or_else(|| {
                 Error::input(format!("the runtime `{name}` takes its key from {variable}, which is not set"))
                     .hint("export that variable, or remove `api_key_env` if the server needs no key")
             })

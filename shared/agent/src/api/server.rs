@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::time::Duration;
 
 use ddc_core::error::with_root_cause;
-use ddc_core::failure::{Failure, FailureKind, Tries};
+use ddc_core::failure::{Failure, FailureKind, Retries, RetryPolicy};
 use jiff::Timestamp;
 use reqwest::{Client, Method, Response};
 use serde_json::{Map, Value, json};
@@ -62,7 +62,7 @@ impl Server {
 
     /// A server that is loading its model is waited for. One that is not there was most likely never started.
     async fn listing(&self) -> Result<Value, Failure> {
-        let mut tries = Tries::default();
+        let mut tries = Retries::default();
         loop {
             let response = self.send(Method::GET, "models", None).await?;
             let is_error = !response.status().is_success();
@@ -70,7 +70,12 @@ impl Server {
                 Err(failure)
                     if is_error && matches!(failure.kind, FailureKind::Auth | FailureKind::Unavailable) =>
                 {
-                    sleep_until(tries.count_up_to(OUTAGE_TRIES, failure, Timestamp::now())?).await;
+                    sleep_until(tries.count(
+                        RetryPolicy { most_tries: OUTAGE_TRIES, ..RetryPolicy::default() },
+                        failure,
+                        Timestamp::now(),
+                    )?)
+                    .await;
                 }
                 listing => return Ok(listing.unwrap_or_default()),
             }

@@ -4,8 +4,7 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
-use ddc_core::evidence::Exit;
-use ddc_core::text;
+use ddc_core::evidence::ExitStatus;
 use ddc_process::{Access, Environment, Job, Sandbox};
 
 use super::action::Action;
@@ -34,7 +33,7 @@ impl Toolbox<'_> {
         match action {
             Action::Read { path } => self.read(path).map(|content| match content.len() {
                 ..=READ_LIMIT => content,
-                _ => text::excerpt(&content, READ_LIMIT) + "\n(To see the rest, use shell with sed -n.)",
+                _ => ddc_text::excerpt(&content, READ_LIMIT) + "\n(To see the rest, use shell with sed -n.)",
             }),
             Action::Write { path, content } => self.write(path, content).map(|()| format!("Wrote {path}.")),
             Action::Edit { path, old, new } => self.edit(path, old, new),
@@ -64,7 +63,7 @@ impl Toolbox<'_> {
         let read = |path: String| Some((path.clone(), self.read(&path).ok()?));
         let mut shown = Vec::from_iter(instructions.map(|path| path.display().to_string()).find_map(read));
         let mut room = SHOWN_BYTES;
-        let words = Vec::from_iter(ddc_core::text::words_and_file_names(task));
+        let words = Vec::from_iter(ddc_text::words_and_file_names(task));
         let is_named = |path: &&String| {
             path.rsplit('/').next().is_some_and(|name| name.contains('.') && words.contains(&name))
         };
@@ -117,12 +116,13 @@ impl Toolbox<'_> {
                     content.split(&old).next().unwrap_or_default().lines().count().saturating_sub(3);
                 let around =
                     Vec::from_iter(edited.lines().skip(first_line).take(new.lines().count() + 5)).join("\n");
-                self.write(path, &edited)
-                    .map(|()| format!("Edited {path}. That part now reads:\n{}", text::excerpt(&around, 800)))
+                self.write(path, &edited).map(|()| {
+                    format!("Edited {path}. That part now reads:\n{}", ddc_text::excerpt(&around, 800))
+                })
             }
             0 => Err(format!(
                 "Nothing changed: `old` is not in {path}. The file is:\n{}",
-                text::excerpt(&content, 2_000)
+                ddc_text::excerpt(&content, 2_000)
             )),
             times => Err(format!(
                 "Nothing changed: `old` occurs {times} times in {path}. Include more of the lines around it."
@@ -141,9 +141,9 @@ impl Toolbox<'_> {
         );
         let finished =
             job.env("PYTHONDONTWRITEBYTECODE", "1").run().await.map_err(|error| error.to_string())?;
-        let output = text::excerpt(&(finished.stdout + &finished.stderr), OUTPUT_LIMIT);
+        let output = ddc_text::excerpt(&(finished.stdout + &finished.stderr), OUTPUT_LIMIT);
         let report = format!("The command {}.\n{output}", finished.exit);
-        if finished.exit == Exit::SUCCESS { Ok(report) } else { Err(report) }
+        if finished.exit == ExitStatus::SUCCESS { Ok(report) } else { Err(report) }
     }
 
     /// Refuses a path that leads out of the workspace, by name or through a link.

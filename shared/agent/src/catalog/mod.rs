@@ -4,12 +4,12 @@ pub mod clouds;
 mod families;
 mod print_modes;
 
+use ddc_config::RuntimeKind;
 use ddc_core::model::Effort;
-use ddc_core::settings::RuntimeKind;
-
-pub use families::{Family, family_named, family_of};
 
 use crate::print_mode::PrintMode;
+
+pub use families::{Family, family_named, family_of};
 
 pub struct BuiltIn {
     /// The runtime's name, which is its kind's.

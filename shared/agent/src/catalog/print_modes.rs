@@ -1,7 +1,7 @@
 //! The CLIs that are run in their print mode.
 
+use ddc_config::RuntimeKind;
 use ddc_core::model::Effort;
-use ddc_core::settings::RuntimeKind;
 
 use super::{BuiltIn, State, cli, families, state};
 use crate::print_mode::{Pick, PrintMode, ToolPick, copilot, kimi, vibe};

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
-use ddc_core::{Context, Result, document};
+use ddc_core::{Context, Result};
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -36,7 +36,7 @@ impl Subscription<'_> {
     }
 
     fn stored(&self) -> Value {
-        let text = document::read_if_sound(&self.store().join(FILE)).unwrap_or_default();
+        let text = ddc_document::read_if_sound(&self.store().join(FILE)).unwrap_or_default();
         serde_json::from_str(&text).unwrap_or_default()
     }
 

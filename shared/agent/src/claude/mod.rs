@@ -7,10 +7,10 @@ mod user;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use ddc_core::evidence::Exit;
+use ddc_config::{Capabilities, ToolAccess};
+use ddc_core::evidence::ExitStatus;
 use ddc_core::failure::Failure;
-use ddc_core::settings::{Capabilities, Gate};
-use ddc_core::{Error, Result, document};
+use ddc_core::{Error, Result};
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
@@ -79,7 +79,7 @@ impl Runtime for Claude {
         if status["loggedIn"] == false {
             return Err(Error::input("claude is not logged in")
                 .hint("run `claude auth login`, or set ANTHROPIC_API_KEY"));
-        } else if finished.exit != Exit::SUCCESS {
+        } else if finished.exit != ExitStatus::SUCCESS {
             return Err(self.cli.broken(&finished));
         }
         Ok(match (status["apiKeySource"].as_str(), status["authMethod"].as_str()) {
@@ -130,7 +130,7 @@ impl Claude {
         let capabilities = channel.counter.capabilities();
         let mut offered = Vec::from_iter(capabilities.offered());
         let (open, gated): (Vec<&str>, Vec<&str>) =
-            offered.iter().partition(|tool| capabilities.gate(tool) == Gate::Open);
+            offered.iter().partition(|tool| capabilities.gate(tool) == ToolAccess::Open);
         // A bare rule for Write or Edit would approve them outside the workspace too.
         let unbounded = open.into_iter().filter(|tool| *tool == "Bash" || tool.starts_with("Web"));
         let mut approved = Vec::from_iter(unbounded.chain(["mcp__ddc"]).map(str::to_owned));
@@ -202,7 +202,7 @@ impl Claude {
     fn keep_keys_from_commands(&self, launch: &mut Launch<'_>, call: &Call<'_>) -> Result<()> {
         const VARIABLE: &str = "CLAUDE_ENV_FILE";
         let users =
-            self.cli.environment.get(VARIABLE).and_then(|file| document::read_if_sound(file.as_ref()));
+            self.cli.environment.get(VARIABLE).and_then(|file| ddc_document::read_if_sound(file.as_ref()));
         let script =
             format!("{}\nunset ANTHROPIC_API_KEY {}\n", users.unwrap_or_default(), self.cli.keys.join(" "));
         launch.set(VARIABLE, call.scratch_file("environment.sh", &script)?.display());

@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ddc_core::pattern;
+use ddc_text::pattern;
 use serde_json::{Map, Value};
 
 use crate::cli::Launch;

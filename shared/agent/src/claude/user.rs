@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ddc_core::{document, pattern, secrets};
+use ddc_text::pattern;
 use serde_json::{Map, Value};
 
 use super::project::strings;
@@ -26,7 +26,7 @@ pub struct SetUp {
 }
 
 fn read_json(file: &Path) -> Value {
-    serde_json::from_str(&document::read_if_sound(file).unwrap_or_default()).unwrap_or_default()
+    serde_json::from_str(&ddc_document::read_if_sound(file).unwrap_or_default()).unwrap_or_default()
 }
 
 fn fields(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
@@ -77,7 +77,7 @@ impl SetUp {
         let set = fields(&self.settings["env"]).chain(fields(&self.state["env"]));
         let own = set.filter(|(name, value)| {
             ["ANTHROPIC_", "CLAUDE_CODE_", "AWS_"].iter().any(|prefix| name.starts_with(prefix))
-                && secrets::is_secret_variable(name, value.as_str().unwrap_or_default())
+                && ddc_redact::is_secret_variable(name, value.as_str().unwrap_or_default())
         });
         let helpers = ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"];
         let named = helpers.into_iter().flat_map(|helper| secrets_named_in(&self.settings[helper]));
@@ -119,5 +119,7 @@ impl SetUp {
 fn secrets_named_in(setting: &Value) -> Vec<String> {
     let text = setting.to_string();
     let names = pattern!(r"\$\{?([A-Za-z_]\w*)").captures_iter(&text).map(|found| found[1].to_owned());
-    names.filter(|name| secrets::is_secret_variable(name, &std::env::var(name).unwrap_or_default())).collect()
+    names
+        .filter(|name| ddc_redact::is_secret_variable(name, &std::env::var(name).unwrap_or_default()))
+        .collect()
 }

@@ -10,23 +10,25 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use ddc_core::event::Sink;
-use ddc_core::evidence::Exit;
+use ddc_config::RuntimeDefinition;
+use ddc_core::evidence::ExitStatus;
 use ddc_core::failure::{Failure, FailureKind};
-use ddc_core::settings::RuntimeDefinition;
-use ddc_core::{Context, Error, Result, document, pattern, text};
-pub use ddc_process::replace_secret_file;
+use ddc_core::{Context, Error, Result};
+use ddc_event::Observer;
 use ddc_process::{Environment, Finished, Job, Reading};
+use ddc_text::pattern;
 use futures_util::future::OptionFuture;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::catalog::BuiltIn;
 use crate::catalog::clouds::Cloud;
-use crate::runtime::{Call, Meter, Request};
+use crate::runtime::{Call, Meter, ModelRequest};
 use login::{Login, Renewals};
 use state::StateFolder;
 use usage_log::UsageLog;
+
+pub use ddc_process::replace_secret_file;
 
 pub const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
 const LONGEST_REPLY: usize = 1 << 20;
@@ -84,14 +86,14 @@ impl Launch<'_> {
 pub trait Transcript {
     type Line: DeserializeOwned;
 
-    fn read(&mut self, line: Self::Line, sink: &dyn Sink) -> Reading;
+    fn read(&mut self, line: Self::Line, observer: &dyn Observer) -> Reading;
 
     /// A run is good only with exit 0 and a final event that is no error; each alone misleads.
     fn finish(self, finished: &Finished, meter: &mut Meter) -> Result<String, Failure>;
 
     /// CLIs print warnings among their events, and gain kinds of event with every release.
-    fn read_text(&mut self, line: &str, sink: &dyn Sink) -> Reading {
-        serde_json::from_str(line).map_or(Reading::More, |line| self.read(line, sink))
+    fn read_text(&mut self, line: &str, observer: &dyn Observer) -> Reading {
+        serde_json::from_str(line).map_or(Reading::More, |line| self.read(line, observer))
     }
 }
 
@@ -126,7 +128,7 @@ impl Cli {
     pub fn take_keys(&mut self, names: impl IntoIterator<Item = String>) {
         let names = Vec::from_iter(names.into_iter().filter(|name| pattern!(r"^\w+$").is_match(name)));
         self.environment = std::mem::take(&mut self.environment).inheriting(&names);
-        names.iter().filter_map(|name| self.environment.get(name)).for_each(ddc_core::secrets::register);
+        names.iter().filter_map(|name| self.environment.get(name)).for_each(ddc_redact::register);
         self.keys.extend(names);
     }
 
@@ -152,7 +154,8 @@ impl Cli {
     /// For a CLI that has no setting for this. bash reads the file first, and a script that starts the CLI keeps the keys.
     pub fn keep_keys_from_bash(&self, launch: &mut Launch<'_>, call: &Call<'_>) -> Result<()> {
         const VARIABLE: &str = "BASH_ENV";
-        let users = self.environment.get(VARIABLE).and_then(|file| document::read_if_sound(file.as_ref()));
+        let users =
+            self.environment.get(VARIABLE).and_then(|file| ddc_document::read_if_sound(file.as_ref()));
         let keys = Vec::from_iter(
             self.keys.iter().map(String::as_str).filter(|key| pattern!(r"^\w+$").is_match(key)),
         );
@@ -178,11 +181,11 @@ impl Cli {
             None => None,
         };
         let sandbox = call.request.sandbox.showing(linked.into_iter().chain(self.readable.clone()));
-        let call = &Call { request: Request { sandbox: &sandbox, ..call.request }, ..*call };
+        let call = &Call { request: ModelRequest { sandbox: &sandbox, ..call.request }, ..*call };
         let mut usage_log = launch.usage_log.take();
         let job = self.job(call, launch, &states)?;
         let finished = tokio::select! {
-            finished = job.stream(|line| transcript.read_text(line, call.sink)) => finished.map_err(Failure::from),
+            finished = job.stream(|line| transcript.read_text(line, call.observer)) => finished.map_err(Failure::from),
             Some(failure) = OptionFuture::from(usage_log.as_mut().map(|log| log.until_overspent(call))) => Err(failure),
             Some(Err(error)) = OptionFuture::from(renewals.as_ref().map(Renewals::keep_up)) => Err(error.into()),
         };
@@ -264,7 +267,7 @@ impl Cli {
 
     /// Empty if there is none.
     pub fn users_text(&self, name: &str) -> String {
-        document::read_if_sound(&self.users_file(name)).unwrap_or_default()
+        ddc_document::read_if_sound(&self.users_file(name)).unwrap_or_default()
     }
 
     pub fn users_settings(&self) -> Value {
@@ -273,7 +276,7 @@ impl Cli {
 
     /// The variables of `~/.env` whose names start so. The others are for other programs.
     pub fn home_variables(&self, prefixes: &[&str]) -> Vec<(String, String)> {
-        let text = document::read_if_sound(&self.in_users_home(".env")).unwrap_or_default();
+        let text = ddc_document::read_if_sound(&self.in_users_home(".env")).unwrap_or_default();
         let variables = dotenvy::from_read_iter(text.as_bytes()).flatten();
         variables.filter(|(name, _)| prefixes.iter().any(|prefix| name.starts_with(prefix))).collect()
     }
@@ -299,12 +302,12 @@ impl Cli {
     pub async fn version(&self) -> Result<String> {
         let finished = self.query(&["--version"]).run().await?;
         let number =
-            pattern!(r"\d+(\.\d+)+").find(&finished.stdout).filter(|_| finished.exit == Exit::SUCCESS);
+            pattern!(r"\d+(\.\d+)+").find(&finished.stdout).filter(|_| finished.exit == ExitStatus::SUCCESS);
         number.map(|number| number.as_str().to_owned()).ok_or_else(|| self.broken(&finished))
     }
 
     pub fn broken(&self, finished: &Finished) -> Error {
-        let said = text::one_line(&format!("{} {}", finished.stdout, finished.stderr), 300);
+        let said = ddc_text::one_line(&format!("{} {}", finished.stdout, finished.stderr), 300);
         Error::input(format!("{} {}: {said}", self.program.display(), finished.exit))
             .hint(format!("repair or update it with {}", self.built_in.install))
     }

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use ddc_core::failure::{Failure, FailureKind};
-use ddc_core::{Context, Result, document, pattern, secrets};
+use ddc_core::{Context, Result};
+use ddc_text::pattern;
 use serde_json::{Map, Value};
 
 use super::Launch;
@@ -16,7 +17,7 @@ const KEY_FIELDS: [&str; 5] =
 /// By its name, a file is TOML, a list of variables, or JSON with comments. What is not valid is null.
 pub fn parse(name: &str, text: &str) -> Value {
     if name.ends_with(".toml") {
-        document::parse_toml(text).and_then(document::typed).unwrap_or_default()
+        ddc_document::parse_toml(text).and_then(ddc_document::typed).unwrap_or_default()
     } else if name.ends_with(".env") {
         dotenvy::from_read_iter(text.as_bytes()).flatten().collect()
     } else {
@@ -27,13 +28,13 @@ pub fn parse(name: &str, text: &str) -> Value {
 }
 
 pub fn read(file: &Path) -> Value {
-    parse(&file.to_string_lossy(), &document::read_if_sound(file).unwrap_or_default())
+    parse(&file.to_string_lossy(), &ddc_document::read_if_sound(file).unwrap_or_default())
 }
 
 /// For a file that says where calls go. To pass over a broken one could send a key to another address.
 pub fn read_toml(file: &Path) -> Result<Value> {
-    let table = document::parse_toml(&document::read_if_sound(file).unwrap_or_default());
-    table.and_then(document::typed).map_err(|error| error.within(file.display()))
+    let table = ddc_document::parse_toml(&ddc_document::read_if_sound(file).unwrap_or_default());
+    table.and_then(ddc_document::typed).map_err(|error| error.within(file.display()))
 }
 
 pub fn to_toml(settings: &Value) -> Result<String> {
@@ -76,7 +77,7 @@ pub fn keys_named_in(settings: &Value) -> Vec<String> {
     let text = settings.as_str().unwrap_or_default();
     let expanded = pattern!(r"(?:\$\{?|\{env:)([A-Za-z_]\w*)").captures_iter(text).map(|it| it[1].to_owned());
     let is_secret =
-        |name: &String| secrets::is_secret_variable(name, &std::env::var(name).unwrap_or_default());
+        |name: &String| ddc_redact::is_secret_variable(name, &std::env::var(name).unwrap_or_default());
     let named = KEY_FIELDS.iter().flat_map(|field| strings(&settings[field])).map(str::to_owned);
     let inner = fields(settings).map(|(_, value)| value).chain(items(settings)).flat_map(keys_named_in);
     expanded.filter(is_secret).chain(named).chain(inner).collect()

@@ -66,7 +66,7 @@ impl UsageLog {
         loop {
             tokio::time::sleep(if call.share.is_set() { INTERVAL_UNDER_A_CAP } else { INTERVAL }).await;
             if self.read_news(call)
-                && let Some(flag) = call.sink.allowance().spent_flag()
+                && let Some(flag) = call.limit.remaining().spent_flag()
             {
                 return Failure::new(FailureKind::OverBudget, format!("it was stopped at the cap of {flag}"));
             }
@@ -91,7 +91,7 @@ impl UsageLog {
             self.meter.answered_by.get_or_insert_with(|| reply.model.clone());
         }
         if !replies.is_empty() {
-            call.sink.progress(self.meter.progress());
+            call.observer.progress(self.meter.progress());
         }
         replies.iter().any(|reply| reply.goes_on)
     }

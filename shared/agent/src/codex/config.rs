@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use ddc_core::{Context, Result, document, pattern};
+use ddc_core::{Context, Result};
+use ddc_text::pattern;
 use serde_json::{Map, Value, json};
 
 use crate::catalog::clouds::{self, Cloud};
@@ -61,7 +62,7 @@ pub struct Config {
 }
 
 fn parse(text: &str) -> Result<Value> {
-    document::typed(document::parse_toml(text)?)
+    ddc_document::typed(ddc_document::parse_toml(text)?)
 }
 
 fn fields(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
@@ -87,7 +88,7 @@ impl Config {
         let mut files = Vec::new();
         for name in [MAIN.into()].into_iter().chain(profiles.into_iter().map(|it| it.1).filter(is_chosen)) {
             let file = folder.join(&name);
-            let text = document::read_optional(&file)?.unwrap_or_default();
+            let text = ddc_document::read_optional(&file)?.unwrap_or_default();
             let mut table = parse(&text).map_err(|error| error.within(file.display()))?;
             resolve_paths(&mut table, &folder, &mut named_files);
             files.push((name, table));
@@ -243,7 +244,7 @@ pub fn add_project_files(launch: &mut Launch<'_>, call: &Call<'_>) {
         }
     }
     for (name, text) in files(".codex/agents", ".toml") {
-        let mut agent = document::parse_toml(&text).unwrap_or_default();
+        let mut agent = ddc_document::parse_toml(&text).unwrap_or_default();
         agent.retain(|key, _| AGENT_KEYS.contains(&key));
         launch.file(format!("agents/{name}"), agent);
     }

@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use ddc_core::evidence::Exit;
+use ddc_config::ToolAccess;
+use ddc_core::evidence::ExitStatus;
 use ddc_core::failure::Failure;
-use ddc_core::settings::Gate;
-use ddc_core::{Error, Result, document, secrets};
+use ddc_core::{Error, Result};
 use ddc_process::Reading;
 use serde_json::{Value, json};
 
@@ -72,7 +72,7 @@ impl Codex {
     pub fn new(mut cli: Cli) -> Result<Self> {
         let config = Config::read(&cli)?;
         let is_secret =
-            |name: &String| secrets::is_secret_variable(name, &std::env::var(name).unwrap_or_default());
+            |name: &String| ddc_redact::is_secret_variable(name, &std::env::var(name).unwrap_or_default());
         cli.take_keys(
             config.keys().into_iter().chain(config.server_variables().into_iter().filter(is_secret)),
         );
@@ -116,7 +116,7 @@ impl Runtime for Codex {
             .run()
             .await?;
         match finished.exit {
-            Exit::SUCCESS => Ok(other_login.unwrap_or("logged in".into())),
+            ExitStatus::SUCCESS => Ok(other_login.unwrap_or("logged in".into())),
             _ if finished.stderr.contains("Not logged in") => {
                 Err(Error::input("codex is not logged in").hint("run `codex login`, or set CODEX_API_KEY"))
             }
@@ -178,7 +178,7 @@ impl Codex {
             Reading::More
         };
         match self.config.text("model_catalog_json") {
-            Some(own) => printed = document::read_if_sound(own.as_ref()).unwrap_or_default(),
+            Some(own) => printed = ddc_document::read_if_sound(own.as_ref()).unwrap_or_default(),
             None => _ = self.cli.query(&["debug", "models", "--bundled"]).stream(collect).await?,
         }
         let mut catalog: Value = serde_json::from_str(&printed).unwrap_or_default();
@@ -196,7 +196,7 @@ impl Codex {
 
 /// Its shell is also how it reads, so that stays wherever it could change nothing.
 fn confine(launch: &mut Launch<'_>, workplace: Workplace<'_>, is_in_our_sandbox: bool) {
-    let is_withheld = |tool| workplace.desk.capabilities().gate(tool) == Gate::Withheld;
+    let is_withheld = |tool| workplace.tool_host.capabilities().gate(tool) == ToolAccess::Withheld;
     match (is_in_our_sandbox, workplace.is_writable()) {
         (true, _) => configure(launch, IN_OUR_SANDBOX),
         (false, true) => configure(launch, OWN_SANDBOX),

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use ddc_core::event::{Progress, Sink};
-use ddc_core::evidence::{Exit, ToolCall, ToolStatus};
+use ddc_core::evidence::{ExitStatus, ToolCall, ToolStatus};
 use ddc_core::failure::{Failure, FailureKind};
-use ddc_core::pattern;
 use ddc_core::usage::Usage;
+use ddc_event::{Observer, Progress};
 use ddc_process::{Finished, Reading};
+use ddc_text::pattern;
 use jiff::civil::DateTime;
 use jiff::{Timestamp, ZonedDateTime};
 use serde::Deserialize;
@@ -114,24 +114,24 @@ impl From<Tokens> for Usage {
 impl Transcript for Stream {
     type Line = Line;
 
-    fn read(&mut self, line: Line, sink: &dyn Sink) -> Reading {
+    fn read(&mut self, line: Line, observer: &dyn Observer) -> Reading {
         self.trouble = None;
         match line {
             Line::Completed { item: Numbered { item: Item::AgentMessage { text }, .. } } => {
-                sink.progress(Progress::Said(&text));
+                observer.progress(Progress::Said(&text));
                 self.reply = text;
             }
             Line::Completed { item: Numbered { id, item } } => {
                 if let Item::CommandExecution { aggregated_output: Some(output), .. } = &item {
-                    sink.progress(Progress::ToolOutput(output));
+                    observer.progress(Progress::ToolOutput(output));
                 }
-                item.tool_call().into_iter().for_each(|call| tool_finished(sink, &id, call))
+                item.tool_call().into_iter().for_each(|call| tool_finished(observer, &id, call))
             }
             Line::Started { item: Numbered { id, item } } => {
-                item.tool_call().iter().for_each(|call| tool_started(sink, &id, call))
+                item.tool_call().iter().for_each(|call| tool_started(observer, &id, call))
             }
             Line::Trouble(trouble) => {
-                sink.progress(Progress::Action(&trouble.message));
+                observer.progress(Progress::Action(&trouble.message));
                 self.trouble = Some(trouble.message);
             }
             Line::TurnCompleted { usage } => self.ending = Some(Ok(usage)),
@@ -152,7 +152,11 @@ impl Transcript for Stream {
         let ending = self.ending.or(self.trouble.map(Err)).ok_or_else(|| trouble::ended_badly(finished))?;
         let tokens = ending.map_err(|message| classify(&message))?;
         meter.usage = tokens.into();
-        if finished.exit == Exit::SUCCESS { Ok(self.reply) } else { Err(trouble::ended_badly(finished)) }
+        if finished.exit == ExitStatus::SUCCESS {
+            Ok(self.reply)
+        } else {
+            Err(trouble::ended_badly(finished))
+        }
     }
 }
 

@@ -4,9 +4,9 @@ mod chat_log;
 pub mod stream;
 
 use async_trait::async_trait;
+use ddc_config::Capabilities;
 use ddc_core::failure::{Failure, FailureKind};
-use ddc_core::settings::Capabilities;
-use ddc_core::{Error, Result, document};
+use ddc_core::{Error, Result};
 use serde_json::{Value, json};
 
 use crate::catalog::clouds;
@@ -115,7 +115,7 @@ impl Gemini {
             for (file, name) in
                 self.cli.built_in.states[0].users_files(&["agents/*.md"], &self.cli.environment)
             {
-                launch.file(name, document::read_if_sound(&file).unwrap_or_default());
+                launch.file(name, ddc_document::read_if_sound(&file).unwrap_or_default());
             }
         } else {
             launch.flags(&["--extensions=none", "--allowed-mcp-server-names=ddc"]);

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use ddc_core::event::{Progress, Sink};
-use ddc_core::evidence::{Exit, ToolCall, ToolStatus};
+use ddc_core::evidence::{ExitStatus, ToolCall, ToolStatus};
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::usage::Usage;
+use ddc_event::{Observer, Progress};
 use ddc_process::{Finished, Reading};
 use serde::Deserialize;
 use serde_json::Value;
@@ -14,8 +14,8 @@ use crate::cli::{self, Transcript};
 use crate::runtime::{Meter, tool_finished, tool_started};
 use crate::{tool_names, trouble};
 
-const NO_LOGIN: Exit = Exit::Code(41);
-const TURNS_USED_UP: Exit = Exit::Code(53);
+const NO_LOGIN: ExitStatus = ExitStatus::Code(41);
+const TURNS_USED_UP: ExitStatus = ExitStatus::Code(53);
 
 #[derive(Default)]
 pub struct Stream {
@@ -64,16 +64,16 @@ struct Stats {
 impl Transcript for Stream {
     type Line = Line;
 
-    fn read(&mut self, line: Line, sink: &dyn Sink) -> Reading {
+    fn read(&mut self, line: Line, observer: &dyn Observer) -> Reading {
         match line {
             Line::Message { role, content } if role == "assistant" => {
-                sink.progress(Progress::Said(&content));
+                observer.progress(Progress::Said(&content));
                 cli::extend_reply(&mut self.reply, &content);
             }
             Line::Message { .. } => {}
             Line::ToolUse { tool_name, tool_id, parameters } => {
                 let call = tool_names::call(&tool_name, &parameters);
-                tool_started(sink, &tool_id, &call);
+                tool_started(observer, &tool_id, &call);
                 self.open_calls.insert(tool_id, call);
                 self.reply.clear();
             }
@@ -86,8 +86,8 @@ impl Transcript for Stream {
                     None => ToolStatus::Ok,
                 };
                 let output = output.or(error.map(|error| error.message)).unwrap_or_default();
-                sink.progress(Progress::ToolOutput(&output));
-                tool_finished(sink, &tool_id, call.ended(&output, status));
+                observer.progress(Progress::ToolOutput(&output));
+                tool_finished(observer, &tool_id, call.ended(&output, status));
             }
             Line::Result(outcome) => {
                 self.result = Some(outcome);
@@ -101,7 +101,7 @@ impl Transcript for Stream {
         let failure = match self.result {
             Some(Outcome { status, error, stats }) => {
                 *meter = stats.into_meter();
-                if status == "success" && finished.exit == Exit::SUCCESS {
+                if status == "success" && finished.exit == ExitStatus::SUCCESS {
                     return Ok(self.reply);
                 }
                 error.map(|error| trouble::in_prose(&error.message))
@@ -113,7 +113,7 @@ impl Transcript for Stream {
             NO_LOGIN => FailureKind::Auth,
             TURNS_USED_UP => FailureKind::LimitReached,
             // An HTTP status modulo 256. 143 is a signal's.
-            Exit::Code(code @ 144..=255) => trouble::by_status(code as u16 + 256, &failure.message),
+            ExitStatus::Code(code @ 144..=255) => trouble::by_status(code as u16 + 256, &failure.message),
             _ => failure.kind,
         };
         Err(Failure { kind, ..failure })

@@ -3,9 +3,9 @@
 mod login;
 
 use async_trait::async_trait;
+use ddc_config::Capabilities;
 use ddc_core::evidence::{ToolCall, ToolStatus};
 use ddc_core::failure::Failure;
-use ddc_core::settings::Capabilities;
 use ddc_core::usage::Usage;
 use ddc_core::{Error, Result};
 use serde_json::{Value, json};

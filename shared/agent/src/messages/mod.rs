@@ -5,10 +5,10 @@ mod wire;
 use std::collections::{HashMap, HashSet};
 use std::marker::PhantomData;
 
-use ddc_core::event::{Progress, Sink};
-use ddc_core::evidence::{Exit, ToolCall, ToolStatus};
+use ddc_core::evidence::{ExitStatus, ToolCall, ToolStatus};
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::usage::Usage;
+use ddc_event::{Observer, Progress};
 use ddc_process::{Finished, Reading};
 use jiff::Timestamp;
 use serde_json::Value;
@@ -70,15 +70,19 @@ struct Seen {
 impl<D: Dialect> Transcript for Stream<D> {
     type Line = Line;
 
-    fn read(&mut self, line: Line, sink: &dyn Sink) -> Reading {
+    fn read(&mut self, line: Line, observer: &dyn Observer) -> Reading {
         self.seen.is_retrying = matches!(&line, Line::System { subtype, .. } if subtype == "retry");
         match line {
             Line::Assistant { error: Some(error), .. } => self.seen.api_error = Some(error),
             Line::Assistant { message, parent_tool_use_id, .. } => {
-                self.count(&message, parent_tool_use_id.is_none(), sink);
+                self.count(&message, parent_tool_use_id.is_none(), observer);
                 let is_heard =
                     |block: &Block| parent_tool_use_id.is_none() || !matches!(block, Block::Text { .. });
-                message.content.into_iter().filter(is_heard).for_each(|block| self.read_block(block, sink));
+                message
+                    .content
+                    .into_iter()
+                    .filter(is_heard)
+                    .for_each(|block| self.read_block(block, observer));
             }
             Line::User { message, tool_result_meta } => {
                 for meta in
@@ -88,13 +92,13 @@ impl<D: Dialect> Transcript for Stream<D> {
                 }
                 let results =
                     message.content.into_iter().filter(|block| !matches!(block, Block::Text { .. }));
-                results.for_each(|block| self.read_block(block, sink));
+                results.for_each(|block| self.read_block(block, observer));
             }
             Line::System { subtype, tool_use_id: Some(id), .. } if subtype == "permission_denied" => {
                 self.deny(&id);
             }
             Line::System { subtype, error: Some(error), .. } if subtype == "api_retry" => {
-                sink.progress(Progress::Action(&format!("claude is retrying after {error}")));
+                observer.progress(Progress::Action(&format!("claude is retrying after {error}")));
             }
             Line::RateLimitEvent { rate_limit_info: limit } => {
                 let end = limit.resets_at.filter(|_| limit.status == "rejected" && !limit.is_using_overage);
@@ -106,7 +110,7 @@ impl<D: Dialect> Transcript for Stream<D> {
                 {
                     self.seen.meter.usage =
                         self.seen.meter.usage + Usage { output_tokens, ..Usage::default() };
-                    sink.progress(self.seen.meter.progress());
+                    observer.progress(self.seen.meter.progress());
                 }
             }
             Line::Result(outcome) => {
@@ -138,7 +142,7 @@ impl<D: Dialect> Transcript for Stream<D> {
             let kind = kind.unwrap_or(failure.kind);
             let resets_at = self.seen.resets_at.filter(|_| kind == FailureKind::RateLimited);
             return Err(Failure { kind, resets_at, ..failure });
-        } else if finished.exit != Exit::SUCCESS {
+        } else if finished.exit != ExitStatus::SUCCESS {
             return Err(trouble::ended_badly(finished));
         }
         let text = outcome.result.filter(|text| !text.is_empty()).unwrap_or(self.seen.last_text);
@@ -148,13 +152,13 @@ impl<D: Dialect> Transcript for Stream<D> {
 
 /// Tells the sink what a recorded run did, and returns its final reply if it gave one. A run that used up its
 /// turns has not failed.
-pub fn replay(recording: &str, sink: &dyn Sink) -> Result<Option<String>, Failure> {
+pub fn replay(recording: &str, observer: &dyn Observer) -> Result<Option<String>, Failure> {
     let (mut stream, mut has_spoken) = (Stream::<Claude>::default(), false);
     for (line, number) in recording.lines().zip(1..).filter(|(line, _)| line.trim_start().starts_with('{')) {
         match serde_json::from_str(line) {
             Ok(line) => {
                 has_spoken |= matches!(line, Line::Assistant { .. } | Line::Result(_));
-                stream.read(line, sink);
+                stream.read(line, observer);
             }
             Err(error) if error.is_data() => {}
             Err(_) => {
@@ -165,7 +169,7 @@ pub fn replay(recording: &str, sink: &dyn Sink) -> Result<Option<String>, Failur
             }
         }
     }
-    stream.seen.open_calls.into_iter().for_each(|(id, unanswered)| tool_finished(sink, &id, unanswered));
+    stream.seen.open_calls.into_iter().for_each(|(id, unanswered)| tool_finished(observer, &id, unanswered));
     match stream.seen.result {
         Some(outcome) if outcome.is_error && outcome.subtype != "error_max_turns" => Err(Failure::new(
             FailureKind::Crashed,
@@ -178,7 +182,7 @@ pub fn replay(recording: &str, sink: &dyn Sink) -> Result<Option<String>, Failur
 
 impl<D: Dialect> Stream<D> {
     /// One reply comes as a line for each of its blocks, all with the same usage.
-    fn count(&mut self, message: &Message, is_main_agent: bool, sink: &dyn Sink) {
+    fn count(&mut self, message: &Message, is_main_agent: bool, observer: &dyn Observer) {
         if is_main_agent {
             self.seen.meter.answered_by.clone_from(&message.model);
         }
@@ -186,7 +190,7 @@ impl<D: Dialect> Stream<D> {
             let usage = D::usage(message.usage.into());
             let output_tokens = usage.output_tokens.filter(|_| D::TELLS_OUTPUT_TOKENS);
             self.seen.meter.usage = self.seen.meter.usage + Usage { output_tokens, ..usage };
-            sink.progress(self.seen.meter.progress());
+            observer.progress(self.seen.meter.progress());
         }
     }
 
@@ -194,10 +198,10 @@ impl<D: Dialect> Stream<D> {
         self.seen.open_calls.get_mut(id).into_iter().for_each(|call| call.status = ToolStatus::Denied);
     }
 
-    fn read_block(&mut self, block: Block, sink: &dyn Sink) {
+    fn read_block(&mut self, block: Block, observer: &dyn Observer) {
         match block {
             Block::Text { text } => {
-                sink.progress(Progress::Said(&text));
+                observer.progress(Progress::Said(&text));
                 self.seen.last_text = text;
             }
             Block::ToolUse { id, name, input }
@@ -205,9 +209,9 @@ impl<D: Dialect> Stream<D> {
             {
                 let call = D::tool_call(&name, &input);
                 if let Some(unanswered) = self.seen.open_calls.remove(&id) {
-                    tool_finished(sink, &id, unanswered);
+                    tool_finished(observer, &id, unanswered);
                 }
-                tool_started(sink, &id, &call);
+                tool_started(observer, &id, &call);
                 self.seen.open_calls.insert(id, call);
             }
             Block::ToolResult { tool_use_id, content, is_error } => {
@@ -215,8 +219,8 @@ impl<D: Dialect> Stream<D> {
                 let has_failed = is_error == Some(true) && call.status != ToolStatus::Denied;
                 let status = if has_failed { ToolStatus::Failed } else { call.status };
                 let (output, status) = D::tool_result(cli::content_text(&content), status);
-                sink.progress(Progress::ToolOutput(&output));
-                tool_finished(sink, &tool_use_id, call.ended(&output, status));
+                observer.progress(Progress::ToolOutput(&output));
+                tool_finished(observer, &tool_use_id, call.ended(&output, status));
             }
             Block::ToolUse { .. } | Block::Other => {}
         }

@@ -4,7 +4,7 @@ pub mod stream;
 
 use async_trait::async_trait;
 use ddc_core::failure::Failure;
-use ddc_core::team::Binding;
+use ddc_core::team::RoleBinding;
 use ddc_core::{Error, Result};
 use serde_json::{Value, json};
 
@@ -43,7 +43,7 @@ pub struct Opencode {
 }
 
 impl Opencode {
-    pub fn new(mut cli: Cli, binding: &Binding) -> Result<Self> {
+    pub fn new(mut cli: Cli, binding: &RoleBinding) -> Result<Self> {
         let inline_settings = serde_json::from_str(cli.environment.get(SETTINGS).unwrap_or("{}"))
             .map(Value::Object)
             .map_err(|error| Error::input(format!("{SETTINGS} is not a JSON object: {error}")))?;

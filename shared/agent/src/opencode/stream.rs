@@ -1,9 +1,9 @@
 //! The output of `opencode run --format json`. It has no result: a finished run's last step says `stop`.
 
-use ddc_core::event::{Progress, Sink};
-use ddc_core::evidence::{Exit, ToolCall, ToolStatus};
+use ddc_core::evidence::{ExitStatus, ToolCall, ToolStatus};
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::usage::Usage;
+use ddc_event::{Observer, Progress};
 use ddc_process::{Finished, Reading};
 use serde::Deserialize;
 use serde_json::Value;
@@ -68,23 +68,23 @@ pub struct Complaint {
 impl Transcript for Stream {
     type Line = Line;
 
-    fn read(&mut self, line: Line, sink: &dyn Sink) -> Reading {
+    fn read(&mut self, line: Line, observer: &dyn Observer) -> Reading {
         match line {
             Line::StepStart => self.last_reason.clear(),
             Line::Text { part } => {
-                sink.progress(Progress::Said(&part.text));
+                observer.progress(Progress::Said(&part.text));
                 self.reply = part.text;
             }
             Line::ToolUse { part } => {
                 let call = part.into_call();
                 let id = call.summary();
-                tool_started(sink, &id, &call);
-                sink.progress(Progress::ToolOutput(&call.output));
-                tool_finished(sink, &id, call);
+                tool_started(observer, &id, &call);
+                observer.progress(Progress::ToolOutput(&call.output));
+                tool_finished(observer, &id, call);
             }
             Line::StepFinish { part } => {
                 self.meter.usage = self.meter.usage + part.usage();
-                sink.progress(self.meter.progress());
+                observer.progress(self.meter.progress());
                 self.last_reason = part.reason;
             }
             Line::Error { error } => self.failure = Some(error.into_failure()),
@@ -95,8 +95,8 @@ impl Transcript for Stream {
     fn finish(self, finished: &Finished, meter: &mut Meter) -> Result<String, Failure> {
         *meter = self.meter;
         match (finished.exit, self.last_reason.as_str()) {
-            (Exit::SUCCESS, "stop") => Ok(self.reply),
-            (Exit::SUCCESS, "length") => {
+            (ExitStatus::SUCCESS, "stop") => Ok(self.reply),
+            (ExitStatus::SUCCESS, "length") => {
                 Err(Failure::new(FailureKind::LimitReached, "the reply was cut off at its length"))
             }
             _ => Err(self.failure.unwrap_or_else(|| trouble::ended_badly(finished))),

@@ -5,10 +5,10 @@ pub mod kimi;
 pub mod vibe;
 
 use async_trait::async_trait;
-use ddc_core::event::{Progress, Sink};
-use ddc_core::evidence::{Exit, ToolStatus};
+use ddc_core::evidence::{ExitStatus, ToolStatus};
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::{Error, Result};
+use ddc_event::{Observer, Progress};
 use ddc_process::{Finished, Reading};
 use serde_json::{Value, json};
 
@@ -136,19 +136,19 @@ impl Printout {
 impl Transcript for Printout {
     type Line = Value;
 
-    fn read_text(&mut self, line: &str, sink: &dyn Sink) -> Reading {
+    fn read_text(&mut self, line: &str, observer: &dyn Observer) -> Reading {
         if self.mode.reply.is_some() {
-            return serde_json::from_str(line).map_or(Reading::More, |line| self.read(line, sink));
+            return serde_json::from_str(line).map_or(Reading::More, |line| self.read(line, observer));
         }
-        sink.progress(Progress::Said(line));
+        observer.progress(Progress::Said(line));
         cli::extend_reply(&mut self.reply, &format!("{line}\n"));
         Reading::More
     }
 
-    fn read(&mut self, line: Value, sink: &dyn Sink) -> Reading {
+    fn read(&mut self, line: Value, observer: &dyn Observer) -> Reading {
         let pick = |pick: &Option<Pick>| pick.as_ref()?.in_line(&line);
         if let Some(reply) = pick(&self.mode.reply) {
-            sink.progress(Progress::Said(&reply));
+            observer.progress(Progress::Said(&reply));
             self.reply = reply;
         }
         self.complaint = pick(&self.mode.complaint).or(self.complaint.take());
@@ -160,7 +160,7 @@ impl Transcript for Printout {
             let output = tool.output.iter().find_map(|place| text_at(&line, place)).unwrap_or_default();
             let status = if state == well { ToolStatus::Ok } else { ToolStatus::Failed };
             let input = line.pointer(tool.input).unwrap_or(&Value::Null);
-            tool_finished(sink, &name, tool_names::call(&name, input).ended(&output, status));
+            tool_finished(observer, &name, tool_names::call(&name, input).ended(&output, status));
         }
         if let Some([input @ Some(_), output @ Some(_), cached]) =
             self.mode.usage.map(|places| places.map(|place| line.pointer(place)?.as_u64()))
@@ -175,7 +175,9 @@ impl Transcript for Printout {
         *meter = self.meter;
         match (self.complaint, self.reply.trim()) {
             (Some(complaint), _) => Err(trouble::in_prose(&complaint)),
-            (None, reply) if finished.exit == Exit::SUCCESS && !reply.is_empty() => Ok(reply.to_owned()),
+            (None, reply) if finished.exit == ExitStatus::SUCCESS && !reply.is_empty() => {
+                Ok(reply.to_owned())
+            }
             (None, _) => Err(trouble::by_last_words(finished)),
         }
     }

@@ -34,7 +34,7 @@ struct Header {
 mod tests {
     use std::collections::HashMap;
 
-    use ddc_core::link::{Link, Parents};
+    use ddc_event::{ChainLink, Parents};
     use serde_json::{Value, json};
 
     use super::writing::{event_line, header_line};
@@ -50,7 +50,7 @@ mod tests {
                 (["a", "b"][seq as usize % 2], ["tool_call", "external", "tool_call"][seq as usize % 3]);
             let data = json!({"output": format!("字{TRANSCRIPT}null}}"), "inner": {"hash": prev, "transcript": null}});
             let parents = Parents { prev, goal_prev: heads.get(goal).copied().unwrap_or_default() };
-            let mut link = Link::new(
+            let mut link = ChainLink::new(
                 seq,
                 "2027-01-02T00:00:00Z".into(),
                 kind.into(),

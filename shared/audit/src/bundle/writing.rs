@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use ddc_core::evidence::Digest;
-use ddc_core::link::{Link, Parents};
 use ddc_core::{Error, Result};
+use ddc_event::{ChainLink, Parents};
 use ddc_store::{Filter, Store};
 use jiff::Timestamp;
 
@@ -38,7 +38,7 @@ pub fn export(
 pub(crate) fn each_with_parents(
     store: &Store,
     goal_id: Option<&str>,
-    mut each: impl FnMut(Link, Parents) -> Result<bool>,
+    mut each: impl FnMut(ChainLink, Parents) -> Result<bool>,
 ) -> Result<()> {
     let (mut last, mut heads) = ((0, Digest::default()), HashMap::new());
     store.each_link(Filter { goal_id, after: i64::MIN, ..Filter::default() }, |link| {
@@ -65,7 +65,7 @@ pub fn header_line(goal_id: Option<&str>, found: &Verification, signer: &Signer)
     format!("{signed}{SIGNATURE}{}\"}}\n", hex::encode(signer.sign(signed.as_bytes())))
 }
 
-pub fn event_line(link: &Link, parents: Parents) -> String {
+pub fn event_line(link: &ChainLink, parents: Parents) -> String {
     format!(
         "{}{}{}{TRANSCRIPT}{}}}\n",
         link.hashed_text(parents),

@@ -1,8 +1,6 @@
 //! A story for a pull request or a job's summary.
 
-use ddc_core::event::Event;
 use ddc_core::evidence::CheckResult;
-use ddc_core::text;
 
 use super::{Moment, Story};
 use crate::markdown::{block, folded, inline, mark, table};
@@ -26,7 +24,7 @@ impl Story<'_> {
         let record = &self.record;
         let facts = [
             Some(format!("Goal `{}`", record.id)),
-            Some(text::count(record.rounds, "round")),
+            Some(ddc_text::count(record.rounds, "round")),
             record.verdict.map(|verdict| format!("judged by {}", inline(&verdict.judge, 100))),
             Some(record.usage.to_string()),
         ];
@@ -35,7 +33,7 @@ impl Story<'_> {
             Vec::from_iter(facts.into_iter().flatten().filter(|fact| !fact.is_empty())).join(" · "),
         ];
         if record.goal != self.title() {
-            parts.push(folded("The goal in full", &block("text", &text::excerpt(record.goal, 4_000))));
+            parts.push(folded("The goal in full", &block("text", &ddc_text::excerpt(record.goal, 4_000))));
         }
         parts
     }
@@ -71,7 +69,7 @@ impl Story<'_> {
             ]
         });
         let is_a_say = |moment: &&Moment| {
-            [Event::OPERATOR_DECISION, "operator_note", Event::SECOND_OPINION].contains(&&*moment.kind)
+            ["operator_decision", "operator_note", "second_opinion"].contains(&&*moment.kind)
         };
         let say =
             |moment: &Moment| [moment.time.clone(), moment.kind.replace('_', " "), inline(&moment.gist, 200)];
@@ -103,7 +101,7 @@ impl Story<'_> {
     /// Its fence grows with the backticks in it, so a shorter excerpt may be needed.
     fn diff_within(&self, room: usize) -> Option<String> {
         let diff = String::from_iter(self.diff.iter().map(|file| file.patch.as_str()));
-        let mut blocks = (1..10).map(|share| block("diff", &text::excerpt(&diff, room / share)));
+        let mut blocks = (1..10).map(|share| block("diff", &ddc_text::excerpt(&diff, room / share)));
         let fitting = blocks.find(|block| block.len() <= room + 100).filter(|_| !diff.is_empty())?;
         Some(folded("Diff", &fitting))
     }

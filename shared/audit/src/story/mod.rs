@@ -4,13 +4,14 @@ mod markdown;
 
 use std::collections::HashMap;
 
-use ddc_core::event::Event;
+use ddc_core::Result;
 use ddc_core::evidence::{Change, CheckResult, Digest, ToolCall};
-use ddc_core::goal::{Ending, Goal, PauseReason, Stage, Status};
+use ddc_core::goal::{Ending, Goal, GoalStage, PauseReason, Status};
 use ddc_core::verdict::Verdict;
-use ddc_core::{Result, page, text};
-use ddc_goal::{Goals, Point, Record, RoleTurn};
+use ddc_event::StoredEvent;
+use ddc_goal::{GoalRecord, Goals, HistoryPoint, RoleTurn};
 use ddc_store::Filter;
+use ddc_template::page;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -25,7 +26,7 @@ const MOST_MOMENTS: usize = 2_000;
 
 #[derive(Serialize)]
 pub struct Story<'a> {
-    pub record: Record<'a>,
+    pub record: GoalRecord<'a>,
     /// Such as "Accepted" or "Marked done by a person".
     pub headline: String,
     pub criteria: Vec<Ruling>,
@@ -98,12 +99,12 @@ impl Story<'_> {
 /// Every round, the last perhaps unfinished, with whole diffs unless `room` runs out.
 pub fn rounds<'a>(goals: &Goals, goal: &'a Goal, mut room: Option<usize>) -> Result<Vec<Round<'a>>> {
     let (state, mut rounds) = (&goal.state, Vec::new());
-    let is_under_way = matches!(state.stage, Stage::Working { unfinished: None, .. });
+    let is_under_way = matches!(state.stage, GoalStage::Working { unfinished: None, .. });
     for (work, number) in state.works().map(Some).chain(is_under_way.then_some(None)).zip(1..) {
         let review = state.rounds.get(number as usize - 1).map(|round| &round.review);
         let patches = match work {
-            Some(_) => patches(goals, goal, None, Some(Point::Round(number)), &mut room)?,
-            None => patches(goals, goal, Some(Point::Round(number - 1)), None, &mut room)?,
+            Some(_) => patches(goals, goal, None, Some(HistoryPoint::Round(number)), &mut room)?,
+            None => patches(goals, goal, Some(HistoryPoint::Round(number - 1)), None, &mut room)?,
         };
         let checks = state.checks_of_round(number as usize).iter().map(CheckResult::discreet).collect();
         rounds.push(Round {
@@ -117,7 +118,7 @@ pub fn rounds<'a>(goals: &Goals, goal: &'a Goal, mut room: Option<usize>) -> Res
         });
     }
     goals.store().each_event(
-        Filter { goal_id: Some(&goal.id), kinds: &[Event::TOOL_CALL], ..Filter::default() },
+        Filter { goal_id: Some(&goal.id), kinds: &["tool_call"], ..Filter::default() },
         |event| {
             let round = rounds
                 .iter_mut()
@@ -131,8 +132,8 @@ pub fn rounds<'a>(goals: &Goals, goal: &'a Goal, mut room: Option<usize>) -> Res
 fn patches(
     goals: &Goals,
     goal: &Goal,
-    from: Option<Point>,
-    to: Option<Point>,
+    from: Option<HistoryPoint>,
+    to: Option<HistoryPoint>,
     room: &mut Option<usize>,
 ) -> Result<Vec<Patch>> {
     if goal.state.is_pruned {
@@ -142,7 +143,7 @@ fn patches(
             round.checked_sub(1).and_then(|index| totals.get(index).copied()).unwrap_or_default()
         };
         let (earlier, later) = match to {
-            Some(Point::Round(round)) => (total(round as usize - 1), total(round as usize)),
+            Some(HistoryPoint::Round(round)) => (total(round as usize - 1), total(round as usize)),
             _ => (total(0), total(totals.len())),
         };
         let earlier = HashMap::<_, _>::from_iter(earlier.iter().map(|change| (&change.path, change)));
@@ -151,7 +152,8 @@ fn patches(
     }
     let mut patches = Vec::new();
     goals.diff(goal, from, to, |change, patch| {
-        let patch = room.map(|left| text::excerpt(&patch.text, left.min(FILE_BYTES))).unwrap_or(patch.text);
+        let patch =
+            room.map(|left| ddc_text::excerpt(&patch.text, left.min(FILE_BYTES))).unwrap_or(patch.text);
         *room = room.map(|left| left.saturating_sub(patch.len()));
         patches.push(Patch { change, patch });
     })?;
@@ -166,7 +168,7 @@ impl<'a> Story<'a> {
                 .hint("see `ddc-audit verify`"));
         }
         let mut timeline = Vec::new();
-        let other_than = &[BOOKKEEPING, &[Event::TOOL_CALL]].concat();
+        let other_than = &[BOOKKEEPING, &["tool_call"]].concat();
         store.each_event(Filter { goal_id: id, other_than, ..Filter::default() }, |event| {
             timeline.push(Moment::of(&event, goal))
         })?;
@@ -211,7 +213,7 @@ impl<'a> Story<'a> {
     }
 
     pub fn title(&self) -> String {
-        text::one_line(self.record.goal.lines().next().unwrap_or_default(), 120)
+        ddc_text::one_line(self.record.goal.lines().next().unwrap_or_default(), 120)
     }
 
     pub fn to_html(&self) -> String {
@@ -223,7 +225,7 @@ impl<'a> Story<'a> {
 
 impl Moment {
     /// A report is passed around, and a failure's message may quote a hidden check.
-    fn of(event: &Event, goal: &Goal) -> Self {
+    fn of(event: &StoredEvent, goal: &Goal) -> Self {
         let quotes =
             |check: &String| event.data["message"].as_str().is_some_and(|message| message.contains(check));
         let gist = if goal.contract.hidden_checks.iter().any(quotes) {
@@ -237,12 +239,12 @@ impl Moment {
 
 fn headline(goal: &Goal) -> String {
     match (&goal.state.stage, &goal.state.pause) {
-        (Stage::Ended { how: Ending::Accepted, .. }, _) => "Accepted".into(),
-        (Stage::Ended { how: Ending::MarkedDone, .. }, _) => {
+        (GoalStage::Ended { how: Ending::Accepted, .. }, _) => "Accepted".into(),
+        (GoalStage::Ended { how: Ending::MarkedDone, .. }, _) => {
             "Marked done by a person, and not accepted by the judge".into()
         }
-        (Stage::Ended { how: Ending::Failed { reason, .. }, .. }, _) => format!("Failed ({reason})"),
-        (Stage::Ended { .. }, _) => "Cancelled".into(),
+        (GoalStage::Ended { how: Ending::Failed { reason, .. }, .. }, _) => format!("Failed ({reason})"),
+        (GoalStage::Ended { .. }, _) => "Cancelled".into(),
         (_, Some(pause)) => format!("Paused ({})", pause.reason),
         _ => format!("Not finished ({})", goal.state.status()),
     }

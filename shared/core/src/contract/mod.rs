@@ -1,19 +1,19 @@
 //! What a goal asks for. A contract is frozen when the goal is created, and every verdict reads it.
 
-mod inline;
 mod outcome;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use outcome::Outcome;
+use crate::{Error, Result};
 
-use crate::{Error, Result, secrets};
+pub use outcome::{OutcomeSpec, strip_label};
 
 /// Criteria past this number are folded into the last, so that a judge's reply stays bounded.
 const MOST_CRITERIA: usize = 20;
 const SIZE_LIMIT: usize = 4 << 20;
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Contract {
     pub goal: String,
@@ -21,7 +21,7 @@ pub struct Contract {
     pub checks: Vec<String>,
     /// Checks of which the worker learns only that one failed.
     pub hidden_checks: Vec<String>,
-    pub outcome: Outcome,
+    pub outcome: OutcomeSpec,
     /// Globs of files that must not change.
     pub protect: Vec<String>,
     /// Globs of tests that may.
@@ -69,13 +69,13 @@ impl Contract {
         Ok(self)
     }
 
-    pub fn masked(&self) -> Result<Self> {
+    pub fn masked(&self) -> serde_json::Result<Self> {
         // A schema is masked as JSON, so that it stays one.
         let outcome = match &self.outcome {
-            Outcome::Json(schema) => Outcome::Json(secrets::masked_json(schema)),
-            other => secrets::masked(other)?,
+            OutcomeSpec::Json(schema) => OutcomeSpec::Json(ddc_redact::masked_json(schema)),
+            other => ddc_redact::masked(other)?,
         };
-        Ok(Self { outcome, ..secrets::masked(&Self { outcome: Outcome::Text, ..self.clone() })? })
+        Ok(Self { outcome, ..ddc_redact::masked(&Self { outcome: OutcomeSpec::Text, ..self.clone() })? })
     }
 
     /// The visible ones first.

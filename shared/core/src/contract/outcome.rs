@@ -11,7 +11,7 @@ use crate::{Error, Result};
 
 #[derive(Debug, Clone, Default, PartialEq, SerializeDisplay, DeserializeFromStr, JsonSchema)]
 #[schemars(with = "String")]
-pub enum Outcome {
+pub enum OutcomeSpec {
     #[default]
     Text,
     /// The final reply holds JSON that fits this schema.
@@ -20,12 +20,13 @@ pub enum Outcome {
     Files(Vec<String>),
 }
 
-pub(super) fn strip_label<'a>(text: &'a str, label: &str) -> Option<&'a str> {
+/// The text after a label such as `json:`, whatever its letter case.
+pub fn strip_label<'a>(text: &'a str, label: &str) -> Option<&'a str> {
     let (start, rest) = text.trim().split_at_checked(label.len())?;
     start.eq_ignore_ascii_case(label).then(|| rest.trim())
 }
 
-impl FromStr for Outcome {
+impl FromStr for OutcomeSpec {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -73,7 +74,7 @@ fn parse_globs(text: &str) -> Result<Vec<String>> {
     Ok(globs)
 }
 
-impl fmt::Display for Outcome {
+impl fmt::Display for OutcomeSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Text => f.write_str("text"),

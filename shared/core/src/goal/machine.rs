@@ -4,33 +4,38 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Ask, Baseline, Decision, Delivery, Ending, Evidence, Ground, Head, Pause, PauseReason, Plan, Question,
-    Request, Review, Round, Stage, State, Status, SubGoal, Work,
+    Baseline, Decision, Delivery, Ending, Evidence, GitHead, GoalStage, Pause, PauseReason, PendingApproval,
+    PlanState, Question, Review, Round, State, Status, SubGoal, ToolRequest, Work, WorktreeBase,
 };
-use crate::event::ModelCall;
+use crate::call::ModelCall;
 use crate::evidence::Digest;
 use crate::failure::{Failure, FailureKind};
-use crate::settings::Autonomy;
-use crate::team::Move;
-use crate::text;
+use crate::goal::Autonomy;
+use crate::team::TeamInput;
 use crate::usage::Usage;
 
 /// What can happen to a goal. Each input is committed as an event of the same name.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, strum::EnumDiscriminants, JsonSchema)]
 #[serde(tag = "kind", content = "data", rename_all = "snake_case")]
+#[strum_discriminants(
+    name(InputKind),
+    derive(strum::IntoStaticStr),
+    strum(serialize_all = "snake_case", const_into_str)
+)]
 pub enum Input {
     /// A driver took up the waiting goal.
-    GoalStarted,
+    GoalStarted {},
     PlanDrafted {
         plan: String,
     },
     StartSaved {
         start: Digest,
         #[serde(default, skip_serializing_if = "Option::is_none")]
-        head: Option<Head>,
+        head: Option<GitHead>,
     },
     BaselineTaken(Baseline),
     RoundStarted {
@@ -40,8 +45,8 @@ pub enum Input {
     CallStarted(ModelCall),
     CallProgressed(ModelCall),
     ModelCall(ModelCall),
-    ApprovalRequested(Request),
-    ApprovalExpired,
+    ApprovalRequested(ToolRequest),
+    ApprovalExpired {},
     WorkFinished {
         work: Work,
         directions_shown: usize,
@@ -54,19 +59,19 @@ pub enum Input {
         is_loss: bool,
     },
     /// A person has had the work that was pending put into the tree, or given it up.
-    PendingWorkSettled,
+    PendingWorkSettled {},
     /// The stages that need no model are over, and a judge is about to be asked.
     EvidenceGathered(Evidence),
     Verdict(Review),
     StageFailed(Failure),
-    TimeRanOut,
+    TimeRanOut {},
     /// The driver was stopped or, if `lost`, found dead. With `requeue` the goal waits for the next, and for no person.
     Interrupted {
         lost: bool,
         requeue: bool,
     },
     /// The driver has ended what was running, as a person asked.
-    Stopped,
+    Stopped {},
     OperatorDecision(Decision),
     /// The work was all that was asked for, and its verdict is left to somebody else.
     VerdictDeferred(Evidence),
@@ -81,17 +86,17 @@ pub enum Input {
     UpstreamStuck {
         detail: String,
     },
-    UpstreamRecovered,
+    UpstreamRecovered {},
     /// The results upstream cannot be put together for the goal to start from.
     UpstreamConflict {
         detail: String,
     },
-    WorktreePlanted(Ground),
+    WorktreePlanted(WorktreeBase),
     Delivered(Delivery),
     /// The snapshots and transcripts of a goal that has ended are given up.
-    Pruned,
+    Pruned {},
     #[serde(untagged)]
-    Team(Move),
+    Team(TeamInput),
 }
 
 /// What the driver must do next. It answers with the matching input, or with a failure.
@@ -117,12 +122,14 @@ impl State {
         }
         match (&self.stage, &self.baseline) {
             _ if self.queued => Some(Effect::Begin),
-            _ if self.plan == Plan::Wanted => Some(Effect::DraftPlan),
-            (Stage::Ready, None) => Some(Effect::SaveStart),
-            (Stage::Ready, Some(baseline)) => Some(Effect::StartRound { baseline }),
-            (&Stage::Opening { start }, _) => Some(Effect::RunOpeningChecks { start }),
-            (&Stage::Working { before, .. }, Some(baseline)) => Some(Effect::RunWorker { baseline, before }),
-            (Stage::Reviewing { work }, Some(baseline)) => Some(Effect::Judge { baseline, work }),
+            _ if self.plan == PlanState::Wanted => Some(Effect::DraftPlan),
+            (GoalStage::Ready, None) => Some(Effect::SaveStart),
+            (GoalStage::Ready, Some(baseline)) => Some(Effect::StartRound { baseline }),
+            (&GoalStage::Opening { start }, _) => Some(Effect::RunOpeningChecks { start }),
+            (&GoalStage::Working { before, .. }, Some(baseline)) => {
+                Some(Effect::RunWorker { baseline, before })
+            }
+            (GoalStage::Reviewing { work }, Some(baseline)) => Some(Effect::Judge { baseline, work }),
             _ => None,
         }
     }
@@ -135,7 +142,7 @@ impl State {
                 | Input::CallProgressed(_)
                 | Input::ModelCall(_)
                 | Input::ApprovalRequested(_)
-                | Input::ApprovalExpired
+                | Input::ApprovalExpired {}
                 | Input::SubGoalCharged { .. }
                 | Input::WorkAmended(_)
                 | Input::EvidenceGathered(_)
@@ -148,7 +155,7 @@ impl State {
                 | Input::SubGoalCharged { .. }
                 | Input::Team(_)
                 | Input::WorkAmended(_)
-                | Input::PendingWorkSettled
+                | Input::PendingWorkSettled {}
                 | Input::OperatorDecision(_)
         );
         if !may_come_with_no_driver {
@@ -179,24 +186,26 @@ impl State {
                 self.open_calls.push(estimate);
             }
             (Input::ModelCall(call), _) => self.charge(call),
-            (Input::Team(change @ Move::TeamRoundReset {}), _) if !self.team.turns.is_empty() => {
+            (Input::Team(change @ TeamInput::TeamRoundReset {}), _) if !self.team.turns.is_empty() => {
                 self.team.apply(change)
             }
             (Input::SubGoalCharged { usage, estimated }, _) => self.spend.charge(usage, estimated),
             (Input::Delivered(delivery), None) if self.status() == Status::Done => self.delivery = delivery,
-            (Input::UpstreamRecovered, None) if self.awaits_upstream && self.pause.is_some() => self.retry(),
-            (Input::PendingWorkSettled, None | Some(Effect::Begin)) => self.settle_pending_work()?,
-            (Input::Pruned, None) => self.prune()?,
+            (Input::UpstreamRecovered {}, None) if self.awaits_upstream && self.pause.is_some() => {
+                self.retry()
+            }
+            (Input::PendingWorkSettled {}, None | Some(Effect::Begin)) => self.settle_pending_work()?,
+            (Input::Pruned {}, None) => self.prune()?,
             (Input::OperatorDecision(decision), _) => self.decide(decision, now)?,
-            (Input::ApprovalExpired, None) => match self.ask()? {
-                Ask::Kickoff { expires } if expires <= now => self.end(Ending::Expired),
+            (Input::ApprovalExpired {}, None) => match self.ask()? {
+                PendingApproval::Kickoff { expires } if expires <= now => self.end(Ending::Expired),
                 _ => return None,
             },
             (_, None) => return None,
-            (Input::TimeRanOut, _) => self.run_out("The time cap was reached."),
+            (Input::TimeRanOut {}, _) => self.run_out("The time cap was reached."),
             (Input::Interrupted { lost, requeue }, _) => self.interrupt(lost, requeue),
-            (Input::Stopped, _) if self.stop.is_some() => {}
-            (Input::GoalStarted, Some(Effect::Begin)) => {
+            (Input::Stopped {}, _) if self.stop.is_some() => {}
+            (Input::GoalStarted {}, Some(Effect::Begin)) => {
                 (self.queued, self.lost_driver) = (false, false);
                 self.deadline = Some(after(now, self.time_left.take().unwrap_or(self.limits.time)));
             }
@@ -215,50 +224,52 @@ impl State {
             }
             (Input::StageFailed(failure), _) => self.fail(failure, now),
             (Input::PlanDrafted { plan }, Some(Effect::DraftPlan)) => {
-                self.enter(Stage::Ready);
-                self.ask_for(Some(Ask::Plan), format!("The plan is:\n{plan}"));
-                self.plan = Plan::Drafted(plan);
+                self.enter(GoalStage::Ready);
+                self.ask_for(Some(PendingApproval::Plan), format!("The plan is:\n{plan}"));
+                self.plan = PlanState::Drafted(plan);
             }
             (Input::StartSaved { start, head }, Some(Effect::SaveStart)) => {
-                self.enter(Stage::Opening { start });
+                self.enter(GoalStage::Opening { start });
                 self.head = head;
             }
             (Input::BaselineTaken(baseline), Some(Effect::RunOpeningChecks { .. })) => {
-                self.enter(Stage::Working { before: baseline.base, unfinished: None });
+                self.enter(GoalStage::Working { before: baseline.base, unfinished: None });
                 self.baseline = Some(baseline);
             }
             (Input::RoundStarted { before }, Some(Effect::StartRound { .. })) => {
-                self.enter(Stage::Working { before, unfinished: None })
+                self.enter(GoalStage::Working { before, unfinished: None })
             }
             (Input::ApprovalRequested(request), Some(Effect::RunWorker { .. })) => {
                 self.permits.request = Some((request, None))
             }
-            (Input::ApprovalExpired, Some(Effect::RunWorker { .. })) => {
+            (Input::ApprovalExpired {}, Some(Effect::RunWorker { .. })) => {
                 self.permits.answer(false, now, Duration::ZERO)?
             }
             (Input::Team(change), Some(Effect::RunWorker { .. })) => self.team.apply(change),
             (Input::EvidenceGathered(evidence), Some(Effect::Judge { .. })) => self.evidence = Some(evidence),
-            (Input::WorkHeld { detail, is_loss }, Some(Effect::Judge { .. })) => {
-                self.get_stuck(PauseReason::BlockedNeedsDecision, is_loss.then_some(Ask::Loss), detail)
-            }
+            (Input::WorkHeld { detail, is_loss }, Some(Effect::Judge { .. })) => self.get_stuck(
+                PauseReason::BlockedNeedsDecision,
+                is_loss.then_some(PendingApproval::Loss),
+                detail,
+            ),
             (Input::VerdictDeferred(evidence), Some(Effect::Judge { .. })) => {
                 self.evidence = Some(evidence);
                 self.ask_for(None, "The round is over, and has not been judged.");
             }
             (Input::WorkAmended(work), Some(Effect::RunWorker { .. })) => {
-                self.stage = Stage::Working { before: work.before, unfinished: Some(Box::new(work)) };
+                self.stage = GoalStage::Working { before: work.before, unfinished: Some(Box::new(work)) };
             }
             (Input::WorkFinished { work, directions_shown }, Some(Effect::RunWorker { .. })) => {
                 self.steering.drain(..directions_shown.min(self.steering.len()));
-                self.plan = Plan::None;
-                self.enter(Stage::Reviewing { work: Box::new(work) });
+                self.plan = PlanState::None;
+                self.enter(GoalStage::Reviewing { work: Box::new(work) });
             }
             (Input::WorkAmended(work), Some(Effect::Judge { work: former, .. })) => {
                 if work.fingerprint != former.fingerprint {
                     self.answers.clear();
                     self.evidence = None;
                 }
-                self.stage = Stage::Reviewing { work: Box::new(work) };
+                self.stage = GoalStage::Reviewing { work: Box::new(work) };
             }
             (Input::Verdict(review), Some(Effect::Judge { work, .. })) => {
                 let work = work.clone();
@@ -269,7 +280,7 @@ impl State {
         Some(())
     }
 
-    fn enter(&mut self, stage: Stage) {
+    fn enter(&mut self, stage: GoalStage) {
         (self.stage, self.queued, self.pause, self.tries) = (stage, false, None, Default::default());
         self.answers.clear();
         self.team.clear();
@@ -279,27 +290,27 @@ impl State {
 
     pub(super) fn end(&mut self, how: Ending) {
         let (unjudged, evidence) = (self.unjudged_work().cloned().map(Box::new), self.evidence.take());
-        self.enter(Stage::Ended { how, unjudged });
+        self.enter(GoalStage::Ended { how, unjudged });
         (self.stop, self.claimed_by, self.evidence) = (None, None, evidence);
     }
 
     fn settle_pending_work(&mut self) -> Option<()> {
         let unjudged = match &mut self.stage {
-            Stage::Reviewing { work } => Some(&mut **work),
-            Stage::Working { unfinished: work, .. } | Stage::Ended { unjudged: work, .. } => {
+            GoalStage::Reviewing { work } => Some(&mut **work),
+            GoalStage::Working { unfinished: work, .. } | GoalStage::Ended { unjudged: work, .. } => {
                 work.as_deref_mut()
             }
-            Stage::Ready | Stage::Opening { .. } => None,
+            GoalStage::Ready | GoalStage::Opening { .. } => None,
         };
         unjudged.or(self.rounds.last_mut().map(|round| &mut round.work))?.pending_since.take()?;
-        if self.ask() == Some(Ask::Loss) {
+        if self.ask() == Some(PendingApproval::Loss) {
             self.ask_for(None, "Your tree has been restored, and the work that was held is given up.");
         }
         Some(())
     }
 
     fn prune(&mut self) -> Option<()> {
-        let Stage::Ended { unjudged, .. } = &mut self.stage else { return None };
+        let GoalStage::Ended { unjudged, .. } = &mut self.stage else { return None };
         let works = self.rounds.iter_mut().map(|round| &mut round.work).chain(unjudged.as_deref_mut());
         works.for_each(|work| work.account.reply.clear());
         self.is_pruned = true;
@@ -312,7 +323,7 @@ impl State {
     }
 
     /// An observer's goal waits for nobody.
-    fn get_stuck(&mut self, reason: PauseReason, ask: Option<Ask>, detail: String) {
+    fn get_stuck(&mut self, reason: PauseReason, ask: Option<PendingApproval>, detail: String) {
         if self.charter.autonomy == Autonomy::Observer {
             self.end(Ending::Failed { reason, detail });
         } else {
@@ -352,8 +363,8 @@ impl State {
         let (accepted, is_about_tests) =
             (round.review.verdict.pass, matches!(round.review.question, Some(Question::TestChange { .. })));
         self.rounds.push(round);
-        self.enter(Stage::Ready);
-        let ask = is_about_tests.then_some(Ask::Tests);
+        self.enter(GoalStage::Ready);
+        let ask = is_about_tests.then_some(PendingApproval::Tests);
         if self.stop.is_some() {
             self.end_as_stopped();
         } else if accepted {
@@ -365,7 +376,7 @@ impl State {
         {
             self.get_stuck(PauseReason::NoProgress, ask, stall);
         } else if self.round() > self.round_cap {
-            let detail = format!("The cap of {} was reached.", text::count(self.rounds.len(), "round"));
+            let detail = format!("The cap of {} was reached.", ddc_text::count(self.rounds.len(), "round"));
             self.get_stuck(PauseReason::BudgetExhausted, ask, detail);
         } else {
             self.hold_for_operator();
@@ -381,12 +392,12 @@ impl State {
             self.run_out(&failure.message);
         } else if failure.kind == FailureKind::NoPlan {
             self.get_stuck(PauseReason::BlockedNeedsDecision, None, failure.to_string());
-        } else if failure.kind == FailureKind::Blocked && self.plan != Plan::Wanted {
+        } else if failure.kind == FailureKind::Blocked && self.plan != PlanState::Wanted {
             self.get_stuck(PauseReason::BlockedNeedsDecision, None, failure.message);
-        } else if let Err(failure) = self.tries.count(failure, now) {
+        } else if let Err(failure) = self.tries.count(Default::default(), failure, now) {
             let mut detail = failure.to_string();
-            if self.plan == Plan::Wanted {
-                self.plan = Plan::None;
+            if self.plan == PlanState::Wanted {
+                self.plan = PlanState::None;
                 detail += "\nThere is no plan; a retry starts without one.";
             }
             self.get_stuck(PauseReason::Infra, None, detail);

@@ -14,22 +14,24 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
-
-pub use machine::{Effect, Input, Refused};
-pub use people::{Decision, Direction};
-pub use permits::{Permits, Request};
-pub use relations::{Delivery, Ground, Head, Readiness, SubGoal};
-pub use rounds::{Evidence, Question, Review, Round, Work};
-pub use state::{Ask, Baseline, Ending, Pause, PauseReason, Plan, Stage, State, Status, Stop};
 
 use crate::contract::Contract;
 use crate::evidence::Digest;
 use crate::model::{Effort, JudgeChoice, ModelRef};
-use crate::settings::Autonomy;
-use crate::team::Spec;
+use crate::team::TeamSpec;
 use crate::usage::Cap;
+
+pub use machine::{Effect, Input, InputKind, Refused};
+pub use people::{Decision, Direction};
+pub use permits::{Permissions, ToolRequest};
+pub use relations::{Delivery, GitHead, Readiness, SubGoal, WorktreeBase};
+pub use rounds::{Evidence, Question, Review, Round, Work};
+pub use state::{
+    Baseline, Ending, GoalStage, Pause, PauseReason, PendingApproval, PlanState, State, Status, StopRequest,
+};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Goal {
@@ -43,7 +45,7 @@ pub struct Goal {
 
 /// Where and by whom a goal is worked on. What is unset here comes from the settings of the moment.
 #[skip_serializing_none]
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Setup {
     /// The folder that snapshots cover.
     pub root: PathBuf,
@@ -59,14 +61,14 @@ pub struct Setup {
     pub effort: Option<Effort>,
     pub judge: Option<JudgeChoice>,
     /// Frozen like the contract, so that every round has the same members.
-    pub team: Option<Spec>,
+    pub team: Option<TeamSpec>,
     pub tags: Vec<String>,
     pub no_sandbox: bool,
     /// If the contract holds a secret, the name of its true text in the snapshot store.
     pub unmasked_contract: Option<Digest>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Origin {
     pub root: PathBuf,
     pub dir: PathBuf,
@@ -87,7 +89,7 @@ impl Setup {
 impl Goal {
     /// The snapshot on which its checks passed. There is none if it has no checks, or a person has overruled them.
     pub fn checked_files(&self) -> Option<Digest> {
-        let has_passed = matches!(self.state.stage, Stage::Ended { how: Ending::Accepted, .. })
+        let has_passed = matches!(self.state.stage, GoalStage::Ended { how: Ending::Accepted, .. })
             && self.contract.all_checks().next().is_some();
         self.state.works().last().map(|work| work.after).filter(|_| has_passed)
     }
@@ -99,7 +101,7 @@ impl Goal {
 }
 
 /// What a goal is allowed at its start, and again whenever a person retries it after it ran out.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Limits {
     pub rounds: NonZeroU32,
     pub time: Duration,
@@ -108,8 +110,8 @@ pub struct Limits {
 }
 
 /// How much a goal may do without a person, as the settings stood when it was created.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Charter {
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct GoalPolicy {
     pub autonomy: Autonomy,
     /// The goal that this is a part of, whose kickoff and cap on spending cover it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -119,4 +121,18 @@ pub struct Charter {
     pub grants: Vec<String>,
     pub approval_ttl: Duration,
     pub grant_ttl: Duration,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Autonomy {
+    /// A person starts every round.
+    Operator,
+    /// A person approves the start.
+    Collaborator,
+    Consultant,
+    /// A person is asked only when the goal is stuck.
+    Approver,
+    /// Nobody is asked: a goal that is stuck fails.
+    Observer,
 }

@@ -1,15 +1,16 @@
 //! What a person can decide about a goal, and from which states.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::machine::after;
-use super::{Ask, Ending, Pause, PauseReason, Plan, Stage, State, Status, Stop};
+use super::{Ending, GoalStage, Pause, PauseReason, PendingApproval, PlanState, State, Status, StopRequest};
 use crate::evidence::Digest;
-use crate::settings::Autonomy;
+use crate::goal::Autonomy;
 use crate::usage::Cap;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, strum::Display)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, strum::Display, JsonSchema)]
 #[serde(tag = "decision", rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Decision {
@@ -61,13 +62,13 @@ impl Direction {
 
 impl State {
     /// What the goal's pause waits to have approved, if anything.
-    pub fn ask(&self) -> Option<Ask> {
+    pub fn ask(&self) -> Option<PendingApproval> {
         self.pause.as_ref()?.ask
     }
 
     /// `None` if the decision does not apply now.
     pub(super) fn decide(&mut self, decision: Decision, now: Timestamp) -> Option<()> {
-        let awaits_kickoff = matches!(self.ask(), Some(Ask::Kickoff { .. }));
+        let awaits_kickoff = matches!(self.ask(), Some(PendingApproval::Kickoff { .. }));
         match (decision, self.status()) {
             (_, Status::Done | Status::Failed | Status::Cancelled) => return None,
             (Decision::Retry { cap }, Status::NeedsHuman) if !awaits_kickoff => {
@@ -78,7 +79,9 @@ impl State {
                 self.limits.cap = cap.or(self.limits.cap)
             }
             (Decision::Approve, Status::NeedsHuman) => self.approve(now)?,
-            (Decision::Deny, Status::NeedsHuman) if matches!(self.ask()?, Ask::Tests | Ask::Loss) => {
+            (Decision::Deny, Status::NeedsHuman)
+                if matches!(self.ask()?, PendingApproval::Tests | PendingApproval::Loss) =>
+            {
                 self.retry()
             }
             (Decision::Deny, Status::NeedsHuman) => self.end(Ending::Denied),
@@ -95,7 +98,7 @@ impl State {
             }),
             (Decision::Stop { .. }, Status::NeedsHuman | Status::Pending) => self.end_as_stopped(),
             (Decision::Stop { now }, _) => {
-                let stop = if now { Stop::AtOnce } else { Stop::AfterTurn };
+                let stop = if now { StopRequest::AtOnce } else { StopRequest::AfterTurn };
                 self.stop = Some(Some(stop).filter(|stop| Some(*stop) > self.stop)?);
                 self.permits.revoke();
             }
@@ -106,20 +109,20 @@ impl State {
 
     fn approve(&mut self, now: Timestamp) -> Option<()> {
         match self.ask()? {
-            Ask::Kickoff { expires } if expires <= now => return None,
-            Ask::Kickoff { .. } => {
+            PendingApproval::Kickoff { expires } if expires <= now => return None,
+            PendingApproval::Kickoff { .. } => {
                 self.needs_kickoff = false;
                 self.charter
                     .grants
                     .iter()
                     .for_each(|tool| self.permits.grant(tool, after(now, self.charter.grant_ttl)));
             }
-            Ask::Plan => {}
-            Ask::Loss => self.allows_loss = Some(true),
-            Ask::Tests => {
+            PendingApproval::Plan => {}
+            PendingApproval::Loss => self.allows_loss = Some(true),
+            PendingApproval::Tests => {
                 let work = self.rounds.pop()?.work;
                 self.approved_rounds = self.rounds.len() + 1;
-                self.stage = Stage::Reviewing { work: Box::new(work) };
+                self.stage = GoalStage::Reviewing { work: Box::new(work) };
             }
         }
         self.retry();
@@ -129,7 +132,7 @@ impl State {
     /// What was spent stays spent; only an allowance of rounds, time or spawns that has run out is renewed.
     pub(super) fn retry(&mut self) {
         self.awaits_upstream = false;
-        if self.ask() == Some(Ask::Loss) {
+        if self.ask() == Some(PendingApproval::Loss) {
             self.allows_loss.get_or_insert(false);
         }
         let reason = self.pause.take().map(|pause| pause.reason);
@@ -151,10 +154,11 @@ impl State {
 
     /// Whatever else has happened, no work starts before a kickoff that needs approval has had it.
     pub(super) fn hold_for_kickoff(&mut self, now: Timestamp) {
-        let is_held_otherwise = self.pause.as_ref().is_some_and(|pause| pause.ask != Some(Ask::Plan));
-        if self.needs_kickoff && self.plan != Plan::Wanted && !is_held_otherwise && !self.has_ended() {
+        let is_held_otherwise =
+            self.pause.as_ref().is_some_and(|pause| pause.ask != Some(PendingApproval::Plan));
+        if self.needs_kickoff && self.plan != PlanState::Wanted && !is_held_otherwise && !self.has_ended() {
             let plan = self.pause.take().map(|pause| format!(" {}", pause.detail)).unwrap_or_default();
-            let ask = Ask::Kickoff { expires: after(now, self.charter.approval_ttl) };
+            let ask = PendingApproval::Kickoff { expires: after(now, self.charter.approval_ttl) };
             self.ask_for(Some(ask), format!("This agent needs approval to start.{plan}"));
         }
     }
@@ -165,7 +169,7 @@ impl State {
         }
     }
 
-    pub(super) fn ask_for(&mut self, ask: Option<Ask>, detail: impl Into<String>) {
+    pub(super) fn ask_for(&mut self, ask: Option<PendingApproval>, detail: impl Into<String>) {
         self.pause = Some(Pause { reason: PauseReason::BlockedNeedsDecision, detail: detail.into(), ask });
     }
 }

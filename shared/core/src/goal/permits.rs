@@ -7,17 +7,17 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::machine::after;
-use crate::settings::Capabilities;
+use crate::assertion::canonical_tool_name;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Permits {
+pub struct Permissions {
     /// A worker asks one thing at a time, so that `approve` can mean only that one.
-    pub request: Option<(Request, Option<bool>)>,
+    pub request: Option<(ToolRequest, Option<bool>)>,
     grants: Vec<(String, Timestamp)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Request {
+pub struct ToolRequest {
     pub tool: String,
     /// The worker's reason, or the very call that it wants to make.
     pub detail: String,
@@ -28,8 +28,8 @@ pub struct Request {
     pub expires: Timestamp,
 }
 
-impl Permits {
-    pub fn waiting(&self) -> Option<&Request> {
+impl Permissions {
+    pub fn waiting(&self) -> Option<&ToolRequest> {
         self.request.as_ref().filter(|(_, answer)| answer.is_none()).map(|(request, _)| request)
     }
 
@@ -39,7 +39,7 @@ impl Permits {
 
     pub fn holds(&self, tool: &str, now: Timestamp) -> bool {
         self.grants.iter().any(|(granted, expires)| {
-            Capabilities::canonical(granted) == Capabilities::canonical(tool) && now < *expires
+            canonical_tool_name(granted) == canonical_tool_name(tool) && now < *expires
         })
     }
 

@@ -7,12 +7,12 @@ use jiff::Timestamp;
 use proptest::prelude::*;
 
 use super::*;
-use crate::account::Account;
-use crate::event::ModelCall;
+use crate::account::WorkerAccount;
+use crate::call::ModelCall;
 use crate::failure::{Failure, FailureKind};
 use crate::model::Role;
 use crate::usage::Usage;
-use crate::verdict::{self, Verdict};
+use crate::verdict::{self, Gap, Verdict};
 
 const LIMITS: Limits = Limits {
     rounds: NonZeroU32::new(4).unwrap(),
@@ -22,7 +22,7 @@ const LIMITS: Limits = Limits {
 const RETRY: Decision = Decision::Retry { cap: LIMITS.cap };
 
 fn new_state(autonomy: Autonomy, plan_first: bool) -> State {
-    let charter = Charter {
+    let charter = GoalPolicy {
         parent: None,
         autonomy,
         plan_first,
@@ -49,11 +49,12 @@ fn any_new_state() -> impl Strategy<Value = State> {
 
 fn work(content: u8) -> Work {
     let id = Digest::of([content]);
-    let account = Account { reply: r#"VERDICT: PASS {"pass": true}"#.into(), ..Account::default() };
+    let account =
+        WorkerAccount { reply: r#"VERDICT: PASS {"pass": true}"#.into(), ..WorkerAccount::default() };
     Work { before: id, after: id, account, fingerprint: id, ..Work::default() }
 }
 
-fn review(pass: bool, stage: verdict::Stage, feedback: &str) -> Review {
+fn review(pass: bool, stage: verdict::JudgeStage, feedback: &str) -> Review {
     let question = match feedback {
         "a" => Some(Question::Obstacle),
         "b" | "c" => Some(Question::TestChange {
@@ -63,7 +64,10 @@ fn review(pass: bool, stage: verdict::Stage, feedback: &str) -> Review {
         }),
         _ => None,
     };
-    Review { question, ..Verdict::mechanical(stage, pass, feedback).into() }
+    // Each name in backticks is one thing that is wrong.
+    let gap =
+        (!pass).then(|| Gap { fingerprint: Digest::of(feedback), size: feedback.matches('`').count() / 2 });
+    Review { verdict: Verdict::mechanical(stage, pass, feedback), checks: vec![], gap, question, case: None }
 }
 
 fn baseline() -> Baseline {
@@ -88,7 +92,7 @@ fn any_input() -> impl Strategy<Value = Input> {
     let failures =
         vec![FailureKind::Auth, FailureKind::Crashed, FailureKind::RateLimited, FailureKind::OverBudget];
     let request =
-        Request { tool: "Bash".into(), detail: String::new(), lasts: true, expires: Timestamp::MAX };
+        ToolRequest { tool: "Bash".into(), detail: String::new(), lasts: true, expires: Timestamp::MAX };
     let decisions = [
         vec![RETRY; 6],
         vec![Decision::Approve; 6],
@@ -100,22 +104,22 @@ fn any_input() -> impl Strategy<Value = Input> {
     ]
     .concat();
     prop_oneof![
-            6 => Just(Input::GoalStarted),
+            6 => Just(Input::GoalStarted {}),
     6 => Just(Input::StartSaved { start: id, head: None }),
             6 => Just(Input::BaselineTaken(baseline())),
             9 => Just(Input::RoundStarted { before: id }),
             9 => (0..9u8).prop_map(|content| Input::WorkFinished { work: work(content), directions_shown: 1 }),
             9 => (prop::bool::weighted(0.15), "[a-h]")
-                .prop_map(|(pass, feedback)| Input::Verdict(review(pass, verdict::Stage::Panel, &feedback))),
-            1 => prop::sample::select(vec![Input::WorkAmended(work(0)), Input::WorkHeld { detail: String::new(), is_loss: true }, Input::PendingWorkSettled, Input::EvidenceGathered(Evidence { checks: vec![], case: id })]),
+                .prop_map(|(pass, feedback)| Input::Verdict(review(pass, verdict::JudgeStage::Panel, &feedback))),
+            1 => prop::sample::select(vec![Input::WorkAmended(work(0)), Input::WorkHeld { detail: String::new(), is_loss: true }, Input::PendingWorkSettled {}, Input::EvidenceGathered(Evidence { checks: vec![], case: id })]),
         2 => prop::sample::select(vec![Input::CallStarted(call.clone()), Input::ModelCall(call)]),
-        3 => prop::sample::select(vec![Input::PlanDrafted { plan: String::new() }, Input::ApprovalRequested(request), Input::ApprovalExpired]),
+        3 => prop::sample::select(vec![Input::PlanDrafted { plan: String::new() }, Input::ApprovalRequested(request), Input::ApprovalExpired {}]),
         1 => any::<(bool, bool)>().prop_map(|(lost, requeue)| Input::Interrupted { lost, requeue }),
             1 => prop::sample::select(failures).prop_map(|kind| Input::StageFailed(Failure::new(kind, ""))),
-            1 => prop::sample::select(vec![Input::TimeRanOut, Input::Stopped]),
+            1 => prop::sample::select(vec![Input::TimeRanOut {}, Input::Stopped {}]),
         3 => prop::sample::select(vec![
             Input::UpstreamStuck { detail: String::new() },
-            Input::UpstreamRecovered,
+            Input::UpstreamRecovered {},
             Input::GoalSplit { sub_goals: vec![] },
             Input::SubGoalCharged { usage: Usage::GUESS, estimated: true },
             Input::Delivered(Default::default()),
@@ -127,7 +131,7 @@ fn any_input() -> impl Strategy<Value = Input> {
 /// Plays the driver, which answers each effect with the input that it asks for.
 fn answer(effect: Effect<'_>, choice: u8) -> Input {
     match (choice % 8, effect) {
-        (_, Effect::Begin) => Input::GoalStarted,
+        (_, Effect::Begin) => Input::GoalStarted {},
         (0, _) => Input::StageFailed(Failure::new(FailureKind::Crashed, "")),
         (1, _) => Input::StageFailed(Failure::new(FailureKind::RateLimited, "")),
 
@@ -137,7 +141,7 @@ fn answer(effect: Effect<'_>, choice: u8) -> Input {
         (_, Effect::StartRound { .. }) => Input::RoundStarted { before: Digest::of("") },
         (_, Effect::RunWorker { .. }) => Input::WorkFinished { work: work(choice), directions_shown: 0 },
         (_, Effect::Judge { .. }) => {
-            Input::Verdict(review(choice > 240, verdict::Stage::Panel, &choice.to_string()))
+            Input::Verdict(review(choice > 240, verdict::JudgeStage::Panel, &choice.to_string()))
         }
     }
 }
@@ -154,13 +158,13 @@ proptest! {
                 Input::Verdict(review) => review.verdict.pass && state.status() == Status::Review && state.stop.is_none(),
                 other => *other == Input::OperatorDecision(Decision::Done),
             };
-            if matches!(state.stage, Stage::Ended { .. }) {
+            if matches!(state.stage, GoalStage::Ended { .. }) {
                 prop_assert_eq!(&next.stage, &state.stage);
             } else {
                 prop_assert_eq!(next.status() == Status::Done, may_finish);
             }
             let charged = usize::from(matches!(input, Input::Verdict(_)));
-            let reopened = usize::from(input == Input::OperatorDecision(Decision::Approve) && state.ask() == Some(Ask::Tests));
+            let reopened = usize::from(input == Input::OperatorDecision(Decision::Approve) && state.ask() == Some(PendingApproval::Tests));
             prop_assert_eq!(next.rounds.len() + reopened, state.rounds.len() + charged);
             prop_assert!(next.rounds.len() as u32 <= next.round_cap);
             prop_assert!(next.spend.usage.total_tokens() >= state.spend.usage.total_tokens());
@@ -186,7 +190,7 @@ proptest! {
             let Some(effect) = state.effect() else { break };
             now = now.max(state.tries.retry_at.unwrap_or(now));
             let is_late = state.deadline.is_some_and(|deadline| deadline <= now);
-            let input = if is_late { Input::TimeRanOut } else { answer(effect, choice) };
+            let input = if is_late { Input::TimeRanOut {} } else { answer(effect, choice) };
             state = state.step(input, now).unwrap();
         }
         prop_assert!(matches!(state.status(), Status::Done | Status::Failed | Status::Cancelled | Status::NeedsHuman));
@@ -195,8 +199,8 @@ proptest! {
 
 #[test]
 fn the_best_round_reached_the_panel_or_has_the_smallest_gap() {
-    use verdict::Stage::{Checks, Panel};
-    let best = |reviews: &[(verdict::Stage, &str)]| {
+    use verdict::JudgeStage::{Checks, Panel};
+    let best = |reviews: &[(verdict::JudgeStage, &str)]| {
         let round =
             |(stage, feedback): &(_, &str)| Round { work: work(0), review: review(false, *stage, feedback) };
         State { rounds: reviews.iter().map(round).collect(), ..new_state(Autonomy::Approver, false) }
@@ -217,12 +221,12 @@ fn a_pause_reason_from_a_later_version_reads_as_unknown() {
 fn the_clock_stands_still_while_nobody_drives() {
     let at = |seconds| Timestamp::from_second(seconds).unwrap();
     for lost in [false, true] {
-        let started = new_state(Autonomy::Approver, false).step(Input::GoalStarted, at(0)).unwrap();
+        let started = new_state(Autonomy::Approver, false).step(Input::GoalStarted {}, at(0)).unwrap();
         let allowance = started.deadline.unwrap().as_second();
         let inputs = [
             (Input::StartSaved { start: work(0).before, head: None }, 1),
             (Input::Interrupted { lost, requeue: true }, if lost { 900_000 } else { 1 }),
-            (Input::GoalStarted, 1_000_000),
+            (Input::GoalStarted {}, 1_000_000),
         ];
         let resumed =
             inputs.into_iter().fold(started, |state, (input, time)| state.step(input, at(time)).unwrap());
@@ -233,14 +237,14 @@ fn the_clock_stands_still_while_nobody_drives() {
 #[test]
 fn measuring_a_dead_drivers_turn_takes_nothing_off_the_clock() {
     let at = |seconds| Timestamp::from_second(seconds).unwrap();
-    let started = new_state(Autonomy::Approver, false).step(Input::GoalStarted, at(0)).unwrap();
+    let started = new_state(Autonomy::Approver, false).step(Input::GoalStarted {}, at(0)).unwrap();
     let (allowance, start) = (started.deadline.unwrap().as_second(), work(0).before);
     let inputs = [
         (Input::StartSaved { start, head: None }, 1),
         (Input::BaselineTaken(Baseline { start, set_up: None, base: start, checks: vec![] }), 1),
         (Input::WorkAmended(work(0)), allowance - 1),
         (Input::Interrupted { lost: true, requeue: true }, allowance - 1),
-        (Input::GoalStarted, 1_000_000),
+        (Input::GoalStarted {}, 1_000_000),
     ];
     let resumed =
         inputs.into_iter().fold(started, |state, (input, time)| state.step(input, at(time)).unwrap());

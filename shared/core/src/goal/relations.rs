@@ -6,7 +6,6 @@ use serde_with::skip_serializing_none;
 
 use super::Status;
 use crate::evidence::Digest;
-use crate::text;
 
 pub const MOST_SUB_GOALS: usize = 8;
 pub const FEWEST_CRITERIA: usize = 3;
@@ -34,16 +33,16 @@ impl Readiness {
 
 /// The operator's tree as a worktree was copied from it, before any result from upstream was merged in.
 #[skip_serializing_none]
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Ground {
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct WorktreeBase {
     pub snapshot: Digest,
     pub commit: Option<String>,
 }
 
 /// What is checked out in a repository. It has no branch while detached, and no commit before the first.
 #[skip_serializing_none]
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Head {
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct GitHead {
     pub branch: Option<String>,
     pub commit: Option<String>,
     /// A merge, a rebase or the like is under way.
@@ -51,7 +50,7 @@ pub struct Head {
     pub is_busy: bool,
 }
 
-impl Head {
+impl GitHead {
     /// Whether a commit here would no longer go where it would have gone at `start`.
     pub fn has_left(&self, start: &Self) -> bool {
         self.branch != start.branch || self.is_busy && !start.is_busy
@@ -73,7 +72,7 @@ pub struct Delivery {
     pub kept: Vec<String>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SubGoal {
     /// Given by ddc.
     #[serde(default)]
@@ -95,7 +94,7 @@ impl SubGoal {
             !part.goal.trim().is_empty() && (FEWEST_CRITERIA..=MOST_CRITERIA).contains(&criteria)
         };
         if plan.len() > MOST_SUB_GOALS {
-            return Err(format!("it has {}", text::count(plan.len(), "sub-goal")));
+            return Err(format!("it has {}", ddc_text::count(plan.len(), "sub-goal")));
         } else if let Some(position) = plan.iter().position(|part| !is_well_formed(part)) {
             return Err(format!(
                 "sub-goal {position} needs a text, and {FEWEST_CRITERIA} to {MOST_CRITERIA} criteria"

@@ -2,16 +2,15 @@
 
 use std::cmp::Reverse;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::State;
-use crate::account::Account;
+use crate::account::WorkerAccount;
 use crate::evidence::{Change, CheckResult, Digest};
-use crate::gap::Gap;
-use crate::team::Receipt;
-use crate::text;
-use crate::verdict::{Stage, Verdict};
+use crate::team::ArtifactReceipt;
+use crate::verdict::{Gap, JudgeStage, Verdict};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Round {
@@ -19,11 +18,11 @@ pub struct Round {
     pub review: Review,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Work {
     pub before: Digest,
     pub after: Digest,
-    pub account: Account,
+    pub account: WorkerAccount,
     /// Everything that the worker has changed since the start of the goal.
     pub changes: Vec<Change>,
     /// Equal for two rounds exactly when they leave the same changes.
@@ -37,13 +36,14 @@ pub struct Work {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remarks: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub receipts: Vec<Receipt>,
+    pub receipts: Vec<ArtifactReceipt>,
 }
 
 #[skip_serializing_none]
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Review {
     pub verdict: Verdict,
+    #[serde(default)]
     pub checks: Vec<CheckResult>,
     pub gap: Option<Gap>,
     /// What a person would have to decide on.
@@ -52,7 +52,7 @@ pub struct Review {
     pub case: Option<Digest>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "about", rename_all = "snake_case")]
 pub enum Question {
     /// Something outside the worker's reach is in the way.
@@ -62,7 +62,7 @@ pub enum Question {
 }
 
 /// What ddc found out for itself about work that has no verdict yet.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Evidence {
     pub checks: Vec<CheckResult>,
     /// In the snapshot store.
@@ -73,18 +73,11 @@ impl Review {
     /// Its feedback in one line.
     pub fn gist(&self, limit: usize) -> String {
         let failing = Vec::from_iter(self.checks.iter().filter(|check| !check.passed()));
-        if failing.is_empty() || self.verdict.stage != Stage::Checks {
-            return text::both_ends(&self.verdict.feedback, limit);
+        if failing.is_empty() || self.verdict.stage != JudgeStage::Checks {
+            return ddc_text::both_ends(&self.verdict.feedback, limit);
         }
         let gists = failing.iter().map(|check| check.gist(limit));
-        text::one_line(&Vec::from_iter(gists).join("; "), limit)
-    }
-}
-
-impl From<Verdict> for Review {
-    fn from(verdict: Verdict) -> Self {
-        let gap = (!verdict.pass).then(|| Gap::of_verdict(&verdict));
-        Self { verdict, checks: vec![], gap, question: None, case: None }
+        ddc_text::one_line(&Vec::from_iter(gists).join("; "), limit)
     }
 }
 

@@ -7,20 +7,23 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Charter, Delivery, Direction, Evidence, Ground, Head, Limits, Permits, Round, SubGoal, Work};
-use crate::event::ModelCall;
+use super::{
+    Delivery, Direction, Evidence, GitHead, GoalPolicy, Limits, Permissions, Round, SubGoal, Work,
+    WorktreeBase,
+};
+use crate::call::ModelCall;
 use crate::evidence::{CheckResult, Digest};
-use crate::failure::Tries;
+use crate::failure::Retries;
+use crate::goal::Autonomy;
 use crate::model::Role;
-use crate::settings::Autonomy;
-use crate::team::Board;
+use crate::team::TeamProgress;
 use crate::usage::Spend;
 use crate::verdict::Verdict;
 
 #[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct State {
-    pub stage: Stage,
+    pub stage: GoalStage,
     /// Waiting for a driver.
     pub queued: bool,
     /// While this is set nothing runs. The stage is kept, so that no finished step is paid for twice.
@@ -37,21 +40,21 @@ pub struct State {
     /// The clock runs only while a driver is at work. `None` stands for a fresh allowance.
     pub(super) time_left: Option<Duration>,
     pub(super) last_driven: Option<Timestamp>,
-    pub tries: Tries,
+    pub tries: Retries,
     /// The calls under way, as they are charged if the driver dies.
     pub open_calls: Vec<ModelCall>,
-    pub team: Board,
+    pub team: TeamProgress,
     /// On the work that waits for its verdict, or ended without one.
     pub evidence: Option<Evidence>,
     /// The replies that the present stage has had, which a later driver need not pay for again.
     pub answers: Vec<ModelCall>,
-    pub charter: Charter,
+    pub charter: GoalPolicy,
     pub needs_kickoff: bool,
-    pub plan: Plan,
+    pub plan: PlanState,
     /// A person's directions that the worker has not yet had a turn with.
     pub steering: Vec<Direction>,
-    pub permits: Permits,
-    pub stop: Option<Stop>,
+    pub permits: Permissions,
+    pub stop: Option<StopRequest>,
     pub claimed_by: Option<String>,
     /// The last driver died during the worker's turn.
     pub lost_driver: bool,
@@ -63,10 +66,10 @@ pub struct State {
     pub sub_goals: Option<Vec<SubGoal>>,
     /// It is paused only because a goal upstream is stuck, and moves again when that does.
     pub awaits_upstream: bool,
-    pub ground: Option<Ground>,
+    pub ground: Option<WorktreeBase>,
     /// What the operator had checked out when work began in their tree.
-    pub head: Option<Head>,
-    /// A person's answer to `Ask::Loss`, until it has been acted on.
+    pub head: Option<GitHead>,
+    /// A person's answer to `PendingApproval::Loss`, until it has been acted on.
     pub allows_loss: Option<bool>,
     pub delivery: Delivery,
     pub is_pruned: bool,
@@ -74,7 +77,7 @@ pub struct State {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "name", rename_all = "snake_case")]
-pub enum Stage {
+pub enum GoalStage {
     /// Before the first round, or between two.
     Ready,
     /// The untouched workspace is saved, and the checks are run on it.
@@ -115,7 +118,7 @@ pub enum Ending {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Plan {
+pub enum PlanState {
     /// None was asked for, or the worker has had it.
     #[default]
     None,
@@ -125,13 +128,13 @@ pub enum Plan {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Stop {
+pub enum StopRequest {
     AfterTurn,
     AtOnce,
 }
 
 /// The workspace before any worker touched it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Baseline {
     /// As the operator left it.
     pub start: Digest,
@@ -143,19 +146,20 @@ pub struct Baseline {
     pub checks: Vec<CheckResult>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Pause {
     pub reason: PauseReason,
     pub detail: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub ask: Option<Ask>,
+    pub ask: Option<PendingApproval>,
 }
 
 /// What `approve` and `deny` answer.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Ask {
+pub enum PendingApproval {
     Kickoff {
+        #[schemars(with = "String")]
         expires: Timestamp,
     },
     Plan,
@@ -185,6 +189,7 @@ pub enum PauseReason {
     PartialEq,
     Eq,
     Serialize,
+    Deserialize,
     strum::Display,
     strum::EnumString,
     strum::VariantNames,
@@ -209,9 +214,9 @@ impl Status {
 }
 
 impl State {
-    pub fn new(limits: Limits, charter: Charter, now: Timestamp) -> Self {
+    pub fn new(limits: Limits, charter: GoalPolicy, now: Timestamp) -> Self {
         let mut state = Self {
-            stage: Stage::Ready,
+            stage: GoalStage::Ready,
             queued: true,
             pause: None,
             baseline: None,
@@ -222,17 +227,17 @@ impl State {
             deadline: None,
             time_left: None,
             last_driven: None,
-            tries: Tries::default(),
+            tries: Retries::default(),
             open_calls: vec![],
-            team: Board::default(),
+            team: TeamProgress::default(),
             evidence: None,
             answers: vec![],
             needs_kickoff: charter.parent.is_none()
                 && matches!(charter.autonomy, Autonomy::Collaborator | Autonomy::Consultant),
-            plan: if charter.plan_first { Plan::Wanted } else { Plan::None },
+            plan: if charter.plan_first { PlanState::Wanted } else { PlanState::None },
             charter,
             steering: vec![],
-            permits: Permits::default(),
+            permits: Permissions::default(),
             stop: None,
             claimed_by: None,
             lost_driver: false,
@@ -247,7 +252,7 @@ impl State {
             is_pruned: false,
         };
         state.hold_for_kickoff(now);
-        if state.plan == Plan::None && state.charter.parent.is_none() {
+        if state.plan == PlanState::None && state.charter.parent.is_none() {
             state.hold_for_operator();
         }
         state
@@ -255,14 +260,14 @@ impl State {
 
     pub fn status(&self) -> Status {
         match self.stage {
-            Stage::Ended { how: Ending::Accepted | Ending::MarkedDone, .. } => Status::Done,
-            Stage::Ended { how: Ending::Failed { .. }, .. } => Status::Failed,
-            Stage::Ended { .. } => Status::Cancelled,
+            GoalStage::Ended { how: Ending::Accepted | Ending::MarkedDone, .. } => Status::Done,
+            GoalStage::Ended { how: Ending::Failed { .. }, .. } => Status::Failed,
+            GoalStage::Ended { .. } => Status::Cancelled,
             _ if self.pause.is_some() => Status::NeedsHuman,
             _ if self.queued => Status::Pending,
-            Stage::Ready if !self.rounds.is_empty() => Status::Revising,
-            Stage::Ready | Stage::Opening { .. } | Stage::Working { .. } => Status::InProgress,
-            Stage::Reviewing { .. } => Status::Review,
+            GoalStage::Ready if !self.rounds.is_empty() => Status::Revising,
+            GoalStage::Ready | GoalStage::Opening { .. } | GoalStage::Working { .. } => Status::InProgress,
+            GoalStage::Reviewing { .. } => Status::Review,
         }
     }
 
@@ -272,7 +277,7 @@ impl State {
 
     /// The sub-goals that the present round is made of.
     pub fn parts_of_round(&self) -> Option<&[SubGoal]> {
-        let is_first_turn = self.rounds.is_empty() && matches!(self.stage, Stage::Working { .. });
+        let is_first_turn = self.rounds.is_empty() && matches!(self.stage, GoalStage::Working { .. });
         self.sub_goals.as_deref().filter(|parts| is_first_turn && !parts.is_empty())
     }
 
@@ -282,7 +287,7 @@ impl State {
     }
 
     pub fn has_ended(&self) -> bool {
-        matches!(self.stage, Stage::Ended { .. })
+        matches!(self.stage, GoalStage::Ended { .. })
     }
 
     /// The number of the round that is under way or comes next.
@@ -293,14 +298,14 @@ impl State {
     /// The snapshot of the workspace as the operator left it.
     pub fn start(&self) -> Option<Digest> {
         match self.stage {
-            Stage::Opening { start } => Some(start),
+            GoalStage::Opening { start } => Some(start),
             _ => self.baseline.as_ref().map(|baseline| baseline.start),
         }
     }
 
     /// Every snapshot that it names.
     pub fn snapshots(&self) -> impl Iterator<Item = Digest> {
-        let under_way = if let Stage::Working { before, .. } = self.stage { Some(before) } else { None };
+        let under_way = if let GoalStage::Working { before, .. } = self.stage { Some(before) } else { None };
         let opening = self
             .start()
             .into_iter()
@@ -334,9 +339,11 @@ impl State {
 
     pub fn unjudged_work(&self) -> Option<&Work> {
         match &self.stage {
-            Stage::Reviewing { work } => Some(work),
-            Stage::Working { unfinished: work, .. } | Stage::Ended { unjudged: work, .. } => work.as_deref(),
-            Stage::Ready | Stage::Opening { .. } => None,
+            GoalStage::Reviewing { work } => Some(work),
+            GoalStage::Working { unfinished: work, .. } | GoalStage::Ended { unjudged: work, .. } => {
+                work.as_deref()
+            }
+            GoalStage::Ready | GoalStage::Opening { .. } => None,
         }
     }
 

@@ -23,9 +23,9 @@ pub enum GateMode {
 }
 
 #[skip_serializing_none]
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Measures {
+pub struct GateMeasures {
     pub independent_items: Option<usize>,
     pub dependency_hubs: Option<usize>,
     pub estimated_tokens: Option<u64>,
@@ -43,27 +43,27 @@ pub struct Measures {
     pub mode: Option<GateMode>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum Signal {
+pub enum GateSignal {
     Bulk,
     ContextOverflow,
     CapabilityGap,
     LongHorizon,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum Formation {
+pub enum GateDecision {
     Solo,
     /// The planner runs, and the gate is asked again with what it found.
     GreyBand,
     Team,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum GateReason {
@@ -85,18 +85,18 @@ pub enum GateReason {
 }
 
 #[skip_serializing_none]
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Ruling {
-    pub decision: Formation,
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct GateRuling {
+    pub decision: GateDecision,
     pub reason: GateReason,
-    pub signals: Vec<Signal>,
+    pub signals: Vec<GateSignal>,
     pub effort_hint: Option<Effort>,
-    pub measures: Measures,
+    pub measures: GateMeasures,
 }
 
-impl Measures {
-    pub fn rule(self) -> Ruling {
-        use {Formation::*, GateReason::*};
+impl GateMeasures {
+    pub fn rule(self) -> GateRuling {
+        use {GateDecision::*, GateReason::*};
         let (signals, is) = (self.signals(), |flag: Option<bool>| flag == Some(true));
         let (decision, reason) = match self.mode.unwrap_or_default() {
             _ if is(self.sandbox_enabled) => (Solo, SandboxEnabled),
@@ -112,15 +112,15 @@ impl Measures {
             _ => (Solo, InsufficientSignals),
         };
         let effort_hint = self.effort_hint().filter(|_| reason == InsufficientSignals);
-        Ruling { decision, reason, signals, effort_hint, measures: self }
+        GateRuling { decision, reason, signals, effort_hint, measures: self }
     }
 
     /// Once the plan is in the measures there is nothing more to learn, and so no grey band.
-    pub fn rule_on_plan(self) -> Ruling {
+    pub fn rule_on_plan(self) -> GateRuling {
         let (effort_hint, ruling) = (self.effort_hint(), self.rule());
         match ruling.decision {
-            Formation::GreyBand => Ruling {
-                decision: Formation::Solo,
+            GateDecision::GreyBand => GateRuling {
+                decision: GateDecision::Solo,
                 reason: GateReason::GreyBandPlanIndivisible,
                 effort_hint,
                 ..ruling
@@ -133,18 +133,21 @@ impl Measures {
         (self.independent_items? <= 1 && self.produces_artifacts != Some(true)).then_some(Effort::Low)
     }
 
-    fn signals(&self) -> Vec<Signal> {
+    fn signals(&self) -> Vec<GateSignal> {
         let overflows = self
             .estimated_tokens
             .zip(self.context_window)
             .is_some_and(|(tokens, window)| window > 0 && tokens > window);
         let has_gap = self.capability_gap.zip(self.mde).is_some_and(|(gap, mde)| gap > 0.0 && gap >= mde);
         let fired = [
-            (Signal::Bulk, self.independent_items >= Some(FEWEST_ITEMS) && self.dependency_hubs == Some(0)),
-            (Signal::ContextOverflow, overflows),
-            (Signal::CapabilityGap, has_gap),
             (
-                Signal::LongHorizon,
+                GateSignal::Bulk,
+                self.independent_items >= Some(FEWEST_ITEMS) && self.dependency_hubs == Some(0),
+            ),
+            (GateSignal::ContextOverflow, overflows),
+            (GateSignal::CapabilityGap, has_gap),
+            (
+                GateSignal::LongHorizon,
                 self.criteria >= Some(FEWEST_CRITERIA) && self.produces_artifacts == Some(true),
             ),
         ];

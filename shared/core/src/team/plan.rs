@@ -4,9 +4,9 @@ use super::Packet;
 use crate::dependencies;
 
 #[derive(Debug, Clone, Copy)]
-pub struct Plan<'a>(pub &'a [Packet]);
+pub struct TaskPlan<'a>(pub &'a [Packet]);
 
-impl<'a> Plan<'a> {
+impl<'a> TaskPlan<'a> {
     /// The sub-tasks that this one waits for. An id that names none of them is no reason to wait.
     pub fn upstream(self, task: &'a Packet) -> impl Iterator<Item = &'a Packet> {
         self.0.iter().filter(|other| waits_for(task, other))

@@ -28,7 +28,7 @@ pub enum ReceiptStatus {
 
 #[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Receipt {
+pub struct ArtifactReceipt {
     /// From the workspace's root. Where there is no such path, what the packet wrote.
     pub path: String,
     pub status: ReceiptStatus,
@@ -38,24 +38,24 @@ pub struct Receipt {
     pub declared: bool,
 }
 
-impl Receipt {
+impl ArtifactReceipt {
     /// As a model is shown them.
     pub fn lines(receipts: &[Self]) -> String {
-        crate::text::some_of(receipts, 100, "\n")
+        ddc_text::some_of(receipts, 100, "\n")
     }
 }
 
-impl fmt::Display for Receipt {
+impl fmt::Display for ArtifactReceipt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const SHOWN_DIGITS: usize = 16;
-        f.write_str(&crate::text::one_line(&self.path, 300))?;
+        f.write_str(&ddc_text::one_line(&self.path, 300))?;
         if let Some((bytes, hash)) = self.bytes.zip(self.sha256) {
             write!(f, " {bytes}B sha256={:.SHOWN_DIGITS$}", hash.to_string())?;
         }
         write!(f, " {}", self.status)?;
         match &self.declared_sha256 {
             Some(hash) if self.status == ReceiptStatus::Mismatch => {
-                write!(f, " (declared {})", crate::text::one_line(hash, 64))
+                write!(f, " (declared {})", ddc_text::one_line(hash, 64))
             }
             _ if self.declared => Ok(()),
             _ => f.write_str(" (undeclared)"),

@@ -2,15 +2,16 @@
 
 use std::fmt::Display;
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::error::{Error, ErrorKind};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum Token {
+pub enum RefusalCode {
     TeamDisabled,
     InvalidEffort,
     ModelRuntimeMismatch,
@@ -41,15 +42,15 @@ pub enum Token {
     WriteFailed,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Refusal {
-    pub error: Token,
+    pub error: RefusalCode,
     pub field: String,
     pub message: String,
     pub hint: String,
 }
 
-impl Token {
+impl RefusalCode {
     pub fn at(self, field: impl Display, message: impl Display, hint: impl Display) -> Refusal {
         Refusal {
             error: self,
@@ -62,7 +63,7 @@ impl Token {
 
 impl Refusal {
     pub fn outside_a_team() -> Self {
-        Token::NotATeamMember.at(
+        RefusalCode::NotATeamMember.at(
             "from_role",
             "is nobody: this is not the run of a team's member",
             "hand off only during a role's turn",

@@ -1,49 +1,15 @@
-//! From the `[team]` table to the models that fill each role, or to the reason why there is no team.
+//! The models that fill a team's roles.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{GateMode, Refusal, Token};
-use crate::matrix::Routing;
-use crate::model::{Effort, ModelRef, Role};
-
-const MOST_EXECUTORS: i64 = 3;
-
-#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct TeamSettings {
-    /// Unset allows a team without asking for one.
-    pub enabled: Option<bool>,
-    pub executor_fanout: Option<i64>,
-    pub gate: GateMode,
-    pub routing: Routing,
-    pub roles: Roles,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Roles {
-    pub planner: RoleSettings,
-    pub executor: RoleSettings,
-    pub verifier: RoleSettings,
-    pub utility: RoleSettings,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct RoleSettings {
-    pub runtime: Option<String>,
-    pub model: Option<String>,
-    /// Read late, so that a mistake in it refuses the team and not every command.
-    pub effort: Option<String>,
-    /// The models of the second and third executor.
-    pub replicas: Vec<ModelRef>,
-}
+use super::gate::GateMode;
+use crate::model::{Effort, ModelRef};
 
 #[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Binding {
+pub struct RoleBinding {
     pub runtime: String,
     pub model: Option<String>,
     pub effort: Option<Effort>,
@@ -55,248 +21,35 @@ pub struct Binding {
 /// A team as it is frozen with its goal.
 #[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Spec {
-    pub planner: Binding,
-    pub executor: Binding,
+pub struct TeamSpec {
+    pub planner: RoleBinding,
+    pub executor: RoleBinding,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub replicas: Vec<Binding>,
-    pub verifier: Binding,
-    pub utility: Option<Binding>,
+    pub replicas: Vec<RoleBinding>,
+    pub verifier: RoleBinding,
+    pub utility: Option<RoleBinding>,
     pub executor_fanout: usize,
     pub gate: GateMode,
 }
 
-/// What fills in a role's unset fields.
-pub struct Agent<'a> {
-    pub model: Option<&'a ModelRef>,
-    pub effort: Option<Effort>,
-    /// A better model than the one that a role would get, on the same runtime and of the same family.
-    pub advise: &'a dyn Fn(Role, &Binding) -> Option<String>,
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Routing {
+    /// The best that has been shown.
+    #[default]
+    Matrix,
+    /// Each model as often as it is likely to be the best.
+    Bandit,
 }
 
-/// What is known of runtimes without starting one.
-pub trait Catalog {
-    /// Why this runtime can take no role, if it cannot.
-    fn objection(&self, runtime: &str) -> Option<String>;
-    /// The runtime that serves this model's family.
-    fn server_of(&self, model: &str) -> Option<String>;
-    /// The model that a runtime's own definition names.
-    fn own_model(&self, runtime: &str) -> Option<String>;
-    /// With the effort clamped to the runtime's ceiling. `None` if the runtime does not serve the model.
-    fn bind(&self, name: &ModelRef, effort: Option<Effort>) -> Option<Binding>;
-}
-
-impl Binding {
+impl RoleBinding {
     pub fn name(&self) -> ModelRef {
         ModelRef { runtime: self.runtime.clone(), model: self.model.clone() }
     }
 }
 
-impl RoleSettings {
-    pub fn of(name: &ModelRef, effort: Option<Effort>) -> Self {
-        let effort = effort.map(|effort| effort.to_string());
-        Self { runtime: Some(name.runtime.clone()), model: name.model.clone(), effort, replicas: vec![] }
-    }
-
-    pub fn is_bound(&self) -> bool {
-        self.runtime.is_some() || self.model.is_some()
-    }
-}
-
-impl Roles {
-    fn each(&self) -> [(Role, &RoleSettings); 4] {
-        [
-            (Role::Planner, &self.planner),
-            (Role::Executor, &self.executor),
-            (Role::Verifier, &self.verifier),
-            (Role::Utility, &self.utility),
-        ]
-    }
-}
-
-impl TeamSettings {
-    /// Whether somebody wanted a team, and so should hear of it when there is none.
-    pub fn is_asked_for(&self) -> bool {
-        self.enabled.unwrap_or(self.roles != Roles::default() || self.gate == GateMode::AlwaysTeam)
-    }
-
-    pub fn fanout(&self) -> usize {
-        self.executor_fanout.unwrap_or(1).clamp(1, MOST_EXECUTORS) as usize
-    }
-
-    /// Settings that are valid and do not do what they say.
-    pub fn remarks(&self) -> Vec<String> {
-        let inert =
-            self.roles.each().into_iter().filter(|(_, role)| role.effort.is_some() && !role.is_bound());
-        let inert = inert.map(|(role, _)| {
-            format!("`team.roles.{role}.effort` has no effect until that role names a runtime or a model.")
-        });
-        let clamped = self.executor_fanout.filter(|fanout| !(1..=MOST_EXECUTORS).contains(fanout));
-        let clamped = clamped.map(|_| format!("`team.executor_fanout` is taken as {}.", self.fanout()));
-        let idle = (self.roles.executor.replicas.len() >= self.fanout())
-            .then(|| "`team.executor_fanout` is too low for every replica to work.".to_owned());
-        inert.chain(clamped).chain(idle).collect()
-    }
-
-    pub fn resolve(&self, agent: &Agent<'_>, catalog: &dyn Catalog) -> Result<Spec, Refusal> {
-        let Roles { planner, executor, verifier, utility } = &self.roles;
-        for (role, settings) in self.roles.each() {
-            parse_effort(role, settings)?;
-            if role != Role::Executor && !settings.replicas.is_empty() {
-                let field = format!("team.roles.{role}.replicas");
-                return Err(Token::TooManyItems.at(
-                    field,
-                    "is set, but only executors work side by side",
-                    "remove it",
-                ));
-            }
-        }
-        if !executor.is_bound() && !verifier.is_bound() {
-            return Err(same_family(Token::VerifierSameFamily, "the agent's own"));
-        }
-        let own = agent.model;
-        let fill = |role: Role, settings: &RoleSettings, own: Option<&ModelRef>| {
-            let (name, effort) = match own {
-                _ if settings.is_bound() => {
-                    (name_of(role, settings, own, catalog)?, parse_effort(role, settings)?)
-                }
-                Some(own) => (own.clone(), agent.effort),
-                None => {
-                    let (field, message) = (
-                        format!("team.roles.{role}.runtime"),
-                        "is unset, and the agent has no runtime of its own",
-                    );
-                    return Err(Token::RuntimeNotAllowed.at(
-                        field,
-                        message,
-                        "name a runtime and a model for that role",
-                    ));
-                }
-            };
-            let usual = catalog
-                .bind(&name, effort)
-                .or_else(|| catalog.bind(&ModelRef { model: None, ..name.clone() }, effort));
-            match usual.filter(|_| settings.model.is_none()).and_then(|usual| (agent.advise)(role, &usual)) {
-                None => bind(role, &name, effort, catalog),
-                model => Ok(Binding {
-                    chosen_by: Some(self.routing),
-                    ..bind(role, &ModelRef { model, ..name }, effort, catalog)?
-                }),
-            }
-        };
-        let first = fill(Role::Executor, executor, own)?;
-        let replica = |name| {
-            bind(Role::Executor, name, parse_effort(Role::Executor, executor)?, catalog)
-                .map_err(|refusal| Refusal { field: "team.roles.executor.replicas".into(), ..refusal })
-        };
-        let spec = Spec {
-            planner: fill(Role::Planner, planner, own.or((!planner.is_bound()).then_some(&first.name())))?,
-            verifier: fill(Role::Verifier, verifier, own)?,
-            utility: utility.is_bound().then(|| fill(Role::Utility, utility, own)).transpose()?,
-            replicas: executor.replicas.iter().map(replica).collect::<Result<_, _>>()?,
-            executor: first,
-            executor_fanout: self.fanout(),
-            gate: self.gate,
-        };
-        spec.check_independence(Token::VerifierSameFamily).map(|()| spec)
-    }
-}
-
-impl Spec {
-    pub fn executors(&self) -> impl Iterator<Item = &Binding> + Clone {
+impl TeamSpec {
+    pub fn executors(&self) -> impl Iterator<Item = &RoleBinding> + Clone {
         [&self.executor].into_iter().chain(&self.replicas)
     }
-
-    /// Whether the rules still hold of a spec that was stored. It goes by the stored families.
-    pub fn recheck(&self, catalog: &dyn Catalog) -> Result<(), Refusal> {
-        let executors = self.executors().map(|binding| (Role::Executor, binding));
-        for (role, binding) in
-            executors.chain([(Role::Planner, &self.planner), (Role::Verifier, &self.verifier)])
-        {
-            admit(role, &binding.runtime, Token::FrozenSpecRuntimeNotAllowed, catalog)?;
-        }
-        self.check_independence(Token::FrozenSpecFamilyViolation)
-    }
-
-    fn check_independence(&self, token: Token) -> Result<(), Refusal> {
-        let shared =
-            self.executors().find(|executor| executor.family.eq_ignore_ascii_case(&self.verifier.family));
-        shared.map_or(Ok(()), |executor| Err(same_family(token, &executor.family)))
-    }
-}
-
-fn same_family(token: Token, family: &str) -> Refusal {
-    token.at(
-        "team.roles.verifier",
-        format!("is of an executor's model family, {family}, and would share its blind spots"),
-        "under [team.roles.verifier], name a runtime and a model from another vendor",
-    )
-}
-
-fn parse_effort(role: Role, settings: &RoleSettings) -> Result<Option<Effort>, Refusal> {
-    let parse = |text: &String| {
-        text.parse().map_err(|error: crate::Error| {
-            Token::InvalidEffort.at(
-                format!("team.roles.{role}.effort"),
-                format!("cannot be `{text}`"),
-                error.hint.unwrap_or_default(),
-            )
-        })
-    };
-    settings.effort.as_ref().map(parse).transpose()
-}
-
-fn name_of(
-    role: Role,
-    settings: &RoleSettings,
-    own: Option<&ModelRef>,
-    catalog: &dyn Catalog,
-) -> Result<ModelRef, Refusal> {
-    let model = settings.model.as_ref().map(|model| model.trim().to_owned());
-    let runtime = settings.runtime.as_ref().map(|runtime| runtime.trim().to_lowercase());
-    let unplaced = |message: String| {
-        Token::ModelRuntimeMismatch.at(
-            format!("team.roles.{role}.model"),
-            message,
-            "name a model, and the runtime that serves it",
-        )
-    };
-    if model.as_ref().is_some_and(|model| model.is_empty() || model.starts_with('-')) {
-        return Err(unplaced("is not the name of a model".into()));
-    }
-    let runtime = runtime.or_else(|| catalog.server_of(model.as_ref()?)).ok_or_else(|| {
-        unplaced(format!(
-            "is `{}`, which no built-in runtime is known to serve",
-            model.clone().unwrap_or_default()
-        ))
-    })?;
-    let model = model.or_else(|| catalog.own_model(&runtime)).or_else(|| own?.model.clone());
-    Ok(ModelRef { runtime, model })
-}
-
-fn admit(role: Role, runtime: &str, token: Token, catalog: &dyn Catalog) -> Result<(), Refusal> {
-    catalog.objection(runtime).map_or(Ok(()), |cure| {
-        Err(token.at(
-            format!("team.roles.{role}.runtime"),
-            format!("is `{runtime}`, which cannot hand off a packet"),
-            cure,
-        ))
-    })
-}
-
-fn bind(
-    role: Role,
-    name: &ModelRef,
-    effort: Option<Effort>,
-    catalog: &dyn Catalog,
-) -> Result<Binding, Refusal> {
-    admit(role, &name.runtime, Token::RuntimeNotAllowed, catalog)?;
-    catalog.bind(name, effort).ok_or_else(|| {
-        let (runtime, model) = (&name.runtime, name.model.as_deref().unwrap_or("unset"));
-        Token::ModelRuntimeMismatch.at(
-            format!("team.roles.{role}.model"),
-            format!("comes to `{model}`, which {runtime} does not serve"),
-            format!("under [team.roles.{role}], name a model of {runtime}'s; a role that names none takes the agent's"),
-        )
-    })
 }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Binding, Packet};
+use super::{Packet, RoleBinding};
 use crate::evidence::Digest;
 use crate::failure::{Failure, FailureKind};
 use crate::model::{Effort, Role};
@@ -12,7 +12,18 @@ use crate::usage::Usage;
 
 /// How much of a member's work ddc saw for itself.
 #[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -24,7 +35,7 @@ pub enum Fidelity {
     Full,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum TurnOutcome {
@@ -36,7 +47,7 @@ pub enum TurnOutcome {
     Skipped,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum FailureEdge {
     RuntimeCli,
@@ -46,9 +57,9 @@ pub enum FailureEdge {
 }
 
 /// A turn alone can never show that the model was at fault.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum FaultSide {
+pub enum TurnFaultSide {
     Environment,
     Unknown,
 }
@@ -56,31 +67,31 @@ pub enum FaultSide {
 /// A verifier's reply.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
-pub struct Opinion {
+pub struct VerifierOpinion {
     // First, so that a model that is held to the schema reasons before it rules.
     pub reasons: Vec<String>,
-    pub verdict: Ruled,
+    pub verdict: VerifierVerdict,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "UPPERCASE")]
 #[strum(serialize_all = "UPPERCASE")]
-pub enum Ruled {
+pub enum VerifierVerdict {
     Pass,
     Fail,
 }
 
 /// Work from a private copy that could not be merged, and so was not.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Conflict {
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct MergeConflict {
     pub paths: Vec<String>,
     pub diff: String,
 }
 
 #[skip_serializing_none]
 #[serde_with::apply(Vec => #[serde(default, skip_serializing_if = "Vec::is_empty")])]
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Turn {
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct MemberTurn {
     pub role: Role,
     pub member_id: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -101,34 +112,36 @@ pub struct Turn {
     pub error_type: Option<FailureKind>,
     pub error: Option<String>,
     pub failure_edge: Option<FailureEdge>,
-    pub fault_side: Option<FaultSide>,
+    pub fault_side: Option<TurnFaultSide>,
     /// Summed over its calls.
     pub usage: Option<Usage>,
     pub usage_legs: Option<u32>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub estimated: bool,
     pub millis: u64,
+    // The schema of `Packet` is for a member that files one, and lacks the fields that ddc fills in.
+    #[schemars(with = "Vec<serde_json::Map<String, serde_json::Value>>")]
     pub packets: Vec<Packet>,
     /// For the judge, as a claim. No other member is shown it.
     pub reply: Option<String>,
     /// Where an executor fell short of its packets' assertions, scope or time.
     pub breaches: Vec<String>,
-    pub conflict: Option<Conflict>,
-    pub opinion: Option<Opinion>,
+    pub conflict: Option<MergeConflict>,
+    pub opinion: Option<VerifierOpinion>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Start {
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TurnStart {
     pub role: Role,
     pub member_id: String,
     #[serde(flatten)]
-    pub binding: Binding,
+    pub binding: RoleBinding,
     pub tasks: Vec<String>,
     pub repair: bool,
 }
 
-impl From<Start> for Turn {
-    fn from(Start { role, member_id, binding, tasks, repair }: Start) -> Self {
+impl From<TurnStart> for MemberTurn {
+    fn from(TurnStart { role, member_id, binding, tasks, repair }: TurnStart) -> Self {
         let configuration = format!("{}|{}", binding.runtime, binding.model.as_deref().unwrap_or_default());
         Self {
             role,
@@ -162,7 +175,7 @@ impl From<Start> for Turn {
     }
 }
 
-impl Turn {
+impl MemberTurn {
     pub fn end(&mut self, failure: Option<&Failure>) {
         use FailureKind::*;
         let kind = failure.map(|failure| failure.kind);
@@ -183,8 +196,11 @@ impl Turn {
             let is_outside =
                 matches!(kind, Some(Auth | Billing | RateLimited | Unavailable | TimedOut | System));
             let was_seen = self.observation_fidelity != Fidelity::None;
-            self.fault_side =
-                Some(if is_outside && was_seen { FaultSide::Environment } else { FaultSide::Unknown });
+            self.fault_side = Some(if is_outside && was_seen {
+                TurnFaultSide::Environment
+            } else {
+                TurnFaultSide::Unknown
+            });
         }
     }
 
@@ -195,9 +211,9 @@ impl Turn {
             self.opinion.as_ref().map(|opinion| opinion.verdict.to_string()),
             self.conflict
                 .as_ref()
-                .map(|conflict| format!("conflict in {}", crate::text::some_of(&conflict.paths, 3, ", "))),
+                .map(|conflict| format!("conflict in {}", ddc_text::some_of(&conflict.paths, 3, ", "))),
             self.error_type.map(|kind| kind.to_string()),
-            self.breaches.first().map(|breach| crate::text::one_line(breach, 80)),
+            self.breaches.first().map(|breach| ddc_text::one_line(breach, 80)),
         ];
         details
             .into_iter()

@@ -183,7 +183,7 @@ impl Contest {
                 "{} is withdrawn as {}, after {MOST_ERRORS} cases with no score: {}",
                 self.entrants[entrant],
                 self.role,
-                ddc_core::text::one_line(&cause, 300)
+                ddc_text::one_line(&cause, 300)
             ));
             self.race.withdraw(entrant);
         }

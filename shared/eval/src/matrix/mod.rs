@@ -7,13 +7,7 @@ mod verifier;
 use std::rc::Rc;
 
 use ddc_core::model::{ModelRef, Role};
-use ddc_core::{Error, Result, text};
-
-pub use contest::{Contest, Entrant, Item, Marks};
-pub use probe::Probe;
-pub use verifier::verify;
-
-use verifier::Gallery;
+use ddc_core::{Error, Result};
 
 use crate::case::Case;
 use crate::lab::Lab;
@@ -23,6 +17,11 @@ use crate::stats::Race;
 use crate::subject::{Cast, Subject};
 use crate::trial::Trial;
 use crate::{Options, cost_forecast};
+use verifier::Gallery;
+
+pub use contest::{Contest, Entrant, Item, Marks};
+pub use probe::Probe;
+pub use verifier::verify;
 
 pub struct Study<'a> {
     /// In the order in which they are taken.
@@ -79,9 +78,9 @@ impl<'a> Study<'a> {
             (if options.matrix.exhaustive { "" } else { "at most " }, Race::usual_length(models, mde));
         let mut lines = vec![format!(
             "{} on {}: {bound}{}, {cost}.",
-            text::count(models, "model"),
-            text::count(cases, "case"),
-            text::count(each * models, "run")
+            ddc_text::count(models, "model"),
+            ddc_text::count(cases, "case"),
+            ddc_text::count(each * models, "run")
         )];
         if models > 1 {
             let resolvable =

@@ -2,14 +2,15 @@
 
 use std::rc::Rc;
 
-use ddc_agent::{Desk, Registry};
-use ddc_core::event::Sink;
+use ddc_agent::{Registry, ToolHost};
+use ddc_config::{RoleDefaults, RoleSettings, Roles, TeamSettings};
 use ddc_core::evidence::{Digest, ToolCall};
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::model::{ModelRef, Role};
-use ddc_core::team::{Agent, Board, GateMode, RoleSettings, Roles, Ruled, Sacrifice, TeamSettings};
-use ddc_core::{Error, Result, prompt, text};
-use ddc_team::{Driver, Mission, Troupe};
+use ddc_core::team::{DegradeStep, GateMode, TeamProgress, VerifierVerdict};
+use ddc_core::{Error, Result};
+use ddc_team::{RoundHost, Team, TeamRound};
+use ddc_template::prompt;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::{Contest, Entrant, Item, Marks};
@@ -17,8 +18,7 @@ use crate::case::Case;
 use crate::lab::{Lab, Ticket};
 use crate::purse::{Payer, Purse};
 use crate::remote::Errand;
-use crate::report::Condition;
-use crate::report::Report;
+use crate::report::{Condition, Report};
 use crate::run::{Kept, Outcome, Run};
 use crate::subject::{Cast, Persona};
 use crate::transcript::Listener;
@@ -31,7 +31,7 @@ pub struct Probe<'a> {
 }
 
 struct Arm {
-    troupe: Troupe,
+    team: Team,
     payer: Payer,
 }
 
@@ -40,12 +40,12 @@ struct Referee<'a> {
     persona: &'a Persona,
 }
 
-impl Driver for Referee<'_> {
-    fn sink(&self) -> &dyn Sink {
-        self.listener
+impl RoundHost for Referee<'_> {
+    fn caller(&self) -> ddc_agent::Caller<'_> {
+        ddc_agent::Caller::unlimited(self.listener)
     }
 
-    fn desk(&self) -> &dyn Desk {
+    fn tool_host(&self) -> &dyn ToolHost {
         self.persona
     }
 
@@ -90,17 +90,17 @@ impl<'a> Probe<'a> {
                     roles,
                     ..TeamSettings::default()
                 };
-                let agent = Agent { model: None, effort: None, advise: &|_, _| None };
+                let agent = RoleDefaults { model: None, effort: None, advise: &|_, _| None };
                 let hint = "the flags stand for that setting; the verifier must be of another family than both executors";
                 let spec = team.resolve(&agent, &Registry::new(settings)?);
                 let spec = spec.map_err(|refusal| Error::input(Error::from(refusal).message).hint(hint))?;
-                let troupe = Troupe::assemble(&spec, settings)?;
-                let members = Vec::from_iter(troupe.members().map(|(_, model)| model));
+                let team = Team::assemble(&spec, settings)?;
+                let members = Vec::from_iter(team.members().map(|(_, model)| model));
                 for model in &members {
                     cast.subject(&cases[0], &model.name)?;
                     Purse::new(options.matrix.budget_usd).admit(model, &settings.prices)?;
                 }
-                arms.push(Arm { payer: Payer::of(&members, &settings.prices), troupe });
+                arms.push(Arm { payer: Payer::of(&members, &settings.prices), team });
             }
         }
         Ok(Self {
@@ -115,7 +115,7 @@ impl<'a> Probe<'a> {
         let points = (140.0 / (self.cases.len() as f64).sqrt()).min(100.0);
         format!(
             "4 teams on {}: {} rounds, {cost}. A role's worth must be about {points:.0} points to show.",
-            text::count(self.cases.len(), "case"),
+            ddc_text::count(self.cases.len(), "case"),
             4 * each
         )
     }
@@ -150,7 +150,7 @@ impl<'a> Probe<'a> {
         let items = Vec::from_iter(self.cases.iter().map(|(case, _)| Item::from(*case)));
         let contest = |role: Role, conditioned_on, [weak, strong]: [usize; 2]| {
             let entrant = |arm: usize| {
-                let spec = &self.arms[arm].troupe.spec;
+                let spec = &self.arms[arm].team.spec;
                 Entrant::from(&if role == Role::Planner { &spec.planner } else { &spec.executor }.name())
             };
             let mut contest = Contest {
@@ -189,7 +189,7 @@ impl<'a> Probe<'a> {
             (
                 lab.bench.fingerprint(case),
                 &case.task.team_acceptance,
-                &self.arms[arm].troupe.spec,
+                &self.arms[arm].team.spec,
                 &persona.soul,
                 &persona.settings.runtimes
             )
@@ -198,8 +198,8 @@ impl<'a> Probe<'a> {
 
     pub async fn score(&self, lab: &Lab<'_>, case: usize, arm: usize) -> Kept {
         let (listener, mut run) = (Listener::default(), Run::default());
-        match lab.patiently(async || self.play(lab, case, &self.arms[arm].troupe, &listener).await).await {
-            Ok(verdict) => run.outcome = Outcome::of(verdict == Ruled::Pass),
+        match lab.patiently(async || self.play(lab, case, &self.arms[arm].team, &listener).await).await {
+            Ok(verdict) => run.outcome = Outcome::of(verdict == VerifierVerdict::Pass),
             Err(failure) => run.error = Some(failure.to_string()),
         }
         run.charge(&listener);
@@ -210,19 +210,19 @@ impl<'a> Probe<'a> {
         &self,
         lab: &Lab<'_>,
         case: usize,
-        troupe: &Troupe,
+        team: &Team,
         listener: &Listener,
-    ) -> Result<Ruled, Failure> {
+    ) -> Result<VerifierVerdict, Failure> {
         let ((case, persona), no_verdict) =
             (&self.cases[case], || Failure::new(FailureKind::Unreadable, "the round came to no verdict"));
         let (contract, station) = (case.contract()?, lab.bench.station(case)?);
         let (view, before) = station.view.as_ref().ok_or_else(no_verdict)?;
         listener.transcript(None);
-        let mission = Mission {
+        let mission = TeamRound {
             goal_id: &case.id,
             case_id: Some(&case.id),
             round: 1,
-            troupe,
+            team,
             situation: &prompt::render(
                 include_str!("situation.jinja"),
                 serde_json::json!({"goal": contract.goal, "criteria": contract.numbered_criteria()}),
@@ -238,7 +238,9 @@ impl<'a> Probe<'a> {
             driver: &Referee { listener, persona },
         };
         // The verdict is the score, so a repair after it would be money for nothing.
-        mission.play(Board { given_up: vec![Sacrifice::VerifierSecondPass], ..Board::default() }).await?;
+        mission
+            .play(TeamProgress { given_up: vec![DegradeStep::VerifierSecondPass], ..TeamProgress::default() })
+            .await?;
         listener.0.borrow_mut().opinion.take().map(|opinion| opinion.verdict).ok_or_else(no_verdict)
     }
 }

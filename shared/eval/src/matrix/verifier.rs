@@ -7,8 +7,7 @@ use ddc_core::contract::Contract;
 use ddc_core::evidence::Digest;
 use ddc_core::failure::FailureKind;
 use ddc_core::model::Role;
-use ddc_core::team::Ruled;
-use ddc_core::text;
+use ddc_core::team::VerifierVerdict;
 use ddc_team::{Verification, read_opinion};
 use tokio::sync::OnceCell;
 
@@ -121,8 +120,8 @@ pub async fn verify(lab: &Lab<'_>, case: &Case, subject: &Subject, prompt: &str,
         Err(failure) => (Outcome::Errored, Some(failure.to_string())),
         Ok(_) if subject.was_substituted(&listener) => (Outcome::Substituted, None),
         Ok(answer) => match read_opinion(&answer.text) {
-            Some(opinion) => (Outcome::of((opinion.verdict == Ruled::Pass) == gold), None),
-            None => (Outcome::Unparseable, Some(text::one_line(&answer.text, 200))),
+            Some(opinion) => (Outcome::of((opinion.verdict == VerifierVerdict::Pass) == gold), None),
+            None => (Outcome::Unparseable, Some(ddc_text::one_line(&answer.text, 200))),
         },
     };
     let mut run = Run { outcome, error, gold: Some(gold), ..Run::default() };
@@ -143,7 +142,7 @@ fn prompt(case: &Case, Work { transcript, diff, .. }: &Work) -> String {
     let verification = Verification {
         contract: &contract,
         limits: String::new(),
-        packets: format!("The executor's output:\n{}", text::excerpt(&transcript.answer, ANSWER_BYTES)),
+        packets: format!("The executor's output:\n{}", ddc_text::excerpt(&transcript.answer, ANSWER_BYTES)),
         tool_calls: Some(&transcript.tool_calls[..]).filter(|calls| !calls.is_empty()),
         receipts: &[],
         diff: if diff.is_empty() && case.is_about_files() {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use ddc_core::{Error, Result, document};
+use ddc_core::{Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{Binomial, DiscreteCDF};
@@ -54,7 +54,7 @@ impl Baseline {
             Error::input(format!("the baseline {} {cause}", file.display()))
                 .hint("give a --report of the same suite")
         };
-        let earlier: Earlier = serde_json::from_str(&document::read_file(file, LARGEST_REPORT)?)
+        let earlier: Earlier = serde_json::from_str(&ddc_document::read_file(file, LARGEST_REPORT)?)
             .map_err(|error| refuse(format!("is not a report: {error}")))?;
         let scored = |case: EarlierCase| {
             Some((

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use ddc_core::matrix::{self, Matrix};
-use ddc_core::{Context, Result, page, secrets};
+use ddc_config::matrix::{self, Matrix};
+use ddc_core::{Context, Result};
+use ddc_template::page;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde_json::json;
 
@@ -68,7 +69,7 @@ impl Report {
     pub fn to_matrix(&self) -> Option<Matrix> {
         let now = jiff::Timestamp::now();
         let cell = |Cell { domain, role, entrant, conditioned_on, estimate, .. }: &Cell| {
-            Some(matrix::Cell {
+            Some(matrix::MatrixCell {
                 domain: domain.clone()?,
                 role: *role,
                 runtime: entrant.runtime.clone()?,
@@ -85,9 +86,9 @@ impl Report {
         };
         let winner = |winner: &super::Winner| {
             let (runtime, model) = winner.entrant.runtime.clone().zip(winner.entrant.model.clone())?;
-            Some(matrix::Winner { role: winner.role, runtime, model, resolved: winner.resolved })
+            Some(matrix::MatrixWinner { role: winner.role, runtime, model, resolved: winner.resolved })
         };
-        let header = matrix::Header {
+        let header = matrix::MatrixHeader {
             declared_mde: self.declared_mde,
             alpha: ALPHA,
             power: POWER,
@@ -95,9 +96,9 @@ impl Report {
             cluster_by: "dir".into(),
             generated_at: format!("{now:.0}"),
             planner: if self.shapley.is_some() {
-                matrix::Planner::Measured
+                matrix::PlannerStatus::Measured
             } else {
-                matrix::Planner::Deferred
+                matrix::PlannerStatus::Deferred
             },
             paired_seeds: self.paired_seeds.is_some(),
         };
@@ -115,7 +116,7 @@ fn junit_status(run: &Run) -> TestCaseStatus {
         Outcome::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
         _ => TestCaseStatus::non_success(NonSuccessKind::Error),
     };
-    let complaint = secrets::mask(&run.complaint().unwrap_or(run.outcome.to_string())).into_owned();
+    let complaint = ddc_redact::mask(&run.complaint().unwrap_or(run.outcome.to_string())).into_owned();
     status.set_message(complaint.lines().next().unwrap_or_default()).set_description(&complaint);
     status
 }

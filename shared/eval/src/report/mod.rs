@@ -8,21 +8,22 @@ mod suite;
 mod tokens;
 mod words;
 
-use ddc_core::matrix::Verdict;
+use ddc_config::matrix::CellVerdict;
 use ddc_core::usage::Spend;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
+
+use crate::Options;
+use crate::run::{Outcome, Run};
+use crate::stats::Label;
 
 pub use baseline::{Baseline, Comparison};
 pub use rows::{Bottleneck, Cell, Winner};
 pub use suite::CaseReport;
 pub use tokens::{Condition, Doubt, ErrorSource, Halt, Mode, Warning};
 
-use crate::Options;
-use crate::run::{Outcome, Run};
 pub use crate::stats::Estimate;
-use crate::stats::Label;
 
 #[skip_serializing_none]
 #[serde_with::apply(Vec => #[serde(default, skip_serializing_if = "Vec::is_empty")])]
@@ -56,7 +57,7 @@ pub struct Report {
     pub flaky: Option<usize>,
     pub pass_at_k: Option<f64>,
     pub pass_hat_k: Option<f64>,
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<CellVerdict>,
     pub label: Option<Label>,
     pub resolution_ratio_q: Option<f64>,
     pub stats: Option<suite::Stats>,
@@ -75,11 +76,7 @@ impl Report {
     pub(crate) fn of_run(self, options: &Options) -> Self {
         let repeats = options.repeats.get();
         Self {
-            suite: ddc_core::text::some_of(
-                options.suites().iter().map(|path| path.display()),
-                usize::MAX,
-                ", ",
-            ),
+            suite: ddc_text::some_of(options.suites().iter().map(|path| path.display()), usize::MAX, ", "),
             agent_override: options.agent.clone(),
             exhaustive_runs: self.exhaustive_runs.map(|units| units * repeats as usize),
             repeats: Some(repeats),

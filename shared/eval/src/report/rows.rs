@@ -1,6 +1,6 @@
 //! The parts of a matrix's report.
 
-use ddc_core::matrix::Verdict;
+use ddc_config::matrix::CellVerdict;
 use ddc_core::model::Role;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -22,7 +22,7 @@ pub struct Cell {
     #[serde(flatten)]
     pub estimate: Estimate,
     /// Before any reason outside the numbers made it unresolved.
-    pub verdict_statistical: Verdict,
+    pub verdict_statistical: CellVerdict,
     /// Its interval has then been widened to one that holds under stopping.
     pub stopped_early: bool,
     pub wilson95: Option<(f64, f64)>,

@@ -1,7 +1,5 @@
 //! A report in sentences.
 
-use ddc_core::text;
-
 use super::{Doubt, Estimate, Halt, Mode, Report, Winner};
 
 impl Report {
@@ -13,7 +11,7 @@ impl Report {
                 self.runs,
                 100.0 * self.runs as f64 / all.max(1) as f64
             )],
-            None if self.winners.is_some() => vec![text::count(self.runs, "run")],
+            None if self.winners.is_some() => vec![ddc_text::count(self.runs, "run")],
             None => {
                 vec![format!("{} of {} passed", self.passed, self.total), format!("{} failed", self.failed)]
             }
@@ -98,7 +96,7 @@ impl Winner {
                 format!("{name} leads, but a model was withdrawn for its errors")
             }
             (_, Some(more)) => {
-                format!("{name} leads, and about {} would settle it", text::count(more, "more case"))
+                format!("{name} leads, and about {} would settle it", ddc_text::count(more, "more case"))
             }
             _ => format!("{name} leads"),
         };

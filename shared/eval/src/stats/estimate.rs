@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use ddc_core::matrix::Verdict;
+use ddc_config::matrix::CellVerdict;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -42,7 +42,7 @@ pub struct Estimate {
     /// How many independent cases the declared MDE takes.
     pub n_required: Option<u64>,
     pub resolution_ratio_q: Option<f64>,
-    pub verdict: Verdict,
+    pub verdict: CellVerdict,
     pub label: Option<Label>,
     /// Why it is unresolved.
     pub reason: Option<Doubt>,
@@ -128,7 +128,7 @@ impl Estimate {
     }
 
     pub fn unresolved(self, reason: Doubt) -> Self {
-        Self { verdict: Verdict::Unresolved, label: Some(Label::Candidate), reason: Some(reason), ..self }
+        Self { verdict: CellVerdict::Unresolved, label: Some(Label::Candidate), reason: Some(reason), ..self }
     }
 
     fn ruled(self, range: &RangeInclusive<f64>) -> Self {
@@ -140,8 +140,8 @@ impl Estimate {
             _ if self.is_degenerate() => self.unresolved(Doubt::DegenerateInterval),
             _ if self.clusters == 2 => self.unresolved(Doubt::TwoClusters),
             _ if self.resolution_ratio_q < Some(1.0) => self.unresolved(Doubt::TooFewCases),
-            Some((low, _)) if low > line => supported(Verdict::Pass),
-            Some((_, high)) if high < line => supported(Verdict::Fail),
+            Some((low, _)) if low > line => supported(CellVerdict::Pass),
+            Some((_, high)) if high < line => supported(CellVerdict::Fail),
             _ => Self {
                 label: Some(Label::IndistinguishableFromLuck),
                 ..self.unresolved(Doubt::IntervalContainsLine)

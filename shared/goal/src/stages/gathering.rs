@@ -1,9 +1,9 @@
 //! A first round that is done by sub-goals: driving them, and gathering their results.
 
+use ddc_core::Result;
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::goal::{Decision, Goal, Input, PauseReason, State, Status, SubGoal};
 use ddc_core::usage::Cap;
-use ddc_core::{Result, text};
 
 use super::Stages;
 
@@ -41,7 +41,7 @@ impl Stages<'_> {
                 .state
                 .pause
                 .as_ref()
-                .map_or(String::new(), |pause| format!(": {}", text::one_line(&pause.detail, 200)));
+                .map_or(String::new(), |pause| format!(": {}", ddc_text::one_line(&pause.detail, 200)));
             format!("{} is {}{detail}", part.id, part.state.status())
         });
         let is_broken =
@@ -81,7 +81,7 @@ impl Stages<'_> {
                 self.goals.mark_applied(part, vec![])?;
             }
             let reply = part.state.works().last().map_or("", |work| &work.account.reply);
-            accounts.push(format!("Sub-goal: {}\n{}", title(part), text::excerpt(reply, REPLY_BYTES)));
+            accounts.push(format!("Sub-goal: {}\n{}", title(part), ddc_text::excerpt(reply, REPLY_BYTES)));
         }
         let describe = |part: &&Goal| format!("- {} ({})\n", title(part), part.contract.criteria.join("; "));
         Ok(if left.is_empty() {

@@ -1,14 +1,14 @@
 //! Bringing a round before the judge.
 
-use ddc_agent::Occasion;
-use ddc_core::account::Ledger;
+use ddc_agent::CallScope;
+use ddc_config::LedgerMode;
+use ddc_core::Result;
 use ddc_core::evidence::CheckResult;
 use ddc_core::failure::Failure;
 use ddc_core::goal::{Baseline, Evidence, Input, Review, Round, State, Work};
-use ddc_core::settings::LedgerMode;
-use ddc_core::verdict::{Stage, Verdict};
-use ddc_core::{Result, secrets, text};
-use ddc_judge::{Arbiter, Case, History, Judge, Site, Submission};
+use ddc_core::ledger::CriteriaLedger;
+use ddc_core::verdict::{JudgeStage, Verdict};
+use ddc_judge::{Case, Judge, JudgeBackend, Submission, WorkHistory, WorkLocation};
 use ddc_workspace::{Comparison, FileChange};
 
 use super::landing::Landing;
@@ -90,7 +90,7 @@ impl Stages<'_> {
         let unapproved =
             if has_approval { &workspace.compare_work(&turns[state.approved_rounds..])? } else { changes };
         let secrets = &self.user_secrets(&turns)?;
-        let history = History {
+        let history = WorkHistory {
             workspace,
             start: turns[0].before,
             end: work.after,
@@ -108,8 +108,8 @@ impl Stages<'_> {
         let case = Case {
             previous_feedback: state
                 .last_panel_feedback()
-                .map(|feedback| text::excerpt(feedback, FEEDBACK_BYTES)),
-            self_report: Ledger::of(id, self.contract.numbered_criteria(), state)
+                .map(|feedback| ddc_text::excerpt(feedback, FEEDBACK_BYTES)),
+            self_report: CriteriaLedger::of(id, self.contract.numbered_criteria(), state)
                 .lines()
                 .filter(|_| has_ledger),
             notes: work.remarks.clone(),
@@ -123,7 +123,7 @@ impl Stages<'_> {
             .filter(|_| work.pending_since.is_none())
             .map_or(self.view.root(), |tree| tree.root());
         let dir = &std::path::PathBuf::from_iter(root.iter().chain(setup.relative_dir()));
-        let site = Site {
+        let site = WorkLocation {
             root,
             dir,
             view: Some(&self.view),
@@ -131,12 +131,12 @@ impl Stages<'_> {
             history: Some(history),
         };
         let judge = Judge {
-            arbiter: &self.kit.crew.arbiter,
+            backend: &self.kit.crew.backend,
             settings: &self.kit.settings,
             sandbox: &self.kit.sandbox,
-            sink: self.journal,
+            caller: self.journal.caller(),
             home: self.goals.home.dir(),
-            occasion: Occasion::of_round(id, state.round()),
+            scope: CallScope::of_round(id, state.round()),
         };
         let mut examined = judge
             .examine(Submission { contract: &self.contract, account: &work.account, case, site: Some(site) })
@@ -147,15 +147,16 @@ impl Stages<'_> {
         {
             examined.reject(finding);
         }
-        let case = workspace.keep_private(secrets::masked_json(examined.case()).to_string().into_bytes())?;
+        let case =
+            workspace.keep_private(ddc_redact::masked_json(examined.case()).to_string().into_bytes())?;
         let evidence = Evidence { case, checks: examined.checks.iter().map(CheckResult::discreet).collect() };
         if self.kit.defers_verdict {
             return Ok(Err(evidence));
-        } else if examined.may_need_a_model() && !matches!(judge.arbiter, Arbiter::Checks) {
+        } else if examined.may_need_a_model() && !matches!(judge.backend, JudgeBackend::Checks) {
             // The judge may never answer, and another can then be asked.
             self.journal.apply(Input::EvidenceGathered(evidence))?;
         }
-        if matches!(judge.arbiter, Arbiter::External(..)) && root == self.view.root() {
+        if matches!(judge.backend, JudgeBackend::External(..)) && root == self.view.root() {
             self.view.show_overlays_as_links();
         }
         Ok(Ok(Review { case: Some(case), ..judge.conclude(examined).await? }))
@@ -180,7 +181,7 @@ impl Stages<'_> {
         Ok(failure.map(|failure| {
             let advice = "If they are sources, move them or take them out of .gitignore. If they are built, have the tests build them.";
             let feedback = format!("The checks need files that git ignores, which the commit would lack: {names}\n{advice}\nWithout them: {failure}");
-            Verdict::mechanical(Stage::Integrity, false, feedback)
+            Verdict::mechanical(JudgeStage::Integrity, false, feedback)
         }))
     }
 }

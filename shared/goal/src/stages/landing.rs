@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use ddc_core::event::{Observation, Sink};
+use ddc_core::Result;
 use ddc_core::evidence::Digest;
-use ddc_core::goal::{Input, Stage, State, Work};
-use ddc_core::{Result, text};
+use ddc_core::goal::{GoalStage, Input, State, Work};
+use ddc_event::{Event, Recorder};
 use ddc_workspace::{FileChange, RefConditions, Span, Workspace};
 
 use super::working::measure;
@@ -66,8 +66,11 @@ impl Stages<'_> {
         }));
         self.owners.note_work(&tree.compare_work(&landed)?);
         let losses = self.owners.losses(tree, &changes.files).await?;
-        let named =
-            text::some_of(losses.iter().map(ToString::to_string).chain(git.losses.clone()), MOST_NAMED, "\n");
+        let named = ddc_text::some_of(
+            losses.iter().map(ToString::to_string).chain(git.losses.clone()),
+            MOST_NAMED,
+            "\n",
+        );
         let (mut remarks, mut left_out) = (work.remarks.clone(), Vec::new());
         match state.allows_loss {
             _ if named.is_empty() => {}
@@ -109,7 +112,7 @@ impl Stages<'_> {
         }
         remarks.extend_from_slice(&git.refusals);
         if !git.settings.is_empty() {
-            self.journal.observe(Observation::GitSettingsWithheld { files: git.settings.clone() });
+            self.journal.record(Event::GitSettingsWithheld { files: git.settings.clone() });
         }
         left_out.extend(conflicts);
         let conditions = RefConditions {
@@ -251,14 +254,14 @@ impl Stages<'_> {
         }
         let known = match (&state.stage, state.unjudged_work()) {
             (_, Some(work)) => work.clone(),
-            (&Stage::Working { before, .. }, None) => {
+            (&GoalStage::Working { before, .. }, None) => {
                 Work { before, after: before, pending_since: state.pending_since(), ..Work::default() }
             }
             _ => return Ok(None),
         };
         let mut work = match self.land(state, known.clone()).await? {
             Landing::Done(work) => work,
-            Landing::Held(_, hold) if matches!(state.stage, Stage::Reviewing { .. }) => {
+            Landing::Held(_, hold) if matches!(state.stage, GoalStage::Reviewing { .. }) => {
                 return Ok(Some(*hold));
             }
             // The turn goes on, and may yet put that right.

@@ -9,17 +9,17 @@ mod working;
 
 use std::path::Path;
 
+use ddc_config::Settings;
 use ddc_core::contract::Contract;
 use ddc_core::evidence::Digest;
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::goal::{Baseline, Effect, Goal, Input, State};
-use ddc_core::settings::Settings;
 use ddc_core::{Context, Error, Result};
 use ddc_process::Scratch;
 use ddc_workspace::{CheckRunner, Ownership, Project, Span, UserSecrets, View, Workspace};
 
 use crate::journal::Journal;
-use crate::{Crew, Goals, HELD_VIEWS, Kit};
+use crate::{GoalModels, Goals, HELD_VIEWS, RunSetup};
 
 pub use working::unfinished_work;
 
@@ -38,14 +38,19 @@ pub struct Stages<'a> {
     owners: Ownership,
     /// How often the work at hand has passed on a tree that had moved by then.
     passes_overtaken: u8,
-    pub kit: Kit,
+    pub kit: RunSetup,
     /// Nothing has been done yet since this driver took the goal up, so a person may have edited files.
     has_just_resumed: bool,
 }
 
 impl<'a> Stages<'a> {
     /// The caller holds the folder's lease.
-    pub async fn new(goals: &'a Goals, goal: &'a Goal, kit: Kit, journal: &'a Journal<'a>) -> Result<Self> {
+    pub async fn new(
+        goals: &'a Goals,
+        goal: &'a Goal,
+        kit: RunSetup,
+        journal: &'a Journal<'a>,
+    ) -> Result<Self> {
         Scratch::sweep();
         goals.home.reserve_room();
         let (root, link) = (goals.recovered(&goal.setup.root)?, goals.view_link(goal));
@@ -81,7 +86,7 @@ impl<'a> Stages<'a> {
         let mut owners = Ownership::default();
         note_opening_checks(&mut owners, goal, view.workspace())?;
         goal.state.start().inspect(|start| view.starts_from(*start));
-        kit.crew.arbiter.report_routing(&kit.crew.worker, journal);
+        kit.crew.backend.report_routing(&kit.crew.worker, journal);
         Ok(Self {
             goals,
             goal,
@@ -118,7 +123,7 @@ impl<'a> Stages<'a> {
         }
         let settled = self.settled.take();
         match effect {
-            Effect::Begin => Ok(Input::GoalStarted),
+            Effect::Begin => Ok(Input::GoalStarted {}),
             Effect::DraftPlan => self
                 .kit
                 .draft_plan(self.goal, state, self.journal)
@@ -160,7 +165,7 @@ impl<'a> Stages<'a> {
     fn reread_settings(&mut self, state: &State) {
         let reread = self.goals.home.settings(self.goal.setup.agent.as_deref());
         match reread.and_then(|settings| {
-            Ok((Crew::for_goal(&settings, &self.goal.setup, state.limits.cap)?, settings))
+            Ok((GoalModels::for_goal(&settings, &self.goal.setup, state.limits.cap)?, settings))
         }) {
             Ok(fresh) => (self.kit.crew, self.kit.settings) = fresh,
             Err(error) => self.journal.watcher.notice(&format!("Keeping the last good settings: {error}")),
@@ -196,7 +201,7 @@ pub(crate) fn runner<'a>(
     settings: &'a Settings,
     journal: &'a Journal<'a>,
 ) -> CheckRunner<'a> {
-    CheckRunner { contract, dir, settings: &settings.goal_loop, sink: journal }
+    CheckRunner { contract, dir, settings: &settings.goal_loop, observer: journal }
 }
 
 /// As the operator wrote it.

@@ -1,16 +1,16 @@
 //! Splitting a goal into sub-goals.
 
-use ddc_core::contract::{Contract, Outcome};
-use ddc_core::event::{Observation, Sink};
+use ddc_core::Result;
+use ddc_core::contract::{Contract, OutcomeSpec};
 use ddc_core::failure::Failure;
-use ddc_core::goal::{Charter, Input, Limits, Setup, State, SubGoal};
+use ddc_core::goal::{GoalPolicy, Input, Limits, Setup, State, SubGoal};
 use ddc_core::usage::Cap;
-use ddc_core::{Result, text};
-use ddc_judge::Arbiter;
+use ddc_event::{Event, Recorder};
+use ddc_judge::JudgeBackend;
 use serde::Deserialize;
 
 use super::Stages;
-use crate::Plan;
+use crate::NewGoal;
 use crate::draft::move_to_worktree;
 
 const SPLIT: &str = include_str!("../prompts/split.txt");
@@ -30,8 +30,8 @@ impl Stages<'_> {
             && state.works().next().is_none()
             && state.charter.parent.is_none()
             && self.goal.setup.team.is_none()
-            && self.contract.outcome == Outcome::Text
-            && !matches!(self.kit.crew.arbiter, Arbiter::Checks)
+            && self.contract.outcome == OutcomeSpec::Text
+            && !matches!(self.kit.crew.backend, JudgeBackend::Checks)
     }
 
     /// Whatever goes wrong, the goal is simply done whole.
@@ -46,7 +46,7 @@ impl Stages<'_> {
         };
         let mut sub_goals =
             reply.map_err(|failure| failure.to_string()).and_then(read).unwrap_or_else(|reason| {
-                self.journal.observe(Observation::PlanDiscarded { reason: text::one_line(&reason, 300) });
+                self.journal.record(Event::PlanDiscarded { reason: ddc_text::one_line(&reason, 300) });
                 vec![]
             });
         if sub_goals.len() == 1 {
@@ -71,7 +71,7 @@ impl Stages<'_> {
                 "{}{}\n\nThis is one part of the goal below. Others do the rest, so do only this part.\n{}",
                 part.goal,
                 String::from_iter(non_goals),
-                whole.unwrap_or_else(|| text::excerpt(&self.contract.goal, CONTEXT_BYTES))
+                whole.unwrap_or_else(|| ddc_text::excerpt(&self.contract.goal, CONTEXT_BYTES))
             );
             let contract = Contract {
                 goal,
@@ -86,9 +86,9 @@ impl Stages<'_> {
                 Setup { after, commit: false, unmasked_contract: None, ..self.goal.setup.clone() };
             move_to_worktree(&mut setup, &self.goals.home)?;
             let charter =
-                Charter { parent: Some(self.goal.id.clone()), plan_first: false, ..state.charter.clone() };
+                GoalPolicy { parent: Some(self.goal.id.clone()), plan_first: false, ..state.charter.clone() };
             let limits = Limits { cap: Cap::default(), ..state.limits };
-            let plan = Plan {
+            let plan = NewGoal {
                 contract,
                 setup,
                 limits,

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use ddc_agent::{Desk, Registry};
+use ddc_agent::{Registry, ToolHost};
 use ddc_core::Result;
-use ddc_core::event::{Observation, Sink};
 use ddc_core::evidence::{Digest, ToolCall};
 use ddc_core::failure::Failure;
 use ddc_core::goal::State;
-use ddc_core::team::{Measures, Note, Ruled, Spec, Turn};
-use ddc_team::{Driver, Mission, Played, Troupe};
+use ddc_core::team::{GateMeasures, MemberTurn, TeamSpec, VerifierVerdict};
+use ddc_event::{Event, Recorder};
+use ddc_team::{RoundHost, Team, TeamRound, TeamRoundOutcome};
 
 use super::Stages;
 use crate::briefing::Briefing;
@@ -19,18 +19,18 @@ use crate::teaming::Evidence;
 
 struct RoundDriver<'a> {
     stages: &'a Stages<'a>,
-    desk: &'a dyn Desk,
+    tool_host: &'a dyn ToolHost,
     round: u32,
 }
 
 #[async_trait::async_trait(?Send)]
-impl Driver for RoundDriver<'_> {
-    fn sink(&self) -> &dyn Sink {
-        self.stages.journal
+impl RoundHost for RoundDriver<'_> {
+    fn caller(&self) -> ddc_agent::Caller<'_> {
+        self.stages.journal.caller()
     }
 
-    fn desk(&self) -> &dyn Desk {
-        self.desk
+    fn tool_host(&self) -> &dyn ToolHost {
+        self.tool_host
     }
 
     fn tool_calls(&self) -> Result<Vec<ToolCall>> {
@@ -50,40 +50,40 @@ impl Driver for RoundDriver<'_> {
 impl Stages<'_> {
     pub(super) async fn play_as_team(
         &self,
-        spec: &Spec,
+        spec: &TeamSpec,
         briefing: &Briefing<'_>,
-        desk: &dyn Desk,
+        tool_host: &dyn ToolHost,
         before: Digest,
-    ) -> Result<Played, Failure> {
+    ) -> Result<TeamRoundOutcome, Failure> {
         let (state, settings) = (briefing.state, &self.kit.settings);
         let registry = Registry::new(settings)?;
-        if let Err(refusal) = spec.recheck(&registry) {
-            self.journal.observe(Observation::TeamNote(Note::TeamRefused(refusal.clone())));
+        if let Err(refusal) = ddc_config::recheck_team(spec, &registry) {
+            self.journal.record(Event::TeamRefused(refusal.clone()));
             return Err(ddc_core::Error::from(refusal).into());
         }
         let evidence = Evidence::load(&self.goals.home, &registry).ok().flatten();
         let (capability_gap, mde) =
             evidence.and_then(|evidence| evidence.advisor().capability_gap(&spec.executor)).unzip();
-        let mission = Mission {
+        let mission = TeamRound {
             case_id: None,
             goal_id: &self.goal.id,
             round: state.round(),
-            troupe: &Troupe::assemble(spec, settings)?,
+            team: &Team::assemble(spec, settings)?,
             contract: &self.contract,
             settings,
             soul: briefing.soul,
             situation: &briefing.for_a_team(),
-            measures: Measures {
+            measures: GateMeasures {
                 rounds_left: Some((state.round_cap + 1).saturating_sub(state.round())),
                 capability_gap,
                 mde,
-                ..Measures::default()
+                ..GateMeasures::default()
             },
             view: &self.view,
             dir: self.goal.setup.relative_dir(),
             earlier: &Vec::from_iter(turns(state).take(state.rounds.len())),
             before,
-            driver: &RoundDriver { stages: self, desk, round: state.round() },
+            driver: &RoundDriver { stages: self, tool_host, round: state.round() },
         };
         mission.play(state.team.clone()).await
     }
@@ -97,10 +97,10 @@ impl Stages<'_> {
             .filter(|it| it.round == round && it.turn.is_billed());
         let turns = Vec::from_iter(turns.map(|it| it.turn));
         let was_repaired = turns.iter().any(|turn| turn.repair);
-        let outcome = |turn: &Turn| {
+        let outcome = |turn: &MemberTurn| {
             let success = match &turn.opinion {
                 Some(opinion) => {
-                    (!was_repaired).then_some((opinion.verdict == Ruled::Pass) == is_accepted)?
+                    (!was_repaired).then_some((opinion.verdict == VerifierVerdict::Pass) == is_accepted)?
                 }
                 None => is_accepted,
             };
@@ -110,7 +110,7 @@ impl Stages<'_> {
         for (role, runtime, model, success) in
             BTreeSet::from_iter(turns.iter().filter(|_| was_a_teams).filter_map(outcome))
         {
-            self.journal.observe(Observation::TeamNote(Note::RoleOutcome { role, runtime, model, success }));
+            self.journal.record(Event::RoleOutcome { role, runtime, model, success });
         }
         Ok(())
     }
@@ -125,10 +125,7 @@ impl Stages<'_> {
         let folder = self.goals.home.attachments(setup.agent.as_deref(), &self.goal.id);
         let files = ddc_team::archive(receipts, self.view.root(), self.view.sandbox(), &folder)?;
         if !files.is_empty() {
-            self.journal.observe(Observation::TeamNote(Note::ArtifactsArchived {
-                folder: folder.display().to_string(),
-                files,
-            }));
+            self.journal.record(Event::ArtifactsArchived { folder: folder.display().to_string(), files });
         }
         Ok(())
     }

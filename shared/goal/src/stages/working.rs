@@ -1,25 +1,25 @@
 //! The worker's turn, and measuring what it did.
 
-use ddc_agent::{Answer, Model, Occasion, Registry, Request, Workplace};
-use ddc_core::account::Account;
-use ddc_core::event::{Observation, Sink};
+use ddc_agent::{Answer, CallScope, Model, ModelRequest, Registry, Workplace};
+use ddc_config::LedgerMode;
+use ddc_core::account::WorkerAccount;
 use ddc_core::evidence::Digest;
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::goal::{Baseline, Direction, Effect, Input, State, Work};
 use ddc_core::model::{Effort, Role};
-use ddc_core::settings::LedgerMode;
-use ddc_core::{Context, Result, secrets};
-use ddc_team::Played;
+use ddc_core::{Context, Result};
+use ddc_event::{Event, Recorder};
+use ddc_team::TeamRoundOutcome;
 use ddc_workspace::{Span, Workspace};
 
 use super::gathering::Gathered;
 use super::landing::Landing;
 use super::{Stages, runner};
-use crate::Crew;
+use crate::GoalModels;
 use crate::briefing::Briefing;
-use crate::desk::StoreDesk;
 use crate::guards::Spawn;
 use crate::history::turns;
+use crate::tool_host::StoreDesk;
 
 impl Stages<'_> {
     pub(super) async fn work(
@@ -37,7 +37,7 @@ impl Stages<'_> {
                             state,
                             before,
                             Work {
-                                account: Account { reply: accounts, ..Account::default() },
+                                account: WorkerAccount { reply: accounts, ..WorkerAccount::default() },
                                 ..Work::default()
                             },
                         )
@@ -65,22 +65,25 @@ impl Stages<'_> {
             directions: &self.directions(state)?,
             advice: &advice,
         };
-        let desk = StoreDesk {
+        let tool_host = StoreDesk {
             journal: self.journal,
             capabilities: &self.kit.settings.capabilities,
             charter: &state.charter,
             turn_to_ask: Default::default(),
         };
         let played = match &setup.team {
-            Some(spec) => self.play_as_team(spec, &briefing, &desk, before).await?,
-            None => Played::Solo { effort_hint: None, plan: left_over },
+            Some(spec) => self.play_as_team(spec, &briefing, &tool_host, before).await?,
+            None => TeamRoundOutcome::Solo { effort_hint: None, plan: left_over },
         };
-        let directions_shown =
-            if matches!(played, Played::Team { was_briefed: false, .. }) { 0 } else { state.steering.len() };
+        let directions_shown = if matches!(played, TeamRoundOutcome::Team { was_briefed: false, .. }) {
+            0
+        } else {
+            state.steering.len()
+        };
         let (reply, receipts) = match played {
-            Played::Team { account, receipts, .. } => (account, receipts),
-            Played::Solo { effort_hint, plan } => {
-                (self.work_alone(&briefing, &desk, plan.as_deref(), effort_hint).await?, vec![])
+            TeamRoundOutcome::Team { account, receipts, .. } => (account, receipts),
+            TeamRoundOutcome::Solo { effort_hint, plan } => {
+                (self.work_alone(&briefing, &tool_host, plan.as_deref(), effort_hint).await?, vec![])
             }
         };
         let account = self.read_account(&reply, state)?;
@@ -94,7 +97,7 @@ impl Stages<'_> {
             let Some(id) = direction.unmasked() else { return Ok(direction.text().to_owned()) };
             let text = String::from_utf8(self.view.workspace().read_private(id)?)
                 .context("a direction is damaged")?;
-            secrets::register_those_in(&text);
+            ddc_redact::register_those_in(&text);
             Ok(text)
         };
         state.steering.iter().map(true_text).collect()
@@ -103,39 +106,42 @@ impl Stages<'_> {
     async fn work_alone(
         &self,
         briefing: &Briefing<'_>,
-        desk: &StoreDesk<'_>,
+        tool_host: &StoreDesk<'_>,
         plan: Option<&str>,
         effort_hint: Option<Effort>,
     ) -> Result<String, Failure> {
         let (view, settings) = (&self.view, &self.kit.settings);
-        let request = Request {
+        let request = ModelRequest {
             role: Role::Worker,
             system: &briefing.system(),
             prompt: &briefing.for_one_worker(plan),
             workplace: Some(Workplace {
                 root: view.root(),
                 dir: &view.folder(self.goal.setup.relative_dir()),
-                desk,
+                tool_host,
             }),
             sandbox: view.sandbox(),
             schema: None,
             timeout: settings.runtime.timeout_secs.0,
             max_turns: None,
-            occasion: Occasion::of_round(&self.goal.id, briefing.state.round()),
+            scope: CallScope::of_round(&self.goal.id, briefing.state.round()),
         };
         let _place = self.goals.clear_to_start(Spawn::Worker, self.goal, settings, self.journal).await?;
         Ok(self.ask_worker(request, briefing.state, effort_hint).await?.text)
     }
 
     /// What is amiss in the reply goes on record.
-    fn read_account(&self, reply: &str, state: &State) -> Result<Account> {
+    fn read_account(&self, reply: &str, state: &State) -> Result<WorkerAccount> {
         let criteria = (self.kit.settings.goal_loop.criteria_ledger != LedgerMode::Off)
             .then(|| self.contract.numbered_criteria());
-        let account =
-            Account::read(reply, criteria.as_deref(), &self.goals.tool_calls(&self.goal.id, state.round())?);
-        let invalid_report = account.invalid_report.clone().map(Observation::CriteriaStatusInvalid);
-        let bail = account.bail.map(|pattern| Observation::PrematureStopSuspected { pattern });
-        invalid_report.into_iter().chain(bail).for_each(|observation| self.journal.observe(observation));
+        let account = ddc_judge::account::read(
+            reply,
+            criteria.as_deref(),
+            &self.goals.tool_calls(&self.goal.id, state.round())?,
+        );
+        let invalid_report = account.invalid_report.clone().map(Event::CriteriaStatusInvalid);
+        let bail = account.bail.map(|pattern| Event::PrematureStopSuspected { pattern });
+        invalid_report.into_iter().chain(bail).for_each(|event| self.journal.record(event));
         Ok(account)
     }
 
@@ -155,11 +161,11 @@ impl Stages<'_> {
     /// Work goes to another runtime only if the settings name one, and that is put on record.
     async fn ask_worker(
         &self,
-        request: Request<'_>,
+        request: ModelRequest<'_>,
         state: &State,
         effort_hint: Option<Effort>,
     ) -> Result<Answer, Failure> {
-        let Crew { worker, fallback, .. } = &self.kit.crew;
+        let GoalModels { worker, fallback, .. } = &self.kit.crew;
         let hinted = effort_hint.filter(|_| worker.binding().effort.is_none());
         let hinted = hinted
             .map(|effort| Registry::new(&self.kit.settings)?.model(&worker.name, Some(effort)))
@@ -167,7 +173,12 @@ impl Stages<'_> {
         let worker = hinted.as_ref().unwrap_or(worker);
         let has_answered = |model: &&Model| state.answers.iter().any(|call| call.requested == model.name);
         match (
-            fallback.as_ref().filter(has_answered).unwrap_or(worker).ask(request, self.journal).await,
+            fallback
+                .as_ref()
+                .filter(has_answered)
+                .unwrap_or(worker)
+                .ask(request, self.journal.caller())
+                .await,
             fallback,
         ) {
             (Err(failure), Some(fallback))
@@ -177,8 +188,8 @@ impl Stages<'_> {
                 ) =>
             {
                 let (from, to) = (worker.name.clone(), fallback.name.clone());
-                self.journal.observe(Observation::WorkerFailover { from, to, detail: failure.to_string() });
-                fallback.ask(request, self.journal).await
+                self.journal.record(Event::WorkerFailover { from, to, detail: failure.to_string() });
+                fallback.ask(request, self.journal.caller()).await
             }
             (answer, _) => answer,
         }

@@ -1,15 +1,16 @@
 //! The first-stage evaluator: is the round worth a full review, or is the worker stuck?
 
 use ddc_agent::schema;
-use ddc_core::event::{Observation, Parser};
 use ddc_core::goal::{Question, Review};
 use ddc_core::model::Role;
-use ddc_core::verdict::{Stage, Verdict};
-use ddc_core::{prompt, text};
+use ddc_core::verdict::{JudgeStage, Verdict};
+use ddc_event::{Event, JudgeFault, ReplyParser};
+use ddc_template::prompt;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::gap::review_of;
 use crate::hearing::{DISCIPLINE, Hearing};
 use crate::{Case, Judge};
 
@@ -38,14 +39,14 @@ enum Decision {
 impl Judge<'_> {
     /// A rejection, or `None` if the review should go on. Whatever goes wrong here, it goes on.
     pub(crate) async fn evaluate(&self, case: &Case) -> Option<Review> {
-        let model = &self.arbiter.bench().filter(|_| self.settings.dispatch.two_stage_judge)?.model;
-        let brief = |section: &String| text::excerpt(section, SECTION_BYTES);
+        let model = &self.backend.bench().filter(|_| self.settings.dispatch.two_stage_judge)?.model;
+        let brief = |section: &String| ddc_text::excerpt(section, SECTION_BYTES);
         // Shown part of a diff, it would send back work that is done. The panel is shown more.
         let diff = case.diff.as_ref().map(|diff| match diff.len() {
             ..=SECTION_BYTES => diff.clone(),
             _ => format!(
                 "(Too long for a first look. These files changed:)\n{}",
-                text::some_of(&case.changes, 50, "\n")
+                ddc_text::some_of(&case.changes, 50, "\n")
             ),
         });
         let hearing = Hearing {
@@ -63,12 +64,12 @@ impl Judge<'_> {
         accepted["properties"]["blocker_key"] = json!({});
         let answer = self.hear(model, &hearing, None).await.map_err(|failure| failure.to_string());
         let reply = answer.and_then(|answer| {
-            Ok((self.reader(Parser::PreEvaluator, &accepted).read(&answer.text, validated)?, answer.by))
+            Ok((self.reader(ReplyParser::PreEvaluator, &accepted).read(&answer.text, validated)?, answer.by))
         });
         let (reply, judge) = reply
             .map_err(|detail| {
-                self.sink.observe(Observation::JudgeSeamDegraded {
-                    reason: "evaluator_failed",
+                self.caller.observer.record(Event::JudgeSeamDegraded {
+                    reason: JudgeFault::EvaluatorFailed,
                     judge: model.name.to_string(),
                     detail,
                     fallback: None,
@@ -76,10 +77,10 @@ impl Judge<'_> {
             })
             .ok()?;
 
-        let feedback = text::one_line(&format!("{} Next: {}", reply.evidence, reply.next_step), 2_000);
-        let review = Review::from(Verdict {
+        let feedback = ddc_text::one_line(&format!("{} Next: {}", reply.evidence, reply.next_step), 2_000);
+        let review = review_of(Verdict {
             judge: judge.to_string(),
-            ..Verdict::mechanical(Stage::Evaluator, false, feedback)
+            ..Verdict::mechanical(JudgeStage::Evaluator, false, feedback)
         });
         match reply.decision {
             Decision::CandidateComplete => None,

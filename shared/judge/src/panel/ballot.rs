@@ -2,8 +2,7 @@
 
 use ddc_agent::schema;
 use ddc_core::contract::{Criterion, Difficulty};
-use ddc_core::text;
-use ddc_core::verdict::{AspectVerdict, CriterionVerdict, Stage, Verdict};
+use ddc_core::verdict::{AspectVerdict, CriterionVerdict, JudgeStage, Verdict};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -107,7 +106,11 @@ impl<'a> Ballot<'a> {
             (correctness.pass, correctness.reason) = (false, "Not every criterion is met.".into());
         }
         let feedback = if failures.is_empty() { correctness.reason.clone() } else { failures.join("; ") };
-        Ok(Verdict { aspects, criteria, ..Verdict::mechanical(Stage::Panel, failures.is_empty(), feedback) })
+        Ok(Verdict {
+            aspects,
+            criteria,
+            ..Verdict::mechanical(JudgeStage::Panel, failures.is_empty(), feedback)
+        })
     }
 }
 
@@ -123,14 +126,14 @@ fn rule_on(criterion: &Criterion, votes: &[CriterionVote]) -> CriterionVerdict {
 }
 
 fn tidy(reason: &str) -> String {
-    text::one_line(reason, REASON_CHARACTERS)
+    ddc_text::one_line(reason, REASON_CHARACTERS)
 }
 
 #[cfg(test)]
 mod tests {
+    use ddc_config::StrictParsing;
     use ddc_core::contract::Contract;
-    use ddc_core::event::{Observation, Parser, Progress, Sink};
-    use ddc_core::settings::StrictParsing;
+    use ddc_event::{Event, Progress, ProgressListener, Recorder, ReplyParser};
     use proptest::prelude::*;
 
     use super::*;
@@ -138,8 +141,11 @@ mod tests {
 
     struct Unheard;
 
-    impl Sink for Unheard {
-        fn observe(&self, _: Observation) {}
+    impl Recorder for Unheard {
+        fn record(&self, _: Event) {}
+    }
+
+    impl ProgressListener for Unheard {
         fn progress(&self, _: Progress<'_>) {}
     }
 
@@ -155,7 +161,8 @@ mod tests {
     fn read(text: &str, mode: StrictParsing) -> Result<bool, String> {
         let criteria = Contract::default().numbered_criteria();
         let ballot = Ballot::new(Difficulty::Hard, &criteria);
-        let reader = Reader { parser: Parser::Panel, schema: &ballot.schema(), mode, sink: &Unheard };
+        let reader =
+            Reader { parser: ReplyParser::Panel, schema: &ballot.schema(), mode, observer: &Unheard };
         reader.read(text, |reply| ballot.count(reply)).map(|verdict| verdict.pass)
     }
 

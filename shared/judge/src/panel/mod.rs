@@ -3,15 +3,15 @@
 mod ballot;
 
 use ddc_agent::Model;
-use ddc_core::event::{Observation, Parser, Progress};
+use ddc_config::LedgerMode;
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::model::{ModelRef, Role};
-use ddc_core::settings::LedgerMode;
 use ddc_core::verdict::Verdict;
-use ddc_core::{prompt, text};
+use ddc_event::{Event, JudgeFault, Progress, ReplyParser};
+use ddc_template::prompt;
 use serde_json::json;
 
-use crate::arbiter::Bench;
+use crate::backend::Bench;
 use crate::hearing::{DISCIPLINE, Hearing};
 use crate::{Case, Judge};
 use ballot::Ballot;
@@ -30,7 +30,7 @@ impl Judge<'_> {
                 ) =>
             {
                 self.report_degraded(
-                    "hinted_runtime_failed",
+                    JudgeFault::HintedRuntimeFailed,
                     &bench.model.name.to_string(),
                     &failure,
                     Some(&fallback.name),
@@ -43,18 +43,18 @@ impl Judge<'_> {
 
     pub(crate) fn report_degraded(
         &self,
-        reason: &'static str,
+        reason: JudgeFault,
         judge: &str,
         failure: &Failure,
         fallback: Option<&ModelRef>,
     ) {
-        let detail = text::one_line(&failure.to_string(), 1_000);
+        let detail = ddc_text::one_line(&failure.to_string(), 1_000);
         if let Some(fallback) = fallback {
-            self.sink.progress(Progress::Notice(&format!(
+            self.caller.observer.progress(Progress::Notice(&format!(
                 "The judge {judge} failed, so {fallback} judges instead: {detail}"
             )));
         }
-        self.sink.observe(Observation::JudgeSeamDegraded {
+        self.caller.observer.record(Event::JudgeSeamDegraded {
             reason,
             judge: judge.to_owned(),
             detail,
@@ -79,11 +79,13 @@ impl Judge<'_> {
         let mut mistake = None;
         for _ in 0..TRIES {
             let answer = self.hear(model, &hearing, mistake.as_deref()).await?;
-            match self.reader(Parser::Panel, &hearing.schema).read(&answer.text, |reply| ballot.count(reply))
+            match self
+                .reader(ReplyParser::Panel, &hearing.schema)
+                .read(&answer.text, |reply| ballot.count(reply))
             {
                 Ok(verdict) => return Ok(Verdict { judge: answer.by.to_string(), ..verdict }),
                 Err(cause) => {
-                    mistake = Some(format!("{cause}; it began `{}`", text::one_line(&answer.text, 100)))
+                    mistake = Some(format!("{cause}; it began `{}`", ddc_text::one_line(&answer.text, 100)))
                 }
             }
         }

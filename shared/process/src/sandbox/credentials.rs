@@ -4,7 +4,7 @@ use std::env;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
-use ddc_core::{document, pattern, secrets};
+use ddc_text::pattern;
 
 // A place starts with `/`, with `~`, or with a variable. `$CONFIG` and `$DATA` are the user's folders for those.
 
@@ -84,7 +84,7 @@ impl Credentials {
         let browsers = BROWSERS.iter().flat_map(|name| paths_of(&format!("$CONFIG/{name}"), user_home));
         let settings = SETTINGS.iter().flat_map(|&(places, variable)| {
             stores(places).into_iter().filter_map(move |file| {
-                let text = document::read_if_sound(&file)?;
+                let text = ddc_document::read_if_sound(&file)?;
                 let without_tokens = without_tokens(&text);
                 (without_tokens != text).then_some(SettingsWithTokens { file, variable, without_tokens })
             })
@@ -140,7 +140,7 @@ fn without_tokens(settings: &str) -> String {
             let is_harmless = value.starts_with(['$', '{', '%'])
                 || ["", "true", "false"].contains(&value)
                 || ["signingkey", "signingKey", "helper", "credential-provider"].contains(&name);
-            !is_harmless && (is_login || secrets::is_secret_variable(name, value))
+            !is_harmless && (is_login || ddc_redact::is_secret_variable(name, value))
         })
     };
     text.split_inclusive('\n').filter(|line| !holds_one(line)).collect()

@@ -44,7 +44,7 @@ impl Sandbox {
         let files = self.hidden.for_installers.iter().map(|path| path.display());
         Some(format!(
             "confinement hides your logins for registries and git hosts ({said}); download with --setup, which has them, or add one of {} {TO_SHOW}",
-            ddc_core::text::some_of(files, 8, ", ")
+            ddc_text::some_of(files, 8, ", ")
         ))
     }
 
@@ -57,7 +57,7 @@ impl Sandbox {
         // The path comes last, after any script that complains. Cargo names it a few lines above the cause.
         let words = at
             .flat_map(|at| lines[at.saturating_sub(4)..=at].iter().rev())
-            .map(|line| ddc_core::pattern!(r"^\S+: (line )?\d+: ").splitn(line, 2).last().unwrap_or(line))
+            .map(|line| ddc_text::pattern!(r"^\S+: (line )?\d+: ").splitn(line, 2).last().unwrap_or(line))
             .flat_map(|line| line.split(|c: char| c.is_whitespace() || "'\"`‘’:,()".contains(c)).rev());
         let paths = Vec::from_iter(
             words
@@ -84,7 +84,7 @@ impl Sandbox {
             let line = lines.iter().find(|line| line.contains("Read-only file system"))?;
             return Some(format!(
                 "confinement denied a write ({}); to allow it, add its folder {SETTING}",
-                ddc_core::text::one_line(line, 200)
+                ddc_text::one_line(line, 200)
             ));
         };
         if path.starts_with(&self.home) {

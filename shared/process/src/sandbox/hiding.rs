@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use ddc_core::{Context, Result, secrets};
+use ddc_core::{Context, Result};
 
 use super::credentials::{Credentials, SSH_AGENT};
 use super::{Access, Policy, Sandbox, existing, longest_around, real};
@@ -79,8 +79,8 @@ impl Sandbox {
         }
         let variables =
             job.environment().0.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
-        let named =
-            variables.filter(|(name, value)| value.starts_with('/') && secrets::is_secret_variable(name, ""));
+        let named = variables
+            .filter(|(name, value)| value.starts_with('/') && ddc_redact::is_secret_variable(name, ""));
         policy.show(named.map(|(_, path)| PathBuf::from(path)).filter(|path| !path.is_dir()), &self.home);
         let copy_of = |file: &Path| policy.replaced.iter().find(|(replaced, _)| replaced == file);
         let is_in_use = |(variable, file): &&(&str, PathBuf)| {

@@ -22,19 +22,20 @@ use std::process::{Child, Command};
 use std::rc::Rc;
 use std::time::Duration;
 
-use ddc_core::evidence::Exit;
-use ddc_core::settings::Container;
+use ddc_config::ContainerSettings;
+use ddc_core::evidence::ExitStatus;
 use ddc_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use self::caches::Cache;
 use self::credentials::Credentials;
 use self::hiding::Hidden;
-pub(crate) use self::reuse::FileStamps;
 use self::view::Viewing;
-pub use self::view::{Layout, Overlay};
 use crate::handle::Pool;
 use crate::{Environment, Job};
+
+pub(crate) use self::reuse::FileStamps;
+pub use self::view::{Layout, Overlay};
 
 /// Set for every child of a run, to the home whose goals it may not command.
 pub(crate) const INSIDE: &str = "DDC_INSIDE";
@@ -47,13 +48,13 @@ const DEVICES: [&str; 8] =
 const NO_SANDBOX: &str = "pass --no-sandbox to go without confinement";
 
 /// What a sandbox is built around.
-pub struct Grounds<'a> {
+pub struct SandboxOptions<'a> {
     pub root: &'a Path,
     pub home: &'a Path,
     pub config_file: &'a Path,
     /// The files in which agent CLIs keep their logins. Each is hidden from all but its own CLI.
     pub logins: Vec<PathBuf>,
-    pub settings: &'a Container,
+    pub settings: &'a ContainerSettings,
 }
 
 #[derive(Clone)]
@@ -132,7 +133,7 @@ impl Sandbox {
     }
 
     /// Refuses a host that cannot confine a child.
-    pub async fn prepare(grounds: Grounds<'_>) -> Result<Self> {
+    pub async fn prepare(grounds: SandboxOptions<'_>) -> Result<Self> {
         let user_home = std::env::home_dir().map(|home| real(&home));
         let extra = full_paths("container.writable", &grounds.settings.writable)?;
         let temporary = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()];
@@ -213,7 +214,7 @@ impl Sandbox {
     async fn run_nothing(policy: Policy) -> Result<(), String> {
         let job = Job::shell(":", Path::new("/"), Environment::default(), Duration::from_secs(30));
         let finished = job.under(Some(policy), None).run().await.map_err(|error| error.message)?;
-        if finished.exit == Exit::SUCCESS { Ok(()) } else { Err(finished.stderr) }
+        if finished.exit == ExitStatus::SUCCESS { Ok(()) } else { Err(finished.stderr) }
     }
 
     /// Whether this process was started by a run whose home is this one.

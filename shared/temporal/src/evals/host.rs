@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use async_trait::async_trait;
 use ddc_core::evidence::Digest;
 use ddc_core::usage::Spend;
-use ddc_core::{Error, Result, secrets};
+use ddc_core::{Error, Result};
 use ddc_eval::{Charge, Monitor, Options, Order, Performed, Remote};
 use ddc_store::Filter;
 use serde::{Deserialize, Serialize};
@@ -72,7 +72,7 @@ async fn run(
     // Read again, since an attempt that was taken for dead may have finished meanwhile, and said what it cost.
     let others = if earlier.is_empty() { vec![] } else { shelf.notes::<Attempt>(workflow).await? };
     performed.repeats = others.iter().take(earlier.len()).map(|attempt| attempt.charge).collect();
-    let result = shelf.put(&secrets::masked_json(&performed)).await?;
+    let result = shelf.put(&ddc_redact::masked_json(&performed)).await?;
     shelf
         .put_note(workflow, earlier.len(), &Attempt { charge: performed.charge(), result: Some(result) })
         .await?;
@@ -119,11 +119,11 @@ async fn conduct(
     board.post().await?;
     let mut events = Vec::new();
     home.open_store()?.each_event(Filter { after, ..Filter::default() }, |event| {
-        events.push(json!({"kind": event.kind, "data": event.data}))
+        events.push(ddc_event::Entry::from(event).event)
     })?;
     let (report, failure) = outcome.map_or_else(|error| (None, Some(error)), |report| (report, None));
     let findings = Findings { report, failure, events, results: suite::put_file(&store_file, shelf).await? };
-    shelf.put(&secrets::masked_json(&findings)).await
+    shelf.put(&ddc_redact::masked_json(&findings)).await
 }
 
 struct Conductor<'a> {

@@ -50,7 +50,7 @@ struct Findings {
     /// What ended it early, if anything. The runs that it had made are kept all the same.
     failure: Option<ddc_core::Error>,
     /// What it cost, for the caller's record.
-    events: Vec<Value>,
+    events: Vec<ddc_event::Event>,
     /// The conductor's store.
     results: Digest,
 }

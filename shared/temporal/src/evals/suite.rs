@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use ddc_core::evidence::Digest;
-use ddc_core::{Context, Result, text};
+use ddc_core::{Context, Result};
 use ddc_eval::{Case, Monitor};
 use ddc_process::Scratch;
 use ddc_workspace::{Reach, Workspace};
@@ -76,7 +76,7 @@ pub async fn put_file(file: &Path, shelf: &Shelf) -> Result<Digest> {
 async fn pack_fixture(workspace: &Workspace, shelf: &Shelf, monitor: &dyn Monitor) -> Result<Fixture> {
     let (snapshot, left) = workspace.without_ignored(workspace.first_snapshot().await?)?;
     if !left.is_empty() {
-        let paths = text::some_of(left.iter().map(|path| path.display()), 10, ", ");
+        let paths = ddc_text::some_of(left.iter().map(|path| path.display()), 10, ", ");
         monitor.notice(&format!("Ignored files of {} do not travel: {paths}", workspace.root().display()));
     }
     let file = temporary_file()?;

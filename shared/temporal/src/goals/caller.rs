@@ -8,13 +8,12 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use ddc_audit::{Pins, bundle};
-use ddc_core::event::{Event, Watcher};
 use ddc_core::evidence::Digest;
 use ddc_core::goal::{Decision, Goal, State};
-use ddc_core::link::Link as Chained;
-use ddc_core::{Context, Error, Result, secrets};
-use ddc_goal::{ARRIVED, Courier, Goals};
-use ddc_store::{Posting, Trip};
+use ddc_core::{Context, Error, Result};
+use ddc_event::{ChainLink as Chained, StoredEvent, Watcher};
+use ddc_goal::{ARRIVED, Goals, RemoteExecutor};
+use ddc_store::{RemoteAssignment, RemoteRun};
 use ddc_workspace::{Reach, Workspace};
 use futures::future::LocalBoxFuture;
 use serde_json::{Value, json};
@@ -30,12 +29,12 @@ use crate::link::{self, Link};
 pub struct Escort(RefCell<HashMap<String, Rc<OnceCell<Rc<Link>>>>>);
 
 #[async_trait(?Send)]
-impl Courier for Escort {
+impl RemoteExecutor for Escort {
     async fn escort(
         &self,
         goals: &Goals,
         goal: Goal,
-        posting: Posting,
+        posting: RemoteAssignment,
         watcher: &dyn Watcher,
         interrupt: LocalBoxFuture<'_, ()>,
     ) -> Result<Goal> {
@@ -68,7 +67,7 @@ impl Courier for Escort {
 impl Escort {
     /// Takes back the goals that have ended or paused while nobody waited for them.
     pub async fn catch_up(&self, goals: &Goals, watcher: &dyn Watcher) -> Result<()> {
-        for Posting { goal_id, address, .. } in goals.store().away()? {
+        for RemoteAssignment { goal_id, address, .. } in goals.store().away()? {
             let Some(_lease) = goals.home().lease(&goal_id)? else { continue };
             let Some(trip) = goals.store().posting(&goal_id)?.and_then(|posting| posting.trip) else {
                 continue;
@@ -98,7 +97,7 @@ impl Escort {
             Decision::Steer { .. } | Decision::Stop { .. } | Decision::Approve | Decision::Deny
         );
         while is_for_a_running_goal
-            && let Some(Posting { address, trip: Some(trip), .. }) = goals.store().posting(id)?
+            && let Some(RemoteAssignment { address, trip: Some(trip), .. }) = goals.store().posting(id)?
         {
             goals.check_decision(&goals.store().find(id)?, decision)?;
             let link = self.link(goals, &address).await?;
@@ -108,7 +107,7 @@ impl Escort {
                 )));
             }
             let order = Order { decision: decision.clone(), nonce: fastrand::u32(..) };
-            let order = link.shelf.put(&secrets::masked_json(&order)).await?;
+            let order = link.shelf.put(&ddc_redact::masked_json(&order)).await?;
             // Its caller may have died between noting the trip and starting it.
             link.start(Queue::Goals, &trip.workflow, trip.parcel).await.map_err(Error::system)?;
             if link.send_order(&trip.workflow, order).await? {
@@ -127,14 +126,14 @@ impl Escort {
     }
 }
 
-async fn is_asking(link: &Link, trip: &Trip) -> Result<bool> {
+async fn is_asking(link: &Link, trip: &RemoteRun) -> Result<bool> {
     let Some(latest) = link.bulletin(&trip.workflow).await?.checkpoint else { return Ok(false) };
     let state = link.shelf.get::<Checkpoint>(latest).await?.traveller.goal.state;
     Ok(state.permits.waiting().is_some() || state.pause.is_some())
 }
 
 /// `None` if the goal has paused or ended here instead.
-async fn send_off(link: &Link, goals: &Goals, id: &str, watcher: &dyn Watcher) -> Result<Option<Trip>> {
+async fn send_off(link: &Link, goals: &Goals, id: &str, watcher: &dyn Watcher) -> Result<Option<RemoteRun>> {
     link.require_worker(Queue::Goals).await?;
     loop {
         let goal = goals.store().find(id)?;
@@ -147,8 +146,10 @@ async fn send_off(link: &Link, goals: &Goals, id: &str, watcher: &dyn Watcher) -
             wishes: Wishes::of(goals.home())?,
             start: Checkpoint { traveller, packs, bundles: vec![], obeyed: vec![] },
         };
-        let trip =
-            Trip { workflow: link::fresh_id(&format!("goal-{id}")), parcel: link.shelf.put(&parcel).await? };
+        let trip = RemoteRun {
+            workflow: link::fresh_id(&format!("goal-{id}")),
+            parcel: link.shelf.put(&parcel).await?,
+        };
         if goals.store().depart(id, &parcel.start.traveller.goal.state, &trip)? {
             return Ok(Some(trip));
         }
@@ -160,7 +161,7 @@ async fn take_back(
     link: &Link,
     goals: &Goals,
     id: &str,
-    trip: &Trip,
+    trip: &RemoteRun,
     receipt: Receipt,
     watcher: &dyn Watcher,
 ) -> Result<Goal> {
@@ -181,7 +182,7 @@ async fn take_back(
         Err(error) => {
             return goals
                 .store()
-                .post(&Posting { goal_id: goal.id, address: link.address.clone(), trip: None })
+                .post(&RemoteAssignment { goal_id: goal.id, address: link.address.clone(), trip: None })
                 .and(Err(error));
         }
     };
@@ -212,7 +213,7 @@ fn verify(
     bundles: Vec<(Digest, impl BufRead + Seek)>,
     left: &Goal,
     back: &Goal,
-) -> Result<(Vec<Event>, Vec<Value>)> {
+) -> Result<(Vec<StoredEvent>, Vec<Value>)> {
     let (mut events, mut hosts, mut state_hash) = (Vec::new(), Vec::new(), hash_of(&left.state)?);
     for (digest, bundle) in bundles {
         let mut host = read_bundle(bundle, &left.id, &mut state_hash, &mut events)?;
@@ -232,7 +233,7 @@ fn read_bundle(
     mut bundle: impl BufRead + Seek,
     id: &str,
     state_hash: &mut Value,
-    events: &mut Vec<Event>,
+    events: &mut Vec<StoredEvent>,
 ) -> Result<Value> {
     let found = bundle::verify(&mut bundle, Pins::default())?;
     if !found.ok || found.goal_id.as_deref() != Some(id) {

@@ -5,11 +5,11 @@ use std::io::{BufWriter, Write};
 use std::time::{Duration, Instant};
 
 use ddc_audit::{Signer, bundle};
-use ddc_core::event::{Event, Observation, Progress, Watcher};
 use ddc_core::evidence::Digest;
 use ddc_core::goal::{Input, State, Status};
 use ddc_core::{Context, Error, Result};
-use ddc_goal::{Goals, Leeway};
+use ddc_event::{Event, Progress, StoredEvent, Watcher};
+use ddc_goal::{Goals, ResumeOptions};
 use ddc_workspace::{Reach, Workspace};
 use futures::FutureExt;
 use tokio::sync::Notify;
@@ -73,7 +73,9 @@ impl Stay<'_> {
     async fn work(&self) -> Result<()> {
         let driven = async {
             if self.goals.find(self.id)?.state.status() == Status::Pending {
-                self.goals.resume(self.id, Leeway::default(), &self.herald, self.host.leaving()).await?;
+                self.goals
+                    .resume(self.id, ResumeOptions::default(), &self.herald, self.host.leaving())
+                    .await?;
             }
             Ok(())
         };
@@ -161,21 +163,20 @@ struct Herald<'a> {
 }
 
 impl Watcher for Herald<'_> {
-    fn recorded(&self, event: &Event) {
+    fn recorded(&self, entry: &ddc_event::Entry, state: Option<&State>) {
+        let event = &entry.stored;
         if !ddc_audit::BOOKKEEPING.contains(&event.kind.as_str()) {
             self.board.tell(&format!("{}: {}", event.kind.replace('_', " "), ddc_audit::gist(event)));
         }
-    }
-
-    fn moved(&self, _: &str, input: &Input, _: &State) {
-        if !matches!(input, Input::CallProgressed(_)) || self.last_move.get().elapsed() > SPEND_INTERVAL {
+        let is_estimate = matches!(entry.event, Event::Input(Input::CallProgressed(_)));
+        if state.is_some() && (!is_estimate || self.last_move.get().elapsed() > SPEND_INTERVAL) {
             self.last_move.set(Instant::now());
             self.has_moved.notify_one();
         }
     }
+}
 
-    fn observed(&self, _: &Observation) {}
-
+impl ddc_event::ProgressListener for Herald<'_> {
     fn progress(&self, progress: Progress<'_>) {
         if let Progress::Notice(text) = progress {
             self.board.tell(text);

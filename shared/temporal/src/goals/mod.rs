@@ -10,7 +10,7 @@ use std::io::BufWriter;
 use ddc_core::Result;
 use ddc_core::evidence::Digest;
 use ddc_core::goal::Decision;
-use ddc_goal::Traveller;
+use ddc_goal::PackedGoal;
 use ddc_workspace::{Reach, Workspace};
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +28,7 @@ struct Parcel {
 
 #[derive(Serialize, Deserialize)]
 struct Checkpoint {
-    traveller: Traveller,
+    traveller: PackedGoal,
     /// Together they hold its snapshots.
     packs: Vec<Digest>,
     /// The record of each host of this trip, as that host signed it.
@@ -46,7 +46,7 @@ struct Order {
 
 /// Adds a pack of what the traveller needs and has not been sent.
 async fn send_snapshots(
-    traveller: &Traveller,
+    traveller: &PackedGoal,
     workspace: &Workspace,
     sent: &mut Reach,
     shelf: &Shelf,

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use ddc_core::event::Progress;
 use ddc_core::evidence::Digest;
-use ddc_core::{Context, Error, Result, text};
+use ddc_core::{Context, Error, Result};
+use ddc_event::Progress;
 use ddc_process::{Access, Overlay, remove_tree};
 
 use super::borrowed::{Borrowed, Kind, holds_packages};
@@ -104,7 +104,8 @@ impl View {
             let has_had_installer = self.touches(&folder, folder.lent_at).iter().any(is_receipt)
                 || is_node && self.has_changed(turn, "package.json")?.is_some();
             if !is_node || !has_had_installer {
-                let names = text::some_of(unexplained.iter().map(|path| path.display()), MOST_NAMED, ", ");
+                let names =
+                    ddc_text::some_of(unexplained.iter().map(|path| path.display()), MOST_NAMED, ", ");
                 remarks.push(format!(
                     "Changes to installed packages count only if they come from the project's installer and its manifest. ddc has undone: {names}. What a generator must write there needs an install script, or the operator's --setup."
                 ));
@@ -187,7 +188,7 @@ impl View {
         dir: &Path,
         access: Access,
     ) -> Result<Option<String>> {
-        runner.sink.progress(Progress::Action(&format!("setting up: {command}")));
+        runner.observer.progress(Progress::Action(&format!("setting up: {command}")));
         let result = runner.run(self, command, dir, access, false).await?;
         Ok((!result.passed()).then(|| format!("`{}` {}:\n{}", result.command, result.exit, result.output)))
     }

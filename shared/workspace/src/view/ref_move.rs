@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use ddc_core::evidence::Digest;
-use ddc_core::{Error, Result, text};
+use ddc_core::{Error, Result};
 
 use crate::git::{Git, GitFolders};
 use crate::{Ownership, UserSecrets, Workspace};
@@ -71,7 +71,7 @@ impl Move {
     /// Why its commits must stay out of the original. `git` is the original's, and can read them.
     pub async fn refusal(&self, git: &Git<'_>, secrets: &UserSecrets<'_>) -> Option<String> {
         match secrets.leaks_in_commits(git, &[self.to.as_deref()?, "--not", "--all"]).await {
-            Ok(leaks) => (!leaks.is_empty()).then(|| text::some_of(leaks, 5, ", ")),
+            Ok(leaks) => (!leaks.is_empty()).then(|| ddc_text::some_of(leaks, 5, ", ")),
             Err(error) => Some(error.message),
         }
     }
@@ -124,7 +124,7 @@ impl Move {
             );
         }
         if !theirs.is_empty() {
-            let names = text::some_of(theirs.iter().map(|path| path.display()), 5, ", ");
+            let names = ddc_text::some_of(theirs.iter().map(|path| path.display()), 5, ", ");
             return Err(Error::input(format!("it touches your uncommitted work in {names}")));
         }
         let made = git.lines(&["rev-list", to, "--not", "--all"]).await?;

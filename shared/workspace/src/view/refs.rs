@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use ddc_core::Result;
-use ddc_core::document::read_if_sound;
+use ddc_document::read_if_sound;
 
 use super::View;
 use super::ref_move::{HEAD, Move, RefConditions};

@@ -8,8 +8,8 @@ use std::path::{Component, Path, PathBuf};
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use ddc_core::document::read_if_sound;
 use ddc_core::evidence::Digest;
+use ddc_document::read_if_sound;
 
 use super::borrowed::Borrowed;
 use super::changes::Touch;

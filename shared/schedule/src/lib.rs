@@ -1,0 +1,7 @@
+//! Running jobs side by side, and trying a failed one again. The queue of goals, teams and evals all use these.
+
+mod retry;
+mod scheduler;
+
+pub use retry::{retry, sleep_until};
+pub use scheduler::{Backlog, run, run_all};
