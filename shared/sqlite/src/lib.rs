@@ -6,20 +6,21 @@ use std::path::Path;
 use std::time::Duration;
 
 use ddc_core::{Context, Error, Result};
-use rusqlite::{Connection, Transaction, TransactionBehavior};
+use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
+use rustix::fs::Access;
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(15);
 const LARGEST_STEP: usize = 1 << 14;
 
-/// When a commit must be safe from a power cut. Either way it is safe from the death of the process.
+/// How soon a commit must be safe from a power cut. Every commit is safe from the death of the process.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Durability {
     Now,
     WithNextCommit,
 }
 
-/// Opens or creates a file that only its owner can read, at the version that the migrations lead to.
+/// Opens a file and applies the migrations that it lacks. A new file can be read only by its owner.
 pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
     let failed = || format!("cannot open {}", path.display());
     // Closing any descriptor of a database drops this process's locks on it, so touch only a new one.
@@ -27,15 +28,9 @@ pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
         OpenOptions::new().append(true).create(true).mode(0o600).open(path).with_context(failed)?;
     }
     let mut connection = Connection::open(path).with_context(failed)?;
-    connection.busy_timeout(BUSY_TIMEOUT).with_context(failed)?;
-    let version: u32 =
-        connection.pragma_query_value(None, "user_version", |row| row.get(0)).with_context(failed)?;
-    if version as usize > migrations.len() {
-        return Err(Error::system(format!("{} was written by a newer ddc", path.display()))
-            .hint("upgrade ddc, or use another --home; the file was not touched"));
-    }
-    if (version as usize) < migrations.len() {
-        // SQLite does not wait its turn to change the journal mode, so first users queue here.
+    let version = known_version(&connection, path, migrations)?;
+    if version < migrations.len() {
+        // SQLite's busy timeout does not cover a change of journal mode, so concurrent first users wait for this lock.
         let turn = std::fs::File::open(path.parent().unwrap_or(path)).with_context(failed)?;
         turn.lock().with_context(failed)?;
         connection.pragma_update(None, "auto_vacuum", "INCREMENTAL").with_context(failed)?;
@@ -45,6 +40,36 @@ pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
             .with_context(failed)?;
     }
     Ok(connection)
+}
+
+/// Opens an existing file with no right to change it. It is not migrated, so it may be of an earlier version.
+pub fn open_read_only(path: &Path, migrations: &[&str]) -> Result<Connection> {
+    let failed = || format!("cannot open {}", path.display());
+    // A reader has to create the write-ahead log's files. Where it cannot and there is no log, nobody is writing.
+    let mut log = path.as_os_str().to_owned();
+    log.push("-wal");
+    let is_frozen = !Path::new(&log).exists()
+        && path.parent().is_some_and(|folder| rustix::fs::access(folder, Access::WRITE_OK).is_err());
+    let mut address = url::Url::from_file_path(std::path::absolute(path).with_context(failed)?)
+        .expect("an absolute path is a valid address");
+    address.set_query(is_frozen.then_some("immutable=1"));
+    let flags =
+        OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let connection = Connection::open_with_flags(address.as_str(), flags).with_context(failed)?;
+    known_version(&connection, path, migrations).map(|_| connection)
+}
+
+/// The number of migrations that the file has had. A file of a later ddc is refused.
+fn known_version(connection: &Connection, path: &Path, migrations: &[&str]) -> Result<usize> {
+    let failed = || format!("cannot open {}", path.display());
+    connection.busy_timeout(BUSY_TIMEOUT).with_context(failed)?;
+    let version: u32 =
+        connection.pragma_query_value(None, "user_version", |row| row.get(0)).with_context(failed)?;
+    if version as usize > migrations.len() {
+        return Err(Error::system(format!("{} was written by a newer ddc", path.display()))
+            .hint("upgrade ddc, or use another --home; the file was not touched"));
+    }
+    Ok(version as usize)
 }
 
 /// Runs `change` in a transaction that holds the write lock from its start.
@@ -66,7 +91,7 @@ pub fn write<T>(
 }
 
 /// Does work that frees space, also on a disk that has next to none. `step` does up to so many items in one
-/// transaction, and returns how many it did. It is given fewer whenever the log of that would not fit.
+/// transaction, and returns how many it did. It is given fewer items whenever the disk has no room for its log.
 pub fn in_steps(
     connection: &Connection,
     mut step: impl FnMut(usize) -> rusqlite::Result<usize>,
