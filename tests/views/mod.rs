@@ -7,6 +7,7 @@ mod interleaving;
 mod losses;
 mod packages;
 mod people;
+mod secrets;
 mod storage;
 
 use crate::support::{Output, World};

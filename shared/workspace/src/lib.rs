@@ -13,6 +13,7 @@ mod git;
 mod glob;
 mod leaks;
 mod losses;
+mod mentions;
 mod merge;
 mod objects;
 mod packing;

@@ -8,6 +8,7 @@ use ddc_core::evidence::{CheckResult, Digest, ExitStatus};
 use ddc_event::Progress;
 use ddc_process::{Access, Environment, Withheld};
 
+use crate::mentions::mentioned_variables;
 use crate::{CheckRunner, View};
 
 const MOST_NAMED: usize = 10;
@@ -21,11 +22,29 @@ impl CheckRunner<'_> {
         results: &[CheckResult],
     ) -> Result<Option<String>> {
         for (command, result) in self.contract.all_checks().zip(results) {
-            if let Some(advice) = advice(&self.needed_by(view, earlier, command, result).await?) {
+            let needed = self.needed_by(view, earlier, command, result).await?;
+            if let Some(advice) = advice(needed.iter().map(|variable| &variable.name)) {
                 return Ok(Some(format!("{} needs {advice}", result.name())));
             }
         }
-        Ok(None)
+        self.warn_of_mentioned_variables(view, earlier).map(|()| None)
+    }
+
+    /// A placeholder cannot show that a test was skipped, or that a step which is not reached yet needs a variable.
+    fn warn_of_mentioned_variables(&self, view: &View, snapshot: Digest) -> Result<()> {
+        let withheld = Environment::withheld(&self.settings.check_env);
+        let commands = Vec::from_iter(self.contract.all_checks().map(String::as_str));
+        if withheld.is_empty() || commands.is_empty() {
+            return Ok(());
+        }
+        let variables = Vec::from_iter(withheld.iter().map(|variable| variable.name.as_str()));
+        let mentioned = mentioned_variables(view.workspace(), snapshot, &commands, &variables)?;
+        if let Some(advice) = advice(&mentioned) {
+            self.observer.progress(Progress::Notice(&format!(
+                "Tests may be skipped or fail: the checks or their files mention {advice}."
+            )));
+        }
+        Ok(())
     }
 
     async fn needed_by(
@@ -105,12 +124,12 @@ impl CheckRunner<'_> {
     pub(crate) fn advice_on_withheld(&self, failure: &str) -> Option<String> {
         let mut named = Environment::withheld(&self.settings.check_env);
         named.retain(|it| names(failure, &it.name));
-        advice(&named)
+        advice(named.iter().map(|variable| &variable.name))
     }
 }
 
-fn advice(variables: &[Withheld]) -> Option<String> {
-    let names = ddc_text::some_of(variables.iter().map(|it| &it.name), MOST_NAMED, ", ");
+fn advice(variables: impl IntoIterator<Item: std::fmt::Display>) -> Option<String> {
+    let names = ddc_text::some_of(variables, MOST_NAMED, ", ");
     (!names.is_empty()).then(|| {
         format!("{names}, which ddc withholds as secret; to hand that on, add it to `check_env` under [goal_loop] in config.toml")
     })

@@ -6,6 +6,7 @@
 mod borrowed;
 mod changes;
 mod filling;
+mod git_credentials;
 mod mirror;
 mod packages;
 mod pool;

@@ -9,6 +9,7 @@ use ddc_core::{Context, Result};
 use ddc_process::{Relocation, remove_tree};
 
 use super::View;
+use super::git_credentials::{is_credential_file, scrub_config, scrub_reflog};
 use super::mirror::Mirror;
 use crate::git::GitFolders;
 use crate::scan::change_time;
@@ -160,7 +161,11 @@ fn copy_repository(source: &GitFolders, copy: &Path, objects: &Path) -> io::Resu
     let is_transient = |path: &Path| {
         path.extension().is_some_and(|ending| ["lock", "sample", "pid"].iter().any(|it| ending == *it))
     };
-    let is_copied = |path: &Path| !NOT_COPIED.iter().any(|name| path.ends_with(name)) && !is_transient(path);
+    let is_copied = |path: &Path| {
+        !NOT_COPIED.iter().any(|name| path.ends_with(name))
+            && !is_transient(path)
+            && !is_credential_file(path)
+    };
     fs::create_dir_all(copy.join("objects/info"))?;
     let is_linked = source.own != source.common;
     // A linked worktree has a folder of its own for all but what every worktree shares.
@@ -183,8 +188,20 @@ fn copy_repository(source: &GitFolders, copy: &Path, objects: &Path) -> io::Resu
             let is_kept = |line: &&[u8]| !line.trim_ascii_start().starts_with(b"worktree =");
             let kept =
                 Vec::from_iter(settings.split_inclusive(|byte| *byte == b'\n').filter(is_kept)).concat();
-            fs::remove_file(copy.join(file))
-                .and_then(|()| fs::write(copy.join(file), [&kept, more.as_bytes()].concat()))?;
+            fs::remove_file(copy.join(file)).and_then(|()| {
+                fs::write(copy.join(file), [&scrub_config(&kept), more.as_bytes()].concat())
+            })?;
+        }
+    }
+    let branch_logs = copy.join("logs/refs/heads");
+    for log in files_below(&branch_logs).map(|name| branch_logs.join(name)).chain([copy.join("logs/HEAD")]) {
+        if let Ok(entries) = fs::read(&log)
+            && let scrubbed = scrub_reflog(&entries)
+            && scrubbed != entries
+            // A link may lead to the source's own log, which must not change.
+            && log.canonicalize()?.starts_with(copy.canonicalize()?)
+        {
+            fs::write(log, scrubbed)?;
         }
     }
     fs::write(copy.join("objects/info/alternates"), format!("{}\n", objects.display()))
