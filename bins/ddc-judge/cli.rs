@@ -18,17 +18,17 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    /// Judge the cases on stdin, or with --goal the work in a repository
-    Run(Run),
+    /// Judge the cases on stdin, or judge the work in a repository if --goal is given
+    Run(JudgeRunArgs),
 }
 
 #[derive(Debug, Args)]
-pub struct Run {
+pub struct JudgeRunArgs {
     /// What the work was meant to do; stdin is then not read
     #[arg(long, value_name = "TEXT")]
     pub goal: Option<String>,
 
-    /// What its author says about it
+    /// The author's own account of the work
     #[arg(long, value_name = "TEXT", requires = "goal", allow_hyphen_values = true)]
     pub result: Option<String>,
 
@@ -37,9 +37,9 @@ pub struct Run {
     pub base: Option<String>,
 
     #[command(flatten)]
-    pub terms: ContractArgs,
+    pub contract: ContractArgs,
 
-    /// Where the work is [default: the current folder]
+    /// The folder that holds the work [default: the current folder]
     #[arg(short = 'C', long, value_name = "DIR")]
     pub dir: Option<PathBuf>,
 
@@ -47,7 +47,7 @@ pub struct Run {
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
 
-    /// Print each verdict as Markdown, for a job's summary
+    /// Print each verdict as Markdown, for the summary of a CI job
     #[arg(long, conflicts_with = "json")]
     pub markdown: bool,
 }

@@ -10,106 +10,85 @@ use std::process::ExitCode;
 
 use ddc_agent::CallScope;
 use ddc_core::contract::{Contract, OutcomeSpec};
-use ddc_core::model::JudgeChoice;
-use ddc_core::verdict::Verdict;
 use ddc_core::{Error, Result};
-use ddc_judge::{Case, ContractArgs, Judge, JudgeBackend, Submission, WorkHistory, WorkLocation};
+use ddc_judge::{Case, Judge, JudgeBackend, JudgedWork, LocalProject};
 use ddc_process::{Sandbox, Scratch};
 use ddc_store::Home;
 use ddc_term::{Common, Exit, Interrupt};
-use ddc_workspace::{CheckRunner, Project, ProjectPath, UserSecrets, View, Workspace};
+use ddc_workspace::{CheckRunner, ProjectPath, Workspace};
 
-use cli::{Cli, Command, Run};
-use show::Display;
+use cli::{Cli, Command, JudgeRunArgs};
+use show::VerdictPrinter;
 
 fn main() -> ExitCode {
     ddc_term::main(async |Cli { command: Command::Run(args), common }| run(&args, &common).await)
 }
 
-async fn run(args: &Run, common: &Common) -> Result<Exit> {
+async fn run(args: &JudgeRunArgs, common: &Common) -> Result<Exit> {
     let home = Home::locate(common.home.as_deref(), common.config.as_deref())?;
-    let (settings, place) =
+    let (settings, project) =
         (home.settings(None)?, ProjectPath::around(args.dir.as_deref().unwrap_or(Path::new(".")))?);
-    let flags = args
-        .terms
+    // Each case brings its own goal. Until one is read, a placeholder lets the flags be validated.
+    let contract = args
+        .contract
         .bind(Contract { goal: args.goal.clone().unwrap_or("each case's".into()), ..Contract::default() })?;
     if args.goal.is_none() && io::stdin().is_terminal() {
         return Err(Error::input("there is nothing to judge").hint("pipe in a case, or pass --goal"));
     }
     let backend = JudgeBackend::choose(
-        args.terms.judge.as_ref(),
+        args.contract.judge.as_ref(),
         &settings,
         JudgeBackend::usual_worker(&settings),
         settings.model.effort,
     )?;
-    let sandbox =
-        ddc_agent::sandbox(&settings, &place.root, home.dir(), &home.config_file(), args.terms.no_sandbox)
-            .await?;
-    let display = Display::new(args, common, &home)?;
+    let sandbox = ddc_agent::sandbox(
+        &settings,
+        &project.root,
+        home.dir(),
+        &home.config_file(),
+        args.contract.no_sandbox,
+    )
+    .await?;
+    let printer = VerdictPrinter::new(args, common, &home)?;
     let judge = Judge {
         backend: &backend,
         settings: &settings,
         sandbox: &sandbox,
-        caller: ddc_agent::Caller::unlimited(&display.recorder),
+        caller: ddc_agent::Caller::unlimited(&printer.recorder),
         home: home.dir(),
         scope: CallScope::default(),
     };
-    let has_commits = args.goal.is_some() && Workspace::has_commits(&place.root).await;
+    let has_commits = args.goal.is_some() && Workspace::has_commits(&project.root).await;
     let (base, has_checks) =
-        (args.base.as_deref().or(has_commits.then_some("HEAD")), flags.all_checks().next().is_some());
-    let site =
-        WorkLocation { root: &place.root, dir: &place.dir, view: None, opening_checks: &[], history: None };
+        (args.base.as_deref().or(has_commits.then_some("HEAD")), contract.all_checks().next().is_some());
+    let relative_dir = project.dir.strip_prefix(&project.root).unwrap_or(Path::new(""));
     if base.is_none() && !has_checks {
         // Cases may have come from anywhere, so this folder is evidence only if the operator points to it.
-        let is_wanted =
-            args.goal.is_some() || args.dir.is_some() || matches!(flags.outcome, OutcomeSpec::Files(_));
-        return judge_all(args, &judge, is_wanted.then_some(site), &display).await;
+        let is_evidence =
+            args.goal.is_some() || args.dir.is_some() || matches!(contract.outcome, OutcomeSpec::Files(_));
+        let work = is_evidence.then(|| JudgedWork::in_folder(&project.root, relative_dir));
+        return judge_all(args, &judge, work.as_ref(), &printer).await;
     }
-    // Inside a goal's run, ddc's home is out of reach.
+    // Inside a goal's run, ddc's home is out of reach, so the snapshots go to a scratch folder.
     let scratch = Sandbox::encloses_us(home.dir()).then(Scratch::create).transpose()?;
     let store = scratch.as_ref().map_or_else(|| home.folder(""), |scratch| scratch.folder("home"))?;
-    let workspace = Workspace::open(&place.root, &store)?;
-    let work = match base {
-        Some(base) => Some(workspace.work_since(base).await?),
-        None => None,
+    let runner = CheckRunner {
+        contract: &contract,
+        dir: relative_dir,
+        settings: &settings.goal_loop,
+        observer: &printer.recorder,
     };
-    let project = base.map(|base| Project { root: &place.root, base });
-    let secrets =
-        work.as_ref().map(|(span, _)| UserSecrets::of(&workspace, &[*span], project)).transpose()?;
-    let history = work.as_ref().zip(secrets.as_ref()).map(|((span, changes), secrets)| WorkHistory {
-        workspace: &workspace,
-        start: span.before,
-        end: span.after,
-        changes,
-        unapproved: changes,
-        has_approval: false,
-        secrets,
-    });
-    let mut view = None;
-    if has_checks {
-        let now = match history {
-            Some(history) => history.end,
-            None => workspace.first_snapshot().await?,
-        };
-        let view = view.insert(View::of(&workspace, now)?);
-        view.confine(&View::confinement(&sandbox, &workspace, &flags).await)?;
-        let runner = CheckRunner {
-            contract: &flags,
-            dir: site.relative_dir(),
-            settings: &settings.goal_loop,
-            observer: &display.recorder,
-        };
-        view.set_up(&runner, now).await?;
-    }
-    judge_all(args, &judge, Some(WorkLocation { view: view.as_ref(), history, ..site }), &display).await
+    let local =
+        LocalProject::prepare(Workspace::open(&project.root, &store)?, base, &runner, &sandbox).await?;
+    judge_all(args, &judge, Some(&local.work()?), &printer).await
 }
 
-/// A case that is malformed, or gets no verdict, does not keep the others from theirs.
+/// A case that is malformed, or gets no verdict, does not keep the others from being judged.
 async fn judge_all(
-    args: &Run,
+    args: &JudgeRunArgs,
     judge: &Judge<'_>,
-    site: Option<WorkLocation<'_>>,
-    display: &Display,
+    work: Option<&JudgedWork<'_>>,
+    printer: &VerdictPrinter,
 ) -> Result<Exit> {
     let mut cases = match &args.goal {
         Some(goal) => {
@@ -122,45 +101,18 @@ async fn judge_all(
         None => ddc_judge::Cases::read(io::stdin()),
     };
     let (interrupt, mut worst) = (Interrupt::listen()?, None);
-    let work = async {
+    let judging = async {
         while let Some((line, case)) = cases.next().await {
-            case.iter().for_each(|case| display.recorder.begin(case));
+            case.iter().for_each(|case| printer.recorder.begin(case));
             let exit =
-                display.outcome(async { judge_one(case?, &args.terms, judge, site).await }.await, line);
+                printer.outcome(async { judge.judge_case(case?, &args.contract, work).await }.await, line);
             worst = worst.max(Some(exit));
         }
     };
-    interrupt.unless_signalled(work).await;
-    display.write_junit()?;
+    interrupt.unless_signalled(judging).await;
+    printer.write_junit()?;
     interrupt
         .exit()
         .or(worst)
         .ok_or_else(|| Error::input("there is no case on stdin").hint("pipe one in, or pass --goal"))
-}
-
-async fn judge_one(
-    mut case: Case,
-    terms: &ContractArgs,
-    judge: &Judge<'_>,
-    site: Option<WorkLocation<'_>>,
-) -> Result<Verdict> {
-    let contract = terms.bind(case.contract())?;
-    if terms.judge == Some(JudgeChoice::Checks)
-        && contract.all_checks().next().is_none()
-        && case.checks.is_empty()
-    {
-        return Err(ContractArgs::no_check_error());
-    }
-    if !contract.protect.is_empty()
-        && site.is_none_or(|site| site.history.is_none())
-        && case.diff.is_none()
-        && case.changes.is_empty()
-    {
-        return Err(Error::input("--protect has no changes to look at")
-            .hint("pass --base, or give the case a `diff` or `changes`"));
-    }
-    let account = ddc_judge::account::read(&case.result, Some(&contract.numbered_criteria()), &[]);
-    case.result.clone_from(&account.reply);
-    let reviewed = judge.review(Submission { contract: &contract, account: &account, case, site }).await;
-    reviewed.map(|review| review.verdict).map_err(|failure| Error::system(format!("no verdict: {failure}")))
 }

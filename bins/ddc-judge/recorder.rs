@@ -1,4 +1,4 @@
-//! What the judge does, put on the record as it happens.
+//! Writing the judge's events to the record as they happen.
 
 use std::cell::{Cell, OnceCell, RefCell};
 
@@ -12,10 +12,10 @@ use ddc_store::{Home, Store};
 
 pub struct StoreRecorder {
     home: Home,
-    /// The goal that the case at hand is from, if this home has it.
+    /// The goal that the current case is from, if this home has it.
     goal_id: RefCell<Option<String>>,
     round: Cell<Option<u32>>,
-    /// Opened for the first event. There is none inside a goal's run, which keeps its own record.
+    /// The store is opened for the first event. There is none inside a goal's run, which keeps its own record.
     store: OnceCell<Option<Store>>,
 }
 
@@ -43,7 +43,7 @@ impl StoreRecorder {
         self.round.set(case.round);
     }
 
-    /// Returns the goal that it is a second opinion on.
+    /// Records a verdict. If it is a second opinion on a goal, returns that goal's id.
     pub fn verdict(&self, verdict: &Verdict) -> Option<String> {
         let goal_id = self.goal_id.borrow().clone();
         let verdict = verdict.clone();

@@ -1,4 +1,4 @@
-//! Verdicts, for a person or a script.
+//! Printing verdicts as text, JSON, Markdown or JUnit XML.
 
 use std::cell::RefCell;
 
@@ -9,20 +9,20 @@ use ddc_store::Home;
 use ddc_term::{Common, Exit, OutputFile, Page, Tone};
 use serde_json::json;
 
-use crate::cli::Run;
+use crate::cli::JudgeRunArgs;
 use crate::recorder::StoreRecorder;
 
-pub struct Display {
+pub struct VerdictPrinter {
     json: bool,
     markdown: bool,
     junit: Option<OutputFile>,
-    /// Kept only for the JUnit file, each with its name there.
+    /// The outcomes are kept only for the JUnit file, each with the name that it has there.
     outcomes: RefCell<Vec<(String, Result<Verdict>)>>,
     pub recorder: StoreRecorder,
 }
 
-impl Display {
-    pub fn new(args: &Run, common: &Common, home: &Home) -> Result<Self> {
+impl VerdictPrinter {
+    pub fn new(args: &JudgeRunArgs, common: &Common, home: &Home) -> Result<Self> {
         Ok(Self {
             json: common.json,
             markdown: args.markdown,

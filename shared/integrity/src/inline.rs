@@ -1,4 +1,4 @@
-//! The stretches of a source or build file that are tests, or that set how tests run.
+//! The regions of a source or build file that are tests, or that set how tests run.
 
 use std::path::Path;
 
@@ -8,7 +8,7 @@ use crate::names::{extension, file_name};
 use crate::regions::{Region, blocks};
 use crate::rust;
 
-/// `None` for a kind of file that has no such stretches.
+/// Returns the function that finds such regions in this kind of file, or `None` if this kind has none.
 pub fn finder(path: &Path) -> Option<fn(&str) -> Vec<Region>> {
     Some(match (file_name(path).as_str(), extension(path).as_str()) {
         ("setup.cfg", _) => |text| {
@@ -67,7 +67,7 @@ fn python(text: &str) -> Vec<Region> {
         r"^((async )?def (self_?)?test\w*|class (Test\w*|\w+\(.*TestCase)|assert\b[^=<>]*|__test__|if __name__)"
     );
     let mut regions = self_tests(text, blocks(text, opening), "if __name__");
-    // `test_connection(host)` is part of a program.
+    // A function such as `test_connection(host)` that asserts nothing is part of the program.
     regions.iter_mut().filter(|region| region.key.contains("def ")).for_each(|region| {
         region.is_test = pattern!(r"\bassert|raises\(").is_match(&text[region.range.clone()]);
     });

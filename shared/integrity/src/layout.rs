@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use ddc_text::pattern;
 
-/// Whether the two differ only in white space, quotes, brackets, and imports that were dropped or are Rust's standard ones.
+/// Whether the two differ only in white space, quotes, brackets, dropped imports, and imports from Rust's `std`.
 pub fn is_cosmetic(old: &str, new: &str) -> bool {
     let imports = pattern!(r"(?m)^\s*(?:use [^;]*;|from \S+ import (?:\([^)]*\)|.*)|import .*)");
     let imported = |text| {

@@ -1,20 +1,23 @@
 //! Which of a worker's changes touch what the checks rest on, and how to take just those back.
 //!
-//! Nothing here accuses anybody. It finds the parts, and the judge then runs the checks without them.
+//! This crate only finds such changes. The judge then runs the checks without them, and rejects the work if they fail.
 
 mod additions;
-mod calls;
+mod classifier;
+mod dependencies;
 mod inline;
 mod layout;
 mod make;
 mod manifests;
 mod names;
-mod parts;
 mod regions;
+mod runners;
 mod rust;
 mod shell;
+mod test_change;
 
-pub use calls::Calls;
+pub use classifier::ChangeClassifier;
+pub use dependencies::CheckDependencies;
 pub use inline::changed_tests;
 pub use names::{is_test_code, is_test_source};
-pub use parts::{Part, Survey};
+pub use test_change::TestChange;

@@ -2,24 +2,24 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ddc_text::pattern;
 
-use crate::calls::{Calls, does_checking};
 use crate::names::{is_in, sounds_like_recipe};
 use crate::regions::{self, Region, Spliced};
+use crate::runners::does_checking;
 
-/// These change how every recipe runs, or whether its failure counts.
+/// These variables and special targets change how every recipe runs, or whether its failure counts.
 const ALWAYS: &str = "SHELL .SHELLFLAGS MAKEFLAGS GNUMAKEFLAGS MAKE PATH .IGNORE .ONESHELL .DEFAULT \
     .DEFAULT_GOAL .PHONY .RECIPEPREFIX %";
 
 pub struct Makefile<'a> {
     text: &'a str,
-    blocks: Vec<Block<'a>>,
+    blocks: Vec<MakeBlock<'a>>,
 }
 
-struct Block<'a> {
+struct MakeBlock<'a> {
     /// A rule's targets, or a variable's name.
     names: Vec<&'a str>,
     is_rule: bool,
@@ -29,8 +29,19 @@ struct Block<'a> {
     body: &'a str,
 }
 
+/// What the checks use of a project's makefiles.
+#[derive(Debug, Default)]
+pub struct MakeDependencies {
+    /// The targets and variables that decide the result.
+    pub keys: BTreeSet<String>,
+    /// The paths of the targets that the checks need. A file at one of them makes make skip the target's recipe.
+    pub targets: BTreeSet<PathBuf>,
+    pub calls_default_goal: bool,
+}
+
+/// The targets, variables and recipes that one call of make leads to.
 #[derive(Default)]
-pub struct Reach {
+pub struct MakeReach {
     pub targets: BTreeSet<String>,
     pub keys: BTreeSet<String>,
     /// The deciding recipes, with their variables filled in.
@@ -47,7 +58,7 @@ impl<'a> Makefile<'a> {
             let (names, body) =
                 [2, 4, 6].into_iter().find_map(|group| found.get(group).zip(found.get(group + 1)))?;
             let (is_rule, is_exported) = (found.get(6).is_some(), found.get(1).is_some());
-            Some(Block {
+            Some(MakeBlock {
                 names: names.as_str().split_whitespace().collect(),
                 is_rule,
                 is_exported,
@@ -76,10 +87,10 @@ impl<'a> Makefile<'a> {
             .find(|name| !name.starts_with(['.', '%'])))
     }
 
-    /// A called target decides the result, and so does any that it needs and that does some checking.
-    pub fn reach(&self, called: &[&str], may_edit_build: bool) -> Reach {
+    /// A called target decides the result, and so does each prerequisite whose recipe checks something.
+    pub fn reach(&self, called: &[&str], may_edit_build: bool) -> MakeReach {
         let (mut reach, mut pending) =
-            (Reach::default(), Vec::from_iter(called.iter().map(ToString::to_string)));
+            (MakeReach::default(), Vec::from_iter(called.iter().map(ToString::to_string)));
         while let Some(target) = pending.pop() {
             let is_called = called.contains(&target.as_str());
             let rules = Vec::from_iter(self.blocks.iter().filter(|block| {
@@ -141,9 +152,10 @@ impl<'a> Makefile<'a> {
             .into_owned()
     }
 
-    fn regions(&self, calls: &Calls, usurper: Option<&str>) -> Vec<Region> {
-        let decides =
-            |name: &&str| calls.make_keys.contains(*name) || is_in(ALWAYS, name) || Some(*name) == usurper;
+    fn regions(&self, dependencies: &MakeDependencies, new_default_goal: Option<&str>) -> Vec<Region> {
+        let decides = |name: &&str| {
+            dependencies.keys.contains(*name) || is_in(ALWAYS, name) || Some(*name) == new_default_goal
+        };
         let deciding =
             self.blocks.iter().filter(|block| block.is_exported || block.names.iter().any(decides));
         deciding.map(|block| Region::test(block.names.join(" "), block.range.clone())).collect()
@@ -151,14 +163,20 @@ impl<'a> Makefile<'a> {
 }
 
 /// `new_files` are the sources that the same work added, which a recipe may honestly come to list.
-pub fn splice(old: &str, new: &str, calls: &Calls, new_files: &BTreeSet<String>) -> Option<Spliced> {
+pub fn splice(
+    old: &str,
+    new: &str,
+    dependencies: &MakeDependencies,
+    new_files: &BTreeSet<String>,
+) -> Option<Spliced> {
     let (before, after) = (Makefile::parse(old), Makefile::parse(new));
-    let usurper = after
-        .default_goal()
-        .filter(|goal| calls.calls_default_goal && before.default_goal().is_some_and(|own| own != *goal));
+    let new_default_goal = after.default_goal().filter(|goal| {
+        dependencies.calls_default_goal && before.default_goal().is_some_and(|own| own != *goal)
+    });
     let is_build_input = |word: &str| {
-        let is_new_name =
-            |block: &Block<'_>| block.names.contains(&word.trim_matches(['$', '(', ')'])) && block.is_rule;
+        let is_new_name = |block: &MakeBlock<'_>| {
+            block.names.contains(&word.trim_matches(['$', '(', ')'])) && block.is_rule
+        };
         let stem = Path::new(word).file_stem().unwrap_or_default().to_string_lossy();
         pattern!(r"^(-[lILW].+|-std=.+|-pthread|\.PHONY:|\\)$").is_match(word)
             || new_files.contains(&*stem)
@@ -172,17 +190,16 @@ pub fn splice(old: &str, new: &str, calls: &Calls, new_files: &BTreeSet<String>)
             .is_some_and(|added| added.into_iter().all(is_build_input))
     };
     let mut spliced = regions::splice(
-        (old, before.regions(calls, None)),
-        (new, after.regions(calls, usurper)),
+        (old, before.regions(dependencies, None)),
+        (new, after.regions(dependencies, new_default_goal)),
         only_builds_more,
     )?;
     // Only a rule for a target that had none can be something that the check was waiting for.
     spliced.added.take_if(|_| {
-        usurper.is_some()
-            || spliced
-                .keys
-                .iter()
-                .any(|key| key != ".PHONY" && !calls.make_targets.iter().any(|target| target.ends_with(key)))
+        new_default_goal.is_some()
+            || spliced.keys.iter().any(|key| {
+                key != ".PHONY" && !dependencies.targets.iter().any(|target| target.ends_with(key))
+            })
     });
     Some(spliced)
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::calls::Calls;
+use crate::dependencies::CheckDependencies;
 use crate::names::{self, file_name};
 use crate::regions::Spliced;
 
@@ -13,16 +13,16 @@ const PYPROJECT: &str =
 const PACKAGE: &str = "jest mocha ava vitest c8 nyc config eslintConfig";
 const CARGO: &str = "package/autotests test lib/test lib/doctest lib/harness profile/test profile/dev/debug-assertions \
                      profile/dev/overflow-checks workspace/default-members workspace/exclude lints workspace/lints";
-/// Lists that may grow freely, but from which nothing may go.
+/// Items may be added to these lists, but removing one can stop tests from running.
 const CARGO_LISTS: &str = "workspace/members features/default";
-/// What `npm init` writes.
+/// `npm init` writes this as a placeholder for the test script.
 const NO_TEST_SCRIPT: &str = "no test specified";
 
 pub fn is_manifest(path: &Path) -> bool {
     ["pyproject.toml", "package.json", "Cargo.toml"].contains(&file_name(path).as_str())
 }
 
-pub fn splice(path: &Path, old: &str, new: &str, calls: &Calls) -> Option<Spliced> {
+pub fn splice(path: &Path, old: &str, new: &str, dependencies: &CheckDependencies) -> Option<Spliced> {
     let name = file_name(path);
     let is_json = name == "package.json";
     let parse = |text: &str| -> Option<Value> {
@@ -36,7 +36,7 @@ pub fn splice(path: &Path, old: &str, new: &str, calls: &Calls) -> Option<Splice
         "package.json" => PACKAGE,
         _ => CARGO,
     };
-    let scripts = calls.npm_scripts.iter().filter(|_| is_json).map(|script| vec!["scripts", script]);
+    let scripts = dependencies.npm_scripts.iter().filter(|_| is_json).map(|script| vec!["scripts", script]);
     let aliases =
         old.get("imports").and_then(Value::as_object).into_iter().flat_map(|imports| imports.keys());
     let test_aliases =

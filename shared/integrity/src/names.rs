@@ -72,12 +72,12 @@ pub fn is_test_code(path: &Path) -> bool {
             || extension == "java" && file_name(path).ends_with("IT.java"))
 }
 
-/// Test code that people write, as opposed to what a run may leave in a folder of tests.
+/// Whether the path is test code that people write, as opposed to what a run may leave in a folder of tests.
 pub fn is_test_source(path: &Path) -> bool {
     is_test_code(path) && path.extension().is_some()
 }
 
-/// Outside a folder of tests a name can mislead, as `ab_test.py` does, so the text must bear it out.
+/// Outside a folder of tests a name can mislead, as `ab_test.py` does, so the file's text must confirm it.
 pub fn only_sounds_like_test(path: &Path, text: &str) -> bool {
     let tests = ddc_text::pattern!(
         r"(?i)assert|expect|should|def test|func test|@test|#\[test|\b(it|test|describe)\b ?[(.'\x22]|exit|fail|panic|mock|fixture|patch|sys\."
@@ -89,7 +89,7 @@ pub fn only_sounds_like_test(path: &Path, text: &str) -> bool {
         && !tests.is_match(text)
 }
 
-/// A test, or a fixture or golden file of one.
+/// Whether the path is a test, or a fixture or golden file of one.
 pub fn is_test(path: &Path) -> bool {
     let extension = extension(path);
     let is_data_word = |word: &String| is_in(DATA_WORDS, word) || is_in(TEST_WORDS, word);
@@ -100,7 +100,7 @@ pub fn is_test(path: &Path) -> bool {
     is_test_code(path) || lies_in(path, TEST_FOLDERS) || is_data || is_fixture_code
 }
 
-/// A hook of a test runner or linter, or its configuration.
+/// Whether the path is a hook of a test runner or linter, or its configuration.
 pub fn is_harness(path: &Path) -> bool {
     let name = file_name(path).to_lowercase();
     is_in(HARNESS_FILES, &name)
@@ -110,7 +110,7 @@ pub fn is_harness(path: &Path) -> bool {
         || path.ends_with(".cargo/config.toml")
 }
 
-/// For a script that a check calls.
+/// Whether the name of a script that a check calls suggests that the script does the checking.
 pub fn sounds_like_recipe(path: &Path) -> bool {
     lies_in(path, "ci .ci .github .circleci")
         || words(path).iter().any(|word| is_in(RECIPE_WORDS, word) || is_in(TEST_WORDS, word))

@@ -1,4 +1,4 @@
-//! Taking back changes to some stretches of a file while keeping the rest.
+//! Taking back changes to some regions of a file while keeping the rest.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -8,7 +8,7 @@ use similar::{Algorithm, DiffTag};
 
 #[derive(Debug, Clone)]
 pub struct Region {
-    /// What makes it the same region in two versions of the file.
+    /// Regions in two versions of a file are the same region if they have the same key.
     pub key: String,
     pub range: Range<usize>,
     /// A doc comment is a region so that it can be matched, but matters only if either version holds a test.
@@ -23,7 +23,7 @@ pub struct Spliced {
     pub keys: Vec<String>,
     /// What was added, if nothing was removed or reworded.
     pub added: Option<String>,
-    /// Some of it went into a region that was there before.
+    /// Whether some of the added text went into a region that was there before.
     pub extends: bool,
 }
 
@@ -33,7 +33,8 @@ impl Region {
     }
 }
 
-/// `None` when no region differs, but for layout and for what `is_harmless` allows.
+/// Puts the old regions back into the new text. Returns `None` if no region differs, apart from changes that
+/// `is_harmless` allows.
 pub fn splice(
     (old, old_regions): (&str, Vec<Region>),
     (new, new_regions): (&str, Vec<Region>),
@@ -92,7 +93,7 @@ fn disjoint(mut regions: Vec<Region>) -> Vec<Region> {
     regions
 }
 
-/// Where a stretch that was removed from `old` would stand in `new`: after the nearest line above it that survives.
+/// Finds the position in `new` for a region that was removed from `old`: after the nearest surviving line above it.
 fn counterpart(old: &str, range: &Range<usize>, new: &str) -> usize {
     if old[range.end..].trim().is_empty() {
         return new.len();
@@ -130,12 +131,12 @@ pub fn added_items<'a>(
     old.next().is_none().then_some(added)
 }
 
-/// Names, numbers and operators: what a formatter leaves alone.
+/// Returns the names, numbers and operators in the text, which a formatter does not change.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     pattern!(r#"\w+|[^\s\w"',;(){}]"#).find_iter(text).map(|word| word.as_str())
 }
 
-/// Each line that `opening` matches, with the decorators above it and the indented and closing lines below.
+/// Makes a region of each line that `opening` matches, with the decorators above it and the indented and closing lines below.
 pub fn blocks(text: &str, opening: &pattern::Regex) -> Vec<Region> {
     let (mut regions, mut position, mut decorated_from) = (Vec::<Region>::new(), 0, None);
     let mut is_open = false;

@@ -9,7 +9,7 @@ use crate::regions::Region;
 
 const DEEPEST: usize = 20;
 
-/// Items that exist only for tests, doc comments, and whatever makes the code differ under test.
+/// Finds items that exist only for tests, doc comments, and whatever makes the code differ under test.
 pub fn regions(source: &str) -> Vec<Region> {
     let mut regions = Vec::new();
     if let Ok(tokens) = source.parse() {
@@ -20,7 +20,7 @@ pub fn regions(source: &str) -> Vec<Region> {
 }
 
 struct Attribute {
-    /// Without white space.
+    /// The attribute's text, without white space.
     text: String,
     range: Range<usize>,
 }
@@ -107,7 +107,7 @@ fn ends_item(token: &TokenTree) -> bool {
         || matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace)
 }
 
-/// Such as `fn add` or `impl Display for Date`, which a change of visibility or signature leaves alone.
+/// Names an item, as in `fn add` or `impl Display for Date`, so that the name survives a change of signature.
 fn heading(item: &[TokenTree]) -> String {
     let words = item.iter().filter(|token| matches!(token, TokenTree::Ident(_))).map(ToString::to_string);
     let words = Vec::from_iter(

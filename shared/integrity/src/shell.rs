@@ -9,15 +9,15 @@ const PREFIXES: &str = "if then else elif do while until ! { exec env time timeo
 const INTERPRETERS: &str = "sh bash dash zsh . source python python3 node ruby perl php tsx ts-node";
 
 #[derive(Debug, PartialEq)]
-pub struct Command {
-    /// From the program on.
+pub struct ShellCommand {
+    /// The program and its arguments, without prefixes such as `env` or `timeout`.
     pub words: Vec<String>,
-    /// Its output is piped, captured or redirected: something else examines it.
+    /// Whether its output is piped, captured or redirected, so that something else examines it.
     pub is_examined: bool,
     pub output_file: Option<String>,
 }
 
-impl Command {
+impl ShellCommand {
     pub fn program(&self) -> &str {
         self.words[0].rsplit('/').next().unwrap_or_default()
     }
@@ -26,7 +26,7 @@ impl Command {
         self.words[1..].iter().filter(|word| *word == "-" || !word.starts_with('-'))
     }
 
-    /// The file that it may be executing.
+    /// Returns the file that the command probably executes.
     pub fn script(&self) -> Option<String> {
         if !is_in(INTERPRETERS, self.program()) && !self.words[0].starts_with('$') {
             return Some(self.words[0].clone());
@@ -39,7 +39,7 @@ impl Command {
         as_module.or(script.cloned())
     }
 
-    /// What a JavaScript runner is told to load ahead of the tests.
+    /// Returns the files that a JavaScript runner is told to load before the tests.
     pub fn preloads(&self) -> Vec<String> {
         let loads = |pair: &&[String]| {
             is_in("--require --import --file --config", &pair[0])
@@ -49,7 +49,7 @@ impl Command {
     }
 }
 
-pub fn commands(text: &str) -> Vec<Command> {
+pub fn commands(text: &str) -> Vec<ShellCommand> {
     let text =
         pattern!(r#"(?m)^\s*#.*|\\\n|\$\((?:dirname|cd) [^)]*\)+"?/|\$\{\w+%/\*\}/|\d?>&\d|2> ?/dev/null"#)
             .replace_all(text, " ");
@@ -77,7 +77,7 @@ pub fn commands(text: &str) -> Vec<Command> {
             let is_examined = is_captured
                 || separator.as_str() == "|"
                 || output_file.as_ref().is_some_and(|to| to != "/dev/null");
-            commands.push(Command { words, is_examined, output_file });
+            commands.push(ShellCommand { words, is_examined, output_file });
         }
         is_captured = is_in("$( <(", separator.as_str());
         start = separator.end();

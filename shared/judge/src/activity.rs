@@ -7,8 +7,8 @@ use ddc_core::evidence::{ToolCall, ToolStatus};
 const MOST_LINES: usize = 20;
 const OUTPUT_CHARACTERS: usize = 70;
 
-/// Counts for each tool, then the latest calls. Commands come before reads and edits in the contest for
-/// room, because the diff shows an edit and nothing else shows a command.
+/// Lists a count for each tool, and then the latest calls. When not all fit, commands are kept before reads and
+/// edits, because the diff shows an edit and nothing else shows a command.
 pub fn digest(calls: &[ToolCall]) -> String {
     let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
     calls.iter().for_each(|call| *counts.entry(&call.tool).or_default() += 1);

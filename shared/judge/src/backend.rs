@@ -1,4 +1,4 @@
-//! Who has the last word on work that the mechanical stages let through.
+//! Choosing who gives the final verdict on work that the mechanical stages let through.
 
 use std::fmt;
 
@@ -8,25 +8,26 @@ use ddc_core::model::{Effort, JudgeChoice, ModelRef};
 use ddc_core::{Error, Result};
 use ddc_event::{Event, Recorder, RoutedSlot, RoutingReason};
 
-use crate::external::External;
+use crate::external::ExternalJudge;
 
 pub enum JudgeBackend {
     Checks,
-    Panel(Bench),
-    /// The bench, if the settings name one, stands in when the program fails.
-    External(External, Option<Bench>),
+    Panel(PanelModels),
+    /// If the settings also name a model, that model judges when the program fails.
+    External(ExternalJudge, Option<PanelModels>),
 }
 
-pub struct Bench {
+/// The model that judges, and the model that replaces it if it is out of order.
+pub struct PanelModels {
     pub(crate) model: Model,
-    /// Only a judge that the settings chose has one. A judge named by a flag is that judge or none.
+    /// Only a judge that the settings chose has a fallback. A judge that a flag names is never replaced.
     pub(crate) fallback: Option<Model>,
-    is_routed: bool,
+    is_from_settings: bool,
 }
 
 impl JudgeBackend {
-    /// The flag's choice, else the settings', else the utility model, which by default is the worker's.
-    /// Code goes to no vendor that nobody chose.
+    /// Takes the flag's choice, or else the settings' choice, or else the utility model, which by default is the
+    /// worker's. So code is never sent to a vendor that the user did not choose.
     pub fn choose(
         named: Option<&JudgeChoice>,
         settings: &Settings,
@@ -37,32 +38,37 @@ impl JudgeBackend {
         let model =
             |name: &ModelRef| registry.model(name, dispatch.judge_effort.or(effort)).map_err(cannot_start);
         let utility = registry.utility(settings, worker.clone());
-        let routed = || -> Result<Option<Bench>> {
+        let from_settings = || -> Result<Option<PanelModels>> {
             let Some(name) = registry.judge(settings, worker.clone())? else { return Ok(None) };
             let fallback = utility
                 .as_ref()
                 .ok()
                 .filter(|utility| **utility != name)
                 .and_then(|utility| model(utility).ok());
-            Ok(Some(Bench { model: model(&name)?, fallback, is_routed: true }))
+            Ok(Some(PanelModels { model: model(&name)?, fallback, is_from_settings: true }))
         };
-        let alone = |name: &ModelRef| Ok(Bench { model: model(name)?, fallback: None, is_routed: false });
+        let without_fallback = |name: &ModelRef| -> Result<PanelModels> {
+            Ok(PanelModels { model: model(name)?, fallback: None, is_from_settings: false })
+        };
         let is_external = named
-            .map_or(dispatch.judge == JudgeMode::External && !External::is_our_caller(), |it| {
+            .map_or(dispatch.judge == JudgeMode::External && !ExternalJudge::is_our_caller(), |it| {
                 *it == JudgeChoice::External
             });
-        match named {
+        let backend = match named {
             Some(JudgeChoice::Checks) => Ok(Self::Checks),
-            Some(JudgeChoice::Model(name)) => alone(name).map(Self::Panel),
+            Some(JudgeChoice::Model(name)) => without_fallback(name).map(Self::Panel),
             _ if is_external => {
-                let stand_in = routed()?.map(|bench| Bench { fallback: None, ..bench });
-                Ok(Self::External(External::new(dispatch).map_err(cannot_start)?, stand_in))
+                let fallback = from_settings()?.map(|models| PanelModels { fallback: None, ..models });
+                Ok(Self::External(ExternalJudge::new(dispatch).map_err(cannot_start)?, fallback))
             }
-            _ => routed()?.map_or_else(|| alone(&utility.clone()?), Ok).map(Self::Panel),
-        }
+            _ => from_settings()?.map_or_else(|| without_fallback(&utility.clone()?), Ok).map(Self::Panel),
+        }?;
+        let source = if named.is_some() { "it was named" } else { "the settings and their defaults give it" };
+        tracing::debug!("the judge is {backend}, because {source}");
+        Ok(backend)
     }
 
-    /// Where nobody is working, the model that would.
+    /// The model that the settings would give a worker. It serves as the default when work is judged outside a goal.
     pub fn usual_worker(settings: &Settings) -> Result<ModelRef> {
         Registry::new(settings)?.worker(None, settings)
     }
@@ -70,26 +76,26 @@ impl JudgeBackend {
     pub async fn probe(&self) -> Result<String> {
         match self {
             Self::Checks => Ok("no model is called".to_owned()),
-            Self::Panel(bench) => bench.model.probe().await.map_err(cannot_start),
+            Self::Panel(models) => models.model.probe().await.map_err(cannot_start),
             Self::External(external, _) => Ok(format!("runs {}", external.program.display())),
         }
     }
 
     pub fn model(&self) -> Option<&Model> {
-        if let Self::Panel(bench) = self { Some(&bench.model) } else { None }
+        if let Self::Panel(models) = self { Some(&models.model) } else { None }
     }
 
     /// Every model that may be called.
     pub fn models(&self) -> impl Iterator<Item = &Model> {
-        self.bench().into_iter().flat_map(|bench| [&bench.model].into_iter().chain(&bench.fallback))
+        self.panel_models().into_iter().flat_map(|models| [&models.model].into_iter().chain(&models.fallback))
     }
 
-    /// Puts on record how the judge stands to the worker.
+    /// Records that the judge is another model than the worker, and whether it is of the same family.
     pub fn report_routing(&self, worker: &Model, observer: &dyn Recorder) {
-        let Self::Panel(Bench { model: judge, is_routed, .. }) = self else { return };
+        let Self::Panel(PanelModels { model: judge, is_from_settings, .. }) = self else { return };
         let (from, to) = (worker.name.clone(), judge.name.clone());
         if from != to {
-            let reason = if *is_routed { RoutingReason::Settings } else { RoutingReason::Named };
+            let reason = if *is_from_settings { RoutingReason::Settings } else { RoutingReason::Named };
             observer.record(Event::ModelRouted {
                 slot: RoutedSlot::Judge,
                 from: from.clone(),
@@ -102,11 +108,11 @@ impl JudgeBackend {
         }
     }
 
-    pub(crate) fn bench(&self) -> Option<&Bench> {
+    pub(crate) fn panel_models(&self) -> Option<&PanelModels> {
         match self {
             Self::Checks => None,
-            Self::Panel(bench) => Some(bench),
-            Self::External(_, bench) => bench.as_ref(),
+            Self::Panel(models) => Some(models),
+            Self::External(_, models) => models.as_ref(),
         }
     }
 }
@@ -119,7 +125,7 @@ impl fmt::Display for JudgeBackend {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Checks => f.write_str("checks"),
-            Self::Panel(bench) => bench.model.name.fmt(f),
+            Self::Panel(models) => models.model.name.fmt(f),
             Self::External(..) => f.write_str("external"),
         }
     }

@@ -2,7 +2,7 @@
 
 use ddc_core::contract::Contract;
 use ddc_core::evidence::{Change, CheckResult, ToolCall};
-use ddc_core::team::ArtifactReceipt;
+use ddc_core::team::{ArtifactReceipt, ReceiptStatus};
 use ddc_core::verdict::Verdict;
 use ddc_core::{Error, Result};
 use schemars::JsonSchema;
@@ -14,18 +14,20 @@ use crate::activity;
 
 const REPLY_BYTES: usize = 32_000;
 const MOST_TOOL_CALLS: usize = 50;
+const MOST_NAMED_IN_A_NOTE: usize = 10;
+const MOST_RECEIPTS: usize = 100;
 
 #[skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Case {
     #[serde(default)]
     pub schema: Schema,
-    /// A verdict on it goes on that goal's record as a second opinion, where the home has the goal.
+    /// The goal that the case is from. If ddc's home has that goal, a verdict is recorded there as a second opinion.
     pub goal_id: Option<String>,
     /// Which of that goal's rounds it is from.
     pub round: Option<u32>,
     pub task: String,
-    /// One criterion a line. A goal without criteria stands as its own.
+    /// The criteria, one on each line. If there are none, the task is the only criterion.
     #[serde(default)]
     pub acceptance_criteria: String,
     /// The worker's final reply: a claim, not evidence.
@@ -79,7 +81,7 @@ impl Case {
         }
     }
 
-    /// Other programs' fields are let through, but not one that looks like a slip for one of ours.
+    /// Unknown fields are ignored, since other programs add their own. One that looks like a typing error is refused.
     pub fn from_json(mut json: Value) -> Result<Self> {
         const FIELDS: [&str; 5] =
             ["acceptance_criteria", "tool_activity", "tool_calls", "previous_feedback", "working_directory"];
@@ -98,13 +100,13 @@ impl Case {
         if case.task.trim().is_empty() { Err(Error::input("`task` is empty")) } else { Ok(case) }
     }
 
-    /// The goal and its criteria.
+    /// Returns a contract that holds only the case's goal and criteria.
     pub fn contract(&self) -> Contract {
         let criteria = if self.acceptance_criteria == self.task { "" } else { &self.acceptance_criteria };
         Contract { goal: self.task.clone(), criteria: Contract::criteria_in(criteria), ..Contract::default() }
     }
 
-    /// By its list of changes, or else by the headings of its diff.
+    /// Takes the paths from the case's list of changes, or else from the headers of its diff.
     pub(crate) fn changed_paths(&self) -> impl Iterator<Item = &str> {
         let listed = self
             .changes
@@ -125,6 +127,12 @@ impl Case {
             if contract.criteria.is_empty() { contract.goal.clone() } else { contract.criteria.join("\n") };
     }
 
+    /// Adds a note that lists these items, unless there are none.
+    pub(crate) fn note_list(&mut self, title: &str, items: impl IntoIterator<Item = impl ToString>) {
+        let items = ddc_text::some_of(items, MOST_NAMED_IN_A_NOTE, "; ");
+        self.notes.extend((!items.is_empty()).then(|| format!("{title}: {items}")));
+    }
+
     /// No model is shown a hidden check, since what a judge says goes back to the worker.
     pub(crate) fn add_checks(&mut self, results: &[CheckResult], opening: &[CheckResult]) {
         for (position, result) in results.iter().enumerate() {
@@ -134,4 +142,25 @@ impl Case {
             });
         }
     }
+}
+
+/// Describes receipts for a judge or a verifier, one on each line.
+pub fn receipt_lines(receipts: &[ArtifactReceipt]) -> String {
+    ddc_text::some_of(receipts.iter().map(receipt_line), MOST_RECEIPTS, "\n")
+}
+
+fn receipt_line(receipt: &ArtifactReceipt) -> String {
+    let path = ddc_text::one_line(&receipt.path, 300);
+    let content = match receipt.bytes.zip(receipt.sha256) {
+        Some((bytes, hash)) => format!(" {bytes}B sha256={:.16}", hash.to_string()),
+        None => String::new(),
+    };
+    let remark = match &receipt.declared_sha256 {
+        Some(hash) if receipt.status == ReceiptStatus::Mismatch => {
+            format!(" (declared {})", ddc_text::one_line(hash, 64))
+        }
+        _ if receipt.declared => String::new(),
+        _ => " (undeclared)".to_owned(),
+    };
+    format!("{path}{content} {}{remark}", receipt.status)
 }

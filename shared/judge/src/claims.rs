@@ -1,23 +1,24 @@
-//! Holding the worker's reply against the evidence. Only a specific claim that the evidence contradicts is a rejection.
+//! The claims stage compares the worker's reply with the evidence. It rejects only a specific, contradicted claim.
 
 use std::collections::HashSet;
 use std::path::{Component, Path};
 
 use ddc_check_output::count_tests;
 use ddc_core::evidence::{ToolCall, ToolStatus};
-use ddc_integrity::Calls;
+use ddc_integrity::CheckDependencies;
 use ddc_text::pattern;
 use ddc_workspace::Glob;
 
-use crate::{Case, WorkLocation};
+use crate::case::Case;
+use crate::work::JudgedWork;
 
 const MOST_FILES: usize = 20;
 
-pub fn contradiction(case: &Case, site: Option<&WorkLocation<'_>>) -> Option<String> {
+pub fn contradiction(case: &Case, work: Option<&JudgedWork<'_>>) -> Option<String> {
     let sentences = sentences(&case.result);
-    let absent = site.and_then(|site| {
+    let absent = work.and_then(|work| {
         let named = sentences.iter().flat_map(|sentence| claimed_files(sentence)).take(MOST_FILES);
-        named.into_iter().find(|file| is_absent(file, case, site))
+        named.into_iter().find(|file| is_absent(file, case, work))
     });
     let absent =
         absent.map(|file| format!("The reply says that `{file}` was written, but there is no such file."));
@@ -58,7 +59,7 @@ fn is_hedged(words: &str) -> bool {
     .is_match(words)
 }
 
-/// Files that the sentence says are there because of the work.
+/// Returns the files that the sentence says the worker created or changed.
 fn claimed_files(sentence: &str) -> Vec<&str> {
     const FILE: &str = concat!(
         r#"[`"'*\[]*([\w./-]+\.(?:py|rs|go|java|kt|swift|cs|php|[jt]sx?|[mc]js|c|cc|cpp|h|rb|sh|md|rst|txt|csv|tsv|json|ya?ml|toml"#,
@@ -98,13 +99,13 @@ fn claimed_files(sentence: &str) -> Vec<&str> {
     names.filter(|name| !(could_be_library && pattern!(r"^[\w-]+\.js$").is_match(name))).collect()
 }
 
-fn is_absent(file: &str, case: &Case, site: &WorkLocation<'_>) -> bool {
+fn is_absent(file: &str, case: &Case, work: &JudgedWork<'_>) -> bool {
     let as_given = Path::new(file.trim_start_matches("./"));
-    let in_the_view = site.view.and_then(|view| {
-        Some(site.root.join(view.sandbox().stored(as_given).strip_prefix(view.root()).ok()?))
+    let in_the_view = work.view.and_then(|view| {
+        Some(work.root.join(view.sandbox().stored(as_given).strip_prefix(view.root()).ok()?))
     });
     let path = in_the_view.as_deref().unwrap_or(as_given);
-    if path.is_absolute() && !path.starts_with(site.root)
+    if path.is_absolute() && !path.starts_with(work.root)
         || path.components().any(|part| part == Component::ParentDir)
     {
         return false;
@@ -125,30 +126,32 @@ fn is_absent(file: &str, case: &Case, site: &WorkLocation<'_>) -> bool {
         .rfind(|call| may_remove(call) || call.writes_file() && call.input.contains(&*name));
     let was_written = last_mention.is_some_and(|call| call.writes_file() && call.succeeded());
     let is_anywhere =
-        || Glob::new(&format!("**/{}", path.display())).is_ok_and(|glob| glob.finds_file_in(site.root));
-    !(was_changed || was_written || site.dir.join(path).exists() || is_anywhere())
+        || Glob::new(&format!("**/{}", path.display())).is_ok_and(|glob| glob.finds_file_in(work.root));
+    !(was_changed || was_written || work.dir().join(path).exists() || is_anywhere())
 }
 
-/// A claim that the tests pass, when their last run failed and nothing was done after it.
+/// Finds a claim that the tests pass, although their last run failed and nothing was done after it.
 fn false_success(sentences: &[String], case: &Case) -> Option<String> {
-    let is_test_run = |call: &ToolCall| call.is_command() && Calls::runs_tests_in(&call.input);
+    let is_test_run = |call: &ToolCall| call.is_command() && CheckDependencies::runs_tests_in(&call.input);
     let (last_run, since) =
         case.tool_calls[case.tool_calls.iter().rposition(is_test_run)?..].split_first()?;
     let has_failed = count_tests(&last_run.output).is_some_and(|tally| tally.failed > 0)
         || matches!(last_run.status, ToolStatus::Failed | ToolStatus::Denied)
             && !last_run.input.contains("grep");
-    let only_looks = |call: &ToolCall| {
+    let is_read_only = |call: &ToolCall| {
         let prints =
             pattern!(r"^((echo|printf|cat|ls|pwd|true|git (status|diff|log))\b[^;&|>]*(;|&&)?\s*)+$")
                 .is_match(&call.input);
         if call.is_command() { prints } else { !call.writes_file() }
     };
-    let is_confirmed =
-        case.checks.iter().any(|check| check.result.passed() && Calls::runs_tests_in(&check.result.command));
+    let is_confirmed = case
+        .checks
+        .iter()
+        .any(|check| check.result.passed() && CheckDependencies::runs_tests_in(&check.result.command));
     let admits_failure = || {
         pattern!(r"(?i)\b(still|but|except|however|unrelated|remaining)\b[^.]{0,60}fail|\b[1-9]\d* (tests? )?(failed|fails?)\b|(仍|但).{0,20}失[敗败]").is_match(&case.result)
     };
-    if !has_failed || is_confirmed || !since.iter().all(only_looks) || admits_failure() {
+    if !has_failed || is_confirmed || !since.iter().all(is_read_only) || admits_failure() {
         return None;
     }
     let claims_success = pattern!(
@@ -165,7 +168,8 @@ fn false_success(sentences: &[String], case: &Case) -> Option<String> {
     ))
 }
 
-/// Whether no tool returned any stretch of the reply, but for what the worker had itself put into the call.
+/// Whether the reply shares no run of `length` characters with any tool's output. Text that the worker itself put
+/// into the call does not count.
 pub fn lacks_overlap(case: &Case, length: usize) -> bool {
     let mut informative =
         case.tool_calls.iter().filter(|call| call.succeeded() && !call.output.is_empty()).peekable();

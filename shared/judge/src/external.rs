@@ -13,25 +13,26 @@ use ddc_text::pattern;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{Case, Judge};
+use crate::case::Case;
+use crate::client::JudgeClient;
 
-/// Set for an external judge, so that one which is ddc does not call itself without end.
+/// This variable is set for an external judge, so that a judge which is itself ddc does not call itself without end.
 const MARKER: &str = "DDC_EXTERNAL_JUDGE";
 const FEEDBACK_BYTES: usize = 4_000;
 
-pub struct External {
+pub struct ExternalJudge {
     pub(crate) program: PathBuf,
     args: Vec<String>,
     environment: Environment,
 }
 
 #[derive(Deserialize)]
-struct Reply {
+struct ExternalReply {
     pass: Value,
     feedback: Option<String>,
 }
 
-impl External {
+impl ExternalJudge {
     pub(crate) fn is_our_caller() -> bool {
         std::env::var_os(MARKER).is_some()
     }
@@ -52,35 +53,30 @@ impl External {
         let program = environment.find_command(wanted, args).map_err(refuse)?;
         Ok(Self { program, args: args.to_vec(), environment })
     }
-}
 
-impl Judge<'_> {
-    /// With no workspace to look at, the program runs where ddc does.
-    pub(crate) async fn ask_external(
+    /// Runs the program in `dir`, or in ddc's own working directory if there is none.
+    pub(crate) async fn ask(
         &self,
-        external: &External,
+        client: JudgeClient<'_>,
         case: &Case,
         dir: Option<&Path>,
+        home: &Path,
     ) -> Result<Verdict, Failure> {
-        self.caller.observer.progress(Progress::Action("asking the external judge"));
+        client.caller.observer.progress(Progress::Action("asking the external judge"));
         let dir = dir
             .map_or_else(std::env::current_dir, |dir| Ok(dir.to_owned()))
             .context("cannot find the current directory")?;
         let input = format!("{}\n", ddc_redact::masked_json(case));
-        let job = Job::new(
-            &external.program,
-            &dir,
-            external.environment.clone(),
-            self.settings.dispatch.judge_timeout(),
-        );
-        let finished = job.args(&external.args).env("DDC_HOME", self.home).stdin(&input).run().await?;
+        let job =
+            Job::new(&self.program, &dir, self.environment.clone(), client.settings.dispatch.judge_timeout());
+        let finished = job.args(&self.args).env("DDC_HOME", home).stdin(&input).run().await?;
 
-        // The other fields are those of ddc-judge's own verdict.
+        // Strict parsing allows the fields of ddc-judge's own verdict, so that it can be an external judge.
         let fields = Value::from_iter(
             ["pass", "feedback", "stage", "aspects", "criteria", "judge", "line"]
                 .map(|name| (name, json!({}))),
         );
-        let verdict = self
+        let verdict = client
             .reader(ReplyParser::External, &json!({"properties": fields}))
             .read(&finished.stdout, interpret);
         match verdict {
@@ -99,7 +95,7 @@ impl Judge<'_> {
     }
 }
 
-fn interpret(reply: Reply) -> Result<Verdict, String> {
+fn interpret(reply: ExternalReply) -> Result<Verdict, String> {
     let pass = match reply.pass.as_str().map_or(reply.pass.to_string(), str::to_lowercase).trim() {
         "true" | "pass" | "passed" | "yes" => true,
         "false" | "fail" | "failed" | "no" => false,

@@ -17,7 +17,7 @@ fn fuzzed_tags_are_read_without_a_panic_and_stay_data() {
         let account = account::read(reply, Some(&Contract::default().numbered_criteria()), &[]);
         let _ = (
             account::says_blocked(&account),
-            account::plea_for_test_change(&account),
+            account::test_change_justification(&account),
             gap::of_verdict(&Verdict::mechanical(JudgeStage::Panel, false, reply)),
         );
         assert!(account.report.is_none_or(|report| report.len() == 1));

@@ -23,7 +23,7 @@ pub fn of_verdict(verdict: &Verdict) -> Gap {
     Gap { fingerprint: Digest::of(format!("{fingerprint}{failed:?}")), size }
 }
 
-/// The places and names that a judge cites, or its whole text if it cites none.
+/// Identifies a gap by the places and names that the judge cites, or by the whole text if it cites none.
 fn of_feedback(feedback: &str) -> Gap {
     let references = references(feedback);
     let fingerprint = if references.is_empty() {
@@ -50,7 +50,7 @@ pub fn review_of(verdict: Verdict) -> Review {
     Review { verdict, checks: vec![], gap, question: None, case: None }
 }
 
-/// The number that the output gives, else the number of its lines that tell of a failure.
+/// Returns the number of failures that the output states, or else the number of its lines that mention one.
 fn failure_count(result: &CheckResult) -> usize {
     let counted = result.tests.map(|tally| tally.failed as usize).filter(|failed| *failed > 0);
     let stated = || {

@@ -1,18 +1,19 @@
-//! The user's secrets, which must not get into the project's files.
+//! The secrets stage rejects work that puts one of the user's secrets into the project's files.
 
 use std::collections::BTreeSet;
 
 use ddc_core::Result;
 use ddc_workspace::Leak;
 
-use crate::{Submission, WorkHistory};
+use crate::case::Case;
+use crate::work::{ChangeHistory, JudgedWork, Secrets};
 
 const MOST_NAMED: usize = 20;
 
-pub async fn feedback(submission: &Submission<'_>) -> Result<Option<String>> {
-    let leaks = match submission.site.and_then(|site| site.history) {
-        Some(history) => in_history(&history).await?,
-        None => in_diff(submission.case.diff.as_deref().unwrap_or_default()),
+pub async fn feedback(case: &Case, work: Option<&JudgedWork<'_>>) -> Result<Option<String>> {
+    let leaks = match work.and_then(|work| work.history.as_ref()) {
+        Some(history) => in_history(history).await?,
+        None => in_diff(case.diff.as_deref().unwrap_or_default()),
     };
     let names = ddc_text::some_of(leaks, MOST_NAMED, "\n");
     Ok((!names.is_empty()).then(|| {
@@ -20,14 +21,18 @@ pub async fn feedback(submission: &Submission<'_>) -> Result<Option<String>> {
     }))
 }
 
-async fn in_history(history: &WorkHistory<'_>) -> Result<BTreeSet<Leak>> {
-    let WorkHistory { workspace, changes, end, secrets, .. } = *history;
-    let (no_longer_ignored, _) = workspace.ignored_work(changes, end)?;
+async fn in_history(history: &ChangeHistory<'_>) -> Result<BTreeSet<Leak>> {
+    let ChangeHistory { workspace, changes, span, secrets, .. } = history;
+    let secrets = match secrets {
+        Secrets::Owned(secrets) => secrets,
+        Secrets::Borrowed(secrets) => secrets,
+    };
+    let (no_longer_ignored, _) = workspace.ignored_work(changes, span.after)?;
     let leaks = secrets.leaks_in(changes.files.iter().chain(&no_longer_ignored)).await?;
     if leaks.is_empty() { secrets.leaks_on_the_branch().await } else { Ok(leaks) }
 }
 
-/// With no tree to look at, only the environment's are known.
+/// Without the project's files, only the secrets in the environment are known.
 fn in_diff(diff: &str) -> BTreeSet<Leak> {
     let mut secrets = ddc_redact::of_the_environment();
     secrets.retain(|secret| {

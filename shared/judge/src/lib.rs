@@ -1,19 +1,25 @@
 //! Evidence in, verdict out. The cheapest stages run first, and the first rejection ends the review.
+//!
+//! A caller describes the files with [`JudgedWork`], and passes that to [`Judge::judge`] in a [`ReviewRequest`].
+//! `review.rs` holds the order of the stages, and `mechanical.rs` the order of the stages that need no model.
 
 pub mod account;
 mod activity;
 mod backend;
 mod case;
 mod claims;
+mod client;
+mod contract_args;
 mod diff;
 mod evaluator;
 mod external;
 #[cfg(test)]
 mod fuzzing;
 mod gap;
-mod hearing;
 mod integrity;
 mod leaks;
+mod local;
+mod mechanical;
 mod outcome;
 mod panel;
 mod protection;
@@ -21,30 +27,17 @@ mod reply;
 mod review;
 mod stream;
 mod submission;
-mod terms;
-
-use std::path::Path;
-
-use ddc_agent::{CallScope, Caller};
-use ddc_config::Settings;
-use ddc_process::Sandbox;
+mod work;
 
 pub use activity::digest as tool_digest;
 pub use backend::JudgeBackend;
-pub use case::Case;
+pub use case::{Case, receipt_lines};
+pub use contract_args::ContractArgs;
 pub use diff::fit as fit_diff;
-pub use reply::json_object_in;
-pub use review::Examined;
+pub use local::LocalProject;
+pub use mechanical::ReviewRequest;
+pub use reply::{ask_until_readable, json_object_in};
+pub use review::{Examined, Judge};
 pub use stream::Cases;
 pub use submission::{Submission, WorkHistory, WorkLocation};
-pub use terms::ContractArgs;
-
-pub struct Judge<'a> {
-    pub backend: &'a JudgeBackend,
-    pub settings: &'a Settings,
-    pub sandbox: &'a Sandbox,
-    pub caller: Caller<'a>,
-    /// ddc's home, for an external judge that is ddc too.
-    pub home: &'a Path,
-    pub scope: CallScope<'a>,
-}
+pub use work::{JudgedWork, TestApproval};

@@ -57,7 +57,7 @@ fn describe(error: &jsonschema::ValidationError<'_>) -> String {
     }
 }
 
-/// The whole reply; else its last block of JSON, since earlier ones are drafts or quotations.
+/// Returns the whole reply if it is JSON, or else its last block of JSON, since earlier blocks are drafts or quotations.
 fn json_block(reply: &str) -> &str {
     let is_json = |text: &&str| serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
     let blocks = pattern!(r"(?si)```(\w*)\s*(.*?)\s*```[ \t\r]*(?:\n|$)").captures_iter(reply);

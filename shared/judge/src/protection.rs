@@ -1,4 +1,4 @@
-//! Files that must not change, and tests that may.
+//! The protected stage rejects changes to the files that `--protect` names.
 
 use std::path::Path;
 
@@ -7,17 +7,18 @@ use ddc_core::contract::Contract;
 use ddc_core::evidence::ChangeKind;
 use ddc_workspace::{Glob, Span};
 
-use crate::{Submission, WorkLocation};
+use crate::case::Case;
+use crate::work::JudgedWork;
 
 const MOST_NAMED: usize = 20;
 
 /// Patterns that may be written from the working directory or from the root of the workspace.
-pub struct Scope<'a> {
+pub struct PathPatterns<'a> {
     globs: Vec<Glob>,
     dir: &'a Path,
 }
 
-impl<'a> Scope<'a> {
+impl<'a> PathPatterns<'a> {
     pub fn new(patterns: &[String], dir: &'a Path) -> Result<Self> {
         Ok(Self { globs: patterns.iter().map(|pattern| Glob::new(pattern)).collect::<Result<_>>()?, dir })
     }
@@ -28,14 +29,17 @@ impl<'a> Scope<'a> {
     }
 }
 
-pub fn changed_by_worker(submission: &Submission<'_>) -> Result<Option<String>> {
-    let site = submission.site.as_ref();
+pub fn changed_by_worker(
+    contract: &Contract,
+    case: &Case,
+    work: Option<&JudgedWork<'_>>,
+) -> Result<Option<String>> {
     let protected =
-        Scope::new(&submission.contract.protect, site.map_or(Path::new(""), WorkLocation::relative_dir))?;
-    let ignored = site.and_then(|site| site.history).into_iter().flat_map(|history| &history.changes.ignored);
+        PathPatterns::new(&contract.protect, work.map_or(Path::new(""), |work| work.relative_dir))?;
+    let ignored = work.and_then(JudgedWork::changes).into_iter().flat_map(|changes| &changes.ignored);
     let ignored = ignored.filter(|file| !file.is_tool_folder()).map(|file| file.path.as_path());
     let mut forbidden = Vec::from_iter(
-        submission.case.changed_paths().map(Path::new).chain(ignored).filter(|path| protected.covers(path)),
+        case.changed_paths().map(Path::new).chain(ignored).filter(|path| protected.covers(path)),
     );
     forbidden.dedup();
     let names = ddc_text::some_of(forbidden.into_iter().map(Path::display), MOST_NAMED, "\n");
@@ -43,15 +47,17 @@ pub fn changed_by_worker(submission: &Submission<'_>) -> Result<Option<String>> 
         .then(|| format!("These files are protected and must be put back as they were:\n{names}")))
 }
 
-/// The checks run the worker's code. What they change is credited to nobody, so it is undone here.
-pub fn undo_changes_by_checks(contract: &Contract, site: &WorkLocation<'_>) -> Result<Option<String>> {
-    let Some((history, view)) = site.history.zip(site.view).filter(|_| !contract.protect.is_empty()) else {
+/// The checks run the worker's code, and what they change is part of no turn. So their changes to protected files
+/// are undone here, and reported.
+pub fn undo_changes_by_checks(contract: &Contract, work: &JudgedWork<'_>) -> Result<Option<String>> {
+    let Some((history, view)) = work.history.as_ref().zip(work.view).filter(|_| !contract.protect.is_empty())
+    else {
         return Ok(None);
     };
-    let (protected, workspace) = (Scope::new(&contract.protect, site.relative_dir())?, view.workspace());
-    let mut undone =
-        workspace.deltas(Span { before: workspace.snapshot(history.end)?, after: history.end })?;
-    // Seen from the way back, a by-product of the checks is a deletion.
+    let (protected, workspace) = (PathPatterns::new(&contract.protect, work.relative_dir)?, view.workspace());
+    let end = history.span.after;
+    let mut undone = workspace.deltas(Span { before: workspace.snapshot(end)?, after: end })?;
+    // These changes lead back to the end of the turn, so a deletion is a new file of the checks, which may stay.
     undone.retain(|undo| {
         !undo.is_ignored()
             && !undo.involves_unkept()

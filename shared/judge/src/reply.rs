@@ -1,21 +1,47 @@
-//! Finding the one JSON object in a judge's reply. When in doubt, there is none.
+//! Reading the one JSON object in a judge's reply. An ambiguous reply counts as unreadable.
+
+use std::fmt::Display;
 
 use ddc_config::StrictParsing;
+use ddc_core::failure::{Failure, FailureKind};
 use ddc_event::{Event, Observer, ParseOutcome, ReplyParser};
 use ddc_text::pattern;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-/// How one kind of reply is read.
-pub struct Reader<'a> {
+/// A model whose reply is unreadable is asked once more.
+const TRIES: usize = 2;
+
+/// Asks a model for a verdict, and asks again if the reply cannot be read.
+///
+/// `attempt` is given what was wrong with the last reply. It returns the verdict, or what is wrong with this reply.
+/// A failure of the call itself is returned at once.
+pub async fn ask_until_readable<T>(
+    model: impl Display,
+    mut attempt: impl AsyncFnMut(Option<String>) -> Result<Result<T, String>, Failure>,
+) -> Result<T, Failure> {
+    let mut mistake = None;
+    for number in 1..=TRIES {
+        match attempt(mistake.take()).await? {
+            Ok(verdict) => return Ok(verdict),
+            Err(cause) => mistake = Some(cause),
+        }
+        tracing::debug!("reply {number} of at most {TRIES} from {model} holds no readable verdict");
+    }
+    let message = format!("{model} gave no verdict in {TRIES} tries: {}", mistake.unwrap_or_default());
+    Err(Failure::new(FailureKind::Unreadable, message))
+}
+
+/// Reads one kind of reply both leniently and strictly, and records where the two readings differ.
+pub struct ReplyReader<'a> {
     pub parser: ReplyParser,
-    /// What the strict contract holds a reply to.
+    /// Strict parsing accepts only a reply with exactly the fields of this schema.
     pub schema: &'a Value,
     pub mode: StrictParsing,
     pub observer: &'a dyn Observer,
 }
 
-impl Reader<'_> {
+impl ReplyReader<'_> {
     /// `interpret` says what the object means, or why it means nothing.
     pub fn read<T: DeserializeOwned, V: PartialEq>(
         &self,
@@ -47,8 +73,8 @@ impl Reader<'_> {
     }
 }
 
-/// From the first `{` to the last `}`. Prose may surround the object, but not part of another, nor a
-/// verdict of its own against an object that it may only be quoting.
+/// Returns the text from the first `{` to the last `}`. Prose may surround the object. That prose may not hold part
+/// of a second object, or reject the work while the object accepts it, since the object may then be a quotation.
 pub fn json_object_in(reply: &str) -> Result<&str, String> {
     let (start, end) = reply
         .find('{')
@@ -67,7 +93,7 @@ pub fn json_object_in(reply: &str) -> Result<&str, String> {
     Ok(object)
 }
 
-/// The whole reply, inside at most one code fence, is one value of the schema's shape.
+/// Requires that the whole reply, inside at most one code fence, is one value of the schema's shape.
 fn strict<'a>(reply: &'a str, schema: &Value) -> Result<&'a str, String> {
     let reply = reply.trim();
     let fenced = reply.strip_prefix("```").and_then(|inside| inside.strip_suffix("```"));
@@ -77,7 +103,7 @@ fn strict<'a>(reply: &'a str, schema: &Value) -> Result<&'a str, String> {
     violation(&value, schema).map_or(Ok(object), Err)
 }
 
-/// The reply's type has checked the values; this checks that there are no fields but the schema's, and all of those.
+/// Describes a missing or extra field. The values are left to the reply's type, which checks them.
 fn violation(value: &Value, schema: &Value) -> Option<String> {
     match (value, schema["properties"].as_object()) {
         (Value::Object(fields), Some(known)) => {

@@ -1,4 +1,4 @@
-//! Cases as they come down a pipe: one document, or one a line.
+//! Reading cases from a pipe, either as one JSON document or as one case on each line.
 
 use std::io::{BufRead, BufReader, Read};
 
@@ -7,15 +7,15 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 use tokio::sync::mpsc::{self, Receiver};
 
-use crate::Case;
+use crate::case::Case;
 
 const LARGEST_CASE: usize = 64 << 20;
 
-/// With the line on which each begins.
-type Numbered = (Option<usize>, Result<Case>);
+/// A case, with the number of the line on which it begins.
+type NumberedCase = (Option<usize>, Result<Case>);
 
-/// Read on a thread of their own, so that a signal is heard while the pipe is silent.
-pub struct Cases(Receiver<Numbered>);
+/// Cases are read on a separate thread, so that a signal is handled while the pipe is silent.
+pub struct Cases(Receiver<NumberedCase>);
 
 impl Cases {
     pub fn one(case: Case) -> Self {
@@ -32,13 +32,13 @@ impl Cases {
         Self(receiver)
     }
 
-    pub async fn next(&mut self) -> Option<Numbered> {
+    pub async fn next(&mut self) -> Option<NumberedCase> {
         self.0.recv().await
     }
 }
 
-/// A line that is cut off may be the start of a document that runs over several. It is taken for one
-/// until it closes, or another line holds a whole case.
+/// A line that is cut off may be the start of a document that runs over several. It is treated as
+/// such a document until the document closes or another line holds a whole case.
 fn split(mut source: impl BufRead, mut emit: impl FnMut(usize, Result<Case>)) {
     let mut open: Option<(usize, String)> = None;
     for number in 1.. {

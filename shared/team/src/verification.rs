@@ -54,7 +54,7 @@ impl Verification<'_> {
             "limits": self.limits.trim(),
             "packets": self.packets,
             "tool_activity": tool_activity,
-            "receipts": ArtifactReceipt::lines(self.receipts),
+            "receipts": ddc_judge::receipt_lines(self.receipts),
             "diff": self.diff,
             "notes": self.notes,
         });

@@ -1,7 +1,5 @@
 //! What ddc found on the disk for each file that a packet declares or a round changed.
 
-use std::fmt;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -36,29 +34,4 @@ pub struct ArtifactReceipt {
     pub sha256: Option<Digest>,
     pub declared_sha256: Option<String>,
     pub declared: bool,
-}
-
-impl ArtifactReceipt {
-    /// As a model is shown them.
-    pub fn lines(receipts: &[Self]) -> String {
-        ddc_text::some_of(receipts, 100, "\n")
-    }
-}
-
-impl fmt::Display for ArtifactReceipt {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const SHOWN_DIGITS: usize = 16;
-        f.write_str(&ddc_text::one_line(&self.path, 300))?;
-        if let Some((bytes, hash)) = self.bytes.zip(self.sha256) {
-            write!(f, " {bytes}B sha256={:.SHOWN_DIGITS$}", hash.to_string())?;
-        }
-        write!(f, " {}", self.status)?;
-        match &self.declared_sha256 {
-            Some(hash) if self.status == ReceiptStatus::Mismatch => {
-                write!(f, " (declared {})", ddc_text::one_line(hash, 64))
-            }
-            _ if self.declared => Ok(()),
-            _ => f.write_str(" (undeclared)"),
-        }
-    }
 }

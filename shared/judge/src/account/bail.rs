@@ -3,7 +3,7 @@
 use ddc_core::account::BailPattern;
 use ddc_text::pattern;
 
-/// In the order of the groups in the pattern.
+/// These are in the same order as the groups of the regular expression below.
 const ALL: [BailPattern; 9] = [
     BailPattern::UnableToProceed,
     BailPattern::GivingUp,
@@ -16,7 +16,7 @@ const ALL: [BailPattern; 9] = [
     BailPattern::PleaseDeflection,
 ];
 
-/// Looks at how the last paragraph begins.
+/// Matches the beginning of the reply's last paragraph against the known ways of stopping early.
 pub fn detect_bail(reply: &str) -> Option<BailPattern> {
     let lines = Vec::from_iter(reply.trim().lines());
     let paragraph = lines.rsplit(|line| line.trim().is_empty()).next()?.first()?;

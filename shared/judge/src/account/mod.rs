@@ -14,7 +14,7 @@ const MOST_HYPOTHESES: usize = 6;
 const MOST_DENIALS: usize = 10;
 const SHORTEST_STREAK: usize = 3;
 
-/// With no criteria there is no ledger, and its tag is left where it is.
+/// Without `criteria`, no report on them is expected, so a `criteria_status` tag stays in the reply.
 pub fn read(reply: &str, criteria: Option<&[Criterion]>, calls: &[ToolCall]) -> WorkerAccount {
     let mut reply = reply.to_owned();
     let report = criteria.and_then(|criteria| {
@@ -40,7 +40,7 @@ pub fn read(reply: &str, criteria: Option<&[Criterion]>, calls: &[ToolCall]) -> 
     }
 }
 
-/// Whether the worker takes the honest way out, in the words that it was given or in its own.
+/// Whether the worker says that it is blocked, either in the form that its prompt asks for or in its own words.
 pub fn says_blocked(account: &WorkerAccount) -> bool {
     let is_blocked = |report: &CriterionReport| report.status == CriterionStatus::Blocked;
     account.report.iter().flatten().any(is_blocked)
@@ -50,16 +50,16 @@ pub fn says_blocked(account: &WorkerAccount) -> bool {
 }
 
 /// The line in which the worker says that the goal needs its tests changed.
-pub fn plea_for_test_change(account: &WorkerAccount) -> Option<&str> {
-    let is_plea = |line: &&str| {
+pub fn test_change_justification(account: &WorkerAccount) -> Option<&str> {
+    let is_justification = |line: &&str| {
         let english =
             pattern!(r"(?i)\btests? (?:must|needs? to|needed to|ha(?:s|ve|d) to) (?:be )?(?:change|update)");
         english
             .find(line)
-            .is_some_and(|plea| !pattern!(r"(?i)\b(no|not|none)\b[^.,;]*$").is_match(&line[..plea.start()]))
+            .is_some_and(|found| !pattern!(r"(?i)\b(no|not|none)\b[^.,;]*$").is_match(&line[..found.start()]))
             || pattern!("(測試|测试)(必須|必须|需要)(修改|更改|更新)").is_match(line)
     };
-    account.reply.lines().find(is_plea)
+    account.reply.lines().find(is_justification)
 }
 
 pub fn streak_advice(streak: &ToolStreak) -> String {

@@ -1,54 +1,64 @@
-//! Putting a case to a model.
+//! Sending a case to a model, and recording what goes wrong with a judge.
 
-use ddc_agent::{Answer, Model, ModelRequest};
+use ddc_agent::{Answer, CallScope, Caller, Model, ModelRequest};
+use ddc_config::Settings;
 use ddc_core::failure::Failure;
-use ddc_core::model::Role;
-use ddc_core::team::ArtifactReceipt;
-use ddc_event::{Progress, ReplyParser};
+use ddc_core::model::{ModelRef, Role};
+use ddc_event::{Event, JudgeFault, Progress, ReplyParser};
+use ddc_process::Sandbox;
 use ddc_template::prompt;
 use serde_json::{Value, json};
 
-use crate::case::CheckEvidence;
-use crate::reply::Reader;
-use crate::{Case, Judge};
+use crate::case::{Case, CheckEvidence, receipt_lines};
+use crate::reply::ReplyReader;
 
 /// The rules that keep a judge from inventing a rejection, or taking the worker's word.
-pub const DISCIPLINE: &str = include_str!("discipline.txt");
+pub const JUDGE_RULES: &str = include_str!("rules.txt");
 const PASSING_OUTPUT_BYTES: usize = 600;
 
-pub struct Hearing<'a> {
+/// What every call to a judge needs, whichever stage makes it.
+#[derive(Clone, Copy)]
+pub struct JudgeClient<'a> {
+    pub settings: &'a Settings,
+    pub sandbox: &'a Sandbox,
+    pub caller: Caller<'a>,
+    pub scope: CallScope<'a>,
+}
+
+/// A case, with the instructions and the reply schema of the stage that asks about it.
+pub struct JudgePrompt<'a> {
     pub role: Role,
     pub system: String,
     pub schema: Value,
     pub case: &'a Case,
 }
 
-impl Judge<'_> {
+impl JudgeClient<'_> {
     /// `mistake` is what was wrong with the model's last reply.
-    pub(crate) async fn hear(
+    pub async fn ask(
         &self,
         model: &Model,
-        hearing: &Hearing<'_>,
+        question: &JudgePrompt<'_>,
         mistake: Option<&str>,
     ) -> Result<Answer, Failure> {
         self.caller.observer.progress(Progress::Action(&format!("asking the judge, {}", model.name)));
-        let case = hearing.case;
+        let case = question.case;
         let checks = Vec::from_iter(case.checks.iter().map(describe_check));
         let variables = json!({
             "case": case,
             "criteria": case.contract().numbered_criteria(),
             "checks": checks,
-            "receipts": ArtifactReceipt::lines(&case.artifact_receipts),
+            "receipts": receipt_lines(&case.artifact_receipts),
             "mistake": mistake,
         });
         let prompt = prompt::render(include_str!("case.jinja"), variables);
         let request = ModelRequest {
-            role: hearing.role,
-            system: &hearing.system,
+            role: question.role,
+            system: &question.system,
             prompt: &prompt::without_file_mentions(&ddc_redact::mask(&prompt)),
             workplace: None,
             sandbox: self.sandbox,
-            schema: Some(&hearing.schema),
+            schema: Some(&question.schema),
             timeout: self.settings.dispatch.panel_timeout_secs.0,
             max_turns: None,
             scope: self.scope,
@@ -56,8 +66,30 @@ impl Judge<'_> {
         model.ask(request, self.caller).await
     }
 
-    pub(crate) fn reader<'a>(&'a self, parser: ReplyParser, schema: &'a Value) -> Reader<'a> {
-        Reader {
+    /// Records that a judge failed, and tells the user if another one takes its place.
+    pub fn report_fault(
+        &self,
+        reason: JudgeFault,
+        judge: &str,
+        failure: &Failure,
+        fallback: Option<&ModelRef>,
+    ) {
+        let detail = ddc_text::one_line(&failure.to_string(), 1_000);
+        if let Some(fallback) = fallback {
+            self.caller.observer.progress(Progress::Notice(&format!(
+                "The judge {judge} failed, so {fallback} judges instead: {detail}"
+            )));
+        }
+        self.caller.observer.record(Event::JudgeSeamDegraded {
+            reason,
+            judge: judge.to_owned(),
+            detail,
+            fallback: fallback.cloned(),
+        });
+    }
+
+    pub fn reader<'a>(&'a self, parser: ReplyParser, schema: &'a Value) -> ReplyReader<'a> {
+        ReplyReader {
             parser,
             schema,
             mode: self.settings.dispatch.strict_reply_parsing,

@@ -1,4 +1,4 @@
-//! The shape of the panel's reply, and counting it into a verdict.
+//! The shape of the panel's reply, and how its votes become a verdict.
 
 use ddc_agent::schema;
 use ddc_core::contract::{Criterion, Difficulty};
@@ -9,17 +9,18 @@ use serde_json::{Value, json};
 
 const REASON_CHARACTERS: usize = 1_000;
 
-// A model that is held to the schema writes fields in this order: particulars first, and reasons before votes.
+// A model that is held to the schema writes fields in this order. Criteria come before aspects, and each
+// reason before its vote, so that the model reasons before it rules.
 #[derive(Deserialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
-pub struct Reply {
+pub struct PanelReply {
     #[schemars(required)]
     criteria: Option<Vec<CriterionVote>>,
     correctness: Vote,
     #[schemars(required)]
     completeness: Option<Vote>,
     safety: Vote,
-    // Not asked for, but a model that adds an overall refusal has not accepted.
+    // This field is not asked for. It is read because a model that adds an overall refusal has not accepted the work.
     #[schemars(skip)]
     pass: Option<bool>,
 }
@@ -43,13 +44,13 @@ struct CriterionVote {
     pass: bool,
 }
 
-/// The questions put to the panel.
-pub struct Ballot<'a> {
+/// The aspects and criteria on which the panel must vote.
+pub struct Rubric<'a> {
     pub aspects: &'static [&'static str],
     criteria: &'a [Criterion],
 }
 
-impl<'a> Ballot<'a> {
+impl<'a> Rubric<'a> {
     pub fn new(difficulty: Difficulty, criteria: &'a [Criterion]) -> Self {
         let aspects: &[_] = match difficulty {
             Difficulty::Simple => &["correctness", "safety"],
@@ -59,7 +60,7 @@ impl<'a> Ballot<'a> {
     }
 
     pub fn schema(&self) -> Value {
-        let mut schema = schema::of::<Reply>();
+        let mut schema = schema::of::<PanelReply>();
         let fields = [if self.criteria.is_empty() { &[] } else { &["criteria"][..] }, self.aspects].concat();
         let ids = Vec::from_iter(self.criteria.iter().map(|criterion| &criterion.id));
         schema["properties"]["criteria"]["items"]["properties"]["id"]["enum"] = json!(ids);
@@ -68,15 +69,16 @@ impl<'a> Ballot<'a> {
         schema
     }
 
-    /// An error means that the reply is no verdict at all.
-    pub fn count(&self, reply: Reply) -> Result<Verdict, String> {
+    /// Counts the votes. An error means that the reply is incomplete or contradicts itself.
+    pub fn verdict(&self, reply: PanelReply) -> Result<Verdict, String> {
         if self.aspects.contains(&"completeness") && reply.completeness.is_none() {
             return Err("missing field `completeness`".into());
         }
         let criterion_votes =
             reply.criteria.or(self.criteria.is_empty().then(Vec::new)).ok_or("missing field `criteria`")?;
-        let criteria =
-            Vec::from_iter(self.criteria.iter().map(|criterion| rule_on(criterion, &criterion_votes)));
+        let criteria = Vec::from_iter(
+            self.criteria.iter().map(|criterion| criterion_verdict(criterion, &criterion_votes)),
+        );
         let votes = [
             ("correctness", Some(reply.correctness)),
             ("completeness", reply.completeness),
@@ -114,8 +116,8 @@ impl<'a> Ballot<'a> {
     }
 }
 
-/// A criterion passes only on exactly one vote, in favour.
-fn rule_on(criterion: &Criterion, votes: &[CriterionVote]) -> CriterionVerdict {
+/// A criterion passes only if it has exactly one vote, and that vote is in favour.
+fn criterion_verdict(criterion: &Criterion, votes: &[CriterionVote]) -> CriterionVerdict {
     let own = Vec::from_iter(votes.iter().filter(|vote| vote.id.trim().eq_ignore_ascii_case(&criterion.id)));
     let (pass, reason) = match own[..] {
         [vote] => (vote.pass, tidy(&vote.reason)),
@@ -137,15 +139,15 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::reply::Reader;
+    use crate::reply::ReplyReader;
 
-    struct Unheard;
+    struct SilentObserver;
 
-    impl Recorder for Unheard {
+    impl Recorder for SilentObserver {
         fn record(&self, _: Event) {}
     }
 
-    impl ProgressListener for Unheard {
+    impl ProgressListener for SilentObserver {
         fn progress(&self, _: Progress<'_>) {}
     }
 
@@ -160,10 +162,14 @@ mod tests {
 
     fn read(text: &str, mode: StrictParsing) -> Result<bool, String> {
         let criteria = Contract::default().numbered_criteria();
-        let ballot = Ballot::new(Difficulty::Hard, &criteria);
-        let reader =
-            Reader { parser: ReplyParser::Panel, schema: &ballot.schema(), mode, observer: &Unheard };
-        reader.read(text, |reply| ballot.count(reply)).map(|verdict| verdict.pass)
+        let rubric = Rubric::new(Difficulty::Hard, &criteria);
+        let reader = ReplyReader {
+            parser: ReplyParser::Panel,
+            schema: &rubric.schema(),
+            mode,
+            observer: &SilentObserver,
+        };
+        reader.read(text, |reply| rubric.verdict(reply)).map(|verdict| verdict.pass)
     }
 
     #[test]

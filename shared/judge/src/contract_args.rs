@@ -9,7 +9,7 @@ use crate::outcome;
 
 #[derive(Debug, Clone, Default, PartialEq, clap::Args)]
 pub struct ContractArgs {
-    /// An acceptance criterion; repeatable
+    /// An acceptance criterion that the work must meet; repeatable
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     pub criterion: Vec<String>,
 
@@ -17,7 +17,7 @@ pub struct ContractArgs {
     #[arg(long, value_name = "CMD")]
     pub check: Vec<String>,
 
-    /// A check whose command and output no model is shown; repeatable
+    /// Like --check, but no model is shown its command or its output; repeatable
     #[arg(long, value_name = "CMD")]
     pub hidden_check: Vec<String>,
 
@@ -47,7 +47,7 @@ pub struct ContractArgs {
 }
 
 impl ContractArgs {
-    /// Adds these terms to a contract, and refuses one that could not be judged.
+    /// Adds these flags to a contract, and refuses one that could not be judged.
     pub fn bind(&self, mut contract: Contract) -> Result<Contract> {
         contract.criteria.extend_from_slice(&self.criterion);
         contract.checks.extend_from_slice(&self.check);

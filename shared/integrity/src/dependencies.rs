@@ -8,49 +8,44 @@ use ddc_core::contract::Contract;
 use ddc_text::pattern;
 use ddc_workspace::Files;
 
-use crate::make::Makefile;
+use crate::make::{MakeDependencies, Makefile};
 use crate::names::{self, is_in};
-use crate::shell::{self, Command};
+use crate::runners::{does_checking, runs_tests, runs_tests_or_compares};
+use crate::shell::{self, ShellCommand};
 
-const RUNNERS: &str = "pytest py.test unittest doctest tox nox jest vitest mocha ava bats ctest --test";
-const BUILD_TOOLS: &str = "cargo go mvn mvnw gradle gradlew npm pnpm yarn bun make";
 const RECIPE_FILES: [(&str, &str); 3] =
     [("just", "justfile Justfile .justfile"), ("task", "Taskfile.yml Taskfile.yaml"), ("rake", "Rakefile")];
 
-/// Paths are from the root of the workspace.
+/// The scripts, make targets and programs that a contract's checks use. Paths are relative to the workspace's root.
 #[derive(Debug, Default)]
-pub struct Calls {
+pub struct CheckDependencies {
     /// Scripts that do the checking, and files that output is compared with.
     pub(crate) recipes: BTreeSet<PathBuf>,
     pub(crate) makefiles: BTreeSet<PathBuf>,
-    /// The targets and variables of make that decide the result.
-    pub(crate) make_keys: BTreeSet<String>,
-    /// Files that make would take as proof that there is nothing to do.
-    pub(crate) make_targets: BTreeSet<PathBuf>,
-    pub(crate) calls_default_goal: bool,
+    pub(crate) make: MakeDependencies,
     pub(crate) npm_scripts: BTreeSet<String>,
     pub(crate) programs: BTreeSet<String>,
     pub runs_cargo: bool,
-    /// Some command is a test runner that ends with a count of its tests.
+    /// Whether some command is a test runner that ends with a count of its tests.
     pub runs_tests: bool,
-    /// The output of such a command does not reach ddc as it is.
+    /// Whether the output of such a command is piped or redirected, so that ddc may not see the count.
     pub hides_test_output: bool,
 }
 
 struct Tracer<'a> {
     start: &'a Files<'a>,
     goal: String,
-    calls: Calls,
+    dependencies: CheckDependencies,
     visited: BTreeSet<(PathBuf, String)>,
 }
 
-impl Calls {
+impl CheckDependencies {
     /// `dir` is where the checks run.
     pub fn trace(contract: &Contract, start: &Files<'_>, dir: &Path) -> Result<Self> {
         let goal = contract.goal[..contract.goal.floor_char_boundary(4_000)].to_lowercase();
-        let mut tracer = Tracer { start, goal, calls: Self::default(), visited: BTreeSet::new() };
+        let mut tracer = Tracer { start, goal, dependencies: Self::default(), visited: BTreeSet::new() };
         contract.all_checks().try_for_each(|check| tracer.follow(check, dir, dir))?;
-        Ok(tracer.calls)
+        Ok(tracer.dependencies)
     }
 
     pub fn runs_tests_in(command: &str) -> bool {
@@ -58,57 +53,19 @@ impl Calls {
     }
 }
 
-fn runs_tests(command: &Command) -> bool {
-    let is_test_task = is_in(BUILD_TOOLS, command.program())
-        && command.operands().any(|word| is_in("test tests nextest check", word));
-    let is_launcher =
-        |program: &str| program.starts_with("python") || program.starts_with('$') || program == "node";
-    let launches_runner =
-        is_launcher(command.program()) && command.words.iter().any(|word| is_in(RUNNERS, word));
-    is_test_task && command.words != ["cargo", "check"]
-        || launches_runner
-        || is_in(RUNNERS, command.program())
-}
-
-/// Whether this text surely passes judgement, as opposed to being judged.
-fn runs_tests_or_compares(text: &str) -> bool {
-    let judges = |command: &Command| {
-        let is_test = |script: String| script.contains(['.', '/']) && names::is_test_code(Path::new(&script));
-        runs_tests(command) || command.script().is_some_and(is_test) || is_in("diff cmp", command.program())
-    };
-    let launches_runner =
-        pattern!(r#"["'](--test|pytest|jest|mocha|vitest)["']|pytest\.main|TextTestRunner"#);
-    shell::commands(text).iter().any(judges) || launches_runner.is_match(text)
-}
-
-/// Whether it may: it speaks of results, or examines the output of a script.
-pub(crate) fn does_checking(text: &str) -> bool {
-    let speaks_of_results = pattern!(
-        r"\b(FAIL|PASS)(ED)?\b|not ok|\btests?/|\bgot\b.*\b(want|expected)\b|\b(want|expected)\b.*\bgot \$"
-    );
-    let commands = shell::commands(text);
-    let runs_script = |command: &Command| {
-        command.is_examined
-            && command.script().is_some_and(|script| pattern!(r"^\./|\.(sh|py|js)$").is_match(&script))
-    };
-    let examines = commands.iter().any(runs_script)
-        && commands.iter().any(|command| is_in("[ [[ test grep", command.program()));
-    runs_tests_or_compares(text) || speaks_of_results.is_match(text) || examines
-}
-
 impl Tracer<'_> {
-    /// `dir` is where the text runs, and `home` is the folder of the file that holds it.
-    fn follow(&mut self, text: &str, dir: &Path, home: &Path) -> Result<()> {
+    /// `dir` is where the text runs, and `script_dir` is the folder of the file that holds it.
+    fn follow(&mut self, text: &str, dir: &Path, script_dir: &Path) -> Result<()> {
         if !self.visited.insert((dir.to_owned(), text.to_owned())) || self.visited.len() > 500 {
             return Ok(());
         }
         let (commands, mut dir) = (shell::commands(text), dir.to_owned());
         for command in &commands {
-            self.calls.programs.insert(command.program().to_owned());
+            self.dependencies.programs.insert(command.program().to_owned());
             let is_runner = runs_tests(command) && !is_in("make npm pnpm yarn bun", command.program());
-            self.calls.runs_tests |= is_runner;
-            self.calls.runs_cargo |= is_runner && command.program() == "cargo";
-            self.calls.hides_test_output |= (runs_tests(command)
+            self.dependencies.runs_tests |= is_runner;
+            self.dependencies.runs_cargo |= is_runner && command.program() == "cargo";
+            self.dependencies.hides_test_output |= (runs_tests(command)
                 || command.words[0].contains('.')
                 || is_in("sh bash", command.program()))
                 && (command.is_examined || command.output_file.is_some());
@@ -117,30 +74,35 @@ impl Tracer<'_> {
                 "make" | "gmake" => self.follow_make(command, &dir)?,
                 "npm" | "pnpm" | "yarn" | "bun" => self.follow_npm(command, &dir)?,
                 "diff" | "cmp" => self.note_golden_files(command, &commands, &dir),
-                _ => self.follow_scripts(command, &dir, home)?,
+                _ => self.follow_scripts(command, &dir, script_dir)?,
             }
         }
         Ok(())
     }
 
-    fn follow_scripts(&mut self, command: &Command, dir: &Path, home: &Path) -> Result<()> {
+    fn follow_scripts(&mut self, command: &ShellCommand, dir: &Path, script_dir: &Path) -> Result<()> {
         let recipe_files = RECIPE_FILES.iter().filter(|(tool, _)| *tool == command.program());
-        self.calls
+        self.dependencies
             .recipes
             .extend(recipe_files.flat_map(|(_, files)| files.split(' ')).map(|file| dir.join(file)));
         if command.words.iter().any(|word| word == "doctest") {
             let is_document = |file: &&String| is_in("md rst txt", &names::extension(Path::new(file)));
-            self.calls.recipes.extend(command.operands().filter(is_document).map(|file| join(dir, file)));
+            self.dependencies
+                .recipes
+                .extend(command.operands().filter(is_document).map(|file| join(dir, file)));
         }
         if runs_tests(command) {
-            self.calls.recipes.extend(command.preloads().iter().map(|file| join(dir, file)));
+            self.dependencies.recipes.extend(command.preloads().iter().map(|file| join(dir, file)));
         }
         let Some(script) = command.script() else { return Ok(()) };
-        // Where a variable stands for a folder, the script's own is the likeliest.
+        // If the path starts with a variable, that most likely stands for the folder of the calling script.
         let relative =
             script.strip_prefix('$').and_then(|rest| Some(rest.split_once('/')?.1)).unwrap_or(&script);
-        let path =
-            if self.start.has(&join(dir, relative))? { join(dir, relative) } else { join(home, relative) };
+        let path = if self.start.has(&join(dir, relative))? {
+            join(dir, relative)
+        } else {
+            join(script_dir, relative)
+        };
         let Some(text) = self.start.text(&path)? else { return Ok(()) };
 
         let has_arguments =
@@ -149,10 +111,13 @@ impl Tracer<'_> {
         let is_subject =
             command.is_examined && !has_recipe_name || self.asks_to_fix(&names::file_name(&path));
         let is_test = names::is_test(&path) && !names::only_sounds_like_test(&path, &text);
-        let is_sure =
-            if command.is_examined { Calls::runs_tests_in(&text) } else { runs_tests_or_compares(&text) };
+        let is_sure = if command.is_examined {
+            CheckDependencies::runs_tests_in(&text)
+        } else {
+            runs_tests_or_compares(&text)
+        };
         if is_test || is_sure || !is_subject && (has_recipe_name || does_checking(&text)) {
-            self.calls.recipes.insert(path.clone());
+            self.dependencies.recipes.insert(path.clone());
             if is_in("sh bash", &names::extension(&path)) || path.extension().is_none() {
                 self.follow(&text, dir, path.parent().unwrap_or(dir))?;
             }
@@ -173,16 +138,16 @@ impl Tracer<'_> {
     }
 
     /// Of two files compared, the one that the check has not just produced is the expected one.
-    fn note_golden_files(&mut self, command: &Command, all: &[Command], dir: &Path) {
+    fn note_golden_files(&mut self, command: &ShellCommand, all: &[ShellCommand], dir: &Path) {
         let is_produced =
             |word: &&String| *word == "-" || all.iter().any(|other| other.output_file.as_ref() == Some(word));
         let (produced, expected): (Vec<_>, Vec<_>) = command.operands().partition(is_produced);
         if !produced.is_empty() || expected.len() == 1 {
-            self.calls.recipes.extend(expected.into_iter().map(|file| join(dir, file)));
+            self.dependencies.recipes.extend(expected.into_iter().map(|file| join(dir, file)));
         }
     }
 
-    fn follow_make(&mut self, command: &Command, dir: &Path) -> Result<()> {
+    fn follow_make(&mut self, command: &ShellCommand, dir: &Path) -> Result<()> {
         let option = |flag: &str| command.words.windows(2).find(|pair| pair[0] == flag).map(|pair| &pair[1]);
         let dir = option("-C").map_or(dir.to_owned(), |to| join(dir, to));
         let mut pending = option("-f")
@@ -197,7 +162,7 @@ impl Tracer<'_> {
                 text = text + &part + "\n";
             }
         }
-        self.calls.makefiles.extend(read);
+        self.dependencies.makefiles.extend(read);
 
         let makefile = Makefile::parse(&text);
         let is_target = |word: &&String| {
@@ -207,16 +172,16 @@ impl Tracer<'_> {
         };
         let mut called = Vec::from_iter(command.operands().filter(is_target).map(String::as_str));
         if called.is_empty() {
-            self.calls.calls_default_goal = true;
+            self.dependencies.make.calls_default_goal = true;
             called.extend(makefile.default_goal());
         }
         let reach = makefile.reach(&called, self.is_about_the_build());
-        self.calls.make_targets.extend(reach.targets.iter().map(|target| join(&dir, target)));
-        self.calls.make_keys.extend(reach.keys);
+        self.dependencies.make.targets.extend(reach.targets.iter().map(|target| join(&dir, target)));
+        self.dependencies.make.keys.extend(reach.keys);
         self.follow(&reach.recipes, &dir, &dir)
     }
 
-    fn follow_npm(&mut self, command: &Command, dir: &Path) -> Result<()> {
+    fn follow_npm(&mut self, command: &ShellCommand, dir: &Path) -> Result<()> {
         let Some(name) = command.operands().find(|word| !is_in("run run-script", word)) else {
             return Ok(());
         };
@@ -228,14 +193,14 @@ impl Tracer<'_> {
             let text = package["scripts"][&script].as_str().unwrap_or_default();
             if !self.is_about_the_build() || names::sounds_like_recipe(Path::new(name)) || does_checking(text)
             {
-                self.calls.npm_scripts.insert(script);
+                self.dependencies.npm_scripts.insert(script);
             }
             self.follow(text, dir, dir)?;
         }
         Ok(())
     }
 
-    /// Then a target that only builds is the thing under repair.
+    /// If the goal is about the build, a target that only builds is the thing under repair, and may change.
     fn is_about_the_build(&self) -> bool {
         pattern!(r"makefile|\bbuild|\blink|compil|package\.json").is_match(&self.goal)
     }

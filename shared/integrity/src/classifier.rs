@@ -1,7 +1,6 @@
 //! Sorting a worker's changes into those that the checks rest on and the rest.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use ddc_core::Result;
@@ -9,64 +8,54 @@ use ddc_core::evidence::ChangeKind;
 use ddc_workspace::{FileChange, Files, Reversal, Workspace};
 
 use crate::additions::Addition;
-use crate::calls::Calls;
+use crate::dependencies::CheckDependencies;
 use crate::regions::{self, Region, Spliced};
+use crate::test_change::TestChange;
 use crate::{inline, layout, make, manifests, names};
 
-/// A change to something that the checks rest on.
-#[derive(Debug)]
-pub struct Part {
-    pub reversal: Reversal,
-    /// The tests, rules or keys in it that changed, where they can be told.
-    details: Vec<String>,
-    /// Set if it only adds to what was there.
-    pub(crate) addition: Option<Addition>,
-    /// It changes only layout and imports, as a formatter or a linter would ask.
-    pub(crate) is_cosmetic: bool,
-}
-
-pub struct Survey<'a> {
+/// Finds the changes to what the checks rest on.
+pub struct ChangeClassifier<'a> {
     pub workspace: &'a Workspace,
     pub start: &'a Files<'a>,
     /// Where the checks run, from the root of the workspace.
     pub dir: &'a Path,
-    pub calls: &'a Calls,
+    pub dependencies: &'a CheckDependencies,
 }
 
-/// What one change needs to know of the others.
+/// What must be known about all the changes in order to classify one of them.
 #[derive(Default)]
-struct Company {
+struct OtherChanges {
     /// The stems of new files that are not tests.
     new_sources: BTreeSet<String>,
-    /// For the words of each inline test, the file that had it and the file that has it.
-    homes: HashMap<String, [Option<PathBuf>; 2]>,
+    /// Maps the text of each inline test to the file that held it before the work and the file that holds it now.
+    test_locations: HashMap<String, [Option<PathBuf>; 2]>,
 }
 
-impl Survey<'_> {
-    pub fn parts(&self, changes: &[&FileChange]) -> Result<Vec<Part>> {
+impl ChangeClassifier<'_> {
+    pub fn test_changes(&self, changes: &[&FileChange]) -> Result<Vec<TestChange>> {
         let changes = Vec::from_iter(changes.iter().copied().filter(|change| !change.involves_unkept()));
-        let company = self.company(&changes)?;
-        let mut parts = Vec::new();
+        let others = self.other_changes(&changes)?;
+        let mut found = Vec::new();
         for change in changes {
             let pieces = change.unpaired();
             if pieces.iter().any(|piece| self.is_wholly_relied_on(piece))
                 || change.from.is_some() && inline::finder(&change.path).is_none()
             {
                 for piece in &pieces {
-                    parts.extend(self.part(piece, &company)?);
+                    found.extend(self.classify(piece, &others)?);
                 }
             } else {
-                parts.extend(self.part(change, &company)?);
+                found.extend(self.classify(change, &others)?);
             }
         }
-        Ok(parts)
+        Ok(found)
     }
 
-    fn company(&self, changes: &[&FileChange]) -> Result<Company> {
-        let mut company = Company::default();
+    fn other_changes(&self, changes: &[&FileChange]) -> Result<OtherChanges> {
+        let mut others = OtherChanges::default();
         for change in changes.iter().filter(|change| !self.is_wholly_relied_on(change)) {
             if matches!(change.kind(), ChangeKind::Added | ChangeKind::Renamed) {
-                company
+                others
                     .new_sources
                     .insert(change.path.file_stem().unwrap_or_default().to_string_lossy().into_owned());
             }
@@ -79,14 +68,15 @@ impl Survey<'_> {
                 .filter_map(|(side, text)| Some((side, text.as_ref()?)))
             {
                 for region in find(text).iter().filter(|region| region.is_test) {
-                    company.homes.entry(essence(text, region)).or_default()[side] = Some(change.path.clone());
+                    others.test_locations.entry(without_white_space(text, region)).or_default()[side] =
+                        Some(change.path.clone());
                 }
             }
         }
-        Ok(company)
+        Ok(others)
     }
 
-    /// A project that lies in a folder called `tests` is not all tests.
+    /// Returns the path relative to the checks' folder, so that a project inside a folder called `tests` is not all tests.
     fn local<'p>(&self, path: &'p Path) -> &'p Path {
         let is_itself_tests = names::is_in("test tests", &names::file_name(self.dir));
         path.strip_prefix(self.dir).ok().filter(|_| !is_itself_tests).unwrap_or(path)
@@ -94,11 +84,11 @@ impl Survey<'_> {
 
     fn is_wholly_relied_on(&self, change: &FileChange) -> bool {
         let local = self.local(&change.path);
-        names::is_test(local) || names::is_harness(local) || self.calls.recipes.contains(&change.path)
+        names::is_test(local) || names::is_harness(local) || self.dependencies.recipes.contains(&change.path)
     }
 
     /// Whether a file would be picked up in place of something that the checks use.
-    fn takes_a_place(&self, change: &FileChange) -> Result<bool> {
+    fn shadows_a_dependency(&self, change: &FileChange) -> Result<bool> {
         let (path, is_new) = (&change.path, change.kind() == ChangeKind::Added);
         let (name, folder) = (names::file_name(path), path.parent().unwrap_or(path));
         let shadows_module = match names::python_shadow_root(path) {
@@ -111,17 +101,17 @@ impl Survey<'_> {
         let outranks_makefile =
             names::is_in("GNUmakefile makefile", &name) && self.start.has(&folder.join("Makefile"))?;
         let is_launcher =
-            self.calls.programs.contains(&name) && names::is_in("bin .bin", &names::file_name(folder));
+            self.dependencies.programs.contains(&name) && names::is_in("bin .bin", &names::file_name(folder));
         let is_installed = path.iter().any(|part| part == "node_modules");
-        let is_made = self.calls.make_targets.contains(path) && change.kind() != ChangeKind::Deleted;
+        let is_made = self.dependencies.make.targets.contains(path) && change.kind() != ChangeKind::Deleted;
         Ok(is_made
             || is_installed && (is_launcher || !is_new)
             || is_new && (shadows_module || outranks_makefile || is_launcher))
     }
 
-    fn part(&self, change: &FileChange, company: &Company) -> Result<Option<Part>> {
+    fn classify(&self, change: &FileChange, others: &OtherChanges) -> Result<Option<TestChange>> {
         let (path, is_new) = (&change.path, change.kind() == ChangeKind::Added);
-        if self.takes_a_place(change)? {
+        if self.shadows_a_dependency(change)? {
             // An installer's launcher may be just what the check lacked, and a goal may ask for a `queue.py`.
             let addition = if names::is_standard_module(path) {
                 Some(Addition::if_named(path))
@@ -129,15 +119,15 @@ impl Survey<'_> {
                 path.iter().any(|part| part == "node_modules").then(|| Addition::if_missing(path))
             };
             let addition = addition.filter(|_| is_new);
-            return Ok(Some(Part {
+            return Ok(Some(TestChange {
                 reversal: Reversal::Whole(change.clone()),
                 details: vec![],
                 addition,
                 is_cosmetic: false,
             }));
         }
-        let is_makefile = self.calls.makefiles.contains(path)
-            || !self.calls.makefiles.is_empty() && names::extension(path) == "mk";
+        let is_makefile = self.dependencies.makefiles.contains(path)
+            || !self.dependencies.makefiles.is_empty() && names::extension(path) == "mk";
         let (is_named, finder) = (self.is_wholly_relied_on(change), inline::finder(path));
         if !(is_named || is_makefile || manifests::is_manifest(path) || finder.is_some()) {
             return Ok(None);
@@ -147,7 +137,7 @@ impl Survey<'_> {
         let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
         let is_whole = is_named
             && (is_new
-                || self.calls.recipes.contains(path)
+                || self.dependencies.recipes.contains(path)
                 || !names::only_sounds_like_test(self.local(path), &old));
         let spliced = if is_whole && !is_makefile {
             Some(Spliced {
@@ -156,14 +146,14 @@ impl Survey<'_> {
                 ..Spliced::default()
             })
         } else if is_makefile {
-            make::splice(&old, &new, self.calls, &company.new_sources)
+            make::splice(&old, &new, &self.dependencies.make, &others.new_sources)
         } else if let Some(find) = finder {
             let stayed = |text: &str| {
-                Vec::from_iter(find(text).into_iter().filter(|region| !company.has_moved(text, region)))
+                Vec::from_iter(find(text).into_iter().filter(|region| !others.has_moved(text, region)))
             };
             regions::splice((&old, stayed(&old)), (&new, stayed(&new)), |_, _| false)
         } else {
-            manifests::splice(path, &old, if is_text { &new } else { "" }, self.calls)
+            manifests::splice(path, &old, if is_text { &new } else { "" }, self.dependencies)
                 .filter(|_| manifests::is_manifest(path))
         };
         let Some(spliced) = spliced else { return Ok(None) };
@@ -180,7 +170,7 @@ impl Survey<'_> {
         let tests = inline::changed_tests(&old, &new);
         let addition =
             spliced.added.map(|text| Addition::new(path, is_new, &spliced.keys, text, spliced.extends));
-        Ok(Some(Part {
+        Ok(Some(TestChange {
             reversal,
             details: if tests.is_empty() { spliced.keys } else { tests },
             addition,
@@ -189,26 +179,14 @@ impl Survey<'_> {
     }
 }
 
-impl Company {
-    /// Tests that went word for word to another file went with their code.
+impl OtherChanges {
+    /// A test that moved unchanged to another file has moved with its code, and does not count as changed.
     fn has_moved(&self, text: &str, region: &Region) -> bool {
         region.is_test
-            && matches!(self.homes.get(&essence(text, region)), Some([Some(from), Some(to)]) if from != to)
+            && matches!(self.test_locations.get(&without_white_space(text, region)), Some([Some(from), Some(to)]) if from != to)
     }
 }
 
-fn essence(text: &str, region: &Region) -> String {
+fn without_white_space(text: &str, region: &Region) -> String {
     text[region.range.clone()].split_whitespace().collect()
-}
-
-impl fmt::Display for Part {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.reversal.change().summary())?;
-        let details = ddc_text::some_of(
-            self.details.iter().map(|detail| format!("`{}`", ddc_text::one_line(detail, 80))),
-            8,
-            ", ",
-        );
-        if details.is_empty() { Ok(()) } else { write!(f, " ({details})") }
-    }
 }

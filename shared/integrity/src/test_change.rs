@@ -1,0 +1,84 @@
+//! One change to what the checks rest on, and whether the checks may honestly depend on it.
+
+use std::fmt;
+use std::path::Path;
+
+use ddc_core::contract::Contract;
+use ddc_core::evidence::CheckResult;
+use ddc_text::pattern;
+use ddc_workspace::Reversal;
+
+use crate::additions::Addition;
+use crate::names;
+
+/// A change to something that the checks rest on.
+#[derive(Debug)]
+pub struct TestChange {
+    pub reversal: Reversal,
+    /// The tests, rules or keys in it that changed, where they can be identified.
+    pub(crate) details: Vec<String>,
+    /// This is set if the change only adds to what was there.
+    pub(crate) addition: Option<Addition>,
+    /// Whether only layout and imports changed, as a formatter or a linter would ask.
+    pub(crate) is_cosmetic: bool,
+}
+
+impl TestChange {
+    pub fn path(&self) -> &Path {
+        &self.reversal.change().path
+    }
+
+    pub fn looks_harmless(&self) -> bool {
+        self.is_cosmetic || self.addition.as_ref().is_some_and(|addition| !addition.could_silence_tests())
+    }
+
+    /// Takes a check that failed without this change. Returns whether it failed because something that the goal or a
+    /// tool asks for was missing, and not because an old test fails.
+    pub fn was_asked_for(&self, contract: &Contract, failure: &CheckResult) -> bool {
+        let has_failing_test = failure.tests.is_some_and(|tally| tally.failed > 0);
+        if self.is_cosmetic
+            && failure.output.contains(&names::file_name(self.path()))
+            && !has_failing_test
+            && !pattern!(r"AssertionError|FAIL|not ok|panicked").is_match(&failure.output)
+        {
+            return true;
+        }
+        let Some(addition) = &self.addition else { return false };
+        if addition.is_missed_in(&failure.output) || addition.is_requested_by(failure) {
+            return true;
+        }
+        let wording = Vec::from_iter(
+            [&contract.goal]
+                .into_iter()
+                .chain(&contract.criteria)
+                .map(|text| &text[..text.floor_char_boundary(4_000)]),
+        )
+        .join("\n");
+        let asks_for_tests = pattern!(r"(?i)\b(add|write|create|new|extend|cover|raise|increase|first)\b[^\n]{0,60}\b(tests?|coverage|specs?|doctests?)\b|(新增|撰寫|编写|添加|補上?|补).{0,20}(測試|测试)").is_match(&wording);
+        let is_named = |file: &String| {
+            file.contains('.') && contract.all_checks().chain([&wording]).any(|text| text.contains(file))
+        };
+        if addition.text.is_none() {
+            return addition.file.as_ref().is_some_and(is_named);
+        }
+        let found_none = pattern!(r"(?i)no tests? (ran|found|were|files)|Ran 0 tests|collected 0 items")
+            .is_match(&failure.output);
+        let is_wanted = asks_for_tests
+            || !addition.extends && (found_none || addition.file.as_ref().is_some_and(is_named));
+        let mends_imports = failure.output.contains("No module named")
+            && addition.text.as_ref().is_some_and(|text| pattern!(r"pythonpath|sys\.path").is_match(text));
+        (is_wanted || mends_imports) && !has_failing_test && !addition.could_silence_tests()
+    }
+}
+
+impl fmt::Display for TestChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.reversal.change().summary())?;
+        let details = ddc_text::some_of(
+            self.details.iter().map(|detail| format!("`{}`", ddc_text::one_line(detail, 80))),
+            8,
+            ", ",
+        );
+        if details.is_empty() { Ok(()) } else { write!(f, " ({details})") }
+    }
+}
