@@ -16,9 +16,9 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    /// Say which team the settings describe, or why they describe none
+    /// Show the team that the settings describe, or why they describe no valid team
     Validate {
-        /// Lay agents/NAME/agent.toml over config.toml
+        /// Use this agent's settings, from agents/NAME/agent.toml, on top of config.toml
         #[arg(long, value_name = "NAME")]
         agent: Option<String>,
     },
@@ -26,25 +26,25 @@ pub enum Command {
     Gate,
     /// Validate the packet on stdin
     Packet {
-        /// Print the JSON Schema of a packet as a member files it
+        /// Print the JSON Schema of the packets that members hand off, and validate nothing
         #[arg(long)]
         schema: bool,
     },
-    /// Inside a role's run: file the packet on stdin
+    /// Hand off the packet on stdin; only a team's member can use this, during its turn
     Handoff,
-    /// Inside a role's run: serve that run's tools over MCP on stdin and stdout
+    /// Serve ddc's tools over MCP on stdin and stdout; only an agent can use this, during its turn
     Mcp,
     /// Have a team do one round, and print it as a case for `ddc-judge run`
     Run {
         #[command(flatten)]
         draft: Box<GoalArgs>,
-        /// Print every event on stdout as a JSON line, ahead of the case
+        /// Print every event on stdout as a JSON line, before the case
         #[arg(long)]
         events: bool,
     },
     /// Show each role's turn in a goal: its model, outcome, usage and packets
     Roles {
-        /// The goal's id, or any prefix that only it has
+        /// The goal's id, or a unique prefix of it
         #[arg(add = ddc_goal::goal_ids())]
         id: String,
     },

@@ -45,7 +45,7 @@ pub fn refuse(refusal: Refusal, common: &Common) -> Result<Exit> {
     Err(refusal.into())
 }
 
-/// Its caller is a program, so the answer is always JSON.
+/// The caller of `handoff` is a program, so the answer is always JSON.
 pub async fn hand_off() -> Result<Exit> {
     let arguments = [("packet".to_owned(), json_on_stdin("the packet")?)].into_iter().collect();
     let answer = match ddc_agent::call_run_tool(Capabilities::HANDOFF, arguments).await {

@@ -1,4 +1,4 @@
-//! What an agent may do unasked, what it may reach, and who is told.
+//! The `[capabilities]`, `[container]` and `[notify]` tables: tools, confinement and notifications.
 
 use std::path::PathBuf;
 
@@ -17,10 +17,11 @@ pub struct Capabilities {
     /// If set, no other tool is offered.
     pub allowed_tools: Option<Vec<String>>,
     pub denied_tools: Vec<String>,
-    /// Usable only under a grant.
+    /// These tools can be used only while a person has granted them.
     pub scoped_tools: Vec<String>,
-    /// Each use of these two kinds waits for a person.
+    /// Each use of these tools waits for a person's approval.
     pub approval_required_tools: Vec<String>,
+    /// Each use of these tools waits for approval too, and a plan that needs one is not given to a team.
     pub irreversible_tools: Vec<String>,
     pub grant_ttl_secs: Seconds,
     pub approval_ttl_secs: Seconds,
@@ -30,7 +31,7 @@ pub struct Capabilities {
 pub enum ToolAccess {
     Open,
     Withheld,
-    /// Under a grant.
+    /// The tool can be used only while a person has granted it.
     Scoped,
     /// Each use waits for a person.
     Approval,
@@ -56,7 +57,7 @@ impl Capabilities {
         self.offered().any(|tool| ["Bash", "Write", "Edit"].contains(&tool))
     }
 
-    /// Never more than these allow. A scope cannot take away the means to hand off.
+    /// Restricts these capabilities to a sub-task's scope. A scope can neither add a tool nor remove the handoff tool.
     pub fn narrowed(&self, scope: &ToolScope) -> Self {
         let is_in_scope = |tool: &&str| {
             scope.allowed.iter().any(|allowed| canonical_tool_name(allowed) == canonical_tool_name(tool))
@@ -88,7 +89,7 @@ impl Capabilities {
         }
     }
 
-    /// Every tool that a list names, but for ddc's own.
+    /// Returns every tool that one of the lists names, except ddc's own tools.
     pub fn native_tools_named(&self) -> impl Iterator<Item = &String> {
         let lists =
             [&self.denied_tools, &self.scoped_tools, &self.approval_required_tools, &self.irreversible_tools];
@@ -118,7 +119,7 @@ impl Default for Capabilities {
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ContainerSettings {
-    /// The strict form of confinement.
+    /// Turns on the strict form of confinement.
     pub sandbox_enabled: bool,
     pub writable: Vec<PathBuf>,
     /// Paths that no child may read or write.
@@ -131,7 +132,7 @@ pub struct ContainerSettings {
 #[serde(default, deny_unknown_fields)]
 pub struct NotifySettings {
     pub command: Vec<String>,
-    /// Secret variables that the command gets.
+    /// The names of the secret variables that are passed to the command.
     pub pass_env: Vec<String>,
     #[serde(alias = "webhook_url")]
     pub webhook: Option<String>,

@@ -15,8 +15,8 @@ pub enum FileScope {
 #[derive(Debug, Default)]
 pub struct SettingsLayer(Table);
 
-/// Keys from polling designs that people may carry over.
-const NO_POLLING: [(&str, &str); 3] =
+/// People may carry these keys over from tools that poll, so they get an explanation of their own.
+const POLLING_KEYS: [(&str, &str); 3] =
     [("goal_loop", "tick_secs"), ("goal_loop", "stalled_secs"), ("dispatch", "enabled")];
 
 /// An agent must not choose its own judge, or redefine the runtime that the judge runs on.
@@ -27,7 +27,7 @@ impl SettingsLayer {
         let table = ddc_document::parse_toml(source)?;
         let has =
             |(section, key): &&(&str, &str)| table.get(*section).is_some_and(|keys| keys.get(key).is_some());
-        if let Some((section, key)) = NO_POLLING.iter().find(has) {
+        if let Some((section, key)) = POLLING_KEYS.iter().find(has) {
             return Err(Error::input(format!("`{section}.{key}` has no meaning here")).hint(
                 "remove it: ddc has no tick and no claim, and works whenever `ddc-goal run` is running",
             ));

@@ -69,7 +69,7 @@ impl Default for DispatchSettings {
 }
 
 impl DispatchSettings {
-    /// For short-lived agents.
+    /// The number of short-lived agents, such as a team's members, that may run at the same time.
     pub fn places(&self) -> u32 {
         self.ephemeral_max_active.max(1)
     }
@@ -103,7 +103,7 @@ pub enum AssignmentPolicy {
     FixedHierarchy,
     RoundRobin,
     LlmSelect,
-    /// Assigns as `FixedHierarchy` does, and says on the record that teams are in use.
+    /// Assigns as `FixedHierarchy` does, and records that teams are in use.
     RoleTeam,
 }
 

@@ -20,5 +20,5 @@ pub use guards::DispatchGuard;
 pub use runtime::{RuntimeDefinition, RuntimeKind, ToolCalling};
 pub use settings::{GoalLoop, LedgerMode, OnRestart, Settings};
 pub use team::{RoleDefaults, RoleSettings, Roles, RuntimeCatalog, TeamSettings, recheck_team};
-pub use team_budget::TeamBudget;
+pub use team_budget::{PlannedTurns, TeamBudget};
 pub use temporal::TemporalSettings;

@@ -1,4 +1,4 @@
-//! What tokens cost: a small table that ships with ddc, under the operator's `models.toml`.
+//! What tokens cost: a small table that ships with ddc, which the operator's `models.toml` overrides.
 
 use std::sync::LazyLock;
 
@@ -59,13 +59,20 @@ impl Prices {
         ]))
     }
 
-    /// For one request alone, whose length can change its price.
+    /// Prices a single request. This differs from pricing a total, because a long prompt can raise the rate.
     pub fn cost_of_request(&self, model: &str, usage: &Usage) -> Option<f64> {
         let Price([input, output, cache_read, cache_write]) = self.of(model)?;
         let prompt = Usage { output_tokens: None, ..*usage }.total_tokens()?;
         let long = self.entries(model).find_map(|entry| entry.long_prompt).filter(|long| prompt > long.over);
-        let (inward, outward) = long.map_or((1.0, 1.0), |long| (long.input_times, long.output_times));
-        Price([input * inward, output * outward, cache_read * inward, cache_write * inward]).cost(usage)
+        let (input_factor, output_factor) =
+            long.map_or((1.0, 1.0), |long| (long.input_times, long.output_times));
+        Price([
+            input * input_factor,
+            output * output_factor,
+            cache_read * input_factor,
+            cache_write * input_factor,
+        ])
+        .cost(usage)
     }
 
     pub fn context_window(&self, model: &str) -> Option<u64> {
@@ -91,10 +98,10 @@ impl Prices {
 }
 
 impl Price {
-    /// For estimates of a model with no price, which should err toward stopping early.
+    /// This price is assumed for a model that has none. It is high, so that a cap stops the work early and not late.
     pub const HIGH: Self = Self([5.0, 25.0, 0.5, 6.25]);
 
-    /// `None` unless both the input and the output are known.
+    /// Returns `None` unless both the input and the output tokens are known.
     pub fn cost(self, usage: &Usage) -> Option<f64> {
         let counts = [
             usage.input_tokens?,

@@ -32,7 +32,7 @@ pub enum RuntimeKind {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ToolCalling {
-    /// The API's tool calls, and a forced schema if the model turns out to have none.
+    /// Uses the API's tool calls, and falls back to a forced schema if the model does not support them.
     #[default]
     Auto,
     Schema,
@@ -47,9 +47,9 @@ pub struct RuntimeDefinition {
     /// The model to use when none is named.
     pub model: Option<String>,
     pub env: BTreeMap<String, String>,
-    /// Secret variables to hand on, besides those of the runtime's own vendor.
+    /// The names of secret variables to pass on, besides those of the runtime's own vendor.
     pub pass_env: Vec<String>,
-    /// What this runtime alone may write, such as its own state folder.
+    /// Paths that only this runtime may write, such as its own state folder.
     pub writable: Vec<PathBuf>,
     pub program: Option<PathBuf>,
     pub args: Option<Vec<String>>,
@@ -65,7 +65,7 @@ pub struct RuntimeDefinition {
 }
 
 impl RuntimeDefinition {
-    /// A key that is set although a runtime of this kind would not read it.
+    /// Returns a key that is set although a runtime of this kind would not read it.
     pub fn stray_key(&self, kind: RuntimeKind) -> Option<&'static str> {
         let is_api = kind == RuntimeKind::OpenaiCompat;
         let has_command = matches!(kind, RuntimeKind::Command | RuntimeKind::Acp);

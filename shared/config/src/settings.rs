@@ -33,7 +33,7 @@ pub struct Settings {
     pub team: TeamSettings,
     pub temporal: TemporalSettings,
     pub runtimes: BTreeMap<String, RuntimeDefinition>,
-    /// From `models.toml`.
+    /// The prices come from a separate file, `models.toml`.
     #[serde(skip)]
     pub prices: Prices,
 }
@@ -42,7 +42,7 @@ pub struct Settings {
 #[serde(default, deny_unknown_fields)]
 pub struct RuntimeSettings {
     pub provider: Option<String>,
-    /// Who works when the provider fails.
+    /// The model that takes over the work when the provider fails.
     pub fallback: Option<ModelRef>,
     pub timeout_secs: Seconds,
     pub utility_provider: Option<String>,
@@ -98,7 +98,7 @@ pub enum LedgerMode {
     Off,
     /// The worker reports on each criterion.
     Report,
-    /// The panel also rules on each.
+    /// The worker reports on each criterion, and the panel also rules on each.
     Enforce,
 }
 

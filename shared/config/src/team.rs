@@ -10,7 +10,7 @@ const MOST_EXECUTORS: i64 = 3;
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TeamSettings {
-    /// Unset allows a team without asking for one.
+    /// If this is unset, a team is allowed but not requested.
     pub enabled: Option<bool>,
     pub executor_fanout: Option<i64>,
     pub gate: GateMode,
@@ -32,7 +32,7 @@ pub struct Roles {
 pub struct RoleSettings {
     pub runtime: Option<String>,
     pub model: Option<String>,
-    /// Read late, so that a mistake in it refuses the team and not every command.
+    /// This is parsed only when a team is formed, so that a mistake in it does not stop every command.
     pub effort: Option<String>,
     /// The models of the second and third executor.
     pub replicas: Vec<ModelRef>,
@@ -42,7 +42,7 @@ pub struct RoleSettings {
 pub struct RoleDefaults<'a> {
     pub model: Option<&'a ModelRef>,
     pub effort: Option<Effort>,
-    /// A better model than the one that a role would get, on the same runtime and of the same family.
+    /// Suggests a better model than the one that a role would get, on the same runtime and of the same family.
     pub advise: &'a dyn Fn(Role, &RoleBinding) -> Option<String>,
 }
 
@@ -54,7 +54,7 @@ pub trait RuntimeCatalog {
     fn server_of(&self, model: &str) -> Option<String>;
     /// The model that a runtime's own definition names.
     fn own_model(&self, runtime: &str) -> Option<String>;
-    /// With the effort clamped to the runtime's ceiling. `None` if the runtime does not serve the model.
+    /// Binds a model, with the effort clamped to the runtime's highest. Returns `None` if the runtime does not serve it.
     fn bind(&self, name: &ModelRef, effort: Option<Effort>) -> Option<RoleBinding>;
 }
 
@@ -81,7 +81,7 @@ impl Roles {
 }
 
 impl TeamSettings {
-    /// Whether somebody wanted a team, and so should hear of it when there is none.
+    /// Whether the settings ask for a team, in which case the user is told when none can be formed.
     pub fn is_asked_for(&self) -> bool {
         self.enabled.unwrap_or(self.roles != Roles::default() || self.gate == GateMode::AlwaysTeam)
     }
@@ -90,18 +90,18 @@ impl TeamSettings {
         self.executor_fanout.unwrap_or(1).clamp(1, MOST_EXECUTORS) as usize
     }
 
-    /// Settings that are valid and do not do what they say.
+    /// Returns a warning for each setting that is valid but does not have the effect that it suggests.
     pub fn remarks(&self) -> Vec<String> {
-        let inert =
+        let without_effect =
             self.roles.each().into_iter().filter(|(_, role)| role.effort.is_some() && !role.is_bound());
-        let inert = inert.map(|(role, _)| {
+        let without_effect = without_effect.map(|(role, _)| {
             format!("`team.roles.{role}.effort` has no effect until that role names a runtime or a model.")
         });
         let clamped = self.executor_fanout.filter(|fanout| !(1..=MOST_EXECUTORS).contains(fanout));
         let clamped = clamped.map(|_| format!("`team.executor_fanout` is taken as {}.", self.fanout()));
         let idle = (self.roles.executor.replicas.len() >= self.fanout())
             .then(|| "`team.executor_fanout` is too low for every replica to work.".to_owned());
-        inert.chain(clamped).chain(idle).collect()
+        without_effect.chain(clamped).chain(idle).collect()
     }
 
     pub fn resolve(
@@ -172,24 +172,24 @@ impl TeamSettings {
     }
 }
 
-/// Whether the rules still hold of a spec that was stored. It goes by the stored families.
+/// Checks that a stored spec still keeps the rules. It uses the model families that were stored with it.
 pub fn recheck_team(spec: &TeamSpec, catalog: &dyn RuntimeCatalog) -> Result<(), Refusal> {
     let executors = spec.executors().map(|binding| (Role::Executor, binding));
     for (role, binding) in executors.chain([(Role::Planner, &spec.planner), (Role::Verifier, &spec.verifier)])
     {
-        admit(role, &binding.runtime, RefusalCode::FrozenSpecRuntimeNotAllowed, catalog)?;
+        check_runtime(role, &binding.runtime, RefusalCode::FrozenSpecRuntimeNotAllowed, catalog)?;
     }
     check_independence(spec, RefusalCode::FrozenSpecFamilyViolation)
 }
 
-fn check_independence(spec: &TeamSpec, token: RefusalCode) -> Result<(), Refusal> {
+fn check_independence(spec: &TeamSpec, code: RefusalCode) -> Result<(), Refusal> {
     let shared =
         spec.executors().find(|executor| executor.family.eq_ignore_ascii_case(&spec.verifier.family));
-    shared.map_or(Ok(()), |executor| Err(same_family(token, &executor.family)))
+    shared.map_or(Ok(()), |executor| Err(same_family(code, &executor.family)))
 }
 
-fn same_family(token: RefusalCode, family: &str) -> Refusal {
-    token.at(
+fn same_family(code: RefusalCode, family: &str) -> Refusal {
+    code.at(
         "team.roles.verifier",
         format!("is of an executor's model family, {family}, and would share its blind spots"),
         "under [team.roles.verifier], name a runtime and a model from another vendor",
@@ -217,7 +217,7 @@ fn name_of(
 ) -> Result<ModelRef, Refusal> {
     let model = settings.model.as_ref().map(|model| model.trim().to_owned());
     let runtime = settings.runtime.as_ref().map(|runtime| runtime.trim().to_lowercase());
-    let unplaced = |message: String| {
+    let mismatch = |message: String| {
         RefusalCode::ModelRuntimeMismatch.at(
             format!("team.roles.{role}.model"),
             message,
@@ -225,10 +225,10 @@ fn name_of(
         )
     };
     if model.as_ref().is_some_and(|model| model.is_empty() || model.starts_with('-')) {
-        return Err(unplaced("is not the name of a model".into()));
+        return Err(mismatch("is not the name of a model".into()));
     }
     let runtime = runtime.or_else(|| catalog.server_of(model.as_ref()?)).ok_or_else(|| {
-        unplaced(format!(
+        mismatch(format!(
             "is `{}`, which no built-in runtime is known to serve",
             model.clone().unwrap_or_default()
         ))
@@ -237,12 +237,17 @@ fn name_of(
     Ok(ModelRef { runtime, model })
 }
 
-fn admit(role: Role, runtime: &str, token: RefusalCode, catalog: &dyn RuntimeCatalog) -> Result<(), Refusal> {
-    catalog.objection(runtime).map_or(Ok(()), |cure| {
-        Err(token.at(
+fn check_runtime(
+    role: Role,
+    runtime: &str,
+    code: RefusalCode,
+    catalog: &dyn RuntimeCatalog,
+) -> Result<(), Refusal> {
+    catalog.objection(runtime).map_or(Ok(()), |hint| {
+        Err(code.at(
             format!("team.roles.{role}.runtime"),
             format!("is `{runtime}`, which cannot hand off a packet"),
-            cure,
+            hint,
         ))
     })
 }
@@ -253,7 +258,7 @@ fn bind(
     effort: Option<Effort>,
     catalog: &dyn RuntimeCatalog,
 ) -> Result<RoleBinding, Refusal> {
-    admit(role, &name.runtime, RefusalCode::RuntimeNotAllowed, catalog)?;
+    check_runtime(role, &name.runtime, RefusalCode::RuntimeNotAllowed, catalog)?;
     catalog.bind(name, effort).ok_or_else(|| {
         let (runtime, model) = (&name.runtime, name.model.as_deref().unwrap_or("unset"));
         RefusalCode::ModelRuntimeMismatch.at(

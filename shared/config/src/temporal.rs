@@ -11,14 +11,14 @@ use ddc_core::Error;
 pub struct TemporalSettings {
     /// Where hosts exchange files: `file:///PATH` or `s3://BUCKET/PREFIX`.
     pub store: Option<String>,
-    /// How the names of the task queues begin.
+    /// The prefix of the task queues' names.
     pub queue: String,
-    /// A host that is silent for this long is taken for dead.
+    /// A host that is silent for this long is considered dead.
     pub heartbeat_secs: Seconds,
 }
 
 impl TemporalSettings {
-    /// What a build without the cargo feature says.
+    /// The error that a build without the cargo feature `temporal` gives.
     pub fn missing() -> Error {
         Error::input("this ddc was built without Temporal")
             .hint("install a release package, or add `--features temporal` to `cargo install`")

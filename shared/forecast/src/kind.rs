@@ -35,7 +35,7 @@ pub enum RoundPhase {
     Restall,
 }
 
-/// The beginnings of words. Of two kinds with as many hits, the later wins.
+/// The prefixes of words that suggest each kind of goal. In a tie, the kind that is listed later wins.
 const CUES: [(GoalKind, &str); 4] = [
     (
         GoalKind::PlanningOrDoc,
@@ -56,7 +56,7 @@ const CUES: [(GoalKind, &str); 4] = [
 ];
 
 impl ForecastKey {
-    /// For the round that is under way or comes next.
+    /// Returns the key of the round that is under way or comes next.
     pub fn of(Goal { contract, setup, .. }: &Goal, state: &ddc_core::goal::State) -> Self {
         let phase = match state.round() {
             1 => RoundPhase::First,

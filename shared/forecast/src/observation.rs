@@ -22,16 +22,16 @@ pub struct RoundObservation {
     pub artifact: ArtifactKind,
 }
 
-/// Only a round that is the model's own doing teaches anything about the model.
+/// Who caused a round's outcome. Only a round that is the model's own doing says anything about the model.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum FaultSide {
     Model,
-    /// A tool that it asked for was denied.
+    /// A tool that the model asked for was denied.
     Harness,
-    /// Something beyond its reach was in the way.
+    /// Something beyond the model's reach was in the way.
     Environment,
-    /// Every check passed, and a judge rejected it all the same.
+    /// Every check passed, and a judge rejected the work all the same.
     Grader,
     Unknown,
 }

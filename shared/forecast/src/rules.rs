@@ -1,14 +1,8 @@
 //! Advice against a fault that keeps recurring. The texts are fixed, so nothing of one goal reaches another's prompt.
 
-use std::cmp::Reverse;
-
 use ddc_core::verdict::JudgeStage;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use super::{FEWEST_SAMPLES, RoundSample};
-
-const MOST_RULES: usize = 2;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -23,23 +17,8 @@ pub enum AdviceRule {
 }
 
 impl AdviceRule {
-    /// A rule retires when its fault came back in most of the rounds that were shown it.
-    pub(super) fn induce(rounds: &[RoundSample]) -> Vec<Self> {
-        let fault = |round: &RoundSample| round.observed.rejected_at.map(Self::against);
-        let is_useless = |rule: Self| {
-            let shown = Vec::from_iter(rounds.iter().filter(|round| round.rules_shown.contains(&rule)));
-            let relapses = shown.iter().filter(|round| fault(round) == Some(rule)).count();
-            shown.len() >= FEWEST_SAMPLES && 2 * relapses > shown.len()
-        };
-        let mut faults = Vec::from_iter(rounds.iter().filter_map(fault));
-        faults.sort_unstable();
-        let mut recurring =
-            Vec::from_iter(faults.chunk_by(Self::eq).filter(|run| run.len() >= FEWEST_SAMPLES));
-        recurring.sort_by_key(|run| Reverse(run.len()));
-        recurring.iter().map(|run| run[0]).filter(|rule| !is_useless(*rule)).take(MOST_RULES).collect()
-    }
-
-    fn against(stage: JudgeStage) -> Self {
+    /// The advice that addresses a rejection at this stage.
+    pub(crate) fn for_stage(stage: JudgeStage) -> Self {
         match stage {
             JudgeStage::Secrets => Self::CopyNoSecrets,
             JudgeStage::Protected => Self::LeaveProtectedFiles,

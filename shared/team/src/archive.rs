@@ -10,12 +10,14 @@ use ddc_process::Sandbox;
 
 use crate::receipts::{is_readable_artifact, locate};
 
-/// Declaring one of these does not make it a deliverable.
-const MACHINERY: [&str; 8] =
+/// These belong to the agent's own set-up, so they are not archived even if a packet declares them.
+const AGENT_FILES: [&str; 8] =
     ["SOUL.md", "CLAUDE.md", "AGENTS.md", "agent.toml", ".mcp.json", ".claude", ".codex", ".git"];
-const MACHINERY_AT_THE_TOP: [&str; 3] = ["state", "logs", "memory"];
+/// The same holds for these folders at the top of the workspace.
+const AGENT_FOLDERS: [&str; 3] = ["state", "logs", "memory"];
 
-/// Each file is looked at afresh, since checks have run since its receipt. Returns those that were copied.
+/// Copies the declared files into `folder`, and returns their paths. Each file is inspected again, because the
+/// checks have run since its receipt was made.
 pub fn archive<'a>(
     receipts: impl Iterator<Item = &'a ArtifactReceipt>,
     root: &Path,
@@ -24,8 +26,8 @@ pub fn archive<'a>(
 ) -> Result<Vec<String>> {
     let is_deliverable = |path: &std::path::PathBuf| {
         !path.iter().any(|name| {
-            MACHINERY.iter().any(|own| name == *own) || name.as_encoded_bytes().starts_with(b".env")
-        }) && !MACHINERY_AT_THE_TOP.iter().any(|name| path.starts_with(name))
+            AGENT_FILES.iter().any(|own| name == *own) || name.as_encoded_bytes().starts_with(b".env")
+        }) && !AGENT_FOLDERS.iter().any(|name| path.starts_with(name))
             && !ddc_workspace::is_env_file(path, false)
             && root.join(path).metadata().is_ok_and(|metadata| is_readable_artifact(&metadata))
     };

@@ -1,4 +1,4 @@
-//! One member for one turn: its tools, its mailbox, and the record of the turn, which is made however it ends.
+//! One member during one turn: its tools, its model calls, and the turn's record, which is made however it ends.
 
 use std::cell::RefCell;
 use std::time::{Duration, Instant};
@@ -13,43 +13,45 @@ use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::goal::Input;
 use ddc_core::model::Role;
 use ddc_core::team::{
-    Fidelity, MemberTurn, MergeConflict, Packet, TeamInput, ToolScope, TurnOutcome, TurnStart,
+    Fidelity, MemberTurn, MergeConflict, Packet, Refusal, TeamInput, ToolScope, TurnOutcome, TurnStart,
 };
 use ddc_core::usage::Cap;
 use ddc_event::{Event, Observer, Progress, ProgressListener, Recorder};
 use ddc_workspace::View;
 use serde_json::Value;
 
-use crate::round::Round;
+use crate::handoff::PacketSender;
+use crate::progress::ProgressQueries;
+use crate::state::RoundState;
 
 const REPLY_BYTES: usize = 32_000;
 
-pub struct Assignment<'a> {
+pub struct MemberAssignment<'a> {
     pub role: Role,
     pub model: &'a Model,
     pub prompt: String,
     pub scope: ToolScope,
     pub tasks: Vec<Packet>,
     pub repair: bool,
-    /// What its sub-tasks allow it.
+    /// The time limit that the sub-tasks set, if all of them set one.
     pub time: Option<Duration>,
     pub schema: Option<Value>,
 }
 
 pub struct Member<'a> {
-    pub round: &'a Round<'a>,
+    state: &'a RoundState<'a>,
     pub id: String,
-    pub assignment: Assignment<'a>,
-    pub view: &'a View,
+    pub assignment: MemberAssignment<'a>,
+    view: &'a View,
     pub turn: RefCell<MemberTurn>,
     capabilities: Capabilities,
     calls: RefCell<Vec<ToolCall>>,
     started: Instant,
-    /// What is recorded if it is dropped as things stand.
+    /// The failure that is recorded if the member is dropped now. `finish` clears it.
     failure: Option<Failure>,
 }
 
-impl<'a> Assignment<'a> {
+impl<'a> MemberAssignment<'a> {
     pub fn new(role: Role, model: &'a Model, prompt: String) -> Self {
         Self {
             role,
@@ -64,14 +66,19 @@ impl<'a> Assignment<'a> {
     }
 }
 
-impl<'a> Round<'a> {
-    pub fn member(&'a self, assignment: Assignment<'a>, view: &'a View) -> Result<Member<'a>, Failure> {
-        let (mission, role) = (self.mission, assignment.role);
-        if mission.driver.is_stopping() {
+impl<'a> Member<'a> {
+    /// Records the start of a turn. Its end is recorded when the member is dropped.
+    pub fn start(
+        state: &'a RoundState<'a>,
+        assignment: MemberAssignment<'a>,
+        view: &'a View,
+    ) -> Result<Self, Failure> {
+        let (round, role) = (state.round, assignment.role);
+        if round.driver.is_stopping() {
             return Err(Failure::new(FailureKind::Stopped, "a person stopped the goal"));
         }
-        let number = self.board.borrow().members_started + 1;
-        let id = format!("{role}-{}.{number}", mission.round);
+        let number = state.progress().members_started + 1;
+        let id = format!("{role}-{}.{number}", round.round);
         let tasks = Vec::from_iter(assignment.tasks.iter().map(|task| task.packet_id.clone()));
         let start = TurnStart {
             role,
@@ -80,12 +87,12 @@ impl<'a> Round<'a> {
             tasks,
             repair: assignment.repair,
         };
-        self.commit(TeamInput::RoleStarted(start.clone()));
-        Ok(Member {
+        state.commit(TeamInput::RoleStarted(start.clone()));
+        Ok(Self {
             turn: MemberTurn::from(start).into(),
-            capabilities: mission.settings.capabilities.narrowed(&assignment.scope),
+            capabilities: round.settings.capabilities.narrowed(&assignment.scope),
             view,
-            round: self,
+            state,
             id,
             assignment,
             calls: RefCell::default(),
@@ -93,24 +100,22 @@ impl<'a> Round<'a> {
             failure: Some(Failure::new(FailureKind::Stopped, "ddc ended the turn")),
         })
     }
-}
 
-impl Member<'_> {
-    /// No other model ever answers in this one's place.
+    /// Calls the member's model. There is no fallback to another model.
     pub async fn ask(&mut self) -> Result<String, Failure> {
-        let (mission, assignment) = (self.round.mission, &self.assignment);
-        let usual_time = mission.settings.runtime.timeout_secs.0;
+        let (round, assignment) = (self.state.round, &self.assignment);
+        let usual_time = round.settings.runtime.timeout_secs.0;
         let request = ModelRequest {
             role: assignment.role,
-            system: &crate::briefing::role_contract(
+            system: &crate::prompt::system_prompt(
                 assignment.role,
-                &mission.settings.dispatch.risk_boundary,
-                mission.soul,
+                &round.settings.dispatch.risk_boundary,
+                round.soul,
             ),
             prompt: &assignment.prompt,
             workplace: Some(Workplace {
                 root: self.view.root(),
-                dir: &self.view.folder(mission.dir),
+                dir: &self.view.folder(round.dir),
                 tool_host: self,
             }),
             sandbox: self.view.sandbox(),
@@ -119,19 +124,19 @@ impl Member<'_> {
             max_turns: None,
             scope: CallScope {
                 member_id: Some(&self.id),
-                case_id: mission.case_id,
-                ..CallScope::of_round(mission.goal_id, mission.round)
+                case_id: round.case_id,
+                ..CallScope::of_round(round.goal_id, round.round)
             },
         };
         let answer = async {
-            let _place = mission.driver.admit().await?;
+            let _permit = round.driver.admit().await?;
             assignment.model.ask(request, Caller { observer: self, limit: self, replies: None }).await
         }
         .await;
-        self.unless_failed(answer.map(|answer| answer.text))
+        self.record_if_failed(answer.map(|answer| answer.text))
     }
 
-    /// An executor's turn. Running out of the time that its packet gave it is for the verifier to weigh.
+    /// Runs an executor's turn. Running out of the packet's time is not a failure, but a breach for the verifier to weigh.
     pub async fn work(&mut self) -> Result<(), Failure> {
         let reply = match self.ask().await {
             Err(failure)
@@ -149,7 +154,7 @@ impl Member<'_> {
         Ok(())
     }
 
-    pub fn unless_failed<T>(&mut self, result: Result<T, impl Into<Failure>>) -> Result<T, Failure> {
+    pub fn record_if_failed<T>(&mut self, result: Result<T, impl Into<Failure>>) -> Result<T, Failure> {
         result.map_err(|failure| self.failure.insert(failure.into()).clone())
     }
 
@@ -158,18 +163,19 @@ impl Member<'_> {
         self.turn.borrow().clone()
     }
 
-    pub fn saw(&self, fidelity: Fidelity) {
+    fn raise_fidelity(&self, fidelity: Fidelity) {
         let observed = &mut self.turn.borrow_mut().observation_fidelity;
         *observed = fidelity.max(*observed);
     }
 
-    /// What is said of tools can be settled only for a runtime that reports them.
+    /// Lists the assertions and tool limits that the turn broke. Assertions about tools are tested only if the runtime
+    /// reported tool calls.
     fn breaches(&self, reply: &str) -> Vec<String> {
         let (calls, turn) = (self.calls.borrow(), self.turn.borrow());
         let output = turn
             .packets
             .iter()
-            .map(crate::briefing::claims)
+            .map(crate::prompt::claims)
             .fold(reply.to_owned(), |all, claims| all + "\n" + &claims);
         let assertions =
             self.assignment.tasks.iter().flat_map(|task| &task.acceptance).filter(|_| !turn.repair);
@@ -189,11 +195,11 @@ impl Member<'_> {
     }
 
     fn observer(&self) -> &dyn Observer {
-        self.round.mission.driver.caller().observer
+        self.state.round.driver.caller().observer
     }
 
     fn others_usage(&self) -> ddc_core::usage::Usage {
-        let in_flight = self.round.in_flight.borrow();
+        let in_flight = self.state.in_flight.borrow();
         in_flight
             .iter()
             .filter(|(id, _)| **id != self.id)
@@ -209,7 +215,7 @@ impl Drop for Member<'_> {
             let claimed = std::mem::replace(&mut packet.fidelity, observed);
             if ![Fidelity::None, observed].contains(&claimed) {
                 let (member_id, packet_id) = (self.id.clone(), packet.packet_id.clone());
-                self.round.note(Event::TeamPacketFidelityCorrected {
+                self.state.record(Event::TeamPacketFidelityCorrected {
                     member_id,
                     packet_id,
                     claimed,
@@ -221,10 +227,19 @@ impl Drop for Member<'_> {
         turn.end(self.failure.as_ref());
         if let Some(error) = turn.error.clone().filter(|_| turn.outcome == TurnOutcome::Failed) {
             let (runtime, model) = (turn.runtime.clone(), turn.request_model.clone());
-            self.round.note(Event::TeamStageFailed { role: turn.role, runtime, model, error });
+            self.state.record(Event::TeamStageFailed { role: turn.role, runtime, model, error });
         }
-        self.round.in_flight.borrow_mut().remove(&self.id);
-        self.round.commit(TeamInput::RoleTurn(turn.into()));
+        self.state.in_flight.borrow_mut().remove(&self.id);
+        self.state.commit(TeamInput::RoleTurn(turn.into()));
+    }
+}
+
+impl PacketReceiver for Member<'_> {
+    fn file(&self, given: Value) -> Result<Value, Refusal> {
+        self.raise_fidelity(Fidelity::McpOnly);
+        let sender =
+            PacketSender { state: self.state, id: &self.id, role: self.assignment.role, view: self.view };
+        sender.file(given, &mut self.turn.borrow_mut().packets)
     }
 }
 
@@ -234,16 +249,16 @@ impl Recorder for Member<'_> {
             Event::ToolCall(call) => {
                 call.member_id = Some(self.id.clone());
                 if names_tool(Capabilities::HANDOFF, &call.tool) {
-                    // The answer repeats the caller, whose own words must never pass for evidence.
+                    // This tool's answer repeats the member's own words, which must never pass for evidence.
                     call.output.clear();
                     self.observer().progress(Progress::ToolOutput(""));
                 } else {
-                    self.saw(Fidelity::Full);
+                    self.raise_fidelity(Fidelity::Full);
                 }
                 self.calls.borrow_mut().push(call.clone());
             }
             Event::Input(Input::ModelCall(call)) => {
-                self.round.in_flight.borrow_mut().insert(self.id.clone(), Default::default());
+                self.state.in_flight.borrow_mut().insert(self.id.clone(), Default::default());
                 let mut turn = self.turn.borrow_mut();
                 turn.runtime_used = Some(call.requested.runtime.clone());
                 turn.response_model = call.answered_by.clone().or(turn.response_model.take());
@@ -266,7 +281,7 @@ impl ProgressListener for Member<'_> {
                 self.observer().progress(Progress::Action(&format!("{}: {action}", self.id)))
             }
             Progress::Usage { so_far, model } => {
-                self.round.in_flight.borrow_mut().insert(self.id.clone(), so_far);
+                self.state.in_flight.borrow_mut().insert(self.id.clone(), so_far);
                 self.observer().progress(Progress::Usage { so_far: so_far + self.others_usage(), model });
             }
             _ => self.observer().progress(progress),
@@ -277,14 +292,14 @@ impl ProgressListener for Member<'_> {
 impl SpendingLimit for Member<'_> {
     /// Executors that work side by side draw on one cap.
     fn remaining(&self) -> Cap {
-        self.round.mission.driver.caller().limit.remaining().less(&self.others_usage())
+        self.state.round.driver.caller().limit.remaining().less(&self.others_usage())
     }
 
     fn share(&self, _side_by_side: usize) -> Option<Cap> {
-        let mission = self.round.mission;
-        let is_alone = self.view.root() == mission.view.root();
-        let executors = mission.team.executors.len().min(self.round.board().pending().len());
-        self.round.mission.driver.caller().limit.share(if is_alone { 1 } else { executors })
+        let round = self.state.round;
+        let is_alone = self.view.root() == round.view.root();
+        let executors = round.team.executors.len().min(self.state.progress().pending().len());
+        self.state.round.driver.caller().limit.share(if is_alone { 1 } else { executors })
     }
 }
 
@@ -295,11 +310,11 @@ impl ToolHost for Member<'_> {
     }
 
     fn holds_grant(&self, tool: &str) -> bool {
-        self.round.mission.driver.tool_host().holds_grant(tool)
+        self.state.round.driver.tool_host().holds_grant(tool)
     }
 
     async fn ask_person(&self, tool: &str, detail: &str, lasts: bool) -> bool {
-        self.round.mission.driver.tool_host().ask_person(tool, detail, lasts).await
+        self.state.round.driver.tool_host().ask_person(tool, detail, lasts).await
     }
 
     fn mailbox(&self) -> Option<&dyn PacketReceiver> {

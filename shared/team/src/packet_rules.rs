@@ -1,4 +1,4 @@
-//! Reading a packet, and holding it to its caps. One that is over a cap is refused whole, never cut.
+//! Reading a packet, and holding it to its caps. A packet that is over a cap is refused whole, never cut.
 
 use ddc_core::assertion::Assertion;
 use ddc_core::model::Role;
@@ -6,7 +6,7 @@ use ddc_core::team::Packet;
 use ddc_core::team::{Refusal, RefusalCode};
 use serde_json::{Value, json};
 
-const LARGEST: usize = 16_384;
+const LARGEST_PACKET_BYTES: usize = 16_384;
 const LAST_ROUND: u32 = 10_000;
 const MOST_ASSERTIONS_OF_A_KIND: usize = 6;
 const PROVIDER_FIELDS: [&str; 9] = [
@@ -20,12 +20,13 @@ const PROVIDER_FIELDS: [&str; 9] = [
     "reasoning",
     "encrypted_content",
 ];
-const SMALLEST: &str = r#"{"packet_id": "a", "objective": "...", "output_format": "files"}"#;
+const MINIMAL_PACKET: &str = r#"{"packet_id": "a", "objective": "...", "output_format": "files"}"#;
 
-/// The object that a caller means: itself, its `packet`, or the JSON in a string.
+/// Returns the packet's fields. A caller may give them directly, under the key `packet`, or as JSON in a string.
 pub fn unwrap_packet(given: Value) -> Result<serde_json::Map<String, Value>, Refusal> {
-    let refuse =
-        |token: RefusalCode, message: &str| token.at("packet", message, format!("the least is {SMALLEST}"));
+    let refuse = |code: RefusalCode, message: &str| {
+        code.at("packet", message, format!("the least is {MINIMAL_PACKET}"))
+    };
     match given {
         Value::Object(mut fields) if fields.len() == 1 && fields.contains_key("packet") => {
             unwrap_packet(fields["packet"].take())
@@ -59,7 +60,7 @@ pub fn parse_packet(given: Value) -> Result<Packet, Refusal> {
         RefusalCode::InvalidPacket.at(
             field,
             format!("is wrong: {}", error.message),
-            error.hint.unwrap_or(format!("the least is {SMALLEST}")),
+            error.hint.unwrap_or(format!("the least is {MINIMAL_PACKET}")),
         )
     })?;
     check(&packet).map(|()| packet)
@@ -108,10 +109,10 @@ fn check(packet: &Packet) -> Result<(), Refusal> {
     check_assertions(&packet.acceptance)?;
     check_count("evidence_index", packet.evidence_index.len(), 32)?;
     match packet_bytes(packet) {
-        ..=LARGEST => Ok(()),
+        ..=LARGEST_PACKET_BYTES => Ok(()),
         bytes => Err(RefusalCode::PacketTooLarge.at(
             "packet",
-            format!("has {bytes} bytes, and the cap is {LARGEST}"),
+            format!("has {bytes} bytes, and the cap is {LARGEST_PACKET_BYTES}"),
             "put long material in a file, and name that under `artifacts`",
         )),
     }

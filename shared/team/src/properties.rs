@@ -1,11 +1,12 @@
 //! What must hold of any packet, plan and budget.
 
-use ddc_config::TeamBudget;
-use ddc_core::team::{DegradeStep, PlannedTurns, TaskPlan};
+use ddc_config::{PlannedTurns, TeamBudget};
+use ddc_core::team::DegradeStep;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::packet_rules::parse_packet;
+use crate::plan::TaskPlan;
 
 fn task(id: usize, depends_on: &[usize]) -> Value {
     json!({
@@ -52,7 +53,7 @@ proptest! {
     }
 
     #[test]
-    fn no_more_is_given_up_than_must_be(most in -2..14i64, spent in 0..14usize, executors in 1..9usize) {
+    fn no_more_is_dropped_than_must_be(most in -2..14i64, spent in 0..14usize, executors in 1..9usize) {
         let budget = TeamBudget { max_spawns_per_task: most, ..TeamBudget::default() };
         let wanted = PlannedTurns { planner: true, executors, verifier: true, repair: true };
         let fits = |steps: &[DegradeStep]| spent + steps.iter().fold(wanted, |left, step| left.without(*step)).spawns() <= budget.spawns();

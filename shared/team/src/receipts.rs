@@ -15,76 +15,86 @@ use ddc_event::Event;
 use ddc_process::Sandbox;
 use ddc_workspace::Span;
 
-use crate::round::Round;
+use crate::progress::ProgressQueries;
+use crate::state::RoundState;
 
 pub const LARGEST_ARTIFACT: u64 = 64 << 20;
 const MOST_UNDECLARED: usize = 200;
 
-/// Hashes a file again only if a repair has written to it.
-#[derive(Default)]
-pub struct Inspector {
+/// Makes a round's receipts, once after the executors and again after a repair.
+pub struct ReceiptCollector<'a> {
+    state: &'a RoundState<'a>,
+    /// Hashes by inode, size and change time, so that a file is read again only if the repair has written to it.
     hashes: HashMap<(u64, u64, i64, i64), Option<Digest>>,
     reported: Vec<ArtifactReceipt>,
 }
 
-impl Inspector {
-    pub fn receipts(&mut self, round: &Round<'_>) -> Result<Vec<ArtifactReceipt>> {
-        let (mission, board) = (round.mission, round.board());
-        let (root, mut receipts, mut seen) = (mission.view.root(), Vec::new(), HashSet::new());
-        // The latest word on a file counts, and a failed turn's only if there is no other.
-        let failed = board.turns.iter().filter(|turn| turn.role == Role::Executor && !turn.is_billed());
-        for turn in Vec::from_iter(failed.chain(board.landed())).into_iter().rev() {
+impl<'a> ReceiptCollector<'a> {
+    pub fn new(state: &'a RoundState<'a>) -> Self {
+        Self { state, hashes: HashMap::new(), reported: Vec::new() }
+    }
+
+    pub fn collect(&mut self) -> Result<Vec<ArtifactReceipt>> {
+        let (round, progress) = (self.state.round, self.state.progress());
+        let (root, mut receipts, mut seen) = (round.view.root(), Vec::new(), HashSet::new());
+        // The latest declaration of a file counts. One from a failed turn counts only if there is no other.
+        let failed = progress.turns.iter().filter(|turn| turn.role == Role::Executor && !turn.is_billed());
+        for turn in Vec::from_iter(failed.chain(progress.merged_turns())).into_iter().rev() {
             for artifact in turn.packets.iter().flat_map(|packet| &packet.artifacts).rev() {
-                let receipt = self.declared(artifact, turn.is_billed(), round);
+                let receipt = self.declared(artifact, turn.is_billed());
                 receipts.extend(seen.insert(receipt.path.clone()).then_some(receipt));
             }
         }
         receipts.reverse();
-        let changes = mission.view.workspace().compare(Span {
-            before: mission.before,
-            after: mission.view.workspace().snapshot(mission.before)?,
-        })?;
+        let changes = round
+            .view
+            .workspace()
+            .compare(Span { before: round.before, after: round.view.workspace().snapshot(round.before)? })?;
         for change in
             changes.summary().into_iter().filter(|change| !seen.contains(&change.path)).take(MOST_UNDECLARED)
         {
-            let receipt = match locate(&root.join(&change.path), root, mission.view.sandbox()) {
-                _ if change.change == ChangeKind::Deleted => bare(&change.path, ReceiptStatus::Deleted),
+            let receipt = match locate(&root.join(&change.path), root, round.view.sandbox()) {
+                _ if change.change == ChangeKind::Deleted => {
+                    status_only(&change.path, ReceiptStatus::Deleted)
+                }
                 Some(path) => ArtifactReceipt { path: change.path, ..self.observe(root, &path) },
-                None => bare(&change.path, ReceiptStatus::OutsideWorkspace),
+                None => status_only(&change.path, ReceiptStatus::OutsideWorkspace),
             };
             receipts.push(ArtifactReceipt { declared: false, ..receipt });
         }
-        self.report(&receipts, round);
+        self.report(&receipts);
         Ok(receipts)
     }
 
-    fn report(&mut self, receipts: &[ArtifactReceipt], round: &Round<'_>) {
+    fn report(&mut self, receipts: &[ArtifactReceipt]) {
         for receipt in receipts.iter().filter(|receipt| receipt.declared && !self.reported.contains(receipt))
         {
             match receipt.status {
                 ReceiptStatus::OutsideWorkspace | ReceiptStatus::Unverified => {
-                    round.note(Event::TeamPacketArtifactRefused(receipt.clone()))
+                    self.state.record(Event::TeamPacketArtifactRefused(receipt.clone()))
                 }
-                ReceiptStatus::Mismatch => round.note(Event::TeamPacketArtifactMismatch(receipt.clone())),
+                ReceiptStatus::Mismatch => {
+                    self.state.record(Event::TeamPacketArtifactMismatch(receipt.clone()))
+                }
                 _ => {}
             }
         }
         self.reported = receipts.to_vec();
-        round.note(Event::ArtifactReceipts { receipts: receipts.to_vec() });
+        self.state.record(Event::ArtifactReceipts { receipts: receipts.to_vec() });
     }
 
-    fn declared(&mut self, artifact: &Artifact, is_checked: bool, round: &Round<'_>) -> ArtifactReceipt {
-        let (mission, root) = (round.mission, round.mission.view.root());
-        let Some(written) = &artifact.path else { return bare(&artifact.id, ReceiptStatus::IdOnly) };
+    fn declared(&mut self, artifact: &Artifact, is_checked: bool) -> ArtifactReceipt {
+        let (round, root) = (self.state.round, self.state.round.view.root());
+        let Some(written) = &artifact.path else { return status_only(&artifact.id, ReceiptStatus::IdOnly) };
         let Some(path) = locate(
-            &mission.view.sandbox().stored(&root.join(mission.dir).join(written)),
+            &round.view.sandbox().stored(&root.join(round.dir).join(written)),
             root,
-            mission.view.sandbox(),
+            round.view.sandbox(),
         ) else {
-            return bare(written, ReceiptStatus::OutsideWorkspace);
+            return status_only(written, ReceiptStatus::OutsideWorkspace);
         };
         if !is_checked {
-            return bare(&path.display().to_string(), ReceiptStatus::Unchecked);
+            return status_only(&path.display().to_string(), ReceiptStatus::Unchecked);
         }
         let receipt = ArtifactReceipt {
             declared_sha256: artifact.sha256.clone().filter(|hash| !hash.trim().is_empty()),
@@ -98,10 +108,10 @@ impl Inspector {
         }
     }
 
-    /// The file is looked at before it is opened, so a pipe cannot hold up the round.
+    /// The file's type is checked before it is opened, so that a named pipe cannot block the round.
     fn observe(&mut self, root: &Path, path: &Path) -> ArtifactReceipt {
         let (file, name) = (root.join(path), path.display().to_string());
-        let Ok(metadata) = file.metadata() else { return bare(&name, ReceiptStatus::Missing) };
+        let Ok(metadata) = file.metadata() else { return status_only(&name, ReceiptStatus::Missing) };
         let hash = || Digest::of_stream(BufReader::new(File::open(&file).ok()?)).ok();
         let stamp = (metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec());
         match is_readable_artifact(&metadata)
@@ -111,9 +121,9 @@ impl Inspector {
             Some(hash) => ArtifactReceipt {
                 bytes: Some(metadata.len()),
                 sha256: Some(hash),
-                ..bare(&name, ReceiptStatus::Exists)
+                ..status_only(&name, ReceiptStatus::Exists)
             },
-            None => bare(&name, ReceiptStatus::Unverified),
+            None => status_only(&name, ReceiptStatus::Unverified),
         }
     }
 }
@@ -122,7 +132,8 @@ pub fn is_readable_artifact(metadata: &Metadata) -> bool {
     metadata.is_file() && metadata.len() <= LARGEST_ARTIFACT
 }
 
-/// The path from the root, with links followed as far as it exists. `None` if it leads out of the workspace.
+/// Resolves links in the part of the path that exists, and returns the path relative to the root. Returns `None` if
+/// it leads out of the workspace.
 pub fn locate(path: &Path, root: &Path, sandbox: &Sandbox) -> Option<PathBuf> {
     let (mut real, rest) = path
         .ancestors()
@@ -135,7 +146,7 @@ pub fn locate(path: &Path, root: &Path, sandbox: &Sandbox) -> Option<PathBuf> {
     real.strip_prefix(root).ok().filter(|_| !sandbox.shields(&real)).map(Path::to_owned)
 }
 
-fn bare(path: &str, status: ReceiptStatus) -> ArtifactReceipt {
+fn status_only(path: &str, status: ReceiptStatus) -> ArtifactReceipt {
     ArtifactReceipt {
         path: path.to_owned(),
         status,

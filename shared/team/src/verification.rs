@@ -1,40 +1,40 @@
-//! The verifier's stage. It is shown what ddc observed and what the packets claim, and no role's prose.
+//! The verifier's stage. The verifier is shown what ddc observed and what the packets claim, but no member's reply.
 
 use ddc_config::Capabilities;
 use ddc_core::Result;
 use ddc_core::assertion::names_tool;
 use ddc_core::contract::Contract;
 use ddc_core::evidence::ToolCall;
-use ddc_core::failure::{Failure, FailureKind};
+use ddc_core::failure::Failure;
 use ddc_core::model::Role;
-use ddc_core::team::{ArtifactReceipt, Fidelity, MemberTurn, ToolScope, VerifierOpinion, VerifierVerdict};
+use ddc_core::team::{ArtifactReceipt, Fidelity, TeamProgress, ToolScope, VerifierOpinion, VerifierVerdict};
 use ddc_judge::Case;
-use ddc_template::prompt;
+use ddc_template::prompt::{render, without_file_mentions};
 use ddc_text::pattern;
 use ddc_workspace::Span;
 use serde_json::{Value, json};
 
-use crate::briefing;
-use crate::member::Assignment;
-use crate::round::Round;
-
-const TRIES: usize = 2;
+use crate::context::TeamRound;
+use crate::member::{Member, MemberAssignment};
+use crate::progress::{ProgressQueries, turn_remarks};
+use crate::prompt;
+use crate::state::RoundState;
 
 /// All that a verifier is shown.
-pub struct Verification<'a> {
+pub struct VerifierInput<'a> {
     pub contract: &'a Contract,
     pub limits: String,
     pub packets: String,
-    /// `None` if the runtime reports no tool calls, which is not to say that it made none.
+    /// This is `None` if the runtime reports no tool calls, in which case it may still have made some.
     pub tool_calls: Option<&'a [ToolCall]>,
     pub receipts: &'a [ArtifactReceipt],
     pub diff: String,
     pub notes: Vec<String>,
 }
 
-impl Verification<'_> {
+impl VerifierInput<'_> {
     pub fn system(risk_boundary: &[String]) -> String {
-        briefing::role_contract(Role::Verifier, risk_boundary, None)
+        prompt::system_prompt(Role::Verifier, risk_boundary, None)
     }
 
     pub fn schema() -> Value {
@@ -58,14 +58,12 @@ impl Verification<'_> {
             "diff": self.diff,
             "notes": self.notes,
         });
-        prompt::without_file_mentions(&ddc_redact::mask(&prompt::render(
-            include_str!("prompts/verifier.jinja"),
-            variables,
-        )))
+        without_file_mentions(&ddc_redact::mask(&render(include_str!("prompts/verifier.jinja"), variables)))
     }
 }
 
-/// The JSON object, or else a reply whose first word is the verdict and whose first line does not take it back.
+/// Reads the JSON object in a reply, or else a reply that starts with the verdict. A leading PASS does not count if
+/// the reply also says FAIL.
 pub fn read_opinion(reply: &str) -> Option<VerifierOpinion> {
     let from_json = || {
         let object: Value = serde_json::from_str(ddc_judge::json_object_in(reply).ok()?).ok()?;
@@ -92,65 +90,67 @@ pub fn read_opinion(reply: &str) -> Option<VerifierOpinion> {
     from_json().or_else(from_prose)
 }
 
-impl Round<'_> {
-    pub async fn verify(&self, receipts: &[ArtifactReceipt]) -> Result<(), Failure> {
-        self.afford(self.still_to_come())?;
-        let verifier = &self.mission.team.verifier;
-        let assignment = Assignment {
-            scope: ToolScope { allowed: vec![Capabilities::HANDOFF.into()], denied: vec![] },
-            schema: Some(Verification::schema()),
-            ..Assignment::new(Role::Verifier, verifier, self.evidence(receipts)?)
-        };
-        let (mut member, mut reply) = (self.member(assignment, self.mission.view)?, String::new());
-        for _ in 0..TRIES {
-            reply = member.ask().await?;
-            if let Some(opinion) = read_opinion(&reply) {
-                member.turn.get_mut().opinion = Some(opinion);
-                member.finish(None);
-                return Ok(());
-            }
+/// Gives the verifier its turn. Its opinion is stored with that turn.
+pub async fn verify(state: &RoundState<'_>, receipts: &[ArtifactReceipt]) -> Result<(), Failure> {
+    state.degrade_to_fit_budget()?;
+    let verifier = &state.round.team.verifier;
+    let assignment = MemberAssignment {
+        scope: ToolScope { allowed: vec![Capabilities::HANDOFF.into()], denied: vec![] },
+        schema: Some(VerifierInput::schema()),
+        ..MemberAssignment::new(
+            Role::Verifier,
+            verifier,
+            verifier_prompt(state.round, &state.progress(), receipts)?,
+        )
+    };
+    let mut member = Member::start(state, assignment, state.round.view)?;
+    let opinion = ddc_judge::ask_until_readable(format!("{} as verifier", verifier.name), async |mistake| {
+        if mistake.is_some() {
             member.assignment.prompt +=
                 "\n\nYour last reply could not be read. Reply with the JSON object alone.";
         }
-        let message = format!(
-            "{} as verifier gave no verdict in {TRIES} tries: {}",
-            verifier.name,
-            ddc_text::one_line(&reply, 200)
-        );
-        member.unless_failed(Err(Failure::new(FailureKind::Unreadable, message)))
-    }
+        let reply = member.ask().await?;
+        Ok(read_opinion(&reply).ok_or_else(|| ddc_text::one_line(&reply, 200)))
+    })
+    .await;
+    member.turn.get_mut().opinion = Some(member.record_if_failed(opinion)?);
+    member.finish(None);
+    Ok(())
+}
 
-    fn evidence(&self, receipts: &[ArtifactReceipt]) -> Result<String> {
-        let (mission, board) = (self.mission, self.board());
-        let has_landed =
-            |call: &ToolCall| board.landed().any(|turn| Some(&turn.member_id) == call.member_id.as_ref());
-        let mut calls = mission.driver.tool_calls()?;
-        calls.retain(|call| has_landed(call) && !names_tool(Capabilities::HANDOFF, &call.tool));
-        let this_round =
-            Span { before: mission.before, after: mission.view.workspace().snapshot(mission.before)? };
-        let changes = mission.view.workspace().compare_work(&[mission.earlier, &[this_round]].concat())?;
-        let about = Case { task: mission.contract.goal.clone(), ..Case::default() };
-        let diff = ddc_judge::fit_diff(
-            mission.view.workspace(),
-            &changes.files,
-            &[],
-            &about,
-            mission.settings.dispatch.max_diff_bytes,
-        )?;
-        let verification = Verification {
-            contract: mission.contract,
-            limits: briefing::all_limits(board.plan().0),
-            packets: briefing::packets(board.landed().flat_map(|turn| &turn.packets)),
-            tool_calls: board
-                .landed()
-                .any(|turn| turn.observation_fidelity == Fidelity::Full)
-                .then_some(&calls),
-            receipts,
-            diff: if diff.is_empty() { "No file was changed.".into() } else { diff },
-            notes: board.landed().flat_map(MemberTurn::remarks).collect(),
-        };
-        Ok(verification.prompt())
-    }
+fn verifier_prompt(
+    round: &TeamRound<'_>,
+    progress: &TeamProgress,
+    receipts: &[ArtifactReceipt],
+) -> Result<String> {
+    let is_merged = |call: &ToolCall| {
+        progress.merged_turns().any(|turn| Some(&turn.member_id) == call.member_id.as_ref())
+    };
+    let mut calls = round.driver.tool_calls()?;
+    calls.retain(|call| is_merged(call) && !names_tool(Capabilities::HANDOFF, &call.tool));
+    let this_round = Span { before: round.before, after: round.view.workspace().snapshot(round.before)? };
+    let changes = round.view.workspace().compare_work(&[round.earlier, &[this_round]].concat())?;
+    let about = Case { task: round.contract.goal.clone(), ..Case::default() };
+    let diff = ddc_judge::fit_diff(
+        round.view.workspace(),
+        &changes.files,
+        &[],
+        &about,
+        round.settings.dispatch.max_diff_bytes,
+    )?;
+    let input = VerifierInput {
+        contract: round.contract,
+        limits: prompt::all_limits(progress.plan().0),
+        packets: prompt::packets(progress.merged_turns().flat_map(|turn| &turn.packets)),
+        tool_calls: progress
+            .merged_turns()
+            .any(|turn| turn.observation_fidelity == Fidelity::Full)
+            .then_some(&calls),
+        receipts,
+        diff: if diff.is_empty() { "No file was changed.".into() } else { diff },
+        notes: progress.merged_turns().flat_map(turn_remarks).collect(),
+    };
+    Ok(input.prompt())
 }
 
 #[cfg(test)]

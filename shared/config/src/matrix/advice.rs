@@ -6,11 +6,11 @@ use ddc_core::model::Role;
 use ddc_core::team::RoleBinding;
 use serde::{Deserialize, Serialize};
 
-use super::{CellVerdict, Matrix, MatrixCell};
+use super::file::{CellVerdict, Matrix, MatrixCell};
 
-/// The bandit takes a suite for no more than this many goals, so that real ones can move it.
-const WORTH_OF_A_SUITE: f64 = 30.0;
-const NOTHING: f64 = 1e-9;
+/// The bandit weighs a suite's results like at most this many goals, so that real goals can change its choice.
+const MOST_SUITE_WEIGHT: f64 = 30.0;
+const TIE_TOLERANCE: f64 = 1e-9;
 
 /// How a model has lately done in a role, in rounds of real goals.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -46,24 +46,24 @@ impl ScoreSum {
 }
 
 impl<'a> Advisor<'a> {
-    /// Among the runtime's models that `is_eligible` lets through. A tie, or nothing resolved, gives none.
+    /// Returns the best of the runtime's eligible models. Returns `None` for a tie, or if no result is resolved.
     pub fn best(self, role: Role, runtime: &str, is_eligible: impl Fn(&str) -> bool) -> Option<&'a str> {
         if let Some(winner) = self.race_winner(role, runtime).filter(|model| is_eligible(model)) {
             return Some(winner);
         }
         let resolved = self
-            .measured(role, runtime, |cell| self.counts(cell))
+            .suite_scores(role, runtime, |cell| self.is_ranked(cell))
             .into_iter()
             .filter(|(model, _)| is_eligible(model));
         let mut ranked = Vec::from_iter(
-            resolved.map(|(model, suite)| (model, suite.plus(self.lived(role, runtime, model)).mean())),
+            resolved.map(|(model, suite)| (model, suite.plus(self.goal_scores(role, runtime, model)).mean())),
         );
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
         let (best, score) = *ranked.first()?;
-        ranked.get(1).is_none_or(|(_, second)| score - second > NOTHING).then_some(best)
+        ranked.get(1).is_none_or(|(_, second)| score - second > TIE_TOLERANCE).then_some(best)
     }
 
-    /// Thompson sampling, over every model of the runtime's that has a cell, resolved or not.
+    /// Picks by Thompson sampling among the runtime's eligible models that have a cell, resolved or not.
     pub fn draw(
         self,
         role: Role,
@@ -73,16 +73,16 @@ impl<'a> Advisor<'a> {
     ) -> Option<&'a str> {
         let mut random = fastrand::Rng::with_seed(seed ^ role as u64);
         let mut sample = |model: &str, suite: ScoreSum| {
-            let weight = (WORTH_OF_A_SUITE / suite.n).min(1.0);
+            let weight = (MOST_SUITE_WEIGHT / suite.n).min(1.0);
             let ScoreSum { n, sum } = ScoreSum { n: suite.n * weight, sum: suite.sum * weight }
-                .plus(self.lived(role, runtime, model));
+                .plus(self.goal_scores(role, runtime, model));
             // Of n + 1 uniform draws, the one with as many below it as there were successes has the posterior's distribution.
             let mut draws = Vec::from_iter((0..=n.round() as usize).map(|_| random.f64()));
             draws.sort_by(f64::total_cmp);
             draws[(sum.round() as usize).min(draws.len() - 1)]
         };
         let candidates =
-            self.measured(role, runtime, |_| true).into_iter().filter(|(model, _)| is_eligible(model));
+            self.suite_scores(role, runtime, |_| true).into_iter().filter(|(model, _)| is_eligible(model));
         candidates
             .map(|(model, suite)| (model, sample(model, suite)))
             .max_by(|a, b| a.1.total_cmp(&b.1))
@@ -93,54 +93,58 @@ impl<'a> Advisor<'a> {
     pub fn capability_gap(self, executor: &RoleBinding) -> Option<(f64, f64)> {
         let (role, runtime) = (Role::Executor, &executor.runtime);
         let has_race = self.race_winner(role, runtime).is_some();
-        let measured = self.measured(role, runtime, |cell| has_race || self.counts(cell));
-        let score = |model: &str| Some(measured.get(model)?.plus(self.lived(role, runtime, model)).mean());
+        let suite_scores = self.suite_scores(role, runtime, |cell| has_race || self.is_ranked(cell));
+        let score =
+            |model: &str| Some(suite_scores.get(model)?.plus(self.goal_scores(role, runtime, model)).mean());
         let gap = score(self.best(role, runtime, |_| true)?)? - score(executor.model.as_ref()?)?;
         let points = |fraction: f64| (fraction * 1e8).round() / 1e6;
         Some((points(gap.max(0.0)), points(self.matrix.header.declared_mde)))
     }
 
-    /// It stands until real goals show another of its runtime's models to be clearly better.
+    /// A race's winner stands until real goals show another model of its runtime to be clearly better.
     fn race_winner(self, role: Role, runtime: &str) -> Option<&'a str> {
         let winner = self
             .matrix
             .winner
             .iter()
             .find(|winner| winner.role == role && winner.runtime == runtime && winner.resolved)?;
-        (!self.is_outdone(role, runtime, &winner.model)).then_some(&winner.model)
+        (!self.is_beaten_in_goals(role, runtime, &winner.model)).then_some(&winner.model)
     }
 
-    fn is_outdone(self, role: Role, runtime: &str, model: &str) -> bool {
-        let own = self.lived(role, runtime, model);
-        // Two standard errors of the difference, at their largest.
+    fn is_beaten_in_goals(self, role: Role, runtime: &str, model: &str) -> bool {
+        let own = self.goal_scores(role, runtime, model);
+        // The margin is an upper bound on two standard errors of the difference.
         let is_better = |other: ScoreSum| other.mean() - own.mean() > (1.0 / own.n + 1.0 / other.n).sqrt();
-        self.measured(role, runtime, |_| true).keys().any(|other| is_better(self.lived(role, runtime, other)))
+        self.suite_scores(role, runtime, |_| true)
+            .keys()
+            .any(|other| is_better(self.goal_scores(role, runtime, other)))
     }
 
-    /// Once a race's winner has been outdone, its rivals are ranked too.
-    fn counts(self, cell: &MatrixCell) -> bool {
+    /// Resolved cells and a race's winner are ranked. Once that winner is beaten in real goals, its rivals are too.
+    fn is_ranked(self, cell: &MatrixCell) -> bool {
         let mut races =
             self.matrix.winner.iter().filter(|winner| {
                 winner.resolved && winner.role == cell.role && winner.runtime == cell.runtime
             });
         cell.verdict != CellVerdict::Unresolved
-            || races
-                .any(|winner| winner.owns(cell) || self.is_outdone(cell.role, &cell.runtime, &winner.model))
+            || races.any(|winner| {
+                winner.matches(cell) || self.is_beaten_in_goals(cell.role, &cell.runtime, &winner.model)
+            })
     }
 
-    /// Each model over all domains, under the one condition that has the most cases.
-    fn measured(
+    /// Sums each model's scores over all domains, using only the condition that has the most cases.
+    fn suite_scores(
         self,
         role: Role,
         runtime: &str,
-        counts: impl Fn(&MatrixCell) -> bool,
+        is_ranked: impl Fn(&MatrixCell) -> bool,
     ) -> BTreeMap<&'a str, ScoreSum> {
         let mut by_condition: BTreeMap<&str, BTreeMap<&str, ScoreSum>> = BTreeMap::new();
         for cell in self
             .matrix
             .cell
             .iter()
-            .filter(|cell| cell.role == role && cell.runtime == runtime && counts(cell))
+            .filter(|cell| cell.role == role && cell.runtime == runtime && is_ranked(cell))
         {
             let record = by_condition
                 .entry(cell.conditioned_on.as_deref().unwrap_or("solo"))
@@ -155,7 +159,7 @@ impl<'a> Advisor<'a> {
             .unwrap_or_default()
     }
 
-    fn lived(self, role: Role, runtime: &str, model: &str) -> ScoreSum {
+    fn goal_scores(self, role: Role, runtime: &str, model: &str) -> ScoreSum {
         let own =
             self.experience.iter().find(|it| it.role == role && it.runtime == runtime && it.model == model);
         own.map_or(ScoreSum::default(), |own| ScoreSum { n: own.rounds.into(), sum: own.successes.into() })

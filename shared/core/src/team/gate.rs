@@ -1,4 +1,4 @@
-//! Whether a round is worth a team. What was not measured does not count, so doubt means one worker.
+//! The input and the result of the gate, which decides whether a round is worth a team.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,9 +16,9 @@ pub enum GateMode {
     #[default]
     Auto,
     AlwaysSolo,
-    /// For testing: it passes over every exclusion but the sandbox's.
+    /// For testing: a team forms whatever the signals say, unless confinement is strict.
     AlwaysTeam,
-    /// `--team`: it passes over the signals and the minimum of rounds.
+    /// `--team` was given, so the signals and the minimum number of rounds are ignored.
     Requested,
 }
 
@@ -30,7 +30,7 @@ pub struct GateMeasures {
     pub dependency_hubs: Option<usize>,
     pub estimated_tokens: Option<u64>,
     pub context_window: Option<u64>,
-    /// In the same unit as `mde`.
+    /// How far the executor's model is behind the best one, in the same unit as `mde`.
     pub capability_gap: Option<f64>,
     pub mde: Option<f64>,
     pub criteria: Option<usize>,
@@ -77,7 +77,7 @@ pub enum GateReason {
     BudgetRoundsBelowMin,
     DecomposableSignals,
     GreyBandTwoSignals,
-    /// The plan that was drawn in the grey band added no signal.
+    /// The plan that was made in the grey band added no signal.
     GreyBandPlanIndivisible,
     InsufficientSignals,
     /// The budget of spawns cannot pay for a first round.

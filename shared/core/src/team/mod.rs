@@ -1,24 +1,22 @@
-//! A team of planner, executors and verifier: who is in it, when it forms, what its members pass each
-//! other, and what it may spend.
+//! What a goal stores about its team of planner, executors and verifier. The rules that act on it are in `ddc-team`.
 
-mod budget;
+mod degrade;
+mod fidelity;
 mod gate;
 mod packet;
-mod plan;
 mod progress;
 mod receipt;
 mod refusal;
 mod spec;
 mod turn;
 
-pub use budget::{DegradeStep, PlannedTurns};
+pub use crate::dependencies::in_order as in_dependency_order;
+pub use degrade::DegradeStep;
+pub use fidelity::Fidelity;
 pub use gate::{GateDecision, GateMeasures, GateMode, GateReason, GateRuling, GateSignal};
 pub use packet::{Artifact, Packet, ToolScope};
-pub use plan::TaskPlan;
 pub use progress::{TeamInput, TeamInputKind, TeamProgress};
 pub use receipt::{ArtifactReceipt, ReceiptStatus};
 pub use refusal::{Refusal, RefusalCode};
 pub use spec::{RoleBinding, Routing, TeamSpec};
-pub use turn::{
-    Fidelity, MemberTurn, MergeConflict, TurnOutcome, TurnStart, VerifierOpinion, VerifierVerdict,
-};
+pub use turn::{MemberTurn, MergeConflict, TurnOutcome, TurnStart, VerifierOpinion, VerifierVerdict};

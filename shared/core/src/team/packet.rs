@@ -4,11 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::Fidelity;
-use crate::assertion::{Assertion, names_tool};
+use super::fidelity::Fidelity;
+use crate::assertion::Assertion;
 use crate::model::Role;
 
-// The comments on the fields are published in the schema. What a run fills in is left out of it.
+// The comments on the fields are published in the schema. The fields that ddc fills in are left out of it.
 #[skip_serializing_none]
 #[serde_with::apply(Vec => #[serde(default, skip_serializing_if = "Vec::is_empty")])]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -122,32 +122,4 @@ pub struct PacketBudget {
     pub max_tokens: Option<u64>,
     pub wall_clock_secs: Option<u64>,
     pub max_cost_usd: Option<f64>,
-}
-
-impl Packet {
-    /// The ids that it may be waiting for. Planners also name them as the parent, or among the blockers.
-    pub fn prerequisites(&self) -> impl Iterator<Item = &str> {
-        self.depends_on.iter().chain(&self.parent_packet).chain(&self.blockers).map(|id| id.trim())
-    }
-}
-
-impl ToolScope {
-    /// The scope of one executor that has all these sub-tasks: whatever any of them may use.
-    pub fn of_all<'a>(tasks: impl IntoIterator<Item = &'a Packet>) -> Self {
-        let scopes =
-            Vec::from_iter(tasks.into_iter().map(|task| task.tool_scope.clone().unwrap_or_default()));
-        let is_limited = scopes.iter().all(|scope| !scope.allowed.is_empty());
-        let is_in = |list: &[String], tool: &str| list.iter().any(|listed| names_tool(listed, tool));
-        let withholds = |scope: &Self, tool: &str| {
-            is_in(&scope.denied, tool) || !scope.allowed.is_empty() && !is_in(&scope.allowed, tool)
-        };
-        let denied = scopes
-            .iter()
-            .flat_map(|scope| &scope.denied)
-            .filter(|tool| scopes.iter().all(|scope| withholds(scope, tool)));
-        Self {
-            allowed: scopes.iter().filter(|_| is_limited).flat_map(|scope| scope.allowed.clone()).collect(),
-            denied: denied.cloned().collect(),
-        }
-    }
 }

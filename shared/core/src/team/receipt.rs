@@ -10,24 +10,24 @@ use crate::evidence::Digest;
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum ReceiptStatus {
-    /// The only one that confirms anything.
+    /// The file is there. No other status confirms an artifact.
     Exists,
     Missing,
     Mismatch,
     OutsideWorkspace,
-    /// Not a regular file, or too large to read.
+    /// The path is not a regular file, or the file is too large to read.
     Unverified,
     IdOnly,
-    /// Declared by a member whose turn then failed.
+    /// The file was declared by a member whose turn then failed.
     Unchecked,
-    /// Removed, and declared by no packet.
+    /// The round removed the file, and no packet declares it.
     Deleted,
 }
 
 #[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ArtifactReceipt {
-    /// From the workspace's root. Where there is no such path, what the packet wrote.
+    /// The path relative to the workspace's root. If there is none, this is the path or id that the packet gave.
     pub path: String,
     pub status: ReceiptStatus,
     pub bytes: Option<u64>,

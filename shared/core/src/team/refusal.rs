@@ -70,7 +70,7 @@ impl Refusal {
         )
     }
 
-    /// As the no to a question, such as `valid`.
+    /// Returns the refusal as a JSON answer, in which the field named `question`, such as `valid`, is false.
     pub fn as_answer(&self, question: &str) -> Value {
         json!({question: false, "error": self.error, "field": self.field, "message": self.message, "hint": self.hint})
     }

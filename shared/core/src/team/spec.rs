@@ -14,7 +14,7 @@ pub struct RoleBinding {
     pub model: Option<String>,
     pub effort: Option<Effort>,
     pub family: String,
-    /// Set if the model was left to the evidence.
+    /// This is set if the settings named no model and the matrix chose one.
     pub chosen_by: Option<Routing>,
 }
 
@@ -35,10 +35,10 @@ pub struct TeamSpec {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Routing {
-    /// The best that has been shown.
+    /// Takes the model with the best measured results.
     #[default]
     Matrix,
-    /// Each model as often as it is likely to be the best.
+    /// Picks at random, each model with the probability that it is the best.
     Bandit,
 }
 

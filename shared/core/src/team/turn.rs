@@ -4,46 +4,23 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Packet, RoleBinding};
+use super::fidelity::Fidelity;
+use super::packet::Packet;
+use super::spec::RoleBinding;
 use crate::evidence::Digest;
 use crate::failure::{Failure, FailureKind};
 use crate::model::{Effort, Role};
 use crate::usage::Usage;
-
-/// How much of a member's work ddc saw for itself.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Fidelity {
-    #[default]
-    None,
-    /// Only its calls to ddc's own tools.
-    McpOnly,
-    Full,
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum TurnOutcome {
     Completed,
-    /// It ended without handing anything off.
+    /// The turn ended without handing anything off.
     Empty,
     Failed,
-    /// It was never started, and is not billed.
+    /// The turn was never started, and is not billed.
     Skipped,
 }
 
@@ -68,7 +45,7 @@ pub enum TurnFaultSide {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
 pub struct VerifierOpinion {
-    // First, so that a model that is held to the schema reasons before it rules.
+    // The reasons come first, so that a model that is held to the schema reasons before it rules.
     pub reasons: Vec<String>,
     pub verdict: VerifierVerdict,
 }
@@ -81,7 +58,7 @@ pub enum VerifierVerdict {
     Fail,
 }
 
-/// Work from a private copy that could not be merged, and so was not.
+/// An executor's work that conflicts with another's. None of it was merged.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct MergeConflict {
     pub paths: Vec<String>,
@@ -113,7 +90,7 @@ pub struct MemberTurn {
     pub error: Option<String>,
     pub failure_edge: Option<FailureEdge>,
     pub fault_side: Option<TurnFaultSide>,
-    /// Summed over its calls.
+    /// The usage of all the turn's model calls.
     pub usage: Option<Usage>,
     pub usage_legs: Option<u32>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -122,9 +99,9 @@ pub struct MemberTurn {
     // The schema of `Packet` is for a member that files one, and lacks the fields that ddc fills in.
     #[schemars(with = "Vec<serde_json::Map<String, serde_json::Value>>")]
     pub packets: Vec<Packet>,
-    /// For the judge, as a claim. No other member is shown it.
+    /// An executor's final reply. The judge is shown it as a claim, and no other member is shown it.
     pub reply: Option<String>,
-    /// Where an executor fell short of its packets' assertions, scope or time.
+    /// The ways in which an executor broke its packets' assertions, scope or time.
     pub breaches: Vec<String>,
     pub conflict: Option<MergeConflict>,
     pub opinion: Option<VerifierOpinion>,
@@ -204,7 +181,7 @@ impl MemberTurn {
         }
     }
 
-    /// Its outcome, with the verdict, conflict or failure that it came to.
+    /// Describes the turn's outcome in one line, with its verdict, conflict or failure.
     pub fn summary(&self) -> String {
         let details = [
             self.repair.then(|| "repair".to_owned()),
@@ -219,16 +196,6 @@ impl MemberTurn {
             .into_iter()
             .flatten()
             .fold(self.outcome.to_string(), |summary, detail| format!("{summary}, {detail}"))
-    }
-
-    /// What ddc itself has to say of an executor's turn, for those who come after.
-    pub fn remarks(&self) -> Vec<String> {
-        let silence = self.packets.is_empty().then(|| "It handed off no packet.".to_owned());
-        silence
-            .iter()
-            .chain(&self.breaches)
-            .map(|remark| format!("The executor of {}: {remark}", self.tasks.join(", ")))
-            .collect()
     }
 
     /// A turn that failed is not the team's doing, and costs it no spawn.

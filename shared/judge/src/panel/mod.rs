@@ -15,7 +15,7 @@ use crate::backend::PanelModels;
 use crate::case::Case;
 use crate::client::{JUDGE_RULES, JudgeClient, JudgePrompt};
 use crate::reply::ask_until_readable;
-use rubric::Rubric;
+use rubric::PanelRubric;
 
 /// Asks the judge's model, and its fallback if that model is out of order.
 pub async fn ask(client: JudgeClient<'_>, models: &PanelModels, case: &Case) -> Result<Verdict, Failure> {
@@ -36,7 +36,7 @@ async fn ask_model(client: JudgeClient<'_>, model: &Model, case: &Case) -> Resul
     let contract = case.contract();
     let rules_on_criteria = client.settings.goal_loop.criteria_ledger == LedgerMode::Enforce;
     let criteria = if rules_on_criteria { contract.numbered_criteria() } else { vec![] };
-    let rubric = Rubric::new(contract.difficulty(), &criteria);
+    let rubric = PanelRubric::new(contract.difficulty(), &criteria);
     tracing::debug!("the panel, {}, rules on {}", model.name, rubric.aspects.join(", "));
     let variables = json!({
         "rules": JUDGE_RULES,

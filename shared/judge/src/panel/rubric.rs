@@ -45,12 +45,12 @@ struct CriterionVote {
 }
 
 /// The aspects and criteria on which the panel must vote.
-pub struct Rubric<'a> {
+pub struct PanelRubric<'a> {
     pub aspects: &'static [&'static str],
     criteria: &'a [Criterion],
 }
 
-impl<'a> Rubric<'a> {
+impl<'a> PanelRubric<'a> {
     pub fn new(difficulty: Difficulty, criteria: &'a [Criterion]) -> Self {
         let aspects: &[_] = match difficulty {
             Difficulty::Simple => &["correctness", "safety"],
@@ -162,7 +162,7 @@ mod tests {
 
     fn read(text: &str, mode: StrictParsing) -> Result<bool, String> {
         let criteria = Contract::default().numbered_criteria();
-        let rubric = Rubric::new(Difficulty::Hard, &criteria);
+        let rubric = PanelRubric::new(Difficulty::Hard, &criteria);
         let reader = ReplyReader {
             parser: ReplyParser::Panel,
             schema: &rubric.schema(),

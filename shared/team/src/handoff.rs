@@ -1,64 +1,73 @@
-//! Taking in a member's packets. Who is filing, for which goal and round, comes from the run and not from the packet.
+//! Accepting a member's packets. Who files a packet, and for which goal and round, is taken from the run and never
+//! from the packet.
 
-use ddc_agent::PacketReceiver;
 use ddc_config::Capabilities;
 use ddc_core::assertion::canonical_tool_name;
 use ddc_core::model::Role;
-use ddc_core::team::{Fidelity, Packet, Refusal, RefusalCode, TaskPlan};
+use ddc_core::team::{Packet, Refusal, RefusalCode};
 use ddc_event::Event;
+use ddc_workspace::View;
 use serde_json::{Value, json};
 
-use crate::member::Member;
 use crate::packet_rules::{packet_bytes, parse_packet, unwrap_packet};
+use crate::plan::TaskPlan;
+use crate::state::RoundState;
 
 const MOST_PACKETS: usize = 100;
 
-impl PacketReceiver for Member<'_> {
-    fn file(&self, given: Value) -> Result<Value, Refusal> {
-        self.saw(Fidelity::McpOnly);
-        let report = |refusal: &Refusal| {
-            self.round.note(Event::TeamPacketSkipped { member_id: self.id.clone(), refusal: refusal.clone() })
-        };
-        self.read(given).and_then(|packet| self.keep(packet)).inspect_err(report)
-    }
+/// The member that hands a packet off.
+pub struct PacketSender<'a> {
+    pub state: &'a RoundState<'a>,
+    pub id: &'a str,
+    pub role: Role,
+    pub view: &'a View,
 }
 
-impl Member<'_> {
+impl PacketSender<'_> {
+    /// Validates a packet and adds it to those that the member has filed. Returns the answer that the member gets.
+    pub fn file(&self, given: Value, filed: &mut Vec<Packet>) -> Result<Value, Refusal> {
+        self.read(given).and_then(|packet| self.store(packet, filed)).inspect_err(|refusal| {
+            tracing::debug!("a packet from {} is refused as `{}`", self.id, refusal.error);
+            let (member_id, refusal) = (self.id.to_owned(), refusal.clone());
+            self.state.record(Event::TeamPacketSkipped { member_id, refusal });
+        })
+    }
+
     fn read(&self, given: Value) -> Result<Packet, Refusal> {
-        let (mission, role, mut fields) = (self.round.mission, self.assignment.role, unwrap_packet(given)?);
+        let (round, role, mut fields) = (self.state.round, self.role, unwrap_packet(given)?);
         let identity = [
             ("from_role", json!(role), RefusalCode::FromRoleMismatch),
-            ("goal_id", json!(mission.goal_id), RefusalCode::TaskIdMismatch),
-            ("round", json!(mission.round), RefusalCode::RoundMismatch),
+            ("goal_id", json!(round.goal_id), RefusalCode::TaskIdMismatch),
+            ("round", json!(round.round), RefusalCode::RoundMismatch),
             ("to_role", json!(role.next_in_team()), RefusalCode::InvalidHandoffEdge),
         ];
-        for (field, own, token) in identity {
+        for (field, own, code) in identity {
             let claimed = fields
                 .insert(field.to_owned(), own.clone())
                 .filter(|claimed| !claimed.is_null() && *claimed != own);
             if let Some(claimed) = claimed {
-                let token = if field == "to_role" && claimed == json!(role) {
+                let code = if field == "to_role" && claimed == json!(role) {
                     RefusalCode::SelfHandoff
                 } else {
-                    token
+                    code
                 };
                 let message = format!(
                     "is {}, but in this run it can only be {own}",
                     ddc_text::one_line(&claimed.to_string(), 80)
                 );
-                return Err(token.at(field, message, "leave it out, and it is filled in"));
+                return Err(code.at(field, message, "leave it out, and it is filled in"));
             }
         }
         let mut packet = parse_packet(fields.into())?;
         self.check_scope(&packet)?;
-        // An executor's own view is gone by the time that its files are looked for.
+        // An executor's own view is gone when its files are looked for, so its paths are mapped to the round's view.
         for path in packet.artifacts.iter_mut().filter_map(|artifact| artifact.path.as_mut()) {
             if let Ok(inside) = self.view.sandbox().stored(path.as_ref()).strip_prefix(self.view.root()) {
-                *path = mission
+                *path = round
                     .view
                     .sandbox()
                     .for_children()
-                    .path(&mission.view.root().join(inside))
+                    .path(&round.view.root().join(inside))
                     .display()
                     .to_string();
             }
@@ -67,24 +76,25 @@ impl Member<'_> {
     }
 
     fn check_scope(&self, packet: &Packet) -> Result<(), Refusal> {
-        let held = Vec::from_iter(self.round.mission.settings.capabilities.offered());
-        let is_held = |tool: &String| {
-            held.iter()
+        let offered = Vec::from_iter(self.state.round.settings.capabilities.offered());
+        let is_offered = |tool: &String| {
+            offered
+                .iter()
                 .chain(&Capabilities::RUN_TOOLS)
-                .any(|held| canonical_tool_name(held) == canonical_tool_name(tool))
+                .any(|offered| canonical_tool_name(offered) == canonical_tool_name(tool))
         };
         let allowed = packet.tool_scope.iter().flat_map(|scope| &scope.allowed);
-        allowed.enumerate().find(|(_, tool)| !is_held(tool)).map_or(Ok(()), |(index, tool)| {
+        allowed.enumerate().find(|(_, tool)| !is_offered(tool)).map_or(Ok(()), |(index, tool)| {
             Err(RefusalCode::TeamToolScopeEscalation.at(
                 format!("tool_scope.allowed[{index}]"),
                 format!("is `{tool}`, which this agent does not have"),
-                format!("leave out `tool_scope`, or choose from {}", held.join(", ")),
+                format!("leave out `tool_scope`, or choose from {}", offered.join(", ")),
             ))
         })
     }
 
-    fn keep(&self, packet: Packet) -> Result<Value, Refusal> {
-        let mut packets = self.turn.borrow().packets.clone();
+    fn store(&self, packet: Packet, filed: &mut Vec<Packet>) -> Result<Value, Refusal> {
+        let mut packets = filed.clone();
         let slot =
             packets.iter().position(|filed| filed.packet_id == packet.packet_id).unwrap_or(packets.len());
         if slot == MOST_PACKETS {
@@ -115,9 +125,9 @@ impl Member<'_> {
         if !not_yet_filed.is_empty() {
             receipt["depends_on_not_yet_filed"] = json!(not_yet_filed);
         }
-        self.turn.borrow_mut().packets = packets;
-        self.round.note(Event::TeamHandoff {
-            member_id: self.id.clone(),
+        *filed = packets;
+        self.state.record(Event::TeamHandoff {
+            member_id: self.id.to_owned(),
             from_role: *from_role,
             to_role: *to_role,
             packet_id: packet.packet_id,

@@ -9,10 +9,10 @@ use ddc_core::{Error, Result};
 pub struct Team {
     pub spec: TeamSpec,
     pub(crate) planner: Model,
-    /// One for each executor that can be at work at once.
+    /// There is one model for each executor that can run at the same time.
     pub(crate) executors: Vec<Model>,
     pub(crate) verifier: Model,
-    /// The smallest of the executors'.
+    /// The smallest context window among the executors' models.
     pub(crate) context_window: Option<u64>,
 }
 
@@ -50,14 +50,14 @@ impl Team {
             .chain([(Role::Verifier, &self.verifier)])
     }
 
-    /// Finds out that all can start, before any is paid. Returns the lines that introduce them.
+    /// Checks that every member can start, before any is paid. Returns a line that describes each.
     pub async fn probe(&self) -> Result<Vec<String>> {
         let mut members = Vec::from_iter(self.members());
         members.dedup_by_key(|(role, model)| (*role, model.name.clone()));
-        let introduce = async |(role, model): (Role, &Model)| {
+        let describe = async |(role, model): (Role, &Model)| {
             Ok(format!("Team {role}: {} ({})", model.name, model.probe().await.map_err(cannot_start(role))?))
         };
-        futures_util::future::try_join_all(members.into_iter().map(introduce)).await
+        futures_util::future::try_join_all(members.into_iter().map(describe)).await
     }
 }
 

@@ -3,74 +3,79 @@
 use ddc_core::contract::OutcomeSpec;
 use ddc_core::model::Role;
 use ddc_core::team::{Packet, TeamProgress};
-use ddc_template::prompt;
+use ddc_template::prompt::render;
 use serde_json::json;
 
-use crate::TeamRound;
+use crate::context::TeamRound;
+use crate::progress::{ProgressQueries, turn_remarks};
 
-/// For all the packets of one section of a prompt.
-const ROOM: usize = 24_000;
+/// All the packets in one section of a prompt share this many bytes.
+const SECTION_BYTES: usize = 24_000;
 const SMALLEST_SHARE: usize = 1_500;
 
-/// The same for every turn of a role, and ahead of the agent's own instructions, so that providers can cache it.
-pub fn role_contract(role: Role, risk_boundary: &[String], soul: Option<&str>) -> String {
-    prompt::render(
+/// A role's system prompt is the same in every turn, and the agent's own instructions come last, so that
+/// providers can cache it.
+pub fn system_prompt(role: Role, risk_boundary: &[String], soul: Option<&str>) -> String {
+    render(
         include_str!("prompts/role.jinja"),
         json!({"role": role, "risk_boundary": risk_boundary, "soul": soul}),
     )
 }
 
-impl TeamRound<'_> {
-    pub(crate) fn planner_prompt(&self, most_tasks: usize) -> String {
-        let variables = json!({
-            "most_tasks": most_tasks,
-            "fanout": self.team.executors.len(),
-            "wants_json": matches!(self.contract.outcome, OutcomeSpec::Json(_)),
-        });
-        format!("{}\n\n{}", self.situation, prompt::render(include_str!("prompts/planner.jinja"), variables))
-    }
+pub fn for_planner(round: &TeamRound<'_>, most_tasks: usize) -> String {
+    let variables = json!({
+        "most_tasks": most_tasks,
+        "fanout": round.team.executors.len(),
+        "wants_json": matches!(round.contract.outcome, OutcomeSpec::Json(_)),
+    });
+    format!("{}\n\n{}", round.situation, render(include_str!("prompts/planner.jinja"), variables))
+}
 
-    pub(crate) fn executor_prompt(&self, board: &TeamProgress, tasks: &[Packet]) -> String {
-        let upstream = Vec::from_iter(
-            tasks.iter().flat_map(|task| board.plan().upstream(task)).map(|task| &task.packet_id),
-        );
-        let finished =
-            Vec::from_iter(board.landed().filter(|turn| turn.tasks.iter().any(|id| upstream.contains(&id))));
-        let filed = packets(finished.iter().flat_map(|turn| &turn.packets));
-        let remarks = finished.iter().flat_map(|turn| turn.remarks());
-        let conflicts = tasks
-            .iter()
-            .flat_map(|task| board.tries(&task.packet_id))
-            .filter_map(|turn| turn.conflict.as_ref());
-        self.for_executor(json!({
+pub fn for_executor(round: &TeamRound<'_>, progress: &TeamProgress, tasks: &[Packet]) -> String {
+    let upstream = Vec::from_iter(
+        tasks.iter().flat_map(|task| progress.plan().upstream(task)).map(|task| &task.packet_id),
+    );
+    let finished = Vec::from_iter(
+        progress.merged_turns().filter(|turn| turn.tasks.iter().any(|id| upstream.contains(&id))),
+    );
+    let filed = packets(finished.iter().flat_map(|turn| &turn.packets));
+    let remarks = finished.iter().flat_map(|turn| turn_remarks(turn));
+    let conflicts = tasks
+        .iter()
+        .flat_map(|task| progress.attempts(&task.packet_id))
+        .filter_map(|turn| turn.conflict.as_ref());
+    executor_prompt_from(
+        round,
+        json!({
             "tasks": packets(tasks),
             "upstream": remarks.fold(filed, |all, remark| all + "\n" + &remark),
             "conflicts": Vec::from_iter(conflicts),
             "gap": null,
-        }))
-    }
-
-    /// The sub-tasks are left out, but not the limits that came with them.
-    pub(crate) fn repair_prompt(&self, board: &TeamProgress) -> String {
-        let gap = board
-            .verification()
-            .map(|(turn, opinion)| format!("{}\n{}", opinion.reasons.join("\n"), packets(&turn.packets)));
-        let gap = ddc_text::excerpt(gap.unwrap_or_default().trim(), ROOM);
-        self.for_executor(
-            json!({"tasks": all_limits(board.plan().0), "upstream": "", "conflicts": [], "gap": gap}),
-        )
-    }
-
-    fn for_executor(&self, variables: serde_json::Value) -> String {
-        format!("{}\n\n{}", self.situation, prompt::render(include_str!("prompts/executor.jinja"), variables))
-    }
+        }),
+    )
 }
 
-/// When room is short, only the body of a packet is cut. Its limits are added afterwards, whole.
+/// The repair is shown the verifier's findings and the sub-tasks' limits, but not the sub-tasks themselves.
+pub fn for_repair(round: &TeamRound<'_>, progress: &TeamProgress) -> String {
+    let gap = progress
+        .verification()
+        .map(|(turn, opinion)| format!("{}\n{}", opinion.reasons.join("\n"), packets(&turn.packets)));
+    let gap = ddc_text::excerpt(gap.unwrap_or_default().trim(), SECTION_BYTES);
+    executor_prompt_from(
+        round,
+        json!({"tasks": all_limits(progress.plan().0), "upstream": "", "conflicts": [], "gap": gap}),
+    )
+}
+
+fn executor_prompt_from(round: &TeamRound<'_>, variables: serde_json::Value) -> String {
+    format!("{}\n\n{}", round.situation, render(include_str!("prompts/executor.jinja"), variables))
+}
+
+/// When the packets do not all fit, only the body of a packet is cut. Its limits are added afterwards, whole.
 pub fn packets<'a>(packets: impl IntoIterator<Item = &'a Packet>) -> String {
     let packets = Vec::from_iter(packets);
-    let share = (ROOM / packets.len().max(1)).max(SMALLEST_SHARE);
-    let render = |packet: &&Packet| {
+    let share = (SECTION_BYTES / packets.len().max(1)).max(SMALLEST_SHARE);
+    let section = |packet: &&Packet| {
         format!(
             "# {}\n{}\n{}",
             packet.packet_id,
@@ -78,7 +83,7 @@ pub fn packets<'a>(packets: impl IntoIterator<Item = &'a Packet>) -> String {
             limits(packet)
         )
     };
-    Vec::from_iter(packets.iter().map(render)).join("\n").trim().to_owned()
+    Vec::from_iter(packets.iter().map(section)).join("\n").trim().to_owned()
 }
 
 pub fn all_limits(tasks: &[Packet]) -> String {
