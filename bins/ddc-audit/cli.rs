@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Parser, Subcommand};
 use ddc_audit::Pins;
-use ddc_audit::cost::By;
-use ddc_term::{CommandLine, Common, Moment};
+use ddc_report::cost::Grouping;
+use ddc_term::{CommandLine, Common, PastTime};
 
 /// Read, export and verify the record of what agents did and who judged it
 #[derive(Debug, Parser)]
@@ -20,7 +20,7 @@ pub struct Cli {
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Show events, oldest first
-    Log(Log),
+    Log(LogArgs),
     /// Check the store, or a bundle with no store at hand
     Verify {
         /// A bundle, or - for stdin [default: the store]
@@ -29,23 +29,23 @@ pub enum Command {
         pins: Pins,
     },
     /// Print a signed bundle of the record
-    Export(OneGoal),
+    Export(GoalFilter),
     /// Print the public key that signs this home's bundles
     Key,
     /// Record the JSON objects on stdin, one a line, as events of the kind `external`
-    Append(OneGoal),
+    Append(GoalFilter),
     /// Sum up what was spent
     Cost {
         /// What to group by; several with commas
         #[arg(long, value_delimiter = ',', default_value = "goal", ignore_case = true)]
-        by: Vec<By>,
+        by: Vec<Grouping>,
         #[command(flatten)]
-        span: Span,
+        range: RangeArgs,
     },
     /// Show every file that a goal changed and every command that it ran
     Changes {
         /// The goal's id, or any prefix that only it has
-        #[arg(add = ddc_goal::goal_ids())]
+        #[arg(add = ddc_term::goal_ids())]
         id: String,
     },
     /// Score the gate and the forecasts against outcomes, and the judge against people
@@ -53,12 +53,12 @@ pub enum Command {
     /// Print counters in Prometheus's text format
     Metrics,
     /// Tell a goal's story, for a reviewer or a pull request
-    Report(Report),
+    Report(ReportArgs),
     /// Delete the snapshots and transcripts of old goals that have ended; the record still verifies
     Prune {
         /// Such as 30d, or a date
         #[arg(long, value_name = "T")]
-        older_than: Moment,
+        older_than: PastTime,
         /// Say what would go, and delete nothing
         #[arg(long)]
         dry_run: bool,
@@ -67,9 +67,9 @@ pub enum Command {
 
 #[derive(Debug, Args)]
 #[command(group = ArgGroup::new("form").required(true).multiple(true))]
-pub struct Report {
+pub struct ReportArgs {
     /// The goal's id, or any prefix that only it has
-    #[arg(add = ddc_goal::goal_ids())]
+    #[arg(add = ddc_term::goal_ids())]
     pub id: String,
     /// Write one self-contained page; - for stdout
     #[arg(long, value_name = "FILE", group = "form")]
@@ -83,25 +83,25 @@ pub struct Report {
 }
 
 #[derive(Debug, Args)]
-pub struct OneGoal {
+pub struct GoalFilter {
     /// For this goal alone
-    #[arg(long, value_name = "ID", add = ddc_goal::goal_ids())]
+    #[arg(long, value_name = "ID", add = ddc_term::goal_ids())]
     pub goal: Option<String>,
 }
 
 #[derive(Debug, Args)]
-pub struct Span {
+pub struct RangeArgs {
     #[command(flatten)]
-    pub of: OneGoal,
+    pub of: GoalFilter,
     /// From this time on: 2h, 3d, today, 2027-01-31, or a date and time
     #[arg(long, value_name = "T")]
-    pub since: Option<Moment>,
+    pub since: Option<PastTime>,
 }
 
 #[derive(Debug, Args)]
-pub struct Log {
+pub struct LogArgs {
     #[command(flatten)]
-    pub span: Span,
+    pub range: RangeArgs,
     /// Only events of this kind; repeatable
     #[arg(long, value_name = "K", value_delimiter = ',')]
     pub kind: Vec<String>,

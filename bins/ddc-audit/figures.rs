@@ -1,22 +1,19 @@
 //! The subcommands that sum up.
 
-use ddc_audit::calibration::{self, Rate, Score};
-use ddc_audit::cost::{self, By};
 use ddc_core::Result;
-use ddc_term::{Page, Tone};
+use ddc_report::calibration::{self, BrierScore, Rate};
+use ddc_report::cost::{self, Grouping};
+use ddc_term::{Common, Page, Tone};
 use serde_json::{Map, json};
 
-use crate::App;
-use crate::cli::Span;
+use crate::cli::RangeArgs;
+use crate::opening::open;
 
-pub fn cost(app: &App, by: &[By], span: &Span) -> Result<()> {
-    let goals = app.goals()?;
-    // A call whose driver died is charged only once that death has been noticed.
-    goals.notice_deaths()?;
-    let (id, since) = (span.of.id(&goals)?, span.since.map(|since| since.0));
-    let costs = cost::tally(goals.store(), by, id.as_deref(), since)?;
+pub fn cost(common: &Common, by: &[Grouping], range: &RangeArgs) -> Result<()> {
+    let ((store, id), since) = (open(common, range.of.goal.as_deref())?, range.since.map(|since| since.0));
+    let costs = cost::tally(&store, by, id.as_deref(), since)?;
     let names = Vec::from_iter(by.iter().map(|by| json!(by).as_str().unwrap_or_default().to_owned()));
-    if app.common.json {
+    if common.json {
         for (group, cost) in costs {
             let mut row = Map::from_iter(
                 names.iter().zip(group).filter_map(|(name, value)| Some((name.clone(), value?.into()))),
@@ -27,11 +24,11 @@ pub fn cost(app: &App, by: &[By], span: &Span) -> Result<()> {
     } else if costs.is_empty() {
         ddc_term::note("No model call is on record.");
     } else {
-        let total = cost::tally(goals.store(), &[], id.as_deref(), since)?
+        let total = cost::tally(&store, &[], id.as_deref(), since)?
             .into_values()
             .filter(|_| costs.len() > 1)
             .map(|cost| ("total".to_owned(), cost));
-        let label = |group: &cost::Group| {
+        let label = |group: &cost::CostGroup| {
             Vec::from_iter(group.iter().map(|value| value.as_deref().unwrap_or("(none)"))).join(", ")
         };
         let rows =
@@ -47,9 +44,9 @@ pub fn cost(app: &App, by: &[By], span: &Span) -> Result<()> {
     Ok(())
 }
 
-pub fn calibration(app: &App) -> Result<()> {
-    let found = calibration::calibrate(app.goals()?.store())?;
-    if app.common.json {
+pub fn calibration(common: &Common) -> Result<()> {
+    let found = calibration::calibrate(&open(common, None)?.0)?;
+    if common.json {
         ddc_term::print_json(&found);
         return Ok(());
     }
@@ -82,7 +79,7 @@ pub fn calibration(app: &App) -> Result<()> {
     Ok(())
 }
 
-fn score(score: &Score) -> String {
+fn score(score: &BrierScore) -> String {
     let Some((brier, baseline)) = score.brier.zip(score.baseline_brier) else {
         return format!("{}; no round to score yet", score.label);
     };

@@ -3,9 +3,9 @@
 use std::num::NonZeroUsize;
 
 use clap::{Args, Parser, Subcommand};
-use ddc_core::goal::Status;
+use ddc_core::goal::{HistoryPoint, Status};
 use ddc_core::model::ModelRef;
-use ddc_goal::{CapArgs, GoalArgs, HistoryPoint};
+use ddc_goal::{CapArgs, GoalArgs};
 use ddc_term::{CommandLine, Common};
 
 /// Drive a coding agent toward a goal until an independent judge accepts the evidence
@@ -23,11 +23,11 @@ pub enum Command {
     /// Create a goal and work on it; with no goal, work on those that wait
     Run {
         #[command(flatten)]
-        draft: GoalArgs,
+        args: GoalArgs,
         #[command(flatten)]
-        stream: Stream,
+        stream: EventArgs,
         #[command(flatten)]
-        server: Server,
+        server: ServerArgs,
         /// With no goal: stay, and work on new goals as they are added
         #[arg(long)]
         watch: bool,
@@ -35,11 +35,11 @@ pub enum Command {
     /// Create a goal for a later run
     Add {
         #[command(flatten)]
-        draft: GoalArgs,
+        args: GoalArgs,
         #[command(flatten)]
-        stream: Stream,
+        stream: EventArgs,
         #[command(flatten)]
-        server: Server,
+        server: ServerArgs,
     },
     /// List goals, oldest first
     List {
@@ -51,25 +51,25 @@ pub enum Command {
         tag: Option<String>,
     },
     /// Show a goal's contract, rounds and verdict
-    Show(Target),
+    Show(GoalIdArg),
     /// Show what the worker changed, as a unified diff
     Diff {
         #[command(flatten)]
-        target: Target,
+        target: GoalIdArg,
         /// Only this round: a number, or best
         #[arg(long, value_name = "N", visible_alias = "to")]
         round: Option<HistoryPoint>,
         /// Compare with the end of this round: a number, best or start
         #[arg(long, value_name = "N")]
         from: Option<HistoryPoint>,
-        /// Byte for byte, binary files too, for `git apply`
+        /// Print a patch for `git apply`: unmasked, uncut, and with binary files
         #[arg(long, conflicts_with = "json")]
         exact: bool,
     },
     /// Print what the judge was shown, as JSON that `ddc-judge run` reads
     Case {
         #[command(flatten)]
-        target: Target,
+        target: GoalIdArg,
         /// A number, or best [default: the latest]
         #[arg(long, value_name = "N")]
         round: Option<HistoryPoint>,
@@ -77,7 +77,7 @@ pub enum Command {
     /// Put the workspace back as it was; this can itself be undone
     Restore {
         #[command(flatten)]
-        target: Target,
+        target: GoalIdArg,
         /// The round to go back to the end of: a number, best or start
         #[arg(long, value_name = "N", required_unless_present = "undo")]
         round: Option<HistoryPoint>,
@@ -88,7 +88,7 @@ pub enum Command {
     /// Merge a worktree's result into the folder that it was copied from
     Apply {
         #[command(flatten)]
-        target: Target,
+        target: GoalIdArg,
         /// Also commit the accepted change, and nothing else
         #[arg(long)]
         commit: bool,
@@ -102,48 +102,48 @@ pub enum Command {
     /// Carry on with a goal that is paused or waiting
     Resume {
         #[command(flatten)]
-        target: Target,
+        target: GoalIdArg,
         #[command(flatten)]
         cap: CapArgs,
-        /// Go without ddc's confinement this time
+        /// Run without ddc's confinement this time
         #[arg(long)]
         no_sandbox: bool,
         #[command(flatten)]
-        stream: Stream,
+        stream: EventArgs,
         #[command(flatten)]
-        server: Server,
+        server: ServerArgs,
     },
     /// Put a paused goal back in the queue
     Retry {
         #[command(flatten)]
-        target: Target,
+        target: GoalIdArg,
         #[command(flatten)]
         cap: CapArgs,
     },
-    /// Say yes to what a goal waits for: its start, its plan, a tool, or changes to its tests
-    Approve(Target),
-    /// Say no to it
-    Deny(Target),
-    /// Accept a paused goal on your own authority
-    Done(Target),
+    /// Approve what a goal waits for: its start, its plan, a tool, changes to its tests, or replacing your files
+    Approve(GoalIdArg),
+    /// Refuse what a goal waits to have approved
+    Deny(GoalIdArg),
+    /// Mark a paused goal as done, without a verdict
+    Done(GoalIdArg),
     /// Give up a paused or waiting goal; its files stay as they are
-    Cancel(Target),
+    Cancel(GoalIdArg),
     /// Mark a paused goal as yours to finish
-    Takeover(Target),
+    Takeover(GoalIdArg),
     /// Give the worker a direction for its next turn; the judge never sees it
-    Steer(Remark),
-    /// Cancel a goal for good, once the worker's turn is over
+    Steer(TextArgs),
+    /// Cancel a running goal, once the worker's turn is over
     Stop {
         #[command(flatten)]
-        target: Target,
+        target: GoalIdArg,
         /// End the worker's turn at once
         #[arg(long)]
         now: bool,
     },
     /// Put a note for people on a goal's record
-    Note(Remark),
-    /// Have a model guess what carrying on with a paused goal would mean
-    Preview(Target),
+    Note(TextArgs),
+    /// Have a model guess the next steps of a paused goal
+    Preview(GoalIdArg),
     /// Inside a worker's run: serve that run's tools over MCP on stdin and stdout
     Mcp,
     /// Work on the goals that callers send through Temporal, with this host's runtimes, keys and confinement
@@ -151,7 +151,7 @@ pub enum Command {
         /// The server's HOST:PORT
         #[arg(long, value_name = "ADDR")]
         temporal: String,
-        /// Goals at a time
+        /// How many goals to work on at once
         #[arg(short, long, value_name = "N", default_value = "3")]
         jobs: NonZeroUsize,
         /// Run workers, checks and judges without ddc's confinement
@@ -159,7 +159,7 @@ pub enum Command {
         no_sandbox: bool,
     },
     /// Write a commented config.toml
-    Init(Init),
+    Init(InitArgs),
     /// Check the settings, the store and every runtime
     Doctor {
         /// Also make one small paid call to this RUNTIME[:MODEL] [default: the worker's]; repeatable
@@ -169,37 +169,37 @@ pub enum Command {
 }
 
 #[derive(Debug, Args)]
-pub struct Target {
+pub struct GoalIdArg {
     /// The goal's id, or any prefix that only it has
-    #[arg(add = ddc_goal::goal_ids())]
+    #[arg(add = ddc_term::goal_ids())]
     pub id: String,
 }
 
 #[derive(Debug, Args)]
-pub struct Remark {
+pub struct TextArgs {
     #[command(flatten)]
-    pub target: Target,
+    pub target: GoalIdArg,
     /// Up to 4,000 characters
     #[arg(allow_hyphen_values = true)]
     pub text: String,
 }
 
 #[derive(Debug, Default, Args)]
-pub struct Stream {
+pub struct EventArgs {
     /// Print every event on stdout as a JSON line
     #[arg(long)]
     pub events: bool,
 }
 
 #[derive(Debug, Args)]
-pub struct Server {
+pub struct ServerArgs {
     /// Have the workers of this Temporal server do the work; implies --worktree
     #[arg(long, value_name = "ADDR")]
     pub temporal: Option<String>,
 }
 
 #[derive(Debug, Args)]
-pub struct Init {
+pub struct InitArgs {
     /// Who works [default: an installed agent CLI]
     #[arg(long, value_name = "MODEL")]
     pub worker: Option<ModelRef>,
@@ -212,7 +212,7 @@ pub struct Init {
 }
 
 impl Command {
-    /// The Temporal server to which it sends goals.
+    /// The Temporal server to which this command sends goals.
     pub fn address(&self) -> Option<String> {
         match self {
             Self::Run { server, .. } | Self::Add { server, .. } | Self::Resume { server, .. } => {

@@ -6,23 +6,23 @@ use ddc_goal::Diagnosis;
 use ddc_term::{Exit, Page, Tone};
 use serde_json::json;
 
-use crate::App;
+use crate::session::Session;
 
-pub async fn doctor(app: &App, live: Option<Vec<ModelRef>>) -> Result<Exit> {
-    let findings = ddc_goal::check_up(&app.home, live).await?;
-    let is_ready = findings.iter().all(|finding| finding.ok || !finding.needed);
-    if app.common.json {
-        ddc_term::print_json(&json!({"ok": is_ready, "findings": findings}));
+pub async fn doctor(session: &Session, live: Option<Vec<ModelRef>>) -> Result<Exit> {
+    let diagnoses = ddc_goal::diagnose(&session.home, live).await?;
+    let is_ready = diagnoses.iter().all(|diagnosis| diagnosis.ok || !diagnosis.needed);
+    if session.common.json {
+        ddc_term::print_json(&json!({"ok": is_ready, "findings": diagnoses}));
     } else {
-        print(&findings);
+        print(&diagnoses);
     }
     Ok(Exit::yes_if(is_ready))
 }
 
-fn print(findings: &[Diagnosis]) {
+fn print(diagnoses: &[Diagnosis]) {
     let mut page = Page::default();
-    let width = findings.iter().map(|finding| finding.name.len()).max().unwrap_or_default();
-    for Diagnosis { name, ok, needed, detail, version, confinement } in findings {
+    let width = diagnoses.iter().map(|diagnosis| diagnosis.name.len()).max().unwrap_or_default();
+    for Diagnosis { name, ok, needed, detail, version, confinement } in diagnoses {
         let (tone, mark) = match (ok, needed) {
             (true, _) => (Tone::Good, "ok  "),
             (false, true) => (Tone::Bad, "FAIL"),

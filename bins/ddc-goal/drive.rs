@@ -3,127 +3,116 @@
 use ddc_core::Result;
 use ddc_core::goal::{Goal, Status};
 use ddc_event::ProgressListener;
-use ddc_goal::{GoalArgs, GoalModels, GoalRecord, Goals, NewGoal, ResumeOptions, RunSetup};
+use ddc_goal::{GoalArgs, GoalModels, NewGoal, ResumeOptions, RunSetup, Runner};
 use ddc_term::{Exit, Interrupt, Narrator};
 
-use crate::cli::Stream;
-use crate::{App, menu, summary};
+use crate::cli::EventArgs;
+use crate::session::Session;
 
 const CRITERIA_HINT: &str = "No criteria were given, so the goal itself is what gets judged. Next time add 3 to 5 \
     that can be checked, with -c or as \"goal || criteria\": the input, the form of the output, the constraints, and what counts as done.";
 
-pub async fn run(app: &App, draft: GoalArgs, stream: &Stream) -> Result<Exit> {
-    let (goals, goal, interrupt) = create_and_drive(app, draft.plan(&app.home).await?, stream).await?;
-    see_through(app, &goals, goal, ResumeOptions::default(), stream, &interrupt).await
+pub async fn run(session: &Session, args: GoalArgs, stream: &EventArgs) -> Result<Exit> {
+    let (runner, goal, interrupt) =
+        create_and_drive(session, args.plan(&session.home).await?, stream).await?;
+    ask_while_paused(session, &runner, goal, ResumeOptions::default(), stream, &interrupt).await
 }
 
-pub async fn add(app: &App, draft: GoalArgs, stream: &Stream) -> Result<Exit> {
-    let plan = draft.plan(&app.home).await?;
-    let (goals, goal) = if plan.charter.plan_first {
+pub async fn add(session: &Session, args: GoalArgs, stream: &EventArgs) -> Result<Exit> {
+    let plan = args.plan(&session.home).await?;
+    let (runner, goal) = if plan.policy.plan_first {
         // It pauses as soon as its plan is drafted.
-        create_and_drive(app, plan, stream).await.map(|(goals, goal, _)| (goals, goal))?
+        create_and_drive(session, plan, stream).await.map(|(runner, goal, _)| (runner, goal))?
     } else {
         GoalModels::validate(&plan.settings, &plan.setup, plan.limits.cap)?;
-        let (goals, display) = (app.goals()?, Narrator::new(&app.common, stream.events));
-        hint_at_criteria(&plan, &display);
-        let goal = goals.add(plan, &display)?;
-        (goals, goal)
+        let (runner, narrator) = (session.runner()?, session.narrator(stream.events));
+        hint_at_criteria(&plan, &narrator);
+        let goal = runner.add(plan, &narrator)?;
+        (runner, goal)
     };
-    present(app, &goal, stream);
-    goals.send_last_notices().await;
+    session.present(&runner.home.store, &goal, stream)?;
+    runner.send_last_notices().await;
     Ok(Some(Exit::of_goal(&goal.state)).filter(|exit| *exit == Exit::CouldNotFindOut).unwrap_or(Exit::Yes))
 }
 
-pub async fn add_abroad(app: &App, draft: GoalArgs, stream: &Stream) -> Result<Exit> {
-    present(app, &create_for_abroad(app, draft, stream).await?.1, stream);
+pub async fn add_remote(session: &Session, args: GoalArgs, stream: &EventArgs) -> Result<Exit> {
+    let (runner, goal) = create_remote(session, args, stream).await?;
+    session.present(&runner.home.store, &goal, stream)?;
     Ok(Exit::Yes)
 }
 
-pub async fn run_abroad(app: &App, draft: GoalArgs, stream: &Stream) -> Result<Exit> {
-    let ((goals, mut goal), interrupt) = (create_for_abroad(app, draft, stream).await?, Interrupt::listen()?);
+pub async fn run_remote(session: &Session, args: GoalArgs, stream: &EventArgs) -> Result<Exit> {
+    let ((runner, mut goal), interrupt) = (create_remote(session, args, stream).await?, Interrupt::listen()?);
     if goal.state.status() == Status::Pending {
-        goal = goals
-            .resume(
-                &goal.id,
-                ResumeOptions::default(),
-                &Narrator::new(&app.common, stream.events),
-                interrupt.wait(),
-            )
+        goal = runner
+            .resume(&goal.id, ResumeOptions::default(), &session.narrator(stream.events), interrupt.wait())
             .await?;
     }
-    see_through(app, &goals, goal, ResumeOptions::default(), stream, &interrupt).await
+    ask_while_paused(session, &runner, goal, ResumeOptions::default(), stream, &interrupt).await
 }
 
-/// Its runtimes are the other host's, so nothing about them is checked here.
-async fn create_for_abroad(app: &App, draft: GoalArgs, stream: &Stream) -> Result<(Goals, Goal)> {
-    let (plan, display) = (
-        GoalArgs { worktree: true, ..draft }.plan(&app.home).await?,
-        Narrator::new(&app.common, stream.events),
-    );
-    hint_at_criteria(&plan, &display);
-    let goals = app.goals()?;
-    goals.add(plan, &display).map(|goal| (goals, goal))
+/// The goal will use the other host's runtimes, so they are not checked here.
+async fn create_remote(session: &Session, args: GoalArgs, stream: &EventArgs) -> Result<(Runner, Goal)> {
+    let (plan, narrator) =
+        (GoalArgs { worktree: true, ..args }.plan(&session.home).await?, session.narrator(stream.events));
+    hint_at_criteria(&plan, &narrator);
+    let runner = session.runner()?;
+    runner.add(plan, &narrator).map(|goal| (runner, goal))
 }
 
-async fn create_and_drive(app: &App, plan: NewGoal, stream: &Stream) -> Result<(Goals, Goal, Interrupt)> {
-    let display = Narrator::new(&app.common, stream.events);
-    let kit = RunSetup::prepare(&app.home, &plan.setup, plan.limits.cap).await?;
-    hint_at_criteria(&plan, &display);
-    let (goals, interrupt) = (app.goals()?, Interrupt::listen()?);
-    let goal = goals.run(plan, kit, &display, interrupt.wait()).await?;
-    Ok((goals, goal, interrupt))
+async fn create_and_drive(
+    session: &Session,
+    plan: NewGoal,
+    stream: &EventArgs,
+) -> Result<(Runner, Goal, Interrupt)> {
+    let narrator = session.narrator(stream.events);
+    let setup = RunSetup::prepare(&session.home, &plan.setup, plan.limits.cap).await?;
+    hint_at_criteria(&plan, &narrator);
+    let (runner, interrupt) = (session.runner()?, Interrupt::listen()?);
+    let goal = runner.run(plan, setup, &narrator, interrupt.wait()).await?;
+    Ok((runner, goal, interrupt))
 }
 
-pub async fn resume(app: &App, id: &str, leeway: ResumeOptions, stream: &Stream) -> Result<Exit> {
-    let (goals, interrupt) = (app.goals()?, Interrupt::listen()?);
-    let goal = goals.resume(id, leeway, &Narrator::new(&app.common, stream.events), interrupt.wait()).await?;
-    see_through(app, &goals, goal, leeway, stream, &interrupt).await
+pub async fn resume(session: &Session, id: &str, options: ResumeOptions, stream: &EventArgs) -> Result<Exit> {
+    let (runner, interrupt) = (session.runner()?, Interrupt::listen()?);
+    let goal = runner.resume(id, options, &session.narrator(stream.events), interrupt.wait()).await?;
+    ask_while_paused(session, &runner, goal, options, stream, &interrupt).await
 }
 
-/// At a terminal, a pause is a question, and the answer may set the goal going again.
-async fn see_through(
-    app: &App,
-    goals: &Goals,
+/// Prints how the goal stands. If it has paused and a person is at the terminal, asks them, and carries on as they say.
+async fn ask_while_paused(
+    session: &Session,
+    runner: &Runner,
     mut goal: Goal,
-    leeway: ResumeOptions,
-    stream: &Stream,
+    options: ResumeOptions,
+    stream: &EventArgs,
     interrupt: &Interrupt,
 ) -> Result<Exit> {
     loop {
-        present(app, &goal, stream);
-        goals.send_last_notices().await;
-        let may_ask =
-            goal.state.pause.is_some() && interrupt.exit().is_none() && !app.common.json && !stream.events;
+        session.present(&runner.home.store, &goal, stream)?;
+        runner.send_last_notices().await;
+        let may_ask = goal.state.pause.is_some()
+            && interrupt.exit().is_none()
+            && !session.common.json
+            && !stream.events;
         let decided = if may_ask && ddc_term::can_ask() {
-            menu::ask(app, goals, &goal, interrupt).await?
+            crate::menu::ask(session, &runner.home, &goal, interrupt).await?
         } else {
             None
         };
         goal = match decided {
             Some(goal) if goal.state.status() == Status::Pending => {
-                let leeway = ResumeOptions { no_sandbox: leeway.no_sandbox, ..ResumeOptions::default() };
-                goals
-                    .resume(&goal.id, leeway, &Narrator::new(&app.common, stream.events), interrupt.wait())
-                    .await?
+                let options = ResumeOptions { no_sandbox: options.no_sandbox, ..ResumeOptions::default() };
+                runner.resume(&goal.id, options, &session.narrator(stream.events), interrupt.wait()).await?
             }
-            Some(goal) => goals.deliver(goal, &Narrator::new(&app.common, stream.events)).await?,
+            Some(goal) => ddc_goal::deliver(&runner.home, goal, &session.narrator(stream.events)).await?,
             None => return Ok(interrupt.exit().unwrap_or(Exit::of_goal(&goal.state))),
         };
     }
 }
 
-fn hint_at_criteria(plan: &NewGoal, display: &Narrator<'_>) {
+fn hint_at_criteria(plan: &NewGoal, narrator: &Narrator) {
     if plan.contract.criteria.is_empty() {
-        display.notice(CRITERIA_HINT);
-    }
-}
-
-pub fn present(app: &App, goal: &Goal, stream: &Stream) {
-    if app.common.json {
-        ddc_term::print_json(&GoalRecord::from(goal));
-    } else if stream.events {
-        ddc_term::note(&summary::outcome(goal, &app.common).into_text());
-    } else {
-        summary::outcome(goal, &app.common).print();
+        narrator.notice(CRITERIA_HINT);
     }
 }

@@ -10,16 +10,16 @@ use ddc_core::{Context, Error, Result};
 use ddc_term::{Exit, OutputFile};
 use serde_json::json;
 
-use crate::App;
-use crate::cli::Init;
+use crate::cli::InitArgs;
+use crate::session::Session;
 
 const TEMPLATE: &str = include_str!("../../config/config.toml");
-/// Lies in the home, where the first line of the settings points an editor to it.
+/// It is written to the home, and the first line of the settings points editors to it.
 const SCHEMA_FILE: &str = "settings.schema.json";
 const SCHEMA: &str = include_str!("../../schemas/settings.schema.json");
 
-pub fn init(app: &App, choices: Init) -> Result<Exit> {
-    let file = app.home.config_file();
+pub fn init(session: &Session, choices: InitArgs) -> Result<Exit> {
+    let file = session.home.config_file();
     if file.exists() && !choices.force {
         return Err(Error::input(format!("{} exists already", file.display()))
             .hint("edit it, or start afresh with --force"));
@@ -37,15 +37,23 @@ pub fn init(app: &App, choices: Init) -> Result<Exit> {
         .find(|other| worker.as_ref().is_some_and(|worker| worker.runtime != other.runtime));
     let judge = choices.judge.or_else(|| second.clone().filter(accepts_offer));
 
-    let schema = app.home.folder("")?.join(SCHEMA_FILE);
+    let schema = session.home.folder("")?.join(SCHEMA_FILE);
     OutputFile::check(&schema)?.write(SCHEMA)?;
-    let mut text = format!("#:schema {}\n{TEMPLATE}", schema.display());
-    for (name, runtime_key, model_key) in
-        [(&worker, "provider", "preferred"), (&judge, "judge_provider", "judge_model")]
-    {
-        text = set(&text, runtime_key, name.as_ref().map(|name| &name.runtime));
-        text = set(&text, model_key, name.as_ref().and_then(|name| name.model.as_ref()));
+    let mut settings: toml_edit::DocumentMut =
+        TEMPLATE.parse().context("the template of the settings is damaged")?;
+    let runtime_of = |name: &Option<ModelRef>| Some(name.as_ref()?.runtime.clone());
+    let model_of = |name: &Option<ModelRef>| name.as_ref()?.model.clone();
+    for (table, key, value) in [
+        ("runtime", "provider", runtime_of(&worker)),
+        ("model", "preferred", model_of(&worker)),
+        ("dispatch", "judge_provider", runtime_of(&judge)),
+        ("dispatch", "judge_model", model_of(&judge)),
+    ] {
+        if let Some(value) = value {
+            settings[table][key] = toml_edit::value(value);
+        }
     }
+    let text = format!("#:schema {}\n{settings}", schema.display());
     OutputFile::check(&file)?.keep_former()?;
     let write = || {
         fs::OpenOptions::new()
@@ -57,7 +65,7 @@ pub fn init(app: &App, choices: Init) -> Result<Exit> {
     };
     write().with_context(|| format!("cannot write {}", file.display()))?;
 
-    if app.common.json {
+    if session.common.json {
         ddc_term::print_json(&json!({"config": file.to_string_lossy()}));
         return Ok(Exit::Yes);
     }
@@ -80,13 +88,4 @@ pub fn init(app: &App, choices: Init) -> Result<Exit> {
 /// Code goes to a second vendor only if a person says so.
 fn accepts_offer(second: &ModelRef) -> bool {
     ddc_term::confirm(&format!("Let {second} judge the work? Its vendor will be sent your goals and diffs."))
-}
-
-/// Turns the template's commented line for a key into a setting.
-fn set(text: &str, key: &str, value: Option<&String>) -> String {
-    let line = text.lines().find(|line| line.starts_with(&format!("# {key} = ")));
-    match line.zip(value) {
-        Some((line, value)) => text.replacen(line, &format!("{key} = {}", json!(value)), 1),
-        None => text.to_owned(),
-    }
 }

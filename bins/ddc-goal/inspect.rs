@@ -3,30 +3,28 @@
 use std::collections::HashMap;
 
 use ddc_core::Result;
-use ddc_core::goal::{Goal, Status};
-use ddc_goal::{GoalRecord, HistoryPoint};
+use ddc_core::goal::{Goal, HistoryPoint, Status};
+use ddc_report::story::Story;
+use ddc_report::{GoalChanges, GoalRecord, LoadedGoal, Precedent};
 use ddc_term::Exit;
 use serde_json::json;
 
-use crate::{App, summary};
+use crate::session::Session;
 
 /// Git refuses a patch with an empty hunk, and so never writes a mask into a file or passes one over.
 const NOT_FOR_APPLYING: &str = "@@ -0,0 +0,0 @@ masked or shortened above: to apply this, use --exact\n";
 
-pub fn list(app: &App, statuses: &[Status], tag: Option<&String>) -> Result<Exit> {
-    let all = app.goals()?;
-    let away: HashMap<_, _> = all
-        .store()
-        .away()?
-        .into_iter()
-        .filter_map(|posting| Some((posting.goal_id, posting.trip?.workflow)))
-        .collect();
-    let mut goals = all.list(statuses)?;
+pub fn list(session: &Session, statuses: &[Status], tag: Option<&String>) -> Result<Exit> {
+    let store = ddc_goal::open_for_reading(&session.home, None)?;
+    let away: HashMap<_, _> =
+        store.away()?.into_iter().filter_map(|it| Some((it.goal_id, it.run?.workflow))).collect();
+    let mut goals = store.list(statuses)?;
     goals.retain(|goal| tag.is_none_or(|tag| goal.setup.tags.contains(tag)));
-    if app.common.json {
-        goals.iter().for_each(|goal| {
-            ddc_term::print_json(&GoalRecord { away: away.get(&goal.id).cloned(), ..GoalRecord::from(goal) })
-        });
+    if session.common.json {
+        for goal in goals {
+            let away = away.get(&goal.id).cloned();
+            ddc_term::print_json(&GoalRecord { away, ..GoalRecord::from(&LoadedGoal::load(&store, goal)?) });
+        }
     } else if goals.is_empty() {
         ddc_term::note("No goals. Start one with `ddc-goal run GOAL`.");
     } else {
@@ -52,29 +50,38 @@ fn row(Goal { id, contract, state, .. }: &Goal, is_away: bool) -> [String; 5] {
     ]
 }
 
-pub fn show(app: &App, id: &str) -> Result<Exit> {
-    let goals = app.goals()?;
-    let goal = goals.find(id)?;
-    let record = GoalRecord {
-        precedent: goals.precedent(&goal)?,
-        away: goals.whereabouts(&goal.id)?,
-        ..goals.record(&goal)?
+pub fn show(session: &Session, id: &str) -> Result<Exit> {
+    let store = ddc_goal::open_for_reading(&session.home, Some(id))?;
+    let loaded = LoadedGoal::load(&store, store.find(id)?)?;
+    let (goal, mut story) = (&loaded.goal, Story::of(&loaded));
+    story.record = GoalRecord {
+        precedent: Precedent::of(&store, goal)?,
+        away: store.remote_workflow(&goal.id)?,
+        ..story.record.with_remarks(&store)?
     };
-    if app.common.json {
-        ddc_term::print_json(&record);
-    } else {
-        record.away.iter().for_each(|workflow| {
-            ddc_term::print(&format!("It is away, as {workflow}. This is how it left."))
-        });
-        summary::story(&goal, &record, &goals.sub_goals(&goal.state)?, &app.common).print();
+    if session.common.json {
+        ddc_term::print_json(&story.record);
+        return Ok(Exit::Yes);
     }
+    if let Some(workflow) = &story.record.away {
+        ddc_term::print(&format!("It is away, as {workflow}. This is how it left."));
+    }
+    ddc_term::story::in_full(&story, &ddc_goal::sub_goals(&store, &goal.state)?, &session.common).print();
     Ok(Exit::Yes)
 }
 
-pub fn diff(app: &App, id: &str, from: Option<HistoryPoint>, to: Option<HistoryPoint>) -> Result<Exit> {
-    let goals = app.goals()?;
-    goals.diff(&goals.find(id)?, from, to, |change, patch| {
-        if app.common.json {
+fn find(session: &Session, id: &str) -> Result<Goal> {
+    ddc_goal::open_for_reading(&session.home, Some(id))?.find(id)
+}
+
+pub fn diff(
+    session: &Session,
+    id: &str,
+    from: Option<HistoryPoint>,
+    to: Option<HistoryPoint>,
+) -> Result<Exit> {
+    GoalChanges::open(&session.home, &find(session, id)?)?.diff(from, to, |change, patch| {
+        if session.common.json {
             let mut file = json!(change);
             file["patch"] = patch.text.into();
             ddc_term::print_json(&file);
@@ -88,16 +95,19 @@ pub fn diff(app: &App, id: &str, from: Option<HistoryPoint>, to: Option<HistoryP
     Ok(Exit::Yes)
 }
 
-pub fn exact_diff(app: &App, id: &str, from: Option<HistoryPoint>, to: Option<HistoryPoint>) -> Result<Exit> {
-    let goals = app.goals()?;
-    ddc_term::print_bytes(&goals.exact_diff(&goals.find(id)?, from, to)?)?;
+pub fn exact_diff(
+    session: &Session,
+    id: &str,
+    from: Option<HistoryPoint>,
+    to: Option<HistoryPoint>,
+) -> Result<Exit> {
+    ddc_term::print_bytes(&GoalChanges::open(&session.home, &find(session, id)?)?.exact_diff(from, to)?)?;
     Ok(Exit::Yes)
 }
 
-pub fn case(app: &App, id: &str, round: Option<HistoryPoint>) -> Result<Exit> {
-    let goals = app.goals()?;
-    let goal = goals.find(id)?;
-    let case = goals.case(&goal, round)?;
+pub fn case(session: &Session, id: &str, round: Option<HistoryPoint>) -> Result<Exit> {
+    let goal = find(session, id)?;
+    let case = GoalChanges::open(&session.home, &goal)?.case(round)?;
     if let Some(number) =
         case.round.filter(|number| round.is_none() && goal.state.works().count() > *number as usize)
     {
@@ -106,25 +116,5 @@ pub fn case(app: &App, id: &str, round: Option<HistoryPoint>) -> Result<Exit> {
         ));
     }
     ddc_term::print_json(&case);
-    Ok(Exit::Yes)
-}
-
-pub fn restore(app: &App, id: &str, point: HistoryPoint) -> Result<Exit> {
-    let goals = app.goals()?;
-    let goal = goals.find(id)?;
-    let restored = goals.restore(&goal, point)?;
-    if app.common.json {
-        ddc_term::print_json(&restored);
-        return Ok(Exit::Yes);
-    }
-    restored.changes.iter().for_each(|change| ddc_term::print(&change.to_string()));
-    for path in &restored.not_restored {
-        ddc_term::print(&format!("too large to keep, so left as it is: {path}"));
-    }
-    let undo = app.common.suggest(&format!("ddc-goal restore {} --undo {}", goal.id, restored.undo));
-    ddc_term::print(&format!(
-        "Restored {}. To undo this: {undo}",
-        ddc_text::count(restored.changes.len(), "file")
-    ));
     Ok(Exit::Yes)
 }

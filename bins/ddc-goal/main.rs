@@ -1,7 +1,5 @@
 //! `ddc-goal`: arguments in, text or JSON out.
 
-#[cfg_attr(not(feature = "temporal"), path = "abroad_missing.rs")]
-mod abroad;
 mod cli;
 mod decide;
 mod doctor;
@@ -10,38 +8,28 @@ mod init;
 mod inspect;
 mod menu;
 mod queue;
-mod summary;
+mod session;
+#[cfg_attr(feature = "temporal", path = "with_temporal.rs")]
+#[cfg_attr(not(feature = "temporal"), path = "without_temporal.rs")]
+mod temporal;
 
 use std::process::ExitCode;
 
 use ddc_core::goal::Decision;
 use ddc_core::{Error, Result};
-use ddc_goal::{ApplyOptions, Goals, HistoryPoint, ResumeOptions};
-use ddc_store::Home;
-use ddc_term::{Common, Exit};
+use ddc_goal::{ApplyOptions, RestoreTarget, ResumeOptions};
+use ddc_term::Exit;
 
-use abroad::Abroad;
-use cli::{Cli, Command, Remark, Server, Target};
-
-/// What every subcommand needs.
-struct App {
-    common: Common,
-    home: Home,
-    abroad: Abroad,
-}
-
-impl App {
-    fn goals(&self) -> Result<Goals> {
-        Goals::open(&self.home, ddc_term::note).map(|goals| self.abroad.equip(goals))
-    }
-}
+use cli::{Cli, Command, GoalIdArg, ServerArgs, TextArgs};
+use session::Session;
+use temporal::TemporalClient;
 
 fn main() -> ExitCode {
     ddc_term::main(async |Cli { command, common }| {
-        let home = Home::locate(common.home.as_deref(), common.config.as_deref())?;
-        let app = App { home, common, abroad: Abroad::new(command.address())? };
+        let home = common.home()?;
+        let session = Session { home, common, temporal: TemporalClient::new(command.address())? };
         if !matches!(command, Command::Mcp) {
-            Goals::refuse_insiders(&app.home)?;
+            ddc_goal::refuse_inside_a_run(&session.home)?;
         }
         if !matches!(
             command,
@@ -53,20 +41,20 @@ fn main() -> ExitCode {
                 | Command::Init(_)
                 | Command::Doctor { .. }
         ) {
-            app.abroad.catch_up(&app).await?;
+            session.temporal.catch_up(&session.home, &session.narrator(false)).await?;
         }
-        dispatch(&app, command).await
+        dispatch(&session, command).await
     })
 }
 
-async fn dispatch(app: &App, command: Command) -> Result<Exit> {
-    let decide = async |target: Target, decision| decide::decide(app, &target.id, decision).await;
+async fn dispatch(session: &Session, command: Command) -> Result<Exit> {
+    let decide = async |target: GoalIdArg, decision| decide::decide(session, &target.id, decision).await;
     match command {
         Command::Mcp => ddc_agent::bridge().await.map(|()| Exit::Yes),
-        Command::Run { draft, stream, watch, .. } if draft.is_blank() => {
+        Command::Run { args, stream, watch, .. } if args.is_blank() => {
             queue::run(
-                app,
-                ResumeOptions { no_sandbox: draft.terms.no_sandbox, ..ResumeOptions::default() },
+                session,
+                ResumeOptions { no_sandbox: args.terms.no_sandbox, ..ResumeOptions::default() },
                 watch,
                 &stream,
             )
@@ -75,20 +63,20 @@ async fn dispatch(app: &App, command: Command) -> Result<Exit> {
         Command::Run { watch: true, .. } => {
             Err(Error::input("--watch takes no goal").hint("queue it with `ddc-goal add`"))
         }
-        Command::Run { draft, stream, server: Server { temporal: Some(_) }, .. } => {
-            drive::run_abroad(app, draft, &stream).await
+        Command::Run { args, stream, server: ServerArgs { temporal: Some(_) }, .. } => {
+            drive::run_remote(session, args, &stream).await
         }
-        Command::Run { draft, stream, .. } => drive::run(app, draft, &stream).await,
-        Command::Apply { target, undo: true, .. } => decide::undo_apply(app, &target.id),
+        Command::Run { args, stream, .. } => drive::run(session, args, &stream).await,
+        Command::Apply { target, undo: true, .. } => decide::undo_apply(session, &target.id),
         Command::Apply { target, commit, overwrite, .. } => {
-            decide::apply(app, &target.id, ApplyOptions { commits: commit, overwrites: overwrite }).await
+            decide::apply(session, &target.id, ApplyOptions { commits: commit, overwrites: overwrite }).await
         }
-        Command::Add { draft, stream, server: Server { temporal: Some(_) } } => {
-            drive::add_abroad(app, draft, &stream).await
+        Command::Add { args, stream, server: ServerArgs { temporal: Some(_) } } => {
+            drive::add_remote(session, args, &stream).await
         }
-        Command::Add { draft, stream, .. } => drive::add(app, draft, &stream).await,
+        Command::Add { args, stream, .. } => drive::add(session, args, &stream).await,
         Command::Resume { target, cap, no_sandbox, stream, .. } => {
-            drive::resume(app, &target.id, ResumeOptions { cap: cap.into(), no_sandbox }, &stream).await
+            drive::resume(session, &target.id, ResumeOptions { cap: cap.into(), no_sandbox }, &stream).await
         }
         Command::Retry { target, cap } => decide(target, Decision::Retry { cap: cap.into() }).await,
         Command::Approve(target) => decide(target, Decision::Approve).await,
@@ -96,26 +84,30 @@ async fn dispatch(app: &App, command: Command) -> Result<Exit> {
         Command::Done(target) => decide(target, Decision::Done).await,
         Command::Cancel(target) => decide(target, Decision::Cancel).await,
         Command::Takeover(target) => decide(target, decide::takeover()).await,
-        Command::Steer(Remark { target, text }) => {
+        Command::Steer(TextArgs { target, text }) => {
             decide(target, Decision::Steer { text, unmasked: None }).await
         }
         Command::Stop { target, now } => decide(target, Decision::Stop { now }).await,
-        Command::Note(Remark { target, text }) => decide::note(app, &target.id, text),
-        Command::Preview(target) => decide::preview(app, &target.id).await,
-        Command::Case { target, round } => inspect::case(app, &target.id, round),
-        Command::List { status, tag } => inspect::list(app, &status, tag.as_ref()),
-        Command::Show(target) => inspect::show(app, &target.id),
+        Command::Note(TextArgs { target, text }) => decide::note(session, &target.id, text),
+        Command::Preview(target) => decide::preview(session, &target.id).await,
+        Command::Case { target, round } => inspect::case(session, &target.id, round),
+        Command::List { status, tag } => inspect::list(session, &status, tag.as_ref()),
+        Command::Show(target) => inspect::show(session, &target.id),
         Command::Diff { target, round, from, exact: true } => {
-            inspect::exact_diff(app, &target.id, from, round)
+            inspect::exact_diff(session, &target.id, from, round)
         }
-        Command::Diff { target, round, from, exact: false } => inspect::diff(app, &target.id, from, round),
-        Command::Restore { target, round, undo } => {
-            inspect::restore(app, &target.id, round.unwrap_or(HistoryPoint::BeforeRestore(undo.flatten())))
+        Command::Diff { target, round, from, exact: false } => {
+            inspect::diff(session, &target.id, from, round)
         }
+        Command::Restore { target, round, undo } => decide::restore(
+            session,
+            &target.id,
+            round.map_or(RestoreTarget::BeforeRestore(undo.flatten()), RestoreTarget::Point),
+        ),
         Command::Worker { temporal, jobs, no_sandbox } => {
-            abroad::serve(app, &temporal, jobs, no_sandbox).await
+            temporal::serve(&session.home, &temporal, jobs, no_sandbox).await
         }
-        Command::Init(choices) => init::init(app, choices),
-        Command::Doctor { live } => doctor::doctor(app, live).await,
+        Command::Init(choices) => init::init(session, choices),
+        Command::Doctor { live } => doctor::doctor(session, live).await,
     }
 }

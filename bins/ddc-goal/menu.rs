@@ -3,13 +3,15 @@
 use ddc_core::Result;
 use ddc_core::goal::{Decision, Goal, PendingApproval};
 use ddc_core::usage::Cap;
-use ddc_goal::Goals;
+use ddc_goal::WritableHome;
 use ddc_term::Interrupt;
 
-use crate::{App, decide, inspect};
+use crate::decide::{self};
+use crate::inspect;
+use crate::session::Session;
 
 #[derive(Clone)]
-enum Choice {
+enum MenuChoice {
     Decide(Decision),
     Changes,
     Preview,
@@ -17,31 +19,36 @@ enum Choice {
 }
 
 /// The goal after the person's decision, or `None` if they leave it paused.
-pub async fn ask(app: &App, goals: &Goals, goal: &Goal, interrupt: &Interrupt) -> Result<Option<Goal>> {
+pub async fn ask(
+    session: &Session,
+    home: &WritableHome,
+    goal: &Goal,
+    interrupt: &Interrupt,
+) -> Result<Option<Goal>> {
     let choices = choices(goal);
     let labels = Vec::from_iter(choices.iter().map(|(label, _)| *label));
     loop {
         let chosen = interrupt
             .choose("Your decision", &labels)
-            .map_or(Choice::Leave, |position| choices[position].1.clone());
+            .map_or(MenuChoice::Leave, |position| choices[position].1.clone());
         let shown = match chosen {
-            Choice::Decide(decision) => {
+            MenuChoice::Decide(decision) => {
                 let is_takeover = matches!(decision, Decision::Takeover { .. });
-                return goals.decide(&goal.id, decision).map(|goal| (!is_takeover).then_some(goal));
+                return ddc_goal::decide(home, &goal.id, decision).map(|goal| (!is_takeover).then_some(goal));
             }
-            Choice::Changes => inspect::diff(app, &goal.id, None, None),
-            Choice::Preview => decide::preview(app, &goal.id).await,
-            Choice::Leave => return Ok(None),
+            MenuChoice::Changes => inspect::diff(session, &goal.id, None, None),
+            MenuChoice::Preview => decide::preview(session, &goal.id).await,
+            MenuChoice::Leave => return Ok(None),
         };
         shown.err().iter().for_each(|error| _ = ddc_term::report(error));
     }
 }
 
-/// The first is what a stray Enter picks, so it changes nothing.
-fn choices(goal: &Goal) -> Vec<(&'static str, Choice)> {
-    let (state, decide) = (&goal.state, Choice::Decide);
-    let mut choices = vec![("Leave it paused", Choice::Leave)];
-    match state.ask() {
+/// A stray Enter picks the first choice, so that one changes nothing.
+fn choices(goal: &Goal) -> Vec<(&'static str, MenuChoice)> {
+    let (state, decide) = (&goal.state, MenuChoice::Decide);
+    let mut choices = vec![("Leave it paused", MenuChoice::Leave)];
+    match state.pending_approval() {
         Some(PendingApproval::Tests) => choices.extend([
             ("Approve the changes to the tests", decide(Decision::Approve)),
             ("Refuse them, and retry", decide(Decision::Deny)),
@@ -57,13 +64,13 @@ fn choices(goal: &Goal) -> Vec<(&'static str, Choice)> {
         None => choices.push(("Carry on", decide(Decision::Retry { cap: Cap::default() }))),
     }
     choices.extend(
-        state.works().any(|work| !work.changes.is_empty()).then_some(("Show the changes", Choice::Changes)),
+        state.works().any(|work| work.has_changes).then_some(("Show the changes", MenuChoice::Changes)),
     );
     choices.extend(
         state
             .spent_flag()
             .is_none()
-            .then_some(("Preview what carrying on would mean (one model call)", Choice::Preview)),
+            .then_some(("Preview what carrying on would mean (one model call)", MenuChoice::Preview)),
     );
     choices.extend([
         ("Mark it done", decide(Decision::Done)),

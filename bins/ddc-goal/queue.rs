@@ -6,36 +6,38 @@ use std::collections::HashMap;
 use ddc_core::Result;
 use ddc_core::goal::{Goal, PauseReason, Status};
 use ddc_goal::{QueueRun, ResumeOptions};
-use ddc_term::{Exit, Interrupt, Narrator};
+use ddc_term::{Exit, Interrupt};
 
-use crate::App;
-use crate::cli::Stream;
-use crate::drive::present;
+use crate::cli::EventArgs;
+use crate::session::Session;
 
 /// Exits with the worst of the goals' last outcomes. A goal that a dead driver left paused counts too, since it is not done.
-pub async fn run(app: &App, leeway: ResumeOptions, stays: bool, stream: &Stream) -> Result<Exit> {
-    app.home.settings(None)?;
-    let (goals, interrupt, outcomes) = (app.goals()?, Interrupt::listen()?, RefCell::new(HashMap::new()));
+pub async fn run(session: &Session, options: ResumeOptions, stays: bool, stream: &EventArgs) -> Result<Exit> {
+    session.home.settings(None)?;
+    let (runner, interrupt, outcomes) =
+        (session.runner()?, Interrupt::listen()?, RefCell::new(HashMap::new()));
     let concluded = |id: &str, result: Result<Goal>| {
-        let exit = ddc_term::above_live_lines(|| match result {
-            Ok(goal) => {
-                present(app, &goal, stream);
-                Exit::of_goal(&goal.state)
-            }
-            Err(error) => ddc_term::report(&error.within(format!("goal {id}"))),
+        let exit = ddc_term::above_live_lines(|| {
+            let present = |goal: Goal| {
+                session.present(&runner.home.store, &goal, stream).map(|()| Exit::of_goal(&goal.state))
+            };
+            result
+                .and_then(present)
+                .unwrap_or_else(|error| ddc_term::report(&error.within(format!("goal {id}"))))
         });
         outcomes.borrow_mut().insert(id.to_owned(), exit);
     };
-    let watcher = &Narrator::new(&app.common, stream.events);
+    let watcher = &session.narrator(stream.events);
     if stays {
         ddc_term::note("Watching for goals. Add them with `ddc-goal add`; Ctrl-C ends the watch.");
     }
-    goals
-        .work_off(&QueueRun { only: None, leeway, stays, watcher, concluded: &concluded }, interrupt.wait())
+    runner
+        .work_off(&QueueRun { only: None, options, stays, watcher, concluded: &concluded }, interrupt.wait())
         .await?;
-    for goal in goals.list(&[Status::NeedsHuman])? {
+    ddc_goal::recover_all(&runner.home)?;
+    for goal in runner.home.store.list(&[Status::NeedsHuman])? {
         let is_stranded = goal.state.pause.as_ref().is_some_and(|pause| pause.reason == PauseReason::Restart);
-        if is_stranded && goal.state.charter.parent.is_none() && !outcomes.borrow().contains_key(&goal.id) {
+        if is_stranded && goal.state.policy.parent.is_none() && !outcomes.borrow().contains_key(&goal.id) {
             concluded(&goal.id.clone(), Ok(goal));
         }
     }

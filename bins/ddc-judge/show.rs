@@ -2,9 +2,9 @@
 
 use std::cell::RefCell;
 
-use ddc_audit::Results;
 use ddc_core::Result;
 use ddc_core::verdict::Verdict;
+use ddc_report::JunitSuite;
 use ddc_store::Home;
 use ddc_term::{Common, Exit, OutputFile, Page, Tone};
 use serde_json::json;
@@ -54,7 +54,7 @@ impl VerdictPrinter {
             line.into_iter().for_each(|line| document["line"] = line.into());
             ddc_term::print_json(&document);
         } else if self.markdown {
-            ddc_term::print_exactly(&ddc_audit::verdict_as_markdown(verdict));
+            ddc_term::print_exactly(&ddc_report::verdict_as_markdown(verdict));
         } else {
             print(
                 verdict,
@@ -66,13 +66,13 @@ impl VerdictPrinter {
 
     pub fn write_junit(&self) -> Result<()> {
         let outcomes = self.outcomes.borrow();
-        let results = outcomes.iter().map(|(name, outcome)| Results {
+        let results = outcomes.iter().map(|(name, outcome)| JunitSuite {
             name: name.clone(),
             pass: outcome.as_ref().ok().map(|verdict| verdict.pass),
             reason: outcome.as_ref().map_or_else(ToString::to_string, |verdict| verdict.feedback.clone()),
             verdict: outcome.as_ref().ok(),
         });
-        self.junit.as_ref().map_or(Ok(()), |file| file.write(&ddc_audit::junit(results)?))
+        self.junit.as_ref().map_or(Ok(()), |file| file.write(&ddc_report::junit(results)?))
     }
 }
 

@@ -45,7 +45,7 @@ pub enum Command {
     /// Show each role's turn in a goal: its model, outcome, usage and packets
     Roles {
         /// The goal's id, or a unique prefix of it
-        #[arg(add = ddc_goal::goal_ids())]
+        #[arg(add = ddc_term::goal_ids())]
         id: String,
     },
 }

@@ -9,7 +9,8 @@ use std::process::ExitCode;
 use ddc_core::goal::GoalStage;
 use ddc_core::team::GateMeasures;
 use ddc_core::{Error, Result};
-use ddc_goal::{GoalArgs, Goals, RunSetup};
+use ddc_goal::{GoalArgs, RemoteAccess, RunSetup, Runner};
+use ddc_report::GoalChanges;
 use ddc_store::Home;
 use ddc_term::{Common, Exit, Interrupt, Narrator};
 
@@ -17,7 +18,7 @@ use cli::{Cli, Command};
 
 fn main() -> ExitCode {
     ddc_term::main(async |Cli { command, common }| {
-        let home = || Home::locate(common.home.as_deref(), common.config.as_deref());
+        let home = || common.home();
         match command {
             Command::Validate { agent } => roles::validate(&home()?, agent.as_deref(), &common),
             Command::Gate => gate(&common),
@@ -26,7 +27,9 @@ fn main() -> ExitCode {
             Command::Handoff => packets::hand_off().await,
             Command::Mcp => ddc_agent::bridge().await.map(|()| Exit::Yes),
             Command::Run { draft, events } => run(&home()?, *draft, events, &common).await,
-            Command::Roles { id } => roles::list(&Goals::open(&home()?, ddc_term::note)?, &id, &common),
+            Command::Roles { id } => {
+                roles::list(&ddc_goal::open_for_reading(&home()?, Some(&id))?, &id, &common)
+            }
         }
     })
 }
@@ -51,14 +54,15 @@ fn gate(common: &Common) -> Result<Exit> {
 
 async fn run(home: &Home, draft: GoalArgs, events: bool, common: &Common) -> Result<Exit> {
     let plan = GoalArgs { team: true, ..draft }.plan(home).await?;
-    let kit = RunSetup::prepare(home, &plan.setup, plan.limits.cap).await?.leaving_the_verdict();
-    let (goals, interrupt) = (Goals::open(home, ddc_term::note)?, Interrupt::listen()?);
-    let goal = goals.run(plan, kit, &Narrator::new(common, events), interrupt.wait()).await?;
-    goals.send_last_notices().await;
+    let setup = RunSetup::prepare(home, &plan.setup, plan.limits.cap).await?.deferring_the_verdict();
+    let (runner, interrupt) =
+        (Runner::open(home, RemoteAccess::default(), ddc_term::note)?, Interrupt::listen()?);
+    let goal = runner.run(plan, setup, &Narrator::new(common, events), interrupt.wait()).await?;
+    runner.send_last_notices().await;
     let resume = common.suggest(&format!("ddc-goal resume {}", goal.id));
     match (&goal.state.stage, &goal.state.evidence) {
         (GoalStage::Reviewing { .. }, Some(_)) => {
-            ddc_term::print_json(&goals.case(&goal, None)?);
+            ddc_term::print_json(&GoalChanges::open(home, &goal)?.case(None)?);
             ddc_term::note(&format!("To have it judged and carried on as a goal: {resume}"));
             Ok(Exit::Yes)
         }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use ddc_core::Result;
 use ddc_core::team::{RoleBinding, TeamSpec};
 use ddc_core::usage::Spend;
-use ddc_goal::{Goals, RoleTurn, TeamResolution};
-use ddc_store::Home;
+use ddc_goal::TeamResolution;
+use ddc_store::{GoalEvents, Home, RoundTurn, StoreReader};
 use ddc_term::{Common, Exit};
 use serde_json::json;
 
@@ -60,9 +60,9 @@ fn print_roles(spec: &TeamSpec) {
     );
 }
 
-pub fn list(goals: &Goals, id: &str, common: &Common) -> Result<Exit> {
-    let goal = goals.find(id)?;
-    let turns = goals.role_turns(&goal)?;
+pub fn list(store: &StoreReader, id: &str, common: &Common) -> Result<Exit> {
+    let goal = store.find(id)?;
+    let turns = GoalEvents::of(store, &goal.id).member_turns()?;
     if common.json {
         turns.iter().for_each(ddc_term::print_json);
     } else if turns.is_empty() {
@@ -76,7 +76,7 @@ pub fn list(goals: &Goals, id: &str, common: &Common) -> Result<Exit> {
     Ok(Exit::Yes)
 }
 
-fn row(RoleTurn { turn, .. }: &RoleTurn) -> [String; 6] {
+fn row(RoundTurn { turn, .. }: &RoundTurn) -> [String; 6] {
     let answered = turn.response_model.as_ref().filter(|model| Some(*model) != turn.request_model.as_ref());
     let asked =
         turn.request_model.iter().fold(turn.runtime.clone(), |runtime, model| format!("{runtime}:{model}"));

@@ -13,19 +13,19 @@ const FILE: &str = "audit.key";
 
 /// A public key.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Key(#[serde(with = "hex")] [u8; 32]);
+pub struct PublicKey(#[serde(with = "hex")] [u8; 32]);
 
 pub struct Signer(SigningKey);
 
-impl Key {
+impl PublicKey {
     pub(crate) fn has_signed(&self, message: &[u8], signature: &[u8; 64]) -> bool {
         VerifyingKey::from_bytes(&self.0)
             .is_ok_and(|key| key.verify_strict(message, &Signature::from_bytes(signature)).is_ok())
     }
 }
 
-/// Its hex digits, or a file that holds them.
-impl FromStr for Key {
+/// Reads a key from its hex digits, or from a file that holds them.
+impl FromStr for PublicKey {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -38,7 +38,7 @@ impl FromStr for Key {
     }
 }
 
-impl std::fmt::Display for Key {
+impl std::fmt::Display for PublicKey {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&hex::encode(self.0))
     }
@@ -69,7 +69,7 @@ impl Signer {
             let mut file = tempfile::NamedTempFile::new_in(&folder)?;
             writeln!(file, "{}", hex::encode(seed))?;
             file.as_file().sync_all()?;
-            // Of several first users, one wins, and all sign with that key.
+            // If several processes make a key at once, the first one's is kept and all sign with it.
             file.persist_noclobber(folder.join(FILE)).map(drop).or_else(|lost| {
                 if lost.error.kind() == ErrorKind::AlreadyExists { Ok(()) } else { Err(lost.error) }
             })
@@ -78,8 +78,8 @@ impl Signer {
         Self::existing(home)?.ok_or_else(|| Error::system("the signing key has vanished"))
     }
 
-    pub fn key(&self) -> Key {
-        Key(self.0.verifying_key().to_bytes())
+    pub fn key(&self) -> PublicKey {
+        PublicKey(self.0.verifying_key().to_bytes())
     }
 
     pub(crate) fn sign(&self, message: &[u8]) -> [u8; 64] {

@@ -4,7 +4,7 @@ use ddc_core::evidence::Digest;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use crate::Key;
+use crate::key::PublicKey;
 
 #[derive(Debug, Clone, Copy, Default, clap::Args)]
 pub struct Pins {
@@ -14,14 +14,14 @@ pub struct Pins {
 
     /// The public key that must have signed it, in hex or as a file
     #[arg(long, value_name = "KEY")]
-    pub key: Option<Key>,
+    pub key: Option<PublicKey>,
 }
 
 #[skip_serializing_none]
 #[derive(Debug, Default, PartialEq, Serialize)]
 pub struct Verification {
     pub ok: bool,
-    /// How many were found sound, and the hash of the last of them.
+    /// How many events were found sound. `head` is the hash of the last of them.
     pub events: u64,
     pub head: Option<Digest>,
     /// The `seq` of the first event that cannot be trusted, or that is missing.
@@ -29,7 +29,7 @@ pub struct Verification {
     pub line: Option<u64>,
     pub reason: Option<String>,
     pub goal_id: Option<String>,
-    pub key: Option<Key>,
+    pub key: Option<PublicKey>,
     pub pruned_transcripts: Option<u64>,
 }
 

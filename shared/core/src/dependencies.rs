@@ -1,4 +1,4 @@
-//! The order that dependencies allow.
+//! Ordering items so that each comes after those that it depends on.
 
 /// The positions `0..count`, each after all that it waits for and otherwise as they are.
 /// `None` if some wait in a circle, or for a position that is not there.

@@ -137,7 +137,7 @@ impl CheckResult {
         self.exit == ExitStatus::SUCCESS
     }
 
-    /// What the output comes to: the count of the tests and the first that failed, or else both its ends.
+    /// The result in one line: how many tests failed and the first of them, or else both ends of the output.
     pub fn gist(&self, limit: usize) -> String {
         let Some(TestCounts { passed, failed, .. }) =
             self.tests.filter(|tests| tests.failed > 0 && !self.hidden)
@@ -155,12 +155,12 @@ impl CheckResult {
         )
     }
 
-    /// How a sentence may speak of it.
+    /// The words for this check in a message. They give nothing of a hidden check away.
     pub fn name(&self) -> String {
         if self.hidden { "a hidden check".into() } else { format!("the check `{}`", self.command) }
     }
 
-    /// With nothing of a hidden check but its exit.
+    /// A copy that is safe to show: of a hidden check it keeps only the exit.
     pub fn discreet(&self) -> Self {
         if self.hidden {
             Self { command: String::new(), output: String::new(), fingerprint: None, tests: None, ..*self }
@@ -170,7 +170,7 @@ impl CheckResult {
     }
 }
 
-/// As it may be shown to the worker.
+/// The worker may be shown this text, so it says nothing of a hidden check but its result.
 impl fmt::Display for CheckResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.hidden {
@@ -201,7 +201,7 @@ pub struct ToolCall {
     pub input: String,
     pub output: String,
     pub status: ToolStatus,
-    /// Who made it, in a team.
+    /// The team member that made the call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub member_id: Option<String>,
 }
@@ -228,7 +228,7 @@ impl ToolCall {
         ["write", "edit", "apply_patch"].iter().any(|name| self.tool.eq_ignore_ascii_case(name))
     }
 
-    /// As far as is known.
+    /// A command whose exit the runtime does not report counts as a success.
     pub fn succeeded(&self) -> bool {
         matches!(self.status, ToolStatus::Ok | ToolStatus::Ran)
     }

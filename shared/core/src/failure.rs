@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::Error;
+use crate::error::Error;
 
 const MESSAGE_LIMIT: usize = 2_000;
 

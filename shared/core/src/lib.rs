@@ -11,7 +11,6 @@ pub mod evidence;
 pub mod failure;
 pub mod goal;
 pub mod interval;
-pub mod ledger;
 pub mod model;
 pub mod team;
 pub mod usage;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use strum::VariantNames;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display, JsonSchema,
@@ -32,7 +32,7 @@ impl Role {
         matches!(self, Self::Planner | Self::Executor | Self::Verifier)
     }
 
-    /// To whom a member hands off.
+    /// The role that a member of this role hands its packets to.
     pub fn next_in_team(self) -> Self {
         if self == Self::Executor { Self::Verifier } else { Self::Executor }
     }

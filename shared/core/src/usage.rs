@@ -29,7 +29,7 @@ impl Usage {
         cost_usd: None,
     };
 
-    /// A refund or a fortune is a damaged report, and leaves the cost unknown.
+    /// A negative or absurdly large cost comes from a damaged report, and is taken as unknown.
     pub fn is_credible_cost(dollars: &f64) -> bool {
         (0.0..1e9).contains(dollars)
     }
@@ -45,7 +45,7 @@ impl Usage {
         }
     }
 
-    /// For APIs whose count of input includes the cached part.
+    /// Some APIs count cached tokens in the input too, which would charge them twice.
     pub fn with_cache_taken_from_input(self) -> Self {
         let cached = self.cache_read_tokens.unwrap_or(0).saturating_add(self.cache_write_tokens.unwrap_or(0));
         Self { input_tokens: self.input_tokens.map(|input| input.saturating_sub(cached)), ..self }
@@ -122,7 +122,7 @@ impl Cap {
         Self { max_usd: self.max_usd.map(dollars_left), max_tokens: self.max_tokens.map(tokens_left) }
     }
 
-    /// The flag of whichever part has nothing left.
+    /// The command-line flag of the part of the cap that is used up, if one is.
     pub fn spent_flag(self) -> Option<&'static str> {
         let parts =
             [(self.max_usd == Some(Dollars(0.0)), "--max-usd"), (self.max_tokens == Some(0), "--max-tokens")];

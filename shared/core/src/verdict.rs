@@ -22,7 +22,7 @@ pub enum JudgeStage {
 }
 
 impl JudgeStage {
-    /// Whether this stage has the last word on the work as a whole.
+    /// Whether this stage judges the work as a whole, as against one aspect of it.
     pub fn is_final(self) -> bool {
         matches!(self, Self::Panel | Self::External)
     }

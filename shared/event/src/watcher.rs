@@ -10,8 +10,9 @@ pub trait Watcher: ProgressListener {
     /// Called after the entry has been committed. `state` is the goal's new state, if the event changed it.
     fn recorded(&self, entry: &Entry, state: Option<&State>);
 
-    /// A watcher for a goal that runs beside others, if this one can tell them apart.
-    fn beside(&self, _goal_id: &str) -> Option<Box<dyn Watcher + '_>> {
+    /// A watcher for a goal that is driven beside others, on a thread of its own. Without one, the goal is driven on
+    /// this watcher's thread.
+    fn beside(&self, _goal_id: &str) -> Option<Box<dyn Watcher + Send>> {
         None
     }
 }

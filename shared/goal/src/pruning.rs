@@ -1,13 +1,14 @@
-//! Giving up the snapshots and transcripts of goals that ended long ago.
+//! Deleting the snapshots and transcripts of goals that ended long ago.
 
 use ddc_core::goal::{Goal, Input};
 use ddc_core::{Error, Result};
-use ddc_store::{Filter, Home};
+use ddc_store::{Filter, GoalEvents, Home};
 use ddc_workspace::{Sweeper, View, remove_idle_views};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::Goals;
+use crate::recovery::recover_all;
+use crate::writable_home::{WritableHome, refuse_inside_a_run};
 
 #[derive(Debug, Serialize)]
 pub struct Pruned {
@@ -17,60 +18,56 @@ pub struct Pruned {
     pub view_bytes: u64,
 }
 
-impl Goals {
-    /// Takes the goals that have ended, and on whose record nothing has happened since this time.
-    pub fn prune(home: &Home, tell: fn(&str), before: Timestamp, is_dry_run: bool) -> Result<Pruned> {
-        Self::refuse_insiders(home)?;
-        // On a full disk not even the store opens, so what needs no record goes first.
-        home.free_reserve();
-        let view_bytes = remove_idle_views(home.dir(), is_dry_run);
-        let pruned = Self::open(home, tell).and_then(|goals| goals.prune_record(before, is_dry_run));
-        home.reserve_room();
-        Ok(Pruned { view_bytes, ..pruned? })
-    }
+/// Prunes the goals that have ended, and on whose record nothing has happened since this time.
+pub fn prune(home: &Home, before: Timestamp, is_dry_run: bool) -> Result<Pruned> {
+    refuse_inside_a_run(home)?;
+    // On a full disk not even the store opens, so what needs no record goes first.
+    home.free_reserve();
+    let view_bytes = remove_idle_views(home.dir(), is_dry_run);
+    let pruned = WritableHome::open(home).and_then(|home| prune_record(&home, before, is_dry_run));
+    home.reserve_room();
+    Ok(Pruned { view_bytes, ..pruned? })
+}
 
-    fn prune_record(&self, before: Timestamp, is_dry_run: bool) -> Result<Pruned> {
-        self.notice_deaths()?;
-        let busy = || {
-            Error::input("another ddc command is using the snapshots").hint("prune when no goal is running")
-        };
-        let mut sweeper = Sweeper::open(self.home.dir())?.ok_or_else(busy)?;
-        let mut chosen = Vec::new();
-        for goal in self.store.list(&[])?.into_iter().filter(|goal| !goal.state.is_pruned) {
-            let mut is_old = false;
-            self.store.each_event(
-                Filter { goal_id: Some(&goal.id), last: Some(1), ..Filter::default() },
-                |event| is_old = event.time <= before,
-            )?;
-            let has_unapplied_work = goal.is_unapplied_in(goal.setup.home_root())
-                && (goal.setup.root.exists() || self.recorded_result(&goal)?.is_some());
-            if is_old && goal.state.has_ended() && !has_unapplied_work {
-                chosen.push(goal.id)
-            } else {
-                self.keep(&goal, &mut sweeper)?
-            }
+fn prune_record(home: &WritableHome, before: Timestamp, is_dry_run: bool) -> Result<Pruned> {
+    recover_all(home)?;
+    let busy =
+        || Error::input("another ddc command is using the snapshots").hint("prune when no goal is running");
+    let mut sweeper = Sweeper::open(home.dir())?.ok_or_else(busy)?;
+    let mut chosen = Vec::new();
+    for goal in home.store.list(&[])?.into_iter().filter(|goal| !goal.state.is_pruned) {
+        let mut is_old = false;
+        home.store
+            .each_entry(Filter { goal_id: Some(&goal.id), last: Some(1), ..Filter::default() }, |entry| {
+                is_old = entry.stored.time <= before
+            })?;
+        let has_unapplied_work = goal.is_unapplied_in(goal.setup.target_root())
+            && (goal.setup.root.exists() || GoalEvents::of(&home.store, &goal.id).kept_result()?.is_some());
+        if is_old && goal.state.has_ended() && !has_unapplied_work {
+            chosen.push(goal.id)
+        } else {
+            keep_objects_of(home, &goal, &mut sweeper)?
         }
-        // The record says so first, so that a crash leaves nothing missing unexplained.
-        for id in chosen.iter().filter(|_| !is_dry_run) {
-            let _ = self.store.apply(id, Input::Pruned {})?;
-        }
-        let snapshot_bytes = sweeper.sweep(is_dry_run)?;
-        let transcript_bytes = self.store.prune_transcripts(&chosen, before, is_dry_run)?;
-        Ok(Pruned { goals: chosen, snapshot_bytes, transcript_bytes, view_bytes: 0 })
     }
+    // The pruning is recorded first, so that after a crash `verify` does not take missing data for damage.
+    for id in chosen.iter().filter(|_| !is_dry_run) {
+        let _ = home.store.apply(id, Input::Pruned {})?;
+    }
+    let snapshot_bytes = sweeper.sweep(is_dry_run)?;
+    let transcript_bytes = home.store.prune_transcripts(&chosen, before, is_dry_run)?;
+    Ok(Pruned { goals: chosen, snapshot_bytes, transcript_bytes, view_bytes: 0 })
+}
 
-    fn keep(&self, goal: &Goal, sweeper: &mut Sweeper) -> Result<()> {
-        let state = &goal.state;
-        state.private_objects().chain(goal.setup.unmasked_contract).for_each(|id| sweeper.keep_private(id));
-        let writes = self.writes(goal)?.into_iter().map(|write| write.changes);
-        writes.chain(self.recorded_result(goal)?).try_for_each(|id| sweeper.keep_changes(id))?;
-        let restores =
-            self.restores(&goal.id)?.into_iter().flat_map(|restore| [restore.before, restore.after]);
-        state
-            .snapshots()
-            .chain(state.ground.iter().map(|ground| ground.snapshot))
-            .chain(restores)
-            .chain(View::base_of(&self.view_link(goal)))
-            .try_for_each(|snapshot| sweeper.keep_snapshot(snapshot))
-    }
+fn keep_objects_of(home: &WritableHome, goal: &Goal, sweeper: &mut Sweeper) -> Result<()> {
+    let (state, events) = (&goal.state, GoalEvents::of(&home.store, &goal.id));
+    state.private_objects().chain(goal.setup.unmasked_contract).for_each(|id| sweeper.keep_private(id));
+    let writes = events.files_written()?.into_iter().map(|write| write.changes);
+    writes.chain(events.kept_result()?).try_for_each(|id| sweeper.keep_changes(id))?;
+    let restores = events.saved_trees()?.into_iter().flat_map(|restore| [restore.before, restore.after]);
+    state
+        .snapshots()
+        .chain(state.worktree_base.iter().map(|worktree_base| worktree_base.snapshot))
+        .chain(restores)
+        .chain(View::base_of(&home.home.view_link(goal)))
+        .try_for_each(|snapshot| sweeper.keep_snapshot(snapshot))
 }

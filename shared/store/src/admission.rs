@@ -1,4 +1,4 @@
-//! The places for short-lived agents, and the line for them. Both are file locks, so neither outlasts its holder.
+//! Limiting how many short-lived agents run at once. Slots and places in the queue are file locks, so neither outlasts its holder.
 
 use std::fs;
 use std::path::PathBuf;
@@ -6,42 +6,43 @@ use std::path::PathBuf;
 use ddc_core::{Context, Result};
 use ddc_lock::{Lock, Mode};
 
-use crate::{Home, Lease};
+use crate::home::Home;
+use crate::lease::Lease;
 
 const FAILED: &str = "cannot use the admission queue";
 
-/// A place in the line, which is given up when it is dropped.
-pub struct Ticket {
+/// A place in the queue, which is given up when it is dropped.
+pub struct AdmissionTicket {
     number: u64,
     _lock: Lock,
-    /// How many were waiting when it was drawn.
+    /// How many others were waiting when it joined.
     pub ahead: usize,
 }
 
-/// The live tickets, which nobody else can change while this is held.
-struct Line {
+/// The tickets whose holders are alive. Nobody else can join the queue while this is held.
+struct WaitingList {
     folder: PathBuf,
     numbers: Vec<u64>,
     _lock: Lock,
 }
 
 impl Home {
-    pub fn draw_ticket(&self) -> Result<Ticket> {
-        let line = self.line()?;
-        let number = line.numbers.iter().max().map_or(0, |last| last + 1);
-        let lock = Lock::take(&line.folder.join(number.to_string()), Mode::Exclusive).context(FAILED)?;
-        Ok(Ticket { number, _lock: lock, ahead: line.numbers.len() })
+    pub fn join_admission_queue(&self) -> Result<AdmissionTicket> {
+        let waiting = self.waiting()?;
+        let number = waiting.numbers.iter().max().map_or(0, |last| last + 1);
+        let lock = Lock::take(&waiting.folder.join(number.to_string()), Mode::Exclusive).context(FAILED)?;
+        Ok(AdmissionTicket { number, _lock: lock, ahead: waiting.numbers.len() })
     }
 
-    /// One of so many places, if it is free and none of those ahead in the line would go without for it.
-    pub fn admit(&self, ticket: &Ticket, places: u32) -> Result<Option<Lease>> {
-        let line = self.line()?;
-        let ahead = line.numbers.iter().filter(|number| **number < ticket.number).count();
-        let mut free = (0..places).filter_map(|place| self.lease(&format!("place-{place}")).transpose());
+    /// Takes one of so many slots, if one is still free after everyone ahead in the queue has had one.
+    pub fn admit(&self, ticket: &AdmissionTicket, slots: u32) -> Result<Option<Lease>> {
+        let waiting = self.waiting()?;
+        let ahead = waiting.numbers.iter().filter(|number| **number < ticket.number).count();
+        let mut free = (0..slots).filter_map(|place| self.lease(&format!("place-{place}")).transpose());
         free.nth(ahead).transpose()
     }
 
-    fn line(&self) -> Result<Line> {
+    fn waiting(&self) -> Result<WaitingList> {
         let folder = self.folder("locks/admission")?;
         let lock = Lock::take(&folder.join("line"), Mode::Exclusive).context(FAILED)?;
         let mut numbers = Vec::new();
@@ -53,7 +54,7 @@ impl Home {
                 numbers.push(number);
             }
         }
-        Ok(Line { folder, numbers, _lock: lock })
+        Ok(WaitingList { folder, numbers, _lock: lock })
     }
 }
 
@@ -65,7 +66,7 @@ mod tests {
     fn places_go_in_order_and_a_dropped_ticket_holds_nobody_up() {
         let folder = tempfile::tempdir().unwrap();
         let home = Home::locate(Some(folder.path()), None).unwrap();
-        let [first, second, third] = [(); 3].map(|()| home.draw_ticket().unwrap());
+        let [first, second, third] = [(); 3].map(|()| home.join_admission_queue().unwrap());
         assert_eq!(third.ahead, 2);
         assert!(home.admit(&second, 1).unwrap().is_none());
         let place = home.admit(&first, 1).unwrap().unwrap();

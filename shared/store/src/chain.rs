@@ -2,16 +2,17 @@
 
 use std::time::Duration;
 
+use ddc_core::contract::Contract;
 use ddc_core::evidence::Digest;
 use ddc_core::{Context, Result};
-use ddc_event::{ChainLink, Entry, Event, Parents, StoredEvent};
+use ddc_event::{ChainLink, Entry, Event, EventKind, Parents, StateAfter, StoredEvent};
 use ddc_sqlite::Durability;
 use jiff::Timestamp;
-use rusqlite::{Connection, OptionalExtension, params};
-use serde::Serialize;
-use serde_json::{Map, Value};
+use rusqlite::{Connection, params};
+use serde_json::{Map, Value, json};
 
-use crate::Store;
+use crate::connection::Store;
+use crate::events::last_link;
 
 /// An event before it has its place in the chain.
 pub(crate) struct NewEntry {
@@ -26,23 +27,26 @@ impl From<StoredEvent> for NewEntry {
 }
 
 impl NewEntry {
-    /// From anything that serialises as `{"kind", "data"}`.
-    pub(crate) fn of(tagged: &impl Serialize) -> Self {
-        let mut tagged = ddc_redact::masked_json(tagged);
-        let data = tagged["data"].as_object_mut().map(std::mem::take).unwrap_or_default();
-        Self { kind: tagged["kind"].as_str().expect("events are tagged with their kind").to_owned(), data }
+    /// Masks the event's secrets.
+    pub(crate) fn of(event: &Event, round: Option<u32>) -> Self {
+        let mut tagged = ddc_redact::masked_json(event);
+        let kind = tagged["kind"].as_str().expect("an event is tagged with its kind").to_owned();
+        let mut data = tagged["data"].as_object_mut().map(std::mem::take).unwrap_or_default();
+        data.extend(round.map(|round| ("round".to_owned(), round.into())));
+        Self { kind, data }
     }
 
-    /// Adds a field, unless its value is unknown.
-    pub(crate) fn with(self, field: &str, value: impl Serialize) -> Self {
-        self.with_masked(field, ddc_redact::masked_json(&value))
-    }
-
-    /// For a value that has been masked already, and must stay as it is.
-    pub(crate) fn with_masked(mut self, field: &str, value: Value) -> Self {
-        if !value.is_null() {
-            self.data.insert(field.to_owned(), value);
+    /// Adds the fields that say how the event left its goal.
+    pub(crate) fn with_state(mut self, state: &StateAfter) -> Self {
+        if let Value::Object(fields) = ddc_redact::masked_json(state) {
+            self.data.extend(fields);
         }
+        self
+    }
+
+    /// The contract is already masked, and `verify` compares it with the goal's row, so it must not be masked again.
+    pub(crate) fn with_contract(mut self, contract: &Contract) -> Self {
+        self.data.insert("contract".to_owned(), json!(contract));
         self
     }
 
@@ -96,40 +100,22 @@ impl NewEntry {
     }
 }
 
-/// The number and hash of the latest event, or of one goal's; zeros if there is none.
-pub(crate) fn last_link(connection: &Connection, goal_id: Option<&str>) -> rusqlite::Result<(i64, Digest)> {
-    let query = match goal_id {
-        Some(_) => "SELECT seq, hash FROM events WHERE goal_id = ? ORDER BY seq DESC LIMIT 1",
-        None => "SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1",
-    };
-    let last = connection
-        .prepare_cached(query)?
-        .query_row(rusqlite::params_from_iter(goal_id), |row| Ok((row.get(0)?, Digest(row.get(1)?))));
-    last.optional().map(Option::unwrap_or_default)
-}
-
 impl Store {
-    /// Records something that changes no goal's state.
-    pub fn record(
-        &self,
-        goal_id: Option<&str>,
-        round: Option<u32>,
-        tagged: &impl Serialize,
-    ) -> Result<Entry> {
+    /// Records an event that changes no goal's state.
+    pub fn record(&self, goal_id: Option<&str>, round: Option<u32>, event: &Event) -> Result<Entry> {
         ddc_sqlite::write(&self.connection, Durability::WithNextCommit, |connection| {
-            let event =
-                NewEntry::of(tagged).with("round", round).append(connection, goal_id, Timestamp::now())?;
-            if ["worker_quiet", "team_round_started"].contains(&event.stored.kind.as_str()) {
-                self.queue_notice(&event)?;
+            let entry = NewEntry::of(event, round).append(connection, goal_id, Timestamp::now())?;
+            if matches!(event, Event::WorkerQuiet { .. } | Event::TeamRoundStarted { .. }) {
+                self.queue_notice(&entry)?;
             }
-            Ok(event)
+            Ok(entry)
         })
     }
 
-    /// For an event that must survive a power cut because of what is done next.
-    pub fn record_durably(&self, goal_id: &str, tagged: &impl Serialize) -> Result<Entry> {
+    /// Records an event that must survive a power cut, because files are changed on the strength of it.
+    pub fn record_durably(&self, goal_id: &str, event: &Event) -> Result<Entry> {
         ddc_sqlite::write(&self.connection, Durability::Now, |connection| {
-            NewEntry::of(tagged).append(connection, Some(goal_id), Timestamp::now())
+            NewEntry::of(event, None).append(connection, Some(goal_id), Timestamp::now())
         })
     }
 
@@ -143,7 +129,7 @@ impl Store {
             ddc_sqlite::write(&self.connection, Durability::Now, |connection| {
                 for object in batch {
                     let entry = NewEntry {
-                        kind: "external".into(),
+                        kind: EventKind::External.into_str().into(),
                         data: serde_json::from_str(object).context("cannot read an event")?,
                     };
                     let link = entry

@@ -1,4 +1,4 @@
-//! What all drivers of a store share when they hand out work: the breaker's buckets, and whose turn it is.
+//! Counters that all drivers of a store share: the rate limit on starting agents, and the round robin among agents.
 
 use std::num::NonZeroU32;
 
@@ -8,10 +8,10 @@ use ddc_sqlite::Durability;
 use jiff::Timestamp;
 use rusqlite::{OptionalExtension, params};
 
-use crate::Store;
+use crate::connection::Store;
 
 impl Store {
-    /// Counts a dispatch, or gives the time until which the bucket's breaker is open.
+    /// Counts the start of an agent. If the bucket is over its rate, gives the time until which none may start instead.
     pub fn count_dispatch(
         &self,
         bucket: &str,

@@ -8,13 +8,13 @@ use rusqlite::{OptionalExtension, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Store;
 use crate::chain::NewEntry;
+use crate::connection::{Store, StoreReader};
 
 /// Older rounds are forgotten, since a model changes behind its name.
 const LATEST_OUTCOMES: u32 = 1_000;
 
-impl Store {
+impl StoreReader {
     pub fn eval_result<T: DeserializeOwned>(&self, key: Digest) -> Result<Option<T>> {
         let query = self.connection.prepare_cached("SELECT result FROM eval_results WHERE key = ?");
         let result: Option<String> = query
@@ -23,6 +23,16 @@ impl Store {
         result.map(|text| serde_json::from_str(&text).context("an eval's result is damaged")).transpose()
     }
 
+    pub fn experience(&self) -> Result<Vec<Experience>> {
+        let query = "SELECT json_object('role', data ->> 'role', 'runtime', data ->> 'runtime', 'model', data ->> 'model',
+                'rounds', count(*), 'successes', sum(data ->> 'success'))
+            FROM (SELECT data FROM events WHERE kind = 'role_outcome' ORDER BY seq DESC LIMIT ?)
+            GROUP BY data ->> 'role', data ->> 'runtime', data ->> 'model'";
+        self.documents(query, [LATEST_OUTCOMES])
+    }
+}
+
+impl Store {
     /// `events` are what goes on the record for them, if they cost anything.
     pub fn keep_eval_results<'a>(
         &self,
@@ -38,16 +48,8 @@ impl Store {
             };
             results.into_iter().try_for_each(keep).context("cannot save a result")?;
             events.into_iter().try_for_each(|event| {
-                NewEntry::of(event).append(connection, None, jiff::Timestamp::now()).map(drop)
+                NewEntry::of(event, None).append(connection, None, jiff::Timestamp::now()).map(drop)
             })
         })
-    }
-
-    pub fn experience(&self) -> Result<Vec<Experience>> {
-        let query = "SELECT json_object('role', data ->> 'role', 'runtime', data ->> 'runtime', 'model', data ->> 'model',
-                'rounds', count(*), 'successes', sum(data ->> 'success'))
-            FROM (SELECT data FROM events WHERE kind = 'role_outcome' ORDER BY seq DESC LIMIT ?)
-            GROUP BY data ->> 'role', data ->> 'runtime', data ->> 'model'";
-        self.documents(query, [LATEST_OUTCOMES])
     }
 }

@@ -7,11 +7,13 @@ use std::path::{self, Path, PathBuf};
 use ddc_config::matrix::Matrix;
 use ddc_config::price::Prices;
 use ddc_config::{FileScope, Settings, SettingsLayer};
+use ddc_core::goal::Goal;
 use ddc_core::{Context, Error, Result};
 use ddc_document::read_optional;
 
-use crate::Store;
+use crate::connection::{Store, StoreReader};
 
+const STORE_FILE: &str = "ddc.db";
 const RESERVE: &str = "reserve";
 const LARGEST_RESERVE: u64 = 16 << 20;
 
@@ -23,6 +25,9 @@ pub struct Home {
 }
 
 impl Home {
+    /// The folder with a link to the view of each goal that works for the operator's tree.
+    pub const HELD_VIEWS: &str = "held";
+
     pub fn locate(dir: Option<&Path>, config: Option<&Path>) -> Result<Self> {
         let from_variable = || std::env::var_os("DDC_HOME").filter(|dir| !dir.is_empty()).map(PathBuf::from);
         let dir = dir
@@ -56,13 +61,54 @@ impl Home {
     }
 
     pub fn open_store(&self) -> Result<Store> {
-        let file = self.folder("")?.join("ddc.db");
+        self.folder("")?;
+        Store::open(&self.store_file()?)
+    }
+
+    fn store_file(&self) -> Result<PathBuf> {
+        let file = self.dir.join(STORE_FILE);
         // SQLite takes an empty file for a new one, but snapshots show that there were goals.
         if self.dir.join("snapshots.db").exists() && file.metadata().is_ok_and(|file| file.len() == 0) {
             return Err(Error::system(format!("{} has been emptied", file.display()))
                 .hint("restore it from a backup, or delete it to start afresh"));
         }
-        Store::open(&file)
+        Ok(file)
+    }
+
+    /// Opens the store with no right to change it.
+    pub fn open_reader(&self) -> Result<StoreReader> {
+        StoreReader::open(&self.store_file()?)
+    }
+
+    /// False for a store on a read-only mount, or of another user. It can still be read.
+    pub fn is_writable(&self) -> bool {
+        let is_denied =
+            |path: &Path| path.exists() && rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_err();
+        !is_denied(&self.dir) && !is_denied(&self.dir.join(STORE_FILE))
+    }
+
+    /// Whether this folder is one of ddc's worktrees, or a goal's folder on a Temporal worker.
+    pub fn is_a_worktree(&self, root: &Path) -> bool {
+        root.parent() == self.dir.join(ddc_process::WORKTREES).canonicalize().ok().as_deref()
+    }
+
+    /// Whether the goal's root belongs to it alone, and is not the operator's tree.
+    pub fn has_own_root(&self, goal: &Goal) -> bool {
+        goal.setup.origin.is_some() || self.is_a_worktree(&goal.setup.root)
+    }
+
+    /// The link that keeps the goal's view from being reused, while it has one.
+    pub fn view_link(&self, goal: &Goal) -> PathBuf {
+        if self.has_own_root(goal) {
+            goal.setup.root.clone()
+        } else {
+            self.dir.join(Self::HELD_VIEWS).join(&goal.id)
+        }
+    }
+
+    /// Where the worker's latest files are: in the goal's view or, if it has none, in its root.
+    pub fn latest_files(&self, goal: &Goal) -> PathBuf {
+        Some(self.view_link(goal)).filter(|link| link.exists()).unwrap_or_else(|| goal.setup.root.clone())
     }
 
     /// Sets a little of the disk aside, since even deleting from a database needs some.
@@ -88,9 +134,13 @@ impl Home {
         let _ = fs::remove_file(self.dir.join(RESERVE));
     }
 
-    /// For a reader that must leave no trace in a new home.
+    /// Opens the store only if it exists, so that a new home is left empty.
     pub fn existing_store(&self) -> Result<Option<Store>> {
-        self.dir.join("ddc.db").exists().then(|| self.open_store()).transpose()
+        self.has_store().then(|| self.open_store()).transpose()
+    }
+
+    pub fn has_store(&self) -> bool {
+        self.dir.join(STORE_FILE).exists()
     }
 
     pub fn matrix(&self, is_runtime: impl Fn(&str) -> bool) -> Result<Option<Matrix>> {

@@ -8,7 +8,7 @@ use ddc_core::evidence::Digest;
 use ddc_core::{Context, Result};
 use ddc_lock::{Lock, Mode};
 
-use crate::Home;
+use crate::home::Home;
 
 #[must_use = "the lease ends when it is dropped"]
 pub struct Lease {
@@ -27,7 +27,7 @@ impl Home {
         Ok(locks.collect::<Result<Option<_>>>()?.map(|locks| Lease { _locks: locks }))
     }
 
-    /// `None` while a live process has the goal, or whatever else, of this name.
+    /// `None` while a live process holds the lease of this name. A goal's lease has the goal's id as its name.
     pub fn lease(&self, name: &str) -> Result<Option<Lease>> {
         Ok(self.lock(name, Mode::Exclusive)?.map(|lock| Lease { _locks: vec![lock] }))
     }

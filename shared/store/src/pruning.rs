@@ -4,7 +4,7 @@ use ddc_core::{Context, Result};
 use jiff::Timestamp;
 use rusqlite::{ToSql, params};
 
-use crate::Store;
+use crate::connection::Store;
 
 const TRANSCRIPTS: &str = "FROM transcripts WHERE seq IN (SELECT seq FROM events WHERE goal_id IN
     (SELECT goal_id FROM events WHERE kind = 'pruned' UNION SELECT value FROM json_each(?)))";

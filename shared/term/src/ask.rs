@@ -4,13 +4,14 @@ use std::io::{self, IsTerminal};
 
 use dialoguer::{Confirm, Select};
 
-use crate::Interrupt;
+use crate::output::note;
+use crate::signals::Interrupt;
 
 pub fn can_ask() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
-/// No, unless a person says yes.
+/// The answer is no unless a person at a terminal says yes.
 pub fn confirm(question: &str) -> bool {
     can_ask() && Confirm::new().with_prompt(question).default(false).interact().unwrap_or(false)
 }
@@ -18,7 +19,7 @@ pub fn confirm(question: &str) -> bool {
 impl Interrupt {
     /// `None` on Escape or Ctrl-C.
     pub fn choose(&self, question: &str, labels: &[&str]) -> Option<usize> {
-        crate::note("");
+        note("");
         let chosen =
             self.while_idle(|| Select::new().with_prompt(question).items(labels).default(0).interact_opt());
         let _ = console::Term::stderr().show_cursor();

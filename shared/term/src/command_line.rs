@@ -33,7 +33,11 @@ pub trait CommandLine: Parser {
             .var(COMPLETION_VARIABLE)
             .shells(SHELLS)
             .complete();
-        Self::from_arg_matches(&Self::definition().get_matches()).unwrap_or_else(|error| error.exit())
+        let matches = Self::definition().get_matches();
+        if matches.get_flag("verbose") {
+            crate::logging::log_to_stderr();
+        }
+        Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
     }
 }
 

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use ddc_core::{Context, Error, Result};
 use rustix::fs::Access;
 
+use crate::output::{note, write_stdout};
+
 pub struct OutputFile(PathBuf);
 
 impl OutputFile {
@@ -35,20 +37,20 @@ impl OutputFile {
         Self(self.0.with_file_name(name))
     }
 
-    /// If there is such a file already, it stays under another name.
+    /// If the file exists, renames it to NAME.old1, or the next number that is free.
     pub fn keep_former(&self) -> Result<()> {
         let mut backups = (1..).map(|number| self.0.with_added_extension(format!("old{number}")));
         let Some(backup) = backups.find(|backup| !backup.exists()).filter(|_| self.0.exists()) else {
             return Ok(());
         };
         fs::rename(&self.0, &backup).with_context(|| format!("cannot rename {self}"))?;
-        crate::note(&format!("The former {self} is now {}", backup.display()));
+        note(&format!("The former {self} is now {}", backup.display()));
         Ok(())
     }
 
     pub fn write(&self, text: &str) -> Result<()> {
         if self.is_stdout() {
-            crate::output::write_stdout(text);
+            write_stdout(text);
             return Ok(());
         }
         let folder = self.0.parent().unwrap_or(&self.0);

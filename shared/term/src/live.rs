@@ -18,7 +18,7 @@ pub fn above_live_lines<T>(print: impl FnOnce() -> T) -> T {
 }
 
 pub struct Live {
-    /// Tells its lines from those of others.
+    /// Starts each line, so that the lines of several goals can be told apart.
     label: String,
     bar: ProgressBar,
     started: Instant,
@@ -47,12 +47,12 @@ impl Live {
         Self { label, bar, started: Instant::now(), shown: RefCell::default() }
     }
 
-    /// A line that stays.
+    /// Prints a line that is not overwritten.
     pub fn say(&self, text: &str) {
         above_live_lines(|| note(&format!("{}{text}", self.label)));
     }
 
-    /// A line that stays, with the time at which it happened.
+    /// Prints a line that is not overwritten, with the time since the start.
     pub fn log(&self, text: &str) {
         self.say(&format!("[{}] {text}", clock(self.started.elapsed())));
     }

@@ -10,22 +10,24 @@ use ddc_event::{Event, Progress, Watcher};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use crate::{Common, Live};
+use crate::common::Common;
+use crate::live::{Live, above_live_lines};
+use crate::output::print_json;
 
-pub struct Narrator<'a> {
-    common: &'a Common,
+pub struct Narrator {
+    common: Common,
     live: Live,
     streams_events: bool,
-    /// Over the calls that have ended.
+    /// The sum over the calls that have ended.
     spent: Cell<Spend>,
 }
 
-impl<'a> Narrator<'a> {
-    pub fn new(common: &'a Common, streams_events: bool) -> Self {
-        Self { common, live: Live::start(), streams_events, spent: Cell::default() }
+impl Narrator {
+    pub fn new(common: &Common, streams_events: bool) -> Self {
+        Self { common: common.clone(), live: Live::start(), streams_events, spent: Cell::default() }
     }
 
-    fn tell(&self, id: &str, input: &Input, state: &State) {
+    fn tell_of_input(&self, id: &str, input: &Input, state: &State) {
         match input {
             Input::BaselineTaken(baseline) if !baseline.checks.is_empty() => {
                 let passing = baseline.checks.iter().filter(|check| check.passed()).count();
@@ -39,7 +41,7 @@ impl<'a> Narrator<'a> {
                 self.live.log(&format!("Round {round} {word} ({}): {feedback}", verdict.stage));
             }
             Input::StageFailed(failure) if state.pause.is_none() => {
-                let time = state.tries.retry_at.map(|time| {
+                let time = state.retries.retry_at.map(|time| {
                     time.to_zoned_datetime(TimeZone::system()).strftime("%a %H:%M:%S").to_string()
                 });
                 let failure = ddc_text::one_line(&failure.to_string(), 300);
@@ -87,10 +89,8 @@ impl<'a> Narrator<'a> {
             _ => {}
         }
     }
-}
 
-impl Narrator<'_> {
-    fn observed(&self, event: &Event) {
+    fn tell_of_event(&self, event: &Event) {
         self.live.log(&match event {
             Event::ToolCall(call) if call.status == ToolStatus::Denied => {
                 format!("Denied: {}", call.summary())
@@ -129,17 +129,17 @@ impl Narrator<'_> {
         });
     }
 
-    fn moved(&self, id: &str, input: &Input, state: &State) {
+    fn show_stage(&self, id: &str, input: &Input, state: &State) {
         self.spent.set(state.spend);
         self.live.spend(state.spend.to_string());
-        self.tell(id, input, state);
+        self.tell_of_input(id, input, state);
         let stage = match state.effect() {
             None | Some(Effect::Begin | Effect::StartRound { .. }) => return,
             Some(Effect::DraftPlan) => return self.live.stage("Planning"),
             Some(Effect::SaveStart | Effect::RunOpeningChecks { .. }) => {
                 return self.live.stage("Getting ready");
             }
-            Some(_) if state.tries.retry_at.is_some_and(|time| time > Timestamp::now()) => "waiting",
+            Some(_) if state.retries.retry_at.is_some_and(|time| time > Timestamp::now()) => "waiting",
             Some(Effect::RunWorker { .. }) => "working",
             Some(Effect::Judge { .. }) => "judging",
         };
@@ -147,29 +147,30 @@ impl Narrator<'_> {
     }
 }
 
-impl Watcher for Narrator<'_> {
+impl Watcher for Narrator {
     fn recorded(&self, entry: &ddc_event::Entry, state: Option<&State>) {
         if self.streams_events {
-            crate::above_live_lines(|| crate::print_json(&entry.stored));
+            above_live_lines(|| print_json(&entry.stored));
         }
         match (&entry.event, state) {
             (Event::Input(input), Some(state)) => {
-                self.moved(entry.stored.goal_id.as_deref().unwrap_or_default(), input, state)
+                self.show_stage(entry.stored.goal_id.as_deref().unwrap_or_default(), input, state)
             }
-            (event, _) => self.observed(event),
+            (event, _) => self.tell_of_event(event),
         }
     }
 
-    fn beside(&self, goal_id: &str) -> Option<Box<dyn Watcher + '_>> {
+    fn beside(&self, goal_id: &str) -> Option<Box<dyn Watcher + Send>> {
         Some(Box::new(Narrator {
             live: Live::labelled(format!("{goal_id} ")),
             spent: Cell::default(),
-            ..*self
+            common: self.common.clone(),
+            streams_events: self.streams_events,
         }))
     }
 }
 
-impl ddc_event::ProgressListener for Narrator<'_> {
+impl ddc_event::ProgressListener for Narrator {
     fn progress(&self, progress: Progress<'_>) {
         match progress {
             Progress::Action(action) => self.live.action(action),

@@ -11,11 +11,11 @@ use serde::Serialize;
 use textwrap::core::Word;
 use textwrap::{WordSeparator, WordSplitter};
 
-/// With fewer columns than this beside its label, a text goes below it, and is indented this far.
+/// If fewer columns than this are left beside a label, its text goes below it, indented by `BELOW`.
 const FEWEST_COLUMNS: usize = 36;
 const BELOW: usize = 7;
 
-/// Whether it is a terminal is asked once, and not for each line of a long listing.
+/// Kept, so that a long listing does not ask for each line whether stdout is a terminal.
 static STDOUT: LazyLock<Term> = LazyLock::new(Term::stdout);
 static WRITE_ERROR: OnceLock<io::Error> = OnceLock::new();
 
@@ -103,7 +103,7 @@ impl Page {
     }
 }
 
-/// Without secrets, escape sequences, or characters that move the cursor or reverse the text.
+/// Masks secrets, and removes escape sequences and characters that move the cursor or reverse the text.
 pub fn printable(text: &str) -> String {
     let plain = console::strip_ansi_codes(text).replace(ddc_text::is_deceptive, "");
     ddc_redact::mask(&plain).into_owned()
@@ -118,7 +118,7 @@ fn wrapped(text: &str, stream: &Term, indent: usize) -> String {
     textwrap::fill(&text, options.break_words(false).word_splitter(WordSplitter::NoHyphenation))
 }
 
-/// Wrapped, with its further lines under its first.
+/// Wraps the text, and indents every line but the first.
 fn hanging(text: &str, stream: &Term, indent: usize) -> String {
     indented(&wrapped(text, stream, indent), indent)
 }
@@ -149,13 +149,13 @@ pub fn print_json(value: &impl Serialize) {
     write_stdout(&format!("{}\n", ddc_redact::masked_json(value)));
 }
 
-/// For a result that is a document of its own. False once nobody is reading.
+/// Prints a document such as a bundle as it is. Returns false once nobody is reading.
 pub fn print_exactly(text: &str) -> bool {
     write_stdout(text);
     has_reader()
 }
 
-/// Nothing in them is masked, and they could drive a terminal.
+/// The bytes are not masked and could hold escape sequences, so a terminal is refused.
 pub fn print_bytes(bytes: &[u8]) -> Result<()> {
     if io::stdout().is_terminal() {
         return Err(

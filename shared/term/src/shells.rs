@@ -12,16 +12,19 @@ use ddc_core::goal::Status;
 use ddc_core::model::Effort;
 use strum::VariantNames;
 
+use crate::goal_ids::goal_ids;
+
 /// A shell's completion script sets this, and runs the command for its candidates.
 pub const COMPLETION_VARIABLE: &str = "DDC_COMPLETE";
 
 pub const SHELLS: Shells<'static> = Shells(&[&Bash, &Zsh, &Fish, &LiteralPowershell]);
 
-/// These are parsed leniently, so the parser has no list of them to offer.
+/// Adds the values to complete. They are parsed leniently, so clap has no list of them.
 pub fn with_values(command: Command) -> Command {
     let offer = |argument: Arg| {
         let is_a_model = argument.get_value_names().is_some_and(|names| names == ["MODEL"]);
         let values = match argument.get_id().as_str() {
+            "after" => return argument.add(goal_ids()),
             "effort" | "team_effort" => Effort::VARIANTS.to_vec(),
             "status" => Status::VARIANTS.to_vec(),
             "model" => return argument,

@@ -1,4 +1,4 @@
-//! Hearing INT, TERM and HUP.
+//! Handling the signals INT, TERM and HUP.
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::Mutex;
 
-use crate::Exit;
+use crate::exit::Exit;
 
 /// Once this exists, the signals no longer end the process, and the command must wind down by itself.
 pub struct Interrupt {
@@ -64,7 +64,7 @@ impl Interrupt {
         }
     }
 
-    /// While a prompt blocks there is nothing to wind down, and nobody to hear a signal.
+    /// A prompt blocks the thread that handles signals. Nothing is running then, so a signal may end the process at once.
     pub(crate) fn while_idle<T>(&self, prompt: impl FnOnce() -> T) -> T {
         self.is_idle.store(true, Ordering::SeqCst);
         let answer = prompt();

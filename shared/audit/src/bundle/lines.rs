@@ -5,18 +5,18 @@ use std::io::{BufRead, Read};
 use ddc_core::evidence::Digest;
 use ddc_core::{Error, Result};
 
-use super::{HASH, TRANSCRIPT};
+use crate::bundle::format::{HASH, TRANSCRIPT};
 
 const LONGEST_LINE: u64 = 256 << 20;
 
 /// The lines that are not blank, without their ends.
-pub struct Lines<R> {
+pub struct BundleLines<R> {
     pub source: R,
     pub text: Vec<u8>,
     pub number: u64,
 }
 
-impl<R: BufRead> Lines<R> {
+impl<R: BufRead> BundleLines<R> {
     pub fn advance(&mut self) -> Result<bool> {
         loop {
             self.text.clear();
@@ -36,7 +36,7 @@ impl<R: BufRead> Lines<R> {
     }
 }
 
-/// Found from the end of the line, where nothing that an agent wrote can imitate the fields, and without parsing the rest.
+/// The fields are found from the end of the line, where nothing that an agent wrote can imitate them.
 pub struct EventLine<'a> {
     pub seq: i64,
     hashed: &'a [u8],
@@ -83,7 +83,7 @@ impl<'a> EventLine<'a> {
         })
     }
 
-    /// Its hash, and whether its transcript has been pruned.
+    /// Checks the line against the hash before it. Gives its own hash, and whether its transcript has been pruned.
     pub fn check(&self, is_of_one_goal: bool, before: Digest) -> Result<(Digest, bool), &'static str> {
         let (hash, is_absent) = (Digest::of(self.hashed), self.transcript == b"null");
         if hash.hex() != self.hash {

@@ -1,34 +1,12 @@
 //! The exported record: a signed header that names the last hash, then one event a line. The manual gives the format.
 
+mod format;
 mod lines;
 mod verifying;
 mod writing;
 
-use ddc_core::evidence::Digest;
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-
 pub use verifying::verify;
-pub(crate) use writing::each_with_parents;
 pub use writing::export;
-
-use crate::Key;
-
-const VERSION: u32 = 1;
-const SIGNATURE: &str = r#","signature":""#;
-const HASH: &str = r#"","hash":""#;
-const TRANSCRIPT: &str = r#"","transcript":"#;
-
-#[derive(Serialize, Deserialize)]
-struct Header {
-    ddc_bundle: u32,
-    goal_id: Option<String>,
-    events: u64,
-    pruned_transcripts: u64,
-    head: Digest,
-    exported: Timestamp,
-    key: Key,
-}
 
 #[cfg(test)]
 mod tests {
@@ -38,10 +16,13 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::writing::{event_line, header_line};
+    use ddc_core::evidence::Digest;
+
+    use super::format::*;
     use super::*;
     use crate::{Pins, Signer, Verification};
 
-    /// Of two goals' events, one of which has had its transcript pruned.
+    /// A bundle of two goals' events, one of which has had its transcript pruned.
     fn bundle(goal_id: Option<&str>) -> String {
         let (mut found, mut lines, mut prev, mut heads) =
             (Verification::default(), String::new(), Digest::default(), HashMap::new());

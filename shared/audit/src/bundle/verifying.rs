@@ -4,19 +4,19 @@ use std::io::BufRead;
 
 use ddc_core::{Error, Result};
 
-use super::lines::{EventLine, Lines};
-use super::{Header, SIGNATURE, VERSION};
-use crate::{Pins, Verification};
+use crate::bundle::format::{BundleHeader, SIGNATURE, VERSION};
+use crate::bundle::lines::{BundleLines, EventLine};
+use crate::verification::{Pins, Verification};
 
-/// Holds one line at a time. An error means that this is no bundle at all.
+/// Only one line is in memory at a time. An error means that the input is no bundle at all.
 pub fn verify(source: impl BufRead, pins: Pins) -> Result<Verification> {
-    let (mut lines, mut found) = (Lines { source, text: vec![], number: 0 }, Verification::default());
+    let (mut lines, mut found) = (BundleLines { source, text: vec![], number: 0 }, Verification::default());
     let header = match read_header(&mut lines)? {
         Ok(header) => header,
         Err(reason) => return Ok(Verification { line: Some(1), ..found.broken(1, reason) }),
     };
     (found.goal_id, found.key) = (header.goal_id.clone(), Some(header.key));
-    let mut seen = Landmarks::default();
+    let mut seen = ChainPositions::default();
     while lines.advance()? {
         let line = EventLine::split(&lines.text);
         // In one goal's bundle the numbers have gaps, so only a line's own can name it.
@@ -48,18 +48,18 @@ pub fn verify(source: impl BufRead, pins: Pins) -> Result<Verification> {
     Ok(conclude(found, &header, pins, seen))
 }
 
-/// Where along the chain things were found.
+/// The numbers of the events that a report of a fault may have to name.
 #[derive(Default)]
-struct Landmarks {
+struct ChainPositions {
     first_seq: Option<i64>,
     last_seq: i64,
     first_pruned: Option<i64>,
     after_pin: Option<i64>,
 }
 
-/// Holds an unbroken chain against what was signed and what is pinned.
-fn conclude(found: Verification, header: &Header, pins: Pins, seen: Landmarks) -> Verification {
-    let Landmarks { first_seq, last_seq, first_pruned, after_pin } = seen;
+/// Compares an unbroken chain with what the header signs and what the caller has pinned.
+fn conclude(found: Verification, header: &BundleHeader, pins: Pins, seen: ChainPositions) -> Verification {
+    let ChainPositions { first_seq, last_seq, first_pruned, after_pin } = seen;
     let start = first_seq.unwrap_or(1);
     let faults = [
         (found.events < header.events, last_seq.saturating_add(1), "the end has been cut off"),
@@ -95,13 +95,13 @@ fn conclude(found: Verification, header: &Header, pins: Pins, seen: Landmarks) -
     }
 }
 
-/// The inner error is a damaged bundle's.
-fn read_header(lines: &mut Lines<impl BufRead>) -> Result<Result<Header, &'static str>> {
+/// The outer error means that this is no bundle. The inner one means that it is a damaged one.
+fn read_header(lines: &mut BundleLines<impl BufRead>) -> Result<Result<BundleHeader, &'static str>> {
     lines.advance()?;
     let text = String::from_utf8_lossy(&lines.text).trim_start_matches('\u{feff}').to_owned();
     let signed = || {
         let (message, signature) = text.strip_suffix("\"}")?.rsplit_once(SIGNATURE)?;
-        let (header, bytes): (Header, [u8; 64]) =
+        let (header, bytes): (BundleHeader, [u8; 64]) =
             (serde_json::from_str(&text).ok()?, hex::FromHex::from_hex(signature).ok()?);
         (hex::encode(bytes) == signature && header.key.has_signed(message.as_bytes(), &bytes))
             .then_some(header)

@@ -1,25 +1,25 @@
 //! Exporting the store's events.
 
-use std::collections::HashMap;
-
-use ddc_core::evidence::Digest;
 use ddc_core::{Error, Result};
 use ddc_event::{ChainLink, Parents};
-use ddc_store::{Filter, Store};
+use ddc_store::StoreReader;
 use jiff::Timestamp;
 
-use super::{HASH, Header, SIGNATURE, TRANSCRIPT, VERSION};
-use crate::{Signer, Verification};
+use crate::bundle::format::{BundleHeader, HASH, SIGNATURE, TRANSCRIPT, VERSION};
+use crate::key::Signer;
+use crate::linked_events::each_with_parents;
+use crate::store_check::check_chain;
+use crate::verification::Verification;
 
 /// The store is verified first, since a signature on a damaged record would vouch for the damage.
 pub fn export(
-    store: &Store,
+    store: &StoreReader,
     goal_id: Option<&str>,
     signer: &Signer,
     mut write: impl FnMut(&str) -> bool,
 ) -> Result<()> {
-    store.at_one_moment(|| {
-        let found = crate::soundness::examine(store, goal_id, None)?;
+    store.in_read_transaction(|| {
+        let found = check_chain(store, goal_id, None)?;
         if let Some(reason) = found.reason {
             let message =
                 format!("the record is broken at event {}: {reason}", found.first_bad.unwrap_or_default());
@@ -34,24 +34,8 @@ pub fn export(
     })
 }
 
-/// Each event with the hashes that the store has before it.
-pub(crate) fn each_with_parents(
-    store: &Store,
-    goal_id: Option<&str>,
-    mut each: impl FnMut(ChainLink, Parents) -> Result<bool>,
-) -> Result<()> {
-    let (mut last, mut heads) = ((0, Digest::default()), HashMap::new());
-    store.each_link(Filter { goal_id, after: i64::MIN, ..Filter::default() }, |link| {
-        let prev =
-            if goal_id.is_none() || link.seq - 1 == last.0 { last.1 } else { store.hash_of(link.seq - 1)? };
-        let goal_prev = link.goal_id.clone().and_then(|id| heads.insert(id, link.hash)).unwrap_or_default();
-        last = (link.seq, link.hash);
-        each(link, Parents { prev, goal_prev })
-    })
-}
-
 pub fn header_line(goal_id: Option<&str>, found: &Verification, signer: &Signer) -> String {
-    let header = Header {
+    let header = BundleHeader {
         ddc_bundle: VERSION,
         goal_id: goal_id.map(str::to_owned),
         events: found.events,

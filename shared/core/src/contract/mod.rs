@@ -5,7 +5,7 @@ mod outcome;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 pub use outcome::{OutcomeSpec, strip_label};
 
@@ -24,7 +24,7 @@ pub struct Contract {
     pub outcome: OutcomeSpec,
     /// Globs of files that must not change.
     pub protect: Vec<String>,
-    /// Globs of tests that may.
+    /// Globs of tests that may change.
     pub allow_edit: Vec<String>,
     /// Prepares a fresh view for the checks.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -78,12 +78,12 @@ impl Contract {
         Ok(Self { outcome, ..ddc_redact::masked(&Self { outcome: OutcomeSpec::Text, ..self.clone() })? })
     }
 
-    /// The visible ones first.
+    /// The visible checks, then the hidden ones.
     pub fn all_checks(&self) -> impl Iterator<Item = &String> {
         self.checks.iter().chain(&self.hidden_checks)
     }
 
-    /// One for each line that is not empty, less its bullet.
+    /// Reads one criterion from each line that is not empty, without its bullet.
     pub fn criteria_in(text: &str) -> Vec<String> {
         text.lines().filter_map(list_item).collect()
     }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde_json::Value;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 #[derive(Debug, Clone, Default, PartialEq, SerializeDisplay, DeserializeFromStr, JsonSchema)]
 #[schemars(with = "String")]

@@ -1,114 +1,40 @@
-//! The transitions of a goal: state and input in, state out. The next effect is read off the state,
-//! so a driver that starts afresh carries on exactly where another stopped.
+//! The transitions of a goal: a state and an input give the next state.
+//!
+//! The next effect is read off the state alone, so a new driver carries on exactly where another stopped.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
-use super::{
-    Baseline, Decision, Delivery, Ending, Evidence, GitHead, GoalStage, Pause, PauseReason, PendingApproval,
-    PlanState, Question, Review, Round, State, Status, SubGoal, ToolRequest, Work, WorktreeBase,
-};
+use super::input::Input;
+use super::permissions::after;
+use super::round::Review;
+use super::setup::Autonomy;
+use super::state::{GoalStage, PlanState, State};
+use super::status::{Ending, Pause, PauseReason, PendingApproval, Status};
+use super::summary::{BaselineSummary, ReviewSummary, RoundSummary, WorkSummary};
 use crate::call::ModelCall;
 use crate::evidence::Digest;
-use crate::failure::{Failure, FailureKind};
-use crate::goal::Autonomy;
+use crate::failure::{Failure, FailureKind, RetryPolicy};
 use crate::team::TeamInput;
-use crate::usage::Usage;
-
-/// What can happen to a goal. Each input is committed as an event of the same name.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, strum::EnumDiscriminants, JsonSchema)]
-#[serde(tag = "kind", content = "data", rename_all = "snake_case")]
-#[strum_discriminants(
-    name(InputKind),
-    derive(strum::IntoStaticStr),
-    strum(serialize_all = "snake_case", const_into_str)
-)]
-pub enum Input {
-    /// A driver took up the waiting goal.
-    GoalStarted {},
-    PlanDrafted {
-        plan: String,
-    },
-    StartSaved {
-        start: Digest,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        head: Option<GitHead>,
-    },
-    BaselineTaken(Baseline),
-    RoundStarted {
-        before: Digest,
-    },
-    /// What the call is charged if nothing more is heard of it.
-    CallStarted(ModelCall),
-    CallProgressed(ModelCall),
-    ModelCall(ModelCall),
-    ApprovalRequested(ToolRequest),
-    ApprovalExpired {},
-    WorkFinished {
-        work: Work,
-        directions_shown: usize,
-    },
-    /// The present round's work, measured anew: its turn was cut short, or files changed during a pause.
-    WorkAmended(Work),
-    /// The work cannot go into the operator's tree, or be accepted there, until a person has looked.
-    WorkHeld {
-        detail: String,
-        is_loss: bool,
-    },
-    /// A person has had the work that was pending put into the tree, or given it up.
-    PendingWorkSettled {},
-    /// The stages that need no model are over, and a judge is about to be asked.
-    EvidenceGathered(Evidence),
-    Verdict(Review),
-    StageFailed(Failure),
-    TimeRanOut {},
-    /// The driver was stopped or, if `lost`, found dead. With `requeue` the goal waits for the next, and for no person.
-    Interrupted {
-        lost: bool,
-        requeue: bool,
-    },
-    /// The driver has ended what was running, as a person asked.
-    Stopped {},
-    OperatorDecision(Decision),
-    /// The work was all that was asked for, and its verdict is left to somebody else.
-    VerdictDeferred(Evidence),
-    GoalSplit {
-        sub_goals: Vec<SubGoal>,
-    },
-    /// A sub-goal's call, which is on that goal's record too.
-    SubGoalCharged {
-        usage: Usage,
-        estimated: bool,
-    },
-    UpstreamStuck {
-        detail: String,
-    },
-    UpstreamRecovered {},
-    /// The results upstream cannot be put together for the goal to start from.
-    UpstreamConflict {
-        detail: String,
-    },
-    WorktreePlanted(WorktreeBase),
-    Delivered(Delivery),
-    /// The snapshots and transcripts of a goal that has ended are given up.
-    Pruned {},
-    #[serde(untagged)]
-    Team(TeamInput),
-}
 
 /// What the driver must do next. It answers with the matching input, or with a failure.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, strum::Display)]
 pub enum Effect<'a> {
+    #[strum(to_string = "start the clock")]
     Begin,
+    #[strum(to_string = "draft a plan")]
     DraftPlan,
+    #[strum(to_string = "save the start")]
     SaveStart,
+    #[strum(to_string = "run the opening checks")]
     RunOpeningChecks { start: Digest },
-    StartRound { baseline: &'a Baseline },
-    RunWorker { baseline: &'a Baseline, before: Digest },
-    Judge { baseline: &'a Baseline, work: &'a Work },
+    #[strum(to_string = "start a round")]
+    StartRound { baseline: &'a BaselineSummary },
+    #[strum(to_string = "run the worker")]
+    RunWorker { before: Digest },
+    #[strum(to_string = "judge the work")]
+    Judge { work: &'a WorkSummary },
 }
 
 /// The input does not apply to a goal with this status.
@@ -126,10 +52,8 @@ impl State {
             (GoalStage::Ready, None) => Some(Effect::SaveStart),
             (GoalStage::Ready, Some(baseline)) => Some(Effect::StartRound { baseline }),
             (&GoalStage::Opening { start }, _) => Some(Effect::RunOpeningChecks { start }),
-            (&GoalStage::Working { before, .. }, Some(baseline)) => {
-                Some(Effect::RunWorker { baseline, before })
-            }
-            (GoalStage::Reviewing { work }, Some(baseline)) => Some(Effect::Judge { baseline, work }),
+            (&GoalStage::Working { before, .. }, Some(_)) => Some(Effect::RunWorker { before }),
+            (GoalStage::Reviewing { work }, Some(_)) => Some(Effect::Judge { work }),
             _ => None,
         }
     }
@@ -173,7 +97,7 @@ impl State {
                 deadline.duration_since(stopped).try_into().ok().filter(|left| *left > Duration::ZERO);
         }
         if self.effect().is_none() {
-            self.permits.revoke();
+            self.permissions.revoke();
         }
         Ok(self)
     }
@@ -195,9 +119,9 @@ impl State {
                 self.retry()
             }
             (Input::PendingWorkSettled {}, None | Some(Effect::Begin)) => self.settle_pending_work()?,
-            (Input::Pruned {}, None) => self.prune()?,
+            (Input::Pruned {}, None) if self.has_ended() => self.is_pruned = true,
             (Input::OperatorDecision(decision), _) => self.decide(decision, now)?,
-            (Input::ApprovalExpired {}, None) => match self.ask()? {
+            (Input::ApprovalExpired {}, None) => match self.pending_approval()? {
                 PendingApproval::Kickoff { expires } if expires <= now => self.end(Ending::Expired),
                 _ => return None,
             },
@@ -216,7 +140,9 @@ impl State {
             (Input::UpstreamConflict { detail }, Some(Effect::Begin)) => {
                 self.get_stuck(PauseReason::BlockedNeedsDecision, None, detail)
             }
-            (Input::WorktreePlanted(ground), Some(Effect::Begin)) => self.ground = Some(ground),
+            (Input::WorktreeCreated(worktree_base), Some(Effect::Begin)) => {
+                self.worktree_base = Some(worktree_base)
+            }
             (_, Some(Effect::Begin)) => return None,
             (Input::GoalSplit { sub_goals }, Some(Effect::RunWorker { .. })) if self.sub_goals.is_none() => {
                 self.sub_goals = Some(sub_goals);
@@ -225,7 +151,7 @@ impl State {
             (Input::StageFailed(failure), _) => self.fail(failure, now),
             (Input::PlanDrafted { plan }, Some(Effect::DraftPlan)) => {
                 self.enter(GoalStage::Ready);
-                self.ask_for(Some(PendingApproval::Plan), format!("The plan is:\n{plan}"));
+                self.pause_for_a_person(Some(PendingApproval::Plan), format!("The plan is:\n{plan}"));
                 self.plan = PlanState::Drafted(plan);
             }
             (Input::StartSaved { start, head }, Some(Effect::SaveStart)) => {
@@ -234,97 +160,74 @@ impl State {
             }
             (Input::BaselineTaken(baseline), Some(Effect::RunOpeningChecks { .. })) => {
                 self.enter(GoalStage::Working { before: baseline.base, unfinished: None });
-                self.baseline = Some(baseline);
+                self.baseline = Some((&baseline).into());
             }
             (Input::RoundStarted { before }, Some(Effect::StartRound { .. })) => {
                 self.enter(GoalStage::Working { before, unfinished: None })
             }
             (Input::ApprovalRequested(request), Some(Effect::RunWorker { .. })) => {
-                self.permits.request = Some((request, None))
+                self.permissions.request = Some((request, None))
             }
             (Input::ApprovalExpired {}, Some(Effect::RunWorker { .. })) => {
-                self.permits.answer(false, now, Duration::ZERO)?
+                self.permissions.answer(false, now, Duration::ZERO)?
             }
             (Input::Team(change), Some(Effect::RunWorker { .. })) => self.team.apply(change),
-            (Input::EvidenceGathered(evidence), Some(Effect::Judge { .. })) => self.evidence = Some(evidence),
+            (Input::EvidenceGathered(evidence), Some(Effect::Judge { .. })) => {
+                self.evidence = Some((&evidence).into())
+            }
             (Input::WorkHeld { detail, is_loss }, Some(Effect::Judge { .. })) => self.get_stuck(
                 PauseReason::BlockedNeedsDecision,
                 is_loss.then_some(PendingApproval::Loss),
                 detail,
             ),
             (Input::VerdictDeferred(evidence), Some(Effect::Judge { .. })) => {
-                self.evidence = Some(evidence);
-                self.ask_for(None, "The round is over, and has not been judged.");
+                self.evidence = Some((&evidence).into());
+                self.pause_for_a_person(None, "The round is over, and has not been judged.");
             }
             (Input::WorkAmended(work), Some(Effect::RunWorker { .. })) => {
-                self.stage = GoalStage::Working { before: work.before, unfinished: Some(Box::new(work)) };
+                self.stage = GoalStage::Working { before: work.before, unfinished: Some((&work).into()) };
             }
             (Input::WorkFinished { work, directions_shown }, Some(Effect::RunWorker { .. })) => {
-                self.steering.drain(..directions_shown.min(self.steering.len()));
+                self.directions.drain(..directions_shown.min(self.directions.len()));
                 self.plan = PlanState::None;
-                self.enter(GoalStage::Reviewing { work: Box::new(work) });
+                self.enter(GoalStage::Reviewing { work: (&work).into() });
             }
             (Input::WorkAmended(work), Some(Effect::Judge { work: former, .. })) => {
                 if work.fingerprint != former.fingerprint {
                     self.answers.clear();
                     self.evidence = None;
                 }
-                self.stage = GoalStage::Reviewing { work: Box::new(work) };
+                self.stage = GoalStage::Reviewing { work: (&work).into() };
             }
             (Input::Verdict(review), Some(Effect::Judge { work, .. })) => {
-                let work = work.clone();
-                self.settle(Round { work, review });
+                self.settle(work.clone(), &review);
             }
             _ => return None,
         }
         Some(())
     }
 
-    fn enter(&mut self, stage: GoalStage) {
-        (self.stage, self.queued, self.pause, self.tries) = (stage, false, None, Default::default());
-        self.answers.clear();
-        self.team.clear();
-        (self.evidence, self.allows_loss) = (None, None);
-        self.permits.request = None;
-    }
-
-    pub(super) fn end(&mut self, how: Ending) {
-        let (unjudged, evidence) = (self.unjudged_work().cloned().map(Box::new), self.evidence.take());
-        self.enter(GoalStage::Ended { how, unjudged });
-        (self.stop, self.claimed_by, self.evidence) = (None, None, evidence);
-    }
-
     fn settle_pending_work(&mut self) -> Option<()> {
         let unjudged = match &mut self.stage {
-            GoalStage::Reviewing { work } => Some(&mut **work),
+            GoalStage::Reviewing { work } => Some(work),
             GoalStage::Working { unfinished: work, .. } | GoalStage::Ended { unjudged: work, .. } => {
-                work.as_deref_mut()
+                work.as_mut()
             }
             GoalStage::Ready | GoalStage::Opening { .. } => None,
         };
         unjudged.or(self.rounds.last_mut().map(|round| &mut round.work))?.pending_since.take()?;
-        if self.ask() == Some(PendingApproval::Loss) {
-            self.ask_for(None, "Your tree has been restored, and the work that was held is given up.");
+        if self.pending_approval() == Some(PendingApproval::Loss) {
+            self.pause_for_a_person(
+                None,
+                "Your tree has been restored, and the work that was held is given up.",
+            );
         }
         Some(())
     }
 
-    fn prune(&mut self) -> Option<()> {
-        let GoalStage::Ended { unjudged, .. } = &mut self.stage else { return None };
-        let works = self.rounds.iter_mut().map(|round| &mut round.work).chain(unjudged.as_deref_mut());
-        works.for_each(|work| work.account.reply.clear());
-        self.is_pruned = true;
-        Some(())
-    }
-
-    /// If a driver was lost in mid-turn, nobody saw how that turn ended.
-    pub(super) fn end_as_stopped(&mut self) {
-        self.end(if self.lost_driver { Ending::StoppedUncertain } else { Ending::Stopped });
-    }
-
-    /// An observer's goal waits for nobody.
+    /// Pauses the goal. At the autonomy level `observer` nobody would answer, so it fails instead.
     fn get_stuck(&mut self, reason: PauseReason, ask: Option<PendingApproval>, detail: String) {
-        if self.charter.autonomy == Autonomy::Observer {
+        if self.policy.autonomy == Autonomy::Observer {
             self.end(Ending::Failed { reason, detail });
         } else {
             self.pause = Some(Pause { reason, detail, ask });
@@ -333,14 +236,14 @@ impl State {
 
     fn run_out(&mut self, what: &str) {
         let cause =
-            self.tries.last_failure.as_ref().map(|failure| format!(" The last try ended as {failure}"));
+            self.retries.last_failure.as_ref().map(|failure| format!(" The last try ended as {failure}"));
         self.get_stuck(PauseReason::BudgetExhausted, None, format!("{what}{}", cause.unwrap_or_default()));
     }
 
     fn charge(&mut self, call: ModelCall) {
         self.open_calls.retain(|open| open.member_id != call.member_id);
         self.spend.charge(call.usage, call.estimated);
-        // A member's turn is remembered whole, on the board.
+        // A team member's reply is kept with its turn, in `self.team`.
         if call.reply.is_some() && !call.role.is_member() && self.effect().is_some() {
             self.answers.push(call);
         }
@@ -349,7 +252,7 @@ impl State {
     fn interrupt(&mut self, lost: bool, requeue: bool) {
         self.lost_driver |= lost && self.worker_is_running();
         std::mem::take(&mut self.open_calls).into_iter().for_each(|estimate| self.charge(estimate));
-        self.permits.request = None;
+        self.permissions.request = None;
         if requeue {
             self.queued = true;
         } else {
@@ -359,20 +262,20 @@ impl State {
         }
     }
 
-    fn settle(&mut self, round: Round) {
-        let (accepted, is_about_tests) =
-            (round.review.verdict.pass, matches!(round.review.question, Some(Question::TestChange { .. })));
-        self.rounds.push(round);
+    fn settle(&mut self, work: WorkSummary, review: &Review) {
+        let summary = ReviewSummary::from(review);
+        let (accepted, is_about_tests) = (summary.pass, summary.found_changed_tests);
+        self.rounds.push(RoundSummary { work, review: summary });
         self.enter(GoalStage::Ready);
         let ask = is_about_tests.then_some(PendingApproval::Tests);
         if self.stop.is_some() {
             self.end_as_stopped();
         } else if accepted {
             self.end(Ending::Accepted);
-        } else if let Some(question) = self.open_question() {
+        } else if let Some(question) = self.question_for_a_person(review) {
             self.get_stuck(PauseReason::BlockedNeedsDecision, ask, question);
         } else if let Some(stall) =
-            self.stall().filter(|_| self.steering.is_empty() || self.round() > self.round_cap)
+            self.stall().filter(|_| self.directions.is_empty() || self.round() > self.round_cap)
         {
             self.get_stuck(PauseReason::NoProgress, ask, stall);
         } else if self.round() > self.round_cap {
@@ -384,7 +287,7 @@ impl State {
     }
 
     fn fail(&mut self, failure: Failure, now: Timestamp) {
-        self.permits.request = None;
+        self.permissions.request = None;
         if failure.kind == FailureKind::Unreadable {
             self.answers.clear();
         }
@@ -394,7 +297,7 @@ impl State {
             self.get_stuck(PauseReason::BlockedNeedsDecision, None, failure.to_string());
         } else if failure.kind == FailureKind::Blocked && self.plan != PlanState::Wanted {
             self.get_stuck(PauseReason::BlockedNeedsDecision, None, failure.message);
-        } else if let Err(failure) = self.tries.count(Default::default(), failure, now) {
+        } else if let Err(failure) = self.retries.count(RetryPolicy::default(), failure, now) {
             let mut detail = failure.to_string();
             if self.plan == PlanState::Wanted {
                 self.plan = PlanState::None;
@@ -403,8 +306,4 @@ impl State {
             self.get_stuck(PauseReason::Infra, None, detail);
         }
     }
-}
-
-pub(super) fn after(now: Timestamp, wait: Duration) -> Timestamp {
-    now.checked_add(wait).unwrap_or(Timestamp::MAX)
 }

@@ -9,9 +9,10 @@ use proptest::prelude::*;
 use super::*;
 use crate::account::WorkerAccount;
 use crate::call::ModelCall;
+use crate::evidence::Digest;
 use crate::failure::{Failure, FailureKind};
 use crate::model::Role;
-use crate::usage::Usage;
+use crate::usage::{Cap, Usage};
 use crate::verdict::{self, Gap, Verdict};
 
 const LIMITS: Limits = Limits {
@@ -22,7 +23,7 @@ const LIMITS: Limits = Limits {
 const RETRY: Decision = Decision::Retry { cap: LIMITS.cap };
 
 fn new_state(autonomy: Autonomy, plan_first: bool) -> State {
-    let charter = GoalPolicy {
+    let policy = GoalPolicy {
         parent: None,
         autonomy,
         plan_first,
@@ -30,7 +31,7 @@ fn new_state(autonomy: Autonomy, plan_first: bool) -> State {
         approval_ttl: LIMITS.time,
         grant_ttl: LIMITS.time,
     };
-    State::new(LIMITS, charter, Timestamp::UNIX_EPOCH)
+    State::new(LIMITS, policy, Timestamp::UNIX_EPOCH)
 }
 
 fn any_new_state() -> impl Strategy<Value = State> {
@@ -164,14 +165,14 @@ proptest! {
                 prop_assert_eq!(next.status() == Status::Done, may_finish);
             }
             let charged = usize::from(matches!(input, Input::Verdict(_)));
-            let reopened = usize::from(input == Input::OperatorDecision(Decision::Approve) && state.ask() == Some(PendingApproval::Tests));
+            let reopened = usize::from(input == Input::OperatorDecision(Decision::Approve) && state.pending_approval() == Some(PendingApproval::Tests));
             prop_assert_eq!(next.rounds.len() + reopened, state.rounds.len() + charged);
             prop_assert!(next.rounds.len() as u32 <= next.round_cap);
             prop_assert!(next.spend.usage.total_tokens() >= state.spend.usage.total_tokens());
             prop_assert_eq!(&serde_json::from_str::<State>(&serde_json::to_string(&next).unwrap()).unwrap(), &next);
             is_cleared |= input == Input::OperatorDecision(Decision::Approve);
             prop_assert!(is_cleared || next.start().is_none(), "work began without its kickoff");
-            prop_assert!(next.effect().is_some() || !next.permits.holds("Bash", Timestamp::UNIX_EPOCH));
+            prop_assert!(next.effect().is_some() || !next.permissions.holds("Bash", Timestamp::UNIX_EPOCH));
             state = next;
         }
     }
@@ -188,7 +189,7 @@ proptest! {
             .fold(start, |state, input| state.clone().step(input, now).unwrap_or(state));
         for choice in choices.into_iter().cycle().take(500) {
             let Some(effect) = state.effect() else { break };
-            now = now.max(state.tries.retry_at.unwrap_or(now));
+            now = now.max(state.retries.retry_at.unwrap_or(now));
             let is_late = state.deadline.is_some_and(|deadline| deadline <= now);
             let input = if is_late { Input::TimeRanOut {} } else { answer(effect, choice) };
             state = state.step(input, now).unwrap();
@@ -201,8 +202,10 @@ proptest! {
 fn the_best_round_reached_the_panel_or_has_the_smallest_gap() {
     use verdict::JudgeStage::{Checks, Panel};
     let best = |reviews: &[(verdict::JudgeStage, &str)]| {
-        let round =
-            |(stage, feedback): &(_, &str)| Round { work: work(0), review: review(false, *stage, feedback) };
+        let round = |(stage, feedback): &(_, &str)| RoundSummary {
+            work: (&work(0)).into(),
+            review: (&review(false, *stage, feedback)).into(),
+        };
         State { rounds: reviews.iter().map(round).collect(), ..new_state(Autonomy::Approver, false) }
             .best_round()
     };

@@ -1,10 +1,10 @@
-//! How goals bear on one another, and on the operator's tree: dependencies, sub-goals and delivery.
+//! How goals bear on one another and on the operator's tree: dependencies, sub-goals and delivery.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::Status;
+use super::status::Status;
 use crate::evidence::Digest;
 
 pub const MOST_SUB_GOALS: usize = 8;
@@ -63,9 +63,9 @@ impl GitHead {
 pub struct Delivery {
     /// It has been merged into the tree that its worktree was made from.
     pub applied: bool,
-    /// Where it is committed.
+    /// The branch on which it is committed.
     pub branch: Option<String>,
-    /// Why it is not, although that was asked for.
+    /// Why it could not be committed, although a commit was asked for.
     pub not_committed: Option<String>,
     /// The operator's files that it would have destroyed, and that were left as they are.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -74,7 +74,7 @@ pub struct Delivery {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SubGoal {
-    /// Given by ddc.
+    /// ddc fills this in; the planner does not.
     #[serde(default)]
     pub id: String,
     pub goal: String,

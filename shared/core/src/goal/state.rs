@@ -3,57 +3,60 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{
-    Delivery, Direction, Evidence, GitHead, GoalPolicy, Limits, Permissions, Round, SubGoal, Work,
-    WorktreeBase,
-};
+use super::decision::Direction;
+use super::permissions::{Permissions, after};
+use super::relations::{Delivery, GitHead, SubGoal, WorktreeBase};
+use super::setup::{Autonomy, GoalPolicy, Limits};
+use super::status::{Ending, Pause, PauseReason, PendingApproval, Status, StopRequest};
+use super::summary::{BaselineSummary, EvidenceSummary, RoundSummary, WorkSummary};
 use crate::call::ModelCall;
-use crate::evidence::{CheckResult, Digest};
+use crate::evidence::Digest;
 use crate::failure::Retries;
-use crate::goal::Autonomy;
 use crate::model::Role;
 use crate::team::TeamProgress;
 use crate::usage::Spend;
-use crate::verdict::Verdict;
 
 #[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct State {
     pub stage: GoalStage,
-    /// Waiting for a driver.
+    /// Whether it waits for a driver.
     pub queued: bool,
     /// While this is set nothing runs. The stage is kept, so that no finished step is paid for twice.
     pub pause: Option<Pause>,
-    pub baseline: Option<Baseline>,
-    /// The rounds that were judged, which are the ones charged.
-    pub rounds: Vec<Round>,
+    pub baseline: Option<BaselineSummary>,
+    /// The rounds that have been judged. Only these count against the cap on rounds.
+    pub rounds: Vec<RoundSummary>,
     pub spend: Spend,
     pub limits: Limits,
-    /// The last round of the present allowance.
+    /// The last round that may run before the goal pauses. A retry raises it.
     pub round_cap: u32,
     /// Set when work starts, so that waiting in the queue costs no time.
     pub deadline: Option<Timestamp>,
-    /// The clock runs only while a driver is at work. `None` stands for a fresh allowance.
+    /// What was left of the time cap when the last driver stopped. `None` means that all of it is.
     pub(super) time_left: Option<Duration>,
     pub(super) last_driven: Option<Timestamp>,
-    pub tries: Retries,
-    /// The calls under way, as they are charged if the driver dies.
+    #[serde(rename = "tries")]
+    pub retries: Retries,
+    /// The calls under way, each with the estimate that is charged if the driver dies.
     pub open_calls: Vec<ModelCall>,
     pub team: TeamProgress,
-    /// On the work that waits for its verdict, or ended without one.
-    pub evidence: Option<Evidence>,
+    /// What was found out about work that waits for its verdict, or ended without one.
+    pub evidence: Option<EvidenceSummary>,
     /// The replies that the present stage has had, which a later driver need not pay for again.
     pub answers: Vec<ModelCall>,
-    pub charter: GoalPolicy,
+    #[serde(rename = "charter")]
+    pub policy: GoalPolicy,
     pub needs_kickoff: bool,
     pub plan: PlanState,
     /// A person's directions that the worker has not yet had a turn with.
-    pub steering: Vec<Direction>,
-    pub permits: Permissions,
+    #[serde(rename = "steering")]
+    pub directions: Vec<Direction>,
+    #[serde(rename = "permits")]
+    pub permissions: Permissions,
     pub stop: Option<StopRequest>,
     pub claimed_by: Option<String>,
     /// The last driver died during the worker's turn.
@@ -62,11 +65,12 @@ pub struct State {
     pub reviewed_rounds: usize,
     /// The number of rounds whose changes to tests a person has approved.
     pub approved_rounds: usize,
-    /// `None` unless a planner has been asked; empty if it left the goal whole.
+    /// `None` until a planner has been asked. It is empty if the planner did not split the goal.
     pub sub_goals: Option<Vec<SubGoal>>,
     /// It is paused only because a goal upstream is stuck, and moves again when that does.
     pub awaits_upstream: bool,
-    pub ground: Option<WorktreeBase>,
+    #[serde(rename = "ground")]
+    pub worktree_base: Option<WorktreeBase>,
     /// What the operator had checked out when work began in their tree.
     pub head: Option<GitHead>,
     /// A person's answer to `PendingApproval::Loss`, until it has been acted on.
@@ -87,134 +91,29 @@ pub enum GoalStage {
     /// `unfinished` is what a turn that was cut short had done by then.
     Working {
         before: Digest,
-        unfinished: Option<Box<Work>>,
+        unfinished: Option<WorkSummary>,
     },
     Reviewing {
-        work: Box<Work>,
+        work: WorkSummary,
     },
     Ended {
         how: Ending,
-        unjudged: Option<Box<Work>>,
+        unjudged: Option<WorkSummary>,
     },
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Ending {
-    Accepted,
-    MarkedDone,
-    /// An observer's goal got stuck.
-    Failed {
-        reason: PauseReason,
-        detail: String,
-    },
-    Cancelled,
-    /// Its start or its plan was refused, or not approved in time.
-    Denied,
-    Expired,
-    Stopped,
-    StoppedUncertain,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PlanState {
-    /// None was asked for, or the worker has had it.
+    /// No plan was asked for, or the worker has been given it.
     #[default]
     None,
     Wanted,
     Drafted(String),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum StopRequest {
-    AfterTurn,
-    AtOnce,
-}
-
-/// The workspace before any worker touched it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Baseline {
-    /// As the operator left it.
-    pub start: Digest,
-    /// After `--setup`, if there is one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub set_up: Option<Digest>,
-    /// After the opening run of the checks, whose by-products are not the worker's doing.
-    pub base: Digest,
-    pub checks: Vec<CheckResult>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Pause {
-    pub reason: PauseReason,
-    pub detail: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub ask: Option<PendingApproval>,
-}
-
-/// What `approve` and `deny` answer.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum PendingApproval {
-    Kickoff {
-        #[schemars(with = "String")]
-        expires: Timestamp,
-    },
-    Plan,
-    Tests,
-    /// The work would destroy something of the operator's, and is held in its view.
-    Loss,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum PauseReason {
-    NoProgress,
-    BudgetExhausted,
-    BlockedNeedsDecision,
-    Infra,
-    Restart,
-    /// Any reason that this version does not know.
-    #[serde(other)]
-    Unknown,
-}
-
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
-    JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Status {
-    Pending,
-    InProgress,
-    Review,
-    Revising,
-    NeedsHuman,
-    Done,
-    Failed,
-    Cancelled,
-}
-
-impl Status {
-    /// The statuses of a goal that a driver is, or should be, working on.
-    pub const DRIVEN: [Self; 3] = [Self::InProgress, Self::Review, Self::Revising];
-}
-
 impl State {
-    pub fn new(limits: Limits, charter: GoalPolicy, now: Timestamp) -> Self {
+    pub fn new(limits: Limits, policy: GoalPolicy, now: Timestamp) -> Self {
         let mut state = Self {
             stage: GoalStage::Ready,
             queued: true,
@@ -227,17 +126,17 @@ impl State {
             deadline: None,
             time_left: None,
             last_driven: None,
-            tries: Retries::default(),
+            retries: Retries::default(),
             open_calls: vec![],
             team: TeamProgress::default(),
             evidence: None,
             answers: vec![],
-            needs_kickoff: charter.parent.is_none()
-                && matches!(charter.autonomy, Autonomy::Collaborator | Autonomy::Consultant),
-            plan: if charter.plan_first { PlanState::Wanted } else { PlanState::None },
-            charter,
-            steering: vec![],
-            permits: Permissions::default(),
+            needs_kickoff: policy.parent.is_none()
+                && matches!(policy.autonomy, Autonomy::Collaborator | Autonomy::Consultant),
+            plan: if policy.plan_first { PlanState::Wanted } else { PlanState::None },
+            policy,
+            directions: vec![],
+            permissions: Permissions::default(),
             stop: None,
             claimed_by: None,
             lost_driver: false,
@@ -245,14 +144,14 @@ impl State {
             approved_rounds: 0,
             sub_goals: None,
             awaits_upstream: false,
-            ground: None,
+            worktree_base: None,
             head: None,
             allows_loss: None,
             delivery: Delivery::default(),
             is_pruned: false,
         };
         state.hold_for_kickoff(now);
-        if state.plan == PlanState::None && state.charter.parent.is_none() {
+        if state.plan == PlanState::None && state.policy.parent.is_none() {
             state.hold_for_operator();
         }
         state
@@ -303,7 +202,7 @@ impl State {
         }
     }
 
-    /// Every snapshot that it names.
+    /// Every snapshot that this state refers to.
     pub fn snapshots(&self) -> impl Iterator<Item = Digest> {
         let under_way = if let GoalStage::Working { before, .. } = self.stage { Some(before) } else { None };
         let opening = self
@@ -317,18 +216,18 @@ impl State {
             .chain(under_way)
     }
 
-    /// What else it has in the snapshot store: what each judge was shown, and the true form of directions.
+    /// Its other objects in the snapshot store: what each judge was shown, and the unmasked text of directions.
     pub fn private_objects(&self) -> impl Iterator<Item = Digest> {
         let unjudged = self.evidence.iter().map(|evidence| evidence.case);
         self.rounds
             .iter()
             .filter_map(|round| round.review.case)
             .chain(unjudged)
-            .chain(self.steering.iter().filter_map(Direction::unmasked))
+            .chain(self.directions.iter().filter_map(Direction::unmasked))
     }
 
     /// What the worker did in each round, including one that is unfinished or waits for its verdict.
-    pub fn works(&self) -> impl Iterator<Item = &Work> {
+    pub fn works(&self) -> impl Iterator<Item = &WorkSummary> {
         self.rounds.iter().map(|round| &round.work).chain(self.unjudged_work())
     }
 
@@ -337,26 +236,58 @@ impl State {
         self.works().last()?.pending_since
     }
 
-    pub fn unjudged_work(&self) -> Option<&Work> {
+    pub fn unjudged_work(&self) -> Option<&WorkSummary> {
         match &self.stage {
             GoalStage::Reviewing { work } => Some(work),
             GoalStage::Working { unfinished: work, .. } | GoalStage::Ended { unjudged: work, .. } => {
-                work.as_deref()
+                work.as_ref()
             }
             GoalStage::Ready | GoalStage::Opening { .. } => None,
         }
     }
 
-    /// As they came out after the work of a round, counted from 1; none if they were not run.
-    pub fn checks_of_round(&self, number: usize) -> &[CheckResult] {
-        match number.checked_sub(1).map(|index| self.rounds.get(index)) {
-            Some(Some(round)) => &round.review.checks,
-            Some(None) => self.evidence.as_ref().map_or(&[], |evidence| &evidence.checks),
-            None => &[],
+    /// What the goal's pause waits to have approved, if anything.
+    pub fn pending_approval(&self) -> Option<PendingApproval> {
+        self.pause.as_ref()?.ask
+    }
+
+    /// Whatever else has happened, no work starts before a kickoff that needs approval has had it.
+    pub(super) fn hold_for_kickoff(&mut self, now: Timestamp) {
+        let is_held_otherwise =
+            self.pause.as_ref().is_some_and(|pause| pause.ask != Some(PendingApproval::Plan));
+        if self.needs_kickoff && self.plan != PlanState::Wanted && !is_held_otherwise && !self.has_ended() {
+            let plan = self.pause.take().map(|pause| format!(" {}", pause.detail)).unwrap_or_default();
+            let ask = PendingApproval::Kickoff { expires: after(now, self.policy.approval_ttl) };
+            self.pause_for_a_person(Some(ask), format!("This agent needs approval to start.{plan}"));
         }
     }
 
-    pub fn last_verdict(&self) -> Option<&Verdict> {
-        self.rounds.last().map(|round| &round.review.verdict)
+    pub(super) fn hold_for_operator(&mut self) {
+        if self.policy.autonomy == Autonomy::Operator && self.pause.is_none() {
+            self.pause_for_a_person(None, "At the autonomy level `operator`, a person starts each round.");
+        }
+    }
+
+    pub(super) fn pause_for_a_person(&mut self, ask: Option<PendingApproval>, detail: impl Into<String>) {
+        self.pause = Some(Pause { reason: PauseReason::BlockedNeedsDecision, detail: detail.into(), ask });
+    }
+
+    pub(super) fn enter(&mut self, stage: GoalStage) {
+        (self.stage, self.queued, self.pause, self.retries) = (stage, false, None, Default::default());
+        self.answers.clear();
+        self.team.clear();
+        (self.evidence, self.allows_loss) = (None, None);
+        self.permissions.request = None;
+    }
+
+    pub(super) fn end(&mut self, how: Ending) {
+        let (unjudged, evidence) = (self.unjudged_work().cloned(), self.evidence.take());
+        self.enter(GoalStage::Ended { how, unjudged });
+        (self.stop, self.claimed_by, self.evidence) = (None, None, evidence);
+    }
+
+    /// The ending is uncertain if a driver died during the worker's turn, since nobody saw how that turn ended.
+    pub(super) fn end_as_stopped(&mut self) {
+        self.end(if self.lost_driver { Ending::StoppedUncertain } else { Ending::Stopped });
     }
 }

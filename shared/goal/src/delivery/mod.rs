@@ -1,0 +1,9 @@
+//! Getting a goal's result to the operator, and taking it back.
+
+pub mod apply;
+pub mod commit;
+pub mod finish;
+pub mod recheck;
+pub mod restore;
+pub mod undo_log;
+pub mod worktrees;

@@ -1,0 +1,41 @@
+//! The stages before the first turn: saving the start, and running the checks on it.
+
+use ddc_core::Result;
+use ddc_core::evidence::Digest;
+use ddc_core::failure::{Failure, FailureKind};
+use ddc_core::goal::{Baseline, Input};
+
+use crate::stages::context::StageContext;
+use crate::stages::goal_view::GoalView;
+
+pub async fn save_start(context: &StageContext<'_>, files: &mut GoalView<'_>) -> Result<Input> {
+    let (start, head) = match (&files.tree, files.view.base()) {
+        (Some(tree), Some(base)) => (base, tree.head().await),
+        // Results from upstream may have brought ignore rules of their own, and then need a first snapshot.
+        (None, Some(base)) if context.goal.setup.after.is_empty() => {
+            (files.view.workspace().snapshot(base)?, None)
+        }
+        _ => (files.view.workspace().first_snapshot().await?, None),
+    };
+    files.view.starts_from(start);
+    Ok(Input::StartSaved { start, head })
+}
+
+pub async fn run_opening_checks(
+    context: &StageContext<'_>,
+    files: &mut GoalView<'_>,
+    start: Digest,
+) -> Result<Baseline, Failure> {
+    let runner = context.check_runner();
+    let set_up = files.view.set_up(&runner, start).await?;
+    let checks = runner.run_all(&files.view).await?;
+    if let Some(defect) = runner.opening_defect(&files.view, start, &checks).await? {
+        return Err(Failure::new(FailureKind::System, defect));
+    }
+    let mut base = files.land_by_products(set_up.unwrap_or(start)).await?;
+    if let Some(tree) = files.tree.as_ref().filter(|_| base != set_up.unwrap_or(start)) {
+        base = files.view.catch_up(tree.snapshot(start)?, base)?;
+    }
+    files.view.begin_turn()?;
+    Ok(Baseline { start, set_up, base, checks })
+}
