@@ -9,8 +9,6 @@ mod inspect;
 mod menu;
 mod queue;
 mod session;
-#[cfg_attr(feature = "temporal", path = "with_temporal.rs")]
-#[cfg_attr(not(feature = "temporal"), path = "without_temporal.rs")]
 mod temporal;
 
 use std::process::ExitCode;

@@ -3,6 +3,7 @@ mod figures;
 mod log;
 mod masking;
 mod pruning;
+mod read_side;
 mod reports;
 mod store;
 

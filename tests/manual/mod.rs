@@ -6,6 +6,7 @@ mod examples;
 mod limits;
 mod schemas;
 mod terminals;
+mod verbose;
 mod windows_files;
 
 use std::os::unix::fs::symlink;

@@ -40,6 +40,8 @@ fn the_files_that_people_write_are_checked() {
         ("eval-case", json!({"case": {}})),
         ("case", json!({"task": "x"})),
         ("verdict", json!({"pass": "yes"})),
+        ("event", json!({"seq": 1, "time": "", "hash": "", "kind": "operator_note", "data": {"text": 1}})),
+        ("event", json!({"seq": 1, "time": "", "hash": "", "kind": "no_such_kind", "data": {}})),
     ] {
         assert!(!complaints(name, &slip).is_empty(), "{slip}");
     }
@@ -62,6 +64,13 @@ fn what_the_commands_print_is_as_its_schema_says() {
     let matrix = "evals --json --matrix --roles executor,verifier --models bot:m2,bot:m7 --report out/r.json";
     assert_valid("eval-report", &world.eval(matrix).exits(0).record());
     assert_valid("matrix", &toml_file(world.path("work/out/role_model_matrix.toml")));
+
+    let log = Output::of(world.command(env!("CARGO_BIN_EXE_ddc-audit")).args(["log", "--json"])).exits(0);
+    let mut kinds = std::collections::HashSet::new();
+    for event in log.documents().iter().filter(|event| kinds.insert(event["kind"].clone())) {
+        assert_valid("event", event);
+    }
+    assert!(kinds.len() > 15, "{kinds:?}");
 }
 
 #[test]

@@ -83,3 +83,26 @@ fn four_drivers_that_are_killed_at_random_end_every_goal_and_never_share_one() {
     }
     world.audit("verify").exits(0);
 }
+
+/// The lock is held until the worker has gone, so a cap that waited for the store would never end it.
+#[test]
+fn a_time_cap_ends_its_worker_while_another_process_has_the_store_locked() {
+    for neighbours in [0, 1] {
+        let world = obedient();
+        let capped = "echo $$ >$LOG/capped; exec sleep 600";
+        world.add(&[capped, "--worktree", "--timeout", "4s"]);
+        for _ in 0..neighbours {
+            world.add(&["await locked", "--worktree"]);
+        }
+        let run = world.start(&["run"]);
+        world.wait_for_log("capped");
+        let store = rusqlite::Connection::open(world.path("home/ddc.db")).unwrap();
+        store.execute_batch("BEGIN IMMEDIATE").unwrap();
+        world.put("log/locked", "");
+        wait_until("the capped worker has been ended", || !world.is_running("capped"));
+        store.execute_batch("COMMIT").unwrap();
+        Output::wait_for(run).exits(3);
+        assert_eq!(world.all("pause_reason")[0], "budget_exhausted");
+        assert_eq!(world.all("status").as_array().unwrap()[1..], vec![json!("done"); neighbours]);
+    }
+}

@@ -64,6 +64,7 @@ pub(crate) fn check_chain(
         Ok(fault.is_none())
     })?;
     let end = found.events as i64 + 1;
+    tracing::debug!("the hashes of {} hold", ddc_text::count(found.events as usize, "event"));
     if let Some((seq, reason)) = fault
         .or(pinned.map(|_| (end, "no event has the given head, so the record was cut short or rewritten")))
     {

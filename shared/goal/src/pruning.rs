@@ -43,6 +43,13 @@ fn prune_record(home: &WritableHome, before: Timestamp, is_dry_run: bool) -> Res
             })?;
         let has_unapplied_work = goal.is_unapplied_in(goal.setup.target_root())
             && (goal.setup.root.exists() || GoalEvents::of(&home.store, &goal.id).kept_result()?.is_some());
+        tracing::debug!(
+            goal = goal.id,
+            is_old,
+            has_ended = goal.state.has_ended(),
+            has_unapplied_work,
+            "only an old goal that has ended, with no unapplied work, is pruned"
+        );
         if is_old && goal.state.has_ended() && !has_unapplied_work {
             chosen.push(goal.id)
         } else {

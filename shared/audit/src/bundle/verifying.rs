@@ -16,6 +16,7 @@ pub fn verify(source: impl BufRead, pins: Pins) -> Result<Verification> {
         Err(reason) => return Ok(Verification { line: Some(1), ..found.broken(1, reason) }),
     };
     (found.goal_id, found.key) = (header.goal_id.clone(), Some(header.key));
+    tracing::debug!("the header is signed by {}, and promises {} events", header.key, header.events);
     let mut seen = ChainPositions::default();
     while lines.advance()? {
         let line = EventLine::split(&lines.text);

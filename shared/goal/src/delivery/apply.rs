@@ -40,7 +40,7 @@ pub struct Undone {
 }
 
 /// What applying some results would do.
-struct NewGoal {
+struct ApplyPlan {
     merge: Merge,
     /// For each result: all its changes, and the operator's files that are spared them.
     parts: Vec<(Vec<FileChange>, Vec<String>)>,
@@ -102,7 +102,7 @@ impl Applier<'_> {
                 .hint(format!("`ddc-goal diff {}` shows its side", goal.id))
         };
         let (mut checked, mut checks_left) = (goal.checked_files(), MOST_CHECKS);
-        let NewGoal { merge, parts } = loop {
+        let ApplyPlan { merge, parts } = loop {
             let plan = self.plan_results(&tree, results, how).await?;
             if !plan.merge.conflicts.is_empty() {
                 return Err(refuse(format!(
@@ -117,6 +117,9 @@ impl Applier<'_> {
                     || plan.parts.iter().any(|(_, kept)| kept.contains(&delta.summary().path))
             };
             if !tree.deltas(Span { before, after })?.iter().any(is_unchecked) {
+                tracing::debug!(
+                    "the merged tree needs no further check, since the checks have seen its files"
+                );
                 break plan;
             } else if let Some(failure) = check_again(self.home, goal, &tree, after, self.watcher).await? {
                 return Err(refuse(format!(
@@ -158,9 +161,9 @@ impl Applier<'_> {
         Ok(())
     }
 
-    async fn plan_results(&self, tree: &Workspace, results: &[Goal], how: ApplyOptions) -> Result<NewGoal> {
+    async fn plan_results(&self, tree: &Workspace, results: &[Goal], how: ApplyOptions) -> Result<ApplyPlan> {
         let (mut plan, mut owners) =
-            (NewGoal { merge: Merge::default(), parts: vec![] }, Ownership::default());
+            (ApplyPlan { merge: Merge::default(), parts: vec![] }, Ownership::default());
         for goal in results {
             let mut result = Worktrees(self.home).result(goal, tree)?;
             if let spared @ [_, ..] = &goal.state.delivery.kept[..] {

@@ -42,6 +42,7 @@ impl Committer<'_> {
             upstream.extend(workspace.find_commit(&own_branch(&other), &trailer(&other)).await);
         }
         let name = own_branch(&goal);
+        tracing::debug!("the commit goes on {name}, since the work is in a worktree or its branch has moved");
         self.commit(goal, Onto::NewBranch { name: &name, base: base.as_deref(), upstream: &upstream }).await
     }
 
