@@ -2,23 +2,23 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::{MASK, find};
+use crate::mask::{MASK, find_secrets};
 
 const CHANGED: &str = "  [ddc: the masked value has changed]";
 
-/// What a secret covers of one line.
+/// The part of a secret that lies on one line of the diff.
 struct Piece<'a> {
     /// The position of the secret among all that were found.
     secret: usize,
     sign: &'a str,
-    /// What comes before it on the line, which tells whose value it is.
+    /// The text before it on the line, which tells whose value it is.
     label: &'a str,
     text: &'a str,
 }
 
-/// The masked diff, with a note on each line whose secret takes the place of another.
+/// Masks a diff, and adds a note to each line whose secret takes the place of another.
 pub fn mask_diff(diff: &str) -> String {
-    let (spans, mut pieces) = (find(diff), Vec::new());
+    let (spans, mut pieces) = (find_secrets(diff), Vec::new());
     for (secret, span) in spans.iter().enumerate() {
         let start = diff[..span.start].rfind('\n').map_or(0, |end| end + 1);
         for (number, line) in diff[start..span.end].split('\n').enumerate() {

@@ -7,9 +7,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{MASK, mask};
+use crate::mask::{MASK, mask};
 
-/// Each of these keys loses its value.
+/// The value of each of these keys is masked, whatever it looks like.
 const SECRET_KEYS: &str = "token access_token refresh_token id_token secret client_secret corpsecret password passwd api_key apikey \
     authorization auth credential credentials cookie session_key private_key signing_key webhook_secret";
 
@@ -24,7 +24,8 @@ pub fn masked_json(value: &impl Serialize) -> Value {
     json
 }
 
-/// For JSON whose shape ddc does not rely on: its keys are masked too, and a secret's value goes whole.
+/// Masks another program's JSON. ddc does not rely on its shape, so keys are masked too, and a secret key's value is
+/// replaced whatever its type.
 pub fn mask_foreign_json(json: &mut Value) {
     mask_within(json, true);
 }

@@ -45,7 +45,7 @@ static SHAPES: [Shape; 15] = [
             *KEY_LINES
         )
     ),
-    // The same with its beginning cut off, as in the tail of a long output.
+    // A private key with its beginning cut off, as in the tail of a long output.
     shape!(
         &["private key"],
         format!(
@@ -117,7 +117,7 @@ static SHAPES: [Shape; 15] = [
         format!(r#"{NAME}\\?["']?[ \t]*[:=][ \t]*\\?["']([^\s"'\\${{}}<>][^\n"'\\{{}}<>]{{5,}})\\?["']"#),
         is_plain_setting
     ),
-    // The same unquoted, as in an env file, a header or a URL. Calls and indexing are code, not values.
+    // A secret's name with an unquoted value, as in an env file, a header or a URL. Calls and indexing are code, not values.
     shape!(
         NAME_CUES,
         format!(r#"{NAME}[ \t]*[:=][ \t]*([\w+/.~!@#%^-][\w+/=.~!@#%^$-]{{5,}})(?:$|[\s&;"',`])"#),
@@ -129,8 +129,8 @@ fn compile(pattern: &str) -> Regex {
     RegexBuilder::new(pattern).unicode(false).build().expect("secret patterns are valid")
 }
 
-/// In no order, and they may overlap.
-pub(super) fn find(text: &str) -> Vec<Range<usize>> {
+/// Returns the spans of the secrets that are recognised by their shape. They are in no order, and may overlap.
+pub fn find(text: &str) -> Vec<Range<usize>> {
     let lower_case = text.to_ascii_lowercase();
     let mut spans = Vec::new();
     for shape in &SHAPES {
@@ -147,7 +147,8 @@ fn is_identifier(value: &[u8]) -> bool {
     value.iter().all(|byte| byte.is_ascii_alphabetic() || b"_.".contains(byte))
 }
 
-/// Such as `token = "IDENTIFIER"`, `SORT_KEY = "created_at"` or a form's label. A password is hidden however plain it is.
+/// Whether a quoted literal is harmless, such as `token = "IDENTIFIER"`, `SORT_KEY = "created_at"` or a form's label.
+/// A password is hidden however plain it is.
 fn is_plain_setting(found: &Captures<'_>) -> bool {
     let (all, value) = (found[0].to_ascii_lowercase(), &found[1]);
     let is_named = |names: &[&str]| names.iter().any(|name| all.starts_with(name.as_bytes()));
@@ -169,7 +170,8 @@ fn is_plain_setting(found: &Captures<'_>) -> bool {
     }
 }
 
-/// Such as `token=next_token`, `password: String` or `CACHE_KEY = make_key2`, but not `PASSWORD=swordfish`.
+/// Whether an unquoted value is code.
+/// That holds for `token=next_token`, `password: String` and `CACHE_KEY = make_key2`, but not for `PASSWORD=swordfish`.
 fn is_assignment(found: &Captures<'_>) -> bool {
     let (name, rest) =
         found[0].split_at(found.get(1).map_or(0, |value| value.start()) - found.get_match().start());
@@ -199,7 +201,8 @@ fn is_assignment(found: &Captures<'_>) -> bool {
     }
 }
 
-/// Such as `password: swordfish` at the end of a line, but not `password: string` or `secret=secret`.
+/// Whether a plain word is a password. It is in `password: swordfish` at the end of a line, but not in
+/// `password: string` or `secret=secret`.
 fn is_plain_password(name: &[u8], value: &[u8]) -> bool {
     let [name, word] = [name, value.trim_ascii_end()].map(String::from_utf8_lossy);
     let is_code = [
@@ -223,7 +226,7 @@ fn is_plain_password(name: &[u8], value: &[u8]) -> bool {
         && !is_code
 }
 
-/// Unlike a word or a name, such as the one in `Basic authentication`.
+/// Whether the value looks like Base64 or hex. A word, such as the one in `Basic authentication`, does not.
 fn looks_encoded(value: &[u8]) -> bool {
     let capitals = value.iter().filter(|byte| byte.is_ascii_uppercase()).count();
     value.ends_with(b"=")
@@ -232,8 +235,8 @@ fn looks_encoded(value: &[u8]) -> bool {
         || value.iter().filter(|byte| byte.is_ascii_digit()).count() > 3
 }
 
-/// Letters and digits that take turns more often than they do in a name.
-pub(super) fn looks_random(value: &[u8]) -> bool {
+/// Whether letters and digits alternate more often than they do in a name, or the value is too long to be one.
+pub fn looks_random(value: &[u8]) -> bool {
     let turns =
         value.windows(2).filter(|pair| pair[0].is_ascii_digit() && pair[1].is_ascii_alphabetic()).count();
     !value.contains(&b'.') && (turns >= 2 || value.len() >= 30 && !value.contains(&b'_'))
@@ -241,7 +244,7 @@ pub(super) fn looks_random(value: &[u8]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::mask;
+    use crate::mask::mask;
 
     #[test]
     fn masks_each_kind_of_secret() {

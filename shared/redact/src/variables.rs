@@ -2,14 +2,19 @@
 
 use std::sync::LazyLock;
 
+use percent_encoding::percent_decode_str;
 use regex_lite::Regex;
 
-use super::shapes::{self, looks_random};
+use crate::shapes::{self, looks_random};
+use crate::url;
+use crate::values::{
+    has_random_word, is_among, is_common_word, is_file_path, is_placeholder, is_plain_word, reads_as_words,
+};
 
-/// A name with a word that ends in one of these is a secret's.
+/// A name is a secret's if one of its words ends in one of these.
 const ENDINGS: &str = "KEY KEYS TOKEN SECRET SECRETS PASSWORD PASSWORDS PASSWD PASSPHRASE PASSCODE CREDENTIALS CREDS \
     WEBHOOK WEBHOOKS MNEMONIC";
-/// At the start of a name these mean something else, as `PW` does Playwright.
+/// These mark a secret except at the start of a name, where `PW`, for one, means Playwright.
 const LATER_WORDS: &str = "PW PSW PSWD PSK DSN CRED CREDENTIAL";
 const LAST_WORDS: &str = "AUTH AUTHORIZATION PAT COOKIE COOKIES JWT BEARER OTP TOTP SAS SK SALT PEPPER";
 /// These are as often about something harmless, so the value must look like a secret too.
@@ -17,24 +22,23 @@ const DOUBTFUL_WORDS: &str = "AUTH SESSION HOOK HEADERS LICENSE PRIVATE SIGNING 
 const LOOK_ALIKES: &str =
     "MONKEY MONKEYS HOTKEY HOTKEYS VALKEY TURKEY HOCKEY BYPASS COMPASS ASKPASS TIKTOKEN";
 const COUNTS: &str = "MAX MIN NUM LIMIT BUDGET COUNT";
-/// Such a variable says where a secret is, or of what kind.
-const ABOUT_A_SECRET: &str = "NAME FILE PATH DIR TYPE HOST";
-/// Code may well repeat such a setting, however random it looks.
+/// A name that ends in one of these says where a secret is, or of what kind.
+const ABOUT_A_SECRET: &str = "NAME FILE PATH DIR TYPE HOST SCHEME PROVIDER PROVIDERS HELPER COMMAND";
+/// A name that ends in one of these is a setting's, which code may well repeat however random it looks.
 const SETTINGS: &str = "ID IDS SID SHA HASH COMMIT REVISION VERSION TAG IMAGE MODEL BUCKET REGION USER USERNAME EMAIL \
     DOMAIN ADDRESS ARN PREFIX HEADER ALGORITHM ISSUER AUDIENCE TTL EXPIRY";
 const PUBLISHED: &str = "PUBLIC PUBLISHABLE";
-const PLACEHOLDERS: &str = "A ABC ADMIN API CHANGE CHANGEME CHANGETHIS DEFAULT DEV DEVELOPMENT DUMMY EXAMPLE FAKE HERE IN \
-    KEY LOCAL ME MY NOT PASS PASSWORD PLACEHOLDER POSTGRES PRODUCTION REPLACE ROOT SECRET SET SK TEST TESTING THIS TODO TOKEN YOUR";
+/// With one of these in its name, a key is one by which data is looked up, unless its value is random.
+const LOOKUP_WORDS: &str = "CACHE SORT PARTITION PRIMARY FOREIGN ROUTING STORAGE ROW RANGE INDEX LOOKUP LOCK QUEUE \
+    OBJECT PROJECT CONFIG FEATURE FLAG STATE CONTEXT";
+/// People choose the values of such variables themselves, so a plain word can be the secret.
+const PASSWORD_ENDINGS: &str = "PASSWORD PASSWD PASSPHRASE PASSCODE PASS PWD PW SECRET";
 
-fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
-}
-
-pub(super) struct Variable<'a> {
-    /// Of its name, in upper case.
+pub struct Variable<'a> {
+    /// The words of the name, in upper case.
     words: Vec<String>,
     value: &'a str,
-    /// The settings say that it is a secret.
+    /// ddc's settings say that this variable is a secret.
     is_declared: bool,
 }
 
@@ -44,42 +48,82 @@ impl<'a> Variable<'a> {
         Self { words, value, is_declared }
     }
 
-    /// Git's settings and the proxies are needed by every child.
+    /// A proxy is never withheld, since no child could reach the network without it.
     pub fn is_withheld(&self) -> bool {
-        let is_needed = self.is_a_git_setting() || self.words.len() > 1 && self.ends_with("PROXY");
+        let is_a_proxy = self.words.len() > 1 && self.ends_with("PROXY");
         self.is_declared
             || self.words == ["SSH", "AUTH", "SOCK"]
-            || !is_needed && (self.has_secret_name() || !self.credentials().is_empty())
+            || !is_a_proxy && (self.has_secret_name() || !self.credentials().is_empty())
     }
 
-    /// What to mask: the credentials inside its value, and all of that if the name marks it. In an env file, so does a random look.
-    pub fn secrets(&self, is_in_a_file: bool) -> Vec<&'a str> {
-        let is_marked = self.has_secret_name() && !self.ends_with(ABOUT_A_SECRET) && !self.is_a_git_setting();
-        let is_random = is_in_a_file && looks_random(self.value.as_bytes()) && !self.value.contains(' ');
-        let whole = (self.is_declared || is_marked || is_random).then_some(self.value);
-        whole.into_iter().chain(self.credentials()).collect()
+    pub fn is_secret_setting(&self) -> bool {
+        self.is_declared || self.is_marked_by_name() || !self.credentials().is_empty()
     }
 
-    /// Whether a file could have this secret of its own only by copying it, and should not.
+    /// Returns the texts to mask. They are the credentials inside the value, and the whole value if its name marks
+    /// it. In an env file a value that looks random counts whatever its name.
+    pub fn secrets(&self, is_in_a_file: bool) -> Vec<String> {
+        let looks_like_a_key = || {
+            looks_random(self.value.as_bytes()) && !self.value.contains(' ') && !reads_as_words(self.value)
+        };
+        let mut secrets = self.secret_parts();
+        if self.is_declared || self.is_marked_by_name() || is_in_a_file && looks_like_a_key() {
+            secrets.push(self.value.to_owned());
+        }
+        secrets.retain(|secret| !is_plain_word(secret) || self.is_chosen_password(secret));
+        secrets
+    }
+
+    /// Whether a file could hold this secret of the variable only by copying it, and should not.
     pub fn is_unmistakable(&self, secret: &str) -> bool {
-        let is_filler =
-            |word: &str| is_among(word, PLACEHOLDERS) || word.bytes().all(|byte| b"xX".contains(&byte));
-        let is_a_part = self.credentials().contains(&secret);
-        if secret.split(|c: char| !c.is_ascii_alphabetic()).all(is_filler) || self.has(PUBLISHED) {
+        if is_placeholder(secret) || self.has(PUBLISHED) {
             false
-        } else if is_a_part || self.is_declared {
+        } else if self.is_declared || self.secret_parts().iter().any(|part| part == secret) {
             true
         } else if self.ends_with(SETTINGS) || self.ends_with(ABOUT_A_SECRET) {
             false
         } else if secret.contains("://") {
             self.has("WEBHOOK WEBHOOKS HOOK DSN") && has_random_word(secret)
         } else if self.has_secret_name() {
-            // `SORT_KEY=created_at` is a name, and a passphrase is made of words too.
+            // A short key in lower case is likely to be a name. A long one may be a passphrase.
             let is_wording = secret.bytes().all(|byte| byte.is_ascii_lowercase() || b"_-.: ".contains(&byte));
             !is_wording || secret.len() >= 20 || !self.ends_with("KEY KEYS TOKEN COOKIE")
         } else {
             secret.len() >= 16 && has_random_word(secret)
         }
+    }
+
+    /// Whether the name says that the value itself is a secret, and the value does not show otherwise.
+    fn is_marked_by_name(&self) -> bool {
+        let is_a_lookup_key = || {
+            self.ends_with("KEY KEYS")
+                && self.has(LOOKUP_WORDS)
+                && !self.has("SECRET")
+                && reads_as_words(self.value)
+        };
+        self.has_secret_name()
+            && !self.ends_with(ABOUT_A_SECRET)
+            && !is_file_path(self.value)
+            && !is_a_lookup_key()
+    }
+
+    /// Whether a plain word is a password of the user's own. One that repeats the user or the database of its URL is not.
+    fn is_chosen_password(&self, word: &str) -> bool {
+        let names_a_password =
+            |last: &String| PASSWORD_ENDINGS.split(' ').any(|ending| last.ends_with(ending));
+        let is_a_password = word != self.value || self.words.last().is_some_and(names_a_password);
+        is_a_password && !is_common_word(word) && self.value.matches(word).count() == 1
+    }
+
+    /// Returns the secrets inside the value, each also as it reads with a URL's escapes decoded.
+    fn secret_parts(&self) -> Vec<String> {
+        let mut parts = self.credentials();
+        // A variable is not withheld for these, since the address of a gateway or a mirror often has such a part.
+        if !self.ends_with(SETTINGS) && !self.has(PUBLISHED) {
+            parts.extend(url::random_parts(self.value));
+        }
+        let decoded = |part: &str| percent_decode_str(part).decode_utf8_lossy().into_owned();
+        parts.into_iter().flat_map(|part| [part.to_owned(), decoded(part)]).collect()
     }
 
     fn has_secret_name(&self) -> bool {
@@ -99,7 +143,8 @@ impl<'a> Variable<'a> {
                     || word.ends_with("TOKENS") && !is_a_number && !self.has(COUNTS)
                     || is_among(word, DOUBTFUL_WORDS) && self.has_secret_look())
         };
-        !(self.has(COUNTS) && is_a_number) && self.words.iter().enumerate().any(marks)
+        let is_a_count = self.has(COUNTS) && is_a_number;
+        !is_a_count && !self.names_a_git_setting() && self.words.iter().enumerate().any(marks)
     }
 
     fn has_secret_look(&self) -> bool {
@@ -109,7 +154,7 @@ impl<'a> Variable<'a> {
         !is_a_place && !is_a_login_page && !self.ends_with(SETTINGS) && has_random_word(self.value)
     }
 
-    /// Such as the password in a URL, a connection string, a list of options or JSON.
+    /// Returns the credentials inside the value, such as the password in a URL, a connection string, a list of options or JSON.
     fn credentials(&self) -> Vec<&'a str> {
         let mut found = Vec::from_iter(shapes::find(self.value).into_iter().map(|span| &self.value[span]));
         if self.value.contains(['=', '"']) {
@@ -123,7 +168,8 @@ impl<'a> Variable<'a> {
         found
     }
 
-    fn is_a_git_setting(&self) -> bool {
+    /// `GIT_CONFIG_KEY_0` holds the name of a setting, and no key.
+    fn names_a_git_setting(&self) -> bool {
         matches!(&self.words[..], [git, config, key, _] if [git, config, key] == ["GIT", "CONFIG", "KEY"])
     }
 
@@ -134,39 +180,6 @@ impl<'a> Variable<'a> {
     fn ends_with(&self, list: &str) -> bool {
         self.words.last().is_some_and(|word| is_among(word, list))
     }
-}
-
-fn has_random_word(value: &str) -> bool {
-    value
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .any(|word| word.len() >= 10 && looks_random(word.as_bytes()))
-}
-
-/// The variables that an env file sets, less those that it only computes. A quoted value may span lines.
-pub(super) fn assignments(text: &str) -> Vec<(&str, &str)> {
-    let (mut found, mut rest) = (Vec::new(), text);
-    while !rest.is_empty() {
-        let (line, next) = rest.split_once('\n').unwrap_or((rest, ""));
-        let assignment = line
-            .split_once('=')
-            .map(|(name, _)| (name, rest[name.len() + 1..].trim_start_matches([' ', '\t'])));
-        rest = next;
-        let Some((name, after)) = assignment else { continue };
-        let quote = after.chars().next().filter(|first| "\"'`".contains(*first));
-        // What is commented out may still be a secret, but ends with its line.
-        let within = if name.contains('#') { after.lines().next().unwrap_or_default() } else { after };
-        let value = match quote.and_then(|quote| within[1..].split_once(quote)) {
-            Some((quoted, _)) => quoted,
-            None => after.lines().next().unwrap_or_default().split(" #").next().unwrap_or_default().trim(),
-        };
-        if !value.starts_with("$(") && !value.starts_with("${") {
-            found.push((
-                name.split_whitespace().next_back().unwrap_or_default().trim_start_matches('#'),
-                value,
-            ));
-        }
-    }
-    found
 }
 
 #[cfg(test)]
@@ -231,7 +244,7 @@ mod tests {
     fn a_setting_or_a_placeholder_is_not_taken_for_a_copied_secret() {
         let unmistakable = |line| {
             let variable = variable(line);
-            variable.secrets(true).into_iter().any(|secret| variable.is_unmistakable(secret))
+            variable.secrets(true).iter().any(|secret| variable.is_unmistakable(secret))
         };
         for line in ["MAPS=q7w8e9r0t1y2u3i4o5", "DB_PASSWORD=correct-horse", "DB=mysql://app:Tr0ub4dor@db"] {
             assert!(unmistakable(line), "{line}");
@@ -247,14 +260,5 @@ mod tests {
         ] {
             assert!(!unmistakable(line), "{line}");
         }
-    }
-
-    #[test]
-    fn reads_the_forms_of_an_env_file() {
-        let text = "export A='x #y' # z\nB = two words # z\n#C=old\nD=$(pass d)\nE=\"one\ntwo\"\nF=\nG=last";
-        assert_eq!(
-            assignments(text),
-            [("A", "x #y"), ("B", "two words"), ("C", "old"), ("E", "one\ntwo"), ("F", ""), ("G", "last")]
-        );
     }
 }
