@@ -58,7 +58,7 @@ impl CheckAttempt {
         self.lines.iter().any(|line| assertion.is_match(line))
     }
 
-    /// A complaint about a variable is gone. One that does not call itself an error counts only if it ended the run.
+    /// Whether a complaint about a variable is gone. One that does not call itself an error counts only if it ended the run.
     fn has_ceased_to_ask(&self, other: &Self, lacking: &[&str]) -> bool {
         other.lines.iter().enumerate().any(|(position, line)| {
             let is_an_error = pattern!(r"(?i)error|assert|exception|fatal|NotPresent").is_match(line);
@@ -71,7 +71,7 @@ impl CheckAttempt {
         })
     }
 
-    /// As in `test -n "$KEY" && ./verify`.
+    /// Whether it got past a test in the command that stopped `other`, as in `test -n "$KEY" && ./verify`.
     fn has_passed_a_guard(&self, other: &Self) -> bool {
         let is_a_guard = |step: &String| ["test", "[", "[[", "exit", "printenv"].contains(&step.as_str());
         let has_gone_on = match self.steps.last() {

@@ -3,7 +3,7 @@
 use ddc_core::evidence::TestCounts;
 use ddc_text::pattern;
 
-/// `None` when the output has no such line.
+/// Adds up the summary lines of a test runner's output. Returns `None` if there is none.
 pub fn count_tests(output: &str) -> Option<TestCounts> {
     let could_sum_up = |line: &&str| {
         ["pass", "fail", "Fail", "skip", "Ran ", "no tests"].iter().any(|word| line.contains(word))

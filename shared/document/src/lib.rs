@@ -1,4 +1,4 @@
-//! Reading the TOML and JSON that people write, with errors that name the key and the cure.
+//! Reading the TOML and JSON that people write, with errors that name the key and suggest a fix.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -9,10 +9,11 @@ use ddc_core::{Error, Result};
 use serde::Deserializer;
 use serde::de::DeserializeOwned;
 
-/// For settings, instructions and ignore rules.
+/// The size limit for settings, instructions and ignore rules.
 const LARGEST_SMALL_FILE: u64 = 8 << 20;
 
-/// Text as it was typed, whichever editor saved it. TOML would keep a carriage return inside a string.
+/// Decodes UTF-8, or UTF-16 with a byte-order mark, and normalises line endings.
+/// TOML would keep a carriage return inside a string.
 pub fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n")
 }
@@ -29,25 +30,25 @@ fn read(file: File, limit: u64) -> io::Result<String> {
     }
 }
 
-/// `-` is stdin. An error names the file.
+/// Reads a text file of at most `limit` bytes, or stdin if the path is `-`. An error names the file.
 pub fn read_file(path: &Path, limit: u64) -> Result<String> {
     let file =
         if path == "-" { io::stdin().as_fd().try_clone_to_owned().map(File::from) } else { File::open(path) };
     file.and_then(|file| read(file, limit)).map_err(|error| Error::input(error).within(path.display()))
 }
 
-/// A file of settings or instructions, if there is one.
+/// Reads a file of settings or instructions, if it exists.
 pub fn read_optional(file: &Path) -> Result<Option<String>> {
     let is_absent = file.try_exists().is_ok_and(|exists| !exists);
     (!is_absent).then(|| read_file(file, LARGEST_SMALL_FILE)).transpose()
 }
 
-/// The same where an agent may have put anything, such as a pipe. What cannot be read is passed over.
+/// Reads a small regular file, and returns `None` for anything else. An agent may have put a pipe in its place.
 pub fn read_if_sound(file: &Path) -> Option<String> {
     file.is_file().then(|| read_file(file, LARGEST_SMALL_FILE).ok())?
 }
 
-/// An error comes with its line.
+/// Parses TOML into a type. An error comes with its line number.
 pub fn parse_located<T: DeserializeOwned>(source: &str) -> Result<T, (usize, Error)> {
     let document = toml::Deserializer::parse(source).map_err(|error| {
         (line_of(&error, source), Error::input(format!("it is not valid TOML: {}", error.message().trim())))
@@ -74,7 +75,7 @@ pub fn typed<'de, T: DeserializeOwned>(document: impl Deserializer<'de>) -> Resu
     located(document).map_err(|(_, error)| error)
 }
 
-/// The same, with the path of what is wrong.
+/// Gives a parsed document its type, as [`typed`] does. An error comes with the path of the key that is wrong.
 pub fn located<'de, T: DeserializeOwned>(document: impl Deserializer<'de>) -> Result<T, (String, Error)> {
     serde_path_to_error::deserialize(document).map_err(|error| {
         let (path, cause) = (error.path().to_string(), error.inner().to_string());

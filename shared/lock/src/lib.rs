@@ -15,10 +15,12 @@ use std::time::Duration;
 const POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
+pub enum LockMode {
     Shared,
     Exclusive,
 }
+
+pub use LockMode as Mode;
 
 #[must_use = "the lock ends when it is dropped"]
 pub struct Lock(FileId);
@@ -26,30 +28,30 @@ pub struct Lock(FileId);
 /// The device and the inode.
 type FileId = (u64, u64);
 
-struct Held {
-    _file: File,
-    mode: Mode,
+struct HeldLock {
+    file: File,
+    mode: LockMode,
     holders: usize,
 }
 
 impl Lock {
-    /// `None` while this process or another holds it in a way that conflicts. A missing file is created.
-    pub fn try_take(path: &Path, mode: Mode) -> io::Result<Option<Self>> {
+    /// Returns `None` while this process or another holds the lock in a way that conflicts. A missing file is created.
+    pub fn try_take(path: &Path, mode: LockMode) -> io::Result<Option<Self>> {
         let id_of = |found: Metadata| (found.dev(), found.ino());
         let mut table = table();
         if let Ok(id) = path.metadata().map(id_of)
             && let Some(held) = table.get_mut(&id)
         {
-            let is_shared = mode == Mode::Shared && held.mode == Mode::Shared;
+            let is_shared = mode == LockMode::Shared && held.mode == LockMode::Shared;
             held.holders += usize::from(is_shared);
             return Ok(is_shared.then(|| Self(id)));
         }
         let file =
             File::options().read(true).write(true).create(true).truncate(false).mode(0o600).open(path)?;
-        match if mode == Mode::Shared { file.try_lock_shared() } else { file.try_lock() } {
+        match if mode == LockMode::Shared { file.try_lock_shared() } else { file.try_lock() } {
             Ok(()) => {
                 let id = id_of(file.metadata()?);
-                table.insert(id, Held { _file: file, mode, holders: 1 });
+                table.insert(id, HeldLock { file, mode, holders: 1 });
                 Ok(Some(Self(id)))
             }
             Err(TryLockError::WouldBlock) => Ok(None),
@@ -57,8 +59,8 @@ impl Lock {
         }
     }
 
-    /// It polls, because waiting in the kernel would keep other threads from releasing their locks.
-    pub fn take(path: &Path, mode: Mode) -> io::Result<Self> {
+    /// Waits for the lock. It polls, because waiting in the kernel would keep other threads from releasing their locks.
+    pub fn take(path: &Path, mode: LockMode) -> io::Result<Self> {
         loop {
             match Self::try_take(path, mode)? {
                 Some(lock) => return Ok(lock),
@@ -73,13 +75,14 @@ impl Drop for Lock {
         let mut table = table();
         match table.get_mut(&self.0) {
             Some(held) if held.holders > 1 => held.holders -= 1,
-            _ => drop(table.remove(&self.0)),
+            // Closing the file is not enough: a process that another thread is starting has a copy of it for a moment.
+            _ => _ = table.remove(&self.0).map(|held| held.file.unlock()),
         }
     }
 }
 
-fn table() -> MutexGuard<'static, BTreeMap<FileId, Held>> {
-    static TABLE: Mutex<BTreeMap<FileId, Held>> = Mutex::new(BTreeMap::new());
+fn table() -> MutexGuard<'static, BTreeMap<FileId, HeldLock>> {
+    static TABLE: Mutex<BTreeMap<FileId, HeldLock>> = Mutex::new(BTreeMap::new());
     TABLE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -92,11 +95,21 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (path, alias) = (folder.path().join("lock"), folder.path().join("alias"));
         std::os::unix::fs::symlink(&path, &alias).unwrap();
-        let lock = Lock::take(&path, Mode::Exclusive).unwrap();
-        table()[&lock.0]._file.unlock().unwrap();
-        for mode in [Mode::Shared, Mode::Exclusive] {
+        let lock = Lock::take(&path, LockMode::Exclusive).unwrap();
+        table()[&lock.0].file.unlock().unwrap();
+        for mode in [LockMode::Shared, LockMode::Exclusive] {
             assert!(Lock::try_take(&alias, mode).unwrap().is_none());
         }
+    }
+
+    #[test]
+    fn a_lock_ends_although_a_copy_of_its_descriptor_is_open() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("lock");
+        let lock = Lock::take(&path, LockMode::Exclusive).unwrap();
+        let _copy = table()[&lock.0].file.try_clone().unwrap();
+        drop(lock);
+        assert!(Lock::try_take(&path, LockMode::Exclusive).unwrap().is_some());
     }
 
     #[test]
@@ -104,8 +117,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("lock");
         let is_free = || File::open(&path).unwrap().try_lock().is_ok();
-        let [first, second] = [(); 2].map(|()| Lock::take(&path, Mode::Shared).unwrap());
-        assert!(Lock::try_take(&path, Mode::Exclusive).unwrap().is_none());
+        let [first, second] = [(); 2].map(|()| Lock::take(&path, LockMode::Shared).unwrap());
+        assert!(Lock::try_take(&path, LockMode::Exclusive).unwrap().is_none());
         drop(first);
         assert!(!is_free());
         drop(second);

@@ -4,7 +4,8 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use serde::Serialize;
 
-/// `body` is a template. What is unknown is absent from the variables, and so may be tested for.
+/// Renders the template `body` as a whole page. An unknown value is left out of the variables, so the template may
+/// test for it.
 pub fn render(title: &str, body: &'static str, variables: &impl Serialize) -> String {
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Chainable);

@@ -4,7 +4,7 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior};
 use serde::Serialize;
 
-/// Tags that some runtimes and chat templates take for their own.
+/// Some runtimes and chat templates give these tags a meaning of their own.
 const RUNTIMES_TAGS: [&str; 3] = ["system-reminder", "start_of_turn", "end_of_turn"];
 
 /// Renders a template. A missing variable is a bug in ddc, which the tests of every prompt would show.

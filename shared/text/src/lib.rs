@@ -1,4 +1,4 @@
-//! Shortening text without splitting a character, a secret, or the reader's understanding.
+//! Shortening text without splitting a character or a secret, and other helpers for messages.
 
 pub mod pattern;
 
@@ -7,11 +7,11 @@ pub fn excerpt(text: &str, limit: usize) -> String {
     TextEnds::of(text, limit).excerpt(limit)
 }
 
-/// As much of a masked text as an excerpt could need, for when its size is not yet known.
+/// The two ends of a masked text, kept so that an excerpt can be made later, when its size is known.
 pub struct TextEnds {
     head: String,
     tail: String,
-    /// Of the whole text.
+    /// The length of the whole text in bytes.
     pub length: usize,
 }
 
@@ -60,7 +60,7 @@ pub fn one_line(text: &str, limit: usize) -> String {
     line
 }
 
-/// The same, but keeping both ends, since a tool's last words are its summary.
+/// Masks secrets and gives one line of at most `limit` characters. It keeps both ends, since a tool's summary comes last.
 pub fn both_ends(text: &str, limit: usize) -> String {
     let line = one_line(text, usize::MAX);
     let (length, head) = (line.chars().count(), limit * 2 / 5);
@@ -76,7 +76,7 @@ pub fn is_deceptive(character: char) -> bool {
         || matches!(character, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 
-/// With such characters spelled out, since a reviewer should see that they are there.
+/// Spells out each deceptive character as an escape, since a reviewer should see that they are there.
 pub fn visible(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.replace("\r\n", "\n").chars() {
@@ -85,7 +85,7 @@ pub fn visible(text: &str) -> String {
     shown
 }
 
-/// "1 round", "2 rounds".
+/// Puts a number before a noun, as in "1 round" and "2 rounds".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
@@ -98,6 +98,7 @@ pub fn some_of(items: impl IntoIterator<Item = impl ToString>, most: usize, sepa
     shown.join(separator)
 }
 
+/// Whether the word is probably a typo for `meant`.
 pub fn is_slip_for(word: &str, meant: &str) -> bool {
     word != meant && strsim::levenshtein(&word.to_lowercase(), meant) <= 2
 }
@@ -121,7 +122,7 @@ pub fn suggestion(word: &str, valid: &[&str]) -> String {
     }
 }
 
-/// Every stretch of so many characters.
+/// Returns every substring that has this many characters.
 pub fn stretches(text: &str, characters: usize) -> impl Iterator<Item = &str> {
     let bounds = || text.char_indices().map(|(position, _)| position).chain([text.len()]);
     bounds().zip(bounds().skip(characters.max(1))).map(|(start, end)| &text[start..end])
