@@ -4,7 +4,13 @@ use std::os::unix::net::UnixListener;
 
 use crate::support::{Output, World};
 
-const STORES: [&str; 13] = [
+const STORES: [&str; 19] = [
+    ".env",
+    ".bash_history",
+    ".hex/hex.config",
+    ".minikube/client.key",
+    ".config/opera/Cookies",
+    ".config/google-chrome-beta/Cookies",
     ".ssh/id_ed25519",
     ".aws/credentials",
     ".config/gcloud/application_default_credentials.json",
@@ -171,4 +177,95 @@ fn any_installer_can_write_its_cache_and_the_users_stays_as_it_was() {
         world.worker(script).run(&["x", "--check", script, "--max-rounds", "1"]).exits(0);
         assert_eq!(world.sh("cd ~/.cache; ls -d */*"), "ms-playwright/old\npre-commit/db.db\n");
     }
+}
+
+#[test]
+fn npx_can_write_its_cache_and_the_users_stays_as_it_was() {
+    let script = "mkdir -p ${npm_config_cache:-$HOME/.npm}/_npx/new";
+    for world in World::on_both_hosts() {
+        world.put("user/.npm/_npx/old/package.json", "").put("user/.npm/_cacache/index", "");
+        world.worker(script).run(&["x", "--check", script, "--max-rounds", "1"]).exits(0);
+        assert_eq!(world.sh("ls ~/.npm/_npx"), "old\n");
+    }
+}
+
+#[test]
+fn a_token_behind_a_link_an_include_or_in_a_tools_settings_is_hidden() {
+    let settings = [
+        (".gitconfig.local", "[user]\nname = Ann\n[github]\ntoken = made-up\n"),
+        (".condarc", "channels:\n - https://me:made-up@conda.example/\n"),
+        (".cargo/config", "[registries.a]\ntoken = 'made-up'\n"),
+        (".config/.bunfig.toml", "[install.scopes]\n'@a' = { token = 'made-up', url = 'u' }\n"),
+        (".config/NuGet/NuGet.Config", "<add key=\"ClearTextPassword\" value=\"made-up\" />\n"),
+        ("dotfiles/key", "made-up"),
+    ];
+    for world in World::on_both_hosts() {
+        settings.iter().for_each(|(file, text)| _ = world.put(&format!("user/{file}"), text));
+        world.put("user/.gitconfig", "[include]\n\tpath = .gitconfig.local\n");
+        world.sh("mkdir ~/.ssh; ln -s ~/dotfiles/key ~/.ssh/id_ed25519");
+        let files = settings.map(|(file, _)| file).join(" ");
+        world.worker(&format!(
+            "cd; git config user.name >$LOG/seen; cat {files} .ssh/id_ed25519 >>$LOG/seen; true"
+        ));
+        world.run(&["x"]).exits(0);
+        let seen = world.log("seen");
+        assert!(seen.starts_with("Ann\n") && !seen.contains("made-up"), "{seen}");
+    }
+}
+
+#[test]
+fn settings_that_only_speak_of_credentials_are_read_unchanged() {
+    let cargo = "[registry]\nglobal-credential-providers = [\n  'cargo:token',\n]\n";
+    let uv = "cache-keys = [{ file = 'a' }]\n";
+    for world in World::on_both_hosts() {
+        world.put("user/.cargo/config.toml", cargo).put("user/.config/uv/uv.toml", uv);
+        world.worker("cat ~/.cargo/config.toml ~/.config/uv/uv.toml >$LOG/seen").run(&["x"]).exits(0);
+        assert_eq!(world.log("seen"), [cargo, uv].concat());
+    }
+}
+
+#[test]
+fn a_store_that_is_created_during_a_goal_is_hidden_from_the_next_child() {
+    for world in World::on_both_hosts() {
+        let check = format!("cat ~/.aws/credentials ~/diary >{:?}; test -f done", world.path("log/seen"));
+        world.worker("touch done; echo y >$LOG/working; await go");
+        let run = world.start(&["run", "x", "--check", &format!("exec 2>/dev/null; {check}")]);
+        world.wait_for_log("working");
+        world.put("user/.aws/credentials", "made-up").put("user/diary", "diary").put("log/go", "");
+        Output::wait_for(run).exits(0);
+        assert_eq!(world.log("seen"), "diary");
+    }
+}
+
+#[test]
+fn setup_has_the_registries_variables_and_the_others_only_their_addresses() {
+    for world in World::on_both_hosts() {
+        let note = |who| {
+            format!("echo $NPM_TOKEN $DEPLOY_TOKEN $PIP_INDEX_URL ${{GOPROXY##*,}} >{:?}", world.path(who))
+        };
+        world.put("user/go/pkg/mod/.keep", "").worker(&note("log/worker"));
+        let mut run = world.goal_command(&["run", "x", "--setup", &note("log/setup")]);
+        run.envs([("NPM_TOKEN", "npm-token"), ("DEPLOY_TOKEN", "other-token")]);
+        run.envs([("PIP_INDEX_URL", "https://me:pw@pip.example"), ("GOPROXY", "https://me:pw@go.example")]);
+        Output::of(&mut run).exits(0);
+        assert_eq!(world.log("setup"), "npm-token https://me:pw@pip.example https://me:pw@go.example\n");
+        assert_eq!(world.log("worker"), "https://pip.example https://go.example\n");
+    }
+}
+
+#[test]
+fn git_gets_the_settings_of_its_environment_that_hold_no_token() {
+    let world = World::new();
+    let mut run = world.worker("git config --list >$LOG/seen; env >>$LOG/seen").goal_command(&["run", "x"]);
+    let settings = [
+        ("http.https://git.example/.extraheader", "Authorization: Basic made-up-1"),
+        ("url.https://x:made-up-2@git.example/.insteadOf", "https://git.example/"),
+        ("user.name", "Ann"),
+    ];
+    for (number, (key, value)) in settings.into_iter().enumerate() {
+        run.env(format!("GIT_CONFIG_KEY_{number}"), key).env(format!("GIT_CONFIG_VALUE_{number}"), value);
+    }
+    Output::of(run.env("GIT_CONFIG_COUNT", "3")).exits(0);
+    let seen = world.log("seen");
+    assert!(seen.contains("user.name=Ann") && !seen.contains("made-up"), "{seen}");
 }

@@ -111,6 +111,21 @@ fn a_pasted_secret_is_rejected_by_its_name_and_is_not_committed() {
 }
 
 #[test]
+fn a_secret_in_a_url_a_default_or_yaml_is_rejected_and_a_name_or_a_path_is_not() {
+    for (file, line, value, exit) in [
+        (".env", "RPC_URL=https://eth.example/v2/{}", "a1b2c3d4e5f6g7h8i9j0k1l2", 3),
+        (".envrc", "export MAPS_KEY=${MAPS_KEY:-{}}", "m1n2b3v4c5x6", 3),
+        (".env.yaml", "DB_PASSWORD: {}", "swordfishes", 3),
+        (".env", "JWT_PRIVATE_KEY={}", "keys/jwt-private.pem", 0),
+        (".env", "CACHE_KEY={}", "UserProfile", 0),
+    ] {
+        let world = World::new();
+        world.write(file, line.replace("{}", value)).worker(&format!("echo {value} >app.py"));
+        world.run(&["x", "--check", "true", "--judge", "checks", "--max-rounds", "1"]).exits(exit);
+    }
+}
+
+#[test]
 fn a_team_may_paste_no_secret_either() {
     let world = World::new().with_team("");
     world.role("executor", &format!("echo {KEY} >a.txt; hand_off did-a"));

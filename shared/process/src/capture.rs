@@ -8,13 +8,13 @@ const LONGEST_LINE: usize = 8 << 20;
 
 /// The beginning and the end of a stream.
 #[derive(Default)]
-pub struct Ends {
+pub struct BoundedCapture {
     head: Vec<u8>,
     tail: VecDeque<u8>,
     omitted: u64,
 }
 
-impl Ends {
+impl BoundedCapture {
     pub fn push(&mut self, bytes: &[u8]) {
         let (for_head, for_tail) = bytes.split_at(bytes.len().min(END_BYTES - self.head.len()));
         self.head.extend(for_head);
@@ -41,7 +41,8 @@ impl Ends {
     }
 }
 
-/// How far it is to the end of a line, else of a word, else of the longest that a secret could be.
+/// Returns the distance to the nearest line break, or else to the nearest space. If there is neither, it returns a
+/// distance that is longer than any secret.
 fn nearest_break<'a>(bytes: impl ExactSizeIterator<Item = &'a u8> + Clone) -> Option<usize> {
     const REACH: usize = 8 << 10;
     let find = |is_break: fn(&u8) -> bool| bytes.clone().take(REACH).position(is_break);
@@ -50,14 +51,14 @@ fn nearest_break<'a>(bytes: impl ExactSizeIterator<Item = &'a u8> + Clone) -> Op
         .or((bytes.len() > REACH).then_some(REACH))
 }
 
-/// Splits a stream into lines, and passes over any that is too long to hold.
+/// Splits a stream into lines, and skips any that is too long to hold.
 #[derive(Default)]
-pub struct Lines {
+pub struct LineSplitter {
     partial: Vec<u8>,
     too_long: bool,
 }
 
-impl Lines {
+impl LineSplitter {
     pub fn push(&mut self, bytes: &[u8], mut on_line: impl FnMut(&str)) {
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
             self.too_long |= self.partial.len() + piece.len() > LONGEST_LINE;
@@ -86,18 +87,18 @@ mod tests {
 
     #[test]
     fn a_long_stream_keeps_both_ends_and_says_so() {
-        let mut ends = Ends::default();
-        ends.push(b"first\n");
-        (0..300).for_each(|_| ends.push(&b"filler \xff\n".repeat(1_000)));
-        ends.push(b"last");
-        let text = ends.into_text();
+        let mut capture = BoundedCapture::default();
+        capture.push(b"first\n");
+        (0..300).for_each(|_| capture.push(&b"filler \xff\n".repeat(1_000)));
+        capture.push(b"last");
+        let text = capture.into_text();
         assert!(text.starts_with("first\n") && text.ends_with("last") && text.contains("bytes cut"));
         assert!(text.len() < 3 * END_BYTES);
     }
 
     #[test]
     fn an_endless_line_is_passed_over() {
-        let (mut lines, mut seen) = (Lines::default(), vec![]);
+        let (mut lines, mut seen) = (LineSplitter::default(), vec![]);
         for chunk in [&b"a\n"[..], &vec![b'x'; LONGEST_LINE], b"x\nb\n"] {
             lines.push(chunk, |line| seen.push(line.to_owned()));
         }
@@ -109,7 +110,7 @@ mod tests {
 
         #[test]
         fn lines_do_not_depend_on_how_the_bytes_arrive(text in "[a中🙂\n]{0,60}", size in 1..9usize) {
-            let (mut lines, mut seen) = (Lines::default(), vec![]);
+            let (mut lines, mut seen) = (LineSplitter::default(), vec![]);
             text.as_bytes().chunks(size).for_each(|chunk| lines.push(chunk, |line| seen.push(line.to_owned())));
             lines.end_line(|line| seen.push(line.to_owned()));
             prop_assert_eq!(seen, text.lines().collect::<Vec<_>>());

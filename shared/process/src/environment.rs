@@ -1,29 +1,38 @@
-//! The variables that a child gets: the operator's, less any secret that it has no need of.
+//! The variables that a child gets: the operator's, without the secrets that it does not need.
 
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
+use crate::credentials::variables;
+
+/// This is set for every child of a run. It names the home whose goals the child may not command.
+pub const INSIDE: &str = "DDC_INSIDE";
 /// Git sets these for its hooks. They would aim a child's git at the wrong repository or index.
 const GIT_LOCATIONS: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"];
 
 #[derive(Debug, Clone, Default)]
-pub struct Environment(pub(crate) BTreeMap<OsString, OsString>);
+pub struct Environment(BTreeMap<OsString, OsString>);
 
 /// A secret variable that a child does not get.
 #[derive(Clone, PartialEq)]
 pub struct Withheld {
     pub name: String,
-    /// Can stand in for its value, of which it has at most a URL's scheme.
+    /// A harmless value to try in its place. It has nothing of the real value but a URL's scheme.
     pub placeholder: String,
 }
 
-/// Has the values of this process's secret variables masked from now on.
+/// Registers the values of this process's secret variables, so that they are masked from now on.
 pub fn register_secrets() {
     for (name, value) in env::vars_os() {
         ddc_redact::register_variable(&name.to_string_lossy(), &value.to_string_lossy());
     }
+}
+
+/// These variables of git's are never inherited as they are.
+fn is_git_variable(name: &str) -> bool {
+    GIT_LOCATIONS.contains(&name) || variables::is_git_setting(name)
 }
 
 /// A name that ends in `*` is a prefix.
@@ -34,26 +43,62 @@ fn is_among(name: &str, names: &[impl AsRef<str>]) -> bool {
 }
 
 impl Environment {
-    /// Keeps only the secrets that are named. A name that ends in `*` is a prefix.
+    /// Returns this process's variables without the secrets, except those in `kept_secrets`. A name there that ends
+    /// in `*` is a prefix.
     pub fn inherit(kept_secrets: &[impl AsRef<str>]) -> Self {
-        let is_passed = |(name, value): &(OsString, OsString)| {
-            let name = name.to_string_lossy();
-            !GIT_LOCATIONS.contains(&&*name)
-                && (is_among(&name, kept_secrets)
-                    || !ddc_redact::is_secret_variable(&name, &value.to_string_lossy()))
+        let passed_value = |name: &str, value: OsString| {
+            let text = value.to_string_lossy().into_owned();
+            if is_git_variable(name) {
+                None
+            } else if is_among(name, kept_secrets) || !ddc_redact::is_secret_variable(name, &text) {
+                Some(value)
+            } else {
+                variables::address_without_login(name, &text).map(OsString::from)
+            }
         };
-        Self(env::vars_os().filter(is_passed).collect())
+        let passed = env::vars_os().filter_map(|(name, value)| {
+            let value = passed_value(&name.to_string_lossy(), value)?;
+            Some((name, value))
+        });
+        Self(passed.chain(variables::git_settings(|name| is_among(name, kept_secrets))).collect())
     }
 
-    /// Takes in these variables of this process after all, unless they are set already.
+    /// Adds these variables of this process, secret or not. One that was given another value keeps it.
     pub fn inheriting(mut self, names: &[impl AsRef<str>]) -> Self {
         for (name, value) in env::vars_os().filter(|(name, _)| is_among(&name.to_string_lossy(), names)) {
-            self.0.entry(name).or_insert(value);
+            let address = variables::address_without_login(&name.to_string_lossy(), &value.to_string_lossy());
+            if self.0.get(&name).is_none_or(|own| own.to_str() == address.as_deref()) {
+                self.0.insert(name, value);
+            }
         }
         self
     }
 
-    /// The names of the secret variables that it holds, of those that match.
+    /// Adds the variables with which installers and git log in.
+    pub(crate) fn with_registry_logins(mut self) -> Self {
+        self.0.extend(variables::registry_logins().map(|(name, value)| (name.into(), value.into())));
+        self.0.extend(variables::git_settings(|_| true));
+        self.inheriting(&["SSH_AUTH_SOCK"])
+    }
+
+    /// Returns the files and sockets that its secret variables name, such as that of `SSH_AUTH_SOCK`.
+    pub(crate) fn secret_paths(&self) -> Vec<PathBuf> {
+        let variables = self.0.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
+        let secret = variables
+            .filter(|(name, value)| value.starts_with('/') && ddc_redact::is_secret_variable(name, ""));
+        secret.map(|(_, path)| PathBuf::from(path)).filter(|path| !path.is_dir()).collect()
+    }
+
+    /// Whether the variable is as this process has it, and was not set for one child in particular.
+    pub(crate) fn is_inherited(&self, name: &str) -> bool {
+        self.0.get(OsStr::new(name)) == env::var_os(name).as_ref()
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+        self.0.iter()
+    }
+
+    /// Returns the names of its secret variables that match `names` and do not match `but`.
     pub fn secrets_among(&self, names: &[impl AsRef<str>], but: &[impl AsRef<str>]) -> Vec<String> {
         let variables = self.0.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
         variables
@@ -75,7 +120,7 @@ impl Environment {
                 Some(scheme) => format!("{scheme}://placeholder:placeholder@placeholder.invalid/0"),
                 None => "placeholder".into(),
             };
-            (!value.is_empty() && !GIT_LOCATIONS.contains(&&*name)).then_some(Withheld { name, placeholder })
+            (!value.is_empty() && !is_git_variable(&name)).then_some(Withheld { name, placeholder })
         };
         env::vars_os().filter(|(name, _)| !passed.contains_key(name)).filter_map(withheld).collect()
     }
@@ -106,7 +151,7 @@ impl Environment {
         }
     }
 
-    /// The same, but an interpreter's script must be there too. The error says what is missing.
+    /// Finds a program, and checks that its script exists if it is an interpreter. The error says what is missing.
     pub fn find_command(&self, name: &str, args: &[String]) -> Result<PathBuf, String> {
         const INTERPRETERS: [&str; 8] = ["sh", "bash", "zsh", "python", "python3", "node", "ruby", "perl"];
         let program = self.find_program(name).ok_or_else(|| format!("cannot find {name}"))?;

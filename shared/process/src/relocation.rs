@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-/// Folders, each with the one that takes its place.
+/// A mapping of paths. Each pair is a folder and the folder that takes its place.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Relocation(Vec<(PathBuf, PathBuf)>);
 
@@ -36,7 +36,8 @@ impl Relocation {
         String::from_utf8_lossy_owned(self.bytes(text.as_bytes()))
     }
 
-    /// The longest folder that is named at a place counts, so a path that has been moved into the old folder stays.
+    /// Rewrites each path in the text. The longest matching folder decides, so a path is not rewritten twice even if
+    /// the new folder lies inside the old one.
     pub fn bytes(&self, text: &[u8]) -> Vec<u8> {
         let is_in_a_name =
             |byte: &u8| byte.is_ascii_alphanumeric() || b"._-".contains(byte) || !byte.is_ascii();

@@ -1,107 +1,78 @@
-//! The process that stands between ddc and a child, and leaves nothing of the child's running.
+//! The process that stands between ddc and a child, keeps the child's deadline, and leaves nothing of it running.
 //!
 //! A process group is not enough: agent CLIs start their commands in groups of their own, and daemons
-//! leave theirs. On Linux the supervisor adopts every orphan below it, so that all can be found. Being
-//! a process apart, it also outlives a ddc that is killed, and clears up after it.
+//! leave theirs. On Linux the supervisor adopts every orphan below it, so that all can be found. Since it is
+//! a separate process, it goes on when ddc is blocked or killed.
 
-use std::ffi::OsString;
+use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
 use std::io::{IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::process::{self, Command};
-use std::sync::atomic::{AtomicI32, Ordering};
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
-use std::{env, io, thread};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant, SystemTime};
+use std::{fs, io, thread};
 
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
 use rustix::process::{Pid, Signal, WaitOptions, getpid, getppid, kill_process, kill_process_group, wait};
-use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use crate::sandbox::{Enclosure, Policy};
-use crate::token_sync;
+use crate::enforcement::Spawner;
+use crate::protocol::{ChildOutcome, ChildRequest, shell_code};
+use crate::scratch::remove_tree;
 
-const NAME: &str = "ddc-supervisor";
 /// How long a child has to end by itself once it is asked to.
 const GRACE: Duration = Duration::from_secs(2);
 const WATCH_INTERVAL: Duration = Duration::from_millis(25);
+/// A token that a child renewed just before it was killed must reach the user's file before its copy is removed.
+const TOKEN_SYNC_WAIT: Duration = Duration::from_secs(1);
 
-/// The child that is running, or 0.
-static CHILD: AtomicI32 = AtomicI32::new(0);
-static LEFT_ALONE_UNTIL: Mutex<Option<Instant>> = Mutex::new(None);
-
-/// A child to run. It comes on the supervisor's stdin, which is a socket, after its length and its three streams.
-#[derive(Serialize, Deserialize)]
-pub struct Order {
-    pub program: OsString,
-    pub args: Vec<OsString>,
-    pub dir: OsString,
-    pub environment: Vec<(OsString, OsString)>,
-    /// For this long the child is not ended, whoever asks or dies.
-    pub left_alone_for: Duration,
+/// The main thread waits for the child, while another thread watches its deadlines.
+struct RunningChild {
+    pid: Pid,
+    started_at: Instant,
+    timeout: Duration,
+    deadline: Option<SystemTime>,
+    is_uninterruptible: bool,
+    /// When and why the child was asked to end.
+    termination: Option<(Instant, ChildOutcome)>,
 }
 
-/// The child's exit code, or why it could not be started.
-pub type Report = Result<i32, String>;
-
-pub fn this_executable(name: &str) -> io::Result<Command> {
-    // This link stays valid when the binary is replaced while it runs.
-    let mut command =
-        Command::new(if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { env::current_exe()? });
-    command.arg0(name);
-    Ok(command)
+fn running_child() -> MutexGuard<'static, Option<RunningChild>> {
+    static CHILD: Mutex<Option<RunningChild>> = Mutex::new(None);
+    CHILD.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub fn command(policy: Option<&Policy>) -> io::Result<Command> {
-    let mut command = this_executable(NAME)?;
-    command.arg(process::id().to_string()).arg(serde_json::json!(policy).to_string());
-    Ok(command)
-}
-
-pub fn shell_code(code: Option<i32>, signal: Option<i32>) -> i32 {
-    code.unwrap_or(128 + signal.unwrap_or_default())
-}
-
-/// Returns at once, unless this process was started as a supervisor or to sync a login's tokens.
-pub fn supervise_if_asked() {
-    let served = match &Vec::from_iter(env::args_os())[..] {
-        [name, driver, policy] if name == NAME => {
-            let driver = driver.to_str().and_then(|pid| Pid::from_raw(pid.parse().ok()?));
-            serve(driver, policy.as_encoded_bytes())
-        }
-        [name] if name == token_sync::NAME => token_sync::serve(),
-        _ => return,
-    };
-    process::exit(i32::from(served.is_err()))
-}
-
-/// Runs one child after another, until the driver hangs up.
-fn serve(driver: Option<Pid>, policy: &[u8]) -> io::Result<()> {
+/// Runs one child after another, until ddc has no more requests or dies. `parent` is ddc's process id.
+pub fn serve(parent: &OsStr, policy: &OsStr) -> io::Result<()> {
+    let parent = parent.to_str().and_then(|pid| Pid::from_raw(pid.parse().ok()?));
     let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let enclosure = settle_in(driver, policy).map_err(|error| error.to_string());
-    while let Some((order, [stdin, stdout, stderr])) = receive(&mut socket)? {
-        *LEFT_ALONE_UNTIL.lock().unwrap_or_else(PoisonError::into_inner) =
-            Instant::now().checked_add(order.left_alone_for);
-        let prepare = |command: &mut Command| {
-            command.args(&order.args).current_dir(&order.dir).env_clear().envs(order.environment);
-            command.stdin(stdin).stdout(stdout).stderr(stderr).process_group(0);
-        };
-        let run =
-            |enclosure: &Enclosure| see_out(Pid::from_child(&enclosure.spawn(&order.program, prepare)?));
-        let report: Report = enclosure
-            .as_ref()
-            .map_err(Clone::clone)
-            .and_then(|enclosure| run(enclosure).map_err(|error| error.to_string()));
-        socket.write_all(format!("{}\n", serde_json::json!(report)).as_bytes())?;
+    let spawner = initialise(parent, policy.as_encoded_bytes());
+    let mut private_folders = BTreeSet::new();
+    let mut answer_requests = || -> io::Result<()> {
+        while let Some((request, streams)) = receive(&mut socket)? {
+            private_folders.extend(request.private_folder.clone());
+            let outcome = match &spawner {
+                Ok(spawner) => run_child(spawner, request, streams).map_err(|error| error.to_string()),
+                Err(error) => Err(error.to_string()),
+            };
+            let outcome = outcome.unwrap_or_else(ChildOutcome::NotStarted);
+            socket.write_all(format!("{}\n", serde_json::json!(outcome)).as_bytes())?;
+        }
+        Ok(())
+    };
+    let answered = answer_requests();
+    // A ddc that is alive keeps its end open until this process has exited.
+    if socket.write_all(b"\n").is_err() {
+        empty_abandoned_folders(&private_folders, parent);
     }
-    Ok(())
+    answered
 }
 
-fn settle_in(driver: Option<Pid>, policy: &[u8]) -> io::Result<Enclosure> {
-    // With no terminal, a child cannot prompt the operator, and Ctrl-C reaches only the driver.
+fn initialise(parent: Option<Pid>, policy: &[u8]) -> io::Result<Spawner> {
+    // With no terminal, a child cannot prompt the operator, and Ctrl-C reaches only ddc.
     rustix::process::setsid()?;
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(getpid()))?;
@@ -110,12 +81,12 @@ fn settle_in(driver: Option<Pid>, policy: &[u8]) -> io::Result<Enclosure> {
     for signal in [SIGTERM, SIGINT, SIGHUP] {
         signal_hook::low_level::pipe::register(signal, requester.try_clone()?)?;
     }
-    let enclosure = Enclosure::enter(serde_json::from_slice(policy)?)?;
-    thread::spawn(move || stop_when_due(driver, stop_requests));
-    Ok(enclosure)
+    let spawner = Spawner::enter(serde_json::from_slice(policy)?)?;
+    thread::spawn(move || watch_children(parent, stop_requests));
+    Ok(spawner)
 }
 
-fn receive(socket: &mut UnixStream) -> io::Result<Option<(Order, [OwnedFd; 3])>> {
+fn receive(socket: &mut UnixStream) -> io::Result<Option<(ChildRequest, [OwnedFd; 3])>> {
     let (mut length, mut space) =
         ([0; size_of::<usize>()], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))]);
     let mut attached = RecvAncillaryBuffer::new(&mut space);
@@ -125,20 +96,36 @@ fn receive(socket: &mut UnixStream) -> io::Result<Option<(Order, [OwnedFd; 3])>>
     let Some(RecvAncillaryMessage::ScmRights(streams)) = attached.drain().next() else { return Ok(None) };
     let streams: [OwnedFd; 3] = Vec::from_iter(streams).try_into().map_err(|_| io::ErrorKind::InvalidData)?;
     streams.iter().try_for_each(|stream| rustix::io::fcntl_setfd(stream, rustix::io::FdFlags::CLOEXEC))?;
-    let mut order = vec![0; usize::from_ne_bytes(length)];
-    socket.read_exact(&mut order)?;
-    Ok(Some((postcard::from_bytes(&order).map_err(io::Error::other)?, streams)))
+    let mut request = vec![0; usize::from_ne_bytes(length)];
+    socket.read_exact(&mut request)?;
+    Ok(Some((postcard::from_bytes(&request).map_err(io::Error::other)?, streams)))
 }
 
-/// Waits for the child, then ends whatever it has left running.
-fn see_out(child: Pid) -> io::Result<i32> {
-    CHILD.store(child.as_raw_nonzero().get(), Ordering::SeqCst);
+fn run_child(spawner: &Spawner, request: ChildRequest, streams: [OwnedFd; 3]) -> io::Result<ChildOutcome> {
+    let ChildRequest { program, args, dir, environment, timeout, deadline, is_uninterruptible, .. } = request;
+    let [stdin, stdout, stderr] = streams;
+    let pid = Pid::from_child(&spawner.spawn(&program, |command| {
+        command.args(args).current_dir(dir).env_clear().envs(environment);
+        command.stdin(stdin).stdout(stdout).stderr(stderr).process_group(0);
+    })?);
+    let started_at = Instant::now();
+    *running_child() =
+        Some(RunningChild { pid, started_at, timeout, deadline, is_uninterruptible, termination: None });
     let status = loop {
         match rustix::io::retry_on_intr(|| wait(WaitOptions::empty()))? {
-            Some((pid, status)) if pid == child => break status,
+            Some((reaped, status)) if reaped == pid => break status,
             _ => {}
         }
     };
+    let termination = running_child().take().and_then(|child| child.termination);
+    kill_leftovers(pid);
+    // A child that was asked to end may exit with any code, even with success.
+    let exited = ChildOutcome::Exited(shell_code(status.exit_status(), status.terminating_signal()));
+    Ok(termination.map_or(exited, |(_, reason)| reason))
+}
+
+/// Kills and reaps whatever a child that has exited left running.
+fn kill_leftovers(child: Pid) {
     let _ = kill_process_group(child, Signal::KILL);
     // Waiting fails once no child is left, which is at once after a well-behaved one.
     while let Ok(reaped) = wait(WaitOptions::NOHANG) {
@@ -152,24 +139,49 @@ fn see_out(child: Pid) -> io::Result<i32> {
             thread::sleep(Duration::from_millis(1));
         }
     }
-    CHILD.store(0, Ordering::SeqCst);
-    Ok(shell_code(status.exit_status(), status.terminating_signal()))
 }
 
-fn stop_when_due(driver: Option<Pid>, mut stop_requests: UnixStream) {
-    let (mut is_asked, mut asked_at) = (false, None);
+/// Ends the running child when its time is up, when ddc asks for that, or when ddc has died.
+fn watch_children(parent: Option<Pid>, mut stop_requests: UnixStream) {
+    let mut is_asked_to_stop = false;
     loop {
-        is_asked |= stop_requests.read(&mut [0]).is_ok();
-        let Some(child) = Pid::from_raw(CHILD.load(Ordering::SeqCst)) else { continue };
-        if *LEFT_ALONE_UNTIL.lock().unwrap_or_else(PoisonError::into_inner) > Some(Instant::now()) {
-            continue;
+        is_asked_to_stop |= stop_requests.read(&mut [0]).is_ok();
+        if let Some(child) = running_child().as_mut() {
+            child.end_if_due(is_asked_to_stop, getppid() != parent);
         }
-        if asked_at.is_none() && is_asked {
-            signal_tree(child, Signal::TERM);
-            asked_at = Some(Instant::now());
+    }
+}
+
+impl RunningChild {
+    fn end_if_due(&mut self, is_asked_to_stop: bool, is_orphaned: bool) {
+        if self.termination.is_none() {
+            let reason = if self.deadline.is_some_and(|deadline| SystemTime::now() >= deadline) {
+                ChildOutcome::PastDeadline
+            } else if self.started_at.elapsed() >= self.timeout {
+                ChildOutcome::TimedOut
+            } else if (is_asked_to_stop || is_orphaned) && !self.is_uninterruptible {
+                ChildOutcome::Stopped
+            } else {
+                return;
+            };
+            self.termination = Some((Instant::now(), reason));
+            if !is_orphaned {
+                signal_tree(self.pid, Signal::TERM);
+            }
         }
-        if getppid() != driver || asked_at.is_some_and(|time| time.elapsed() > GRACE) {
-            signal_tree(child, Signal::KILL);
+        if is_orphaned || self.termination.as_ref().is_some_and(|(asked_at, _)| asked_at.elapsed() > GRACE) {
+            signal_tree(self.pid, Signal::KILL);
+        }
+    }
+}
+
+/// The folders themselves may be mount points here, so they are left for the next ddc to remove.
+fn empty_abandoned_folders(folders: &BTreeSet<OsString>, parent: Option<Pid>) {
+    let entries = Vec::from_iter(folders.iter().flat_map(fs::read_dir).flatten().flatten());
+    if !entries.is_empty() {
+        thread::sleep(TOKEN_SYNC_WAIT);
+        if getppid() != parent {
+            entries.iter().for_each(|entry| _ = remove_tree(&entry.path()));
         }
     }
 }
@@ -181,22 +193,22 @@ fn signal_tree(child: Pid, signal: Signal) -> usize {
     descendants.into_iter().filter(|&pid| kill_process(pid, signal).is_ok()).count()
 }
 
-/// Empty where there is no `/proc`.
+/// Returns every process below this one. Where there is no `/proc`, it finds none.
 fn descendants() -> Vec<Pid> {
-    let with_parent = |entry: std::fs::DirEntry| {
+    let with_parent = |entry: fs::DirEntry| {
         let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        let stat = std::fs::read(entry.path().join("stat")).ok()?;
+        let stat = fs::read(entry.path().join("stat")).ok()?;
         // The state and the parent follow the name, which may hold any character.
         let parent = String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()?;
         Some((pid, Pid::from_raw(parent)?))
     };
     let processes: Vec<_> =
-        std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(with_parent).collect();
-    let mut family = vec![getpid()];
+        fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(with_parent).collect();
+    let mut tree = vec![getpid()];
     let mut next = 0;
-    while let Some(&ancestor) = family.get(next) {
-        family.extend(processes.iter().filter(|(_, parent)| *parent == ancestor).map(|(pid, _)| *pid));
+    while let Some(&ancestor) = tree.get(next) {
+        tree.extend(processes.iter().filter(|(_, parent)| *parent == ancestor).map(|(pid, _)| *pid));
         next += 1;
     }
-    family.split_off(1)
+    tree.split_off(1)
 }

@@ -15,13 +15,13 @@ use ddc_core::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::supervisor;
+use crate::own_executable;
 
 pub(crate) const NAME: &str = "ddc-token-sync";
 const INTERVAL: Duration = Duration::from_millis(10);
 /// A child outlives a killed ddc until its supervisor has ended it.
 const LINGER: Duration = Duration::from_secs(3);
-/// All that a child may change. The rest of a login can say where its tokens are sent.
+/// These are the only fields that a child may change. The rest of a login can say where its tokens are sent.
 const TOKENS: [&str; 7] =
     ["access", "refresh", "access_token", "refresh_token", "id_token", "accessToken", "refreshToken"];
 const EXPIRIES: [&str; 4] = ["expires", "expires_at", "expiresAt", "expiry_date"];
@@ -29,50 +29,52 @@ const EXPIRIES: [&str; 4] = ["expires", "expires_at", "expiresAt", "expiry_date"
 /// Once this is dropped, the user's file has the copy's last tokens.
 pub struct TokenSync(Child);
 
-/// It runs in the copy's folder and names what is there without a path, so a child cannot swap that folder for a link.
+/// The syncing process runs in the copy's folder and uses relative paths there, so a child cannot redirect it by
+/// swapping that folder for a link.
 #[derive(Serialize, Deserialize)]
-struct Pair {
+struct SyncedLogin {
     users_file: PathBuf,
     copy: PathBuf,
-    /// The folder whose existence tells the CLI that another is renewing: the user's, and the child's.
+    /// A CLI creates a lock folder while it renews a token. These are the user's lock folder and the child's.
     locks: Option<[PathBuf; 2]>,
     /// The user's login, as the copy last had it.
     shared: Value,
 }
 
 impl TokenSync {
-    /// Makes the copy `name` in `folder`. `None` if the user has no such login.
+    /// Copies the login `name` into `folder`, and keeps the two in step. Returns `None` if the user has no such login.
     pub fn start(users_folder: &Path, folder: &Path, name: &str, lock: Option<&str>) -> Result<Option<Self>> {
         let Ok(users_file) = users_folder.join(name).canonicalize() else { return Ok(None) };
         let Some(shared) = read(&users_file) else { return Ok(None) };
         replace_secret_file(&folder.join(name), &shared.to_string())?;
         let locks = lock.map(|lock| [users_folder.join(lock), lock.into()]);
-        let pair = Pair { users_file, copy: name.into(), locks, shared };
+        let login = SyncedLogin { users_file, copy: name.into(), locks, shared };
         let start = || {
-            let mut command = supervisor::this_executable(NAME)?;
+            let mut command = own_executable::command(NAME)?;
             command.current_dir(folder).env_clear().process_group(0);
             let child = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
             let mut sync = Self(child);
-            sync.tell(&serde_json::to_string(&pair)?).map(|()| Some(sync))
+            sync.send_line(&serde_json::to_string(&login)?).map(|()| Some(sync))
         };
         start().context("cannot start the process that saves a renewed login")
     }
 
-    fn tell(&mut self, line: &str) -> io::Result<()> {
+    fn send_line(&mut self, line: &str) -> io::Result<()> {
         self.0.stdin.iter_mut().try_for_each(|stdin| writeln!(stdin, "{line}"))
     }
 }
 
 impl Drop for TokenSync {
     fn drop(&mut self) {
-        let _ = self.tell("stop");
+        let _ = self.send_line("stop");
         let _ = self.0.wait();
     }
 }
 
-/// The first line of stdin is the pair, and a second one ends the work.
+/// Runs the syncing process. The first line of its stdin describes the login, and a second line stops it.
 pub(crate) fn serve() -> io::Result<()> {
-    let mut pair: Pair = serde_json::from_str(&io::stdin().lines().next().unwrap_or(Ok(String::new()))?)?;
+    let mut login: SyncedLogin =
+        serde_json::from_str(&io::stdin().lines().next().unwrap_or(Ok(String::new()))?)?;
     let (stop, stop_requests) = mpsc::channel();
     thread::spawn(move || {
         if io::stdin().lines().next().is_none() {
@@ -85,16 +87,16 @@ pub(crate) fn serve() -> io::Result<()> {
         let is_last = stop_requests.recv_timeout(INTERVAL) != Err(RecvTimeoutError::Timeout);
         // Whoever waits for a lock must find the new tokens when it gets it.
         let released = mirrored.take_if(|lock: &mut MirroredLock| is_last || !lock.original.exists());
-        pair.sync();
+        login.sync();
         drop(released);
         if is_last {
             return Ok(());
         }
-        mirrored = mirrored.or_else(|| MirroredLock::take(pair.locks.as_ref()?));
+        mirrored = mirrored.or_else(|| MirroredLock::take(login.locks.as_ref()?));
     }
 }
 
-impl Pair {
+impl SyncedLogin {
     /// A write that fails is tried again the next time.
     fn sync(&mut self) {
         let Some(users) = read(&self.users_file) else { return };
@@ -124,7 +126,7 @@ impl MirroredLock {
 
 impl Drop for MirroredLock {
     fn drop(&mut self) {
-        // A CLI takes over a lock that has been held for long.
+        // A CLI takes over a lock that has been held for long, and that lock must then stay.
         if modified(&self.mirror) == self.made_at {
             let _ = fs::remove_dir(&self.mirror);
         }
@@ -162,7 +164,7 @@ fn take_renewed(users: &mut Value, shared: &Value, copy: &Value) {
     }
 }
 
-/// A reader finds the old text or the new, and never a part. Only the user can read it.
+/// Replaces a file atomically with one that only the user can read.
 pub fn replace_secret_file(file: &Path, text: &str) -> Result<()> {
     let replace = || {
         let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file))?;

@@ -7,72 +7,78 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
-use super::mount_points;
+use crate::paths::mount_points;
 
-struct Tool {
+struct CacheSpec {
     program: &'static str,
-    /// Each names the tool's folder.
+    /// Each of these variables can name the tool's folder.
     variables: &'static [&'static str],
-    /// Where that is otherwise: a variable, the path from the user's home that it defaults to, and the rest.
+    /// The folder's usual place. It is a variable for the base folder, that base's default in the user's home, and the
+    /// path below the base.
     usual: (&'static str, &'static str, &'static str),
-    /// The caches inside the folder; with none, all of it is one. Never what is later read as settings.
+    /// The caches inside the folder. If none is listed, the whole folder is one. A cache must hold no settings.
     inside: &'static [&'static str],
-    /// How far below the folder the things lie that the tool downloads once and then only reads. Where nothing
-    /// can be mounted, links lead to the user's.
+    /// The depth at which the tool keeps downloads that it afterwards only reads. Without mounts, a view's copy of the
+    /// cache has links to the user's downloads at this depth.
     linked_depth: Option<u8>,
 }
 
-/// Names the folder in which most tools keep their caches, those that ddc does not know included.
-pub const ALL: &str = "XDG_CACHE_HOME";
+/// This variable names the folder in which most tools keep their caches, those that ddc does not know included.
+pub const CACHE_HOME: &str = "XDG_CACHE_HOME";
+/// Go tries the proxies that this variable lists, in order.
+pub const GO_PROXIES: &str = "GOPROXY";
 const CACHE: &str = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
 const GRADLE_CACHES: &[&str] = &["caches", GRADLE_DAEMONS, "notifications", "workers", ".tmp"];
 /// A daemon that the user started would build the user's tree in place of the view.
 const GRADLE_DAEMONS: &str = "daemon";
-const TOOLS: &[Tool] = &[
-    Tool { linked_depth: Some(1), ..tool("sh", &[ALL], ("", ".cache", ""), &[]) },
+const TOOLS: &[CacheSpec] = &[
+    CacheSpec { linked_depth: Some(1), ..tool("sh", &[CACHE_HOME], ("", ".cache", ""), &[]) },
     tool("cargo", &["CARGO_HOME"], ("", ".cargo", ""), &["registry", "git"]),
-    tool("npm", &["npm_config_cache"], ("", ".npm", ""), &["_cacache", "_logs"]),
+    tool("npm", &["npm_config_cache"], ("", ".npm", ""), &[]),
     tool("gradle", &["GRADLE_USER_HOME"], ("", ".gradle", ""), GRADLE_CACHES),
-    tool("python3", &["PIP_CACHE_DIR"], (ALL, CACHE, "pip"), &[]),
-    tool("uv", &["UV_CACHE_DIR"], (ALL, CACHE, "uv"), &[]),
+    tool("python3", &["PIP_CACHE_DIR"], (CACHE_HOME, CACHE, "pip"), &[]),
+    tool("uv", &["UV_CACHE_DIR"], (CACHE_HOME, CACHE, "uv"), &[]),
     // Yarn goes to the temporary folder by itself when it cannot write its cache.
-    tool("yarn", &[], (ALL, CACHE, "yarn"), &[]),
-    tool("pnpm", &["pnpm_config_cache_dir"], (ALL, CACHE, "pnpm"), &[]),
+    tool("yarn", &[], (CACHE_HOME, CACHE, "yarn"), &[]),
+    tool("pnpm", &["pnpm_config_cache_dir"], (CACHE_HOME, CACHE, "pnpm"), &[]),
     tool("pnpm", PNPM_STORE, ("XDG_DATA_HOME", ".local/share", "pnpm/store"), &[]),
     tool("bun", &["BUN_INSTALL_CACHE_DIR"], ("BUN_INSTALL", ".bun", "install/cache"), &[]),
     tool("go", &["GOMODCACHE"], ("GOPATH", "go", "pkg/mod"), &[]),
     tool("mvn", &[], ("MAVEN_USER_HOME", ".m2", "repository"), &[]),
-    tool("pre-commit", &["PRE_COMMIT_HOME"], (ALL, ".cache", "pre-commit"), &[]),
-    tool("poetry", &["POETRY_CACHE_DIR"], (ALL, CACHE, "pypoetry"), &[]),
-    tool("golangci-lint", &["GOLANGCI_LINT_CACHE"], (ALL, CACHE, "golangci-lint"), &[]),
-    tool("deno", &["DENO_DIR"], (ALL, CACHE, "deno"), &[]),
-    tool("composer", &["COMPOSER_CACHE_DIR"], (ALL, CACHE, "composer"), &[]),
-    Tool {
+    tool("pre-commit", &["PRE_COMMIT_HOME"], (CACHE_HOME, ".cache", "pre-commit"), &[]),
+    tool("poetry", &["POETRY_CACHE_DIR"], (CACHE_HOME, CACHE, "pypoetry"), &[]),
+    tool("golangci-lint", &["GOLANGCI_LINT_CACHE"], (CACHE_HOME, CACHE, "golangci-lint"), &[]),
+    tool("deno", &["DENO_DIR"], (CACHE_HOME, CACHE, "deno"), &[]),
+    tool("composer", &["COMPOSER_CACHE_DIR"], (CACHE_HOME, CACHE, "composer"), &[]),
+    CacheSpec {
         linked_depth: Some(3),
-        ..tool("corepack", &["COREPACK_HOME"], (ALL, ".cache", "node/corepack"), &[])
+        ..tool("corepack", &["COREPACK_HOME"], (CACHE_HOME, ".cache", "node/corepack"), &[])
     },
-    Tool {
+    CacheSpec {
         linked_depth: Some(1),
-        ..tool("playwright", &["PLAYWRIGHT_BROWSERS_PATH"], (ALL, CACHE, "ms-playwright"), &[])
+        ..tool("playwright", &["PLAYWRIGHT_BROWSERS_PATH"], (CACHE_HOME, CACHE, "ms-playwright"), &[])
     },
-    Tool {
+    CacheSpec {
         linked_depth: Some(1),
-        ..tool("cypress", &["CYPRESS_CACHE_FOLDER"], (ALL, CACHE, "Cypress"), &[])
+        ..tool("cypress", &["CYPRESS_CACHE_FOLDER"], (CACHE_HOME, CACHE, "Cypress"), &[])
     },
-    Tool {
+    CacheSpec {
         linked_depth: Some(2),
         ..tool("puppeteer", &["PUPPETEER_CACHE_DIR"], ("", ".cache", "puppeteer"), &[])
     },
-    Tool { linked_depth: Some(2), ..tool("dotnet", &["NUGET_PACKAGES"], ("", ".nuget", "packages"), &[]) },
+    CacheSpec {
+        linked_depth: Some(2),
+        ..tool("dotnet", &["NUGET_PACKAGES"], ("", ".nuget", "packages"), &[])
+    },
 ];
 const PNPM_STORE: &[&str] = &["pnpm_config_store_dir", "npm_config_store_dir"];
-/// It has no usual place outside the project.
-const CARGO_TARGET: Tool = tool("cargo", &["CARGO_TARGET_DIR"], ("", "", ""), &[]);
+/// Cargo's build folder is a shared cache only when this variable moves it out of the project.
+const CARGO_TARGET: CacheSpec = tool("cargo", &["CARGO_TARGET_DIR"], ("", "", ""), &[]);
 /// These are addressed by hash or signed, and hold no source to edit, so they are shared as they are.
-const VERIFIED: [Tool; 3] = [
-    tool("go", &["GOCACHE"], (ALL, CACHE, "go-build"), &[]),
+const VERIFIED: [CacheSpec; 3] = [
+    tool("go", &["GOCACHE"], (CACHE_HOME, CACHE, "go-build"), &[]),
     tool("go", &[], ("GOPATH", "go", "pkg/sumdb"), &[]),
-    tool("ccache", &[], (ALL, CACHE, "ccache"), &[]),
+    tool("ccache", &[], (CACHE_HOME, CACHE, "ccache"), &[]),
 ];
 const CARGO_LOCKS: [&str; 2] = [".package-cache", ".package-cache-mutate"];
 /// Cargo unpacks each package two folders below these, and then writes its `.cargo-ok`.
@@ -84,20 +90,20 @@ const fn tool(
     variables: &'static [&'static str],
     usual: (&'static str, &'static str, &'static str),
     inside: &'static [&'static str],
-) -> Tool {
-    Tool { program, variables, usual, inside, linked_depth: None }
+) -> CacheSpec {
+    CacheSpec { program, variables, usual, inside, linked_depth: None }
 }
 
 /// One tool's folder on this host.
 #[derive(Clone)]
-pub struct Cache {
-    tool: &'static Tool,
+pub struct ToolCache {
+    tool: &'static CacheSpec,
     pub folder: PathBuf,
 }
 
-impl Tool {
+impl CacheSpec {
     /// A confined tool could not create its own cache, so that of an installed tool is created here.
-    fn find(&'static self, user_home: &Path) -> Option<Cache> {
+    fn find(&'static self, user_home: &Path) -> Option<ToolCache> {
         let named_by =
             |variable: &str| env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
         let (base, default, rest) = self.usual;
@@ -105,43 +111,44 @@ impl Tool {
         let is_wanted = named.is_some();
         let usual =
             || (!default.is_empty()).then(|| named_by(base).unwrap_or(user_home.join(default)).join(rest));
-        let cache = Cache { tool: self, folder: named.or_else(usual)? };
+        let cache = ToolCache { tool: self, folder: named.or_else(usual)? };
         if cache.parts().any(|(_, part)| !part.exists()) && (is_wanted || which::which(self.program).is_ok())
         {
             cache.parts().for_each(|(_, part)| _ = fs::create_dir_all(part));
         }
-        Some(Cache { folder: cache.folder.canonicalize().ok()?, ..cache })
+        Some(ToolCache { folder: cache.folder.canonicalize().ok()?, ..cache })
     }
 }
 
-pub fn find(user_home: &Path) -> Vec<Cache> {
+pub fn find(user_home: &Path) -> Vec<ToolCache> {
     TOOLS.iter().chain([&CARGO_TARGET]).filter_map(|tool| tool.find(user_home)).collect()
 }
 
-/// What every child may write as it is.
-pub fn always_shared(user_home: &Path, caches: &[Cache]) -> Vec<PathBuf> {
+/// Returns the caches and lock files that every child may write directly.
+pub fn always_shared(user_home: &Path, caches: &[ToolCache]) -> Vec<PathBuf> {
     let cargo_homes = caches.iter().filter(|cache| cache.is_cargo_home());
     let locks = cargo_homes.flat_map(|cache| CARGO_LOCKS.map(|name| cache.folder.join(name)));
     let locks = locks.inspect(|lock| _ = OpenOptions::new().append(true).create(true).open(lock));
     VERIFIED.iter().filter_map(|tool| tool.find(user_home)).map(|cache| cache.folder).chain(locks).collect()
 }
 
-impl Cache {
+impl ToolCache {
     /// The folders that the tool writes, each with its path from the tool's folder.
     pub fn parts(&self) -> impl Iterator<Item = (&'static str, PathBuf)> {
         let names = if self.tool.inside.is_empty() { &[""][..] } else { self.tool.inside };
         names.iter().map(|name| (*name, self.folder.join(name).components().collect()))
     }
 
-    /// Tells this cache apart from the others.
+    /// A name that no other cache has.
     pub fn name(&self) -> &'static str {
         self.tool.variables.first().unwrap_or(&self.tool.program)
     }
 
-    pub fn holds_all(&self) -> bool {
-        self.name() == ALL
+    pub fn is_cache_home(&self) -> bool {
+        self.name() == CACHE_HOME
     }
 
+    /// Whether the cache holds none of these folders and no mount point.
     /// An overlay can neither hold its own layer nor, without privileges, lie over a mount.
     pub fn is_apart_from(&self, folders: &[&Path]) -> bool {
         let table = fs::read("/proc/self/mounts").unwrap_or_default();
@@ -157,7 +164,7 @@ impl Cache {
         self.name() == "CARGO_HOME"
     }
 
-    /// What sends the tool to `folder`, and has it look in the user's cache first where it can.
+    /// Returns the variables that send the tool to `folder`, and make it look in the user's cache first where it can.
     pub fn variables(&self, folder: &Path, project: &Path) -> Vec<(&'static str, OsString)> {
         if self.tool.program == "pnpm" && !has_near_the_top(project, "pnpm-lock.yaml") {
             // npm warns of settings that it does not know.
@@ -170,8 +177,8 @@ impl Cache {
             _ if folder == self.folder => None,
             "gradle" => Some(("GRADLE_RO_DEP_CACHE", format!("{shared}/caches"))),
             "go" => {
-                let proxies = set("GOPROXY").or_else(go_proxies);
-                proxies.map(|proxies| ("GOPROXY", format!("file://{shared}/cache/download,{proxies}")))
+                let proxies = go_proxies().unwrap_or_else(|| "direct".into());
+                Some((GO_PROXIES, format!("file://{shared}/cache/download,{proxies}")))
             }
             "mvn" => {
                 let (others, own) = (set("MAVEN_OPTS").unwrap_or_default(), folder.display());
@@ -193,7 +200,7 @@ impl Cache {
 
     /// Makes a folder that takes the place of the user's where nothing can be mounted. Links lead to the user's
     /// settings and, since cargo can look nowhere else, to the packages that it has.
-    pub fn stand_in(&self, folder: &Path, project: &Path) -> io::Result<()> {
+    pub fn create_private_copy(&self, folder: &Path, project: &Path) -> io::Result<()> {
         if folder.exists() {
             return Ok(());
         }
@@ -222,8 +229,8 @@ impl Cache {
         Ok(())
     }
 
-    /// Whether a package in a child's own part of this cache was written after cargo had unpacked it. Cargo takes
-    /// those for unchanging, so what it has built from one outlasts the edit.
+    /// Whether a package in a child's own part of this cache was written after cargo had unpacked it. Cargo assumes
+    /// that packages never change, so what it has built from an edited one outlasts the edit.
     pub fn was_edited(&self, part_at: impl Fn(&str) -> PathBuf) -> bool {
         let sources =
             CARGO_SOURCES.iter().filter(|_| self.is_cargo_home()).filter_map(|path| path.split_once('/'));
@@ -234,8 +241,11 @@ impl Cache {
     }
 }
 
+/// Returns the proxies that Go uses when the variable is not set. The variable can hold a password, so a child's own
+/// value is put in when it starts.
 fn go_proxies() -> Option<String> {
-    let output = std::process::Command::new("go").args(["env", "GOPROXY"]).current_dir("/").output().ok()?;
+    let mut go = std::process::Command::new("go");
+    let output = go.args(["env", GO_PROXIES]).env_remove(GO_PROXIES).current_dir("/").output().ok()?;
     Some(String::from_utf8(output.stdout).ok()?.trim().to_owned()).filter(|proxies| !proxies.is_empty())
 }
 
@@ -262,7 +272,7 @@ fn changed_since(folder: &Path, time: Option<(i64, i64)>) -> bool {
     })
 }
 
-/// Folders down to `depth`, and links below. Small files are copied, since those are the ones that are written again.
+/// Recreates the folders down to `depth`, and links to what is below. Small files are copied, since tools rewrite those.
 fn link_below(from: &Path, to: &Path, depth: u8) -> io::Result<()> {
     match from.symlink_metadata() {
         Err(_) => Ok(()),

@@ -19,8 +19,8 @@ const TOOLCHAINS: [&str; 13] = [
     ".gitconfig",
 ];
 
-/// What stays readable in a hidden home: programs, and what they are installed with.
-pub fn toolchains(user_home: &Path) -> Vec<PathBuf> {
+/// Returns the programs and their libraries, which stay readable when the strict form hides the user's home.
+pub fn find(user_home: &Path) -> Vec<PathBuf> {
     let on_path =
         Vec::from_iter(env::var_os("PATH").iter().flat_map(env::split_paths).chain(env::current_exe()));
     let beside = on_path

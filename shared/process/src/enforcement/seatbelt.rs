@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::process::Command;
 
-use super::Policy;
+use crate::policy::Policy;
 
 const OFFLINE: &str = r#"(deny network*) (allow network-inbound network-bind (local ip "localhost:*"))
 (allow network-outbound (remote ip "localhost:*"))"#;

@@ -14,18 +14,23 @@ use rustix::mount::{
 use rustix::process::{getgid, getuid};
 use rustix::thread::UnshareFlags;
 
-use super::{Layout, Overlay, Policy, mount_points, network};
+use super::network;
+use crate::layout::{Layout, Overlay};
+use crate::paths::mount_points;
+use crate::policy::Policy;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Treatment {
+enum MountAction {
     /// A mount point cannot be renamed, so nothing can be put in the place of what lies below it.
     Pin,
+    /// The path stays writable although the mount around it does not.
     Show,
-    Lock,
+    ReadOnly,
+    /// An empty folder or file is mounted over the path.
     Cover,
 }
 
-/// The process must not have started a thread.
+/// Moves the process into a mount namespace that enforces the policy. It must not have started a thread.
 pub fn enter(policy: &Policy) -> io::Result<()> {
     unshare(UnshareFlags::NEWNS | if policy.offline { UnshareFlags::NEWNET } else { UnshareFlags::empty() })?;
     if policy.offline {
@@ -36,21 +41,21 @@ pub fn enter(policy: &Policy) -> io::Result<()> {
     // Whatever is to be shown is opened first, because a view or a cover may soon lie over it.
     let borrowed = policy.view.iter().flat_map(|view| &view.borrowed).chain(&policy.replaced);
     let borrowed = Vec::from_iter(
-        borrowed.filter_map(|(at, source)| Some(((at.clone(), Treatment::Lock), open(source).ok()?))),
+        borrowed.filter_map(|(at, source)| Some(((at.clone(), MountAction::ReadOnly), open(source).ok()?))),
     );
     policy.view.iter().try_for_each(|view| mount_view(view, policy))?;
     let opened = plan(policy).into_iter().map(|step| open(&step.0).map(|original| (step, original)));
     let (plan, originals): (Vec<_>, Vec<_>) =
         opened.chain(borrowed.into_iter().map(Ok)).collect::<io::Result<_>>()?;
     let table = fs::read("/proc/self/mounts")?;
-    for ((path, treatment), original) in plan.iter().zip(originals) {
+    for ((path, action), original) in plan.iter().zip(originals) {
         let is_dir = original.metadata()?.is_dir();
         make_mount_point(path, is_dir)?;
-        match treatment {
-            Treatment::Cover if is_dir => {
+        match action {
+            MountAction::Cover if is_dir => {
                 mount("tmpfs", path, "tmpfs", MountFlags::empty(), c"mode=700,size=1m")?
             }
-            Treatment::Cover => mount_bind("/dev/null", path)?,
+            MountAction::Cover => mount_bind("/dev/null", path)?,
             _ => mount_bind_recursive(path_of(&original), path)?,
         }
     }
@@ -59,14 +64,14 @@ pub fn enter(policy: &Policy) -> io::Result<()> {
         .iter()
         .filter(|socket| socket.exists())
         .try_for_each(|socket| mount_bind("/dev/null", socket))?;
-    let is_locked = |(path, treatment): &&(PathBuf, Treatment)| {
-        *treatment == Treatment::Lock || *treatment == Treatment::Cover && path.is_dir()
+    let is_read_only = |(path, action): &&(PathBuf, MountAction)| {
+        *action == MountAction::ReadOnly || *action == MountAction::Cover && path.is_dir()
     };
-    plan.iter().filter(is_locked).try_for_each(|(path, _)| lock(path))?;
+    plan.iter().filter(is_read_only).try_for_each(|(path, _)| make_read_only(path))?;
     for point in mount_points(&table).filter(|point| !policy.may_write(point) && !point.starts_with("/proc"))
     {
         // One that cannot be reached or locked is still under Landlock.
-        let _ = lock(&point);
+        let _ = make_read_only(&point);
     }
     Ok(())
 }
@@ -100,7 +105,7 @@ fn mount_view(view: &Layout, policy: &Policy) -> io::Result<()> {
     }
     for ((overlay, lower), [upper, work]) in view.overlays.iter().zip(lower).zip(layers) {
         if overlay.at.ancestors().any(Path::is_symlink) {
-            // A child has put that there, and the mount point would be made wherever it leads.
+            // A child has put a link there, and the mount point would be made wherever it leads.
             continue;
         }
         // A folder that the user has just removed has nothing to show.
@@ -126,7 +131,7 @@ fn mount_view(view: &Layout, policy: &Policy) -> io::Result<()> {
 
 fn open_layer(layer: &Path) -> io::Result<[File; 2]> {
     let (upper, work) = (Overlay::upper(layer), layer.join("work"));
-    // A volatile mount leaves this behind, and the system would refuse the next.
+    // A volatile mount leaves this marker behind, and the kernel refuses the next mount while it is there.
     let _ = fs::remove_dir_all(work.join("work/incompat"));
     [&upper, &work].into_iter().try_for_each(fs::create_dir_all)?;
     Ok([open(&upper)?, open(&work)?])
@@ -136,7 +141,7 @@ fn open(path: &Path) -> io::Result<File> {
     Ok(rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?.into())
 }
 
-/// Unlike the file's own path, this holds no comma or colon, and nothing can be mounted over it.
+/// Returns a path to an open file. Unlike its own path, this one holds no comma or colon, and nothing can be mounted over it.
 fn path_of(file: &File) -> String {
     format!("/proc/self/fd/{}", file.as_raw_fd())
 }
@@ -149,31 +154,32 @@ fn make_mount_point(path: &Path, is_dir: bool) -> io::Result<()> {
     Ok(())
 }
 
-/// Outer paths first.
-fn plan(policy: &Policy) -> Vec<(PathBuf, Treatment)> {
-    let shielded = Vec::from_iter(policy.shielded().filter(|path| path.exists()));
+/// Returns the mounts to make, with outer paths first.
+fn plan(policy: &Policy) -> Vec<(PathBuf, MountAction)> {
+    let protected = Vec::from_iter(policy.protected().filter(|path| path.exists()));
     let mut plan = Vec::new();
-    for &path in &shielded {
+    for &path in &protected {
         plan.push((
             path.clone(),
             if policy.hidden.contains(path) || policy.covered().contains(path) {
-                Treatment::Cover
+                MountAction::Cover
             } else {
-                Treatment::Lock
+                MountAction::ReadOnly
             },
         ));
         let can_be_moved = |folder: &&Path| folder.parent().is_some_and(|parent| policy.may_write(parent));
         plan.extend(
-            path.ancestors().skip(1).filter(can_be_moved).map(|folder| (folder.to_owned(), Treatment::Pin)),
+            path.ancestors().skip(1).filter(can_be_moved).map(|folder| (folder.to_owned(), MountAction::Pin)),
         );
     }
-    let is_enclosed = |path: &&PathBuf| shielded.iter().any(|outer| path.starts_with(outer) && outer != path);
+    let is_enclosed =
+        |path: &&PathBuf| protected.iter().any(|outer| path.starts_with(outer) && outer != path);
     let is_outermost = |path: &Path| path.parent().is_some_and(|parent| !policy.may_write(parent));
     let needs_mount = |path: &&PathBuf| {
         is_enclosed(path)
             || is_outermost(path) && (path.is_dir() || path.is_file()) && !path.starts_with("/dev/pts")
     };
-    plan.extend(policy.writable.iter().filter(needs_mount).map(|path| (path.clone(), Treatment::Show)));
+    plan.extend(policy.writable.iter().filter(needs_mount).map(|path| (path.clone(), MountAction::Show)));
     plan.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.cmp(&a.1)));
     plan.dedup_by(|weaker, stronger| weaker.0 == stronger.0);
     plan
@@ -193,7 +199,7 @@ fn unshare(flags: UnshareFlags) -> io::Result<()> {
 }
 
 /// A remount has to repeat the restrictions that the mount came with.
-fn lock(path: &Path) -> io::Result<()> {
+fn make_read_only(path: &Path) -> io::Result<()> {
     let kept = StatVfsMountFlags::NOSUID | StatVfsMountFlags::NODEV | StatVfsMountFlags::NOEXEC;
     let inherited = MountFlags::from_bits_truncate((rustix::fs::statvfs(path)?.f_flag & kept).bits() as _);
     Ok(mount_remount(path, MountFlags::BIND | MountFlags::RDONLY | inherited, "")?)

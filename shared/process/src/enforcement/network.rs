@@ -20,8 +20,8 @@ pub fn bring_loopback_up() -> io::Result<()> {
     Ok(())
 }
 
-/// Landlock knows ports and no addresses. These are the ones that the system gives to a server that asks for any,
-/// on which services elsewhere do not listen, less those on which something here already does.
+/// Returns the ephemeral ports on which nothing here listens yet. Landlock can limit ports but not addresses. A test's
+/// own server gets one of these ports, while services elsewhere do not use them.
 pub fn free_ephemeral_ports() -> Vec<u16> {
     const LISTENING: &str = "0A";
     let read = |file| fs::read_to_string(file).unwrap_or_default();

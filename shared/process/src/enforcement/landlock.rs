@@ -1,5 +1,5 @@
-//! Enforcing a policy on Linux. Landlock needs no install and no privilege, but can only allow: to keep
-//! one path out, everything beside it is let in.
+//! Enforcing a policy on Linux. Landlock needs no install and no privilege, but can only allow: to deny
+//! one path, everything beside it is allowed.
 
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
@@ -12,41 +12,42 @@ use landlock::{
 };
 use rustix::thread::{CapabilitySet, remove_capability_from_bounding_set};
 
-use super::{Policy, mounts, network};
+use super::{mounts, network};
+use crate::policy::Policy;
 
 /// Before this version no file could be moved between folders, which every build does.
 const OLDEST: ABI = ABI::V2;
 
 /// The rules, made once for all the children of one supervisor.
-pub struct Rules {
+pub struct LandlockRules {
     ruleset: RulesetCreated,
     temporary_folder: Option<PathBuf>,
 }
 
-/// The process must not have started a thread.
-pub fn enter(policy: &Policy) -> io::Result<Rules> {
+/// Sets up the mounts, if the host allows them, and builds the rules. The process must not have started a thread.
+pub fn enter(policy: &Policy) -> io::Result<LandlockRules> {
     let mut temporary_folder = None;
     if policy.may_mount {
         mounts::enter(policy)?;
-    } else if policy.shielded().any(|path| path.starts_with(std::env::temp_dir())) {
-        // Nothing new can be made directly in a folder that is let in piece by piece.
+    } else if policy.protected().any(|path| path.starts_with(std::env::temp_dir())) {
+        // Nothing new can be made directly in a folder whose entries are allowed one by one, so children need another.
         let folder = std::env::temp_dir().join(format!("ddc-tmp-{}", rustix::process::getuid().as_raw()));
         std::fs::DirBuilder::new().recursive(true).mode(0o700).create(temporary_folder.insert(folder))?;
     }
-    Ok(Rules { ruleset: ruleset(policy, policy.may_mount).map_err(unavailable)?, temporary_folder })
+    Ok(LandlockRules { ruleset: ruleset(policy, policy.may_mount).map_err(unavailable)?, temporary_folder })
 }
 
 fn unavailable(error: RulesetError) -> io::Error {
     io::Error::other(format!("Landlock is not available: {error}"))
 }
 
-pub fn spawn(rules: &Rules, mut command: Command) -> io::Result<Child> {
+pub fn spawn(rules: &LandlockRules, mut command: Command) -> io::Result<Child> {
     command.envs(rules.temporary_folder.iter().map(|folder| ("TMPDIR", folder)));
     let ruleset = rules.ruleset.try_clone()?;
-    // Landlock binds the calling thread and its children, so this thread is spent on it.
+    // Landlock binds the calling thread and its children, so a thread is started for this child alone.
     let confined = || {
-        // With these, root could step round a mount, read another process's keys, or reach the disk beneath the files.
-        let ways_round = [
+        // With these, root could get around a mount, read another process's keys, or reach the disk beneath the files.
+        let escapes = [
             CapabilitySet::SYS_ADMIN,
             CapabilitySet::SYS_MODULE,
             CapabilitySet::SYS_RAWIO,
@@ -56,7 +57,7 @@ pub fn spawn(rules: &Rules, mut command: Command) -> io::Result<Child> {
             CapabilitySet::BPF,
             CapabilitySet::MKNOD,
         ];
-        ways_round.into_iter().for_each(|capability| _ = remove_capability_from_bounding_set(capability));
+        escapes.into_iter().for_each(|capability| _ = remove_capability_from_bounding_set(capability));
         ruleset.restrict_self().map_err(unavailable)?;
         command.spawn()
     };
@@ -84,9 +85,9 @@ fn ruleset(policy: &Policy, is_mounted: bool) -> Result<RulesetCreated, RulesetE
         ruleset = ruleset.handle_access(AccessFs::ResolveUnix)?;
     }
 
-    let is_covered = |path: &&PathBuf| is_mounted && policy.shielded().any(|shielded| shielded == *path);
+    let is_covered = |path: &&PathBuf| is_mounted && policy.protected().any(|protected| protected == *path);
     let unreadable = Vec::from_iter(policy.hidden.iter().filter(|path| !is_covered(path)));
-    let unwritable = Vec::from_iter(policy.shielded().filter(|path| !is_covered(path)));
+    let unwritable = Vec::from_iter(policy.protected().filter(|path| !is_covered(path)));
     let root = PathBuf::from("/");
     let readable = [&root]
         .into_iter()
