@@ -37,7 +37,7 @@ fn person_step(random: &mut fastrand::Rng, line: &str) -> (String, Option<&'stat
     }
 }
 
-/// Leaves the lines that are neither in a file nor in a commit that git still knows of.
+/// Removes from `lines` each line that is still in a file, or in a commit that git knows of.
 fn keep_missing(world: &World, lines: &mut Vec<String>) {
     let text = world
         .sh(&format!("cat {} 2>/dev/null || true; git log --all --reflog -p -m --format=", FILES.join(" ")));

@@ -15,7 +15,7 @@ use crate::support::{Output, World};
 const LINES: &str = "one\ntwo\nthree\nfour\nfive\nsix\nseven\n";
 const FIX: &str = "sed -i s/one/ONE/ list";
 const CHECK: &str = "--check=grep -q ONE list";
-/// Has a child wait until a person has had their turn.
+/// A script that makes a child wait until the person's script in `World::meanwhile` has run.
 const GATE: &str = "echo >../log/gate; until [ -e ../log/go ]; do sleep 0.02; done";
 
 /// A repository with a commit on `main`, for each kind of host.
@@ -31,7 +31,7 @@ fn projects(ignored: &str) -> impl Iterator<Item = World> {
 }
 
 impl World {
-    /// One round, judged by its checks.
+    /// Runs a goal for one round, which only its checks judge.
     fn once(&self, args: &[&str]) -> Output {
         self.goal(&[&["run", "x", "--json", "--judge=checks", "--max-rounds=1"], args].concat())
     }

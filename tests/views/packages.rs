@@ -11,7 +11,7 @@ date +%N >node_modules/.package-lock.json"#;
 const PIP: &str = "site=.venv/lib/site-packages; mkdir -p $site/dep-1.dist-info; echo 1 >$site/dep.py; touch $site/dep-1.dist-info/METADATA
 echo dep.py,sha256=Q1WkaxnTSNwvV8BG-O9j1FOOu5NgAPPJ7pVKJ0YN2GU,2 >$site/dep-1.dist-info/RECORD";
 
-/// With few packages they are copied, and with many they are mounted.
+/// A view copies a folder with few packages and mounts one with many, so both sizes are tried.
 fn node_projects() -> impl Iterator<Item = World> {
     [1, 300].into_iter().flat_map(|count| {
         projects("node_modules/\n").inspect(move |world| {

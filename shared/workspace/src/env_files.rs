@@ -11,12 +11,12 @@ use ddc_text::pattern;
 const NAMES: [&str; 8] = ["env", "envrc", "flaskenv", "dotenv", "setenv", "Renviron", "secrets", "dev.vars"];
 const ENDINGS: [&str; 3] = [".env", ".tfvars", ".secrets"];
 const FOLDERS: [&str; 8] = ["env", "envs", ".env", ".envs", "env.d", ".env.d", "secrets", ".secrets"];
-/// What may follow such a name, or end a file in such a folder. Code, such as `env.py`, is not among it.
+/// The extensions that an env file may have. Those of source code are absent, so that `env.py` is no env file.
 const EXTENSIONS: &str = "local dev development test testing stage staging prod production ci docker bak old \
     list txt conf cfg ini vars properties sh";
 const TEMPLATES: [&str; 6] = ["example", "sample", "template", "tmpl", "dist", "defaults"];
 
-/// A template, such as `.env.example`, counts only if git ignores it.
+/// Whether this path names an env file. A template, such as `.env.example`, counts only if git ignores it.
 pub fn is_env_file(path: &Path, ignored: bool) -> bool {
     let Some(name) = path.file_name().and_then(OsStr::to_str) else { return false };
     let is_extension = |word: &str| EXTENSIONS.split(' ').any(|listed| listed == word);
@@ -33,7 +33,7 @@ pub fn is_env_file(path: &Path, ignored: bool) -> bool {
             || folders.next().is_some_and(|outer| outer.starts_with('.') && FOLDERS.contains(&outer));
         is_there && !stem().trim_start_matches('.').contains('.')
     };
-    // Every file of a scan comes through here, and few have any of these.
+    // Every file of a scan is tested here, so most must be ruled out quickly.
     let has_a_cue =
         path.to_str().is_some_and(|path| ["env", "secrets", "vars"].iter().any(|cue| path.contains(cue)));
     has_a_cue
@@ -47,19 +47,20 @@ fn is_compose_file(path: &Path) -> bool {
         .is_some_and(|name| (name.ends_with(".yml") || name.ends_with(".yaml")) && name.contains("compose"))
 }
 
-/// An env file, or a file that may name some.
-pub fn leads_to_secrets(path: &Path, ignored: bool) -> bool {
+/// Whether this is an env file, or a Compose file, which may name env files.
+pub fn may_lead_to_secrets(path: &Path, ignored: bool) -> bool {
     is_env_file(path, ignored) || is_compose_file(path)
 }
 
-/// The texts of the env files that such a file is or names.
+/// Returns the text of an env file and of the env files that it loads. For a Compose file, returns only those that
+/// it names.
 pub fn texts(path: &Path, read: impl Fn(&Path) -> Result<Option<String>>) -> Result<Vec<String>> {
     let Some(text) = read(path)? else { return Ok(vec![]) };
     let folder = path.parent().unwrap_or(path);
     let named = if is_compose_file(path) { named_by_compose(&text) } else { named_by_direnv(&text) };
     let mut texts: Vec<_> = named
         .into_iter()
-        .filter_map(|name| read(&tidy(&folder.join(name))).transpose())
+        .filter_map(|name| read(&normalized(&folder.join(name))).transpose())
         .collect::<Result<_>>()?;
     texts.extend((!is_compose_file(path)).then_some(text));
     Ok(texts)
@@ -93,33 +94,33 @@ fn named_by_direnv(text: &str) -> Vec<&str> {
     text.lines().map(str::trim).filter(loads).filter_map(path).collect()
 }
 
-/// Without `.`, and without `..` but at its start.
-fn tidy(path: &Path) -> PathBuf {
-    let mut tidy = PathBuf::new();
+/// Resolves `.` and `..` without looking at the disk. A leading `..` stays.
+fn normalized(path: &Path) -> PathBuf {
+    let mut normalized = PathBuf::new();
     for part in path.components() {
         match part {
             Component::CurDir => {}
-            Component::ParentDir if tidy.file_name().is_some() => _ = tidy.pop(),
-            other => tidy.push(other),
+            Component::ParentDir if normalized.file_name().is_some() => _ = normalized.pop(),
+            other => normalized.push(other),
         }
     }
-    tidy
+    normalized
 }
 
-/// Has the secrets that a file of the tree leads to masked from now on.
-pub fn learn(root: &Path, path: &Path) {
+/// Registers for masking the secrets in this file of the tree, and in the env files that it names.
+pub fn register_secrets(root: &Path, path: &Path) {
     texts(path, |file| Ok(read_if_sound(&root.join(file))))
         .iter()
         .flatten()
         .for_each(|text| ddc_redact::register_env_file(text));
 }
 
-/// The same for the env files at the top of a folder, for a command that takes no snapshot.
-pub fn learn_secrets_in(root: &Path) {
+/// Registers for masking the secrets of the env files at the top of a folder. It is for commands that take no snapshot.
+pub fn register_secrets_in(root: &Path) {
     for folder in FOLDERS.into_iter().chain([""]) {
         let entries = fs::read_dir(root.join(folder)).into_iter().flatten().flatten();
         let paths = entries.map(|entry| Path::new(folder).join(entry.file_name()));
-        paths.filter(|path| leads_to_secrets(path, false)).for_each(|path| learn(root, &path));
+        paths.filter(|path| may_lead_to_secrets(path, false)).for_each(|path| register_secrets(root, &path));
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use ddc_core::{Error, Result};
 use globset::{GlobBuilder, GlobMatcher};
 
-/// `*` and `?` stay within one folder, and `**` crosses any number.
+/// A pattern in which `*` and `?` stay within one folder, and `**` crosses any number of folders.
 pub struct Glob(GlobMatcher);
 
 impl Glob {
@@ -26,15 +26,16 @@ impl Glob {
         })
     }
 
-    /// As in `.gitignore`: a pattern covers what is inside a folder that it matches, and one without a
-    /// slash applies at any depth.
+    /// Matches as `.gitignore` does: a pattern covers everything inside a folder that it matches, and a pattern
+    /// without a slash applies at any depth.
     pub fn covers(&self, path: &Path) -> bool {
         let is_bare = !self.0.glob().glob().contains('/');
         path.ancestors().any(|path| self.0.is_match(path))
             || is_bare && path.iter().any(|name| self.0.is_match(name))
     }
 
-    /// Ignored files count. A link counts only if it leads to a file inside `dir`.
+    /// Whether any file in `dir` matches, ignored files included. A link counts only if it leads to a file inside
+    /// `dir`.
     pub fn finds_file_in(&self, dir: &Path) -> bool {
         let pattern = self.0.glob().glob();
         let depth = (!pattern.contains("**")).then(|| pattern.matches('/').count() + 1);

@@ -1,4 +1,4 @@
-//! Finding the user's secrets in a worker's files and commits.
+//! Finds the user's secrets in a worker's files and commits.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -9,10 +9,12 @@ use ddc_core::evidence::Digest;
 use ddc_redact::Secret;
 use memchr::memmem;
 
-use crate::git::{Git, GitFolders};
-use crate::{FileChange, Span, Workspace};
+use crate::change::{FileChange, Span};
+use crate::git::command::{Git, GitFolders};
+use crate::snapshots::nodes;
+use crate::workspace::Workspace;
 
-/// Larger objects are left out, as they are of a diff.
+/// Larger objects are not searched, just as they are not shown in a diff.
 const SIZE_FILTER: &str = "--filter=blob:limit=16m";
 const OBJECTS_AT_ONCE: usize = 200;
 
@@ -33,7 +35,7 @@ impl fmt::Display for Leak {
 #[derive(Clone, Copy)]
 pub struct Project<'a> {
     pub root: &'a Path,
-    /// The revision that has none of the work.
+    /// The revision from before the work.
     pub base: &'a str,
 }
 
@@ -46,12 +48,14 @@ pub struct UserSecrets<'a> {
 }
 
 impl<'a> UserSecrets<'a> {
-    /// There must be at least one turn.
+    /// Collects the secrets as they were during these turns, of which there must be at least one.
     pub fn of(workspace: &'a Workspace, turns: &[Span], project: Option<Project<'a>>) -> Result<Self> {
         let root = project.map_or(workspace.root(), |project| project.root);
         let in_env_files = |snapshot| -> Result<BTreeSet<Secret>> {
             Ok(workspace
-                .env_texts(snapshot, root)?
+                .snapshots()
+                .files(snapshot)?
+                .env_texts(Some(root))?
                 .iter()
                 .flat_map(|text| ddc_redact::of_env_file(text))
                 .collect())
@@ -60,8 +64,9 @@ impl<'a> UserSecrets<'a> {
         let mut secrets = &ddc_redact::of_the_environment() | &in_env_files(start)?;
         for [earlier, later] in turns.array_windows() {
             for added in &in_env_files(later.before)? - &in_env_files(earlier.after)? {
-                // A check may have copied it from a template of the worker's.
-                if !workspace.has_outside_env_files(earlier.after, &added.value)? {
+                // A value that is also in an ordinary file is no secret: a check may have copied it from a
+                // template that the worker wrote.
+                if !appears_outside_env_files(workspace, earlier.after, &added.value)? {
                     secrets.insert(added);
                 }
             }
@@ -69,15 +74,20 @@ impl<'a> UserSecrets<'a> {
         Ok(Self { workspace, start, project, secrets })
     }
 
-    /// Those that these changes bring into a file.
+    /// Returns the secrets that these changes add to a file.
     pub async fn leaks_in(&self, changes: impl IntoIterator<Item = &FileChange>) -> Result<BTreeSet<Leak>> {
         let mut found = Vec::new();
         for change in
             changes.into_iter().take_while(|_| !self.secrets.is_empty()).flat_map(FileChange::unpaired)
         {
-            let new = self.workspace.bytes(change.new.as_ref())?.unwrap_or_default();
-            for secret in self.held_by(&new) {
-                if !holds(&self.workspace.bytes(change.old.as_ref())?.unwrap_or_default(), secret) {
+            let new = nodes::read_bytes(self.workspace.snapshots().objects(), change.new.as_ref())?
+                .unwrap_or_default();
+            for secret in self.secrets_in(&new) {
+                if !contains_secret(
+                    &nodes::read_bytes(self.workspace.snapshots().objects(), change.old.as_ref())?
+                        .unwrap_or_default(),
+                    secret,
+                ) {
                     found.push((change.path.display().to_string(), secret));
                 }
             }
@@ -85,7 +95,8 @@ impl<'a> UserSecrets<'a> {
         self.unless_in_the_project(found).await
     }
 
-    /// Those in the commits that the project's branch has over its base, although later ones may have removed them.
+    /// Returns the secrets in the commits that the project's branch has beyond its base, even if later commits
+    /// removed them.
     pub async fn leaks_on_the_branch(&self) -> Result<BTreeSet<Leak>> {
         match self.project.filter(|project| project.base != "HEAD") {
             Some(Project { root, base }) => {
@@ -95,7 +106,7 @@ impl<'a> UserSecrets<'a> {
         }
     }
 
-    /// Those in any file or message that only these revisions lead to.
+    /// Returns the secrets in the files and messages of the commits that these arguments of `git rev-list` select.
     pub(crate) async fn leaks_in_commits(&self, git: &Git<'_>, revisions: &[&str]) -> Result<BTreeSet<Leak>> {
         if self.secrets.is_empty() {
             return Ok(BTreeSet::new());
@@ -107,19 +118,20 @@ impl<'a> UserSecrets<'a> {
             let objects = || lines.iter().map(|line| line.split_once(' ').unwrap_or((line, "")));
             let ids = String::from_iter(objects().flat_map(|(id, _)| [id, "\n"]));
             let output = git.output(&["cat-file", "--batch=%(objectsize)"], &ids).await?;
-            for ((_, path), content) in objects().zip(contents(&output)) {
+            for ((_, path), content) in objects().zip(batch_contents(&output)) {
                 let place = if path.is_empty() { "a commit".into() } else { format!("a commit of {path}") };
-                found.extend(self.held_by(content).map(|secret| (place.clone(), secret)));
+                found.extend(self.secrets_in(content).map(|secret| (place.clone(), secret)));
             }
         }
         self.unless_in_the_project(found).await
     }
 
-    fn held_by(&self, bytes: &[u8]) -> impl Iterator<Item = &Secret> {
-        self.secrets.iter().filter(|secret| holds(bytes, secret))
+    fn secrets_in(&self, bytes: &[u8]) -> impl Iterator<Item = &Secret> {
+        self.secrets.iter().filter(|secret| contains_secret(bytes, secret))
     }
 
-    /// What the project has committed, such as a value of `.env.example`, is no secret.
+    /// Drops each value that the project had already committed, such as one in `.env.example`, because that is no
+    /// secret.
     async fn unless_in_the_project(&self, found: Vec<(String, &Secret)>) -> Result<BTreeSet<Leak>> {
         let mut leaks = BTreeSet::new();
         for secret in BTreeSet::from_iter(found.iter().map(|(_, secret)| *secret)) {
@@ -136,22 +148,22 @@ impl<'a> UserSecrets<'a> {
     async fn is_in_the_project(&self, value: &str) -> Result<bool> {
         match self.project.filter(|project| GitFolders::of(project.root).is_some()) {
             Some(Project { root, base }) => {
-                // On stdin, the value is in no process's arguments.
+                // The value goes to stdin, so that it shows in no process's arguments.
                 let search =
                     ["grep", "--quiet", "--fixed-strings", "--recurse-submodules", "-f", "-", base, "--"];
-                Ok(Git::at(root).fed(&search, value).await.is_ok())
+                Ok(Git::at(root).lines_with_input(&search, value).await.is_ok())
             }
-            None => self.workspace.has_outside_env_files(self.start, value),
+            None => appears_outside_env_files(self.workspace, self.start, value),
         }
     }
 }
 
-fn holds(bytes: &[u8], secret: &Secret) -> bool {
+fn contains_secret(bytes: &[u8], secret: &Secret) -> bool {
     memmem::find(bytes, secret.value.as_bytes()).is_some()
 }
 
-/// What `git cat-file --batch` prints, where each object comes after a line with its size.
-fn contents(mut output: &[u8]) -> impl Iterator<Item = &[u8]> {
+/// Splits the output of `git cat-file --batch`, in which each object follows a line with its size.
+fn batch_contents(mut output: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
         let (size, rest) = output.split_at(memchr::memchr(b'\n', output)?);
         let (content, rest) = rest[1..].split_at_checked(str::from_utf8(size).ok()?.parse().ok()?)?;
@@ -160,14 +172,12 @@ fn contents(mut output: &[u8]) -> impl Iterator<Item = &[u8]> {
     })
 }
 
-impl Workspace {
-    fn has_outside_env_files(&self, snapshot: Digest, value: &str) -> Result<bool> {
-        let (env_texts, mut has_it) = (self.env_texts(snapshot, self.root())?, false);
-        self.each_text(snapshot, |text| {
-            has_it = text.contains(value)
-                && !env_texts.iter().any(|env_text| *env_text == text.replace("\r\n", "\n"));
-            !has_it
-        })?;
-        Ok(has_it)
-    }
+fn appears_outside_env_files(workspace: &Workspace, snapshot: Digest, value: &str) -> Result<bool> {
+    let files = workspace.snapshots().files(snapshot)?;
+    let (env_texts, mut appears) = (files.env_texts(Some(workspace.root()))?, false);
+    files.each_text(|text| {
+        appears = text.contains(value) && !env_texts.contains(&text.replace("\r\n", "\n"));
+        !appears
+    })?;
+    Ok(appears)
 }

@@ -58,7 +58,8 @@ fn is_credential(setting: &str) -> bool {
     }
 }
 
-/// Over HTTP a token may stand in the user's place, so the whole login goes. Other URLs keep a user that has no password.
+/// Over HTTP a token may stand in the user's place, so the whole login goes. Other URLs keep a user that has no
+/// password.
 fn without_logins(text: &str) -> Cow<'_, str> {
     if !text.contains("://") || !text.contains('@') {
         return text.into();

@@ -1,5 +1,6 @@
 //! Installed packages in a view. They may change through the project's installer and its manifest, and in no other way.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use ddc_core::evidence::Digest;
@@ -7,13 +8,17 @@ use ddc_core::{Context, Error, Result};
 use ddc_event::Progress;
 use ddc_process::{Access, Overlay, remove_tree};
 
-use super::borrowed::{Borrowed, Kind, holds_packages};
-use super::changes::Touch;
-use super::repository::changed_after;
-use super::{View, virtual_environment};
-use crate::{CheckRunner, Span};
+use crate::change::Span;
+use crate::checks::runner::CheckRunner;
+use crate::checks::withheld;
+use crate::view::borrowed_changes::{BorrowedChange, changes_in_turn, changes_since};
+use crate::view::git_copy::changed_after;
+use crate::view::record::{BorrowKind, BorrowedPath, contains_environments};
+use crate::view::tool_folders::{new_folders, new_packages};
+use crate::view::{View, virtual_environment};
 
-/// The file by which an installer is known, and how it installs from that without changing it. `{}` is the environment.
+/// The file that identifies each installer, and the command that installs from that file without changing it. In a
+/// command, `{}` stands for the environment's folder.
 const NODE_INSTALLERS: [(&str, &str); 6] = [
     ("pnpm-lock.yaml", "CI=1 pnpm install --frozen-lockfile"),
     ("yarn.lock", "YARN_ENABLE_IMMUTABLE_INSTALLS=1 YARN_PURE_LOCKFILE=1 yarn install"),
@@ -30,183 +35,207 @@ const PYTHON_INSTALLERS: [(&str, &str); 3] = [
         "{ test -d {} || python3 -m venv {}; } && {}/bin/python -m pip install --requirement requirements.txt",
     ),
 ];
-/// The same with nothing of the project's run, for the installers that have a way.
+/// The commands that download packages and run none of the project's scripts, for the installers that have one.
 const WITHOUT_SCRIPTS: [(&str, &str); 3] = [
     ("pnpm-lock.yaml", "CI=1 pnpm fetch --ignore-scripts --ignore-pnpmfile"),
     ("package-lock.json", "npm install --no-save --no-audit --no-fund --ignore-scripts --git=git"),
     ("uv.lock", "uv sync --frozen --inexact --no-build --no-install-workspace"),
 ];
-/// These tools build straight from their caches, which a check that is offline could not fill.
+/// These tools build straight from their caches, which a check cannot fill when it is offline.
 const FETCHERS: [(&str, &str); 2] = [("Cargo.lock", "cargo fetch --locked"), ("go.sum", "go mod download")];
-/// What an installer writes whenever it has been at work.
-const RECEIPTS: [&str; 5] =
+/// An installer writes one of these files whenever it has run.
+const INSTALLER_MARKERS: [&str; 5] =
     [".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml", "RECORD"];
 const MOST_NAMED: usize = 5;
 
-/// What test runners and interpreters keep among the packages.
-pub fn is_scratch(path: &Path) -> bool {
-    let is_cache = |name: &std::ffi::OsStr| {
-        ["__pycache__", ".cache", ".tmp", ".lock"].iter().any(|cache| name == *cache)
-            || name.as_encoded_bytes().starts_with(b".vite")
-    };
-    path.iter().skip(1).any(is_cache)
+/// Installs and verifies the packages of one view.
+pub struct PackageInstaller<'a> {
+    view: &'a mut View,
+    runner: &'a CheckRunner<'a>,
+}
+
+#[derive(Default)]
+struct PackageInspection {
+    to_reset: Vec<BorrowedPath>,
+    to_install: Vec<PathBuf>,
+    /// What the worker must be told.
+    remarks: Vec<String>,
 }
 
 impl View {
-    /// Runs the contract's `--setup`, unless this view has had it. Returns the snapshot after that, under the rules of `earlier`.
-    pub async fn set_up(&mut self, runner: &CheckRunner<'_>, earlier: Digest) -> Result<Option<Digest>> {
-        let Some(command) = runner.contract.setup.as_ref().filter(|_| self.record.set_up.is_none()) else {
+    pub fn packages<'a>(&'a mut self, runner: &'a CheckRunner<'a>) -> PackageInstaller<'a> {
+        PackageInstaller { view: self, runner }
+    }
+}
+
+impl PackageInstaller<'_> {
+    /// Runs the contract's `--setup`, unless it has run in this view. If it runs, returns the snapshot after it,
+    /// under the ignore rules of `earlier`.
+    pub async fn run_setup(&mut self, earlier: Digest) -> Result<Option<Digest>> {
+        let Some(command) =
+            self.runner.contract.setup.as_ref().filter(|_| self.view.storage.record.setup_changes.is_none())
+        else {
             return Ok(None);
         };
-        self.note_work()?;
-        let before = self.workspace.snapshot(earlier)?;
-        if let Some(failure) = self.install(runner, command, runner.dir, Access::Download).await? {
-            let advice = runner.advice_on_withheld(&failure).map(|advice| format!("\nIt may need {advice}"));
+        self.view.note_work()?;
+        let before = self.view.workspace.snapshot(earlier)?;
+        if let Some(failure) = self.install(command, self.runner.dir, Access::Download).await? {
+            let advice = withheld::advice_on_failure(self.runner, &failure)
+                .map(|advice| format!("\nIt may need {advice}"));
             return Err(Error::system(format!("the setup failed. {failure}{}", advice.unwrap_or_default())));
         }
-        let after = self.workspace.snapshot(before)?;
-        self.record.set_up = Some(self.workspace.deltas(Span { before, after })?);
-        self.begin_turn().map(|()| Some(after))
+        let after = self.view.workspace.snapshot(before)?;
+        self.view.storage.record.setup_changes = Some(self.view.snapshots().deltas(Span { before, after })?);
+        self.view.begin_turn().map(|()| Some(after))
     }
 
-    /// After a worker's turn, leaves only such packages as follow from the manifest. Returns what the worker must be
-    /// told, which is nothing exactly if nothing was done.
-    pub async fn vet_packages(&mut self, runner: &CheckRunner<'_>, turn: Span) -> Result<Vec<String>> {
-        let (mut remarks, mut spoilt, mut uninstalled) = (Vec::new(), Vec::new(), Vec::new());
-        if let Some(caches) = self.sandbox.edited_caches() {
+    /// Undoes each change that a worker's turn made to packages and that does not follow from the manifest, and
+    /// installs what does. Returns what the worker must be told, which is empty if nothing was done.
+    pub async fn verify(&mut self, turn: Span) -> Result<Vec<String>> {
+        let mut remarks = Vec::new();
+        if let Some(caches) = self.view.sandbox.edited_caches() {
             remove_tree(&caches).context("cannot clear a view's caches")?;
             self.discard_builds(turn.after, |_| true)?;
             remarks.push("A package in cargo's cache was edited by hand. ddc has undone that, and what was built from it.".to_owned());
         }
         self.discard_used_environments(turn.after)?;
-        let lent = self.record.borrowed.iter().filter(|it| it.kind == Kind::Packages).cloned();
-        for folder in Vec::from_iter(lent.chain(self.own_packages(turn.after)?)) {
-            let touches = self.touches(&folder, self.record.turn_began.max(folder.lent_at));
-            let is_node = folder.path.ends_with("node_modules");
-            if is_node && folder.path.parent().is_some_and(|project| !self.folder(project).exists()) {
-                // Its project has been moved or removed.
-                self.needs_install.set(true);
-                continue;
-            }
-            let unexplained = if is_node {
-                Vec::from_iter(touches.iter().map(|touch| touch.path.clone()))
-            } else {
-                virtual_environment::unexplained(self.root(), &folder, &touches)
-            };
-            if self.needs_install.get() {
-                uninstalled.push(folder.path.clone());
-            }
-            if unexplained.is_empty() {
-                self.record.has_installed |= !touches.is_empty();
-                continue;
-            }
-            let is_receipt = |touch: &Touch| RECEIPTS.iter().any(|name| touch.path.ends_with(name));
-            let has_had_installer = self.touches(&folder, folder.lent_at).iter().any(is_receipt)
-                || is_node && self.has_changed(turn, "package.json")?.is_some();
-            if !is_node || !has_had_installer {
-                let names =
-                    ddc_text::some_of(unexplained.iter().map(|path| path.display()), MOST_NAMED, ", ");
-                remarks.push(format!(
-                    "Changes to installed packages count only if they come from the project's installer and its manifest. ddc has undone: {names}. What a generator must write there needs an install script, or the operator's --setup."
-                ));
-            }
-            uninstalled.extend(has_had_installer.then(|| folder.path.clone()));
-            spoilt.push(folder);
-        }
-        if self.needs_install.take() {
-            uninstalled
-                .extend(self.has_changed(turn, "package.json")?.map(|folder| folder.join("node_modules")));
-        }
-        for own in spoilt.iter().filter(|folder| folder.sources.is_empty()) {
-            remove_tree(&self.root().join(&own.path)).context("cannot remove packages from a view")?;
-        }
-        if !spoilt.is_empty() {
-            self.take_back(|borrowed| spoilt.iter().any(|it| it.path == borrowed.path));
-            self.confine_again()?;
-        }
-        let mut commands = match &runner.contract.setup {
-            Some(setup) if !spoilt.is_empty() || !uninstalled.is_empty() => {
-                vec![(runner.dir.to_owned(), setup.clone())]
-            }
-            _ => Vec::from_iter(uninstalled.iter().filter_map(|folder| self.installer_of(folder))),
-        };
-        self.record.has_installed |= !uninstalled.is_empty();
-        for (lock, command) in FETCHERS.iter().filter(|_| self.sandbox.is_strict()) {
-            commands.extend(self.has_changed(turn, lock)?.map(|folder| (folder, command.to_string())));
-        }
-        commands.sort();
-        commands.dedup();
-        for (dir, command) in &commands {
-            let done = || format!("The checks see the packages that `{command}` installs.");
-            let mut failure = self.install(runner, command, dir, Access::Setup).await?;
-            if failure.is_some() && self.download_with_logins(runner, dir).await? {
+        let mut inspection = self.inspect_packages(turn)?;
+        remarks.append(&mut inspection.remarks);
+        self.reset_packages(&inspection.to_reset)?;
+        self.view.storage.record.has_installed |= !inspection.to_install.is_empty();
+        for (dir, command) in self.install_commands(&inspection, turn)? {
+            let mut failure = self.install(&command, &dir, Access::Setup).await?;
+            if failure.is_some() && self.download_with_logins(&dir).await? {
                 let rebuild = if command.starts_with("npm ") { " && npm rebuild" } else { "" };
-                failure = self.install(runner, &format!("{command}{rebuild}"), dir, Access::Setup).await?;
+                failure = self.install(&format!("{command}{rebuild}"), &dir, Access::Setup).await?;
             }
-            remarks.push(failure.unwrap_or_else(done));
+            remarks.push(
+                failure.unwrap_or_else(|| format!("The checks see the packages that `{command}` installs.")),
+            );
         }
-        if self.record.has_installed {
-            self.save()?;
+        if self.view.storage.record.has_installed {
+            self.view.storage.save()?;
         }
         Ok(remarks)
     }
 
-    /// Another view's packages are not merged. Its manifest is, and this view installs from that.
-    pub(super) fn note_packages_of(&self, fork: &Self, now: Digest) -> Result<()> {
-        let is_touched = |it: &Borrowed| {
-            it.kind == Kind::Packages
-                && fork.touches(it, it.lent_at).iter().any(|touch| touch.stored.is_some())
-        };
-        let has_installed =
-            fork.record.borrowed.iter().any(is_touched) || !fork.own_packages(now)?.is_empty();
-        self.needs_install.set(self.needs_install.get() || has_installed);
-        Ok(())
-    }
-
-    /// For work that came here without its packages.
-    pub async fn install_for(&mut self, runner: &CheckRunner<'_>, work: Span) -> Result<()> {
-        for (manifest, _) in NODE_INSTALLERS.iter().chain(&PYTHON_INSTALLERS) {
-            self.needs_install.set(self.needs_install.get() || self.has_changed(work, manifest)?.is_some());
+    /// Decides for each folder of packages whether the turn's changes to it can stay.
+    fn inspect_packages(&mut self, turn: Span) -> Result<PackageInspection> {
+        let mut found = PackageInspection::default();
+        let mut folders = self.view.storage.record.borrowed.clone();
+        folders.retain(|folder| folder.kind == BorrowKind::Packages);
+        folders.extend(new_packages(&self.view.storage, self.view.snapshots(), turn.after)?);
+        for folder in folders {
+            let changes = changes_in_turn(&self.view.storage, &folder);
+            let is_node = folder.path.ends_with("node_modules");
+            if is_node && folder.path.parent().is_some_and(|project| !self.view.folder(project).exists()) {
+                // The project that these packages belong to has been moved or removed.
+                self.view.needs_install.set(true);
+                continue;
+            }
+            let unexplained = if is_node {
+                Vec::from_iter(changes.iter().map(|change| change.path.clone()))
+            } else {
+                virtual_environment::unexplained(self.view.root(), &folder, &changes)
+            };
+            if self.view.needs_install.get() {
+                found.to_install.push(folder.path.clone());
+            }
+            if unexplained.is_empty() {
+                self.view.storage.record.has_installed |= !changes.is_empty();
+                continue;
+            }
+            let is_marker =
+                |change: &BorrowedChange| INSTALLER_MARKERS.iter().any(|name| change.path.ends_with(name));
+            let has_had_installer =
+                changes_since(&self.view.storage, &folder, folder.provided_at).iter().any(is_marker)
+                    || is_node && self.folder_of_changed(turn, "package.json")?.is_some();
+            if !is_node || !has_had_installer {
+                let names =
+                    ddc_text::some_of(unexplained.iter().map(|path| path.display()), MOST_NAMED, ", ");
+                found.remarks.push(format!(
+                    "Changes to installed packages count only if they come from the project's installer and its manifest. ddc has undone: {names}. What a generator must write there needs an install script, or the operator's --setup."
+                ));
+            }
+            tracing::debug!(
+                "resetting {}, since ddc cannot tell that only an installer changed it",
+                folder.path.display()
+            );
+            found.to_install.extend(has_had_installer.then(|| folder.path.clone()));
+            found.to_reset.push(folder);
         }
-        self.vet_packages(runner, work).await.map(drop)
+        if self.view.needs_install.take() {
+            let project = self.folder_of_changed(turn, "package.json")?;
+            found.to_install.extend(project.map(|folder| folder.join("node_modules")));
+        }
+        Ok(found)
     }
 
-    /// The snapshot, with the packages and build caches that were made in this view. `now` is the view's.
-    pub fn with_own_folders(&self, snapshot: Digest, now: Digest) -> Result<Digest> {
-        let deltas = self.workspace.deltas(Span { before: snapshot, after: now })?;
-        self.workspace.edited(
-            snapshot,
-            deltas.into_iter().filter(|delta| delta.is_tool_folder() && delta.old.is_none()).collect(),
-        )
+    /// Makes these folders as the source has them. One that the source lacks is removed.
+    fn reset_packages(&mut self, folders: &[BorrowedPath]) -> Result<()> {
+        if folders.is_empty() {
+            return Ok(());
+        }
+        for new in folders.iter().filter(|folder| folder.sources.is_empty()) {
+            remove_tree(&self.view.root().join(&new.path)).context("cannot remove packages from a view")?;
+        }
+        let record = &mut self.view.storage.record;
+        record.reset_borrowed(|borrowed| folders.iter().any(|folder| folder.path == borrowed.path));
+        self.view.reconfine()
     }
 
-    /// Returns how it failed.
-    async fn install(
+    /// Returns the commands to run, each with its folder. The operator's `--setup` takes the place of the installers.
+    fn install_commands(
         &self,
-        runner: &CheckRunner<'_>,
-        command: &str,
-        dir: &Path,
-        access: Access,
-    ) -> Result<Option<String>> {
-        runner.observer.progress(Progress::Action(&format!("setting up: {command}")));
-        let result = runner.run(self, command, dir, access, false).await?;
+        inspection: &PackageInspection,
+        turn: Span,
+    ) -> Result<BTreeSet<(PathBuf, String)>> {
+        let PackageInspection { to_reset, to_install, .. } = inspection;
+        let mut commands = match &self.runner.contract.setup {
+            Some(setup) if !to_reset.is_empty() || !to_install.is_empty() => {
+                BTreeSet::from([(self.runner.dir.to_owned(), setup.clone())])
+            }
+            _ => to_install.iter().filter_map(|folder| self.installer_of(folder)).collect(),
+        };
+        for (lock, command) in FETCHERS.iter().filter(|_| self.view.sandbox.is_strict()) {
+            commands.extend(self.folder_of_changed(turn, lock)?.map(|folder| (folder, command.to_string())));
+        }
+        Ok(commands)
+    }
+
+    /// Installs the packages for work whose files reached this view without them.
+    pub async fn install_for(&mut self, work: Span) -> Result<()> {
+        for (manifest, _) in NODE_INSTALLERS.iter().chain(&PYTHON_INSTALLERS) {
+            self.view
+                .needs_install
+                .set(self.view.needs_install.get() || self.folder_of_changed(work, manifest)?.is_some());
+        }
+        self.verify(work).await.map(drop)
+    }
+
+    /// Runs an installer's command, and describes its failure if it fails.
+    async fn install(&self, command: &str, dir: &Path, access: Access) -> Result<Option<String>> {
+        self.runner.observer.progress(Progress::Action(&format!("setting up: {command}")));
+        tracing::debug!("installing with `{command}`");
+        let result = self.runner.run(self.view, command, dir, access, false).await?;
         Ok((!result.passed()).then(|| format!("`{}` {}:\n{}", result.command, result.exit, result.output)))
     }
 
-    /// Private packages need the user's logins, which a script that the worker may have written must not see.
-    /// Returns whether anything was downloaded.
-    async fn download_with_logins(&self, runner: &CheckRunner<'_>, dir: &Path) -> Result<bool> {
+    /// Downloads private packages with the user's logins, and runs no script, since the worker may have written
+    /// one. Returns whether anything was downloaded.
+    async fn download_with_logins(&self, dir: &Path) -> Result<bool> {
         let is_wanted = |(file, _): &&(&str, _)| {
-            self.sandbox.hides_registry_logins() && self.folder(dir).join(file).exists()
+            self.view.sandbox.hides_registry_logins() && self.view.folder(dir).join(file).exists()
         };
         let mut has_downloaded = false;
         for (_, command) in WITHOUT_SCRIPTS.iter().chain(&FETCHERS).filter(is_wanted) {
-            has_downloaded |= self.install(runner, command, dir, Access::Download).await?.is_none();
+            has_downloaded |= self.install(command, dir, Access::Download).await?.is_none();
         }
         Ok(has_downloaded)
     }
 
-    /// The nearest lock file names it. A `package.json` alone does only where there is none.
+    /// Returns the folder and the command that install these packages. The nearest lock file decides, and a bare
+    /// manifest is used only if there is none.
     fn installer_of(&self, packages: &Path) -> Option<(PathBuf, String)> {
         let installers =
             if packages.ends_with("node_modules") { &NODE_INSTALLERS[..] } else { &PYTHON_INSTALLERS };
@@ -217,41 +246,31 @@ impl View {
             .chain(folders().map(|folder| (folder, last_resort)));
         let (folder, (_, command)) = candidates
             .into_iter()
-            .find(|(folder, (file, _))| self.root().join(folder).join(file).exists())?;
+            .find(|(folder, (file, _))| self.view.root().join(folder).join(file).exists())?;
         let environment =
             format!("'{}'", packages.strip_prefix(folder).ok()?.to_str()?.replace('\'', r"'\''"));
         Some((folder.to_owned(), command.replace("{}", &environment)))
     }
 
-    /// The folder of the first file of this name that changed.
-    fn has_changed(&self, span: Span, name: &str) -> Result<Option<PathBuf>> {
-        let deltas = self.workspace.deltas(span)?;
+    /// Returns the folder of the first file with this name that was added or changed in the span.
+    fn folder_of_changed(&self, span: Span, name: &str) -> Result<Option<PathBuf>> {
+        let deltas = self.view.snapshots().deltas(span)?;
         let found = deltas.iter().find(|delta| delta.path.ends_with(name) && delta.new.is_some());
         Ok(found.and_then(|delta| delta.path.parent()).map(Path::to_owned))
     }
 
-    pub(super) fn own_packages(&self, now: Digest) -> Result<Vec<Borrowed>> {
-        Ok(self.own_folders(now, Kind::Packages)?.into_iter().map(Borrowed::own_packages).collect())
-    }
-
-    /// The tools' folders of a kind that were made here.
-    fn own_folders(&self, now: Digest, kind: Kind) -> Result<Vec<PathBuf>> {
-        let deltas = self.workspace.deltas(Span { before: self.record.base.unwrap_or(now), after: now })?;
-        let made = deltas
-            .into_iter()
-            .filter(|delta| delta.is_tool_folder() && delta.new.is_some() && !self.is_borrowed(&delta.path));
-        Ok(made
-            .map(|delta| delta.path)
-            .filter(|path| Kind::of(&self.root().join(path)) == Some(kind))
-            .collect())
-    }
-
-    /// Tools such as tox make their environments anew, so the checks need none that the worker has had its hands in.
+    /// Discards the environments of tox and nox that changed in the turn. Those tools create them again.
     fn discard_used_environments(&mut self, now: Digest) -> Result<()> {
         let is_used = |path: &PathBuf| {
-            let stored = [self.place(path), Some(Overlay::upper(&self.slot.layer(path)))];
-            holds_packages(path)
-                && stored.iter().flatten().any(|folder| changed_after(folder, self.record.turn_began))
+            let stored = [
+                self.view.storage.safe_path(path),
+                Some(Overlay::upper(&self.view.storage.slot.layer(path))),
+            ];
+            contains_environments(path)
+                && stored
+                    .iter()
+                    .flatten()
+                    .any(|folder| changed_after(folder, self.view.storage.record.turn_started_at))
         };
         let used = Vec::from_iter(self.build_caches(now)?.into_iter().filter(is_used));
         if used.is_empty() {
@@ -265,21 +284,24 @@ impl View {
         let chosen = Vec::from_iter(self.build_caches(now)?.into_iter().filter(|path| is_chosen(path)));
         chosen
             .iter()
-            .filter_map(|path| self.place(path))
+            .filter_map(|path| self.view.storage.safe_path(path))
             .try_for_each(|folder| remove_tree(&folder))
             .context("cannot clear a view's caches")?;
-        self.take_back(|borrowed| chosen.contains(&borrowed.path));
-        self.confine_again()
+        self.view.storage.record.reset_borrowed(|borrowed| chosen.contains(&borrowed.path));
+        self.view.reconfine()
     }
 
     fn build_caches(&self, now: Digest) -> Result<Vec<PathBuf>> {
-        let lent =
-            self.record.borrowed.iter().filter(|it| it.kind == Kind::BuildCache).map(|it| it.path.clone());
-        Ok(lent.chain(self.own_folders(now, Kind::BuildCache)?).collect())
-    }
-
-    /// For a view of nothing else: the snapshot against which its own packages are new.
-    pub fn starts_from(&mut self, start: Digest) {
-        self.record.base.get_or_insert(start);
+        let borrowed = self
+            .view
+            .storage
+            .record
+            .borrowed
+            .iter()
+            .filter(|it| it.kind == BorrowKind::BuildCache)
+            .map(|it| it.path.clone());
+        Ok(borrowed
+            .chain(new_folders(&self.view.storage, self.view.snapshots(), now, BorrowKind::BuildCache)?)
+            .collect())
     }
 }

@@ -12,27 +12,28 @@ use ddc_core::evidence::Digest;
 use ddc_core::{Context, Result};
 use ddc_process::remove_tree;
 
-use crate::scan::change_time;
+use crate::working_tree::scan_cache::change_time;
 
 const VIEWS: &str = "views";
-/// In a pool, a link to its project.
+/// The name of the link from a pool to its project.
 const PROJECT: &str = "project";
-/// In a slot, a link to the link that holds it.
+/// The name of the link from a slot to the link that holds it.
 const HOLDER: &str = "holder";
-/// In a slot, what stands for the second folder above the tree.
-const SURROUNDINGS: &str = "files";
+/// The folder in a slot that stands for the project's grandparent folder.
+const FILES: &str = "files";
 const MOST_NEIGHBOURS: usize = 500;
 const LONGEST_IDLE: Duration = Duration::from_hours(7 * 24);
 
 #[derive(Clone, Copy)]
-pub enum Purpose {
+pub enum SlotPurpose {
     Goal,
+    /// The view is for a rerun of the checks, or for one of a team's executors.
     Spare,
 }
 
-impl Purpose {
-    /// The start of its slots' names, and how many of them are kept while idle.
-    fn terms(self) -> (&'static str, usize) {
+impl SlotPurpose {
+    /// Returns how the names of such slots start, and how many of them are kept while idle.
+    fn prefix_and_idle_limit(self) -> (&'static str, usize) {
         match self {
             Self::Goal => ("goal-", 1),
             Self::Spare => ("spare-", 4),
@@ -40,7 +41,8 @@ impl Purpose {
     }
 }
 
-/// In use while it is locked or held. Dropping one that is not held tidies it up.
+/// The folder that holds one view. It is in use while it is locked by a process or held by a link. When one that
+/// is not held is dropped, it is cleared for its next use, or removed if the pool has enough idle slots.
 pub struct Slot {
     folder: PathBuf,
     lock: File,
@@ -61,8 +63,8 @@ impl Slot {
         pool.canonicalize().context("cannot find the folder for views")
     }
 
-    pub fn claim(pool: &Path, purpose: Purpose) -> Result<Self> {
-        let (prefix, _) = purpose.terms();
+    pub fn claim(pool: &Path, purpose: SlotPurpose) -> Result<Self> {
+        let (prefix, _) = purpose.prefix_and_idle_limit();
         if let Some(slot) = idle_slots(pool, prefix).next() {
             return Ok(slot);
         }
@@ -83,8 +85,8 @@ impl Slot {
         unreachable!("there is no last number")
     }
 
-    /// For a tree that lies elsewhere. It is held for as long as that exists.
-    pub fn beside(home: &Path, tree: &Path) -> Result<Self> {
+    /// Returns the slot of a view whose tree lies outside the pool. The slot is held for as long as that tree exists.
+    pub fn for_external_tree(home: &Path, tree: &Path) -> Result<Self> {
         let folder = Self::pool(home, tree)?.join("own");
         let slot =
             fs::create_dir_all(&folder).and_then(|()| Self::open(folder)).context("cannot create a view")?;
@@ -104,7 +106,7 @@ impl Slot {
 
     fn if_idle(folder: PathBuf) -> Option<Self> {
         let lock = File::open(&folder).ok().filter(|lock| lock.try_lock().is_ok())?;
-        // Whoever had it last may have removed it.
+        // The process that last held the lock may have removed the folder.
         let is_there = folder
             .metadata()
             .is_ok_and(|found| lock.metadata().is_ok_and(|locked| locked.ino() == found.ino()));
@@ -119,12 +121,13 @@ impl Slot {
         replace_link(link, &self.folder.join(HOLDER))
     }
 
-    /// The tree's folder. Beside it and beside its parent are links to the project's neighbours, for paths such as `../lib`.
+    /// Creates the folder for the view's tree. Beside it and beside its parent are links to the project's
+    /// neighbours, so that a path such as `../lib` works.
     pub fn tree_for(&self, project: &Path) -> Result<PathBuf> {
         let names = Vec::from_iter(project.iter().skip(1));
         let (mut real, mut folder) = (
             PathBuf::from_iter(project.iter().take(names.len().saturating_sub(2) + 1)),
-            self.folder.join(SURROUNDINGS),
+            self.folder.join(FILES),
         );
         let last_two =
             [names.len().checked_sub(2), names.len().checked_sub(1)].map(|at| at.map(|at| names[at]));
@@ -144,7 +147,7 @@ impl Slot {
         &self.folder
     }
 
-    pub fn its_pool(&self) -> &Path {
+    pub fn pool_folder(&self) -> &Path {
         self.folder.parent().unwrap_or(&self.folder)
     }
 
@@ -160,34 +163,34 @@ impl Slot {
         self.folder.join("caches")
     }
 
-    /// Holds what is written to the overlay at this path of the tree.
+    /// The folder that holds what is written to the overlay at this path of the tree.
     pub fn layer(&self, path: &Path) -> PathBuf {
         self.folder
             .join("layers")
             .join(format!("{:.16}", Digest::of(path.as_os_str().as_bytes()).to_string()))
     }
 
-    /// Holds the refs of a repository as they were before the worker's turn.
-    pub fn former_refs(&self, number: usize) -> PathBuf {
+    /// The folder that holds a repository's refs as they were before the worker's turn.
+    pub fn saved_refs(&self, number: usize) -> PathBuf {
         self.folder.join("refs").join(number.to_string())
     }
 
-    /// Forgets all that children have written outside the tree.
+    /// Removes all that children have written outside the tree.
     pub fn clear(&self) -> io::Result<()> {
         ["caches", "layers"].iter().try_for_each(|name| remove_tree(&self.folder.join(name)))
     }
 
-    /// A change time that is later than that of all that has been written, and earlier than that of all that will be.
+    /// Returns a change time that separates all earlier writes from all later ones.
     pub fn mark_time(&self) -> Result<i64> {
         let mark = || {
             let file = File::create(self.folder.join("clock"))?;
-            let touch = || {
+            let write_clock = || {
                 file.set_modified(std::time::SystemTime::now())
                     .and_then(|()| file.metadata())
                     .map(|it| change_time(&it))
             };
-            let mark = touch()?;
-            while touch()? == mark {
+            let mark = write_clock()?;
+            while write_clock()? == mark {
                 std::thread::sleep(Duration::from_millis(1));
             }
             io::Result::Ok(mark)
@@ -202,19 +205,22 @@ impl Drop for Slot {
             return;
         }
         let is_ours = |(prefix, _): &(&str, usize)| has_prefix(&self.folder, prefix);
-        let (prefix, most) =
-            [Purpose::Goal, Purpose::Spare].map(Purpose::terms).into_iter().find(is_ours).unwrap_or_default();
+        let (prefix, most) = [SlotPurpose::Goal, SlotPurpose::Spare]
+            .map(SlotPurpose::prefix_and_idle_limit)
+            .into_iter()
+            .find(is_ours)
+            .unwrap_or_default();
         let is_idle = |other: &PathBuf| {
             !is_held(other) && File::open(other).is_ok_and(|lock| lock.try_lock_shared().is_ok())
         };
-        let others = entries(self.its_pool())
+        let others = entries(self.pool_folder())
             .filter(|other| has_prefix(other, prefix) && *other != self.folder)
             .filter(is_idle);
         let _ = if others.count() < most { self.clear() } else { remove_tree(&self.folder) };
     }
 }
 
-/// Returns the bytes that they held. Unless this is a dry run, they are gone.
+/// Removes the views that are not in use, unless this is a dry run, and returns their size in bytes.
 pub fn remove_idle_views(home: &Path, is_dry_run: bool) -> u64 {
     entries(&home.join(VIEWS)).map(|pool| empty_pool(&pool, is_dry_run)).sum()
 }
@@ -266,7 +272,7 @@ fn size(path: &Path) -> u64 {
         .map_or(0, |found| if found.is_dir() { entries(path).map(|it| size(&it)).sum() } else { found.len() })
 }
 
-/// A repository above the project would be taken for the project's own.
+/// Links to each entry of `real` from `folder`. A `.git` is left out, because git would take it for the project's own.
 fn link_neighbours(real: &Path, folder: &Path) {
     let known = HashSet::<_>::from_iter(entries(folder));
     let neighbours = Vec::from_iter(entries(real).take(MOST_NEIGHBOURS + 1));

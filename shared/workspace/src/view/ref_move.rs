@@ -6,23 +6,25 @@ use std::path::PathBuf;
 use ddc_core::evidence::Digest;
 use ddc_core::{Error, Result};
 
-use crate::git::{Git, GitFolders};
-use crate::{Ownership, UserSecrets, Workspace};
+use crate::git::command::{Git, GitFolders};
+use crate::leaks::UserSecrets;
+use crate::losses::Ownership;
+use crate::workspace::Workspace;
 
 pub const HEAD: &str = "HEAD";
 
-pub struct Move {
+pub struct RefMove {
     /// The folder of its repository.
     pub folder: PathBuf,
     pub name: String,
     pub from: Option<String>,
     pub to: Option<String>,
-    /// It is what the person has checked out.
+    /// This is the ref that the person has checked out.
     pub is_own: bool,
-    /// The merge, rebase or the like that the person had begun, and that this completes.
+    /// The person's unfinished git operation, such as a merge or a rebase, that this move completes.
     pub finishes: Option<&'static str>,
     /// The worker made this ref, in an earlier turn.
-    pub is_workers: bool,
+    pub is_made_by_worker: bool,
     pub is_loss: bool,
 }
 
@@ -37,17 +39,19 @@ pub struct RefConditions<'a> {
     pub allows_losses: bool,
 }
 
-impl Move {
-    /// `workers_own` has the names of the refs, and the ids of the commits, that the worker made in earlier turns.
-    pub async fn weigh(&mut self, git: &Git<'_>, workers_own: &BTreeSet<String>) -> Result<()> {
-        self.is_workers = workers_own.contains(&self.name);
+impl RefMove {
+    /// Sets `is_made_by_worker` and `is_loss`. `made_by_worker` holds the names of the refs, and the ids of the
+    /// commits, that the worker made in earlier turns.
+    pub async fn classify(&mut self, git: &Git<'_>, made_by_worker: &BTreeSet<String>) -> Result<()> {
+        self.is_made_by_worker = made_by_worker.contains(&self.name);
         let Some(from) = &self.from else { return Ok(()) };
         let Some(to) = self.to.as_ref().filter(|_| !self.name.starts_with("refs/tags/")) else {
-            self.is_loss = !(self.is_workers && git.resolve(&self.name).await == git.resolve(from).await);
+            self.is_loss =
+                !(self.is_made_by_worker && git.resolve(&self.name).await == git.resolve(from).await);
             return Ok(());
         };
         let mut dropped = git.lines(&["rev-list", &format!("{to}..{from}"), "--"]).await?;
-        dropped.retain(|commit| !workers_own.contains(commit));
+        dropped.retain(|commit| !made_by_worker.contains(commit));
         if dropped.is_empty() || !self.is_own || self.finishes.is_some() {
             self.is_loss = !dropped.is_empty() && self.finishes.is_none();
             return Ok(());
@@ -58,7 +62,7 @@ impl Move {
             git.paths(&["diff-tree", "-r", "--name-only", "-z", &base, tip]).await.map(BTreeSet::from_iter)
         };
         let touched = git
-            .fed(
+            .lines_with_input(
                 &["diff-tree", "--stdin", "--no-commit-id", "-r", "--name-only"],
                 &(dropped.join("\n") + "\n"),
             )
@@ -68,7 +72,8 @@ impl Move {
         Ok(())
     }
 
-    /// Why its commits must stay out of the original. `git` is the original's, and can read them.
+    /// Says why the ref's commits must stay out of the original, if they must. `git` runs in the original, and can
+    /// read the view's objects.
     pub async fn refusal(&self, git: &Git<'_>, secrets: &UserSecrets<'_>) -> Option<String> {
         match secrets.leaks_in_commits(git, &[self.to.as_deref()?, "--not", "--all"]).await {
             Ok(leaks) => (!leaks.is_empty()).then(|| ddc_text::some_of(leaks, 5, ", ")),
@@ -87,9 +92,10 @@ impl Move {
         format!("{name} ({what}; it was at {:.12})", self.from.as_deref().unwrap_or_default())
     }
 
-    /// Returns the ref's name if it is new, and the commits that are.
-    pub async fn carry_out(&self, conditions: &RefConditions<'_>) -> Result<Vec<String>> {
-        let root = conditions.original.root.join(&self.folder);
+    /// Moves the ref in the original. Returns the ids of the commits that are new there, and the ref's name if
+    /// that is new.
+    pub async fn apply(&self, conditions: &RefConditions<'_>) -> Result<Vec<String>> {
+        let root = conditions.original.root().join(&self.folder);
         let (git, from) = (Git::at(&root), self.from.as_deref());
         if let Some((operation, to)) = self.finishes.zip(self.to.as_deref()) {
             return self.finish(&git, operation, to).await.map(|()| vec![]);
@@ -99,7 +105,7 @@ impl Move {
         if let Some(operation) = GitFolders::of(&root).and_then(|folders| folders.operation()) {
             return Err(Error::input(format!("a {operation} is under way")));
         } else if self.is_own != is_checked_out
-            || !(self.is_own || from.is_none() || self.is_workers || self.is_loss)
+            || !(self.is_own || from.is_none() || self.is_made_by_worker || self.is_loss)
         {
             return Err(Error::input("that is not the branch of this goal and of your tree"));
         }
@@ -117,7 +123,7 @@ impl Move {
             }
             None => git.paths(&["ls-tree", "-r", "--name-only", "-z", to]).await?,
         };
-        let mut theirs = self.persons_work_in(&paths, conditions).await?;
+        let mut theirs = self.uncommitted_work_in(&paths, conditions).await?;
         if let Some(present) = present.as_deref().filter(|_| is_checked_out) {
             theirs.extend(
                 git.staged_apart_from([present, to]).await?.into_iter().filter(|path| paths.contains(path)),
@@ -132,20 +138,22 @@ impl Move {
         Ok(made.into_iter().chain(from.is_none().then(|| self.name.clone())).collect())
     }
 
-    async fn persons_work_in(
+    async fn uncommitted_work_in(
         &self,
         paths: &[PathBuf],
         conditions: &RefConditions<'_>,
     ) -> Result<BTreeSet<PathBuf>> {
-        let (files, paths) =
-            (conditions.original.files(conditions.before)?, paths.iter().map(|path| self.folder.join(path)));
+        let (files, paths) = (
+            conditions.original.snapshots().files(conditions.before)?,
+            paths.iter().map(|path| self.folder.join(path)),
+        );
         let versions =
             paths.clone().map(|path| files.node(&path).map(|node| (path, node))).collect::<Result<_>>()?;
         let uncommitted = conditions.owners.uncommitted(conditions.original, versions).await?;
         Ok(uncommitted.into_iter().chain(paths.filter(|path| conditions.left_out.contains(path))).collect())
     }
 
-    /// The tree has the files already.
+    /// Completes the person's merge or rebase in the original, whose tree has the resulting files already.
     async fn finish(&self, git: &Git<'_>, operation: &str, to: &str) -> Result<()> {
         git.move_ref(&self.name, self.from.as_deref(), to, &[]).await?;
         git.lines(&[operation, "--quit"]).await?;

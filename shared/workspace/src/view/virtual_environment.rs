@@ -1,4 +1,4 @@
-//! Telling an installer's work in a Python environment from an edit by hand. Every installer lists each file that it
+//! Tells an installer's work in a Python environment from an edit by hand. Every installer lists each file that it
 //! writes, with its hash, in the distribution's `RECORD`.
 
 use std::collections::{HashMap, HashSet};
@@ -11,30 +11,32 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use ddc_core::evidence::Digest;
 use ddc_document::read_if_sound;
 
-use super::borrowed::Borrowed;
-use super::changes::Touch;
+use crate::view::borrowed_changes::BorrowedChange;
+use crate::view::record::BorrowedPath;
 
-/// An environment may have these though no manifest asks for them.
+/// An environment may have these distributions although no manifest asks for them.
 const BOOTSTRAP: [&str; 3] = ["pip", "setuptools", "wheel"];
 
-/// The paths that no installer accounts for, and the distributions that nothing asks for. `tree` is the project.
-pub fn unexplained(tree: &Path, environment: &Borrowed, touches: &[Touch]) -> Vec<PathBuf> {
+/// Returns the changed paths that no installer accounts for, and the distributions that nothing asks for. `tree`
+/// is the project's root.
+pub fn unexplained(tree: &Path, environment: &BorrowedPath, changes: &[BorrowedChange]) -> Vec<PathBuf> {
     let written = |name: &'static str| {
-        let files = touches.iter().filter(move |touch| touch.path.ends_with(name));
-        files.filter_map(|touch| Some((distribution(&touch.path)?, read_if_sound(touch.stored.as_ref()?)?)))
+        let files = changes.iter().filter(move |change| change.path.ends_with(name));
+        files
+            .filter_map(|change| Some((distribution(&change.path)?, read_if_sound(change.stored.as_ref()?)?)))
     };
     let listed =
         HashMap::<_, _>::from_iter(written("RECORD").flat_map(|(folder, record)| listed_in(folder, &record)));
-    let has_had_installer = touches.iter().any(|touch| distribution(&touch.path).is_some());
-    let is_new = touches.iter().any(|touch| touch.path == environment.path.join("pyvenv.cfg"))
-        && touches.iter().any(|touch| touch.path == environment.path.join("bin/activate"));
-    let is_explained = |touch: &&Touch| match (&touch.stored, listed.get(&touch.path)) {
+    let has_had_installer = changes.iter().any(|change| distribution(&change.path).is_some());
+    let is_new = changes.iter().any(|change| change.path == environment.path.join("pyvenv.cfg"))
+        && changes.iter().any(|change| change.path == environment.path.join("bin/activate"));
+    let is_explained = |change: &&BorrowedChange| match (&change.stored, listed.get(&change.path)) {
         (None, _) => has_had_installer || is_new,
         (Some(file), Some(Some(hash))) => has_hash(file, hash),
         (Some(_), Some(None)) => true,
         (Some(_), None) => {
-            distribution(&touch.path).is_some()
-                || is_new && is_skeleton(touch.path.strip_prefix(&environment.path).unwrap_or(&touch.path))
+            distribution(&change.path).is_some()
+                || is_new && is_skeleton(change.path.strip_prefix(&environment.path).unwrap_or(&change.path))
         }
     };
     let requirements = written("METADATA").flat_map(|(_, text)| {
@@ -57,14 +59,14 @@ pub fn unexplained(tree: &Path, environment: &Borrowed, touches: &[Touch]) -> Ve
     };
     let is_stray = |folder: &&Path| {
         let name = folder.file_name().unwrap_or_default().to_string_lossy();
-        let is_the_projects = touches.iter().any(|touch| touch.path == folder.join("direct_url.json"));
+        let is_the_projects = changes.iter().any(|change| change.path == folder.join("direct_url.json"));
         !is_the_projects && !is_asked_for(&normalized(name.split('-').next().unwrap_or_default()))
     };
     let strays = written("METADATA").map(|(folder, _)| folder).filter(is_stray).map(Path::to_owned);
-    touches
+    changes
         .iter()
-        .filter(|touch| !is_explained(touch))
-        .map(|touch| touch.path.clone())
+        .filter(|change| !is_explained(change))
+        .map(|change| change.path.clone())
         .chain(strays)
         .collect()
 }
@@ -74,7 +76,8 @@ fn distribution(path: &Path) -> Option<&Path> {
     path.ancestors().find(|folder| folder.extension().is_some_and(|ending| ending == "dist-info"))
 }
 
-/// Paths start from the folder around the distribution's own.
+/// Returns each path that a `RECORD` lists, with its hash if it has one. The paths in the file are relative to the
+/// folder that contains the distribution.
 fn listed_in(distribution: &Path, record: &str) -> Vec<(PathBuf, Option<String>)> {
     let rows = csv::ReaderBuilder::new()
         .has_headers(false)
@@ -97,7 +100,7 @@ fn has_hash(file: &Path, hash: &str) -> bool {
     digest.is_ok_and(|digest| URL_SAFE_NO_PAD.encode(digest.0) == hash || digest.to_string() == hash)
 }
 
-/// What making an environment writes, by its path in there.
+/// Whether creating an environment writes this path, which is relative to the environment.
 fn is_skeleton(path: &Path) -> bool {
     path.iter().count() == 1
         || path.starts_with("bin")
@@ -119,7 +122,7 @@ fn manifests_in(folder: &Path) -> Vec<String> {
     files.filter_map(|file| read_if_sound(&file)).collect()
 }
 
-/// Names are the same whatever their case and their separators.
+/// Python treats names as equal whatever their case and their separators.
 fn normalized(text: &str) -> String {
     text.to_lowercase().replace(['_', '.'], "-")
 }

@@ -1,0 +1,6 @@
+//! Running a contract's checks in a view, and explaining the ones that cannot pass.
+
+pub mod diagnosis;
+mod mentions;
+pub mod runner;
+pub mod withheld;

@@ -1,0 +1,6 @@
+//! Everything that runs git in a working tree.
+
+pub mod checkout;
+pub mod command;
+pub mod commit;
+pub mod repository;
