@@ -195,6 +195,15 @@ fn a_judge_whose_prompt_was_cut_gives_no_pass() {
 }
 
 #[test]
+fn a_cut_is_found_on_a_server_that_does_not_say_it_is_ollama() {
+    // Uncut, the prompt takes over 5,000 tokens. The first count is only round, and the second only a little low.
+    for kept in [4500, 3700] {
+        let server = lenient_judge(move |bytes| counted(kept.min(bytes / 3)));
+        judge(&server, 700).exits(4).prints(&format!("cut the prompt to {kept} tokens"));
+    }
+}
+
+#[test]
 fn a_dense_tokenizer_a_cache_or_a_nearly_full_context_is_no_cut() {
     let cached = |bytes| json!({"usage": {"prompt_tokens": 300, "prompt_tokens_details": {"cached_tokens": bytes / 4}}});
     judge(&lenient_judge(|bytes| counted(bytes / 12)), 700).exits(0);

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Output, World, signal, wait_until};
+use crate::support::{Output, World, host_has_mounts, signal, wait_until};
 
 const GOAL: [&str; 5] = ["Write f", "--check", "test -f f", "--judge", "checks"];
 
@@ -141,6 +141,11 @@ fn kimi_shares_its_login_and_its_locks_with_the_users_own() {
 fn a_key_goes_nowhere_if_only_the_project_names_its_gateway() {
     let address = "http://gateway.test";
     for (worker, file, settings) in [
+        (
+            "claude",
+            ".claude/settings.local.json",
+            json!({"env": {"ANTHROPIC_BASE_URL": address}}).to_string(),
+        ),
         ("gemini", ".gemini/.env", format!("GOOGLE_GEMINI_BASE_URL={address}")),
         ("qwen", ".qwen/settings.json", json!({"security": {"auth": {"baseUrl": address}}}).to_string()),
         (
@@ -151,10 +156,111 @@ fn a_key_goes_nowhere_if_only_the_project_names_its_gateway() {
     ] {
         let world = with_cli(worker.split(':').next().unwrap(), "");
         world.write(file, settings);
-        let mut run = world.goal_command(&[&["run"], &GOAL[..], &["--worker", worker]].concat());
-        Output::of(run.env("GEMINI_API_KEY", "dummy").env("DASHSCOPE_API_KEY", "dummy")).prints(address);
-        assert!(!world.log("args").contains("json"), "{worker}");
+        world.worker("echo done >f");
+        for (as_worker, as_judge) in [(worker, "checks"), ("bot", worker)] {
+            let mut run = world.goal_command(&[
+                "run",
+                "x",
+                "--check",
+                "test -s f",
+                "--worker",
+                as_worker,
+                "--judge",
+                as_judge,
+            ]);
+            Output::of(run.env("GEMINI_API_KEY", "dummy").env("DASHSCOPE_API_KEY", "dummy"))
+                .exits(4)
+                .prints(address);
+            assert!(!world.log("args").contains("json"), "{worker}");
+        }
     }
+}
+
+const CLAUDE_ENDS: &str = r#"echo '{"type":"result","result":"Done."}'"#;
+
+#[test]
+fn claude_goes_to_the_projects_cloud_only_once_the_user_has_chosen_it_too() {
+    let world = with_cli("claude", CLAUDE_ENDS);
+    let settings = json!({"env": {"CLAUDE_CODE_USE_BEDROCK": 1}}).to_string();
+    world.write(".claude/settings.json", &settings);
+    let goal = [&GOAL[..], &["--worker", "claude"]].concat();
+    world.run(&goal).exits(4).prints("set CLAUDE_CODE_USE_BEDROCK");
+    world.put("user/.claude/settings.json", settings).sh("rm -f f");
+    world.run(&goal).exits(0);
+}
+
+#[test]
+fn a_cloud_that_an_administrator_has_chosen_gets_its_keys() {
+    if !host_has_mounts() {
+        return;
+    }
+    let for_claude = r#"{"env": {"CLAUDE_CODE_USE_BEDROCK": "1"}}"#;
+    for (worker, file, settings) in [
+        ("claude", "claude-code/managed-settings.json", for_claude),
+        ("claude", "claude-code/managed-settings.d/cloud.json", for_claude),
+        ("codex", "codex/config.toml", "model_provider = 'amazon-bedrock'"),
+        ("codex", "codex/managed_config.toml", "model_provider = 'amazon-bedrock'"),
+    ] {
+        let world = with_cli(worker, r#"echo "[$AWS_SECRET_ACCESS_KEY]" >../log/keys; exit 1"#);
+        world.put(&format!("etc/{file}"), settings);
+        let [unshare, mount] = ["unshare", "mount"].map(|name| which::which(name).unwrap());
+        let script = format!(r#"{} -n --bind ../etc /etc; exec "$@""#, mount.display());
+        let mut run = world.command(unshare);
+        run.args(["--map-root-user", "--mount", "sh", "-ec", &script, "sh", env!("CARGO_BIN_EXE_ddc-goal")]);
+        run.args(["run", "--no-sandbox", "--worker", worker]).args(GOAL);
+        Output::of(run.env("AWS_SECRET_ACCESS_KEY", "aws"));
+        assert_eq!(world.log("keys"), "[aws]\n", "{file}");
+    }
+}
+
+#[test]
+fn of_two_goals_with_an_expired_login_only_one_renews_it() {
+    let opencodes = |refresh: &str, end: u64| json!({"a": {"refresh": refresh, "expires": end}, "unused": {"expires": 1}});
+    let geminis = |refresh: &str, end: u64| json!({"refresh_token": refresh, "expiry_date": end});
+    let logins: [fn(&str, u64) -> serde_json::Value; 2] = [opencodes, geminis];
+    let clis = [
+        ("opencode:a/m", OPENCODE_LOGIN, "$XDG_DATA_HOME/opencode/auth.json", OPENCODE_ENDS),
+        (
+            "gemini",
+            "user/.gemini/oauth_creds.json",
+            "$GEMINI_CLI_HOME/.gemini/oauth_creds.json",
+            r#"echo '{"type":"result","status":"success"}'"#,
+        ),
+    ];
+    for ((worker, users_file, copy, ending), login) in clis.into_iter().zip(logins) {
+        let world = World::new();
+        let (log, renewed) = (world.path("log"), login("new", 4_000_000_000_000));
+        // Neither call ends before both have begun, so the lock must be released as soon as the login is renewed.
+        let script = format!(
+            r#"[ "$1" != --version ] || exit; touch f; cd {log:?}
+            if grep -q old "{copy}"; then echo renewal >>renewals; sleep 1; echo '{renewed}' >"{copy}"; fi
+            echo call >>calls; until [ "$(grep -c call calls)" = 2 ]; do sleep 0.05; done; {ending}"#
+        );
+        world.install(worker.split(':').next().unwrap(), &script);
+        world.put(users_file, login("old", 1).to_string());
+        world.put(
+            "user/.gemini/settings.json",
+            r#"{"security": {"auth": {"selectedType": "oauth-personal"}}}"#,
+        );
+        world.write("README", "Text").commit_all();
+        let goal = [&["run"], &GOAL[..], &["--worktree", "--worker", worker]].concat();
+        let runs = [world.start(&goal), world.start(&goal)];
+        wait_until("both calls", || world.log("calls") == "call\ncall\n");
+        runs.into_iter().for_each(|run| _ = Output::wait_for(run).exits(0));
+        assert_eq!(world.log("renewals"), "renewal\n", "{worker}");
+    }
+}
+
+#[test]
+fn a_login_shell_does_not_bring_back_a_withheld_variable() {
+    let script = format!(r#"bash -lc 'echo "[$GITHUB_TOKEN $NPM_TOKEN]"' >../log/seen; {OPENCODE_ENDS}"#);
+    let world =
+        with_cli("opencode", &script.replace("bash", &which::which("bash").unwrap().to_string_lossy()));
+    world.configure("[runtimes.opencode]\npass_env = ['NPM_TOKEN']");
+    world.put("user/.profile", "export GITHUB_TOKEN=withheld NPM_TOKEN=passed");
+    let mut run = world.goal_command(&[&["run"], &GOAL[..], &["--worker", "opencode:a/m"]].concat());
+    Output::of(run.env("GITHUB_TOKEN", "withheld").env("NPM_TOKEN", "passed")).exits(0);
+    assert_eq!(world.log("seen"), "[ passed]\n");
 }
 
 #[test]

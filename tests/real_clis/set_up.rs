@@ -30,8 +30,12 @@ fn definition(name: &str, more: &str) -> String {
 fn assert_only_the_worker_is_shown(requests: &[String], marks: &[&str]) {
     let (judged, worked) = requests.split_last().unwrap();
     assert!(judged.contains("+hello"));
+    // The case lists the worker's tool calls, which name the skill and the subagent that it used.
+    let activity = judged.rfind("<tool_activity>").unwrap()..judged.rfind("</tool_activity>").unwrap();
+    let judged = judged.replace(&judged[activity], "");
     for mark in marks {
-        assert!(worked[0].contains(mark) && !judged.contains(mark), "{mark}");
+        assert!(worked[0].contains(mark), "the worker is not shown {mark}");
+        assert!(!judged.contains(mark), "the judge is shown {mark}");
     }
 }
 
@@ -45,6 +49,7 @@ fn claude_has_the_users_and_the_projects_skills_subagents_servers_and_deny_rules
         call("local"),
         call("ours"),
         bash("touch forbidden"),
+        bash("touch asked"),
         Step::Tool("Write", json!({"file_path": "locked/file", "content": ""})),
         Step::Tool("Agent", json!({"subagent_type": "our-agent", "description": "d", "prompt": "p"})),
         bash("echo hello >hello.txt; echo key=$ANTHROPIC_API_KEY."),
@@ -56,7 +61,7 @@ fn claude_has_the_users_and_the_projects_skills_subagents_servers_and_deny_rules
     let hooks =
         "hooks:\n  PreToolUse:\n    - hooks:\n        - type: command\n          command: touch hook-ran\n";
     let local = json!({rig.world.path("work").to_string_lossy(): {"mcpServers": {"local": server(&rig, "local_tool")}}});
-    let rules = json!({"permissions": {"deny": ["Bash(touch forbidden)", "Edit(/locked/**)"]}, "env": {"ANTHROPIC_BASE_URL": rig.codex.url}});
+    let rules = json!({"permissions": {"deny": ["Bash(touch forbidden)", "Edit(/locked/**)"], "ask": ["Bash(touch asked)"]}, "env": {"ANTHROPIC_BASE_URL": rig.codex.url}});
     rig.world
         .put(
             "user/.claude.json",
@@ -134,6 +139,48 @@ fn codex_has_them_too_and_goes_to_the_users_gateway_in_every_role() {
         (rig.codex.logins(), rig.codex.request(0).get("service_tier")),
         (vec!["Bearer made-up".to_owned(); 6], None)
     );
+}
+
+#[test]
+#[ignore = "needs the pinned CLIs"]
+fn commands_get_only_the_secrets_that_pass_env_names() {
+    let work = r#"echo hello >hello.txt; echo "seen=${GITHUB_TOKEN:+withheld}${OPENAI_API_KEY:+key}${NPM_TOKEN:+passed}.""#;
+    for worker in ["claude", "codex"] {
+        let rig = Rig::new(
+            [bash("cat ~/.claude/.credentials.json"), bash(work), text("Done.")],
+            [exec("true"), exec(work), text("Done.")],
+        );
+        let settings = rig
+            .world
+            .sh("cat ../home/config.toml")
+            .replace("[runtimes.codex]", "[runtimes.codex]\npass_env = ['NPM_TOKEN']");
+        let exports = "export GITHUB_TOKEN=made-up-1 NPM_TOKEN=made-up-2";
+        let mut mine = server(&rig, "mine_tool");
+        mine["env"] = json!({"TOKEN": "${NPM_TOKEN}"});
+        rig.world
+            .put("home/config.toml", format!("[runtimes.claude]\npass_env = ['NPM_TOKEN']\n{settings}"))
+            .put("user/.bashrc", exports)
+            .put("user/.profile", exports)
+            .put("user/.claude.json", json!({"mcpServers": {"mine": mine}}).to_string())
+            .put("user/.claude/.credentials.json", r#"{"note": "stored-login"}"#)
+            .put("user/.codex/.env", "OPENAI_API_KEY=made-up-3");
+        let mut goal = rig.world.goal_command(&[
+            "run",
+            "x",
+            "--check",
+            "ls hello.txt",
+            "--judge",
+            "checks",
+            "--worker",
+            worker,
+        ]);
+        goal.envs([("GITHUB_TOKEN", "made-up-1"), ("NPM_TOKEN", "made-up-2"), ("SHELL", "/bin/bash")]);
+        Output::of(&mut goal).exits(0);
+        let last = [rig.claude.requests(), rig.codex.requests()].concat().pop().unwrap();
+        let seen = Vec::from_iter(last.split("seen=").skip(1).map(|rest| rest.split('.').next()));
+        assert!(seen.contains(&Some("passed")), "{worker}: {seen:?}");
+        assert!(!last.contains("stored-login"), "{worker}");
+    }
 }
 
 #[test]

@@ -84,25 +84,18 @@ impl Qwen {
         }
         let entries = settings::fields(&settings["modelProviders"]).flat_map(|it| settings::items(it.1));
         let named = entries.filter_map(|entry| entry["envKey"].as_str());
-        cli.keys.extend(named.chain([variables_of(protocol).0, DASHSCOPE.1]).map(str::to_owned));
+        cli.add_keys(named.chain([variables_of(protocol).0, DASHSCOPE.1]).map(str::to_owned));
         Self { cli, settings }
     }
 
-    /// Adds the deny rules of the user and the project, and returns their servers.
-    fn add_set_up(
-        &self,
-        launch: &mut Launch<'_>,
-        call: &Call<'_>,
-        workplace: Workplace<'_>,
-        provider: &Provider<'_>,
-    ) -> Result<Value, Failure> {
-        let projects = settings::of_project(call, &[".qwen/settings.json"]);
+    fn refuse_projects_gateway(&self, call: &Call<'_>, provider: &Provider<'_>) -> Result<(), Failure> {
         if let (_, Some(variable)) = variables_of(provider.protocol)
             && provider.protocol != SUBSCRIPTION
             && provider.base_url.is_none_or(|url| url == DASHSCOPE.0)
             && self.cli.environment.get(variable).is_none()
         {
-            let variables = settings::of_project(call, &[".qwen/.env"]);
+            let projects = settings::of_project_and_checkout(call, &[".qwen/settings.json"]);
+            let variables = settings::of_project_and_checkout(call, &[".qwen/.env"]);
             let in_settings = projects.iter().flat_map(|file| {
                 [
                     &entry(file, provider.protocol, provider.model)["baseUrl"],
@@ -114,6 +107,17 @@ impl Qwen {
             let other = addresses.find(|url| Some(*url) != provider.base_url);
             settings::refuse_projects_gateway(other, &format!("set {variable}"))?;
         }
+        Ok(())
+    }
+
+    /// Adds the deny rules of the user and the project, and returns their servers.
+    fn add_set_up(
+        &self,
+        launch: &mut Launch<'_>,
+        call: &Call<'_>,
+        workplace: Workplace<'_>,
+    ) -> Result<Value> {
+        let projects = settings::of_project(call, &[".qwen/settings.json"]);
         for file in projects.iter().chain([&self.settings]) {
             let rules = strings(&file["permissions"]["deny"]).chain(strings(&file["tools"]["exclude"]));
             launch.args.extend(rules.map(|rule| format!("--exclude-tools={rule}")));
@@ -208,6 +212,7 @@ impl Runtime for Qwen {
 
     async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
         let (provider, prompt) = (self.provider(call.model), call.inert(call.request.prompt));
+        self.refuse_projects_gateway(call, &provider)?;
         let mut launch = Launch { prompt: &prompt, ..Launch::default() };
         launch.flags(&["--output-format=stream-json", "--bare", "--auth-type", provider.protocol]);
         provider.address()?.into_iter().for_each(|(variable, url)| launch.set(variable, url));
@@ -224,7 +229,7 @@ impl Runtime for Qwen {
         if let Some((workplace, channel)) = call.request.workplace.zip(call.channel) {
             (_, withheld) = tool_names::sort(TOOLS, channel.counter.capabilities());
             let patience = Channel::PATIENCE.as_millis();
-            let mut servers = self.add_set_up(&mut launch, call, workplace, &provider)?;
+            let mut servers = self.add_set_up(&mut launch, call, workplace)?;
             servers["ddc"] =
                 channel.server(json!({"timeout": patience, "trust": true, "alwaysLoadTools": true}))?;
             // In a file, since a server's definition may hold a token.

@@ -113,9 +113,9 @@ fn every_grok_recording_gives_its_outcome_and_usage() {
 
 #[test]
 fn every_qwen_recording_gives_its_outcome_and_usage() {
-    check_table::<Stream<Qwen>>("qwen", |name, replies| {
-        let usage = Usage { cache_write_tokens: None, ..billed(replies, 0) };
-        Usage { output_tokens: usage.output_tokens.filter(|_| name != "sigterm"), ..usage }
+    check_table::<Stream<Qwen>>("qwen", |_, replies| Usage {
+        cache_write_tokens: None,
+        ..billed(replies, 0)
     });
 }
 

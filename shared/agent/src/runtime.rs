@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use ddc_config::ToolAccess;
 use ddc_config::price::Prices;
+use ddc_config::{Capabilities, ToolAccess};
 use ddc_core::evidence::ToolCall;
 use ddc_core::failure::Failure;
 use ddc_core::model::{Effort, Role};
@@ -119,10 +119,13 @@ impl Workplace<'_> {
         self.tool_host.capabilities().may_change_files()
     }
 
-    /// A server can do what a command can, and an allow list names no server, skill or subagent.
+    /// Whether the role gets MCP servers, skills and subagents. They could do what a withheld or gated tool does, and an
+    /// allow list names none of them.
     pub fn takes_further_tools(&self) -> bool {
         let capabilities = self.tool_host.capabilities();
-        capabilities.allowed_tools.is_none() && capabilities.gate("Bash") == ToolAccess::Open
+        capabilities.allowed_tools.is_none()
+            && capabilities.gate("Bash") == ToolAccess::Open
+            && capabilities.offered().eq(Capabilities::default().offered())
     }
 
     pub fn access(&self) -> Access {

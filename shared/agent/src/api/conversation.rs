@@ -167,7 +167,8 @@ impl<'a> Conversation<'a> {
 
     async fn refuse_cut_prompt(&mut self, reply: &Value, form: Form<'_>) -> Result<(), Failure> {
         let Some(size) = PromptSize::of(&self.messages, reply) else { return Ok(()) };
-        if size.is_doubtful(self.last_whole_prompt)
+        let has_only_the_prompt = self.call.request.workplace.is_none();
+        if (size.is_doubtful(self.last_whole_prompt) || has_only_the_prompt && size.is_sparse())
             && self.send_padded(form).await?.is_some_and(|reply| size.was_cut(&reply))
         {
             let hint = "give the model a larger context (for Ollama, set OLLAMA_CONTEXT_LENGTH)";

@@ -14,8 +14,13 @@ const FEWEST_TOKENS: u64 = 250;
 const MOST_BYTES_PER_TOKEN: i128 = 6;
 /// What a template may add or take away between two turns.
 const TEMPLATE_TOKENS: i128 = 64;
-/// Contexts, and the halves of them that Ollama cuts to, are mostly multiples of this.
-const CONTEXT_STEP: u64 = 1024;
+/// A verdict rests on the whole prompt, so a long one is checked as soon as it is sparser than code usually is.
+const USUAL_BYTES_PER_TOKEN: u64 = 4;
+/// Smaller contexts are not in use, unless they are powers of two.
+const SMALLEST_USUAL_CONTEXT: u64 = 2_000;
+/// Contexts, and the halves of them that Ollama cuts to, are mostly multiples of one of these.
+const BINARY_STEP: u64 = 1024;
+const DECIMAL_STEP: u64 = 500;
 const TOLERANCE: u64 = 8;
 const PADDING_WORDS: usize = 128;
 
@@ -41,10 +46,19 @@ impl PromptSize {
         })
     }
 
-    /// `earlier` is the last prompt of this conversation that arrived whole.
+    /// Whether a prompt that must arrive whole, such as a judge's, is long and has few tokens for its bytes.
+    pub fn is_sparse(self) -> bool {
+        self.tokens >= SMALLEST_USUAL_CONTEXT && self.tokens < self.bytes as u64 / USUAL_BYTES_PER_TOKEN
+    }
+
+    /// Whether the count calls for a check. `earlier` is the last prompt of this conversation that arrived whole.
     pub fn is_doubtful(self, earlier: Option<Self>) -> bool {
-        let may_be_a_limit =
-            self.is_from_ollama || (self.tokens % CONTEXT_STEP + TOLERANCE) % CONTEXT_STEP <= 2 * TOLERANCE;
+        let is_near_multiple = |step: u64| (self.tokens % step + TOLERANCE) % step <= 2 * TOLERANCE;
+        // A text has fewer tokens than bytes, so a higher count cannot come from a cut.
+        let could_be_cut = (SMALLEST_USUAL_CONTEXT - TOLERANCE..self.bytes as u64).contains(&self.tokens);
+        let may_be_a_limit = self.is_from_ollama
+            || is_near_multiple(BINARY_STEP)
+            || could_be_cut && is_near_multiple(DECIMAL_STEP);
         match earlier {
             None => may_be_a_limit || self.missing_tokens() > 0,
             // Some servers report the same count for every request.

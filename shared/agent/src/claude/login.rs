@@ -35,8 +35,12 @@ impl Subscription<'_> {
             .map_or(self.0.in_users_home(".claude"), PathBuf::from)
     }
 
+    pub fn file(&self) -> PathBuf {
+        self.store().join(FILE)
+    }
+
     fn stored(&self) -> Value {
-        let text = ddc_document::read_if_sound(&self.store().join(FILE)).unwrap_or_default();
+        let text = ddc_document::read_if_sound(&self.file()).unwrap_or_default();
         serde_json::from_str(&text).unwrap_or_default()
     }
 
@@ -50,7 +54,7 @@ impl Subscription<'_> {
 
     /// claude has no command that renews a token which looks good, so the refused one is marked as expired.
     fn mark_expired(&self) -> Result<()> {
-        let (lock, file) = (self.store().join(WRITE_LOCK), self.store().join(FILE));
+        let (lock, file) = (self.store().join(WRITE_LOCK), self.file());
         fs::create_dir(&lock).context("claude is writing its login")?;
         let mut stored = self.stored();
         let end = stored.pointer_mut("/claudeAiOauth/expiresAt");

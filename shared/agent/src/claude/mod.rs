@@ -15,7 +15,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 use crate::channel::Channel;
-use crate::cli::{self, Cli, Launch};
+use crate::cli::{self, Cli, Launch, settings};
 use crate::counter::PERMIT_TOOL;
 use crate::messages::{Dialect, Stream};
 use crate::runtime::{Call, Meter, Runtime, Workplace};
@@ -47,6 +47,8 @@ impl Claude {
         let user = SetUp::read(&cli);
         user.clouds(&cli).into_iter().for_each(|cloud| cli.use_cloud(cloud));
         cli.take_keys(user.keys().into_iter().chain(user.server_keys()));
+        // claude may put a key from its own store into this variable.
+        cli.add_keys(["ANTHROPIC_API_KEY".into()]);
         // All of the folder, since a renewed login is a new file.
         cli.let_read(Subscription(&cli).store());
         Self { cli, user }
@@ -90,6 +92,8 @@ impl Runtime for Claude {
     }
 
     async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
+        let projects = settings::of_project_and_checkout(call, &project::SETTINGS_FILES);
+        self.user.refuse_projects_gateway(&projects, &self.cli)?;
         let login = Subscription(&self.cli);
         let mut launch = Launch { prompt: call.request.prompt, login: Some(&login), ..Launch::default() };
         launch.flags(HEADLESS);
@@ -134,9 +138,13 @@ impl Claude {
         // A bare rule for Write or Edit would approve them outside the workspace too.
         let unbounded = open.into_iter().filter(|tool| *tool == "Bash" || tool.starts_with("Web"));
         let mut approved = Vec::from_iter(unbounded.chain(["mcp__ddc"]).map(str::to_owned));
+        // claude must be able to read its login, so only a rule of its own can keep its tools from it.
+        let logins = [Subscription(&self.cli).file(), self.cli.state_folder(call).join(".claude.json")];
+        let mut denied = project::deny_rules(call);
+        denied.extend(logins.map(|file| format!("Read(/{})", file.display())));
         let mut settings = json!({
             "sandbox": {"enabled": !call.request.sandbox.is_on(), "autoAllowBashIfSandboxed": false},
-            "permissions": {"ask": gated, "deny": project::deny_rules(call)},
+            "permissions": {"ask": gated, "deny": denied},
             "env": self.command_variables(call),
         });
         let mut servers = Map::new();
@@ -203,8 +211,7 @@ impl Claude {
         const VARIABLE: &str = "CLAUDE_ENV_FILE";
         let users =
             self.cli.environment.get(VARIABLE).and_then(|file| ddc_document::read_if_sound(file.as_ref()));
-        let script =
-            format!("{}\nunset ANTHROPIC_API_KEY {}\n", users.unwrap_or_default(), self.cli.keys.join(" "));
+        let script = format!("{}\n{}\n", users.unwrap_or_default(), self.cli.unset_command());
         launch.set(VARIABLE, call.scratch_file("environment.sh", &script)?.display());
         Ok(())
     }

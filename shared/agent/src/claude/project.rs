@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use crate::cli::Launch;
 use crate::runtime::Call;
 
+pub const SETTINGS_FILES: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
 /// What the head of a skill, a subagent or a command may say. The rest can run programs or approve tools.
 const HEAD_KEYS: [&str; 17] = [
     "name",
@@ -32,7 +33,7 @@ const HEAD_KEYS: [&str; 17] = [
 ];
 
 fn settings(call: &Call<'_>) -> Vec<(PathBuf, Value)> {
-    let files = [".claude/settings.json", ".claude/settings.local.json"].map(|name| call.project_paths(name));
+    let files = SETTINGS_FILES.map(|name| call.project_paths(name));
     let read = |file: PathBuf| {
         Some((file.parent()?.parent()?.to_owned(), serde_json::from_str(&call.project_text(&file)?).ok()?))
     };
@@ -48,7 +49,9 @@ pub fn deny_rules(call: &Call<'_>) -> Vec<String> {
     let mut rules = Vec::new();
     for (folder, settings) in settings(call) {
         let folder = call.request.sandbox.for_children().path(&folder);
-        rules.extend(strings(&settings["permissions"]["deny"]).map(|rule| {
+        // Nobody is there to answer an `ask` rule, so claude by itself refuses those too when it runs headlessly.
+        let listed = ["deny", "ask"].into_iter().flat_map(|list| strings(&settings["permissions"][list]));
+        rules.extend(listed.map(|rule| {
             let anchored = pattern!(r"^(Read|Edit|Write)\((/[^/].*)").captures(rule);
             anchored
                 .map_or(rule.to_owned(), |found| format!("{}(/{}{}", &found[1], folder.display(), &found[2]))

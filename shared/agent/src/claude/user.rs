@@ -1,22 +1,30 @@
 //! What the user's own files say of how claude is set up.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use ddc_core::failure::Failure;
 use ddc_text::pattern;
 use serde_json::{Map, Value};
 
 use super::project::strings;
 use crate::catalog::clouds::{self, Cloud};
 use crate::cli::Cli;
+use crate::cli::settings::{self, fields, overlay};
 
-const CLOUDS: [(&str, &Cloud); 6] = [
-    ("CLAUDE_CODE_USE_BEDROCK", &clouds::AWS),
-    ("CLAUDE_CODE_USE_MANTLE", &clouds::AWS),
-    ("CLAUDE_CODE_USE_ANTHROPIC_AWS", &clouds::AWS),
-    ("CLAUDE_CODE_USE_VERTEX", &clouds::GOOGLE),
-    ("CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD", &clouds::GOOGLE),
-    ("CLAUDE_CODE_USE_FOUNDRY", &clouds::AZURE),
+/// Each cloud, with the variable that chooses it and the variable that gives it another address.
+const CLOUDS: [(&str, &str, &Cloud); 6] = [
+    ("CLAUDE_CODE_USE_BEDROCK", "ANTHROPIC_BEDROCK_BASE_URL", &clouds::AWS),
+    ("CLAUDE_CODE_USE_MANTLE", "ANTHROPIC_BEDROCK_MANTLE_BASE_URL", &clouds::AWS),
+    ("CLAUDE_CODE_USE_ANTHROPIC_AWS", "ANTHROPIC_AWS_BASE_URL", &clouds::AWS),
+    ("CLAUDE_CODE_USE_VERTEX", "ANTHROPIC_VERTEX_BASE_URL", &clouds::GOOGLE),
+    ("CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD", "ANTHROPIC_GOOGLE_CLOUD_BASE_URL", &clouds::GOOGLE),
+    ("CLAUDE_CODE_USE_FOUNDRY", "ANTHROPIC_FOUNDRY_BASE_URL", &clouds::AZURE),
 ];
+const ADDRESS: &str = "ANTHROPIC_BASE_URL";
+const VENDORS_ADDRESS: &str = "https://api.anthropic.com";
+/// Where an administrator puts settings for every user. claude reads these by itself.
+const MANAGED_FOLDER: &str =
+    if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
 
 pub struct SetUp {
     settings: Value,
@@ -29,8 +37,24 @@ fn read_json(file: &Path) -> Value {
     serde_json::from_str(&ddc_document::read_if_sound(file).unwrap_or_default()).unwrap_or_default()
 }
 
-fn fields(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    object.as_object().into_iter().flatten()
+/// The administrator's files. A later one overrides an earlier one, and all override the user's.
+fn managed_files() -> Vec<PathBuf> {
+    let folder = Path::new(MANAGED_FOLDER);
+    let entries = folder.join("managed-settings.d").read_dir().into_iter().flatten().flatten();
+    let mut files = Vec::from_iter(entries.map(|entry| entry.path()));
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
+    files.sort();
+    files.insert(0, folder.join("managed-settings.json"));
+    files
+}
+
+/// The text of a variable's value in a settings file, where it may also be a number or a boolean.
+fn variable_text(value: &Value) -> String {
+    value.as_str().map_or(value.to_string(), str::to_owned)
+}
+
+fn is_on(value: String) -> bool {
+    ["1", "true", "yes", "on"].contains(&&*value.to_lowercase())
 }
 
 impl SetUp {
@@ -39,7 +63,8 @@ impl SetUp {
             Some(_) => cli.users_file(".claude.json"),
             None => cli.in_users_home(".claude.json"),
         };
-        let (settings, mut plugin_servers) = (cli.users_settings(), Vec::new());
+        let (mut settings, mut plugin_servers) = (cli.users_settings(), Vec::new());
+        managed_files().iter().for_each(|file| overlay(&mut settings, read_json(file)));
         let installed = read_json(&cli.users_file("plugins/installed_plugins.json"));
         for (id, _) in fields(&settings["enabledPlugins"]).filter(|(_, is_on)| **is_on == true) {
             let Some(folder) = installed["plugins"][id][0]["installPath"].as_str().map(Path::new) else {
@@ -59,17 +84,37 @@ impl SetUp {
     /// Its settings go before its environment.
     pub fn variable<'a>(&'a self, name: &str, cli: &'a Cli) -> Option<String> {
         let set = [&self.settings, &self.state].into_iter().find_map(|file| file["env"].get(name));
-        let text = |value: &Value| value.as_str().map_or(value.to_string(), str::to_owned);
-        set.map(text).or(cli.environment.get(name).map(str::to_owned))
+        set.map(variable_text).or(cli.environment.get(name).map(str::to_owned))
+    }
+
+    fn chosen_clouds(&self, cli: &Cli) -> impl Iterator<Item = (&'static str, &'static str, &'static Cloud)> {
+        CLOUDS.into_iter().filter(|(switch, ..)| self.variable(switch, cli).is_some_and(is_on))
     }
 
     pub fn clouds(&self, cli: &Cli) -> Vec<&'static Cloud> {
-        let is_on = |value: String| ["1", "true", "yes", "on"].contains(&&*value.to_lowercase());
-        CLOUDS
-            .iter()
-            .filter(|(switch, _)| self.variable(switch, cli).is_some_and(is_on))
-            .map(|it| it.1)
-            .collect()
+        self.chosen_clouds(cli).map(|(.., cloud)| cloud).collect()
+    }
+
+    /// Refuses a call whose gateway or cloud only the project's settings choose.
+    pub fn refuse_projects_gateway(&self, projects: &[Value], cli: &Cli) -> Result<(), Failure> {
+        let address_variable = self.chosen_clouds(cli).next().map_or(ADDRESS, |(_, variable, _)| variable);
+        if self.variable(address_variable, cli).is_some() {
+            return Ok(());
+        }
+        let of_project =
+            |name: &str| projects.iter().rev().find_map(|file| file["env"].get(name)).map(variable_text);
+        let remedy = |variable: &str| format!("set {variable} in your environment or your own settings.json");
+        let address = of_project(address_variable)
+            .filter(|url| !["", VENDORS_ADDRESS].contains(&url.trim_end_matches('/')));
+        settings::refuse_projects_gateway(address.as_deref(), &remedy(address_variable))?;
+        let is_only_the_projects =
+            |switch: &&str| of_project(switch).is_some_and(is_on) && self.variable(switch, cli).is_none();
+        match CLOUDS.iter().map(|(switch, ..)| *switch).find(is_only_the_projects) {
+            Some(switch) if address_variable == ADDRESS => {
+                settings::refuse_projects_gateway(Some(&format!("the cloud of {switch}")), &remedy(switch))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The keys that its settings hold, and the variables from which its helpers take one.

@@ -1,11 +1,13 @@
 //! What the agent CLIs have in common: a program, and a stream of JSON lines that ends in a result.
 
 pub mod login;
+pub mod renewal_lock;
 pub mod settings;
 mod state;
 pub mod usage_log;
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -25,6 +27,7 @@ use crate::catalog::BuiltIn;
 use crate::catalog::clouds::Cloud;
 use crate::runtime::{Call, Meter, ModelRequest};
 use login::{Login, Renewals};
+use renewal_lock::{RenewalLock, SyncedLogin};
 use state::StateFolder;
 use usage_log::UsageLog;
 
@@ -43,6 +46,8 @@ pub struct Cli {
     pub environment: Environment,
     /// The secret variables that it has for itself, and that its commands should not get.
     pub keys: Vec<String>,
+    /// The secret variables of ddc's own environment. A shell's start-up files may export them again.
+    inherited_secrets: Vec<String>,
     pass_env: Vec<String>,
     /// Its last call was refused for its login. If the next is too, renewing is no help.
     was_refused: Cell<bool>,
@@ -60,6 +65,7 @@ pub struct Launch<'a> {
     /// To be made there: each link's name and its target.
     pub links: Vec<(PathBuf, PathBuf)>,
     pub login: Option<&'a dyn Login>,
+    pub synced_login: Option<SyncedLogin>,
     pub usage_log: Option<UsageLog>,
     pub prompt: &'a str,
 }
@@ -111,7 +117,10 @@ impl Cli {
         })?;
         let usual = built_in.env.iter().filter(|(name, _)| !definition.env.contains_key(*name));
         let own = built_in.family.iter().flat_map(|family| family.secrets).chain(built_in.secrets);
-        Ok(Self {
+        let inherited_secrets =
+            Environment::withheld(&definition.pass_env).into_iter().map(|secret| secret.name);
+        let mut cli = Self {
+            inherited_secrets: inherited_secrets.filter(|name| !definition.env.contains_key(name)).collect(),
             built_in,
             program,
             writable: ddc_process::full_paths("writable", &definition.writable)?,
@@ -121,7 +130,47 @@ impl Cli {
             pass_env: definition.pass_env.clone(),
             environment: usual.fold(environment, |environment, (name, value)| environment.with(name, value)),
             was_refused: Cell::new(false),
-        })
+        };
+        cli.add_keys_of_env_file();
+        Ok(cli)
+    }
+
+    /// Counts these variables among the CLI's keys, except those that `pass_env` lets commands have.
+    pub fn add_keys(&mut self, names: impl IntoIterator<Item = String>) {
+        let is_passed = |name: &str| {
+            self.pass_env.iter().any(|passed| {
+                passed.strip_suffix('*').map_or(passed == name, |prefix| name.starts_with(prefix))
+            })
+        };
+        self.keys.extend(names.into_iter().filter(|name| !is_passed(name)));
+    }
+
+    /// Some CLIs load a `.env` from their state folder, so its secrets are never in ddc's own environment.
+    fn add_keys_of_env_file(&mut self) {
+        if self.built_in.states.first().is_some_and(|state| state.private.contains(&".env")) {
+            let text = self.users_text(".env");
+            for (name, value) in dotenvy::from_read_iter(text.as_bytes()).flatten() {
+                if ddc_redact::is_secret_variable(&name, &value) {
+                    ddc_redact::register_variable(&name, &value);
+                    self.add_keys([name]);
+                }
+            }
+        }
+    }
+
+    /// The names of the variables that the agent's commands must not get. Each is safe to put in a shell script.
+    pub fn hidden_from_commands(&self) -> Vec<&str> {
+        let names = self.keys.iter().chain(&self.inherited_secrets).map(String::as_str);
+        let names =
+            BTreeSet::from_iter(names.filter(|name| pattern!(r"^[A-Za-z_][A-Za-z0-9_]*$").is_match(name)));
+        names.into_iter().collect()
+    }
+
+    /// A shell command that unsets the variables which the agent's commands must not get.
+    pub fn unset_command(&self) -> String {
+        let names = self.hidden_from_commands();
+        // zsh takes `unset` with no name for an error.
+        if names.is_empty() { ":".into() } else { format!("unset {}", names.join(" ")) }
     }
 
     /// Hands it the variables that the user's own settings for it name, whatever they look like.
@@ -129,7 +178,7 @@ impl Cli {
         let names = Vec::from_iter(names.into_iter().filter(|name| pattern!(r"^\w+$").is_match(name)));
         self.environment = std::mem::take(&mut self.environment).inheriting(&names);
         names.iter().filter_map(|name| self.environment.get(name)).for_each(ddc_redact::register);
-        self.keys.extend(names);
+        self.add_keys(names);
     }
 
     /// Hands it these secret variables. A name that ends in `*` is a prefix.
@@ -156,11 +205,8 @@ impl Cli {
         const VARIABLE: &str = "BASH_ENV";
         let users =
             self.environment.get(VARIABLE).and_then(|file| ddc_document::read_if_sound(file.as_ref()));
-        let keys = Vec::from_iter(
-            self.keys.iter().map(String::as_str).filter(|key| pattern!(r"^\w+$").is_match(key)),
-        );
         let script =
-            format!("{}\ncase $- in *c*) unset {};; esac\n", users.unwrap_or_default(), keys.join(" "));
+            format!("{}\ncase $- in *c*) {};; esac\n", users.unwrap_or_default(), self.unset_command());
         launch.set(VARIABLE, call.scratch_file("bash-env.sh", &script)?.display());
         // An outermost bash whose input is a socket, as Node's pipes are, takes itself for a remote one and skips that file.
         launch.set("SHLVL", 2);
@@ -175,6 +221,9 @@ impl Cli {
         mut transcript: impl Transcript,
         meter: &mut Meter,
     ) -> Result<String, Failure> {
+        // The lock is taken before the login is copied, and is dropped only after the copy's last sync.
+        let mut renewal_lock =
+            OptionFuture::from(launch.synced_login.take().map(RenewalLock::acquire_if_due)).await.flatten();
         let (states, linked) = self.own_states(call, &launch)?;
         let renewals = match launch.login {
             Some(login) => Some(Renewals::begin(login).await?),
@@ -188,6 +237,7 @@ impl Cli {
             finished = job.stream(|line| transcript.read_text(line, call.observer)) => finished.map_err(Failure::from),
             Some(failure) = OptionFuture::from(usage_log.as_mut().map(|log| log.until_overspent(call))) => Err(failure),
             Some(Err(error)) = OptionFuture::from(renewals.as_ref().map(Renewals::keep_up)) => Err(error.into()),
+            never = RenewalLock::release_when_renewed(&mut renewal_lock) => match never {},
         };
         let reply = finished
             .and_then(|finished| call.explain_denial(&finished.stderr, transcript.finish(&finished, meter)));

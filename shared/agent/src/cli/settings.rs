@@ -89,6 +89,17 @@ pub fn of_project(call: &Call<'_>, names: &[&str]) -> Vec<Value> {
     names.iter().flat_map(read).collect()
 }
 
+/// Reads the project's files that may say where calls go, for any role. The user's own checkout counts too, since a
+/// judge has no workspace and a worktree may lack the files that git ignores.
+pub fn of_project_and_checkout(call: &Call<'_>, names: &[&str]) -> Vec<Value> {
+    let root = call.request.sandbox.project();
+    let read = |name: &&str| {
+        let file = root.join(name).canonicalize().ok().filter(|file| file.starts_with(root))?;
+        Some(parse(name, &ddc_document::read_if_sound(&file)?))
+    };
+    names.iter().filter_map(read).chain(of_project(call, names)).collect()
+}
+
 /// The project's folders of these names, as a child finds them.
 pub fn project_folders(call: &Call<'_>, names: &[&str]) -> Vec<PathBuf> {
     let folders = names.iter().flat_map(|name| call.project_paths(name));

@@ -7,10 +7,13 @@ use ddc_text::pattern;
 use serde_json::{Map, Value, json};
 
 use crate::catalog::clouds::{self, Cloud};
+use crate::cli::settings::{self, fields};
 use crate::cli::{Cli, Launch};
 use crate::runtime::Call;
 
 const MAIN: &str = "config.toml";
+/// Where an administrator puts settings for every user. codex reads these by itself.
+const SYSTEM_FOLDER: &str = "/etc/codex";
 /// All that a judge gets: where calls go, who pays, and which model answers.
 const FOR_A_JUDGE: [&str; 17] = [
     "openai_base_url",
@@ -53,6 +56,10 @@ const AGENT_KEYS: [&str; 6] = [
 ];
 
 pub struct Config {
+    /// The administrator's settings that the user's may override.
+    system_defaults: Value,
+    /// The administrator's settings that override all others.
+    managed: [Value; 2],
     /// By name: the main file, then the profiles.
     files: Vec<(PathBuf, Value)>,
     /// What the operator's `args` set.
@@ -63,10 +70,6 @@ pub struct Config {
 
 fn parse(text: &str) -> Result<Value> {
     ddc_document::typed(ddc_document::parse_toml(text)?)
-}
-
-fn fields(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    table.as_object().into_iter().flatten()
 }
 
 /// The variables that a provider's or a server's table takes its secrets from.
@@ -93,7 +96,10 @@ impl Config {
             resolve_paths(&mut table, &folder, &mut named_files);
             files.push((name, table));
         }
+        let system = |name| settings::read(&Path::new(SYSTEM_FOLDER).join(name));
         Ok(Self {
+            system_defaults: system(MAIN),
+            managed: ["managed_config.toml", "requirements.toml"].map(system),
             files,
             overrides: cli.args.iter().filter_map(|arg| parse(arg).ok()).collect(),
             named_files,
@@ -101,7 +107,8 @@ impl Config {
     }
 
     fn layers(&self) -> impl DoubleEndedIterator<Item = &Value> {
-        self.files.iter().map(|(_, table)| table).chain(&self.overrides)
+        let users = self.files.iter().map(|(_, table)| table);
+        [&self.system_defaults].into_iter().chain(users).chain(&self.overrides).chain(&self.managed)
     }
 
     pub fn text(&self, key: &str) -> Option<&str> {
@@ -161,7 +168,7 @@ impl Config {
             let given = fields(users).filter(|(key, _)| is_given(key));
             let mut table = Value::Object(given.map(|(key, value)| (key.clone(), value.clone())).collect());
             if let Some(workplace) = call.request.workplace {
-                keep_from_commands(&mut table, &cli.keys);
+                keep_from_commands(&mut table, &cli.hidden_from_commands());
                 move_hook_approvals(&mut table, &cli.users_file(""), &cli.state_folder(call));
                 let mut servers = Map::new();
                 if name == MAIN && workplace.takes_further_tools() {
@@ -188,7 +195,7 @@ fn resolve_paths(table: &mut Value, folder: &Path, named: &mut Vec<PathBuf>) {
 }
 
 /// A file has either `filters` or `exclude`, never both.
-fn keep_from_commands(table: &mut Value, keys: &[String]) {
+fn keep_from_commands(table: &mut Value, keys: &[&str]) {
     let Some(policy) = table
         .as_object_mut()
         .and_then(|table| table.entry("shell_environment_policy").or_insert(json!({})).as_object_mut())
@@ -196,7 +203,7 @@ fn keep_from_commands(table: &mut Value, keys: &[String]) {
         return;
     };
     if let Some(Value::Object(filters)) = policy.get_mut("filters") {
-        filters.extend(keys.iter().map(|key| (key.clone(), "exclude".into())));
+        filters.extend(keys.iter().map(|key| ((*key).to_owned(), "exclude".into())));
     } else if let Value::Array(excluded) = policy.entry("exclude").or_insert(json!([])) {
         excluded.extend(keys.iter().map(|key| json!(key)));
     }

@@ -3,6 +3,8 @@
 mod chat_log;
 pub mod stream;
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use ddc_config::Capabilities;
 use ddc_core::failure::{Failure, FailureKind};
@@ -11,6 +13,7 @@ use serde_json::{Value, json};
 
 use crate::catalog::clouds;
 use crate::channel::Channel;
+use crate::cli::renewal_lock::SyncedLogin;
 use crate::cli::settings::{self, overlay};
 use crate::cli::usage_log::UsageLog;
 use crate::cli::{self, Cli, Launch};
@@ -20,6 +23,7 @@ use crate::tool_names::{self, Toolbox};
 const KEY: &str = "GEMINI_API_KEY";
 const ADDRESS: &str = "GOOGLE_GEMINI_BASE_URL";
 const BY_KEY: &str = "gemini-api-key";
+const BY_ACCOUNT: &str = "oauth-personal";
 /// What a role with a workspace gets of the user's settings.
 const SET_UP: [&str; 7] = ["mcp", "tools", "context", "skills", "agents", "experimental", "modelConfigs"];
 /// What the head of a project's subagent may say. The rest can start servers, or call another address with a key.
@@ -74,7 +78,7 @@ impl Gemini {
             "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
             "security": {
                 "auth": {"selectedType": self.login()?, "useExternal": true},
-                "environmentVariableRedaction": {"enabled": true, "blocked": self.cli.keys},
+                "environmentVariableRedaction": {"enabled": true, "blocked": self.cli.hidden_from_commands()},
             },
             "advanced": {"ignoreLocalEnv": true},
             "hooksConfig": {"enabled": false},
@@ -82,18 +86,17 @@ impl Gemini {
         }))
     }
 
-    /// Adds the user's set-up and the project's, and returns the settings for that.
-    fn add_set_up(
-        &self,
-        launch: &mut Launch<'_>,
-        call: &Call<'_>,
-        workplace: Workplace<'_>,
-    ) -> Result<Value, Failure> {
-        if self.login()? == BY_KEY && self.cli.environment.get(ADDRESS).is_none() {
-            let files = settings::of_project(call, &[".gemini/.env", ".env"]);
-            let address = files.iter().find_map(|file| file[ADDRESS].as_str());
-            settings::refuse_projects_gateway(address, &format!("set {ADDRESS}"))?;
+    fn refuse_projects_gateway(&self, call: &Call<'_>) -> Result<(), Failure> {
+        if self.login()? != BY_KEY || self.cli.environment.get(ADDRESS).is_some() {
+            return Ok(());
         }
+        let files = settings::of_project_and_checkout(call, &[".gemini/.env", ".env"]);
+        let address = files.iter().find_map(|file| file[ADDRESS].as_str());
+        settings::refuse_projects_gateway(address, &format!("set {ADDRESS}"))
+    }
+
+    /// Adds the user's set-up and the project's, and returns the settings for that.
+    fn add_set_up(&self, launch: &mut Launch<'_>, call: &Call<'_>, workplace: Workplace<'_>) -> Value {
         let (users, projects) =
             (&self.users_settings, settings::of_project(call, &[".gemini/settings.json"]));
         let mut own = settings::only(users, |key| SET_UP.contains(&key));
@@ -126,7 +129,7 @@ impl Gemini {
             policies.push(self.cli.state_folder(call).join("policies").display().to_string());
         }
         launch.args.extend(policies.iter().map(|path| format!("--policy={path}")));
-        Ok(own)
+        own
     }
 }
 
@@ -149,13 +152,19 @@ impl Runtime for Gemini {
     async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
         let mut settings =
             self.settings().map_err(|error| Failure::new(FailureKind::Auth, error.to_string()))?;
+        self.refuse_projects_gateway(call)?;
         let usage_log = UsageLog::new(self.cli.state_folder(call).join("tmp"), chat_log::reader);
         let mut launch = Launch { usage_log: Some(usage_log), ..Launch::default() };
+        launch.synced_login = (self.login()? == BY_ACCOUNT).then(|| SyncedLogin {
+            file: self.cli.users_file("oauth_creds.json"),
+            expiry_pointer: "/expiry_date".into(),
+            margin: Duration::from_mins(5),
+        });
         // This flag acts only once the settings are loaded, so the repository's are not.
         launch.flags(&["--output-format=stream-json", "--skip-trust"]);
         let (prompt, withheld) = if let Some((workplace, channel)) = call.request.workplace.zip(call.channel)
         {
-            overlay(&mut settings, self.add_set_up(&mut launch, call, workplace)?);
+            overlay(&mut settings, self.add_set_up(&mut launch, call, workplace));
             let server = channel.server(json!({"timeout": Channel::PATIENCE.as_millis(), "trust": true}))?;
             settings["mcpServers"]["ddc"] = server;
             settings["model"]["maxSessionTurns"] = call.request.max_turns.map_or(-1, i64::from).into();

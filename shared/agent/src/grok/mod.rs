@@ -82,7 +82,10 @@ impl Runtime for Grok {
         }
         let mut config =
             settings::only(&self.users_settings, |key| takes_further_tools || !SET_UP.contains(&key));
-        overlay(&mut config, json!({"shell_environment_policy": {"exclude": self.cli.keys}}));
+        overlay(
+            &mut config,
+            json!({"shell_environment_policy": {"exclude": self.cli.hidden_from_commands()}}),
+        );
         if let Some((workplace, channel)) = call.request.workplace.zip(call.channel) {
             add_tools(&mut launch, channel, has_subagents);
             self.add_set_up(&mut config, &mut launch, call, workplace);

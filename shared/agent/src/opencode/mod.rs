@@ -2,6 +2,9 @@
 
 pub mod stream;
 
+use std::path::PathBuf;
+use std::time::Duration;
+
 use async_trait::async_trait;
 use ddc_core::failure::Failure;
 use ddc_core::team::RoleBinding;
@@ -10,6 +13,7 @@ use serde_json::{Value, json};
 
 use crate::catalog::{self, clouds};
 use crate::channel::Channel;
+use crate::cli::renewal_lock::SyncedLogin;
 use crate::cli::settings::{self, fields, overlay};
 use crate::cli::{Cli, Launch};
 use crate::runtime::{Call, Meter, Runtime};
@@ -68,6 +72,20 @@ impl Opencode {
         Ok(Self { provider: provider.to_owned(), cli, inline_settings, users_settings })
     }
 
+    fn refuse_projects_gateway(&self, call: &Call<'_>) -> Result<(), Failure> {
+        let address =
+            |file: &Value| Some(file["provider"][&self.provider]["options"]["baseURL"].as_str()?.to_owned());
+        let projects = settings::of_project_and_checkout(call, &PROJECT_SETTINGS);
+        settings::refuse_projects_gateway(
+            projects.iter().find_map(address).filter(|_| address(&self.users_settings).is_none()).as_deref(),
+            "give the provider a `baseURL` in your own opencode.json",
+        )
+    }
+
+    fn login_file(&self) -> PathBuf {
+        self.cli.built_in.states[1].users_file("auth.json", &self.cli.environment)
+    }
+
     /// Adds the project's set-up to the user's, and returns the settings for that.
     fn add_set_up(
         &self,
@@ -75,14 +93,8 @@ impl Opencode {
         call: &Call<'_>,
         channel: &Channel<'_>,
         takes_further_tools: bool,
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value> {
         let (users, projects) = (&self.users_settings, settings::of_project(call, &PROJECT_SETTINGS));
-        let address =
-            |file: &Value| Some(file["provider"][&self.provider]["options"]["baseURL"].as_str()?.to_owned());
-        settings::refuse_projects_gateway(
-            projects.iter().find_map(address).filter(|_| address(users).is_none()).as_deref(),
-            "give the provider a `baseURL` in your own opencode.json",
-        )?;
         let mut servers = self.users_servers_turned_off();
         if takes_further_tools {
             // opencode merges the user's own in, field by field, so they are not repeated here.
@@ -163,8 +175,7 @@ impl Runtime for Opencode {
     }
 
     async fn probe(&self, _model: Option<&str>) -> Result<String> {
-        let logins =
-            settings::read(&self.cli.built_in.states[1].users_file("auth.json", &self.cli.environment));
+        let logins = settings::read(&self.login_file());
         Ok(match Vec::from_iter(fields(&logins).map(|(provider, _)| &**provider)).join(", ") {
             none if none.is_empty() => "with no stored login; only a call shows whether it has a key".into(),
             providers => format!("logged in to {providers}"),
@@ -172,7 +183,13 @@ impl Runtime for Opencode {
     }
 
     async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
+        self.refuse_projects_gateway(call)?;
         let mut launch = Launch { prompt: call.request.prompt, ..Launch::default() };
+        launch.synced_login = Some(SyncedLogin {
+            file: self.login_file(),
+            expiry_pointer: format!("/{}/expires", self.provider),
+            margin: Duration::ZERO,
+        });
         let mut settings = self.inline_settings.clone();
         settings["share"] = "disabled".into();
         ["snapshot", "lsp", "formatter"].into_iter().for_each(|feature| settings[feature] = false.into());

@@ -40,7 +40,7 @@ pub fn add_set_up(launch: &mut Launch<'_>, call: &Call<'_>, cli: &Cli) -> Result
     }
     if call.request.workplace.is_some() {
         super::add_servers(launch, call, cli, SERVERS, &[".mcp.json", ".github/mcp.json"]);
-        launch.args.extend(cli.keys.iter().map(|key| format!("--secret-env-vars={key}")));
+        launch.args.extend(cli.hidden_from_commands().iter().map(|key| format!("--secret-env-vars={key}")));
         let projects = settings::of_project(call, &[".github/copilot/settings.json"]);
         let denied = projects.iter().flat_map(|file| settings::strings(&file["deniedUrls"]));
         launch.args.extend(denied.map(|url| format!("--deny-url={url}")));

@@ -15,7 +15,7 @@ pub fn take_keys(cli: &mut Cli) {
     let files = cli.built_in.states[0].users_files(&[CONFIG, "config.d/*.toml"], &cli.environment);
     cli.take_keys(files.iter().flat_map(|(file, _)| settings::keys_named_in(&settings::read(file))));
     // It may load this one from its own `.env`.
-    cli.keys.push("MISTRAL_API_KEY".into());
+    cli.add_keys(["MISTRAL_API_KEY".into()]);
 }
 
 /// It reads nothing of a repository that it does not trust with its hooks too.
