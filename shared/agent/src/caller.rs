@@ -10,7 +10,8 @@ pub trait SpendingLimit {
     /// What may still be spent.
     fn remaining(&self) -> Cap;
 
-    /// What to reserve for one of so many calls that run side by side. `None` while those under way hold it all.
+    /// The amount to reserve for one of `side_by_side` concurrent calls. It is `None` while running calls hold the
+    /// whole cap.
     fn share(&self, side_by_side: usize) -> Option<Cap>;
 }
 

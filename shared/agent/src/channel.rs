@@ -1,5 +1,5 @@
-//! A worker's only way to reach ddc: MCP on a socket that lasts as long as its turn. The driver knows who
-//! is calling from the socket, and the worker never opens the store.
+//! An MCP server on a socket that lasts for one call, which is a worker's only way to reach ddc. The socket tells ddc
+//! who is calling, and the worker never opens the store.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -17,35 +17,37 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
-use crate::counter::{Counter, ToolHost};
+use crate::run_tools::RunTools;
+use crate::tool_host::ToolHost;
 
 pub const VARIABLE: &str = "DDC_CHANNEL";
 
-pub struct Channel<'a> {
-    pub counter: Counter<'a>,
+pub struct ToolChannel<'a> {
+    pub run_tools: RunTools<'a>,
     pub socket: PathBuf,
     listener: UnixListener,
 }
 
-struct Errand {
+struct PendingToolCall {
     call: CallToolRequestParams,
     answer: oneshot::Sender<Result<String, String>>,
 }
 
-/// Runs in a task of its own, and hands each call to the driver's thread of work.
-struct Server {
+/// Serves one connection in a task of its own, and forwards each tool call to the task that owns the tools.
+struct McpHandler {
     tools: Vec<Tool>,
-    errands: mpsc::Sender<Errand>,
+    requests: mpsc::Sender<PendingToolCall>,
 }
 
-impl<'a> Channel<'a> {
-    /// A tool may wait for a person, and the call's own deadline comes first.
-    pub const PATIENCE: Duration = Duration::from_hours(24);
+impl<'a> ToolChannel<'a> {
+    /// The timeout that agents are given for ddc's tools. It is long because a tool may wait for a person, and the
+    /// model call's own deadline still applies.
+    pub const TOOL_TIMEOUT: Duration = Duration::from_hours(24);
 
     pub fn open(tool_host: &'a dyn ToolHost, scratch: &Path) -> Result<Self> {
         let socket = scratch.join("mcp");
         let listener = UnixListener::bind(&socket).context("cannot open the run's channel")?;
-        Ok(Self { counter: Counter::new(tool_host), socket, listener })
+        Ok(Self { run_tools: RunTools::new(tool_host), socket, listener })
     }
 
     /// The program that an agent starts to reach the channel, with the argument `mcp`.
@@ -53,7 +55,7 @@ impl<'a> Channel<'a> {
         Ok(std::env::current_exe().context("cannot find ddc's own executable")?.display().to_string())
     }
 
-    /// The usual description of an MCP server, added to these fields.
+    /// Adds to `fields` the command, arguments and variables with which an agent starts the bridge as an MCP server.
     pub fn server(&self, mut fields: Value) -> Result<Value> {
         fields["command"] = Self::bridge_program()?.into();
         fields["args"] = json!(["mcp"]);
@@ -63,37 +65,38 @@ impl<'a> Channel<'a> {
 
     /// Serves one call at a time, for as long as it is polled.
     pub async fn serve(channel: Option<&Self>) -> ! {
-        let Some(Self { counter, listener, .. }) = channel else { std::future::pending().await };
-        let (errands, mut inbox) = mpsc::channel(1);
+        let Some(Self { run_tools, listener, .. }) = channel else { std::future::pending().await };
+        let (requests, mut inbox) = mpsc::channel(1);
         let accept = async {
             let mut connections = JoinSet::new();
             while let Ok((stream, _)) = listener.accept().await {
-                let to_mcp = |tool: crate::schema::Tool| {
+                let to_mcp = |tool: crate::schema::ToolDefinition| {
                     Tool::new(
                         tool.name,
                         tool.description,
                         tool.parameters.as_object().cloned().unwrap_or_default(),
                     )
                 };
-                let server = Server {
-                    tools: counter.tools().into_iter().map(to_mcp).collect(),
-                    errands: errands.clone(),
+                let server = McpHandler {
+                    tools: run_tools.tools().into_iter().map(to_mcp).collect(),
+                    requests: requests.clone(),
                 };
                 connections.spawn(async { server.serve(stream).await.ok()?.waiting().await.ok() });
             }
             std::future::pending().await
         };
         let answer = async {
-            while let Some(Errand { call, answer }) = inbox.recv().await {
-                let _ = answer
-                    .send(counter.serve(&call.name, Value::Object(call.arguments.unwrap_or_default())).await);
+            while let Some(PendingToolCall { call, answer }) = inbox.recv().await {
+                let _ = answer.send(
+                    run_tools.serve(&call.name, Value::Object(call.arguments.unwrap_or_default())).await,
+                );
             }
         };
         tokio::join!(accept, answer).0
     }
 }
 
-impl ServerHandler for Server {
+impl ServerHandler for McpHandler {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
     }
@@ -112,7 +115,7 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let (answer, answered) = oneshot::channel();
-        let _ = self.errands.send(Errand { call, answer }).await;
+        let _ = self.requests.send(PendingToolCall { call, answer }).await;
         Ok(match answered.await.unwrap_or(Err("The run has ended.".into())) {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
             Err(text) => CallToolResult::error(vec![ContentBlock::text(text)]),
@@ -131,7 +134,7 @@ pub async fn bridge() -> Result<()> {
     tokio::io::copy(&mut from_driver, &mut tokio::io::stdout()).await.map(drop).context("the run has ended")
 }
 
-/// Calls one tool of the run that started this process. Either way the inner text is the tool's answer.
+/// Calls one tool of the run that started this process. The inner result holds the tool's answer or its error message.
 pub async fn call_run_tool(name: &'static str, arguments: JsonObject) -> Result<Result<String, String>> {
     let client = ().serve(connect().await?).await.context("the run has ended")?;
     let call = CallToolRequestParams::new(name).with_arguments(arguments);

@@ -1,4 +1,4 @@
-//! Any program as a runtime: the prompt on stdin, the reply on stdout.
+//! The runtime for any program that takes the prompt on stdin and prints the reply on stdout.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -12,20 +12,21 @@ use ddc_core::{Error, Result};
 use ddc_event::{Observer, Progress};
 use ddc_process::Environment;
 
-use crate::runtime::{Call, Meter, Runtime};
-use crate::{channel, trouble};
+use crate::call::{CallContext, Meter};
+use crate::runtime::Runtime;
+use crate::{channel, failures};
 
-/// `EX_TEMPFAIL` of sysexits.h.
+/// A program reports a rate limit with this status, which is `EX_TEMPFAIL` of sysexits.h.
 const RATE_LIMITED: ExitStatus = ExitStatus::Code(75);
 
-pub struct Command {
+pub struct CommandRuntime {
     pub program: PathBuf,
     pub args: Vec<String>,
     pub environment: Environment,
     pub writable: Vec<PathBuf>,
 }
 
-impl Command {
+impl CommandRuntime {
     pub fn new(name: &str, definition: &RuntimeDefinition, environment: Environment) -> Result<Self> {
         let refuse = |cause: String| {
             Error::input(format!("the runtime `{name}` cannot start: {cause}"))
@@ -42,7 +43,7 @@ impl Command {
 }
 
 #[async_trait(?Send)]
-impl Runtime for Command {
+impl Runtime for CommandRuntime {
     fn may_report_cost(&self) -> bool {
         true
     }
@@ -55,7 +56,7 @@ impl Runtime for Command {
         Ok(format!("runs {}", self.program.display()))
     }
 
-    async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
+    async fn call(&self, call: &CallContext<'_>, meter: &mut Meter) -> Result<String, Failure> {
         let (request, allowance) = (call.request, call.share);
         let usage_file = call.scratch.join("usage.json");
         let schema_file =
@@ -94,16 +95,14 @@ impl Runtime for Command {
         meter.usage = if_cut_short.file.take().and_then(read_usage).unwrap_or_default();
         let result = match finished.exit {
             ExitStatus::SUCCESS => Ok(finished.stdout.trim().to_owned()),
-            RATE_LIMITED => {
-                Err(Failure { kind: FailureKind::RateLimited, ..trouble::ended_badly(&finished) })
-            }
-            _ => Err(trouble::ended_badly(&finished)),
+            RATE_LIMITED => Err(Failure { kind: FailureKind::RateLimited, ..failures::from_exit(&finished) }),
+            _ => Err(failures::from_exit(&finished)),
         };
         call.explain_denial(&finished.stderr, result)
     }
 }
 
-/// Tells what a program had reported when its call was dropped.
+/// Reports the usage that a program had written so far, if its call is dropped before it ends.
 struct LastReport<'a> {
     file: Option<&'a Path>,
     observer: &'a dyn Observer,

@@ -1,4 +1,4 @@
-//! The sandbox, told where each agent CLI keeps its login.
+//! Setting up the sandbox so that it hides the login of each agent CLI.
 
 use std::path::Path;
 
@@ -8,7 +8,7 @@ use ddc_process::{Environment, Sandbox, SandboxOptions};
 
 use crate::catalog::BUILT_IN;
 
-/// Confinement for the children of a run in this workspace, unless it is turned off.
+/// Prepares the sandbox for the children of a run in this workspace, unless confinement is turned off.
 pub async fn sandbox(
     settings: &Settings,
     root: &Path,

@@ -13,10 +13,11 @@ use ddc_core::usage::Cap;
 use ddc_core::{Error, Result};
 use ddc_process::Scratch;
 
-use crate::bill::Bill;
+use crate::call::{CallContext, Meter, ModelRequest, Workplace};
+use crate::call_tracker::CallTracker;
 use crate::caller::Caller;
-use crate::channel::Channel;
-use crate::runtime::{Call, Meter, ModelRequest, Runtime, Workplace};
+use crate::channel::ToolChannel;
+use crate::runtime::Runtime;
 
 const SHARE_POLL_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -31,7 +32,7 @@ pub struct Model {
 
 pub struct Answer {
     pub text: String,
-    /// With the model that really answered, where the runtime tells.
+    /// The runtime and the model that really answered, if the runtime reports it, or else the one that was asked.
     pub by: ModelRef,
 }
 
@@ -41,23 +42,23 @@ impl Model {
         RoleBinding { runtime, model, effort: self.effort, family: self.family.clone(), chosen_by: None }
     }
 
-    /// Finds out whether a call could start, and returns a few words on the runtime.
+    /// Checks whether a call could start, and returns a short description of the runtime.
     pub async fn probe(&self) -> Result<String> {
         self.runtime.accepts(self.name.model.as_deref())?;
         self.probe_runtime().await
     }
 
-    /// The same, but content with a runtime whose model is yet to be named.
+    /// Checks the runtime as `probe` does, but does not require that a model has been named.
     pub async fn probe_runtime(&self) -> Result<String> {
         self.runtime.probe(self.name.model.as_deref()).await
     }
 
-    /// Of its program, if that has one.
+    /// The version of the runtime's program, or `None` if it has no program that tells one.
     pub async fn version(&self) -> Option<Result<String>> {
         self.runtime.version(self.name.model.as_deref()).await
     }
 
-    /// A few words on how its calls are confined.
+    /// A short description of how its calls are confined.
     pub fn confinement(&self) -> &'static str {
         match self.runtime.cli().map(|cli| cli.built_in.states) {
             Some([]) => "confined; open its state folder with `writable`",
@@ -123,10 +124,17 @@ impl Model {
         }
     }
 
-    /// Makes one call and reports it to the sink, even if it fails or this future is dropped.
+    /// Makes one call and reports it to the caller's observer, even if it fails or this future is dropped.
     pub async fn ask(&self, request: ModelRequest<'_>, caller: Caller<'_>) -> Result<Answer, Failure> {
         let record = match caller.replies.and_then(|replies| replies.take(request.role, &self.name)) {
-            Some(record) => record,
+            Some(record) => {
+                tracing::debug!(
+                    "{} is not called as {}, since its reply from before the interruption is on record",
+                    self.name,
+                    request.role
+                );
+                record
+            }
             None => self.call(request, caller).await?,
         };
         if let Some(failure) = record.failure {
@@ -140,6 +148,12 @@ impl Model {
     }
 
     async fn call(&self, request: ModelRequest<'_>, caller: Caller<'_>) -> Result<ModelCall, Failure> {
+        if caller.limit.share(1).is_none() {
+            tracing::debug!(
+                "the call to {} waits, because the calls under way hold all of the cap",
+                self.name
+            );
+        }
         let share = loop {
             match caller.limit.share(1) {
                 Some(share) => break share,
@@ -157,20 +171,22 @@ impl Model {
         let has_use =
             |workplace: &Workplace<'_>| self.runtime.always_has_tools() || workplace.tool_host.needs_tools();
         let request = ModelRequest { workplace: request.workplace.filter(has_use), ..request };
+        let tools = if request.workplace.is_some() { "with tools" } else { "without tools" };
+        tracing::debug!("calling {} as {}, {tools}", self.name, request.role);
         let channel = request
             .workplace
-            .map(|workplace| Channel::open(workplace.tool_host, scratch.path()))
+            .map(|workplace| ToolChannel::open(workplace.tool_host, scratch.path()))
             .transpose()?;
-        let bill = Bill::open(self, request, caller, share);
+        let tracker = CallTracker::start(&self.name, self.effort, &self.prices, request, caller, share);
         let (model, effort) = (self.name.model.as_deref(), self.effort);
-        let call = Call {
+        let call = CallContext {
             request,
             model,
             effort,
             scratch: scratch.path(),
             channel: channel.as_ref(),
-            observer: &bill,
-            limit: &bill,
+            observer: &tracker,
+            limit: &tracker,
             share,
             prices: &self.prices,
         };
@@ -178,16 +194,20 @@ impl Model {
         let reply = tokio::select! {
             biased;
             reply = self.runtime.call(&call, &mut meter) => reply,
-            () = bill.overspent() => Err(Failure::new(FailureKind::OverBudget, "it was stopped at the cap")),
-            never = Channel::serve(channel.as_ref()) => match never {},
+            () = tracker.overspent() => Err(Failure::new(FailureKind::OverBudget, "it was stopped at the cap")),
+            never = ToolChannel::serve(channel.as_ref()) => match never {},
         };
-        let has_only_tokens =
-            meter.usage.output_tokens.is_some() && meter.usage.cost_usd.is_none() && bill.price().is_none();
-        let record = bill.close(
+        let has_only_tokens = meter.usage.output_tokens.is_some()
+            && meter.usage.cost_usd.is_none()
+            && tracker.price().is_none();
+        let record = tracker.finish(
             meter,
-            reply.map(|reply| channel.iter().fold(reply, |reply, channel| channel.counter.complete(reply))),
+            reply.map(|reply| {
+                channel.iter().fold(reply, |reply, channel| channel.run_tools.with_summary(reply))
+            }),
         );
-        // Whether a program reports its cost shows only now. Its reply is on record, and is not paid for again.
+        // Only the end of a call shows whether a program reports its cost. The reply is on record, so it is not paid
+        // for again.
         if allowance.max_usd.is_some() && has_only_tokens {
             Err(self.unpriced(record.answered_by.as_ref()).into())
         } else {

@@ -9,16 +9,19 @@ use ddc_core::{Error, Result};
 use ddc_text::pattern;
 use serde_json::{Value, json};
 
+use crate::call::{CallContext, Meter, Workplace};
 use crate::catalog::clouds;
-use crate::channel::Channel;
+use crate::channel::ToolChannel;
+use crate::cli::Cli;
+use crate::cli::launch::Launch;
+use crate::cli::run::run_call;
 use crate::cli::settings::{self, strings};
-use crate::cli::{Cli, Launch};
-use crate::messages::{Dialect, Stream};
-use crate::runtime::{Call, Meter, Runtime, Workplace};
-use crate::tool_names::{self, Toolbox};
+use crate::runtime::Runtime;
+use crate::stream_json::{Dialect, StreamJsonParser};
+use crate::tool_names::{self, ToolMap};
 
-/// All that it has in bare mode, besides two tools for goals of its own.
-const TOOLS: &Toolbox = &[
+/// The tools that qwen has in bare mode, besides two for goals of its own.
+const TOOLS: &ToolMap = &[
     ("run_shell_command", &["Bash"]),
     ("read_file", &["Read"]),
     ("edit", &["Edit", "Write"]),
@@ -29,7 +32,7 @@ const DASHSCOPE: (&str, &str) = ("https://dashscope.aliyuncs.com/compatible-mode
 const SUBSCRIPTION: &str = "qwen-subscription";
 const OPENAI_KEY: &str = "OPENAI_API_KEY";
 
-/// The variables from which it takes a protocol's key and address.
+/// The variables from which qwen takes a protocol's key and address.
 fn variables_of(protocol: &str) -> (&'static str, Option<&'static str>) {
     match protocol {
         "anthropic" => ("ANTHROPIC_API_KEY", Some("ANTHROPIC_BASE_URL")),
@@ -39,14 +42,14 @@ fn variables_of(protocol: &str) -> (&'static str, Option<&'static str>) {
     }
 }
 
-/// Only in bare mode, in a folder that it distrusts, does it ignore a repository's hooks and variables.
-/// That mode ignores the user's settings too, so their provider, servers and deny rules are handed over here.
+/// qwen ignores a repository's hooks and variables only in bare mode, in a folder that it distrusts. That mode ignores
+/// the user's settings too, so ddc passes on their provider, servers and deny rules.
 pub struct Qwen {
     cli: Cli,
     settings: Value,
 }
 
-/// Where a call goes.
+/// The provider that a call goes to.
 struct Provider<'a> {
     protocol: &'a str,
     model: Option<&'a str>,
@@ -55,7 +58,8 @@ struct Provider<'a> {
 }
 
 impl Provider<'_> {
-    /// With its variable. An address that cannot be handed over is refused, or the key would go to Google's.
+    /// The variable that sets the address, and its value. An address that has no variable is refused, since the key
+    /// would go to Google.
     fn address(&self) -> Result<Option<(&'static str, &str)>> {
         match (variables_of(self.protocol).1, self.base_url) {
             (None, Some(url)) if !url.contains(".googleapis.com") => Err(Error::input(format!(
@@ -77,7 +81,7 @@ impl Qwen {
         let in_home =
             cli.home_variables(&["OPENAI_", "DASHSCOPE_", "BAILIAN_", "ANTHROPIC_", "GEMINI_", "GOOGLE_"]);
         let mut cli = cli.with_users_variables(in_home.into_iter().chain(variables));
-        cli.take_keys(settings::keys_named_in(&settings["mcpServers"]));
+        cli.inherit_keys(settings::keys_named_in(&settings["mcpServers"]));
         let protocol = settings["security"]["auth"]["selectedType"].as_str().unwrap_or("openai");
         if protocol == "vertex-ai" {
             cli.use_cloud(&clouds::GOOGLE);
@@ -88,7 +92,11 @@ impl Qwen {
         Self { cli, settings }
     }
 
-    fn refuse_projects_gateway(&self, call: &Call<'_>, provider: &Provider<'_>) -> Result<(), Failure> {
+    fn refuse_projects_gateway(
+        &self,
+        call: &CallContext<'_>,
+        provider: &Provider<'_>,
+    ) -> Result<(), Failure> {
         if let (_, Some(variable)) = variables_of(provider.protocol)
             && provider.protocol != SUBSCRIPTION
             && provider.base_url.is_none_or(|url| url == DASHSCOPE.0)
@@ -114,7 +122,7 @@ impl Qwen {
     fn add_set_up(
         &self,
         launch: &mut Launch<'_>,
-        call: &Call<'_>,
+        call: &CallContext<'_>,
         workplace: Workplace<'_>,
     ) -> Result<Value> {
         let projects = settings::of_project(call, &[".qwen/settings.json"]);
@@ -123,7 +131,7 @@ impl Qwen {
             launch.args.extend(rules.map(|rule| format!("--exclude-tools={rule}")));
         }
         self.cli.keep_keys_from_bash(launch, call)?;
-        // It expands the variables in its settings, but not in the file of servers that it is given.
+        // qwen expands the variables in its settings, but not in the file of servers that it is given.
         let text = self.settings["mcpServers"].to_string();
         let mut users = text.clone();
         for (mention, [name]) in pattern!(r"\$\{(\w+)\}|\$(\w+)").captures_iter(&text).map(|it| it.extract())
@@ -135,10 +143,9 @@ impl Qwen {
         let of_projects = projects.iter().map(|file| &file["mcpServers"]);
         let mut servers = settings::servers(of_projects, &settings::parse("", &users), &self.cli.keys, "env");
         let is_excluded = |name: &str| strings(&self.settings["mcp"]["excluded"]).any(|it| it == name);
-        servers.retain(|name, server| {
-            workplace.takes_further_tools() && server.is_object() && !is_excluded(name)
-        });
-        // In bare mode it has no tool with which to look for others.
+        servers
+            .retain(|name, server| workplace.allows_extensions() && server.is_object() && !is_excluded(name));
+        // In bare mode qwen cannot search for tools, so all are loaded at the start.
         servers.values_mut().for_each(|server| server["alwaysLoadTools"] = true.into());
         Ok(servers.into())
     }
@@ -164,7 +171,7 @@ impl Qwen {
         Provider { protocol, model, base_url, key_variable }
     }
 
-    /// The user's own settings name the variable, so it is this runtime's although it looks like another's.
+    /// The provider's key. A variable that the user's settings name is read even if it looks like another vendor's.
     fn key(&self, provider: &Provider<'_>) -> Option<String> {
         let named =
             || std::env::var(provider.key_variable).ok().filter(|_| provider.key_variable != OPENAI_KEY);
@@ -210,8 +217,8 @@ impl Runtime for Qwen {
         }
     }
 
-    async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
-        let (provider, prompt) = (self.provider(call.model), call.inert(call.request.prompt));
+    async fn call(&self, call: &CallContext<'_>, meter: &mut Meter) -> Result<String, Failure> {
+        let (provider, prompt) = (self.provider(call.model), call.escape_prompt(call.request.prompt));
         self.refuse_projects_gateway(call, &provider)?;
         let mut launch = Launch { prompt: &prompt, ..Launch::default() };
         launch.flags(&["--output-format=stream-json", "--bare", "--auth-type", provider.protocol]);
@@ -219,7 +226,8 @@ impl Runtime for Qwen {
         launch.set(variables_of(provider.protocol).0, self.key(&provider).unwrap_or_default());
         let settings =
             json!({"security": {"folderTrust": {"enabled": true}}, "general": {"enableAutoUpdate": false}});
-        let folder = call.request.workplace.map_or(call.room(), |workplace| workplace.dir.to_owned());
+        let folder =
+            call.request.workplace.map_or(call.empty_repository(), |workplace| workplace.dir.to_owned());
         let distrust = json!({folder.to_string_lossy(): "DO_NOT_TRUST"});
         launch.file("settings.json", settings);
         launch.file("trustedFolders.json", distrust);
@@ -227,18 +235,18 @@ impl Runtime for Qwen {
 
         let mut withheld = Vec::from_iter(TOOLS.iter().map(|(tool, _)| *tool));
         if let Some((workplace, channel)) = call.request.workplace.zip(call.channel) {
-            (_, withheld) = tool_names::sort(TOOLS, channel.counter.capabilities());
-            let patience = Channel::PATIENCE.as_millis();
+            (_, withheld) = tool_names::partition(TOOLS, channel.run_tools.capabilities());
+            let tool_timeout = ToolChannel::TOOL_TIMEOUT.as_millis();
             let mut servers = self.add_set_up(&mut launch, call, workplace)?;
             servers["ddc"] =
-                channel.server(json!({"timeout": patience, "trust": true, "alwaysLoadTools": true}))?;
-            // In a file, since a server's definition may hold a token.
+                channel.server(json!({"timeout": tool_timeout, "trust": true, "alwaysLoadTools": true}))?;
+            // The servers go in a file and not on the command line, since a definition may hold a token.
             let file = call.scratch_file("servers.json", &json!({"mcpServers": servers}).to_string())?;
             launch.option("--mcp-config", file.display());
-            launch.set("QWEN_CODE_MCP_TOOL_IDLE_TIMEOUT_MS", patience);
+            launch.set("QWEN_CODE_MCP_TOOL_IDLE_TIMEOUT_MS", tool_timeout);
             launch
                 .flags(&["--approval-mode=yolo", &format!("--append-system-prompt={}", call.request.system)]);
-            // Only then does it read the project's instructions.
+            // qwen reads the project's instructions only from a folder that this flag names.
             launch.option("--include-directories", workplace.root.display());
             call.request.max_turns.into_iter().for_each(|turns| launch.option("--max-session-turns", turns));
         } else {
@@ -248,13 +256,13 @@ impl Runtime for Qwen {
         withheld.extend(["get_goal", "update_goal"]);
         launch.flags(&[&format!("--exclude-tools={}", withheld.join(","))]);
         call.request.schema.into_iter().for_each(|schema| launch.option("--json-schema", schema));
-        let call = Call { model: provider.model, ..*call };
-        self.cli.converse(&call, launch, Stream::<Self>::default(), meter).await
+        let call = CallContext { model: provider.model, ..*call };
+        run_call(&self.cli, &call, launch, StreamJsonParser::<Self>::default(), meter).await
     }
 }
 
 impl Dialect for Qwen {
-    const TELLS_OUTPUT_TOKENS: bool = true;
+    const REPORTS_OUTPUT_TOKENS: bool = true;
 
     fn tool_result(text: String, status: ToolStatus) -> (String, ToolStatus) {
         let is_refusal = status == ToolStatus::Failed && text.starts_with("Qwen Code requires permission");

@@ -11,18 +11,17 @@ use ddc_event::{Event, Progress, ProgressListener, Recorder};
 use ddc_process::Finished;
 use proptest::prelude::*;
 
-use crate::claude::Claude;
-use crate::cli::Transcript;
+use crate::call::Meter;
+use crate::cli::output::OutputParser;
 use crate::grok::Grok;
-use crate::messages::Stream;
 use crate::qwen::Qwen;
-use crate::runtime::Meter;
+use crate::stream_json::{ClaudeDialect, StreamJsonParser};
 use crate::{codex, gemini, opencode};
 
 #[derive(Default)]
-struct Calls(RefCell<Vec<ToolCall>>);
+struct RecordedToolCalls(RefCell<Vec<ToolCall>>);
 
-impl Recorder for Calls {
+impl Recorder for RecordedToolCalls {
     fn record(&self, event: Event) {
         if let Event::ToolCall(call) = event {
             self.0.borrow_mut().push(call);
@@ -30,7 +29,7 @@ impl Recorder for Calls {
     }
 }
 
-impl ProgressListener for Calls {
+impl ProgressListener for RecordedToolCalls {
     fn progress(&self, _: Progress<'_>) {}
 }
 
@@ -44,15 +43,14 @@ fn read(name: &str) -> String {
     fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("recordings").join(name)).unwrap()
 }
 
-fn replay<T: Transcript + Default>(stream: &str, exit: ExitStatus) -> Replayed {
-    let (mut transcript, mut meter, calls) = (T::default(), Meter::default(), Calls::default());
-    stream.lines().for_each(|line| _ = transcript.read_text(line, &calls));
-    let reply =
-        transcript.finish(&Finished { exit, stdout: String::new(), stderr: String::new() }, &mut meter);
+fn replay<T: OutputParser + Default>(stream: &str, exit: ExitStatus) -> Replayed {
+    let (mut parser, mut meter, calls) = (T::default(), Meter::default(), RecordedToolCalls::default());
+    stream.lines().for_each(|line| _ = parser.read_text(line, &calls));
+    let reply = parser.finish(&Finished { exit, stdout: String::new(), stderr: String::new() }, &mut meter);
     Replayed { reply, meter, calls: calls.0.take() }
 }
 
-fn check_table<T: Transcript + Default>(cli: &str, usage_of: impl Fn(&str, u64) -> Usage) {
+fn check_table<T: OutputParser + Default>(cli: &str, usage_of: impl Fn(&str, u64) -> Usage) {
     let table = read(&format!("{cli}.txt"));
     let recordings =
         fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("recordings").join(cli)).unwrap();
@@ -94,7 +92,7 @@ fn billed(replies: u64, cache_write: u64) -> Usage {
 
 #[test]
 fn every_claude_recording_gives_its_outcome_and_usage() {
-    check_table::<Stream<Claude>>("claude", |name, replies| match name {
+    check_table::<StreamJsonParser<ClaudeDialect>>("claude", |name, replies| match name {
         // Killed before its result line, which alone has the output and the cost.
         "sigkill" | "sigterm" => Usage { output_tokens: None, ..billed(replies, 10) },
         _ => Usage { cost_usd: Some(858.0 * replies as f64), ..billed(replies, 10) },
@@ -103,17 +101,17 @@ fn every_claude_recording_gives_its_outcome_and_usage() {
 
 #[test]
 fn every_codex_recording_gives_its_outcome_and_usage() {
-    check_table::<codex::stream::Stream>("codex", |_, replies| billed(replies, 0));
+    check_table::<codex::stream::CodexParser>("codex", |_, replies| billed(replies, 0));
 }
 
 #[test]
 fn every_grok_recording_gives_its_outcome_and_usage() {
-    check_table::<Stream<Grok>>("grok", |_, replies| billed(replies, 0));
+    check_table::<StreamJsonParser<Grok>>("grok", |_, replies| billed(replies, 0));
 }
 
 #[test]
 fn every_qwen_recording_gives_its_outcome_and_usage() {
-    check_table::<Stream<Qwen>>("qwen", |_, replies| Usage {
+    check_table::<StreamJsonParser<Qwen>>("qwen", |_, replies| Usage {
         cache_write_tokens: None,
         ..billed(replies, 0)
     });
@@ -121,7 +119,7 @@ fn every_qwen_recording_gives_its_outcome_and_usage() {
 
 #[test]
 fn every_gemini_recording_gives_its_outcome_and_usage() {
-    check_table::<gemini::stream::Stream>("gemini", |_, replies| Usage {
+    check_table::<gemini::stream::GeminiParser>("gemini", |_, replies| Usage {
         cache_write_tokens: None,
         ..billed(replies, 0)
     });
@@ -129,7 +127,7 @@ fn every_gemini_recording_gives_its_outcome_and_usage() {
 
 #[test]
 fn every_opencode_recording_gives_its_outcome_and_usage() {
-    check_table::<opencode::stream::Stream>("opencode", |_, replies| Usage {
+    check_table::<opencode::stream::OpencodeParser>("opencode", |_, replies| Usage {
         cost_usd: Some(204.0 * replies as f64),
         ..billed(replies, 0)
     });
@@ -137,7 +135,7 @@ fn every_opencode_recording_gives_its_outcome_and_usage() {
 
 #[test]
 fn the_same_work_reads_the_same_from_every_cli() {
-    fn check<T: Transcript + Default>(cli: &str, failed_command: ToolStatus, denials: &str) {
+    fn check<T: OutputParser + Default>(cli: &str, failed_command: ToolStatus, denials: &str) {
         let run = replay::<T>(&read(&format!("{cli}/tools.jsonl")), ExitStatus::SUCCESS);
         assert_eq!(run.reply.unwrap(), "All done.");
         let [write, python, ls, ..] = &run.calls[..] else { panic!("{cli} made too few calls") };
@@ -148,16 +146,19 @@ fn the_same_work_reads_the_same_from_every_cli() {
         let denied = replay::<T>(&read(&format!("{cli}/{denials}.jsonl")), ExitStatus::SUCCESS).calls;
         assert_eq!((&*denied[0].tool, denied[0].status), ("Write", ToolStatus::Denied));
     }
-    check::<Stream<Grok>>("grok", ToolStatus::Failed, "denied-by-rule");
-    check::<Stream<Qwen>>("qwen", ToolStatus::Failed, "denied-default");
-    check::<gemini::stream::Stream>("gemini", ToolStatus::Ran, "denied-default");
-    check::<opencode::stream::Stream>("opencode", ToolStatus::Failed, "read-only");
+    check::<StreamJsonParser<Grok>>("grok", ToolStatus::Failed, "denied-by-rule");
+    check::<StreamJsonParser<Qwen>>("qwen", ToolStatus::Failed, "denied-default");
+    check::<gemini::stream::GeminiParser>("gemini", ToolStatus::Ran, "denied-default");
+    check::<opencode::stream::OpencodeParser>("opencode", ToolStatus::Failed, "read-only");
 }
 
 #[test]
 fn claude_tells_its_model_its_denials_and_when_a_limit_ends() {
     let run = |name: &str, code| {
-        replay::<Stream<Claude>>(&read(&format!("claude/{name}.jsonl")), ExitStatus::Code(code))
+        replay::<StreamJsonParser<ClaudeDialect>>(
+            &read(&format!("claude/{name}.jsonl")),
+            ExitStatus::Code(code),
+        )
     };
     let tools = run("tools", 0);
     assert_eq!(tools.reply.unwrap(), "All done.");
@@ -173,7 +174,8 @@ fn claude_tells_its_model_its_denials_and_when_a_limit_ends() {
 
 #[test]
 fn codex_commands_are_shown_as_the_model_typed_them() {
-    let run = replay::<codex::stream::Stream>(&read("codex/denied-mcp-non-root.jsonl"), ExitStatus::SUCCESS);
+    let run =
+        replay::<codex::stream::CodexParser>(&read("codex/denied-mcp-non-root.jsonl"), ExitStatus::SUCCESS);
     assert_eq!(run.reply.unwrap(), "All done.");
     assert_eq!(run.calls[1], ToolCall::new("shell", r#"python3 -c "print(6*7)""#, "42\n", ToolStatus::Ok));
     assert_eq!((run.calls[4].tool.as_str(), run.calls[4].status), ("mcp__orch__echo", ToolStatus::Denied));
@@ -193,7 +195,7 @@ fn codex_tells_when_a_usage_limit_ends_in_local_time() {
 
 #[test]
 fn fuzzed_streams_are_read_without_a_panic_or_a_refund() {
-    fn fuzz<T: Transcript + Default>(cli: &str, names: &str) {
+    fn fuzz<T: OutputParser + Default>(cli: &str, names: &str) {
         ddc_fuzz::text(
             &Vec::from_iter(names.split(' ').map(|name| read(&format!("{cli}/{name}.jsonl")))),
             |stream| {
@@ -202,12 +204,15 @@ fn fuzzed_streams_are_read_without_a_panic_or_a_refund() {
             },
         );
     }
-    fuzz::<Stream<Claude>>("claude", "judge judge-schema max-turns error-usage-limit-subscription tools");
-    fuzz::<codex::stream::Stream>("codex", "tools error-usage-limit error-429 denied-mcp-non-root");
-    fuzz::<Stream<Grok>>("grok", "schema max-turns error-context");
-    fuzz::<Stream<Qwen>>("qwen", "judge-schema error-429 error-401");
-    fuzz::<gemini::stream::Stream>("gemini", "tools error-429");
-    fuzz::<opencode::stream::Stream>("opencode", "read-only error-429");
+    fuzz::<StreamJsonParser<ClaudeDialect>>(
+        "claude",
+        "judge judge-schema max-turns error-usage-limit-subscription tools",
+    );
+    fuzz::<codex::stream::CodexParser>("codex", "tools error-usage-limit error-429 denied-mcp-non-root");
+    fuzz::<StreamJsonParser<Grok>>("grok", "schema max-turns error-context");
+    fuzz::<StreamJsonParser<Qwen>>("qwen", "judge-schema error-429 error-401");
+    fuzz::<gemini::stream::GeminiParser>("gemini", "tools error-429");
+    fuzz::<opencode::stream::OpencodeParser>("opencode", "read-only error-429");
     let now = jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::UTC);
     ddc_fuzz::text(&["try again at 7:53 AM.", "try again at Jan 5th, 2027 1:05 PM."], |message| {
         _ = codex::stream::reset_time(message, &now)
@@ -220,12 +225,12 @@ proptest! {
     #[test]
     fn a_stream_that_is_cut_short_is_never_a_success(fraction in 0.0..0.999f64) {
         let cut = |stream: String| stream[..stream.floor_char_boundary((stream.len() as f64 * fraction) as usize)].to_owned();
-        prop_assert!(replay::<Stream<Claude>>(&cut(read("claude/tools.jsonl")), ExitStatus::SUCCESS).reply.is_err());
-        prop_assert!(replay::<Stream<Grok>>(&cut(read("grok/tools.jsonl")), ExitStatus::SUCCESS).reply.is_err());
-        prop_assert!(replay::<Stream<Qwen>>(&cut(read("qwen/tools.jsonl")), ExitStatus::SUCCESS).reply.is_err());
-        prop_assert!(replay::<gemini::stream::Stream>(&cut(read("gemini/tools.jsonl")), ExitStatus::SUCCESS).reply.is_err());
-        prop_assert!(replay::<opencode::stream::Stream>(&cut(read("opencode/tools.jsonl")), ExitStatus::SUCCESS).reply.is_err());
-        prop_assert!(replay::<codex::stream::Stream>(&cut(read("codex/tools.jsonl")), ExitStatus::SUCCESS).reply.is_err());
+        prop_assert!(replay::<StreamJsonParser<ClaudeDialect>>(&cut(read("claude/tools.jsonl")), ExitStatus::SUCCESS).reply.is_err());
+        prop_assert!(replay::<StreamJsonParser<Grok>>(&cut(read("grok/tools.jsonl")), ExitStatus::SUCCESS).reply.is_err());
+        prop_assert!(replay::<StreamJsonParser<Qwen>>(&cut(read("qwen/tools.jsonl")), ExitStatus::SUCCESS).reply.is_err());
+        prop_assert!(replay::<gemini::stream::GeminiParser>(&cut(read("gemini/tools.jsonl")), ExitStatus::SUCCESS).reply.is_err());
+        prop_assert!(replay::<opencode::stream::OpencodeParser>(&cut(read("opencode/tools.jsonl")), ExitStatus::SUCCESS).reply.is_err());
+        prop_assert!(replay::<codex::stream::CodexParser>(&cut(read("codex/tools.jsonl")), ExitStatus::SUCCESS).reply.is_err());
     }
 }
 
@@ -235,7 +240,7 @@ fn a_cost_that_cannot_be_is_unknown() {
         let result = format!(
             r#"{{"type":"result","subtype":"success","is_error":false,"result":"Done.","total_cost_usd":{reported}}}"#
         );
-        replay::<Stream<Claude>>(&result, ExitStatus::SUCCESS).meter.usage.cost_usd
+        replay::<StreamJsonParser<ClaudeDialect>>(&result, ExitStatus::SUCCESS).meter.usage.cost_usd
     };
     assert_eq!(["0.5", "-1", "1e19"].map(cost), [Some(0.5), None, None]);
 }

@@ -1,31 +1,30 @@
-//! From a name in a flag or a setting to a model that can be asked.
+//! Resolving the names in flags and settings to models that can be asked.
 
 use std::collections::BTreeMap;
 
 use ddc_config::price::Prices;
-use ddc_config::{RuntimeDefinition, RuntimeKind, Settings};
+use ddc_config::{RuntimeCatalog, RuntimeDefinition, RuntimeKind, Settings};
 use ddc_core::model::{Effort, ModelRef};
 use ddc_core::team::RoleBinding;
 use ddc_core::{Error, Result};
-use ddc_process::Environment;
 
-use crate::catalog::{self, BUILT_IN, BuiltIn};
-use crate::cli::Cli;
-use crate::runtime::Runtime;
-use crate::{Model, acp, api, claude, codex, command, gemini, grok, opencode, print_mode, qwen};
+use crate::catalog::spec::CliSpec;
+use crate::catalog::{self, BUILT_IN};
+use crate::factory;
+use crate::model::Model;
 
 /// The built-in runtimes, and those that the settings define.
 pub struct Registry {
-    pub(crate) definitions: BTreeMap<String, RuntimeDefinition>,
-    pub(crate) prices: Prices,
+    definitions: BTreeMap<String, RuntimeDefinition>,
+    prices: Prices,
 }
 
-/// What can be said of a model whether or not its runtime is installed.
-pub(crate) struct Profile<'a> {
-    pub definition: &'a RuntimeDefinition,
-    pub kind: RuntimeKind,
-    pub built_in: Option<&'static BuiltIn>,
-    pub binding: RoleBinding,
+/// What is known about a model whether or not its runtime is installed.
+struct Profile<'a> {
+    definition: &'a RuntimeDefinition,
+    kind: RuntimeKind,
+    built_in: Option<&'static CliSpec>,
+    binding: RoleBinding,
 }
 
 impl Registry {
@@ -60,7 +59,7 @@ impl Registry {
 
     /// An alias stands for a built-in runtime, unless the settings give that name to another.
     fn real_name<'a>(&self, name: &'a str) -> &'a str {
-        BuiltIn::named(name).filter(|_| !self.definitions.contains_key(name)).map_or(name, |cli| cli.name)
+        catalog::cli_named(name).filter(|_| !self.definitions.contains_key(name)).map_or(name, |cli| cli.name)
     }
 
     /// The built-in agent CLIs that are on this machine. Kiro's terms may forbid a harness, so it is used only if named.
@@ -77,11 +76,11 @@ impl Registry {
             .collect()
     }
 
-    /// How to get a built-in CLI that is not on the PATH.
+    /// The command that installs a built-in CLI, if that CLI is not on the PATH.
     pub fn missing(&self, runtime: &str) -> Option<&'static str> {
         let Profile { definition, built_in, .. } = self.profile(&runtime.parse().ok()?, None).ok()?;
         let is_absent =
-            |cli: &&BuiltIn| environment(definition, None, "").find_program(cli.program).is_none();
+            |cli: &&CliSpec| factory::environment(definition, None, "").find_program(cli.program).is_none();
         built_in.filter(|_| definition.program.is_none()).filter(is_absent).map(|cli| cli.install)
     }
 
@@ -96,14 +95,13 @@ impl Registry {
 
     pub fn model(&self, name: &ModelRef, effort: Option<Effort>) -> Result<Model> {
         let Profile { definition, kind, built_in, binding } = self.profile(name, effort)?;
-        let (name, environment) = (&binding.runtime, environment(definition, built_in, &binding.family));
-        let runtime: Box<dyn Runtime> = match (built_in, kind) {
-            (Some(built_in), _) => adapter(Cli::new(name, built_in, definition, environment)?, &binding)?,
-            (None, RuntimeKind::Command) => Box::new(command::Command::new(name, definition, environment)?),
-            (None, RuntimeKind::Acp) => Box::new(acp::Acp::new(name, definition, environment)?),
-            (None, RuntimeKind::OpenaiCompat) => Box::new(api::Api::new(name, definition, environment)?),
-            (None, kind) => unreachable!("the catalog has no entry for {kind}"),
-        };
+        if binding.effort != effort {
+            let limit = binding
+                .effort
+                .map_or("no effort setting".into(), |effort| format!("at most the effort {effort}"));
+            tracing::debug!("the effort for {name} is changed, because its runtime takes {limit}");
+        }
+        let runtime = factory::runtime(definition, kind, built_in, &binding)?;
         Ok(Model {
             prices: self.prices.clone(),
             name: binding.name(),
@@ -113,7 +111,83 @@ impl Registry {
         })
     }
 
-    pub(crate) fn profile(&self, name: &ModelRef, effort: Option<Effort>) -> Result<Profile<'_>> {
+    /// Joins a runtime and a model that were set apart from each other, and refuses a plain mismatch.
+    pub fn pair(&self, runtime: &str, model: Option<&str>) -> Result<ModelRef> {
+        let name: ModelRef = runtime.parse()?;
+        let Some(model) = model else { return Ok(name) };
+        let is_refused = |family| catalog::cli_named(&name.runtime).is_some_and(|cli| !cli.serves(family));
+        match Self::runtime_for(model) {
+            Some(own) if catalog::family_of(model).is_some_and(is_refused) => {
+                Err(Error::input(format!("{} does not serve `{model}`", name.runtime))
+                    .hint(format!("set the provider to `{own}`")))
+            }
+            _ => format!("{}:{model}", name.runtime).parse(),
+        }
+    }
+
+    /// The worker that is named, or else the one in the settings, or else the first CLI that is installed.
+    pub fn worker(&self, named: Option<&ModelRef>, settings: &Settings) -> Result<ModelRef> {
+        let preferred = settings.model.preferred.as_deref();
+        let provider = settings.runtime.provider.as_deref().or(preferred.and_then(Self::runtime_for));
+        let usual =
+            |runtime: &str| self.pair(runtime, preferred).map_err(|error| error.within("`model.preferred`"));
+        match (named, provider) {
+            // The preferred model applies only to the default runtime.
+            (Some(name), Some(provider))
+                if name.model.is_none() && provider.eq_ignore_ascii_case(&name.runtime) =>
+            {
+                usual(provider)
+            }
+            (Some(name), _) => Ok(name.clone()),
+            (None, Some(provider)) => usual(provider),
+            (None, None) => match self.installed().first() {
+                Some(installed) => {
+                    tracing::debug!(
+                        "no worker is named, so it is {installed}, the first agent CLI that is installed"
+                    );
+                    usual(&installed.runtime)
+                }
+                None => Err(Error::input(
+                    "no model is named, and no agent CLI, such as claude or codex, is on the PATH",
+                )
+                .hint(
+                    "install one, or define a runtime in config.toml and name it; `ddc-goal init` shows how",
+                )),
+            },
+        }
+    }
+
+    /// The model for small jobs, which is the worker's unless the settings name one.
+    pub fn utility(&self, settings: &Settings, worker: Result<ModelRef>) -> Result<ModelRef> {
+        let runtime = match (&settings.runtime.utility_provider, &settings.runtime.utility_model) {
+            (None, None) => return worker,
+            (Some(provider), _) => provider.clone(),
+            (None, Some(_)) => worker?.runtime,
+        };
+        self.pair(&runtime, settings.runtime.utility_model.as_deref())
+            .map_err(|error| error.within("`runtime.utility_model`"))
+    }
+
+    /// The judge that the settings name, if they name one.
+    pub fn judge(&self, settings: &Settings, worker: Result<ModelRef>) -> Result<Option<ModelRef>> {
+        let runtime = match (&settings.dispatch.judge_provider, &settings.dispatch.judge_model) {
+            (None, None) => return Ok(None),
+            (Some(provider), _) => provider.clone(),
+            (None, Some(_)) => self.utility(settings, worker)?.runtime,
+        };
+        self.pair(&runtime, settings.dispatch.judge_model.as_deref())
+            .map(Some)
+            .map_err(|error| error.within("`dispatch.judge_model`"))
+    }
+
+    /// The model's context window in tokens. For a CLI's model that is in no table, it is the largest that the CLI has.
+    pub fn context_window(&self, name: &ModelRef) -> Option<u64> {
+        let profile = self.profile(name, None).ok()?;
+        let listed = profile.binding.model.and_then(|model| self.prices.context_window(&model));
+        listed.or(profile.built_in.and_then(|cli| cli.largest_window))
+    }
+
+    fn profile(&self, name: &ModelRef, effort: Option<Effort>) -> Result<Profile<'_>> {
         let runtime = self.real_name(&name.runtime);
         let definition = self.definitions.get(runtime).ok_or_else(|| self.unknown(runtime))?;
         let kind = kind_of(runtime, definition)?;
@@ -152,17 +226,42 @@ impl Registry {
     }
 }
 
-fn adapter(cli: Cli, binding: &RoleBinding) -> Result<Box<dyn Runtime>> {
-    Ok(match (cli.built_in.kind, &cli.built_in.print_mode) {
-        (_, Some(mode)) => Box::new(print_mode::Printing::new(cli, mode)),
-        (RuntimeKind::Claude, _) => Box::new(claude::Claude::new(cli)),
-        (RuntimeKind::Codex, _) => Box::new(codex::Codex::new(cli)?),
-        (RuntimeKind::Gemini, _) => Box::new(gemini::Gemini::new(cli)),
-        (RuntimeKind::Grok, _) => Box::new(grok::Grok::new(cli)?),
-        (RuntimeKind::Qwen, _) => Box::new(qwen::Qwen::new(cli)),
-        (RuntimeKind::Opencode, _) => Box::new(opencode::Opencode::new(cli, binding)?),
-        (kind, None) => unreachable!("the catalog gives {kind} no print mode"),
-    })
+impl RuntimeCatalog for Registry {
+    fn objection(&self, runtime: &str) -> Option<String> {
+        match self.profile(&ModelRef { runtime: runtime.to_owned(), model: None }, None) {
+            Ok(profile) if profile.kind == RuntimeKind::Command && profile.definition.team != Some(true) => {
+                Some(format!("if it can call `ddc-team handoff`, set team = true under [runtimes.{runtime}]"))
+            }
+            Ok(profile) if profile.built_in.is_some_and(|cli| cli.print_mode.is_some()) => Some(
+                "in print mode it cannot hand off; if it speaks ACP, define it with kind = \"acp\"".into(),
+            ),
+            Ok(_) => None,
+            Err(error) => Some(error.to_string()),
+        }
+    }
+
+    fn server_of(&self, model: &str) -> Option<String> {
+        Self::runtime_for(model).map(str::to_owned)
+    }
+
+    fn own_model(&self, runtime: &str) -> Option<String> {
+        self.definitions.get(runtime)?.model.clone()
+    }
+
+    /// A CLI serves its vendor's models, unless its definition says that it has been pointed at another family's.
+    fn bind(&self, name: &ModelRef, effort: Option<Effort>) -> Option<RoleBinding> {
+        let profile = self.profile(name, effort).ok()?;
+        let is_served = match (profile.built_in, &profile.binding.model) {
+            (Some(cli), Some(model)) if profile.definition.family.is_none() => {
+                cli.serves_other_families
+                    || catalog::family_of(model).is_some_and(|family| cli.serves(family))
+            }
+            (_, model) => {
+                model.is_some() || !matches!(profile.kind, RuntimeKind::OpenaiCompat | RuntimeKind::Opencode)
+            }
+        };
+        is_served.then_some(profile.binding)
+    }
 }
 
 fn kind_of(name: &str, definition: &RuntimeDefinition) -> Result<RuntimeKind> {
@@ -170,26 +269,4 @@ fn kind_of(name: &str, definition: &RuntimeDefinition) -> Result<RuntimeKind> {
         Error::input(format!("`runtimes.{name}` has no `kind`"))
             .hint(r#"add kind = "command", "acp" or "openai_compat"; only the built-in CLIs need none"#)
     })
-}
-
-/// A runtime gets its own vendor's secrets and no other's.
-fn environment(definition: &RuntimeDefinition, built_in: Option<&BuiltIn>, family: &str) -> Environment {
-    let vendor = built_in.map_or(catalog::family_named(family), |cli| cli.family);
-    let vendor = vendor.filter(|_| definition.kind != Some(RuntimeKind::OpenaiCompat));
-    let mut kept: Vec<&str> = definition.pass_env.iter().map(String::as_str).collect();
-    kept.extend(vendor.iter().flat_map(|family| family.secrets));
-    kept.extend(built_in.iter().flat_map(|cli| cli.secrets));
-    let is_set = |name: &str| definition.env.contains_key(name) || std::env::var_os(name).is_some();
-    kept.extend(
-        built_in
-            .iter()
-            .flat_map(|cli| cli.borrowed_secrets)
-            .filter(|(switch, _)| is_set(switch))
-            .map(|cloud| cloud.1),
-    );
-
-    let markers = BUILT_IN.iter().flat_map(|cli| cli.markers);
-    let inherited =
-        markers.fold(Environment::inherit(&kept), |environment, marker| environment.without(marker));
-    definition.env.iter().fold(inherited, |environment, (name, value)| environment.with(name, value))
 }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
 
-/// Self-contained and without titles, which is both what strict APIs accept and the fewest tokens.
+/// The schema of a type, with no references and no title. Strict APIs accept this form, and it takes the fewest tokens.
 pub fn of<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| {
         settings.inline_subschemas = true;
@@ -15,7 +15,7 @@ pub fn of<T: JsonSchema>() -> Value {
     schema.to_value()
 }
 
-/// For a tool's parameters: what may be left out need not also be nullable, or have its default spelled out.
+/// Shortens the schema of a tool's parameters. An optional field need not also be nullable, or state its default.
 fn lean(schema: &mut Value) {
     let Some(keywords) = schema.as_object_mut() else {
         return schema.as_array_mut().into_iter().flatten().for_each(lean);
@@ -27,20 +27,20 @@ fn lean(schema: &mut Value) {
     keywords.values_mut().for_each(lean);
 }
 
-pub struct Tool {
+pub struct ToolDefinition {
     pub name: String,
     pub description: String,
     pub parameters: Value,
 }
 
 /// One tool for each variant of an enum that is tagged with this field.
-pub fn tools<T: JsonSchema>(tag: &str) -> Vec<Tool> {
+pub fn tools<T: JsonSchema>(tag: &str) -> Vec<ToolDefinition> {
     let tool = |mut parameters: Value| {
         lean(&mut parameters);
         let name = parameters["properties"].as_object_mut()?.shift_remove(tag)?["const"].as_str()?.to_owned();
         let description = parameters.as_object_mut()?.shift_remove("description")?.as_str()?.to_owned();
         parameters["required"].as_array_mut()?.retain(|field| field != tag);
-        Some(Tool { name, description, parameters })
+        Some(ToolDefinition { name, description, parameters })
     };
     of::<T>()["oneOf"].as_array().into_iter().flatten().cloned().filter_map(tool).collect()
 }

@@ -1,4 +1,4 @@
-//! Every runtime's tools under one set of names, so that gates, evidence and evals mean the same for all.
+//! Mapping every runtime's tools to one set of names, so that permissions, evidence and evals mean the same for all.
 
 use ddc_config::Capabilities;
 use ddc_core::evidence::{ToolCall, ToolStatus};
@@ -15,10 +15,10 @@ const OTHER_NAMES: &[(&str, &[&str])] = &[
     ("WebSearch", &["google_web_search"]),
 ];
 
-/// A CLI's own tools, each with those of ours that it can do the work of.
-pub type Toolbox = [(&'static str, &'static [&'static str])];
+/// A CLI's own tools, each with the standard tools whose work it can do.
+pub type ToolMap = [(&'static str, &'static [&'static str])];
 
-/// A call that has begun. Its input is the command or the path, where it has one.
+/// Describes a tool call that has begun, under its standard name. Its input is the command or the path, if it has one.
 pub fn call(name: &str, input: &Value) -> ToolCall {
     let is_it = |(ours, others): &&(&str, &[&str])| ours.eq_ignore_ascii_case(name) || others.contains(&name);
     let run_tool = Capabilities::RUN_TOOLS
@@ -34,13 +34,18 @@ pub fn call(name: &str, input: &Value) -> ToolCall {
     ToolCall::new(&name, &subject.map_or_else(|| input.to_string(), str::to_owned), "", ToolStatus::Ok)
 }
 
-/// The tools to offer and those to withhold. One is withheld if it could do anything that is not allowed.
-pub fn sort(toolbox: &Toolbox, capabilities: &Capabilities) -> (Vec<&'static str>, Vec<&'static str>) {
+/// Returns the tools to offer and the tools to withhold. A tool is withheld if it could do anything that is not
+/// allowed.
+pub fn partition(tool_map: &ToolMap, capabilities: &Capabilities) -> (Vec<&'static str>, Vec<&'static str>) {
     let allowed = Vec::from_iter(capabilities.offered());
     let (mut offered, mut withheld) = (Vec::new(), Vec::new());
-    for (tool, powers) in toolbox {
-        if powers.iter().all(|power| allowed.contains(power)) { &mut offered } else { &mut withheld }
-            .push(*tool);
+    for (tool, equivalents) in tool_map {
+        if equivalents.iter().all(|standard| allowed.contains(standard)) {
+            &mut offered
+        } else {
+            &mut withheld
+        }
+        .push(*tool);
     }
     (offered, withheld)
 }

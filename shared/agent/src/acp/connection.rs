@@ -1,4 +1,4 @@
-//! The protocol's client, joined to a confined child.
+//! An ACP client that is connected to a confined child.
 
 use std::cell::Cell;
 use std::io;
@@ -16,48 +16,48 @@ use futures_channel::mpsc;
 use futures_util::{SinkExt, StreamExt};
 
 use crate::cli::PROBE_TIMEOUT;
-use crate::trouble;
+use crate::failures;
 
-/// What the agent sends unasked.
-pub enum News {
+/// A message that the agent sends on its own initiative.
+pub enum AgentMessage {
     Update(Box<SessionUpdate>),
     Permission(Box<RequestPermissionRequest>, Box<Responder<RequestPermissionResponse>>),
 }
 
-pub struct Agent(ConnectionTo<agent_client_protocol::Agent>);
+pub struct AcpConnection(ConnectionTo<agent_client_protocol::Agent>);
 
-impl Agent {
+impl AcpConnection {
     pub async fn ask<Request: JsonRpcRequest>(&self, request: Request) -> Result<Request::Response, Failure> {
         self.0.send_request(request).block_task().await.map_err(|error| {
             let detail = error.data.map(|data| format!(": {data}")).unwrap_or_default();
-            let failure = trouble::in_prose(&(error.message + &detail));
+            let failure = failures::from_message(&(error.message + &detail));
             let code = i32::from(error.code);
             match (ErrorCode::from(code), u16::try_from(code)) {
                 (ErrorCode::AuthRequired, _) => Failure { kind: FailureKind::Auth, ..failure },
                 // Some agents pass on their provider's status.
                 (_, Ok(status @ 400..600)) => {
-                    Failure { kind: trouble::by_status(status, &failure.message), ..failure }
+                    Failure { kind: failures::kind_of_status(status, &failure.message), ..failure }
                 }
                 _ => failure,
             }
         })
     }
 
-    /// ddc offers no files and no terminal, so the agent uses its own, within its confinement.
-    pub async fn greet(&self) -> Result<InitializeResponse, Failure> {
-        let greeting =
+    /// Opens the connection. ddc offers no files and no terminal, so the agent uses its own, within its confinement.
+    pub async fn initialize(&self) -> Result<InitializeResponse, Failure> {
+        let response =
             tokio::time::timeout(PROBE_TIMEOUT, self.ask(InitializeRequest::new(ProtocolVersion::V1)));
         let silence =
             |_| Failure::new(FailureKind::System, "it gave no answer to `initialize`; check its `command`");
-        greeting.await.map_err(silence)?
+        response.await.map_err(silence)?
     }
 }
 
 /// Runs the agent for as long as `script` does. Returns the script's result, and the agent's stderr if it died first.
-pub async fn converse<T>(
+pub async fn run_agent<T>(
     job: Job<'_>,
-    mut hear: impl FnMut(News),
-    script: impl AsyncFnOnce(&Agent) -> Result<T, Failure>,
+    mut handle: impl FnMut(AgentMessage),
+    script: impl AsyncFnOnce(&AcpConnection) -> Result<T, Failure>,
 ) -> (Result<T, Failure>, String) {
     let (to_agent, for_agent) = mpsc::unbounded();
     let (from_agent, for_client) = mpsc::unbounded();
@@ -74,40 +74,40 @@ pub async fn converse<T>(
         .v1()
         .on_receive_notification(
             async move |notification: SessionNotification, _| {
-                let _ = updates.unbounded_send(News::Update(notification.update.into()));
+                let _ = updates.unbounded_send(AgentMessage::Update(notification.update.into()));
                 Ok(())
             },
             agent_client_protocol::on_receive_notification!(),
         )
         .on_receive_request(
             async move |request: RequestPermissionRequest, responder, _| {
-                let _ = requests.unbounded_send(News::Permission(request.into(), responder.into()));
+                let _ = requests.unbounded_send(AgentMessage::Permission(request.into(), responder.into()));
                 Ok(())
             },
             agent_client_protocol::on_receive_request!(),
         )
         .connect_with(Lines::new(to_agent.sink_map_err(io::Error::other), for_client), async |connection| {
-            result.set(Some(script(&Agent(connection)).await));
+            result.set(Some(script(&AcpConnection(connection)).await));
             Ok(())
         });
     let (mut child, mut client) = (std::pin::pin!(child), std::pin::pin!(client));
     let (ending, stderr) = loop {
         tokio::select! {
             biased;
-            Some(news) = inbox.next() => hear(news),
+            Some(message) = inbox.next() => handle(message),
             ended = &mut client => break (Failure::new(FailureKind::Crashed, format!("{ended:?}")), String::new()),
             finished = &mut child => {
-                // Its last words may be a whole answer.
+                // The last lines that the agent printed may hold a whole answer.
                 let _ = tokio::time::timeout(std::time::Duration::from_millis(100), &mut client).await;
                 break match finished {
-                    Ok(finished) => (trouble::by_last_words(&finished), finished.stderr),
+                    Ok(finished) => (failures::from_stderr(&finished), finished.stderr),
                     Err(error) => (error.into(), String::new()),
                 };
             }
         }
     };
-    while let Ok(news) = inbox.try_recv() {
-        hear(news);
+    while let Ok(message) = inbox.try_recv() {
+        handle(message);
     }
     (result.take().unwrap_or(Err(ending)), stderr)
 }

@@ -16,18 +16,19 @@ use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::{Error, Result};
 use ddc_process::{Environment, Job};
 
-use crate::channel::{self, Channel};
+use crate::call::{CallContext, Meter};
+use crate::channel::{self, ToolChannel};
 use crate::cli::PROBE_TIMEOUT;
-use crate::command::Command;
-use crate::runtime::{Call, Meter, Runtime};
-use connection::{Agent, converse};
-use turn::Turn;
+use crate::command::CommandRuntime;
+use crate::runtime::Runtime;
+use connection::{AcpConnection, run_agent};
+use turn::AcpTurn;
 
-/// Where this stands in the command or a variable, the agent is told its model there and not through the protocol.
+/// If this placeholder is in the command or a variable, the agent gets its model there and not through the protocol.
 const MODEL: &str = "{model}";
 
 pub struct Acp {
-    command: Command,
+    command: CommandRuntime,
     model_variables: Vec<(String, String)>,
 }
 
@@ -35,7 +36,7 @@ impl Acp {
     pub fn new(name: &str, definition: &RuntimeDefinition, environment: Environment) -> Result<Self> {
         let model_variables =
             definition.env.clone().into_iter().filter(|(_, value)| value.contains(MODEL)).collect();
-        Ok(Self { command: Command::new(name, definition, environment)?, model_variables })
+        Ok(Self { command: CommandRuntime::new(name, definition, environment)?, model_variables })
     }
 
     fn starts_with_model(&self) -> bool {
@@ -48,11 +49,14 @@ impl Acp {
         self.model_variables.iter().fold(job, |job, (name, value)| job.env(name, filled(value)))
     }
 
-    async fn open_session(&self, agent: &Agent, call: &Call<'_>) -> Result<NewSessionResponse, Failure> {
-        let folder = call
-            .request
-            .workplace
-            .map_or(call.room(), |workplace| call.request.sandbox.for_children().path(workplace.dir));
+    async fn open_session(
+        &self,
+        agent: &AcpConnection,
+        call: &CallContext<'_>,
+    ) -> Result<NewSessionResponse, Failure> {
+        let folder = call.request.workplace.map_or(call.empty_repository(), |workplace| {
+            call.request.sandbox.for_children().path(workplace.dir)
+        });
         let servers = call.channel.map(server).transpose()?;
         let session = agent.ask(NewSessionRequest::new(folder).mcp_servers(Vec::from_iter(servers))).await?;
         let Some(model) = call.model.filter(|_| !self.starts_with_model()) else { return Ok(session) };
@@ -90,13 +94,13 @@ impl Runtime for Acp {
     async fn version(&self, model: Option<&str>) -> Option<Result<String>> {
         let job =
             Job::new(&self.command.program, Path::new("/"), self.command.environment.clone(), PROBE_TIMEOUT);
-        let greeted =
-            converse(self.with_model(job, model), |_| {}, async |agent| agent.greet().await).await.0;
-        let version = |greeting: agent_client_protocol::v1::schema::InitializeResponse| {
-            greeting.agent_info.map_or("unknown".into(), |agent| format!("{} {}", agent.name, agent.version))
+        let initialized =
+            run_agent(self.with_model(job, model), |_| {}, async |agent| agent.initialize().await).await.0;
+        let version = |response: agent_client_protocol::v1::schema::InitializeResponse| {
+            response.agent_info.map_or("unknown".into(), |agent| format!("{} {}", agent.name, agent.version))
         };
         Some(
-            greeted
+            initialized
                 .map(version)
                 .map_err(|failure| Error::input(format!("it does not speak ACP: {}", failure.message))),
         )
@@ -106,17 +110,17 @@ impl Runtime for Acp {
         Ok(format!("runs {}; only a call shows whether it is logged in", self.command.program.display()))
     }
 
-    async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
-        let Command { program, environment, writable, .. } = &self.command;
+    async fn call(&self, call: &CallContext<'_>, meter: &mut Meter) -> Result<String, Failure> {
+        let CommandRuntime { program, environment, writable, .. } = &self.command;
         let job = self.with_model(call.agent_job(program, environment.clone(), writable)?, call.model);
-        let mut turn = Turn::new(call);
-        let prompt = vec![ContentBlock::Text(TextContent::new(call.inert(&call.whole_prompt())))];
+        let mut turn = AcpTurn::new(call);
+        let prompt = vec![ContentBlock::Text(TextContent::new(call.escape_prompt(&call.whole_prompt())))];
         let (mut logins, mut was_prompted) = (Vec::new(), false);
-        let (ending, stderr) = converse(
+        let (ending, stderr) = run_agent(
             job,
-            |news| turn.hear(news),
+            |message| turn.handle(message),
             async |agent| {
-                logins = agent.greet().await?.auth_methods;
+                logins = agent.initialize().await?.auth_methods;
                 let session = self.open_session(agent, call).await?;
                 was_prompted = true;
                 agent.ask(PromptRequest::new(session.session_id, prompt)).await
@@ -125,7 +129,7 @@ impl Runtime for Acp {
         .await;
         let ending = ending.map_err(|failure| match failure.kind {
             FailureKind::Auth => with_ways_to_log_in(failure, &logins),
-            // A crash is charged a guess, but no model can have been asked yet.
+            // A crash would be charged an estimate, but no model can have been asked yet.
             FailureKind::Crashed if !was_prompted => Failure { kind: FailureKind::Unavailable, ..failure },
             _ => failure,
         });
@@ -139,8 +143,8 @@ fn with_ways_to_log_in(failure: Failure, logins: &[AuthMethod]) -> Failure {
     Failure::new(failure.kind, failure.message + &String::from_iter(ways))
 }
 
-fn server(channel: &Channel<'_>) -> Result<McpServer> {
+fn server(channel: &ToolChannel<'_>) -> Result<McpServer> {
     let socket = EnvVariable::new(channel::VARIABLE, channel.socket.to_string_lossy());
-    let server = McpServerStdio::new("ddc", PathBuf::from(Channel::bridge_program()?));
+    let server = McpServerStdio::new("ddc", PathBuf::from(ToolChannel::bridge_program()?));
     Ok(McpServer::Stdio(server.args(vec!["mcp".into()]).env(vec![socket])))
 }

@@ -12,29 +12,30 @@ use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::usage::Usage;
 use ddc_event::Progress;
 
-use super::connection::News;
-use crate::runtime::{Call, Meter, tool_finished, tool_started};
-use crate::{cli, tool_names};
+use super::connection::AgentMessage;
+use crate::call::{CallContext, Meter, tool_finished, tool_started};
+use crate::cli::output::extend_reply;
+use crate::tool_names;
 
-pub struct Turn<'a> {
-    call: &'a Call<'a>,
-    /// What it has said since its last tool call.
+pub struct AcpTurn<'a> {
+    call: &'a CallContext<'a>,
+    /// What the agent has said since its last tool call.
     reply: String,
     open_calls: HashMap<ToolCallId, acp::ToolCall>,
     meter: Meter,
 }
 
-impl<'a> Turn<'a> {
-    pub fn new(call: &'a Call<'a>) -> Self {
+impl<'a> AcpTurn<'a> {
+    pub fn new(call: &'a CallContext<'a>) -> Self {
         Self { call, reply: String::new(), open_calls: HashMap::new(), meter: Meter::default() }
     }
 
-    pub fn hear(&mut self, news: News) {
-        match news {
-            News::Permission(request, responder) => {
+    pub fn handle(&mut self, message: AgentMessage) {
+        match message {
+            AgentMessage::Permission(request, responder) => {
                 drop(responder.respond(RequestPermissionResponse::new(self.decide(*request))))
             }
-            News::Update(update) => self.read(*update),
+            AgentMessage::Update(update) => self.read(*update),
         }
     }
 
@@ -43,7 +44,7 @@ impl<'a> Turn<'a> {
             SessionUpdate::AgentMessageChunk(chunk) => {
                 let text = text_of(&chunk.content);
                 self.call.observer.progress(Progress::Said(text));
-                cli::extend_reply(&mut self.reply, text);
+                extend_reply(&mut self.reply, text);
             }
             SessionUpdate::ToolCall(tool) => {
                 self.reply.clear();
@@ -78,14 +79,14 @@ impl<'a> Turn<'a> {
         call
     }
 
-    /// A role without a workplace is allowed nothing.
+    /// Answers a request for permission. A role without a workplace is allowed nothing.
     fn decide(&mut self, request: RequestPermissionRequest) -> RequestPermissionOutcome {
         let id = request.tool_call.tool_call_id.clone();
         let call = self.follow(request.tool_call);
         let is_allowed = self.call.channel.is_some_and(|channel| {
             let native = ddc_config::Capabilities::NATIVE_TOOLS;
             !native.contains(&&*call.tool)
-                || channel.counter.capabilities().offered().any(|tool| tool == call.tool)
+                || channel.run_tools.capabilities().offered().any(|tool| tool == call.tool)
         });
         if !is_allowed && self.open_calls.remove(&id).is_some() {
             tool_finished(self.call.observer, &id.0, call.ended("", ToolStatus::Denied));

@@ -1,18 +1,19 @@
-//! What the model can ask for, and reading its requests however a small model has mangled them.
+//! The actions that the model can ask for, and a lenient parser for them, since small models often malform their
+//! requests.
 
 use ddc_config::{Capabilities, ToolAccess};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::counter::Counter;
-use crate::schema::{self, Tool};
+use crate::run_tools::RunTools;
+use crate::schema::{self, ToolDefinition};
 
 // The comments on the variants are the tools' descriptions.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(tag = "tool", rename_all = "snake_case")]
 #[schemars(deny_unknown_fields)]
-pub enum Action {
+pub enum AgentAction {
     /// Show a text file.
     Read { path: String },
     /// Replace text that occurs exactly once in a file.
@@ -23,39 +24,40 @@ pub enum Action {
     Shell { command: String },
     /// End the work with a final reply.
     Finish { reply: String },
-    /// The counter describes this one.
+    /// `RunTools` provides this tool's description.
     #[schemars(skip)]
     TeamHandoff { packet: Value },
 }
 
-impl Action {
-    /// With tool calls there is no need of `finish`: a reply without a call ends the work.
-    pub fn tool_definitions(counter: &Counter<'_>) -> Value {
-        let define = |Tool { name, description, parameters }| {
+impl AgentAction {
+    /// The tools in the form of the chat API. `finish` is left out, since a reply without a tool call ends the work.
+    pub fn tool_definitions(run_tools: &RunTools<'_>) -> Value {
+        let define = |ToolDefinition { name, description, parameters }| {
             json!({
                 "type": "function",
                 "function": {"name": name, "description": description, "parameters": parameters},
             })
         };
-        Self::offered(counter).filter(|tool| tool.name != "finish").map(define).collect()
+        Self::offered(run_tools).filter(|tool| tool.name != "finish").map(define).collect()
     }
 
-    pub fn offered(counter: &Counter<'_>) -> impl Iterator<Item = Tool> {
-        let is_offered = |tool: &Tool| {
-            tool.name == "finish" || counter.capabilities().gate(&tool.name) != ToolAccess::Withheld
+    pub fn offered(run_tools: &RunTools<'_>) -> impl Iterator<Item = ToolDefinition> {
+        let is_offered = |tool: &ToolDefinition| {
+            tool.name == "finish" || run_tools.capabilities().gate(&tool.name) != ToolAccess::Withheld
         };
-        let handoff = counter.tools().into_iter().filter(|tool| tool.name == Capabilities::HANDOFF);
+        let handoff = run_tools.tools().into_iter().filter(|tool| tool.name == Capabilities::HANDOFF);
         schema::tools::<Self>("tool").into_iter().filter(is_offered).chain(handoff)
     }
 
-    /// A grammar writes fields in this order, so the model thinks, then names the tool, then fills it in.
-    pub fn step_schema(counter: &Counter<'_>) -> Value {
-        let tool_first = |Tool { name, mut parameters, .. }| {
+    /// The schema of one step. A server writes the fields in this order, so the model thinks, then names the tool, then
+    /// fills it in.
+    pub fn step_schema(run_tools: &RunTools<'_>) -> Value {
+        let tool_first = |ToolDefinition { name, mut parameters, .. }| {
             parameters["properties"].as_object_mut()?.shift_insert(0, "tool".into(), json!({"const": name}));
             parameters["required"].as_array_mut()?.insert(0, "tool".into());
             Some(parameters)
         };
-        let variants = Vec::from_iter(Self::offered(counter).filter_map(tool_first));
+        let variants = Vec::from_iter(Self::offered(run_tools).filter_map(tool_first));
         json!({
             "type": "object",
             "properties": {"thought": {"type": "string"}, "action": {"anyOf": variants}},

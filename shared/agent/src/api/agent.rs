@@ -4,62 +4,70 @@ use ddc_config::{ToolAccess, ToolCalling};
 use ddc_core::evidence::{ToolCall, ToolStatus};
 use ddc_core::failure::Failure;
 use ddc_event::Progress;
+use ddc_process::Environment;
 use ddc_template::prompt;
 use serde_json::json;
 
-use super::Api;
-use super::action::Action;
-use super::conversation::{Conversation, is_refusal_of};
-use super::tools::Toolbox;
-use crate::counter::Counter;
-use crate::runtime::{Call, Workplace, tool_finished, tool_started};
+use super::action::AgentAction;
+use super::conversation::{Conversation, ReplyFormat};
+use super::tools::ToolExecutor;
+use crate::call::{CallContext, Workplace, tool_finished, tool_started};
+use crate::run_tools::RunTools;
 
-/// A model that asks for the same thing this many times running is going nowhere.
+/// The agent is stopped once it has asked for the same action this many times in a row.
 const MOST_REPEATS: usize = 3;
 
-pub struct Agent<'a> {
-    call: &'a Call<'a>,
-    conversation: Conversation<'a>,
-    toolbox: Toolbox<'a>,
-    counter: Counter<'a>,
-    max_turns: u32,
-    /// Actions are asked for as JSON in a forced schema, and not as tool calls.
-    forced: bool,
-    history: Vec<Result<Action, String>>,
+/// What a runtime's definition says about its agent.
+pub struct AgentSettings {
+    pub tool_calling: ToolCalling,
+    pub max_turns: u32,
+    /// The variables for the agent's shell commands. The API key is not among them.
+    pub environment: Environment,
 }
 
-impl<'a> Agent<'a> {
+pub struct AgentLoop<'a> {
+    call: &'a CallContext<'a>,
+    conversation: Conversation<'a>,
+    executor: ToolExecutor<'a>,
+    run_tools: RunTools<'a>,
+    max_turns: u32,
+    /// Whether actions are asked for as JSON in a schema, and not as tool calls.
+    uses_schema: bool,
+    history: Vec<Result<AgentAction, String>>,
+}
+
+impl<'a> AgentLoop<'a> {
     pub fn new(
-        api: &'a Api,
-        call: &'a Call<'a>,
+        settings: &'a AgentSettings,
+        call: &'a CallContext<'a>,
         workplace: Workplace<'a>,
         conversation: Conversation<'a>,
     ) -> Self {
-        let toolbox = Toolbox { workplace, environment: &api.environment, sandbox: call.request.sandbox };
-        let forced = api.tool_calling == ToolCalling::Schema;
+        let executor =
+            ToolExecutor { workplace, environment: &settings.environment, sandbox: call.request.sandbox };
+        let uses_schema = settings.tool_calling == ToolCalling::Schema;
         Self {
             call,
             conversation,
-            toolbox,
-            counter: Counter::new(workplace.tool_host),
-            max_turns: api.max_turns.min(call.request.max_turns.unwrap_or(u32::MAX)),
-            forced,
+            executor,
+            run_tools: RunTools::new(workplace.tool_host),
+            max_turns: settings.max_turns.min(call.request.max_turns.unwrap_or(u32::MAX)),
+            uses_schema,
             history: vec![],
         }
     }
 
-    /// Running out of turns is no failure: what was done by then is there to be judged.
+    /// Works until the final reply. Running out of turns is no failure, since the work so far can be judged.
     pub async fn run(mut self) -> Result<String, Failure> {
         self.open();
         let mut turns = 0;
         while turns < self.max_turns {
-            match if self.forced { self.forced_turn().await } else { self.native_turn().await } {
-                Ok(Some(reply)) => return Ok(reply),
-                Ok(None) if self.is_repeating() => {
+            match if self.uses_schema { self.schema_turn().await? } else { self.tool_call_turn().await? } {
+                Some(reply) => return Ok(reply),
+                None if self.is_repeating() => {
                     return Ok("(The agent was stopped for repeating itself.)".into());
                 }
-                Ok(None) => turns += 1,
-                Err(failure) => self.conversation.recover(failure).await?,
+                None => turns += 1,
             }
         }
         Ok(format!("(The agent was stopped after {} turns.)", self.max_turns))
@@ -71,13 +79,13 @@ impl<'a> Agent<'a> {
             include_str!("system.jinja"),
             json!({
                 "system": request.system,
-                "forced": self.forced,
-                "tools": Vec::from_iter(Action::offered(&self.counter).map(|tool| tool.name)),
+                "forced": self.uses_schema,
+                "tools": Vec::from_iter(AgentAction::offered(&self.run_tools).map(|tool| tool.name)),
             }),
         );
-        let may_read = self.counter.capabilities().gate("read") == ToolAccess::Open;
+        let may_read = self.run_tools.capabilities().gate("read") == ToolAccess::Open;
         let (listing, shown) =
-            if may_read { self.toolbox.survey(request.prompt) } else { Default::default() };
+            if may_read { self.executor.project_overview(request.prompt) } else { Default::default() };
         let shown =
             Vec::from_iter(shown.iter().map(|(path, text)| json!({"path": path, "text": text.trim_end()})));
         let variables = json!({"listing": listing, "shown": shown, "prompt": request.prompt});
@@ -85,13 +93,9 @@ impl<'a> Agent<'a> {
         self.conversation.open(&system, &task);
     }
 
-    async fn native_turn(&mut self) -> Result<Option<String>, Failure> {
-        let tools = Action::tool_definitions(&self.counter);
-        let mut message = match self.conversation.complete(Some(("tools", &tools))).await {
-            // Ollama, llama.cpp and vLLM each say so in their own words when a model cannot call tools.
-            Err(failure) if self.history.is_empty() && is_refusal_of("tool", &failure) => Default::default(),
-            message => message?,
-        };
+    async fn tool_call_turn(&mut self) -> Result<Option<String>, Failure> {
+        let tools = AgentAction::tool_definitions(&self.run_tools);
+        let mut message = self.conversation.next_reply(ReplyFormat::Tools(&tools)).await?;
         message.tool_calls.iter_mut().for_each(|calls| calls.retain(|call| call["function"].is_object()));
         let calls = message.tool_calls.as_deref().unwrap_or_default();
         message
@@ -101,7 +105,10 @@ impl<'a> Agent<'a> {
             .for_each(|text| self.call.observer.progress(Progress::Said(text)));
         if calls.is_empty() && self.history.is_empty() {
             // A small model often describes the fix and makes none. Under a schema it has to act or finish.
-            self.forced = true;
+            tracing::debug!(
+                "the model called no tool in its first reply, so it is asked again for actions in a schema"
+            );
+            self.uses_schema = true;
             self.open();
             return Ok(None);
         } else if calls.is_empty() {
@@ -109,24 +116,25 @@ impl<'a> Agent<'a> {
         }
         self.conversation.push_reply(&message);
         for call in calls {
-            let result = self.perform(Action::from_tool_call(&call["function"])).await;
+            let result = self.perform(AgentAction::from_tool_call(&call["function"])).await;
             self.conversation.push(json!({"role": "tool", "tool_call_id": call["id"], "content": result}));
         }
         Ok(None)
     }
 
-    async fn forced_turn(&mut self) -> Result<Option<String>, Failure> {
-        let mut message = self.conversation.answer(Some(&Action::step_schema(&self.counter))).await?;
+    async fn schema_turn(&mut self) -> Result<Option<String>, Failure> {
+        let schema = AgentAction::step_schema(&self.run_tools);
+        let mut message = self.conversation.next_reply(ReplyFormat::Text(Some(&schema))).await?;
         // A call that gets no result makes the history invalid.
         message.tool_calls = None;
         let reply = message.content.clone().unwrap_or_default();
         let action = match reply.find('{') {
             Some(start) if reply.contains("\"action\"") || reply.contains("\"thought\"") => {
-                Action::from_step(&reply[start..])
+                AgentAction::from_step(&reply[start..])
             }
             _ => return Ok(Some(reply)),
         };
-        if let Ok(Action::Finish { reply }) = action {
+        if let Ok(AgentAction::Finish { reply }) = action {
             return Ok(Some(reply));
         }
         self.conversation.push_reply(&message);
@@ -135,8 +143,9 @@ impl<'a> Agent<'a> {
         Ok(None)
     }
 
-    /// Returns what the model is told. A mistake is told too, so that it can be put right.
-    async fn perform(&mut self, action: Result<Action, String>) -> String {
+    /// Carries out an action and returns the result for the model. An unreadable action gets an explanation, so that
+    /// the model can correct it.
+    async fn perform(&mut self, action: Result<AgentAction, String>) -> String {
         self.history.push(action.clone());
         let action = match action {
             Ok(action) => action,
@@ -147,15 +156,15 @@ impl<'a> Agent<'a> {
         let (tool, subject) = action.summary();
         let call = ToolCall::new(tool, subject, "", ToolStatus::Ok);
         tool_started(self.call.observer, tool, &call);
-        let as_told = |told: Result<String, String>| {
-            told.map_or_else(|output| (ToolStatus::Failed, output), |output| (ToolStatus::Ok, output))
+        let with_status = |result: Result<String, String>| {
+            result.map_or_else(|output| (ToolStatus::Failed, output), |output| (ToolStatus::Ok, output))
         };
         let (status, output) = match &action {
-            Action::TeamHandoff { packet } => {
-                as_told(self.counter.serve(tool, json!({"packet": packet})).await)
+            AgentAction::TeamHandoff { packet } => {
+                with_status(self.run_tools.serve(tool, json!({"packet": packet})).await)
             }
-            _ => match self.admit(tool, subject).await {
-                Ok(()) => as_told(self.toolbox.perform(&action).await),
+            _ => match self.authorize(tool, subject).await {
+                Ok(()) => with_status(self.executor.perform(&action).await),
                 Err(refusal) => (ToolStatus::Denied, refusal),
             },
         };
@@ -164,12 +173,13 @@ impl<'a> Agent<'a> {
         output
     }
 
-    /// This agent has no tool for asking, so reaching for a scoped tool is its request for a grant.
-    async fn admit(&self, tool: &str, subject: &str) -> Result<(), String> {
-        if self.counter.capabilities().gate(tool) == ToolAccess::Scoped {
-            self.counter.request_grant(tool, subject).await?;
+    /// Checks whether a tool may be used. This agent has no tool for requesting a grant, so using a scoped tool counts
+    /// as the request.
+    async fn authorize(&self, tool: &str, subject: &str) -> Result<(), String> {
+        if self.run_tools.capabilities().gate(tool) == ToolAccess::Scoped {
+            self.run_tools.request_grant(tool, subject).await?;
         }
-        self.counter.admit(tool, subject).await
+        self.run_tools.authorize(tool, subject).await
     }
 
     fn is_repeating(&self) -> bool {

@@ -2,37 +2,36 @@
 
 mod action;
 mod agent;
+mod client;
 mod conversation;
 mod reply;
-mod server;
+mod retry;
 mod tools;
 mod truncation;
 
 use async_trait::async_trait;
-use ddc_config::{Capabilities, RuntimeDefinition, ToolCalling};
+use ddc_config::{Capabilities, RuntimeDefinition};
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::{Error, Result};
 use ddc_process::Environment;
 
-use crate::runtime::{Call, Meter, Runtime};
-use agent::Agent;
-use conversation::Conversation;
-use server::Server;
+use crate::call::{CallContext, Meter};
+use crate::runtime::Runtime;
+use agent::{AgentLoop, AgentSettings};
+use client::ChatClient;
+use conversation::{Conversation, ReplyFormat};
 
-pub use server::http_client;
+pub use client::http_client;
 
 const DEFAULT_TURNS: u32 = 50;
 
-pub struct Api {
+pub struct ChatRuntime {
     name: String,
-    server: Server,
-    tool_calling: ToolCalling,
-    max_turns: u32,
-    /// For the agent's shell commands. The API key is not in it.
-    environment: Environment,
+    client: ChatClient,
+    agent: AgentSettings,
 }
 
-impl Api {
+impl ChatRuntime {
     pub fn new(name: &str, definition: &RuntimeDefinition, environment: Environment) -> Result<Self> {
         let base_url = definition
             .base_url
@@ -57,13 +56,15 @@ impl Api {
         let key = definition.api_key_env.as_ref().map(read_key).transpose()?;
         Ok(Self {
             name: name.to_owned(),
-            server: Server::new(base_url, key, definition.body.clone().unwrap_or_default()),
-            tool_calling: definition.tool_calling.unwrap_or_default(),
-            max_turns: definition.max_turns.map_or(DEFAULT_TURNS, u32::from),
-            environment: definition
-                .api_key_env
-                .iter()
-                .fold(environment, |environment, key| environment.without(key)),
+            client: ChatClient::new(base_url, key, definition.body.clone().unwrap_or_default()),
+            agent: AgentSettings {
+                tool_calling: definition.tool_calling.unwrap_or_default(),
+                max_turns: definition.max_turns.map_or(DEFAULT_TURNS, u32::from),
+                environment: definition
+                    .api_key_env
+                    .iter()
+                    .fold(environment, |environment, key| environment.without(key)),
+            },
         })
     }
 
@@ -76,9 +77,10 @@ impl Api {
 }
 
 #[async_trait(?Send)]
-impl Runtime for Api {
+impl Runtime for ChatRuntime {
     fn tools_it_can_withhold(&self) -> &'static [&'static str] {
-        // It has none of the last four, so a list that is shared with claude may name them.
+        // This agent lacks the last four tools. They are accepted so that a list which is shared with claude may name
+        // them.
         &Capabilities::NATIVE_TOOLS
     }
 
@@ -86,9 +88,10 @@ impl Runtime for Api {
         self.model(model).map(drop)
     }
 
-    /// Any other server is taken not to, since a whole turn would be paid for before that showed.
+    /// Only OpenRouter is assumed to report costs. With any other server, a whole turn would be paid for before ddc
+    /// found out.
     fn may_report_cost(&self) -> bool {
-        let url = reqwest::Url::parse(&self.server.base_url);
+        let url = reqwest::Url::parse(&self.client.base_url);
         url.is_ok_and(|url| url.domain().is_some_and(|domain| domain.ends_with("openrouter.ai")))
     }
 
@@ -97,7 +100,7 @@ impl Runtime for Api {
     }
 
     async fn probe(&self, model: Option<&str>) -> Result<String> {
-        self.server.probe(model).await.map_err(|failure| {
+        self.client.probe(model).await.map_err(|failure| {
             let error = Error::input(format!("{}: {failure}", self.name));
             match failure.kind {
                 FailureKind::Auth => error.hint("check the key that `api_key_env` names"),
@@ -105,22 +108,18 @@ impl Runtime for Api {
                 _ => Error::system(error.message).hint("start the server, or correct `base_url`"),
             }
         })?;
-        Ok(format!("served by {}", self.server.base_url))
+        Ok(format!("served by {}", self.client.base_url))
     }
 
-    async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
-        let mut conversation = Conversation::new(&self.server, self.model(call.model)?, call, meter);
+    async fn call(&self, call: &CallContext<'_>, meter: &mut Meter) -> Result<String, Failure> {
+        let mut conversation = Conversation::new(&self.client, self.model(call.model)?, call, meter);
         let talk = async {
             let Some(workplace) = call.request.workplace else {
                 conversation.open(call.request.system, call.request.prompt);
-                loop {
-                    match conversation.answer(call.request.schema).await {
-                        Ok(message) => return Ok(message.content.unwrap_or_default()),
-                        Err(failure) => conversation.recover(failure).await?,
-                    }
-                }
+                let message = conversation.next_reply(ReplyFormat::Text(call.request.schema)).await?;
+                return Ok(message.content.unwrap_or_default());
             };
-            Agent::new(self, call, workplace, conversation).run().await
+            AgentLoop::new(&self.agent, call, workplace, conversation).run().await
         };
         let timed_out = |_| Err(Failure::new(FailureKind::TimedOut, "the call took too long"));
         tokio::time::timeout(call.request.timeout, talk).await.unwrap_or_else(timed_out)

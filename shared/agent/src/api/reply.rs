@@ -5,26 +5,27 @@ use ddc_core::usage::Usage;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::trouble;
+use crate::failures;
 
-/// Where servers put a model's reasoning, or a signature of it. Some refuse a history that leaves it out.
+/// The fields in which servers put a model's reasoning, or a signature of it. Some refuse a history that leaves it out.
 pub const REASONING_FIELDS: [&str; 4] =
     ["reasoning_content", "reasoning", "reasoning_details", "extra_content"];
 /// How the `finish_reason` begins when the server broke down.
 const BROKEN_OFF: [&str; 3] = ["error", "abort", "insufficient_system_resource"];
-/// How it begins when the server would not let the model finish.
+/// How the `finish_reason` begins when the server would not let the model finish.
 const CUT_OFF: [&str; 4] = ["length", "content_filter", "function_call_filter", "repetition"];
 
 #[derive(Default, Deserialize)]
-pub struct Message {
+pub struct ChatMessage {
     pub content: Option<String>,
     pub tool_calls: Option<Vec<Value>>,
     #[serde(flatten)]
     other_fields: Map<String, Value>,
 }
 
-impl Message {
-    /// Only a whole message is one. What was cut off may still read as a call or a verdict.
+impl ChatMessage {
+    /// Reads the reply's message. One that was cut off is an error, since it might still parse as a tool call or a
+    /// verdict.
     pub fn of(reply: &Value) -> Result<Self, Failure> {
         let choice = &reply["choices"][0];
         let reason = choice["finish_reason"].as_str().unwrap_or_default();
@@ -41,8 +42,8 @@ impl Message {
         }
     }
 
-    /// As it goes into the history.
-    pub fn handed_back(&self, with_reasoning: bool) -> Value {
+    /// The message in the form in which it goes into the history.
+    pub fn for_history(&self, with_reasoning: bool) -> Value {
         let mut message = json!({"role": "assistant", "content": self.content});
         if let Some(calls) = self.tool_calls.as_ref().filter(|calls| !calls.is_empty()) {
             message["tool_calls"] = calls.iter().map(with_valid_arguments).collect();
@@ -66,7 +67,8 @@ fn with_valid_arguments(call: &Value) -> Value {
     call
 }
 
-/// A gateway sends its status before the model has answered, so a later error can only go in the body.
+/// The error in the body of a successful response. A gateway sends its status before the model has answered, so a later
+/// error can only go there.
 pub fn error(reply: &Value) -> Option<Failure> {
     let says_something = |error: &&Value| {
         error.as_object().is_some_and(|fields| !fields.is_empty())
@@ -78,8 +80,8 @@ pub fn error(reply: &Value) -> Option<Failure> {
     let (code, text) = (&error["code"], error.to_string());
     let status = code.as_str().map_or_else(|| code.to_string(), str::to_owned).parse().ok();
     let kind = match status {
-        Some(status @ 400..600) => trouble::by_status(status, &text),
-        _ => trouble::by_phrase(&text).unwrap_or(FailureKind::Unavailable),
+        Some(status @ 400..600) => failures::kind_of_status(status, &text),
+        _ => failures::kind_of_text(&text).unwrap_or(FailureKind::Unavailable),
     };
     Some(Failure::new(kind, text))
 }

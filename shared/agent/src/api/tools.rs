@@ -7,8 +7,8 @@ use std::time::Duration;
 use ddc_core::evidence::ExitStatus;
 use ddc_process::{Access, Environment, Job, Sandbox};
 
-use super::action::Action;
-use crate::runtime::Workplace;
+use super::action::AgentAction;
+use crate::call::Workplace;
 
 const SHELL_TIMEOUT: Duration = Duration::from_mins(10);
 const OUTPUT_LIMIT: usize = 6_000;
@@ -19,32 +19,36 @@ const SHOWN_BYTES: usize = 6_000;
 const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 const INTERACTIVE: [&str; 6] = ["vi", "vim", "nvim", "nano", "emacs", "pico"];
 
-pub struct Toolbox<'a> {
+pub struct ToolExecutor<'a> {
     pub workplace: Workplace<'a>,
     pub environment: &'a Environment,
     pub sandbox: &'a Sandbox,
 }
 
-/// Either way the text is for the model.
-type Told<T = String> = Result<T, String>;
+/// The outcome of a tool. Both the answer and the error are texts for the model.
+type ToolResult<T = String> = Result<T, String>;
 
-impl Toolbox<'_> {
-    pub async fn perform(&self, action: &Action) -> Told {
+impl ToolExecutor<'_> {
+    pub async fn perform(&self, action: &AgentAction) -> ToolResult {
         match action {
-            Action::Read { path } => self.read(path).map(|content| match content.len() {
+            AgentAction::Read { path } => self.read(path).map(|content| match content.len() {
                 ..=READ_LIMIT => content,
                 _ => ddc_text::excerpt(&content, READ_LIMIT) + "\n(To see the rest, use shell with sed -n.)",
             }),
-            Action::Write { path, content } => self.write(path, content).map(|()| format!("Wrote {path}.")),
-            Action::Edit { path, old, new } => self.edit(path, old, new),
-            Action::Shell { command } => self.shell(command).await,
-            Action::Finish { .. } | Action::TeamHandoff { .. } => Ok("Give your final reply as text.".into()),
+            AgentAction::Write { path, content } => {
+                self.write(path, content).map(|()| format!("Wrote {path}."))
+            }
+            AgentAction::Edit { path, old, new } => self.edit(path, old, new),
+            AgentAction::Shell { command } => self.shell(command).await,
+            AgentAction::Finish { .. } | AgentAction::TeamHandoff { .. } => {
+                Ok("Give your final reply as text.".into())
+            }
         }
     }
 
-    /// The first files of the project, and the text of its instructions and of the small files that the
-    /// task names. Each file shown saves a call.
-    pub fn survey(&self, task: &str) -> (String, Vec<(String, String)>) {
+    /// Returns a listing of the project's first files, and the text of its instructions and of the small files that the
+    /// task names. Each file that is shown saves a request.
+    pub fn project_overview(&self, task: &str) -> (String, Vec<(String, String)>) {
         let walk = ignore::WalkBuilder::new(self.workplace.dir)
             .require_git(false)
             .max_depth(Some(4))
@@ -62,14 +66,14 @@ impl Toolbox<'_> {
         });
         let read = |path: String| Some((path.clone(), self.read(&path).ok()?));
         let mut shown = Vec::from_iter(instructions.map(|path| path.display().to_string()).find_map(read));
-        let mut room = SHOWN_BYTES;
+        let mut bytes_left = SHOWN_BYTES;
         let words = Vec::from_iter(ddc_text::words_and_file_names(task));
         let is_named = |path: &&String| {
             path.rsplit('/').next().is_some_and(|name| name.contains('.') && words.contains(&name))
         };
         for (path, content) in paths.iter().filter(is_named).cloned().filter_map(read) {
-            if content.len() <= room && !INSTRUCTION_FILES.contains(&path.as_str()) {
-                room -= content.len();
+            if content.len() <= bytes_left && !INSTRUCTION_FILES.contains(&path.as_str()) {
+                bytes_left -= content.len();
                 shown.push((path, content));
             }
         }
@@ -80,7 +84,7 @@ impl Toolbox<'_> {
         (paths.join("\n"), shown)
     }
 
-    fn read(&self, path: &str) -> Told {
+    fn read(&self, path: &str) -> ToolResult {
         let file = self.resolve(path)?;
         match fs::metadata(&file) {
             Ok(metadata) if metadata.is_file() && metadata.len() <= LARGEST_FILE => fs::read_to_string(file),
@@ -92,7 +96,7 @@ impl Toolbox<'_> {
         .map_err(|error| format!("Cannot read {path}: {error}"))
     }
 
-    fn write(&self, path: &str, content: &str) -> Told<()> {
+    fn write(&self, path: &str, content: &str) -> ToolResult<()> {
         let file = self.resolve(path)?;
         if file.exists() && !file.is_file() {
             return Err(format!("{path} is not a file."));
@@ -102,7 +106,7 @@ impl Toolbox<'_> {
         written.map_err(|error| format!("Cannot write {path}: {error}"))
     }
 
-    fn edit(&self, path: &str, old: &str, new: &str) -> Told {
+    fn edit(&self, path: &str, old: &str, new: &str) -> ToolResult {
         let content = self.read(path)?;
         // Models write plain line feeds whatever the file has.
         let line_end = if content.contains("\r\n") { "\r\n" } else { "\n" };
@@ -130,7 +134,7 @@ impl Toolbox<'_> {
         }
     }
 
-    async fn shell(&self, command: &str) -> Told {
+    async fn shell(&self, command: &str) -> ToolResult {
         if command.split_whitespace().next().is_some_and(|program| INTERACTIVE.contains(&program)) {
             return Err("There is no terminal for an editor. Use the edit or write tool.".into());
         }
@@ -147,7 +151,7 @@ impl Toolbox<'_> {
     }
 
     /// Refuses a path that leads out of the workspace, by name or through a link.
-    fn resolve(&self, path: &str) -> Told<PathBuf> {
+    fn resolve(&self, path: &str) -> ToolResult<PathBuf> {
         let joined = self.sandbox.stored(&self.workplace.dir.join(path));
         if self.sandbox.is_mounted_over(&joined) {
             return Err(format!("{path} is in a folder that only the shell can reach."));

@@ -8,11 +8,11 @@ use serde_json::Value;
 
 use super::reply;
 
-/// No context is so small. A lower count leaves out a cache, or is made up.
+/// No context is smaller than this. A lower count leaves out a cache, or is made up.
 const FEWEST_TOKENS: u64 = 250;
-/// Code and prose take three to five.
+/// Code and prose take three to five bytes a token, so more than this is suspect.
 const MOST_BYTES_PER_TOKEN: i128 = 6;
-/// What a template may add or take away between two turns.
+/// The number of tokens that a chat template may add or remove between two turns.
 const TEMPLATE_TOKENS: i128 = 64;
 /// A verdict rests on the whole prompt, so a long one is checked as soon as it is sparser than code usually is.
 const USUAL_BYTES_PER_TOKEN: u64 = 4;
@@ -24,7 +24,7 @@ const DECIMAL_STEP: u64 = 500;
 const TOLERANCE: u64 = 8;
 const PADDING_WORDS: usize = 128;
 
-/// What was sent, and what the server counted.
+/// The size of a prompt in the bytes that were sent and in the tokens that the server counted.
 #[derive(Debug, Clone, Copy)]
 pub struct PromptSize {
     bytes: usize,
@@ -33,7 +33,7 @@ pub struct PromptSize {
 }
 
 impl PromptSize {
-    /// Reasoning is left out, since a template may drop it.
+    /// Measures a prompt. Reasoning is left out, since a chat template may drop it.
     pub fn of(messages: &[Value], reply: &Value) -> Option<Self> {
         let texts = messages.iter().flat_map(|message| {
             let calls = message["tool_calls"].as_array().into_iter().flatten();
@@ -72,7 +72,7 @@ impl PromptSize {
         self.bytes as i128 / MOST_BYTES_PER_TOKEN - i128::from(self.tokens)
     }
 
-    /// By the reply to the same request with `padding` after its task.
+    /// Whether the prompt was cut, given the reply to the same request with `padding` after its task.
     pub fn was_cut(self, padded_reply: &Value) -> bool {
         reply::prompt_tokens(padded_reply).is_some_and(|tokens| tokens.abs_diff(self.tokens) <= TOLERANCE)
     }

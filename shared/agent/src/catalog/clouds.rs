@@ -1,11 +1,11 @@
-//! The clouds through which a CLI may reach its models, and what each is logged in to with.
+//! The clouds through which a CLI may reach its models, and the credentials of each.
 
 pub struct Cloud {
-    /// A name that ends in `*` is a prefix.
+    /// The secret variables that log in to the cloud. A name that ends in `*` is a prefix.
     pub secrets: &'static [&'static str],
-    /// The variable that moves its tools' folder, and where that is otherwise, from the user's home.
+    /// The variable that moves the folder of the cloud's tools, and that folder's default path within the user's home.
     pub store: (&'static str, &'static str),
-    /// The folders in there to which its libraries save renewed tokens.
+    /// The paths in that folder to which the cloud's libraries save renewed tokens.
     pub token_caches: &'static [&'static str],
 }
 

@@ -3,101 +3,19 @@
 pub mod clouds;
 mod families;
 mod print_modes;
+pub mod spec;
+pub mod state_folder;
 
 use ddc_config::RuntimeKind;
 use ddc_core::model::Effort;
 
-use crate::print_mode::PrintMode;
+use spec::CliSpec;
+use state_folder::StateFolderSpec;
 
-pub use families::{Family, family_named, family_of};
+pub use families::{family_named, family_of};
 
-pub struct BuiltIn {
-    /// The runtime's name, which is its kind's.
-    pub name: &'static str,
-    pub kind: RuntimeKind,
-    pub aliases: &'static [&'static str],
-    pub program: &'static str,
-    /// Its vendor's.
-    pub family: Option<&'static Family>,
-    /// Whether it serves other families' models too.
-    pub is_open: bool,
-    /// `{}` stands for the model, and for the effort.
-    pub model_args: &'static [&'static str],
-    pub effort_args: &'static [&'static str],
-    pub highest_effort: Option<Effort>,
-    pub largest_window: Option<u64>,
-    pub env: &'static [(&'static str, &'static str)],
-    /// Its secret variables, besides its family's.
-    pub secrets: &'static [&'static str],
-    /// When the first variable is set, the CLI needs the second, although that looks like another vendor's.
-    pub borrowed_secrets: &'static [(&'static str, &'static str)],
-    /// What the CLI sets for its own children, and what would confuse a fresh one started among them.
-    pub markers: &'static [&'static str],
-    pub states: &'static [State],
-    /// Set for a CLI that needs no code of its own.
-    pub print_mode: Option<PrintMode>,
-    pub install: &'static str,
-}
-
-/// A folder in which a CLI keeps its own files.
-pub struct State {
-    /// The variable that moves it, and that variable's usual value within the user's home.
-    pub variable: &'static str,
-    pub usual: &'static str,
-    /// The folder's own name, if the variable names its parent.
-    pub name: &'static str,
-    /// The folders of its login and of the locks on that, which it shares with the user's own CLI.
-    pub shared: &'static [&'static str],
-    /// The logins of which it gets a copy, whose tokens are kept in sync with the user's.
-    pub tokens: &'static [&'static str],
-    /// The folder that exists while it renews those.
-    pub token_lock: Option<&'static str>,
-    /// What else it needs from there in every role. Files are copied, and folders linked.
-    pub read: &'static [&'static str],
-    /// The user's set-up, which is linked for a role with a workspace. `*` stands for the start of each name in a folder.
-    pub set_up: &'static [&'static str],
-    /// What holds keys, and is hidden from every child.
-    pub private: &'static [&'static str],
-}
-
-const fn state(variable: &'static str, usual: &'static str) -> State {
-    State {
-        variable,
-        usual,
-        name: "",
-        shared: &[],
-        tokens: &[],
-        token_lock: None,
-        read: &[],
-        set_up: &[],
-        private: &[],
-    }
-}
-
-const fn cli(name: &'static str, kind: RuntimeKind, install: &'static str) -> BuiltIn {
-    BuiltIn {
-        name,
-        kind,
-        aliases: &[],
-        program: name,
-        family: None,
-        is_open: false,
-        model_args: &["--model", "{}"],
-        effort_args: &[],
-        highest_effort: None,
-        largest_window: None,
-        env: &[],
-        secrets: &[],
-        borrowed_secrets: &[],
-        markers: &[],
-        states: &[],
-        print_mode: None,
-        install,
-    }
-}
-
-/// In the order in which they are looked for when the settings name no worker.
-pub const BUILT_IN: &[BuiltIn] = &[
+/// The built-in CLIs, in the order in which they are looked for when the settings name no worker.
+pub const BUILT_IN: &[CliSpec] = &[
     CLAUDE,
     CODEX,
     GEMINI,
@@ -112,14 +30,19 @@ pub const BUILT_IN: &[BuiltIn] = &[
     print_modes::KIRO,
 ];
 
-const CLAUDE: BuiltIn = BuiltIn {
+const CLAUDE: CliSpec = CliSpec {
     family: Some(&families::ANTHROPIC),
     effort_args: &["--effort", "{}"],
     highest_effort: Some(Effort::Max),
     largest_window: Some(1_000_000),
     env: &[("DISABLE_AUTOUPDATER", "1")],
-    markers: &["CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SSE_PORT", "CLAUDE_CODE_SESSION_ID"],
-    states: &[State {
+    removed_variables: &[
+        "CLAUDECODE",
+        "CLAUDE_CODE_ENTRYPOINT",
+        "CLAUDE_CODE_SSE_PORT",
+        "CLAUDE_CODE_SESSION_ID",
+    ],
+    states: &[StateFolderSpec {
         read: &["../.claude.json", ".claude.json", "settings.json"],
         set_up: &[
             "*.md",
@@ -133,45 +56,45 @@ const CLAUDE: BuiltIn = BuiltIn {
             "plugins/marketplaces",
         ],
         private: &[".credentials.json", "../.claude.json", ".claude.json", "settings.json", "backups"],
-        ..state("CLAUDE_CONFIG_DIR", ".claude")
+        ..StateFolderSpec::new("CLAUDE_CONFIG_DIR", ".claude")
     }],
-    ..cli("claude", RuntimeKind::Claude, "npm install -g @anthropic-ai/claude-code")
+    ..CliSpec::new("claude", RuntimeKind::Claude, "npm install -g @anthropic-ai/claude-code")
 };
 
-const CODEX: BuiltIn = BuiltIn {
+const CODEX: CliSpec = CliSpec {
     family: Some(&families::OPENAI),
     effort_args: &["-c", "model_reasoning_effort=\"{}\""],
     highest_effort: Some(Effort::XHigh),
     largest_window: Some(500_000),
-    markers: &["CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "CODEX_THREAD_ID"],
-    states: &[State {
+    removed_variables: &["CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "CODEX_THREAD_ID"],
+    states: &[StateFolderSpec {
         read: &[".env"],
         set_up: &["*.md", "rules/*", "skills/*", "agents/*", "prompts", "hooks.json", "plugins/cache"],
         private: &["auth.json", "config.toml", ".env", ".credentials.json", "secrets", "shell_snapshots"],
-        ..state("CODEX_HOME", ".codex")
+        ..StateFolderSpec::new("CODEX_HOME", ".codex")
     }],
-    ..cli("codex", RuntimeKind::Codex, "npm install -g @openai/codex")
+    ..CliSpec::new("codex", RuntimeKind::Codex, "npm install -g @openai/codex")
 };
 
-const GEMINI: BuiltIn = BuiltIn {
+const GEMINI: CliSpec = CliSpec {
     aliases: &["gemini-cli"],
     family: Some(&families::GOOGLE),
     largest_window: Some(1_048_576),
     env: &[("GEMINI_CLI_NO_RELAUNCH", "true")],
-    // The second would let a repository's settings run commands.
-    markers: &["GEMINI_CLI", "GEMINI_CLI_TRUST_WORKSPACE"],
-    states: &[State {
+    // The second variable would let a repository's settings run commands.
+    removed_variables: &["GEMINI_CLI", "GEMINI_CLI_TRUST_WORKSPACE"],
+    states: &[StateFolderSpec {
         name: ".gemini",
         tokens: &["oauth_creds.json"],
         read: &["google_accounts.json", "gemini-credentials.json"],
         set_up: &["*.md", "policies", "skills", "../.agents", "commands", "extensions"],
         private: &[".env", "settings.json", "gemini-credentials.json", "mcp-oauth-tokens.json"],
-        ..state("GEMINI_CLI_HOME", "")
+        ..StateFolderSpec::new("GEMINI_CLI_HOME", "")
     }],
-    ..cli("gemini", RuntimeKind::Gemini, "npm install -g @google/gemini-cli")
+    ..CliSpec::new("gemini", RuntimeKind::Gemini, "npm install -g @google/gemini-cli")
 };
 
-const GROK: BuiltIn = BuiltIn {
+const GROK: CliSpec = CliSpec {
     aliases: &["grok-cli"],
     family: Some(&families::XAI),
     effort_args: &["--effort", "{}"],
@@ -179,47 +102,48 @@ const GROK: BuiltIn = BuiltIn {
     largest_window: Some(500_000),
     env: &[
         ("GROK_DISABLE_AUTOUPDATER", "1"),
-        // Keeps the gate on, so that a repository's hooks and servers do not run.
+        // This keeps the trust check on, so that a repository's hooks and servers do not run.
         ("GROK_FOLDER_TRUST", "1"),
         ("GROK_ASK_USER_QUESTION", "0"),
         ("GROK_MANAGED_MCPS_ENABLED", "0"),
-        // Left alone, it retries a server's error for ever and says nothing.
+        // By default grok retries a server's error for ever and prints nothing.
         ("GROK_MAX_RETRIES", "4"),
-        // Side calls that its usage leaves out. The first sends the whole conversation again.
+        // These turn off extra model calls that grok leaves out of its usage. The first sends the whole conversation
+        // again.
         ("GROK_TURN_SUMMARY", "0"),
         ("GROK_TITLE_REFRESH", "0"),
         ("GROK_SESSION_RECAP", "0"),
         ("GROK_MEMORY", "0"),
     ],
     secrets: &["GROK_DEPLOYMENT_KEY", "GROK_CODE_XAI_API_KEY", "GROK_AUTH"],
-    states: &[State {
+    states: &[StateFolderSpec {
         read: &["bin", "managed_config.toml", "requirements.toml"],
         set_up: &["*.md", "rules", "skills", "commands", "agents/*", "personas", "plugins"],
         private: &["auth.json", "config.toml", "mcp_credentials.json"],
-        ..state("GROK_HOME", ".grok")
+        ..StateFolderSpec::new("GROK_HOME", ".grok")
     }],
-    ..cli("grok", RuntimeKind::Grok, "npm install -g @xai-official/grok")
+    ..CliSpec::new("grok", RuntimeKind::Grok, "npm install -g @xai-official/grok")
 };
 
-const QWEN: BuiltIn = BuiltIn {
+const QWEN: CliSpec = CliSpec {
     aliases: &["qwen-code"],
     family: Some(&families::QWEN),
-    is_open: true,
+    serves_other_families: true,
     env: &[("QWEN_CODE_NO_RELAUNCH", "true"), ("QWEN_CODE_SUPPRESS_YOLO_WARNING", "1")],
-    borrowed_secrets: &[("OPENAI_BASE_URL", "OPENAI_API_KEY")],
-    states: &[State {
+    conditional_secrets: &[("OPENAI_BASE_URL", "OPENAI_API_KEY")],
+    states: &[StateFolderSpec {
         tokens: &["subscription_credentials.json"],
         token_lock: Some("subscription_credentials.json.lock"),
         private: &[".env", "settings.json", "oauth_creds.json", "mcp-oauth-tokens.json"],
-        ..state("QWEN_HOME", ".qwen")
+        ..StateFolderSpec::new("QWEN_HOME", ".qwen")
     }],
-    ..cli("qwen", RuntimeKind::Qwen, "npm install -g @qwen-code/qwen-code")
+    ..CliSpec::new("qwen", RuntimeKind::Qwen, "npm install -g @qwen-code/qwen-code")
 };
 
-/// A later one goes before an earlier.
+/// The names of opencode's settings files. A later one overrides an earlier one.
 pub const OPENCODE_SETTINGS: &[&str] = &["config.json", "opencode.json", "opencode.jsonc"];
-const OPENCODE: BuiltIn = BuiltIn {
-    is_open: true,
+const OPENCODE: CliSpec = CliSpec {
+    serves_other_families: true,
     effort_args: &["--variant", "{}"],
     highest_effort: Some(Effort::High),
     env: &[
@@ -230,33 +154,31 @@ const OPENCODE: BuiltIn = BuiltIn {
     ],
     secrets: &["OPENCODE_*"],
     states: &[
-        State {
+        StateFolderSpec {
             name: "opencode",
             read: OPENCODE_SETTINGS,
             set_up: &["*.md", "skill", "skills", "agent/*", "agents/*", "command", "commands"],
             private: OPENCODE_SETTINGS,
-            ..state("XDG_CONFIG_HOME", ".config")
+            ..StateFolderSpec::new("XDG_CONFIG_HOME", ".config")
         },
-        State {
+        StateFolderSpec {
             name: "opencode",
             tokens: &["auth.json", "mcp-auth.json"],
-            ..state("XDG_DATA_HOME", ".local/share")
+            ..StateFolderSpec::new("XDG_DATA_HOME", ".local/share")
         },
-        State { name: "opencode", read: &["models.json"], ..state("XDG_CACHE_HOME", ".cache") },
-        State { name: "opencode", ..state("XDG_STATE_HOME", ".local/state") },
+        StateFolderSpec {
+            name: "opencode",
+            read: &["models.json"],
+            ..StateFolderSpec::new("XDG_CACHE_HOME", ".cache")
+        },
+        StateFolderSpec { name: "opencode", ..StateFolderSpec::new("XDG_STATE_HOME", ".local/state") },
     ],
-    ..cli("opencode", RuntimeKind::Opencode, "npm install -g opencode-ai")
+    ..CliSpec::new("opencode", RuntimeKind::Opencode, "npm install -g opencode-ai")
 };
 
 /// The highest `reasoning_effort` that OpenAI-compatible servers agree on.
 pub const HIGHEST_API_EFFORT: Effort = Effort::High;
 
-impl BuiltIn {
-    pub fn named(name: &str) -> Option<&'static Self> {
-        BUILT_IN.iter().find(|cli| cli.name == name || cli.aliases.contains(&name))
-    }
-
-    pub fn serves(&self, family: &Family) -> bool {
-        self.is_open || self.family.is_some_and(|own| own.name == family.name)
-    }
+pub fn cli_named(name: &str) -> Option<&'static CliSpec> {
+    BUILT_IN.iter().find(|cli| cli.name == name || cli.aliases.contains(&name))
 }

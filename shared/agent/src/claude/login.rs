@@ -5,13 +5,15 @@ use std::path::PathBuf;
 
 use async_trait::async_trait;
 use ddc_core::{Context, Result};
+use ddc_process::replace_secret_file;
 use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::cli::Cli;
 use crate::cli::login::{Expiry, Login};
 
-/// Keeps the login where it is, file or keychain item, when the state folder moves. Empty stands for the usual one.
+/// This variable keeps the login, a file or a keychain item, in place when the state folder moves. An empty value means
+/// the default place.
 pub const STORE_VARIABLE: &str = "CLAUDE_SECURESTORAGE_CONFIG_DIR";
 const FILE: &str = ".credentials.json";
 /// The folder that claude makes while it writes that file.
@@ -21,9 +23,9 @@ const RENEW: &[&str] =
     &["--print", "--safe-mode", "--no-session-persistence", "--strict-mcp-config", "--tools=", "/usage"];
 const KEYS: [&str; 3] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
 
-pub struct Subscription<'a>(pub &'a Cli);
+pub struct ClaudeLogin<'a>(pub &'a Cli);
 
-impl Subscription<'_> {
+impl ClaudeLogin<'_> {
     pub fn store_name(&self) -> &str {
         let environment = &self.0.environment;
         environment.get(STORE_VARIABLE).or(environment.get("CLAUDE_CONFIG_DIR")).unwrap_or_default()
@@ -58,9 +60,8 @@ impl Subscription<'_> {
         fs::create_dir(&lock).context("claude is writing its login")?;
         let mut stored = self.stored();
         let end = stored.pointer_mut("/claudeAiOauth/expiresAt");
-        let written = end
-            .map(|end| *end = 1.into())
-            .map(|()| crate::cli::replace_secret_file(&file, &stored.to_string()));
+        let written =
+            end.map(|end| *end = 1.into()).map(|()| replace_secret_file(&file, &stored.to_string()));
         fs::remove_dir(lock).context("cannot unlock claude's login").and(written.unwrap_or(Ok(())))
     }
 }
@@ -71,7 +72,7 @@ fn expiry_of(login: &Value) -> Option<Timestamp> {
 }
 
 #[async_trait(?Send)]
-impl Login for Subscription<'_> {
+impl Login for ClaudeLogin<'_> {
     fn expiry(&self) -> Expiry {
         match expiry_of(&self.stored()["claudeAiOauth"]) {
             _ if KEYS.iter().any(|key| self.0.environment.get(key).is_some()) => Expiry::Never,

@@ -14,16 +14,19 @@ use ddc_core::{Error, Result};
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
-use crate::channel::Channel;
-use crate::cli::{self, Cli, Launch, settings};
-use crate::counter::PERMIT_TOOL;
-use crate::messages::{Dialect, Stream};
-use crate::runtime::{Call, Meter, Runtime, Workplace};
-use login::Subscription;
-use user::SetUp;
+use crate::call::{CallContext, Meter, Workplace};
+use crate::channel::ToolChannel;
+use crate::cli::launch::Launch;
+use crate::cli::run::run_call;
+use crate::cli::{self, Cli, settings};
+use crate::run_tools::PERMIT_TOOL;
+use crate::runtime::Runtime;
+use crate::stream_json::{ClaudeDialect, StreamJsonParser};
+use login::ClaudeLogin;
+use user::ClaudeSettings;
 
-/// The user's own settings hold their login and their guards. The repository's would let it run hooks,
-/// or send the key elsewhere, and a worker could write them for its next round.
+/// Only the user's own settings are loaded, since they hold the login and the deny rules. The repository's could run
+/// hooks or send the key elsewhere, and a worker could write them for its next round.
 const HEADLESS: &[&str] = &[
     "--print",
     "--output-format=stream-json",
@@ -39,23 +42,21 @@ const RENEWAL_MARGIN: Duration = Duration::from_mins(5);
 
 pub struct Claude {
     cli: Cli,
-    user: SetUp,
+    user: ClaudeSettings,
 }
 
 impl Claude {
     pub fn new(mut cli: Cli) -> Self {
-        let user = SetUp::read(&cli);
+        let user = ClaudeSettings::read(&cli);
         user.clouds(&cli).into_iter().for_each(|cloud| cli.use_cloud(cloud));
-        cli.take_keys(user.keys().into_iter().chain(user.server_keys()));
+        cli.inherit_keys(user.keys().into_iter().chain(user.server_keys()));
         // claude may put a key from its own store into this variable.
         cli.add_keys(["ANTHROPIC_API_KEY".into()]);
-        // All of the folder, since a renewed login is a new file.
-        cli.let_read(Subscription(&cli).store());
+        // The whole folder is opened, since a renewed login is a new file.
+        cli.let_read(ClaudeLogin(&cli).store());
         Self { cli, user }
     }
 }
-
-impl Dialect for Claude {}
 
 #[async_trait(?Send)]
 impl Runtime for Claude {
@@ -91,10 +92,10 @@ impl Runtime for Claude {
         })
     }
 
-    async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
+    async fn call(&self, call: &CallContext<'_>, meter: &mut Meter) -> Result<String, Failure> {
         let projects = settings::of_project_and_checkout(call, &project::SETTINGS_FILES);
         self.user.refuse_projects_gateway(&projects, &self.cli)?;
-        let login = Subscription(&self.cli);
+        let login = ClaudeLogin(&self.cli);
         let mut launch = Launch { prompt: call.request.prompt, login: Some(&login), ..Launch::default() };
         launch.flags(HEADLESS);
         launch.set(login::STORE_VARIABLE, login.store_name());
@@ -107,7 +108,7 @@ impl Runtime for Claude {
             call.request.max_turns.into_iter().for_each(|turns| launch.option("--max-turns", turns));
             call.share.max_usd.into_iter().for_each(|share| launch.option("--max-budget-usd", share.0));
             if call.share.is_set() {
-                // Only these tell a reply's output tokens before the run ends.
+                // Only partial messages report a reply's output tokens before the run ends.
                 launch.flags(&["--include-partial-messages"]);
             }
         } else {
@@ -119,7 +120,7 @@ impl Runtime for Claude {
             );
         }
         call.request.schema.into_iter().for_each(|schema| launch.option("--json-schema", schema));
-        self.cli.converse(call, launch, Stream::<Self>::default(), meter).await
+        run_call(&self.cli, call, launch, StreamJsonParser::<ClaudeDialect>::default(), meter).await
     }
 }
 
@@ -127,11 +128,11 @@ impl Claude {
     fn add_tools(
         &self,
         launch: &mut Launch<'_>,
-        call: &Call<'_>,
+        call: &CallContext<'_>,
         workplace: Workplace<'_>,
-        channel: &Channel<'_>,
+        channel: &ToolChannel<'_>,
     ) -> Result<()> {
-        let capabilities = channel.counter.capabilities();
+        let capabilities = channel.run_tools.capabilities();
         let mut offered = Vec::from_iter(capabilities.offered());
         let (open, gated): (Vec<&str>, Vec<&str>) =
             offered.iter().partition(|tool| capabilities.gate(tool) == ToolAccess::Open);
@@ -139,7 +140,7 @@ impl Claude {
         let unbounded = open.into_iter().filter(|tool| *tool == "Bash" || tool.starts_with("Web"));
         let mut approved = Vec::from_iter(unbounded.chain(["mcp__ddc"]).map(str::to_owned));
         // claude must be able to read its login, so only a rule of its own can keep its tools from it.
-        let logins = [Subscription(&self.cli).file(), self.cli.state_folder(call).join(".claude.json")];
+        let logins = [ClaudeLogin(&self.cli).file(), self.cli.state_folder(call).join(".claude.json")];
         let mut denied = project::deny_rules(call);
         denied.extend(logins.map(|file| format!("Read(/{})", file.display())));
         let mut settings = json!({
@@ -148,7 +149,7 @@ impl Claude {
             "env": self.command_variables(call),
         });
         let mut servers = Map::new();
-        if workplace.takes_further_tools() {
+        if workplace.allows_extensions() {
             project::add_skills_and_agents(launch, call, &self.cli.users_file(""));
             let root = call.request.sandbox.project();
             servers = project::servers(call, &self.cli.keys, &self.user.turned_off(root));
@@ -161,6 +162,9 @@ impl Claude {
             approved.extend(names.iter().map(rule).chain(["Skill".into()]));
             settings["deniedMcpServers"] = self.servers_left_out(call).into();
         } else {
+            tracing::debug!(
+                "claude gets no MCP servers, skills or subagents, since this role's tools are restricted"
+            );
             launch.flags(&["--strict-mcp-config"]);
         }
         servers.insert("ddc".into(), channel.server(json!({"alwaysLoad": true}))?);
@@ -174,7 +178,7 @@ impl Claude {
             launch.option("--permission-prompt-tool", format!("mcp__ddc__{PERMIT_TOOL}"));
         }
         launch.option("--settings", settings);
-        // In a file, since a server's definition may hold a token.
+        // The servers go in a file and not on the command line, since a definition may hold a token.
         launch.option(
             "--mcp-config",
             call.scratch_file("servers.json", &json!({"mcpServers": servers}).to_string())?.display(),
@@ -184,7 +188,7 @@ impl Claude {
 
     /// claude reports its result while a command is still in the background, and a forgotten server would hold the
     /// run for hours. So every command is waited for, and is given time for that.
-    fn command_variables(&self, call: &Call<'_>) -> Value {
+    fn command_variables(&self, call: &CallContext<'_>) -> Value {
         let millis = |name, time: Duration| {
             self.user.variable(name, &self.cli).unwrap_or(time.as_millis().to_string())
         };
@@ -197,17 +201,22 @@ impl Claude {
         })
     }
 
-    fn servers_left_out(&self, call: &Call<'_>) -> Vec<Value> {
+    fn servers_left_out(&self, call: &CallContext<'_>) -> Vec<Value> {
         let deadline =
             Timestamp::now().checked_add(call.request.timeout + RENEWAL_MARGIN).unwrap_or(Timestamp::MAX);
-        let mut names = Subscription(&self.cli).servers_due_before(deadline);
+        let mut names = ClaudeLogin(&self.cli).servers_due_before(deadline);
         names.retain(|_| call.request.sandbox.is_on());
+        for name in &names {
+            tracing::debug!(
+                "the MCP server {name} is left out, since its login would expire during the call"
+            );
+        }
         names.extend(self.user.turned_off(call.request.sandbox.project()).into_iter().map(str::to_owned));
         names.into_iter().map(|name| json!({"serverName": name})).collect()
     }
 
-    /// claude's shell reads this file before each command.
-    fn keep_keys_from_commands(&self, launch: &mut Launch<'_>, call: &Call<'_>) -> Result<()> {
+    /// Unsets the keys in the file that claude's shell reads before each command.
+    fn keep_keys_from_commands(&self, launch: &mut Launch<'_>, call: &CallContext<'_>) -> Result<()> {
         const VARIABLE: &str = "CLAUDE_ENV_FILE";
         let users =
             self.cli.environment.get(VARIABLE).and_then(|file| ddc_document::read_if_sound(file.as_ref()));
@@ -219,7 +228,7 @@ impl Claude {
 
 /// Has the project's instruction files read although its settings are not. Claude takes a CLAUDE.md from
 /// each added folder, but not the AGENTS.md that it would otherwise fall back to.
-fn add_instructions(launch: &mut Launch<'_>, call: &Call<'_>, workplace: Workplace<'_>) -> Result<()> {
+fn add_instructions(launch: &mut Launch<'_>, call: &CallContext<'_>, workplace: Workplace<'_>) -> Result<()> {
     let system = call.request.system.to_owned() + &call.instructions_for(workplace, Some("CLAUDE.md"));
     launch.set("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD", 1);
     workplace.folders().for_each(|folder| launch.option("--add-dir", folder.display()));

@@ -7,12 +7,14 @@ use std::path::{Path, PathBuf};
 use ddc_text::pattern;
 use serde_json::{Map, Value};
 
-use crate::cli::Launch;
-use crate::runtime::Call;
+use crate::call::CallContext;
+use crate::cli::launch::Launch;
+use crate::cli::settings::{filter_front_matter, strings};
 
 pub const SETTINGS_FILES: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
-/// What the head of a skill, a subagent or a command may say. The rest can run programs or approve tools.
-const HEAD_KEYS: [&str; 17] = [
+/// The keys that the front matter of a skill, a subagent or a command may have. Others can run programs or approve
+/// tools.
+const FRONT_MATTER_KEYS: [&str; 17] = [
     "name",
     "description",
     "when_to_use",
@@ -32,7 +34,7 @@ const HEAD_KEYS: [&str; 17] = [
     "skills",
 ];
 
-fn settings(call: &Call<'_>) -> Vec<(PathBuf, Value)> {
+fn settings(call: &CallContext<'_>) -> Vec<(PathBuf, Value)> {
     let files = SETTINGS_FILES.map(|name| call.project_paths(name));
     let read = |file: PathBuf| {
         Some((file.parent()?.parent()?.to_owned(), serde_json::from_str(&call.project_text(&file)?).ok()?))
@@ -40,12 +42,9 @@ fn settings(call: &Call<'_>) -> Vec<(PathBuf, Value)> {
     files.concat().into_iter().filter_map(read).collect()
 }
 
-pub fn strings(list: &Value) -> impl Iterator<Item = &str> {
-    list.as_array().into_iter().flatten().filter_map(Value::as_str)
-}
-
-/// A path that starts with one slash is from the project's folder, which claude no longer knows.
-pub fn deny_rules(call: &Call<'_>) -> Vec<String> {
+/// The project's deny rules. A path that starts with one slash is relative to the project's folder, which claude is not
+/// told, so it is made absolute.
+pub fn deny_rules(call: &CallContext<'_>) -> Vec<String> {
     let mut rules = Vec::new();
     for (folder, settings) in settings(call) {
         let folder = call.request.sandbox.for_children().path(&folder);
@@ -60,8 +59,8 @@ pub fn deny_rules(call: &Call<'_>) -> Vec<String> {
     rules
 }
 
-/// Those of `.mcp.json` that nobody has turned off. None of them gets one of claude's `keys`.
-pub fn servers(call: &Call<'_>, keys: &[String], turned_off: &[&str]) -> Map<String, Value> {
+/// The servers of `.mcp.json` that nobody has turned off. None of them gets one of claude's `keys`.
+pub fn servers(call: &CallContext<'_>, keys: &[String], turned_off: &[&str]) -> Map<String, Value> {
     let settings = settings(call);
     let off = Vec::from_iter(settings.iter().flat_map(|(_, it)| strings(&it["disabledMcpjsonServers"])));
     let files =
@@ -70,6 +69,9 @@ pub fn servers(call: &Call<'_>, keys: &[String], turned_off: &[&str]) -> Map<Str
         Map::from_iter(files.flat_map(|file: Value| file["mcpServers"].as_object().cloned()).flatten());
     servers.retain(|name, server| {
         let names_a_key = keys.iter().any(|key| server.to_string().contains(&format!("${{{key}")));
+        if names_a_key {
+            tracing::debug!("the project's MCP server {name} is left out, since it asks for the CLI's key");
+        }
         server.is_object() && !names_a_key && !off.contains(&&**name) && !turned_off.contains(&&**name)
     });
     for server in servers.values_mut().filter_map(Value::as_object_mut) {
@@ -83,8 +85,9 @@ pub fn servers(call: &Call<'_>, keys: &[String], turned_off: &[&str]) -> Map<Str
     servers
 }
 
-/// As claude has it, a skill of the user's goes before the project's, and a subagent of the project's before the user's.
-pub fn add_skills_and_agents(launch: &mut Launch<'_>, call: &Call<'_>, users_folder: &Path) {
+/// Adds the project's skills, subagents and commands. As in claude itself, the user's skill wins over the project's,
+/// and the project's subagent wins over the user's.
+pub fn add_skills_and_agents(launch: &mut Launch<'_>, call: &CallContext<'_>, users_folder: &Path) {
     for kind in ["skills", "agents", "commands"] {
         for folder in call.project_paths(&format!(".claude/{kind}")) {
             for (source, name) in entries(&folder, Path::new(kind)) {
@@ -109,41 +112,36 @@ fn entries(folder: &Path, name: &Path) -> impl Iterator<Item = (PathBuf, PathBuf
     visible.map(move |entry| (entry.path(), name.join(entry.file_name())))
 }
 
-fn add_definitions(launch: &mut Launch<'_>, call: &Call<'_>, source: &Path, name: PathBuf) {
+fn add_definitions(launch: &mut Launch<'_>, call: &CallContext<'_>, source: &Path, name: PathBuf) {
     if source.is_dir() && !source.is_symlink() {
         entries(source, &name).for_each(|(inner, name)| add_definitions(launch, call, &inner, name));
     } else if let Some(text) =
         call.project_text(source).filter(|_| name.extension().is_some_and(|it| it == "md"))
     {
-        launch.file(name, with_harmless_head(&text));
+        launch.file(name, with_harmless_front_matter(&text));
     }
 }
 
-/// The result always starts with a head, so that claude can find no other than the one that was read here.
-fn with_harmless_head(text: &str) -> String {
-    let parts = pattern!(r"(?s)\A\s*---[ \t]*\r?\n(.*?\n)---[ \t]*(?:\r?\n|\z)(.*)").captures(text);
-    let (head, body) = parts.map_or(("", text), |parts| parts.extract::<2>().1.into());
-    let mut is_kept = false;
-    let head = head.split_inclusive(['\n', '\r']).filter(|line| {
-        if !line.starts_with([' ', '\t', '\r', '\n']) && !line.starts_with("- ") {
-            is_kept = line.split_once(':').is_some_and(|(key, _)| HEAD_KEYS.contains(&key));
-        }
-        is_kept
-    });
-    let head = String::from_iter(head);
-    format!("---\n{}---\n{body}", if head.is_empty() { "user-invocable: true\n" } else { &head })
+fn with_harmless_front_matter(text: &str) -> String {
+    filter_front_matter(text, &FRONT_MATTER_KEYS, "user-invocable: true\n")
 }
 
 #[cfg(test)]
 mod tests {
-    use super::with_harmless_head;
+    use super::with_harmless_front_matter;
 
     #[test]
-    fn a_head_keeps_what_describes_and_loses_what_runs() {
+    fn front_matter_keeps_what_describes_and_loses_what_runs() {
         let skill = "---\nname: a\nhooks:\n  Stop:\n    - command: x\ndescription: >\n  Long\nallowed-tools:\n- Bash\n---\nhooks: y\n";
-        assert_eq!(with_harmless_head(skill), "---\nname: a\ndescription: >\n  Long\n---\nhooks: y\n");
+        assert_eq!(
+            with_harmless_front_matter(skill),
+            "---\nname: a\ndescription: >\n  Long\n---\nhooks: y\n"
+        );
         for hidden in ["{hooks: x}", "  hooks: x", "\"hooks\": x"] {
-            assert!(!with_harmless_head(&format!("---\n{hidden}\n---\nBody")).contains("hooks"), "{hidden}");
+            assert!(
+                !with_harmless_front_matter(&format!("---\n{hidden}\n---\nBody")).contains("hooks"),
+                "{hidden}"
+            );
         }
     }
 }

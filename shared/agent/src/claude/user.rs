@@ -1,4 +1,4 @@
-//! What the user's own files say of how claude is set up.
+//! How the user and the administrator have set up claude.
 
 use std::path::{Path, PathBuf};
 
@@ -6,10 +6,9 @@ use ddc_core::failure::Failure;
 use ddc_text::pattern;
 use serde_json::{Map, Value};
 
-use super::project::strings;
 use crate::catalog::clouds::{self, Cloud};
 use crate::cli::Cli;
-use crate::cli::settings::{self, fields, overlay};
+use crate::cli::settings::{self, fields, overlay, strings};
 
 /// Each cloud, with the variable that chooses it and the variable that gives it another address.
 const CLOUDS: [(&str, &str, &Cloud); 6] = [
@@ -26,9 +25,9 @@ const VENDORS_ADDRESS: &str = "https://api.anthropic.com";
 const MANAGED_FOLDER: &str =
     if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
 
-pub struct SetUp {
+pub struct ClaudeSettings {
     settings: Value,
-    /// `.claude.json`, which has the servers.
+    /// The content of `.claude.json`, which lists the MCP servers.
     state: Value,
     plugin_servers: Vec<(String, Value)>,
 }
@@ -57,7 +56,7 @@ fn is_on(value: String) -> bool {
     ["1", "true", "yes", "on"].contains(&&*value.to_lowercase())
 }
 
-impl SetUp {
+impl ClaudeSettings {
     pub fn read(cli: &Cli) -> Self {
         let state = match cli.environment.get("CLAUDE_CONFIG_DIR") {
             Some(_) => cli.users_file(".claude.json"),
@@ -81,7 +80,7 @@ impl SetUp {
         Self { settings, state: read_json(&state), plugin_servers }
     }
 
-    /// Its settings go before its environment.
+    /// The value of a variable as claude sees it. Its settings override its environment.
     pub fn variable<'a>(&'a self, name: &str, cli: &'a Cli) -> Option<String> {
         let set = [&self.settings, &self.state].into_iter().find_map(|file| file["env"].get(name));
         set.map(variable_text).or(cli.environment.get(name).map(str::to_owned))
@@ -136,14 +135,14 @@ impl SetUp {
         local.chain([&self.state["mcpServers"]]).chain(of_plugins).flat_map(secrets_named_in).collect()
     }
 
-    /// Those that claude starts by itself.
+    /// The names of the servers that claude starts by itself.
     pub fn server_names(&self) -> impl Iterator<Item = &String> {
         fields(&self.state["mcpServers"])
             .map(|(name, _)| name)
             .chain(self.plugin_servers.iter().map(|it| &it.0))
     }
 
-    /// Those that the user has added for one project.
+    /// The servers that the user has added for one project.
     pub fn local_servers(&self, project: &Path) -> Map<String, Value> {
         let mut servers = self.of_project(project)["mcpServers"].as_object().cloned().unwrap_or_default();
         servers.retain(|name, _| !self.turned_off(project).contains(&&**name));
@@ -164,7 +163,5 @@ impl SetUp {
 fn secrets_named_in(setting: &Value) -> Vec<String> {
     let text = setting.to_string();
     let names = pattern!(r"\$\{?([A-Za-z_]\w*)").captures_iter(&text).map(|found| found[1].to_owned());
-    names
-        .filter(|name| ddc_redact::is_secret_variable(name, &std::env::var(name).unwrap_or_default()))
-        .collect()
+    names.filter(|name| settings::is_secret(name)).collect()
 }

@@ -12,12 +12,12 @@ use ddc_core::Result;
 use ddc_core::failure::{Failure, FailureKind};
 use jiff::Timestamp;
 
-/// The CLIs renew within five minutes of the end, and not before.
+/// How long before its expiry a login is renewed. The CLIs renew within five minutes of it, and not earlier.
 const MARGIN: Duration = Duration::from_secs(290);
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 const RETRY_INTERVAL: Duration = Duration::from_secs(20);
-/// For a login whose end cannot be read, as in a keychain.
-const BLIND_INTERVAL: Duration = Duration::from_secs(100);
+/// How often a login is renewed if its expiry cannot be read, as in a keychain.
+const UNKNOWN_EXPIRY_INTERVAL: Duration = Duration::from_secs(100);
 
 #[derive(PartialEq)]
 pub enum Expiry {
@@ -31,20 +31,20 @@ pub enum Expiry {
 pub trait Login {
     fn expiry(&self) -> Expiry;
 
-    /// The CLI renews only what is about to expire, unless it is forced to.
+    /// Has the CLI renew the user's login. Unless it is forced to, it renews only a login that is about to expire.
     async fn renew(&self, is_forced: bool) -> Result<()>;
 
     /// Brings the call's copy up to date, if it has one.
-    fn hand_over(&self) -> Result<()> {
+    fn update_copy(&self) -> Result<()> {
         Ok(())
     }
 }
 
-/// The renewals of one call.
+/// Keeps a login valid for the length of one call.
 pub struct Renewals<'a> {
     login: &'a dyn Login,
     last: Cell<Option<Instant>>,
-    /// Of the token that the call began with.
+    /// The expiry of the token that the call began with.
     first_expiry: Expiry,
 }
 
@@ -55,7 +55,7 @@ impl<'a> Renewals<'a> {
         Ok(Self { first_expiry: login.expiry(), ..renewals })
     }
 
-    pub async fn keep_up(&self) -> Result<Infallible> {
+    pub async fn renew_during_call(&self) -> Result<Infallible> {
         loop {
             tokio::time::sleep(POLL_INTERVAL).await;
             self.renew_if_due().await?;
@@ -67,16 +67,18 @@ impl<'a> Renewals<'a> {
         let is_due = match self.login.expiry() {
             Expiry::Never => false,
             Expiry::At(end) => end < Timestamp::now() + MARGIN && is_older_than(RETRY_INTERVAL),
-            Expiry::Unknown => is_older_than(BLIND_INTERVAL),
+            Expiry::Unknown => is_older_than(UNKNOWN_EXPIRY_INTERVAL),
         };
         if is_due {
+            tracing::debug!("the login may be about to expire, so the CLI is run unconfined to renew it");
             self.login.renew(false).await?;
             self.last.set(Some(Instant::now()));
         }
-        self.login.hand_over()
+        self.login.update_copy()
     }
 
-    /// A token may be refused before its time. Once it is renewed, here or by another, the call is worth making again.
+    /// Handles a token that was refused before its expiry. If the login is then renewed, here or by another process,
+    /// the failure becomes a transient one, so that the call is made again.
     pub async fn after_refusal(&self, failure: Failure) -> Failure {
         let expiry = self.login.expiry();
         let is_renewed = expiry != Expiry::Never
@@ -87,6 +89,9 @@ impl<'a> Renewals<'a> {
                 Expiry::Unknown => true,
             };
         if is_renewed {
+            tracing::debug!(
+                "the login was refused and has been renewed since, so the call can be made again"
+            );
             Failure::new(
                 FailureKind::Unavailable,
                 format!("its login had to be renewed. {}", failure.message),

@@ -1,112 +1,54 @@
-//! What the agent CLIs have in common: a program, and a stream of JSON lines that ends in a result.
+//! An installed agent CLI: its program, its variables and keys, and the user's files for it.
 
+pub mod launch;
 pub mod login;
+pub mod output;
 pub mod renewal_lock;
+pub mod run;
 pub mod settings;
 mod state;
 pub mod usage_log;
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ddc_config::RuntimeDefinition;
 use ddc_core::evidence::ExitStatus;
-use ddc_core::failure::{Failure, FailureKind};
-use ddc_core::{Context, Error, Result};
-use ddc_event::Observer;
-use ddc_process::{Environment, Finished, Job, Reading};
+use ddc_core::{Error, Result};
+use ddc_process::{Environment, Finished, Job};
 use ddc_text::pattern;
-use futures_util::future::OptionFuture;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::catalog::BuiltIn;
+use crate::call::CallContext;
 use crate::catalog::clouds::Cloud;
-use crate::runtime::{Call, Meter, ModelRequest};
-use login::{Login, Renewals};
-use renewal_lock::{RenewalLock, SyncedLogin};
-use state::StateFolder;
-use usage_log::UsageLog;
-
-pub use ddc_process::replace_secret_file;
+use crate::catalog::spec::CliSpec;
+use launch::Launch;
 
 pub const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
-const LONGEST_REPLY: usize = 1 << 20;
 
 pub struct Cli {
-    pub built_in: &'static BuiltIn,
+    pub built_in: &'static CliSpec,
     program: PathBuf,
     writable: Vec<PathBuf>,
-    /// Hidden paths that it alone may read.
+    /// The hidden paths that only this CLI may read.
     readable: Vec<PathBuf>,
     pub args: Vec<String>,
     pub environment: Environment,
-    /// The secret variables that it has for itself, and that its commands should not get.
+    /// The secret variables that the CLI needs for itself, and that its commands must not get.
     pub keys: Vec<String>,
     /// The secret variables of ddc's own environment. A shell's start-up files may export them again.
     inherited_secrets: Vec<String>,
     pass_env: Vec<String>,
-    /// Its last call was refused for its login. If the next is too, renewing is no help.
+    /// Whether the last call was refused for its login. If the next is refused too, renewing does not help.
     was_refused: Cell<bool>,
-}
-
-/// How a CLI is started for one call.
-#[derive(Default)]
-pub struct Launch<'a> {
-    pub args: Vec<String>,
-    /// After the operator's own.
-    pub last_args: Vec<String>,
-    pub env: Vec<(String, String)>,
-    /// To be written in its first state folder.
-    pub files: Vec<(PathBuf, String)>,
-    /// To be made there: each link's name and its target.
-    pub links: Vec<(PathBuf, PathBuf)>,
-    pub login: Option<&'a dyn Login>,
-    pub synced_login: Option<SyncedLogin>,
-    pub usage_log: Option<UsageLog>,
-    pub prompt: &'a str,
-}
-
-impl Launch<'_> {
-    pub fn flags(&mut self, flags: &[&str]) {
-        self.args.extend(flags.iter().map(ToString::to_string));
-    }
-
-    pub fn option(&mut self, flag: &str, value: impl ToString) {
-        self.args.extend([flag.to_owned(), value.to_string()]);
-    }
-
-    pub fn file(&mut self, name: impl Into<PathBuf>, text: impl ToString) {
-        self.files.push((name.into(), text.to_string()));
-    }
-
-    pub fn set(&mut self, variable: &str, value: impl ToString) {
-        self.env.push((variable.to_owned(), value.to_string()));
-    }
-}
-
-/// Reads one CLI's stream.
-pub trait Transcript {
-    type Line: DeserializeOwned;
-
-    fn read(&mut self, line: Self::Line, observer: &dyn Observer) -> Reading;
-
-    /// A run is good only with exit 0 and a final event that is no error; each alone misleads.
-    fn finish(self, finished: &Finished, meter: &mut Meter) -> Result<String, Failure>;
-
-    /// CLIs print warnings among their events, and gain kinds of event with every release.
-    fn read_text(&mut self, line: &str, observer: &dyn Observer) -> Reading {
-        serde_json::from_str(line).map_or(Reading::More, |line| self.read(line, observer))
-    }
 }
 
 impl Cli {
     pub fn new(
         name: &str,
-        built_in: &'static BuiltIn,
+        built_in: &'static CliSpec,
         definition: &RuntimeDefinition,
         environment: Environment,
     ) -> Result<Self> {
@@ -173,23 +115,35 @@ impl Cli {
         if names.is_empty() { ":".into() } else { format!("unset {}", names.join(" ")) }
     }
 
-    /// Hands it the variables that the user's own settings for it name, whatever they look like.
-    pub fn take_keys(&mut self, names: impl IntoIterator<Item = String>) {
+    /// Passes the CLI the variables that the user's settings for it name, even those that would be withheld as secrets.
+    pub fn inherit_keys(&mut self, names: impl IntoIterator<Item = String>) {
         let names = Vec::from_iter(names.into_iter().filter(|name| pattern!(r"^\w+$").is_match(name)));
         self.environment = std::mem::take(&mut self.environment).inheriting(&names);
         names.iter().filter_map(|name| self.environment.get(name)).for_each(ddc_redact::register);
+        if !names.is_empty() {
+            tracing::debug!(
+                "{} gets these variables, since its settings name them: {}",
+                self.built_in.name,
+                names.join(", ")
+            );
+        }
         self.add_keys(names);
     }
 
-    /// Hands it these secret variables. A name that ends in `*` is a prefix.
-    pub fn take_secrets(&mut self, names: &[&str]) {
+    /// Passes the CLI these secret variables. A name that ends in `*` is a prefix.
+    pub fn inherit_secrets(&mut self, names: &[&str]) {
         self.environment = std::mem::take(&mut self.environment).inheriting(names);
         self.keys.extend(self.environment.secrets_among(names, &self.pass_env));
     }
 
-    /// Hands it what that cloud is logged in to with.
+    /// Gives the CLI the variables and the folder with which it logs in to this cloud.
     pub fn use_cloud(&mut self, cloud: &Cloud) {
-        self.take_secrets(cloud.secrets);
+        tracing::debug!(
+            "{} is set up to use a cloud, so it gets {}",
+            self.built_in.name,
+            cloud.secrets.join(", ")
+        );
+        self.inherit_secrets(cloud.secrets);
         let (variable, usual) = cloud.store;
         let store = self.environment.get(variable).map_or_else(|| self.in_users_home(usual), PathBuf::from);
         self.writable.extend(cloud.token_caches.iter().map(|cache| store.join(cache)));
@@ -200,109 +154,22 @@ impl Cli {
         self.readable.push(path);
     }
 
-    /// For a CLI that has no setting for this. bash reads the file first, and a script that starts the CLI keeps the keys.
-    pub fn keep_keys_from_bash(&self, launch: &mut Launch<'_>, call: &Call<'_>) -> Result<()> {
+    /// Has bash unset the keys before each command, for a CLI that has no setting for that. Only `bash -c` does so,
+    /// because a script that starts the CLI must keep them.
+    pub fn keep_keys_from_bash(&self, launch: &mut Launch<'_>, call: &CallContext<'_>) -> Result<()> {
         const VARIABLE: &str = "BASH_ENV";
         let users =
             self.environment.get(VARIABLE).and_then(|file| ddc_document::read_if_sound(file.as_ref()));
         let script =
             format!("{}\ncase $- in *c*) {};; esac\n", users.unwrap_or_default(), self.unset_command());
         launch.set(VARIABLE, call.scratch_file("bash-env.sh", &script)?.display());
-        // An outermost bash whose input is a socket, as Node's pipes are, takes itself for a remote one and skips that file.
+        // A top-level bash whose stdin is a socket, as Node's pipes are, assumes a remote login and skips that file.
         launch.set("SHLVL", 2);
         Ok(())
     }
 
-    /// Runs the CLI with `args`, then the flags for model and effort, then the operator's own, and reads its stream.
-    pub async fn converse(
-        &self,
-        call: &Call<'_>,
-        mut launch: Launch<'_>,
-        mut transcript: impl Transcript,
-        meter: &mut Meter,
-    ) -> Result<String, Failure> {
-        // The lock is taken before the login is copied, and is dropped only after the copy's last sync.
-        let mut renewal_lock =
-            OptionFuture::from(launch.synced_login.take().map(RenewalLock::acquire_if_due)).await.flatten();
-        let (states, linked) = self.own_states(call, &launch)?;
-        let renewals = match launch.login {
-            Some(login) => Some(Renewals::begin(login).await?),
-            None => None,
-        };
-        let sandbox = call.request.sandbox.showing(linked.into_iter().chain(self.readable.clone()));
-        let call = &Call { request: ModelRequest { sandbox: &sandbox, ..call.request }, ..*call };
-        let mut usage_log = launch.usage_log.take();
-        let job = self.job(call, launch, &states)?;
-        let finished = tokio::select! {
-            finished = job.stream(|line| transcript.read_text(line, call.observer)) => finished.map_err(Failure::from),
-            Some(failure) = OptionFuture::from(usage_log.as_mut().map(|log| log.until_overspent(call))) => Err(failure),
-            Some(Err(error)) = OptionFuture::from(renewals.as_ref().map(Renewals::keep_up)) => Err(error.into()),
-            never = RenewalLock::release_when_renewed(&mut renewal_lock) => match never {},
-        };
-        let reply = finished
-            .and_then(|finished| call.explain_denial(&finished.stderr, transcript.finish(&finished, meter)));
-        if let Some(mut log) = usage_log {
-            log.read_news(call);
-            if log.meter.usage.total_tokens() >= meter.usage.total_tokens() {
-                *meter = log.meter;
-            }
-        }
-        let is_refused = reply.as_ref().is_err_and(|failure| failure.kind == FailureKind::Auth);
-        match (reply, renewals, self.was_refused.replace(is_refused)) {
-            (Err(failure), Some(renewals), false) if is_refused => Err(renewals.after_refusal(failure).await),
-            (reply, ..) => reply,
-        }
-    }
-
-    fn job<'a>(&self, call: &Call<'_>, launch: Launch<'a>, states: &[StateFolder]) -> Result<Job<'a>> {
-        let mut environment = self.environment.clone();
-        for (name, value) in &launch.env {
-            environment = environment.with(name, value);
-        }
-        for state in states {
-            environment = environment.with(state.variable, &state.value);
-        }
-        let logins = states.iter().flat_map(|state| state.shared.clone());
-        let filled = |args: &'static [&'static str], value: Option<String>| {
-            value.into_iter().flat_map(move |value| args.iter().map(move |arg| arg.replace("{}", &value)))
-        };
-        Ok(call
-            .agent_job(&self.program, environment, &Vec::from_iter(logins.chain(self.writable.clone())))?
-            .args(launch.args)
-            .args(filled(self.built_in.model_args, call.model.map(str::to_owned)))
-            .args(filled(self.built_in.effort_args, call.effort.map(|effort| effort.to_string())))
-            .args(self.args.iter().chain(&launch.last_args))
-            .stdin(launch.prompt))
-    }
-
-    /// Also returns the user's files that links in them lead to.
-    fn own_states(&self, call: &Call<'_>, launch: &Launch<'_>) -> Result<(Vec<StateFolder>, Vec<PathBuf>)> {
-        let failed = "cannot write the CLI's settings";
-        let (mut folders, mut linked) = (Vec::new(), Vec::new());
-        for state in self.built_in.states {
-            let folder = StateFolder::create(state, &self.environment, call.scratch)?;
-            if folders.is_empty() {
-                for (name, text) in &launch.files {
-                    folder.add(name, |path| std::fs::write(path, text)).context(failed)?;
-                }
-                for (name, target) in &launch.links {
-                    folder.add(name, |path| symlink(target, path)).context(failed)?;
-                }
-            }
-            let set_up = if call.request.workplace.is_some() { state.set_up } else { &[] };
-            for (file, name) in state.users_files(set_up, &self.environment) {
-                folder.add(&name, |path| symlink(&file, path)).context(failed)?;
-                linked.push(file);
-            }
-            let read = state.users_files(state.read, &self.environment);
-            linked.extend(read.into_iter().map(|(file, _)| file).filter(|file| file.is_dir()));
-            folders.push(folder);
-        }
-        Ok((folders, linked))
-    }
-
-    /// Where its first state folder is during this call.
-    pub fn state_folder(&self, call: &Call<'_>) -> PathBuf {
+    /// The path of the CLI's first state folder during this call.
+    pub fn state_folder(&self, call: &CallContext<'_>) -> PathBuf {
         self.built_in.states[0].in_scratch(call.scratch)
     }
 
@@ -315,7 +182,7 @@ impl Cli {
         self.built_in.states[0].users_file(name, &self.environment)
     }
 
-    /// Empty if there is none.
+    /// The text of a file in the user's own state folder, which is empty if there is no such file.
     pub fn users_text(&self, name: &str) -> String {
         ddc_document::read_if_sound(&self.users_file(name)).unwrap_or_default()
     }
@@ -324,25 +191,25 @@ impl Cli {
         settings::read(&self.users_file("settings.json"))
     }
 
-    /// The variables of `~/.env` whose names start so. The others are for other programs.
+    /// The variables of `~/.env` that have one of these prefixes. The others are for other programs.
     pub fn home_variables(&self, prefixes: &[&str]) -> Vec<(String, String)> {
         let text = ddc_document::read_if_sound(&self.in_users_home(".env")).unwrap_or_default();
         let variables = dotenvy::from_read_iter(text.as_bytes()).flatten();
         variables.filter(|(name, _)| prefixes.iter().any(|prefix| name.starts_with(prefix))).collect()
     }
 
-    /// Takes in what is not set yet: the `.env` of the user's own state folder, then these.
+    /// Adds the variables of the `.env` in the user's state folder, and then `more`. One that is already set stays.
     pub fn with_users_variables(mut self, more: impl IntoIterator<Item = (String, String)>) -> Self {
         let text = self.users_text(".env");
         for (name, value) in dotenvy::from_read_iter(text.as_bytes()).flatten().chain(more) {
-            if self.environment.get(&name).is_none() && !self.built_in.markers.contains(&&*name) {
+            if self.environment.get(&name).is_none() && !self.built_in.removed_variables.contains(&&*name) {
                 self.environment = self.environment.with(&name, value);
             }
         }
         self
     }
 
-    /// A quick command of the CLI's that calls no model. It may renew the login, and so is never cut short.
+    /// A job for a quick command that calls no model. It may renew the login, so it is never interrupted.
     pub fn query<'a>(&self, args: &[&str]) -> Job<'a> {
         Job::new(&self.program, Path::new("/"), self.environment.clone(), PROBE_TIMEOUT)
             .args(args)
@@ -365,18 +232,4 @@ impl Cli {
 
 pub fn billed_to_key(variable: &str) -> String {
     format!("billed to the API key from {variable}, and not to a subscription")
-}
-
-/// The text of a tool's result, which is a string or a list of blocks.
-pub fn content_text(content: &Value) -> String {
-    let blocks = content.as_array().into_iter().flatten().filter_map(|block| block["text"].as_str());
-    Vec::from_iter(content.as_str().into_iter().chain(blocks)).join("\n")
-}
-
-/// For a reply that comes in pieces. Of a flood, the end is kept.
-pub fn extend_reply(reply: &mut String, piece: &str) {
-    reply.push_str(piece);
-    if reply.len() > 2 * LONGEST_REPLY {
-        reply.drain(..reply.floor_char_boundary(reply.len() - LONGEST_REPLY));
-    }
 }

@@ -7,14 +7,14 @@ use ddc_core::{Context, Result};
 use ddc_text::pattern;
 use serde_json::{Map, Value};
 
-use super::Launch;
-use crate::runtime::Call;
+use super::launch::Launch;
+use crate::call::CallContext;
 
 /// The fields whose value is the name of a variable that holds a key.
 const KEY_FIELDS: [&str; 5] =
     ["env_key", "api_key_env", "api_key_env_var", "bearer_token_env_var", "bearerTokenEnvVar"];
 
-/// By its name, a file is TOML, a list of variables, or JSON with comments. What is not valid is null.
+/// Parses TOML, a list of variables, or JSON with comments, depending on the file's name. An invalid file gives null.
 pub fn parse(name: &str, text: &str) -> Value {
     if name.ends_with(".toml") {
         ddc_document::parse_toml(text).and_then(ddc_document::typed).unwrap_or_default()
@@ -31,7 +31,8 @@ pub fn read(file: &Path) -> Value {
     parse(&file.to_string_lossy(), &ddc_document::read_if_sound(file).unwrap_or_default())
 }
 
-/// For a file that says where calls go. To pass over a broken one could send a key to another address.
+/// Reads a file that says where calls go. An invalid one is an error, since ignoring it could send a key to another
+/// address.
 pub fn read_toml(file: &Path) -> Result<Value> {
     let table = ddc_document::parse_toml(&ddc_document::read_if_sound(file).unwrap_or_default());
     table.and_then(ddc_document::typed).map_err(|error| error.within(file.display()))
@@ -49,7 +50,7 @@ pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-/// Of a list, or of a string alone.
+/// The strings of a list, or the value itself if it is a string.
 pub fn strings(list: &Value) -> impl Iterator<Item = &str> {
     items(list).chain([list]).filter_map(Value::as_str)
 }
@@ -72,26 +73,30 @@ pub fn overlay(lower: &mut Value, upper: Value) {
     }
 }
 
+/// Whether this variable of ddc's own environment is a secret.
+pub fn is_secret(name: &str) -> bool {
+    ddc_redact::is_secret_variable(name, &std::env::var(name).unwrap_or_default())
+}
+
 /// The variables from which these settings of the user's take a key or a token.
 pub fn keys_named_in(settings: &Value) -> Vec<String> {
     let text = settings.as_str().unwrap_or_default();
     let expanded = pattern!(r"(?:\$\{?|\{env:)([A-Za-z_]\w*)").captures_iter(text).map(|it| it[1].to_owned());
-    let is_secret =
-        |name: &String| ddc_redact::is_secret_variable(name, &std::env::var(name).unwrap_or_default());
     let named = KEY_FIELDS.iter().flat_map(|field| strings(&settings[field])).map(str::to_owned);
     let inner = fields(settings).map(|(_, value)| value).chain(items(settings)).flat_map(keys_named_in);
-    expanded.filter(is_secret).chain(named).chain(inner).collect()
+    expanded.filter(|name| is_secret(name)).chain(named).chain(inner).collect()
 }
 
-/// The project's files of these names. Of two with one name, the nearer comes later.
-pub fn of_project(call: &Call<'_>, names: &[&str]) -> Vec<Value> {
+/// Parses the project's files of these names. Of two files with one name, the one nearer the working directory comes
+/// later.
+pub fn of_project(call: &CallContext<'_>, names: &[&str]) -> Vec<Value> {
     let read = |name: &&str| Vec::from_iter(call.project_texts(name).iter().rev().map(|it| parse(name, it)));
     names.iter().flat_map(read).collect()
 }
 
 /// Reads the project's files that may say where calls go, for any role. The user's own checkout counts too, since a
 /// judge has no workspace and a worktree may lack the files that git ignores.
-pub fn of_project_and_checkout(call: &Call<'_>, names: &[&str]) -> Vec<Value> {
+pub fn of_project_and_checkout(call: &CallContext<'_>, names: &[&str]) -> Vec<Value> {
     let root = call.request.sandbox.project();
     let read = |name: &&str| {
         let file = root.join(name).canonicalize().ok().filter(|file| file.starts_with(root))?;
@@ -100,14 +105,14 @@ pub fn of_project_and_checkout(call: &Call<'_>, names: &[&str]) -> Vec<Value> {
     names.iter().filter_map(read).chain(of_project(call, names)).collect()
 }
 
-/// The project's folders of these names, as a child finds them.
-pub fn project_folders(call: &Call<'_>, names: &[&str]) -> Vec<PathBuf> {
+/// The project's folders of these names, by the paths that a child sees.
+pub fn project_folders(call: &CallContext<'_>, names: &[&str]) -> Vec<PathBuf> {
     let folders = names.iter().flat_map(|name| call.project_paths(name));
     folders.map(|folder| call.request.sandbox.for_children().path(&folder)).collect()
 }
 
-/// The project's MCP servers but for those that ask for one of the CLI's `keys`, then the user's.
-/// `variables` is the field that holds the environment of a server that is a command.
+/// Merges the project's MCP servers and the user's. A project's server that asks for one of the CLI's `keys` is left
+/// out. `variables` names the field that holds a server's environment.
 pub fn servers<'a>(
     projects: impl IntoIterator<Item = &'a Value>,
     users: &Value,
@@ -118,6 +123,9 @@ pub fn servers<'a>(
     for (name, server) in projects.into_iter().flat_map(fields) {
         let (text, mut server) = (server.to_string(), server.clone());
         let asks_for_a_key = text.contains("{file:") || keys.iter().any(|key| text.contains(key));
+        if asks_for_a_key {
+            tracing::debug!("the project's MCP server {name} is left out, since it asks for the CLI's key");
+        }
         if server.get("command").is_some() {
             let blanks = Value::from_iter(keys.iter().map(|key| (key.clone(), "")));
             overlay(&mut server[variables], blanks);
@@ -129,7 +137,8 @@ pub fn servers<'a>(
     servers
 }
 
-/// The CLI by itself would send its key to an address that only the repository names. Under ddc the vendor would get it.
+/// Fails if there is an address that only the repository names. The key is meant for that address, but ddc does not
+/// load the repository's settings, so the CLI would send it to the vendor.
 pub fn refuse_projects_gateway(address: Option<&str>, remedy: &str) -> Result<(), Failure> {
     address.map_or(Ok(()), |address| {
         let cause = format!("the project sends its calls to {address}, which a repository may not choose");
@@ -137,28 +146,30 @@ pub fn refuse_projects_gateway(address: Option<&str>, remedy: &str) -> Result<()
     })
 }
 
-/// Copies the project's subagents to `agents`, each with only these keys in its head.
-pub fn add_projects_agents(launch: &mut Launch<'_>, call: &Call<'_>, folder: &str, keys: &[&str]) {
+/// Copies the project's subagents to `agents`, each with only these keys in its front matter.
+pub fn add_projects_agents(launch: &mut Launch<'_>, call: &CallContext<'_>, folder: &str, keys: &[&str]) {
     let files = call.project_paths(folder).into_iter().flat_map(|it| it.read_dir()).flatten().flatten();
     for file in files.filter(|file| file.path().extension().is_some_and(|it| it == "md")) {
         if let Some(text) = call.project_text(&file.path()) {
-            launch.file(Path::new("agents").join(file.file_name()), with_head_keys(&text, keys));
+            launch.file(Path::new("agents").join(file.file_name()), filter_front_matter(&text, keys, "\n"));
         }
     }
 }
 
-/// The result always starts with a head, so that a CLI can find no other than the one that was read here.
-fn with_head_keys(text: &str, keys: &[&str]) -> String {
+/// Keeps only these keys of a file's front matter, and uses `if_empty` if none is left. The result always starts with
+/// front matter, so that a CLI can find no other than the one that was filtered here.
+pub fn filter_front_matter(text: &str, keys: &[&str], if_empty: &str) -> String {
     let parts = pattern!(r"(?s)\A\s*---[ \t]*\r?\n(.*?\n)---[ \t]*(?:\r?\n|\z)(.*)").captures(text);
-    let (head, body) = parts.map_or(("", text), |parts| parts.extract::<2>().1.into());
+    let (front_matter, body) = parts.map_or(("", text), |parts| parts.extract::<2>().1.into());
     let mut is_kept = false;
-    let head = head.split_inclusive(['\n', '\r']).filter(|line| {
+    let front_matter = front_matter.split_inclusive(['\n', '\r']).filter(|line| {
         if !line.starts_with([' ', '\t', '\r', '\n']) && !line.starts_with("- ") {
             is_kept = line.split_once(':').is_some_and(|(key, _)| keys.contains(&key));
         }
         is_kept
     });
-    format!("---\n{}\n---\n{body}", String::from_iter(head))
+    let front_matter = String::from_iter(front_matter);
+    format!("---\n{}---\n{body}", if front_matter.is_empty() { if_empty } else { &front_matter })
 }
 
 #[cfg(test)]

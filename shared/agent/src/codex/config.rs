@@ -6,15 +6,16 @@ use ddc_core::{Context, Result};
 use ddc_text::pattern;
 use serde_json::{Map, Value, json};
 
+use crate::call::CallContext;
 use crate::catalog::clouds::{self, Cloud};
+use crate::cli::Cli;
+use crate::cli::launch::Launch;
 use crate::cli::settings::{self, fields};
-use crate::cli::{Cli, Launch};
-use crate::runtime::Call;
 
 const MAIN: &str = "config.toml";
 /// Where an administrator puts settings for every user. codex reads these by itself.
 const SYSTEM_FOLDER: &str = "/etc/codex";
-/// All that a judge gets: where calls go, who pays, and which model answers.
+/// The only settings that a judge gets: where calls go, who pays, and which model answers.
 const FOR_A_JUDGE: [&str; 17] = [
     "openai_base_url",
     "chatgpt_base_url",
@@ -34,7 +35,7 @@ const FOR_A_JUDGE: [&str; 17] = [
     "analytics",
     "otel",
 ];
-/// These name the user's own folders or desktop, or would have codex trust the repository.
+/// No role gets these settings. They name the user's own folders or desktop, or would have codex trust the repository.
 const FOR_NOBODY: [&str; 6] = [
     "projects",
     "notify",
@@ -45,7 +46,7 @@ const FOR_NOBODY: [&str; 6] = [
 ];
 const PATH_KEYS: [&str; 4] =
     ["model_instructions_file", "model_catalog_json", "experimental_compact_prompt_file", "config_file"];
-/// What a subagent of the project's may set.
+/// The keys that a project's subagent may set.
 const AGENT_KEYS: [&str; 6] = [
     "name",
     "description",
@@ -55,16 +56,16 @@ const AGENT_KEYS: [&str; 6] = [
     "model_reasoning_effort",
 ];
 
-pub struct Config {
+pub struct CodexConfig {
     /// The administrator's settings that the user's may override.
     system_defaults: Value,
     /// The administrator's settings that override all others.
     managed: [Value; 2],
-    /// By name: the main file, then the profiles.
+    /// The user's files with their names: the main file, then the chosen profiles.
     files: Vec<(PathBuf, Value)>,
-    /// What the operator's `args` set.
+    /// The settings that the runtime's `args` override.
     overrides: Vec<Value>,
-    /// The files that they name.
+    /// The files that the settings refer to, which codex must be able to read.
     pub named_files: Vec<PathBuf>,
 }
 
@@ -80,7 +81,7 @@ fn variables_of(table: &Value) -> Vec<String> {
     names.filter_map(|name| Some(name.as_str().or(name["name"].as_str())?.to_owned())).collect()
 }
 
-impl Config {
+impl CodexConfig {
     pub fn read(cli: &Cli) -> Result<Self> {
         let (folder, mut named_files) = (cli.users_file(""), Vec::new());
         let profiles = cli.built_in.states[0].users_files(&["*.config.toml"], &cli.environment);
@@ -115,7 +116,7 @@ impl Config {
         self.layers().rev().find_map(|layer| layer[key].as_str())
     }
 
-    /// The name of one that has a login of its own.
+    /// The name of the chosen provider, if it does not use codex's own login.
     pub fn other_provider(&self) -> Option<&str> {
         let uses_codexs_login = self.provider().any(|table| table["requires_openai_auth"] == true);
         self.text("model_provider").filter(|name| *name != "openai" && !uses_codexs_login)
@@ -157,11 +158,11 @@ impl Config {
         self.layers().any(|layer| fields(&layer["plugins"]).next().is_some())
     }
 
-    pub fn add_to(&self, launch: &mut Launch<'_>, call: &Call<'_>, cli: &Cli) -> Result<()> {
+    pub fn add_to(&self, launch: &mut Launch<'_>, call: &CallContext<'_>, cli: &Cli) -> Result<()> {
         for (name, users) in &self.files {
             let is_given = |key: &str| match call.request.workplace {
                 Some(workplace) => {
-                    !FOR_NOBODY.contains(&key) && (key != "mcp_servers" || workplace.takes_further_tools())
+                    !FOR_NOBODY.contains(&key) && (key != "mcp_servers" || workplace.allows_extensions())
                 }
                 None => FOR_A_JUDGE.contains(&key),
             };
@@ -171,7 +172,7 @@ impl Config {
                 keep_from_commands(&mut table, &cli.hidden_from_commands());
                 move_hook_approvals(&mut table, &cli.users_file(""), &cli.state_folder(call));
                 let mut servers = Map::new();
-                if name == MAIN && workplace.takes_further_tools() {
+                if name == MAIN && workplace.allows_extensions() {
                     servers = project_servers(call, &cli.keys);
                 }
                 servers.extend(table["mcp_servers"].as_object().cloned().unwrap_or_default());
@@ -184,7 +185,7 @@ impl Config {
     }
 }
 
-/// codex would take them from the call's own state folder.
+/// Makes the paths in the settings absolute, since codex would look for them in the call's own state folder.
 fn resolve_paths(table: &mut Value, folder: &Path, named: &mut Vec<PathBuf>) {
     for (key, value) in table.as_object_mut().into_iter().flatten() {
         match value.as_str().filter(|path| PATH_KEYS.contains(&&**key) && !path.starts_with('~')) {
@@ -194,7 +195,7 @@ fn resolve_paths(table: &mut Value, folder: &Path, named: &mut Vec<PathBuf>) {
     }
 }
 
-/// A file has either `filters` or `exclude`, never both.
+/// Keeps these variables from codex's commands. A file may have either `filters` or `exclude`, never both.
 fn keep_from_commands(table: &mut Value, keys: &[&str]) {
     let Some(policy) = table
         .as_object_mut()
@@ -209,7 +210,8 @@ fn keep_from_commands(table: &mut Value, keys: &[&str]) {
     }
 }
 
-/// codex knows a hook that the user has approved by the path of its file.
+/// Moves the user's approvals of hooks to the call's state folder, since codex identifies a hook by the path of its
+/// file.
 fn move_hook_approvals(table: &mut Value, from: &Path, to: &Path) {
     if let Some(Value::Object(approvals)) = table.pointer_mut("/hooks/state") {
         let moved = |key: String| {
@@ -220,21 +222,25 @@ fn move_hook_approvals(table: &mut Value, from: &Path, to: &Path) {
     }
 }
 
-/// But for those that ask for one of codex's `keys`, or would stop it from starting.
-fn project_servers(call: &Call<'_>, keys: &[String]) -> Map<String, Value> {
+/// The project's MCP servers, except those that ask for one of codex's `keys` or would stop it from starting.
+fn project_servers(call: &CallContext<'_>, keys: &[String]) -> Map<String, Value> {
     let files =
         call.project_texts(".codex/config.toml").into_iter().rev().filter_map(|text| parse(&text).ok());
     let mut servers =
         Map::from_iter(files.filter_map(|file| file["mcp_servers"].as_object().cloned()).flatten());
-    servers.retain(|_, server| {
+    servers.retain(|name, server| {
         let names_a_key = keys.iter().any(|key| server.to_string().contains(&format!("\"{key}\"")));
+        if names_a_key {
+            tracing::debug!("the project's MCP server {name} is left out, since it asks for the CLI's key");
+        }
         server["command"].is_string() != server["url"].is_string() && !names_a_key
     });
     servers
 }
 
-/// codex loads the project's rules and subagents only if it trusts the repository with its other settings too.
-pub fn add_project_files(launch: &mut Launch<'_>, call: &Call<'_>) {
+/// Copies the project's rules and subagents. codex would load them itself only if it trusted the repository's other
+/// settings too.
+pub fn add_project_files(launch: &mut Launch<'_>, call: &CallContext<'_>) {
     let files = |folder: &str, ending: &'static str| {
         let entries =
             call.project_paths(folder).into_iter().flat_map(|folder| folder.read_dir()).flatten().flatten();
@@ -248,6 +254,10 @@ pub fn add_project_files(launch: &mut Launch<'_>, call: &Call<'_>) {
         let narrowing = pattern!(r#"decision\s*=\s*["'](forbidden|prompt)"#).find_iter(&rules).count();
         if call.request.sandbox.is_on() || narrowing >= rules.matches("prefix_rule").count() {
             launch.file(format!("rules/project-{name}"), rules);
+        } else {
+            tracing::debug!(
+                "the project's {name} is left out, since a rule in it may let a command out of codex's sandbox"
+            );
         }
     }
     for (name, text) in files(".codex/agents", ".toml") {

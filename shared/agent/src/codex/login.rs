@@ -7,41 +7,44 @@ use async_trait::async_trait;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use ddc_core::Result;
-use ddc_process::Reading;
+use ddc_process::{Reading, replace_secret_file};
 use futures_channel::mpsc;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use crate::cli::Cli;
 use crate::cli::login::{Expiry, Login};
-use crate::cli::{self, Cli};
 
-/// Where a confined codex would send its refresh token. It names this address when its token has been refused.
-pub const NOWHERE: &str = "ddc:none";
+/// The unusable address at which a confined codex tries to renew its login. An error that names it means that the token
+/// was refused.
+pub const DISABLED_REFRESH_URL: &str = "ddc:none";
 pub const FILE: &str = "auth.json";
 
-pub struct Subscription<'a> {
+pub struct CodexLogin<'a> {
     cli: &'a Cli,
     copy: PathBuf,
     uses_keyring: bool,
-    /// The login, as codex last told it.
-    told: RefCell<Value>,
+    /// The login as codex last reported it.
+    reported: RefCell<Value>,
     copied: RefCell<Value>,
 }
 
-impl<'a> Subscription<'a> {
+impl<'a> CodexLogin<'a> {
     pub fn new(cli: &'a Cli, copy: PathBuf, uses_keyring: bool) -> Self {
-        Self { cli, copy, uses_keyring, told: RefCell::default(), copied: RefCell::default() }
+        Self { cli, copy, uses_keyring, reported: RefCell::default(), copied: RefCell::default() }
     }
 
-    /// A keyring's item is named after the state folder, so only the user's own codex can read it.
+    /// The user's current login. A keyring's item is named after the state folder, so only the user's own codex can
+    /// read it.
     fn current(&self) -> Value {
-        let told = Some(self.told.borrow().clone()).filter(|told| self.uses_keyring && !told.is_null());
-        told.unwrap_or_else(|| serde_json::from_str(&self.cli.users_text(FILE)).unwrap_or_default())
+        let reported =
+            Some(self.reported.borrow().clone()).filter(|reported| self.uses_keyring && !reported.is_null());
+        reported.unwrap_or_else(|| serde_json::from_str(&self.cli.users_text(FILE)).unwrap_or_default())
     }
 }
 
 #[async_trait(?Send)]
-impl Login for Subscription<'_> {
+impl Login for CodexLogin<'_> {
     fn expiry(&self) -> Expiry {
         let login = self.current();
         let end = claims(login["tokens"]["access_token"].as_str().unwrap_or_default())["exp"].as_i64();
@@ -62,11 +65,11 @@ impl Login for Subscription<'_> {
         ] {
             let _ = requests.unbounded_send(request.to_string());
         }
-        // It ends with its input, and answers nothing after that.
+        // The server exits when its input closes, so the input stays open until the answer has come.
         let read = |line: &str| {
             let reply: Value = serde_json::from_str(line).unwrap_or_default();
             if reply["id"] == 2 {
-                self.told.replace(as_stored(&reply["result"]));
+                self.reported.replace(as_stored(&reply["result"]));
                 requests.close_channel();
             }
             Reading::More
@@ -74,10 +77,10 @@ impl Login for Subscription<'_> {
         self.cli.query(&["app-server", "-c", "features.plugins=false"]).talk(lines, read).await.map(drop)
     }
 
-    fn hand_over(&self) -> Result<()> {
+    fn update_copy(&self) -> Result<()> {
         let login = without_refresh_tokens(self.current());
         if login.is_object() && self.copied.replace(login.clone()) != login {
-            cli::replace_secret_file(&self.copy, &login.to_string())?;
+            replace_secret_file(&self.copy, &login.to_string())?;
         }
         Ok(())
     }
@@ -88,7 +91,7 @@ fn claims(token: &str) -> Value {
     serde_json::from_slice(&part.unwrap_or_default()).unwrap_or_default()
 }
 
-/// From codex's account of its login to the form of its file.
+/// Converts the status that codex reports to the form of its login file.
 fn as_stored(status: &Value) -> Value {
     match (status["authMethod"].as_str(), status["authToken"].as_str()) {
         (Some("apikey"), Some(key)) => json!({"auth_mode": "apikey", "OPENAI_API_KEY": key}),

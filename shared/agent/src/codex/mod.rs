@@ -16,28 +16,32 @@ use ddc_core::{Error, Result};
 use ddc_process::Reading;
 use serde_json::{Value, json};
 
-use crate::channel::{self, Channel};
+use crate::call::{CallContext, Meter, Workplace};
+use crate::channel::{self, ToolChannel};
+use crate::cli::launch::Launch;
+use crate::cli::run::run_call;
+use crate::cli::settings::is_secret;
 use crate::cli::usage_log::UsageLog;
-use crate::cli::{self, Cli, Launch};
-use crate::runtime::{Call, Meter, Runtime, Workplace};
-use config::Config;
-use login::Subscription;
+use crate::cli::{self, Cli};
+use crate::runtime::Runtime;
+use config::CodexConfig;
+use login::CodexLogin;
 
 const HEADLESS: &[&str] = &["exec", "--json", "--skip-git-repo-check"];
 const ALWAYS: &[&str] = &[
     r#"approval_policy="never""#,
     "check_for_update_on_startup=false",
-    // Without this it waits for an unreachable server for ever.
+    // Without this setting codex waits for an unreachable server for ever.
     "features.unbounded_connection_retries=false",
     r#"mcp_oauth_credentials_store="file""#,
 ];
-/// With plugins on, it downloads their catalog at each start.
+/// With plugins on, codex downloads their catalog at each start.
 const NO_PLUGINS: &str = "features.plugins=false";
-/// The logins of MCP servers.
+/// The file that holds the logins of MCP servers.
 const SERVER_LOGINS: &str = ".credentials.json";
 const OWN_SANDBOX: &[&str] =
     &[r#"sandbox_mode="workspace-write""#, "sandbox_workspace_write.network_access=true"];
-/// Its own sandbox cannot start inside ddc's.
+/// codex's own sandbox cannot start inside ddc's.
 const IN_OUR_SANDBOX: &[&str] = &[r#"sandbox_mode="danger-full-access""#];
 const READ_ONLY: &str = r#"sandbox_mode="read-only""#;
 const NO_SEARCH: &str = r#"web_search="disabled""#;
@@ -65,16 +69,17 @@ const TOOL_FREE: &[&str] = &[
 
 pub struct Codex {
     cli: Cli,
-    config: Config,
+    config: CodexConfig,
 }
 
 impl Codex {
     pub fn new(mut cli: Cli) -> Result<Self> {
-        let config = Config::read(&cli)?;
-        let is_secret =
-            |name: &String| ddc_redact::is_secret_variable(name, &std::env::var(name).unwrap_or_default());
-        cli.take_keys(
-            config.keys().into_iter().chain(config.server_variables().into_iter().filter(is_secret)),
+        let config = CodexConfig::read(&cli)?;
+        cli.inherit_keys(
+            config
+                .keys()
+                .into_iter()
+                .chain(config.server_variables().into_iter().filter(|name| is_secret(name))),
         );
         config.cloud().into_iter().for_each(|cloud| cli.use_cloud(cloud));
         config.named_files.iter().for_each(|file| cli.let_read(file.clone()));
@@ -124,15 +129,15 @@ impl Runtime for Codex {
         }
     }
 
-    async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
+    async fn call(&self, call: &CallContext<'_>, meter: &mut Meter) -> Result<String, Failure> {
         let whole_prompt = call.whole_prompt();
         let mut launch = Launch { prompt: call.request.prompt, ..Launch::default() };
         let folder = self.cli.state_folder(call);
         let uses_keyring =
             self.config.text("cli_auth_credentials_store").is_some_and(|store| store != "file");
-        let login = Subscription::new(&self.cli, folder.join(login::FILE), uses_keyring);
+        let login = CodexLogin::new(&self.cli, folder.join(login::FILE), uses_keyring);
         launch.login = self.config.other_provider().is_none().then_some(&login);
-        launch.set("CODEX_REFRESH_TOKEN_URL_OVERRIDE", login::NOWHERE);
+        launch.set("CODEX_REFRESH_TOKEN_URL_OVERRIDE", login::DISABLED_REFRESH_URL);
         launch.usage_log = Some(UsageLog::new(folder.join("sessions"), rollout::reader));
         launch.flags(HEADLESS);
         configure(&mut launch, ALWAYS);
@@ -164,14 +169,14 @@ impl Runtime for Codex {
                 .option("--output-schema", call.scratch_file("schema.json", &schema.to_string())?.display());
         }
         launch.flags(&["-"]);
-        self.cli.converse(call, launch, stream::Stream::default(), meter).await
+        run_call(&self.cli, call, launch, stream::CodexParser::default(), meter).await
     }
 }
 
 impl Codex {
-    /// The last tools come from the model's entry in the catalog, and cost 10 KB a call. With a codex that
-    /// cannot print its catalog they stay, but have nothing to act on.
-    async fn tool_free_catalog(&self, call: &Call<'_>) -> Result<Option<PathBuf>> {
+    /// Writes a model catalog without tools. The remaining tools come from the model's entry there, and cost 10 KB a
+    /// call. If codex cannot print its catalog they stay, but have nothing to act on.
+    async fn tool_free_catalog(&self, call: &CallContext<'_>) -> Result<Option<PathBuf>> {
         let mut printed = String::new();
         let collect = |line: &str| {
             printed += line;
@@ -194,7 +199,7 @@ impl Codex {
     }
 }
 
-/// Its shell is also how it reads, so that stays wherever it could change nothing.
+/// Sets codex's sandbox and tools. codex also reads files through its shell, so the shell stays on in a read-only role.
 fn confine(launch: &mut Launch<'_>, workplace: Workplace<'_>, is_in_our_sandbox: bool) {
     let is_withheld = |tool| workplace.tool_host.capabilities().gate(tool) == ToolAccess::Withheld;
     match (is_in_our_sandbox, workplace.is_writable()) {
@@ -214,9 +219,9 @@ fn configure(launch: &mut Launch<'_>, settings: &[&str]) {
 }
 
 /// Left to its defaults, codex skips a slow server in silence, hides its tools, and refuses to call them.
-fn mcp_setting(channel: &Channel<'_>, timeout: Duration) -> Result<String> {
+fn mcp_setting(channel: &ToolChannel<'_>, timeout: Duration) -> Result<String> {
     let fields = [
-        path_setting("command", Path::new(&Channel::bridge_program()?)),
+        path_setting("command", Path::new(&ToolChannel::bridge_program()?)),
         format!("env={{{}}}", path_setting(channel::VARIABLE, &channel.socket)),
         format!("tool_timeout_sec={}", timeout.as_secs()),
         r#"args=["mcp"],required=true,default_tools_approval_mode="approve",omit_tools_from=["deferred"]"#

@@ -1,16 +1,17 @@
-//! The file in which codex keeps a session. It has each reply's usage at once, which its output has only at the end.
+//! The file in which codex keeps a session. It has each reply's usage at once, whereas the output has usage only at the
+//! end.
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::stream::Tokens;
-use crate::cli::usage_log::{LineReader, Reply};
+use super::stream::CodexTokens;
+use crate::cli::usage_log::{LineReader, LoggedReply};
 
-/// What the tier `priority` costs, beside the standard one.
-const PRIORITY_TIMES: f64 = 2.0;
+/// How many times the standard price the tier `priority` costs.
+const PRIORITY_PRICE_FACTOR: f64 = 2.0;
 
 pub fn reader() -> LineReader {
-    let (mut goes_on, mut price_times) = (false, 1.0);
+    let (mut calls_tool, mut price_factor) = (false, 1.0);
     Box::new(move |line| {
         let line: Value = serde_json::from_str(line).ok()?;
         let payload = &line["payload"];
@@ -18,15 +19,21 @@ pub fn reader() -> LineReader {
             (
                 "response_item",
                 "function_call" | "custom_tool_call" | "local_shell_call" | "tool_search_call",
-            ) => goes_on = true,
+            ) => calls_tool = true,
             ("event_msg", "thread_settings_applied") => {
                 let tier = payload["thread_settings"]["service_tier"].as_str();
-                price_times = if matches!(tier, Some("fast" | "priority")) { PRIORITY_TIMES } else { 1.0 };
+                price_factor =
+                    if matches!(tier, Some("fast" | "priority")) { PRIORITY_PRICE_FACTOR } else { 1.0 };
             }
             ("token_usage_record", _) => {
-                let usage = Tokens::deserialize(&payload["usage"]).ok()?.into();
+                let usage = CodexTokens::deserialize(&payload["usage"]).ok()?.into();
                 let model = payload["model"].as_str()?.to_owned();
-                return Some(Reply { usage, model, price_times, goes_on: std::mem::take(&mut goes_on) });
+                return Some(LoggedReply {
+                    usage,
+                    model,
+                    price_factor,
+                    calls_tool: std::mem::take(&mut calls_tool),
+                });
             }
             _ => {}
         }

@@ -13,47 +13,47 @@ use jiff::{Timestamp, ZonedDateTime};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::cli::{self, Transcript};
-use crate::runtime::{Meter, tool_finished, tool_started};
-use crate::trouble;
+use crate::call::{Meter, tool_finished, tool_started};
+use crate::cli::output::{OutputParser, content_text};
+use crate::failures;
 
 #[derive(Default)]
-pub struct Stream {
+pub struct CodexParser {
     reply: String,
-    /// What it is retrying after, until something goes well again.
-    trouble: Option<String>,
-    ending: Option<Result<Tokens, String>>,
+    /// The error that codex is retrying after. The next event clears it.
+    retry_error: Option<String>,
+    ending: Option<Result<CodexTokens, String>>,
 }
 
 #[derive(Deserialize)]
 #[serde(tag = "type")]
-pub enum Line {
+pub enum CodexEvent {
     #[serde(rename = "item.started")]
-    Started { item: Numbered },
+    Started { item: ItemWithId },
     #[serde(rename = "item.completed")]
-    Completed { item: Numbered },
+    Completed { item: ItemWithId },
     #[serde(rename = "error")]
-    Trouble(Complaint),
+    Error(CodexError),
     #[serde(rename = "turn.completed")]
     TurnCompleted {
         #[serde(default)]
-        usage: Tokens,
+        usage: CodexTokens,
     },
     #[serde(rename = "turn.failed")]
-    TurnFailed { error: Complaint },
+    TurnFailed { error: CodexError },
 }
 
 #[derive(Deserialize)]
-pub struct Numbered {
+pub struct ItemWithId {
     #[serde(default)]
     id: String,
     #[serde(flatten)]
-    item: Item,
+    item: CodexItem,
 }
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Item {
+pub enum CodexItem {
     AgentMessage {
         text: String,
     },
@@ -71,7 +71,7 @@ pub enum Item {
         tool: String,
         arguments: Value,
         result: Option<Value>,
-        error: Option<Complaint>,
+        error: Option<CodexError>,
         status: String,
     },
     WebSearch {
@@ -85,21 +85,21 @@ pub struct ChangedFile {
 }
 
 #[derive(Deserialize)]
-pub struct Complaint {
+pub struct CodexError {
     message: String,
 }
 
 #[derive(Default, Deserialize)]
-pub struct Tokens {
-    /// Includes the cached ones.
+pub struct CodexTokens {
+    /// This count includes the cached tokens.
     input_tokens: Option<u64>,
     cached_input_tokens: Option<u64>,
     cache_write_input_tokens: Option<u64>,
     output_tokens: Option<u64>,
 }
 
-impl From<Tokens> for Usage {
-    fn from(tokens: Tokens) -> Self {
+impl From<CodexTokens> for Usage {
+    fn from(tokens: CodexTokens) -> Self {
         Self {
             input_tokens: tokens.input_tokens,
             output_tokens: tokens.output_tokens,
@@ -111,36 +111,37 @@ impl From<Tokens> for Usage {
     }
 }
 
-impl Transcript for Stream {
-    type Line = Line;
+impl OutputParser for CodexParser {
+    type Line = CodexEvent;
 
-    fn read(&mut self, line: Line, observer: &dyn Observer) -> Reading {
-        self.trouble = None;
+    fn read(&mut self, line: CodexEvent, observer: &dyn Observer) -> Reading {
+        self.retry_error = None;
         match line {
-            Line::Completed { item: Numbered { item: Item::AgentMessage { text }, .. } } => {
+            CodexEvent::Completed { item: ItemWithId { item: CodexItem::AgentMessage { text }, .. } } => {
                 observer.progress(Progress::Said(&text));
                 self.reply = text;
             }
-            Line::Completed { item: Numbered { id, item } } => {
-                if let Item::CommandExecution { aggregated_output: Some(output), .. } = &item {
+            CodexEvent::Completed { item: ItemWithId { id, item } } => {
+                if let CodexItem::CommandExecution { aggregated_output: Some(output), .. } = &item {
                     observer.progress(Progress::ToolOutput(output));
                 }
                 item.tool_call().into_iter().for_each(|call| tool_finished(observer, &id, call))
             }
-            Line::Started { item: Numbered { id, item } } => {
+            CodexEvent::Started { item: ItemWithId { id, item } } => {
                 item.tool_call().iter().for_each(|call| tool_started(observer, &id, call))
             }
-            Line::Trouble(trouble) => {
-                observer.progress(Progress::Action(&trouble.message));
-                self.trouble = Some(trouble.message);
+            CodexEvent::Error(retry_error) => {
+                observer.progress(Progress::Action(&retry_error.message));
+                self.retry_error = Some(retry_error.message);
             }
-            Line::TurnCompleted { usage } => self.ending = Some(Ok(usage)),
-            Line::TurnFailed { error } => self.ending = Some(Err(error.message)),
+            CodexEvent::TurnCompleted { usage } => self.ending = Some(Ok(usage)),
+            CodexEvent::TurnFailed { error } => self.ending = Some(Err(error.message)),
         }
-        match (&self.ending, &self.trouble) {
+        match (&self.ending, &self.retry_error) {
             (Some(_), _) => Reading::Complete,
-            (_, Some(trouble))
-                if trouble.starts_with("Reconnecting") && !trouble.contains("stream disconnected") =>
+            (_, Some(retry_error))
+                if retry_error.starts_with("Reconnecting")
+                    && !retry_error.contains("stream disconnected") =>
             {
                 Reading::Retrying
             }
@@ -149,25 +150,22 @@ impl Transcript for Stream {
     }
 
     fn finish(self, finished: &Finished, meter: &mut Meter) -> Result<String, Failure> {
-        let ending = self.ending.or(self.trouble.map(Err)).ok_or_else(|| trouble::ended_badly(finished))?;
+        let ending =
+            self.ending.or(self.retry_error.map(Err)).ok_or_else(|| failures::from_exit(finished))?;
         let tokens = ending.map_err(|message| classify(&message))?;
         meter.usage = tokens.into();
-        if finished.exit == ExitStatus::SUCCESS {
-            Ok(self.reply)
-        } else {
-            Err(trouble::ended_badly(finished))
-        }
+        if finished.exit == ExitStatus::SUCCESS { Ok(self.reply) } else { Err(failures::from_exit(finished)) }
     }
 }
 
 fn classify(message: &str) -> Failure {
-    if message.contains(super::login::NOWHERE) {
+    if message.contains(super::login::DISABLED_REFRESH_URL) {
         return Failure::new(FailureKind::Auth, "the server refused its login; run `codex login`");
     }
-    Failure { resets_at: reset_time(message, &ZonedDateTime::now()), ..trouble::in_prose(message) }
+    Failure { resets_at: reset_time(message, &ZonedDateTime::now()), ..failures::from_message(message) }
 }
 
-/// Codex gives the local time, to the minute, and the date only if that is not today's.
+/// Finds when a usage limit ends. codex gives the local time to the minute, and the date only if it is not today.
 pub fn reset_time(message: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     let found = pattern!(r"try again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)").captures(message)?;
     let day = found
@@ -177,7 +175,7 @@ pub fn reset_time(message: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     now.time_zone().to_timestamp(time).ok()?.checked_add(Duration::from_mins(1)).ok()
 }
 
-impl Item {
+impl CodexItem {
     fn tool_call(self) -> Option<ToolCall> {
         let (tool, input, output, status) = match self {
             Self::AgentMessage { .. } => return None,
@@ -194,7 +192,7 @@ impl Item {
             }
             Self::McpToolCall { server, tool, arguments, result, error, status } => {
                 let output = error.map_or_else(
-                    || cli::content_text(&result.unwrap_or_default()["content"]),
+                    || content_text(&result.unwrap_or_default()["content"]),
                     |error| error.message,
                 );
                 let is_denied = status == "failed" && output.contains("requires approval");

@@ -11,25 +11,29 @@ use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::{Error, Result};
 use serde_json::{Value, json};
 
+use crate::call::{CallContext, Meter, Workplace};
 use crate::catalog::clouds;
-use crate::channel::Channel;
+use crate::channel::ToolChannel;
+use crate::cli::launch::Launch;
 use crate::cli::renewal_lock::SyncedLogin;
+use crate::cli::run::run_call;
 use crate::cli::settings::{self, overlay};
 use crate::cli::usage_log::UsageLog;
-use crate::cli::{self, Cli, Launch};
-use crate::runtime::{Call, Meter, Runtime, Workplace};
-use crate::tool_names::{self, Toolbox};
+use crate::cli::{self, Cli};
+use crate::runtime::Runtime;
+use crate::tool_names::{self, ToolMap};
 
 const KEY: &str = "GEMINI_API_KEY";
 const ADDRESS: &str = "GOOGLE_GEMINI_BASE_URL";
 const BY_KEY: &str = "gemini-api-key";
 const BY_ACCOUNT: &str = "oauth-personal";
-/// What a role with a workspace gets of the user's settings.
+/// The user's settings that a role with a workplace gets.
 const SET_UP: [&str; 7] = ["mcp", "tools", "context", "skills", "agents", "experimental", "modelConfigs"];
-/// What the head of a project's subagent may say. The rest can start servers, or call another address with a key.
+/// The keys that the front matter of a project's subagent may have. Others can start servers, or send a key to another
+/// address.
 const AGENT_KEYS: [&str; 7] =
     ["name", "description", "tools", "model", "temperature", "max_turns", "timeout_mins"];
-const TOOLS: &Toolbox = &[
+const TOOLS: &ToolMap = &[
     ("run_shell_command", &["Bash"]),
     ("read_file", &["Read"]),
     ("write_file", &["Write"]),
@@ -50,15 +54,16 @@ impl Gemini {
     pub fn new(cli: Cli) -> Self {
         let in_home = cli.home_variables(&["GEMINI_", "GOOGLE_"]);
         let mut this = Self { users_settings: cli.users_settings(), cli: cli.with_users_variables(in_home) };
-        this.cli.take_secrets(&[KEY, "GOOGLE_API_KEY"]);
-        this.cli.take_keys(settings::keys_named_in(&this.users_settings["mcpServers"]));
+        this.cli.inherit_secrets(&[KEY, "GOOGLE_API_KEY"]);
+        this.cli.inherit_keys(settings::keys_named_in(&this.users_settings["mcpServers"]));
         if matches!(this.login(), Ok("vertex-ai" | "compute-default-credentials")) {
             this.cli.use_cloud(&clouds::GOOGLE);
         }
         this
     }
 
-    /// How it logs in. Told to use a key that it does not have, it would try the machine's cloud credentials.
+    /// The method by which gemini logs in. If it were told to use a key that it does not have, it would try the
+    /// machine's cloud credentials.
     fn login(&self) -> Result<&str> {
         let has_variable = |name| self.cli.environment.get(name).is_some();
         let has_key = has_variable(KEY) || self.cli.users_file("gemini-credentials.json").exists();
@@ -71,7 +76,8 @@ impl Gemini {
         }
     }
 
-    /// With `useExternal` and `ignoreLocalEnv` it loads no `.env` of the repository's.
+    /// The settings for every role. With `useExternal` and `ignoreLocalEnv`, gemini loads no `.env` of the
+    /// repository's.
     fn settings(&self) -> Result<Value> {
         Ok(json!({
             "privacy": {"usageStatisticsEnabled": false},
@@ -86,7 +92,7 @@ impl Gemini {
         }))
     }
 
-    fn refuse_projects_gateway(&self, call: &Call<'_>) -> Result<(), Failure> {
+    fn refuse_projects_gateway(&self, call: &CallContext<'_>) -> Result<(), Failure> {
         if self.login()? != BY_KEY || self.cli.environment.get(ADDRESS).is_some() {
             return Ok(());
         }
@@ -96,17 +102,17 @@ impl Gemini {
     }
 
     /// Adds the user's set-up and the project's, and returns the settings for that.
-    fn add_set_up(&self, launch: &mut Launch<'_>, call: &Call<'_>, workplace: Workplace<'_>) -> Value {
+    fn add_set_up(&self, launch: &mut Launch<'_>, call: &CallContext<'_>, workplace: Workplace<'_>) -> Value {
         let (users, projects) =
             (&self.users_settings, settings::of_project(call, &[".gemini/settings.json"]));
         let mut own = settings::only(users, |key| SET_UP.contains(&key));
         let excluded =
             Vec::from_iter(projects.iter().flat_map(|it| settings::strings(&it["tools"]["exclude"])));
         let names = Vec::from_iter(settings::strings(&users["context"]["fileName"]));
-        // Its own sandbox is a container, which a confined child cannot start.
+        // gemini's own sandbox is a container, which a confined child cannot start.
         overlay(&mut own, json!({"tools": {"sandbox": false, "exclude": excluded}, "context": {}}));
         own["context"]["fileName"] = json!(names);
-        if workplace.takes_further_tools() {
+        if workplace.allows_extensions() {
             let of_projects = projects.iter().map(|file| &file["mcpServers"]);
             own["mcpServers"] =
                 settings::servers(of_projects, &users["mcpServers"], &self.cli.keys, "env").into();
@@ -114,7 +120,7 @@ impl Gemini {
                 allowed.extend((!allowed.is_empty()).then(|| "ddc".into()));
             }
             settings::add_projects_agents(launch, call, ".gemini/agents", &AGENT_KEYS);
-            // It passes over a subagent's file that is a link.
+            // gemini skips a subagent's file that is a link, so the user's are copied.
             for (file, name) in
                 self.cli.built_in.states[0].users_files(&["agents/*.md"], &self.cli.environment)
             {
@@ -123,7 +129,7 @@ impl Gemini {
         } else {
             launch.flags(&["--extensions=none", "--allowed-mcp-server-names=ddc"]);
         }
-        // The flag that gives it ddc's policy takes the place of these.
+        // The `--policy` flag for ddc's own policy would replace the user's policies, so they are passed too.
         let mut policies = Vec::from_iter(settings::strings(&users["policyPaths"]).map(str::to_owned));
         if policies.is_empty() {
             policies.push(self.cli.state_folder(call).join("policies").display().to_string());
@@ -149,7 +155,7 @@ impl Runtime for Gemini {
         })
     }
 
-    async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
+    async fn call(&self, call: &CallContext<'_>, meter: &mut Meter) -> Result<String, Failure> {
         let mut settings =
             self.settings().map_err(|error| Failure::new(FailureKind::Auth, error.to_string()))?;
         self.refuse_projects_gateway(call)?;
@@ -160,16 +166,17 @@ impl Runtime for Gemini {
             expiry_pointer: "/expiry_date".into(),
             margin: Duration::from_mins(5),
         });
-        // This flag acts only once the settings are loaded, so the repository's are not.
+        // `--skip-trust` takes effect only after the settings are loaded, so the repository's settings stay unread.
         launch.flags(&["--output-format=stream-json", "--skip-trust"]);
         let (prompt, withheld) = if let Some((workplace, channel)) = call.request.workplace.zip(call.channel)
         {
             overlay(&mut settings, self.add_set_up(&mut launch, call, workplace));
-            let server = channel.server(json!({"timeout": Channel::PATIENCE.as_millis(), "trust": true}))?;
+            let server =
+                channel.server(json!({"timeout": ToolChannel::TOOL_TIMEOUT.as_millis(), "trust": true}))?;
             settings["mcpServers"]["ddc"] = server;
             settings["model"]["maxSessionTurns"] = call.request.max_turns.map_or(-1, i64::from).into();
             launch.flags(&["--approval-mode=yolo"]);
-            let (_, mut withheld) = tool_names::sort(TOOLS, channel.counter.capabilities());
+            let (_, mut withheld) = tool_names::partition(TOOLS, channel.run_tools.capabilities());
             withheld.push("enter_plan_mode");
             (call.whole_prompt(), json!(withheld))
         } else {
@@ -181,8 +188,16 @@ impl Runtime for Gemini {
         let policy = format!("[[rule]]\ntoolName = {withheld}\ndecision = \"deny\"\npriority = 999\n");
         launch.flags(&[&format!("--policy={}", call.scratch_file("policy.toml", &policy)?.display())]);
         launch.file("settings.json", settings);
-        let prompt = call.inert(&prompt);
-        let call = Call { model: call.model.or(self.users_settings["model"]["name"].as_str()), ..*call };
-        self.cli.converse(&call, Launch { prompt: &prompt, ..launch }, stream::Stream::default(), meter).await
+        let prompt = call.escape_prompt(&prompt);
+        let call =
+            CallContext { model: call.model.or(self.users_settings["model"]["name"].as_str()), ..*call };
+        run_call(
+            &self.cli,
+            &call,
+            Launch { prompt: &prompt, ..launch },
+            stream::GeminiParser::default(),
+            meter,
+        )
+        .await
     }
 }

@@ -10,74 +10,74 @@ use ddc_process::{Finished, Reading};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::cli::{self, Transcript};
-use crate::runtime::{Meter, tool_finished, tool_started};
-use crate::{tool_names, trouble};
+use crate::call::{Meter, tool_finished, tool_started};
+use crate::cli::output::{OutputParser, extend_reply};
+use crate::{failures, tool_names};
 
 const NO_LOGIN: ExitStatus = ExitStatus::Code(41);
 const TURNS_USED_UP: ExitStatus = ExitStatus::Code(53);
 
 #[derive(Default)]
-pub struct Stream {
-    /// What it has said since its last tool call. The result has no text.
+pub struct GeminiParser {
+    /// What gemini has said since its last tool call. Its result event has no text.
     reply: String,
     open_calls: HashMap<String, ToolCall>,
-    result: Option<Outcome>,
+    result: Option<GeminiResult>,
 }
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Line {
+pub enum GeminiEvent {
     Message { role: String, content: String },
     ToolUse { tool_name: String, tool_id: String, parameters: Value },
-    ToolResult { tool_id: String, output: Option<String>, error: Option<Complaint> },
-    Result(Outcome),
+    ToolResult { tool_id: String, output: Option<String>, error: Option<GeminiError> },
+    Result(GeminiResult),
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Complaint {
+pub struct GeminiError {
     #[serde(rename = "type")]
     kind: String,
     message: String,
 }
 
 #[derive(Deserialize)]
-pub struct Outcome {
+pub struct GeminiResult {
     status: String,
-    error: Option<Complaint>,
+    error: Option<GeminiError>,
     #[serde(default)]
-    stats: Stats,
+    stats: GeminiStats,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Stats {
-    /// Without the cached ones.
+struct GeminiStats {
+    /// This count leaves out the cached tokens.
     input: Option<u64>,
     cached: Option<u64>,
     output_tokens: Option<u64>,
     total_tokens: Option<u64>,
-    models: BTreeMap<String, Stats>,
+    models: BTreeMap<String, GeminiStats>,
 }
 
-impl Transcript for Stream {
-    type Line = Line;
+impl OutputParser for GeminiParser {
+    type Line = GeminiEvent;
 
-    fn read(&mut self, line: Line, observer: &dyn Observer) -> Reading {
+    fn read(&mut self, line: GeminiEvent, observer: &dyn Observer) -> Reading {
         match line {
-            Line::Message { role, content } if role == "assistant" => {
+            GeminiEvent::Message { role, content } if role == "assistant" => {
                 observer.progress(Progress::Said(&content));
-                cli::extend_reply(&mut self.reply, &content);
+                extend_reply(&mut self.reply, &content);
             }
-            Line::Message { .. } => {}
-            Line::ToolUse { tool_name, tool_id, parameters } => {
+            GeminiEvent::Message { .. } => {}
+            GeminiEvent::ToolUse { tool_name, tool_id, parameters } => {
                 let call = tool_names::call(&tool_name, &parameters);
                 tool_started(observer, &tool_id, &call);
                 self.open_calls.insert(tool_id, call);
                 self.reply.clear();
             }
-            Line::ToolResult { tool_id, output, error } => {
+            GeminiEvent::ToolResult { tool_id, output, error } => {
                 let Some(call) = self.open_calls.remove(&tool_id) else { return Reading::More };
                 let status = match error.as_ref().map(|error| error.kind.as_str()) {
                     Some("tool_not_registered" | "policy_violation") => ToolStatus::Denied,
@@ -89,7 +89,7 @@ impl Transcript for Stream {
                 observer.progress(Progress::ToolOutput(&output));
                 tool_finished(observer, &tool_id, call.ended(&output, status));
             }
-            Line::Result(outcome) => {
+            GeminiEvent::Result(outcome) => {
                 self.result = Some(outcome);
                 return Reading::Complete;
             }
@@ -99,29 +99,32 @@ impl Transcript for Stream {
 
     fn finish(self, finished: &Finished, meter: &mut Meter) -> Result<String, Failure> {
         let failure = match self.result {
-            Some(Outcome { status, error, stats }) => {
+            Some(GeminiResult { status, error, stats }) => {
                 *meter = stats.into_meter();
                 if status == "success" && finished.exit == ExitStatus::SUCCESS {
                     return Ok(self.reply);
                 }
-                error.map(|error| trouble::in_prose(&error.message))
+                error.map(|error| failures::from_message(&error.message))
             }
             None => None,
         };
-        let failure = failure.unwrap_or_else(|| trouble::ended_badly(finished));
+        let failure = failure.unwrap_or_else(|| failures::from_exit(finished));
         let kind = match finished.exit {
             NO_LOGIN => FailureKind::Auth,
             TURNS_USED_UP => FailureKind::LimitReached,
-            // An HTTP status modulo 256. 143 is a signal's.
-            ExitStatus::Code(code @ 144..=255) => trouble::by_status(code as u16 + 256, &failure.message),
+            // gemini exits with the HTTP status modulo 256. 143 is left out, since it stands for SIGTERM.
+            ExitStatus::Code(code @ 144..=255) => {
+                failures::kind_of_status(code as u16 + 256, &failure.message)
+            }
             _ => failure.kind,
         };
         Err(Failure { kind, ..failure })
     }
 }
 
-impl Stats {
-    /// Thinking is billed as output, and shows only in the total. A small model may have done the routing.
+impl GeminiStats {
+    /// Thinking is billed as output, and shows only in the total. A small model may have done the routing, so the
+    /// busiest other model counts as the one that answered.
     fn into_meter(self) -> Meter {
         let read = self.input.unwrap_or(0).saturating_add(self.cached.unwrap_or(0));
         let output_tokens = self.total_tokens.map(|total| total.saturating_sub(read)).max(self.output_tokens);

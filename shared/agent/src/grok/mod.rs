@@ -10,33 +10,36 @@ use ddc_core::usage::Usage;
 use ddc_core::{Error, Result};
 use serde_json::{Value, json};
 
-use crate::channel::Channel;
+use crate::call::{CallContext, Meter, Workplace};
+use crate::channel::ToolChannel;
+use crate::cli::launch::Launch;
+use crate::cli::run::run_call;
 use crate::cli::settings::{self, items, overlay, strings};
-use crate::cli::{self, Cli, Launch};
-use crate::messages::{Dialect, Stream};
-use crate::runtime::{Call, Meter, Runtime, Workplace};
-use crate::tool_names::{self, Toolbox};
-use login::Subscription;
+use crate::cli::{self, Cli};
+use crate::runtime::Runtime;
+use crate::stream_json::{Dialect, StreamJsonParser};
+use crate::tool_names::{self, ToolMap};
+use login::GrokLogin;
 
 const KEY: &str = "XAI_API_KEY";
-/// An empty list would leave every tool on.
+/// An empty list would leave every tool on, so one tool is named and then disallowed.
 const TOOL_FREE: &[&str] = &["--tools=read_file", "--disallowed-tools=read_file,search_tool,use_tool"];
-const TOOLS: &Toolbox = &[
+const TOOLS: &ToolMap = &[
     ("run_terminal_cmd", &["Bash"]),
     ("get_task_output", &["Bash"]),
     ("kill_task", &["Bash"]),
     ("read_file", &["Read"]),
     ("write", &["Write"]),
-    // It does not start with this one unless it has `read_file`.
+    // grok does not start with this tool unless it also has `read_file`.
     ("search_replace", &["Edit", "Read"]),
     ("grep", &["Grep"]),
     ("list_dir", &["Glob"]),
     ("web_fetch", &["WebFetch"]),
     ("web_search", &["WebSearch"]),
 ];
-/// What a role without further tools does not get of the user's settings.
+/// The user's settings that a role without extensions does not get.
 const SET_UP: [&str; 3] = ["mcp_servers", "skills", "plugins"];
-/// What the head of a project's subagent may say. The rest can start servers or run hooks.
+/// The keys that the front matter of a project's subagent may have. Others can start servers or run hooks.
 const AGENT_KEYS: [&str; 5] = ["name", "description", "tools", "disallowedTools", "model"];
 
 pub struct Grok {
@@ -65,23 +68,23 @@ impl Runtime for Grok {
         }
     }
 
-    async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
-        let login = Subscription::new(&self.cli, call);
+    async fn call(&self, call: &CallContext<'_>, meter: &mut Meter) -> Result<String, Failure> {
+        let login = GrokLogin::new(&self.cli, call);
         let (mut launch, mut prompt) = (Launch::default(), call.request.prompt.to_owned());
         login.add_to(&mut launch);
         launch.flags(&["--output-format=streaming-messages-json", "--verbatim"]);
-        let takes_further_tools = call.request.workplace.is_some_and(|it| it.takes_further_tools());
-        // A subagent's usage is told only at the end, which is too late for a cap.
-        let has_subagents = takes_further_tools && !call.share.is_set();
+        let allows_extensions = call.request.workplace.is_some_and(|it| it.allows_extensions());
+        // A subagent's usage is reported only at the end, which is too late for a cap.
+        let has_subagents = allows_extensions && !call.share.is_set();
         launch.args.extend((!has_subagents).then(|| "--no-subagents".into()));
-        // It takes in what the user wrote for these.
+        // grok also loads what the user has set up for claude, cursor and codex.
         let unwanted: &[_] =
-            if takes_further_tools { &["HOOKS"] } else { &["AGENTS", "HOOKS", "MCPS", "RULES", "SKILLS"] };
+            if allows_extensions { &["HOOKS"] } else { &["AGENTS", "HOOKS", "MCPS", "RULES", "SKILLS"] };
         for other in ["CLAUDE", "CURSOR", "CODEX"] {
             unwanted.iter().for_each(|kind| launch.set(&format!("GROK_{other}_{kind}_ENABLED"), 0));
         }
         let mut config =
-            settings::only(&self.users_settings, |key| takes_further_tools || !SET_UP.contains(&key));
+            settings::only(&self.users_settings, |key| allows_extensions || !SET_UP.contains(&key));
         overlay(
             &mut config,
             json!({"shell_environment_policy": {"exclude": self.cli.hidden_from_commands()}}),
@@ -89,11 +92,11 @@ impl Runtime for Grok {
         if let Some((workplace, channel)) = call.request.workplace.zip(call.channel) {
             add_tools(&mut launch, channel, has_subagents);
             self.add_set_up(&mut config, &mut launch, call, workplace);
-            let server = channel.server(json!({"tool_timeout_sec": Channel::PATIENCE.as_secs()}))?;
+            let server = channel.server(json!({"tool_timeout_sec": ToolChannel::TOOL_TIMEOUT.as_secs()}))?;
             overlay(&mut config, json!({"mcp_servers": {"ddc": server}}));
             call.request.max_turns.into_iter().for_each(|turns| launch.option("--max-turns", turns));
             launch.flags(&[&format!("--rules={}", tool_guide(channel))]);
-            // It reads AGENTS.md only where it also runs the repository's hooks.
+            // grok reads AGENTS.md only where it also runs the repository's hooks.
             prompt = format!("{}{}\n\n{prompt}", call.request.system, call.instructions_for(workplace, None));
         } else {
             launch.flags(TOOL_FREE);
@@ -104,8 +107,9 @@ impl Runtime for Grok {
         }
         launch.file("config.toml", settings::to_toml(&config)?);
         call.request.schema.into_iter().for_each(|schema| launch.option("--json-schema", schema));
-        launch.option("--prompt-file", call.scratch_file("prompt.md", &call.inert(&prompt))?.display());
-        self.cli.converse(call, launch, Stream::<Self>::default(), meter).await
+        launch
+            .option("--prompt-file", call.scratch_file("prompt.md", &call.escape_prompt(&prompt))?.display());
+        run_call(&self.cli, call, launch, StreamJsonParser::<Self>::default(), meter).await
     }
 }
 
@@ -113,20 +117,21 @@ impl Grok {
     pub fn new(mut cli: Cli) -> Result<Self> {
         let users_settings = settings::read_toml(&cli.users_file("config.toml"))?;
         let managed = settings::read(&cli.users_file("managed_config.toml"));
-        cli.take_keys([&users_settings, &managed].into_iter().flat_map(settings::keys_named_in));
+        cli.inherit_keys([&users_settings, &managed].into_iter().flat_map(settings::keys_named_in));
         Ok(Self { cli, users_settings })
     }
 
-    /// It would read the project's files by itself only if it trusted the repository with its hooks too.
+    /// Adds the project's rules, servers, skills and subagents. grok would read them itself only if it trusted the
+    /// repository's hooks too.
     fn add_set_up(
         &self,
         config: &mut Value,
         launch: &mut Launch<'_>,
-        call: &Call<'_>,
+        call: &CallContext<'_>,
         workplace: Workplace<'_>,
     ) {
         let projects = settings::of_project(call, &[".mcp.json", ".grok/config.toml"]);
-        // It honours claude's rules too, and the user's file of them is hidden from it.
+        // grok honours claude's rules too, but the user's file of them is hidden from it.
         let mut claudes =
             settings::of_project(call, &[".claude/settings.json", ".claude/settings.local.json"]);
         claudes.push(settings::read(&self.cli.in_users_home(".claude/settings.json")));
@@ -136,10 +141,11 @@ impl Grok {
         let rules =
             Vec::from_iter(own().flat_map(|it| items(&it["rules"])).filter(|it| it["action"] == "deny"));
         overlay(config, json!({"permission": {"deny": denied, "rules": rules}}));
-        if workplace.takes_further_tools() {
+        if workplace.allows_extensions() {
             let of_projects = projects.iter().flat_map(|file| [&file["mcpServers"], &file["mcp_servers"]]);
             let servers = settings::servers(of_projects, &Value::Null, &self.cli.keys, "env");
-            // It drops a server that has a name from the repository's files. No rule would know one by its new name.
+            // grok drops a server whose name is in the repository's files, so each is renamed. One that a rule
+            // restricts is left out, since the rule would not match its new name.
             let restrictions = json!([config["permission"], config["disabled_mcp_servers"]]).to_string();
             let unrestricted = servers.into_iter().filter(|(name, _)| !restrictions.contains(name));
             let renamed =
@@ -153,8 +159,8 @@ impl Grok {
     }
 }
 
-fn add_tools(launch: &mut Launch<'_>, channel: &Channel<'_>, has_subagents: bool) {
-    let (mut offered, _) = tool_names::sort(TOOLS, channel.counter.capabilities());
+fn add_tools(launch: &mut Launch<'_>, channel: &ToolChannel<'_>, has_subagents: bool) {
+    let (mut offered, _) = tool_names::partition(TOOLS, channel.run_tools.capabilities());
     offered.extend(has_subagents.then_some("task"));
     launch.args.extend(
         (!offered.iter().any(|tool| tool.starts_with("web_"))).then(|| "--disable-web-search".into()),
@@ -168,19 +174,20 @@ fn add_tools(launch: &mut Launch<'_>, channel: &Channel<'_>, has_subagents: bool
     launch.set("GROK_WEB_FETCH", u8::from(offered.contains(&"web_fetch")));
 }
 
-/// The model is not shown a server's tools, and would spend a turn on finding them.
-fn tool_guide(channel: &Channel<'_>) -> String {
-    let describe = |tool: crate::schema::Tool| {
+/// Describes ddc's tools in the prompt. grok does not show a server's tools to the model, which would spend a turn on
+/// finding them.
+fn tool_guide(channel: &ToolChannel<'_>) -> String {
+    let describe = |tool: crate::schema::ToolDefinition| {
         format!("\n- ddc__{}: {} {}", tool.name, tool.description, tool.parameters)
     };
     format!(
         "Call these with use_tool, without searching first:{}",
-        String::from_iter(channel.counter.tools().into_iter().map(describe))
+        String::from_iter(channel.run_tools.tools().into_iter().map(describe))
     )
 }
 
 impl Dialect for Grok {
-    const TELLS_OUTPUT_TOKENS: bool = true;
+    const REPORTS_OUTPUT_TOKENS: bool = true;
 
     fn tool_call(name: &str, input: &Value) -> ToolCall {
         match input["tool_name"].as_str().filter(|_| name == "use_tool") {
@@ -189,7 +196,7 @@ impl Dialect for Grok {
         }
     }
 
-    /// A result is JSON inside a string, and a command that fails is no error to it.
+    /// A tool's result is JSON inside a string, and grok does not mark a failed command as an error.
     fn tool_result(text: String, status: ToolStatus) -> (String, ToolStatus) {
         let result: Value = serde_json::from_str(&text).unwrap_or_default();
         let places = [
@@ -212,13 +219,13 @@ impl Dialect for Grok {
     }
 
     /// A provider's error comes as a JSON string, and ends with a list of grok's own settings.
-    fn complaint(text: String) -> String {
+    fn error_message(text: String) -> String {
         let quoted =
             text.strip_prefix("Internal error: ").and_then(|rest| serde_json::from_str::<String>(rest).ok());
         quoted.and_then(|said| said.split("\n\n").next().map(str::to_owned)).unwrap_or(text)
     }
 
-    /// It says zero when it knows no price.
+    /// grok reports a cost of zero when it knows no price.
     fn usage(reported: Usage) -> Usage {
         Usage { cost_usd: reported.cost_usd.filter(|cost| *cost > 0.0), ..reported }
     }

@@ -11,17 +11,20 @@ use ddc_core::team::RoleBinding;
 use ddc_core::{Error, Result};
 use serde_json::{Value, json};
 
+use crate::call::{CallContext, Meter};
 use crate::catalog::{self, clouds};
-use crate::channel::Channel;
+use crate::channel::ToolChannel;
+use crate::cli::Cli;
+use crate::cli::launch::Launch;
 use crate::cli::renewal_lock::SyncedLogin;
+use crate::cli::run::run_call;
 use crate::cli::settings::{self, fields, overlay};
-use crate::cli::{Cli, Launch};
-use crate::runtime::{Call, Meter, Runtime};
-use crate::tool_names::{self, Toolbox};
+use crate::runtime::Runtime;
+use crate::tool_names::{self, ToolMap};
 
 const SETTINGS: &str = "OPENCODE_CONFIG_CONTENT";
-/// A repository's plugins run whatever it is told, so withholding these binds only the model.
-const TOOLS: &Toolbox = &[
+/// opencode runs a repository's plugins whatever it is told, so withholding these tools restricts only the model.
+const TOOLS: &ToolMap = &[
     ("bash", &["Bash"]),
     ("read", &["Read"]),
     ("edit", &["Edit", "Write"]),
@@ -30,19 +33,20 @@ const TOOLS: &Toolbox = &[
     ("webfetch", &["WebFetch"]),
     ("websearch", &["WebSearch"]),
 ];
-/// They wait for a person.
+/// These tools wait for a person, so no role gets them.
 const NEVER: [&str; 3] = ["question", "plan_enter", "plan_exit"];
 const PROJECT_SETTINGS: [&str; 4] =
     ["opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"];
-/// What the head of a project's subagent may say. The rest can approve tools, or choose another provider.
+/// The keys that the front matter of a project's subagent may have. Others can approve tools, or choose another
+/// provider.
 const AGENT_KEYS: [&str; 5] = ["description", "mode", "temperature", "steps", "hidden"];
 
 pub struct Opencode {
     cli: Cli,
     provider: String,
-    /// Those of the variable, to which each call adds its own.
+    /// The settings in `OPENCODE_CONFIG_CONTENT`, to which each call adds its own.
     inline_settings: Value,
-    /// Those, over the user's files.
+    /// The user's settings files, overlaid with the inline settings.
     users_settings: Value,
 }
 
@@ -62,17 +66,17 @@ impl Opencode {
         let usual_key = format!("{}_API_KEY", provider.to_uppercase().replace('-', "_"));
         let listed = settings::strings(&own["env"]).map(str::to_owned);
         let named = [own, &users_settings["mcp"]].into_iter().flat_map(settings::keys_named_in);
-        cli.take_keys(named.chain(listed).chain([usual_key, SETTINGS.into()]));
+        cli.inherit_keys(named.chain(listed).chain([usual_key, SETTINGS.into()]));
         catalog::family_named(&binding.family)
             .into_iter()
-            .for_each(|family| cli.take_secrets(family.secrets));
+            .for_each(|family| cli.inherit_secrets(family.secrets));
         let known =
             [("amazon-bedrock", &clouds::AWS), ("google-vertex", &clouds::GOOGLE), ("azure", &clouds::AZURE)];
         known.iter().filter(|it| provider.starts_with(it.0)).for_each(|it| cli.use_cloud(it.1));
         Ok(Self { provider: provider.to_owned(), cli, inline_settings, users_settings })
     }
 
-    fn refuse_projects_gateway(&self, call: &Call<'_>) -> Result<(), Failure> {
+    fn refuse_projects_gateway(&self, call: &CallContext<'_>) -> Result<(), Failure> {
         let address =
             |file: &Value| Some(file["provider"][&self.provider]["options"]["baseURL"].as_str()?.to_owned());
         let projects = settings::of_project_and_checkout(call, &PROJECT_SETTINGS);
@@ -90,13 +94,13 @@ impl Opencode {
     fn add_set_up(
         &self,
         launch: &mut Launch<'_>,
-        call: &Call<'_>,
-        channel: &Channel<'_>,
-        takes_further_tools: bool,
+        call: &CallContext<'_>,
+        channel: &ToolChannel<'_>,
+        allows_extensions: bool,
     ) -> Result<Value> {
         let (users, projects) = (&self.users_settings, settings::of_project(call, &PROJECT_SETTINGS));
         let mut servers = self.users_servers_turned_off();
-        if takes_further_tools {
+        if allows_extensions {
             // opencode merges the user's own in, field by field, so they are not repeated here.
             let mut of_projects = settings::servers(
                 projects.iter().map(|it| &it["mcp"]),
@@ -113,10 +117,10 @@ impl Opencode {
         servers["ddc"] = server(channel)?;
 
         let mut rules = rules(users, &projects);
-        let (_, mut withheld) = tool_names::sort(TOOLS, channel.counter.capabilities());
+        let (_, mut withheld) = tool_names::partition(TOOLS, channel.run_tools.capabilities());
         // A subagent's usage is not in the stream, and it would not be held to this agent's rules.
         let has_rules = rules.to_string().contains("\"deny\"");
-        withheld.extend((call.share.is_set() || has_rules || !takes_further_tools).then_some("task"));
+        withheld.extend((call.share.is_set() || has_rules || !allows_extensions).then_some("task"));
         let denied = Value::from_iter(withheld.iter().chain(&NEVER).map(|tool| (*tool, "deny")));
         for (tool, rule) in fields(&denied).chain(fields(&json!({"ddc_*": "allow"}))) {
             rules.as_object_mut().map(|rules| rules.shift_remove(tool));
@@ -140,8 +144,8 @@ impl Opencode {
     }
 }
 
-/// The rules of the user's usual agent, then the project's. The last that matches holds, so the project's may allow
-/// something only if the user denies nothing.
+/// The rules of the user's default agent, followed by the project's. The last matching rule wins, so the project's may
+/// allow something only if the user denies nothing.
 fn rules(users: &Value, projects: &[Value]) -> Value {
     let of_agent = &users["agent"]["build"]["permission"];
     let may_allow = !json!([users["permission"], of_agent]).to_string().contains("\"deny\"")
@@ -158,7 +162,7 @@ fn rules(users: &Value, projects: &[Value]) -> Value {
 
 #[async_trait(?Send)]
 impl Runtime for Opencode {
-    /// Left to choose, it may send the work to a free hosted model that nobody asked for.
+    /// A model must be named, or opencode may send the work to a free hosted model that nobody asked for.
     fn accepts(&self, model: Option<&str>) -> Result<()> {
         model.filter(|model| model.contains('/')).map(drop).ok_or_else(|| {
             Error::input("opencode must be told its provider and model")
@@ -182,7 +186,7 @@ impl Runtime for Opencode {
         })
     }
 
-    async fn call(&self, call: &Call<'_>, meter: &mut Meter) -> Result<String, Failure> {
+    async fn call(&self, call: &CallContext<'_>, meter: &mut Meter) -> Result<String, Failure> {
         self.refuse_projects_gateway(call)?;
         let mut launch = Launch { prompt: call.request.prompt, ..Launch::default() };
         launch.synced_login = Some(SyncedLogin {
@@ -193,16 +197,17 @@ impl Runtime for Opencode {
         let mut settings = self.inline_settings.clone();
         settings["share"] = "disabled".into();
         ["snapshot", "lsp", "formatter"].into_iter().for_each(|feature| settings[feature] = false.into());
-        // It expands what stands in braces in its settings, so prose goes in a file.
+        // opencode expands text in braces in its settings, so the prompt goes in a file.
         if let Some((workplace, channel)) = call.request.workplace.zip(call.channel) {
             let system = call.request.system.to_owned() + &call.instructions_for(workplace, None);
             settings["instructions"] = json!([call.scratch_file("system.md", &system)?]);
             overlay(
                 &mut settings,
-                self.add_set_up(&mut launch, call, channel, workplace.takes_further_tools())?,
+                self.add_set_up(&mut launch, call, channel, workplace.allows_extensions())?,
             );
             self.cli.keep_keys_from_bash(&mut launch, call)?;
-            // It approves what it would ask about. A rule that allows all would also undo those that deny.
+            // `--auto` approves what opencode would ask about. A rule that allows everything would also undo the deny
+            // rules.
             launch.last_args.push("--auto".into());
         } else {
             let prompt =
@@ -213,19 +218,19 @@ impl Runtime for Opencode {
             launch.set("OPENCODE_DISABLE_CLAUDE_CODE", 1);
             launch.set("OPENCODE_DISABLE_EXTERNAL_SKILLS", 1);
         }
-        // With a title it makes no call for one.
+        // Given a title, opencode makes no model call to invent one.
         launch.flags(&["run", "--format=json", "--title=ddc", "--pure", "--agent=ddc"]);
         launch.set(SETTINGS, settings);
-        self.cli.converse(call, launch, stream::Stream::default(), meter).await
+        run_call(&self.cli, call, launch, stream::OpencodeParser::default(), meter).await
     }
 }
 
-fn server(channel: &Channel<'_>) -> Result<Value> {
+fn server(channel: &ToolChannel<'_>) -> Result<Value> {
     let usual = channel.server(json!({}))?;
     Ok(json!({
         "type": "local",
         "command": [usual["command"], usual["args"][0]],
         "environment": usual["env"],
-        "timeout": Channel::PATIENCE.as_millis(),
+        "timeout": ToolChannel::TOOL_TIMEOUT.as_millis(),
     }))
 }

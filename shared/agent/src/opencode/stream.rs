@@ -8,12 +8,12 @@ use ddc_process::{Finished, Reading};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::cli::Transcript;
-use crate::runtime::{Meter, tool_finished, tool_started};
-use crate::{tool_names, trouble};
+use crate::call::{Meter, tool_finished, tool_started};
+use crate::cli::output::OutputParser;
+use crate::{failures, tool_names};
 
 #[derive(Default)]
-pub struct Stream {
+pub struct OpencodeParser {
     reply: String,
     last_reason: String,
     meter: Meter,
@@ -22,21 +22,21 @@ pub struct Stream {
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Line {
+pub enum OpencodeEvent {
     StepStart,
-    Text { part: Text },
-    ToolUse { part: Tool },
-    StepFinish { part: Step },
-    Error { error: Complaint },
+    Text { part: TextPart },
+    ToolUse { part: ToolPart },
+    StepFinish { part: StepPart },
+    Error { error: OpencodeError },
 }
 
 #[derive(Deserialize)]
-pub struct Text {
+pub struct TextPart {
     text: String,
 }
 
 #[derive(Deserialize)]
-pub struct Tool {
+pub struct ToolPart {
     tool: String,
     state: ToolState,
 }
@@ -52,42 +52,42 @@ struct ToolState {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Step {
+pub struct StepPart {
     reason: String,
     tokens: Value,
     cost: Option<f64>,
 }
 
 #[derive(Deserialize)]
-pub struct Complaint {
+pub struct OpencodeError {
     name: String,
     #[serde(default)]
     data: Value,
 }
 
-impl Transcript for Stream {
-    type Line = Line;
+impl OutputParser for OpencodeParser {
+    type Line = OpencodeEvent;
 
-    fn read(&mut self, line: Line, observer: &dyn Observer) -> Reading {
+    fn read(&mut self, line: OpencodeEvent, observer: &dyn Observer) -> Reading {
         match line {
-            Line::StepStart => self.last_reason.clear(),
-            Line::Text { part } => {
+            OpencodeEvent::StepStart => self.last_reason.clear(),
+            OpencodeEvent::Text { part } => {
                 observer.progress(Progress::Said(&part.text));
                 self.reply = part.text;
             }
-            Line::ToolUse { part } => {
+            OpencodeEvent::ToolUse { part } => {
                 let call = part.into_call();
                 let id = call.summary();
                 tool_started(observer, &id, &call);
                 observer.progress(Progress::ToolOutput(&call.output));
                 tool_finished(observer, &id, call);
             }
-            Line::StepFinish { part } => {
+            OpencodeEvent::StepFinish { part } => {
                 self.meter.usage = self.meter.usage + part.usage();
                 observer.progress(self.meter.progress());
                 self.last_reason = part.reason;
             }
-            Line::Error { error } => self.failure = Some(error.into_failure()),
+            OpencodeEvent::Error { error } => self.failure = Some(error.into_failure()),
         }
         Reading::More
     }
@@ -99,15 +99,15 @@ impl Transcript for Stream {
             (ExitStatus::SUCCESS, "length") => {
                 Err(Failure::new(FailureKind::LimitReached, "the reply was cut off at its length"))
             }
-            _ => Err(self.failure.unwrap_or_else(|| trouble::ended_badly(finished))),
+            _ => Err(self.failure.unwrap_or_else(|| failures::from_exit(finished))),
         }
     }
 }
 
-impl Tool {
+impl ToolPart {
     fn into_call(self) -> ToolCall {
         let ToolState { input, output, error, metadata } = self.state;
-        // A call to a tool that it does not have completes under this name.
+        // opencode reports a call to a tool that it does not have under the name `invalid`.
         if let Some(wanted) = input["tool"].as_str().filter(|_| self.tool == "invalid") {
             let status =
                 if output.contains("unavailable tool") { ToolStatus::Denied } else { ToolStatus::Failed };
@@ -123,8 +123,8 @@ impl Tool {
     }
 }
 
-impl Step {
-    /// The cost is zero for a model that it has no price for.
+impl StepPart {
+    /// opencode reports a cost of zero for a model that it has no price for.
     fn usage(&self) -> Usage {
         let count = |place| self.tokens.pointer(place).and_then(Value::as_u64);
         Usage {
@@ -138,14 +138,14 @@ impl Step {
     }
 }
 
-impl Complaint {
+impl OpencodeError {
     fn into_failure(self) -> Failure {
         let message = self.data["message"].as_str().unwrap_or(&self.name);
         let status = self.data["statusCode"].as_u64().and_then(|status| u16::try_from(status).ok());
         let kind = match (self.name.as_str(), status) {
             ("ContextOverflowError", _) => FailureKind::ContextOverflow,
             ("ProviderAuthError", _) => FailureKind::Auth,
-            (_, Some(status)) => trouble::by_status(status, &self.data.to_string()),
+            (_, Some(status)) => failures::kind_of_status(status, &self.data.to_string()),
             ("APIError", None) => FailureKind::Unavailable,
             ("UnknownError", _) => {
                 let guess = "It says no more of a model that it does not know, or has no login for: see `opencode models`.";

@@ -3,18 +3,19 @@
 use ddc_core::Result;
 use serde_json::{Value, json};
 
+use crate::call::CallContext;
 use crate::catalog::clouds;
+use crate::cli::Cli;
+use crate::cli::launch::Launch;
 use crate::cli::settings::{self, fields, items};
-use crate::cli::usage_log::{LineReader, Reply, UsageLog};
-use crate::cli::{Cli, Launch};
-use crate::runtime::Call;
+use crate::cli::usage_log::{LineReader, LoggedReply, UsageLog};
 
 const CONFIG: &str = "config.toml";
 const SERVERS: &str = "mcp.json";
 
-pub fn take_keys(cli: &mut Cli) {
+pub fn inherit_keys(cli: &mut Cli) {
     let [config, servers] = [CONFIG, SERVERS].map(|name| settings::read(&cli.users_file(name)));
-    cli.take_keys([&config["providers"], &servers].into_iter().flat_map(settings::keys_named_in));
+    cli.inherit_keys([&config["providers"], &servers].into_iter().flat_map(settings::keys_named_in));
     for (_, provider) in fields(&config["providers"]) {
         match provider["type"].as_str() {
             Some("bedrock") => cli.use_cloud(&clouds::AWS),
@@ -24,8 +25,9 @@ pub fn take_keys(cli: &mut Cli) {
     }
 }
 
-/// It reads the project's skills and subagents by itself, but its servers and rules only if it trusts the repository.
-pub fn add_set_up(launch: &mut Launch<'_>, call: &Call<'_>, cli: &Cli) -> Result<()> {
+/// kimi reads the project's skills and subagents by itself. Its servers and rules are added here, since kimi would have
+/// to trust the repository to read those.
+pub fn add_set_up(launch: &mut Launch<'_>, call: &CallContext<'_>, cli: &Cli) -> Result<()> {
     launch.usage_log = Some(UsageLog::new(cli.state_folder(call).join("sessions"), usage_reader));
     let mut config = settings::read_toml(&cli.users_file(CONFIG))?;
     if call.request.workplace.is_some() {
@@ -33,7 +35,7 @@ pub fn add_set_up(launch: &mut Launch<'_>, call: &Call<'_>, cli: &Cli) -> Result
         let rules = locals.iter().flat_map(|file| items(&file["permission"]["rules"]));
         let denials = Vec::from_iter(rules.filter(|rule| rule["decision"] == "deny"));
         settings::overlay(&mut config, json!({"permission": {"rules": denials}}));
-        super::add_servers(launch, call, cli, SERVERS, &[".mcp.json", ".kimi-code/mcp.json"]);
+        super::servers::add_servers(launch, call, cli, SERVERS, &[".mcp.json", ".kimi-code/mcp.json"]);
         cli.keep_keys_from_bash(launch, call)?;
     }
     launch.file(CONFIG, settings::to_toml(&config)?);
@@ -48,8 +50,8 @@ fn usage_reader() -> LineReader {
         if line["type"] == "usage.record" {
             model = line["model"].as_str()?.replace("__kimi_env_model__", "kimi");
             let fields = ["inputOther", "output", "inputCacheRead", "inputCacheCreation"];
-            return Some(Reply::counted(&model, &line["usage"], fields));
+            return Some(LoggedReply::counted(&model, &line["usage"], fields));
         }
-        (line["event"]["type"] == "tool.call").then(|| Reply::going_on(&model))
+        (line["event"]["type"] == "tool.call").then(|| LoggedReply::calling_tool(&model))
     })
 }

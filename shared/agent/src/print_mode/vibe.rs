@@ -3,23 +3,24 @@
 use ddc_core::Result;
 use serde_json::{Value, json};
 
+use crate::call::CallContext;
+use crate::cli::Cli;
+use crate::cli::launch::Launch;
 use crate::cli::settings::{self, fields, items};
-use crate::cli::{Cli, Launch};
-use crate::runtime::Call;
 
 const CONFIG: &str = "config.toml";
-/// Its own denylist, which older releases wrote to the user's file. These commands wait for a person.
+/// vibe's default denylist, which older releases wrote to the user's file. These commands wait for a person.
 const INTERACTIVE: &str = "gdb,pdb,passwd,nano,vim,vi,emacs,bash -i,sh -i,zsh -i,fish -i,dash -i,screen,tmux";
 
-pub fn take_keys(cli: &mut Cli) {
+pub fn inherit_keys(cli: &mut Cli) {
     let files = cli.built_in.states[0].users_files(&[CONFIG, "config.d/*.toml"], &cli.environment);
-    cli.take_keys(files.iter().flat_map(|(file, _)| settings::keys_named_in(&settings::read(file))));
-    // It may load this one from its own `.env`.
+    cli.inherit_keys(files.iter().flat_map(|(file, _)| settings::keys_named_in(&settings::read(file))));
+    // vibe may load this key from its own `.env`.
     cli.add_keys(["MISTRAL_API_KEY".into()]);
 }
 
-/// It reads nothing of a repository that it does not trust with its hooks too.
-pub fn add_set_up(launch: &mut Launch<'_>, call: &Call<'_>, cli: &Cli) -> Result<()> {
+/// Adds the project's set-up, since vibe would read it only if it trusted the repository's hooks too.
+pub fn add_set_up(launch: &mut Launch<'_>, call: &CallContext<'_>, cli: &Cli) -> Result<()> {
     let mut config = settings::read_toml(&cli.users_file(CONFIG))?;
     if let Some(workplace) = call.request.workplace {
         launch.file("AGENTS.md", cli.users_text("AGENTS.md") + &call.instructions_for(workplace, None));
@@ -41,7 +42,8 @@ pub fn add_set_up(launch: &mut Launch<'_>, call: &Call<'_>, cli: &Cli) -> Result
     Ok(())
 }
 
-/// With `--yolo` it heeds no rule. Without it, it refuses whatever it would ask about, such as a redirection.
+/// With `--yolo` vibe heeds no rule. Without that flag it refuses whatever it would ask about, such as a redirection,
+/// so the flag is left out only if there are deny rules.
 fn add_deny_rules(launch: &mut Launch<'_>, config: &mut Value, projects: &[Value]) {
     for file in projects {
         let disabled = Vec::from_iter(settings::strings(&file["disabled_tools"]));

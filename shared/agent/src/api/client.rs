@@ -1,29 +1,29 @@
-//! Reaching a server that has the chat completions API.
+//! The HTTP client for a server that has the chat completions API.
 
 use std::cell::OnceCell;
 use std::time::Duration;
 
 use ddc_core::error::with_root_cause;
-use ddc_core::failure::{Failure, FailureKind, Retries, RetryPolicy};
+use ddc_core::failure::{Failure, FailureKind, RetryPolicy};
 use jiff::Timestamp;
 use reqwest::{Client, Method, Response};
 use serde_json::{Map, Value, json};
 
-/// They span 31 seconds.
+/// The tries during an outage before a conversation has begun. They span 31 seconds.
 pub const OUTAGE_TRIES: u32 = 6;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const PROBE_TIMEOUT: Duration = Duration::from_mins(2);
 const LARGEST_REPLY: usize = 8 << 20;
 
-pub struct Server {
+pub struct ChatClient {
     pub base_url: String,
     key: Option<String>,
     pub extra_fields: Map<String, Value>,
-    /// Made on first use, because loading the system's certificates takes time.
+    /// The client is made on first use, because loading the system's certificates takes time.
     client: OnceCell<reqwest::Result<Client>>,
 }
 
-impl Server {
+impl ChatClient {
     pub fn new(base_url: &str, key: Option<String>, extra_fields: Map<String, Value>) -> Self {
         Self {
             base_url: base_url.trim_end_matches('/').to_owned(),
@@ -33,7 +33,8 @@ impl Server {
         }
     }
 
-    /// A model that the server does not list may still be served, as an alias; then one token settles it.
+    /// Checks that the server answers and has the model. A model that is not listed may be an alias, so it is asked for
+    /// one token.
     pub async fn probe(&self, model: Option<&str>) -> Result<(), Failure> {
         let probe = async {
             let listing = self.listing().await?;
@@ -60,26 +61,27 @@ impl Server {
         read(self.send(Method::POST, "chat/completions", Some(request)).await?).await
     }
 
-    /// A server that is loading its model is waited for. One that is not there was most likely never started.
+    /// Lists the server's models. A server that is loading its model is waited for, but one that cannot be reached was
+    /// most likely never started.
     async fn listing(&self) -> Result<Value, Failure> {
-        let mut tries = Retries::default();
-        loop {
-            let response = self.send(Method::GET, "models", None).await?;
+        // A failure inside the `Ok` is not retried.
+        let attempt = async || {
+            let response = match self.send(Method::GET, "models", None).await {
+                Ok(response) => response,
+                Err(unreachable) => return Ok(Err(unreachable)),
+            };
             let is_error = !response.status().is_success();
             match read(response).await {
                 Err(failure)
                     if is_error && matches!(failure.kind, FailureKind::Auth | FailureKind::Unavailable) =>
                 {
-                    sleep_until(tries.count(
-                        RetryPolicy { most_tries: OUTAGE_TRIES, ..RetryPolicy::default() },
-                        failure,
-                        Timestamp::now(),
-                    )?)
-                    .await;
+                    Err(failure)
                 }
-                listing => return Ok(listing.unwrap_or_default()),
+                listing => Ok(Ok(listing.unwrap_or_default())),
             }
-        }
+        };
+        let policy = RetryPolicy { most_tries: OUTAGE_TRIES, ..RetryPolicy::default() };
+        ddc_schedule::retry(policy, attempt, |_, _| {}).await.flatten()
     }
 
     async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Response, Failure> {
@@ -103,7 +105,7 @@ async fn read(mut response: Response) -> Result<Value, Failure> {
         let wait = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
         let resets_at =
             wait.and_then(|seconds| Timestamp::now().checked_add(Duration::from_secs(seconds)).ok());
-        let kind = crate::trouble::by_status(status.as_u16(), &text);
+        let kind = crate::failures::kind_of_status(status.as_u16(), &text);
         return Err(Failure { resets_at, ..Failure::new(kind, format!("{status}: {text}")) });
     }
     serde_json::from_str(&text).map_err(|error| {
@@ -122,8 +124,4 @@ pub fn http_client(url: &str) -> reqwest::Result<Client> {
     let builder = Client::builder().connect_timeout(CONNECT_TIMEOUT);
     // A plain address needs no certificates, which a small container may not have.
     if url.starts_with("http://") { builder.tls_certs_only([]) } else { builder }.build()
-}
-
-pub async fn sleep_until(time: Timestamp) {
-    tokio::time::sleep(time.duration_since(Timestamp::now()).try_into().unwrap_or_default()).await;
 }

@@ -1,4 +1,4 @@
-//! The lines as they come.
+//! The types of the lines in the `stream-json` output.
 
 use std::collections::BTreeMap;
 
@@ -9,14 +9,14 @@ use serde_json::Value;
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Line {
+pub enum StreamJsonEvent {
     Assistant {
-        message: Message,
+        message: StreamJsonMessage,
         error: Option<String>,
         parent_tool_use_id: Option<String>,
     },
     User {
-        message: Message,
+        message: StreamJsonMessage,
         #[serde(default)]
         tool_result_meta: Vec<Value>,
     },
@@ -31,21 +31,21 @@ pub enum Line {
     StreamEvent {
         event: Value,
     },
-    Result(Outcome),
+    Result(StreamJsonResult),
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Message {
+pub struct StreamJsonMessage {
     pub id: String,
     pub model: Option<String>,
-    pub content: Vec<Block>,
-    pub usage: Tokens,
+    pub content: Vec<MessageBlock>,
+    pub usage: StreamJsonTokens,
 }
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Block {
+pub enum MessageBlock {
     Text {
         text: String,
     },
@@ -71,16 +71,16 @@ pub enum Block {
 pub struct RateLimit {
     pub status: String,
     pub resets_at: Option<i64>,
-    /// Then the plan's limit is reported as `rejected`, although calls go through.
+    /// During paid overage the plan's limit is reported as `rejected`, although calls go through.
     #[serde(default)]
     pub is_using_overage: bool,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Outcome {
+pub struct StreamJsonResult {
     pub subtype: String,
-    /// The only sign of an API failure, whose subtype is `success`.
+    /// This is the only sign of an API failure, whose subtype is `success`.
     pub is_error: bool,
     pub terminal_reason: Option<String>,
     pub result: Option<String>,
@@ -89,14 +89,14 @@ pub struct Outcome {
     #[serde(alias = "structured_result")]
     pub structured_output: Option<Value>,
     total_cost_usd: Option<f64>,
-    pub usage: Tokens,
+    pub usage: StreamJsonTokens,
     #[serde(rename = "modelUsage")]
-    session_usage: BTreeMap<String, Tokens>,
-    model_usage_since_last_result: BTreeMap<String, Tokens>,
+    session_usage: BTreeMap<String, StreamJsonTokens>,
+    model_usage_since_last_result: BTreeMap<String, StreamJsonTokens>,
 }
 
 #[derive(Default, Clone, Copy, Deserialize)]
-pub struct Tokens {
+pub struct StreamJsonTokens {
     #[serde(alias = "inputTokens")]
     input_tokens: Option<u64>,
     #[serde(alias = "outputTokens")]
@@ -109,8 +109,8 @@ pub struct Tokens {
     cost_usd: Option<f64>,
 }
 
-impl From<Tokens> for Usage {
-    fn from(tokens: Tokens) -> Self {
+impl From<StreamJsonTokens> for Usage {
+    fn from(tokens: StreamJsonTokens) -> Self {
         Self {
             input_tokens: tokens.input_tokens,
             output_tokens: tokens.output_tokens,
@@ -121,10 +121,11 @@ impl From<Tokens> for Usage {
     }
 }
 
-impl Outcome {
-    /// The figures by model also count side calls, and the reply that broke a budget; `usage` does not.
+impl StreamJsonResult {
+    /// The run's usage. The figures by model are preferred, since only they count extra calls and the reply that broke
+    /// a budget.
     pub fn spent(&self) -> Usage {
-        let sum = |by_model: &BTreeMap<String, Tokens>| {
+        let sum = |by_model: &BTreeMap<String, StreamJsonTokens>| {
             by_model.values().map(|&tokens| tokens.into()).reduce(|a, b| a + b)
         };
         let by_model = sum(&self.model_usage_since_last_result).or(sum(&self.session_usage));
@@ -132,7 +133,7 @@ impl Outcome {
         Usage { cost_usd: usage.cost_usd.or(self.total_cost_usd).filter(Usage::is_credible_cost), ..usage }
     }
 
-    /// `None` where only the CLI's prose tells.
+    /// The kind of failure, or `None` if only the CLI's error message tells.
     pub fn failure_kind(&self, api_error: Option<&str>) -> Option<FailureKind> {
         Some(match (self.subtype.as_str(), self.terminal_reason.as_deref(), api_error) {
             ("error_max_turns" | "error_max_budget_usd", ..) => FailureKind::LimitReached,

@@ -1,8 +1,7 @@
-//! The tools that ddc itself offers a worker, and the gates on all the others.
+//! The tools that ddc itself offers a worker, and the permission checks on the runtime's tools.
 
 use std::cell::RefCell;
 
-use async_trait::async_trait;
 use ddc_config::{Capabilities, ToolAccess};
 use ddc_core::team::{Packet, Refusal};
 use schemars::JsonSchema;
@@ -10,33 +9,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::schema;
+use crate::tool_host::ToolHost;
 
-/// Claude calls this one by itself, before it uses a tool that is set to ask.
+/// claude calls this tool by itself before it uses a tool that needs permission.
 pub const PERMIT_TOOL: &str = "permit";
-
-/// The driver's side of a worker's requests. Whatever it cannot find out is a no.
-#[async_trait(?Send)]
-pub trait ToolHost {
-    fn capabilities(&self) -> &Capabilities;
-    fn holds_grant(&self, tool: &str) -> bool;
-    /// Waits for a person. With `lasts`, a yes is a grant.
-    async fn ask_person(&self, tool: &str, detail: &str, lasts: bool) -> bool;
-
-    /// Only a member of a team has one.
-    fn mailbox(&self) -> Option<&dyn PacketReceiver> {
-        None
-    }
-
-    /// False for a role that could do all its work in a plain reply.
-    fn needs_tools(&self) -> bool {
-        true
-    }
-}
-
-pub trait PacketReceiver {
-    /// Returns what the member is told of its packet.
-    fn file(&self, packet: Value) -> Result<Value, Refusal>;
-}
 
 // The comments on the variants are the tools' descriptions.
 #[derive(Deserialize, JsonSchema)]
@@ -55,15 +31,15 @@ enum RunTool {
     },
 }
 
-pub struct Counter<'a> {
+pub struct RunTools<'a> {
     tool_host: &'a dyn ToolHost,
-    /// What the worker handed in.
-    account: RefCell<Option<String>>,
+    /// The summary or the reason for being blocked that the worker has submitted.
+    submitted: RefCell<Option<String>>,
 }
 
-impl<'a> Counter<'a> {
+impl<'a> RunTools<'a> {
     pub fn new(tool_host: &'a dyn ToolHost) -> Self {
-        Self { tool_host, account: RefCell::default() }
+        Self { tool_host, submitted: RefCell::default() }
     }
 
     pub fn capabilities(&self) -> &Capabilities {
@@ -78,8 +54,8 @@ impl<'a> Counter<'a> {
             .any(|tool| matches!(capabilities.gate(tool), ToolAccess::Scoped | ToolAccess::Approval))
     }
 
-    /// Every tool costs tokens in every request, so none is offered that could not be used.
-    pub fn tools(&self) -> Vec<schema::Tool> {
+    /// The tools to offer. Every tool costs tokens in every request, so one that could not be used is left out.
+    pub fn tools(&self) -> Vec<schema::ToolDefinition> {
         let has_use = |name: &str| match name {
             "capability_request" => !self.capabilities().scoped_tools.is_empty(),
             Capabilities::HANDOFF => self.tool_host.mailbox().is_some(),
@@ -90,7 +66,7 @@ impl<'a> Counter<'a> {
             self.capabilities().gate(&tool.name) != ToolAccess::Withheld && has_use(&tool.name)
         });
         let description = "Used by the runtime. Do not call it.".to_owned();
-        tools.extend(self.has_gates().then(|| schema::Tool {
+        tools.extend(self.has_gates().then(|| schema::ToolDefinition {
             name: PERMIT_TOOL.into(),
             description,
             parameters: json!({"type": "object"}),
@@ -98,24 +74,24 @@ impl<'a> Counter<'a> {
         tools
     }
 
-    /// Either way the text is for the model.
+    /// Runs one of ddc's tools. Both the answer and the error are texts for the model.
     pub async fn serve(&self, name: &str, mut arguments: Value) -> Result<String, String> {
         if name == PERMIT_TOOL {
             return Ok(self.answer_claude(&arguments).await.to_string());
         }
-        self.admit(name, &arguments.to_string()).await?;
-        // Models often leave out the wrapper, or the packet.
+        self.authorize(name, &arguments.to_string()).await?;
+        // Models often send the packet's fields without the `packet` wrapper.
         if name == Capabilities::HANDOFF && arguments.get("packet").is_none() {
             arguments = json!({"packet": arguments});
         }
         arguments["tool_name"] = name.into();
-        let account = match serde_json::from_value(arguments).map_err(|error| error.to_string())? {
+        let submitted = match serde_json::from_value(arguments).map_err(|error| error.to_string())? {
             RunTool::CapabilityRequest { tool, reason } => return self.request_grant(&tool, &reason).await,
             RunTool::TeamHandoff { packet } => return self.hand_off(packet),
             RunTool::TasksComplete { summary } => summary,
             RunTool::TasksBlock { reason } => format!("BLOCKED: {reason}"),
         };
-        self.account.replace(Some(account));
+        self.submitted.replace(Some(submitted));
         Ok("Recorded. End your turn now.".into())
     }
 
@@ -128,24 +104,25 @@ impl<'a> Counter<'a> {
         filed.map(|receipt| receipt.to_string()).map_err(|refusal| refusal.as_answer("ok").to_string())
     }
 
-    /// The reply, with whatever was handed in ahead of it.
-    pub fn complete(&self, reply: String) -> String {
-        self.account
+    /// Puts the summary that the worker submitted, if any, in front of its final reply.
+    pub fn with_summary(&self, reply: String) -> String {
+        self.submitted
             .take()
-            .filter(|account| !reply.contains(account))
-            .map_or(reply.clone(), |account| format!("{account}\n\n{reply}"))
+            .filter(|submitted| !reply.contains(submitted))
+            .map_or(reply.clone(), |submitted| format!("{submitted}\n\n{reply}"))
     }
 
-    /// Whether a tool may be used now, which may mean waiting for a person.
-    pub async fn admit(&self, tool: &str, input: &str) -> Result<(), String> {
-        match self.capabilities().gate(tool) {
+    /// Checks whether a tool may be used now, which may mean waiting for a person.
+    pub async fn authorize(&self, tool: &str, input: &str) -> Result<(), String> {
+        let decision = match self.capabilities().gate(tool) {
             ToolAccess::Open => Ok(()),
             ToolAccess::Scoped if self.tool_host.holds_grant(tool) => Ok(()),
             ToolAccess::Scoped => Err(format!("{tool} needs a grant. Ask for one with capability_request.")),
             ToolAccess::Approval if self.tool_host.ask_person(tool, input, false).await => Ok(()),
             ToolAccess::Approval => Err(format!("This use of {tool} was not approved.")),
             ToolAccess::Withheld => Err(format!("{tool} is withheld from this agent.")),
-        }
+        };
+        decision.inspect_err(|reason| tracing::debug!("a tool call is refused: {reason}"))
     }
 
     pub async fn request_grant(&self, tool: &str, reason: &str) -> Result<String, String> {
@@ -164,14 +141,15 @@ impl<'a> Counter<'a> {
         }
     }
 
-    /// Claude also brings here what its own rules would ask about, and nobody is there to say yes to that.
+    /// Answers claude's permission prompt. claude also sends what its own rules would ask about; nobody is there to
+    /// approve that, so it is denied.
     async fn answer_claude(&self, arguments: &Value) -> Value {
         let (tool, input) = (arguments["tool_name"].as_str().unwrap_or_default(), &arguments["input"]);
         let detail = input["command"].as_str().map_or_else(|| input.to_string(), str::to_owned);
         let admitted = if self.capabilities().gate(tool) == ToolAccess::Open {
             Err("That is not permitted.".into())
         } else {
-            self.admit(tool, &detail).await
+            self.authorize(tool, &detail).await
         };
         match admitted {
             Ok(()) => json!({"behavior": "allow", "updatedInput": input}),

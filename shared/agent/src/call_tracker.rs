@@ -1,4 +1,4 @@
-//! Following what one call uses, and charging for it however it ends.
+//! Tracking what one call uses, and recording its cost however it ends.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -9,23 +9,24 @@ use ddc_core::call::ModelCall;
 use ddc_core::evidence::{ToolCall, ToolStatus};
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::goal::Input;
+use ddc_core::model::{Effort, ModelRef};
 use ddc_core::usage::{Cap, Usage};
 use ddc_event::{Event, Observer, Progress, ProgressListener, Recorder};
 use tokio::sync::Notify;
 
-use crate::Model;
+use crate::call::{Meter, ModelRequest};
 use crate::caller::{Caller, SpendingLimit};
-use crate::runtime::{Meter, ModelRequest};
 
-/// For a call that has neither tokens nor a price.
+/// The cost in dollars that is assumed for a call with neither token counts nor a price.
 const GUESSED_COST: f64 = 0.05;
 
-/// The sink of one call. When it is dropped it reports the call, and any tool that was still running.
-pub struct Bill<'a> {
+/// Observes one call. When it is dropped it records the call, and any tool call that was still running.
+pub struct CallTracker<'a> {
     observer: &'a dyn Observer,
     limit: &'a dyn SpendingLimit,
     request: ModelRequest<'a>,
     prices: &'a Prices,
+    /// What was left under the cap when the call began.
     allowance: Cap,
     started: Instant,
     record: RefCell<ModelCall>,
@@ -34,9 +35,12 @@ pub struct Bill<'a> {
     overspent: Notify,
 }
 
-impl<'a> Bill<'a> {
-    pub fn open(
-        model: &'a Model,
+impl<'a> CallTracker<'a> {
+    /// Records that the call has begun.
+    pub fn start(
+        model: &ModelRef,
+        effort: Option<Effort>,
+        prices: &'a Prices,
         request: ModelRequest<'a>,
         Caller { observer, limit, .. }: Caller<'a>,
         share: Cap,
@@ -44,9 +48,9 @@ impl<'a> Bill<'a> {
         let record = RefCell::new(ModelCall {
             role: request.role,
             member_id: request.scope.member_id.map(str::to_owned),
-            requested: model.name.clone(),
+            requested: model.clone(),
             answered_by: None,
-            effort: model.effort,
+            effort,
             usage: Usage::default(),
             estimated: false,
             share: share.is_set().then_some(share),
@@ -54,8 +58,8 @@ impl<'a> Bill<'a> {
             reply: None,
             failure: Some(Failure::new(FailureKind::Stopped, "ddc ended the call")),
         });
-        let (prices, allowance) = (&model.prices, limit.remaining());
-        let bill = Self {
+        let allowance = limit.remaining();
+        let tracker = Self {
             observer,
             limit,
             request,
@@ -67,11 +71,14 @@ impl<'a> Bill<'a> {
             running_tools: RefCell::default(),
             overspent: Notify::new(),
         };
-        observer.record(Event::Input(Input::CallStarted(ModelCall { failure: None, ..bill.settled() })));
-        bill
+        observer.record(Event::Input(Input::CallStarted(ModelCall {
+            failure: None,
+            ..tracker.current_record()
+        })));
+        tracker
     }
 
-    /// An alias such as `opus` has no price, but the model that answers for it may.
+    /// The price of the call's model. An alias such as `opus` has no price, but the model that answers for it may.
     pub fn price(&self) -> Option<Price> {
         let record = self.record.borrow();
         record.requested.model.iter().chain(&record.answered_by).find_map(|model| self.prices.of(model))
@@ -82,8 +89,9 @@ impl<'a> Bill<'a> {
         self.overspent.notified().await;
     }
 
-    pub fn close(&self, meter: Meter, reply: Result<String, Failure>) -> ModelCall {
-        let reply = reply.or_else(|failure| self.weigh_limit(failure, &meter));
+    /// Takes in how the call ended, and returns its record.
+    pub fn finish(&self, meter: Meter, reply: Result<String, Failure>) -> ModelCall {
+        let reply = reply.or_else(|failure| self.classify_limit(failure, &meter));
         let mut record = self.record.borrow_mut();
         (record.reply, record.failure) = (reply.clone().ok(), reply.err());
         record.answered_by = meter.answered_by;
@@ -93,8 +101,9 @@ impl<'a> Bill<'a> {
         record.clone()
     }
 
-    /// An agent that has used up its turns is judged on what it did with them, unless it was our cap that it met.
-    fn weigh_limit(&self, failure: Failure, meter: &Meter) -> Result<String, Failure> {
+    /// Decides what it means that a runtime stopped at a limit. An agent that has used up its turns is judged on what
+    /// it did, unless the limit was ddc's cap.
+    fn classify_limit(&self, failure: Failure, meter: &Meter) -> Result<String, Failure> {
         match (failure.kind, self.allowance.less(&meter.usage).spent_flag()) {
             (FailureKind::LimitReached, Some(flag)) => {
                 Err(Failure::new(FailureKind::OverBudget, format!("it was stopped at the cap of {flag}")))
@@ -111,7 +120,7 @@ impl<'a> Bill<'a> {
         Usage { cost_usd: usage.cost_usd.or(self.price().and_then(|price| price.cost(&usage))), ..usage }
     }
 
-    /// A model whose price is not known must still be stopped.
+    /// The usage to hold against the cap. An unknown price is taken to be high, so that such a model is still stopped.
     fn used_at_least(&self) -> Usage {
         let usage = self.record.borrow().usage;
         let usage = self
@@ -119,8 +128,9 @@ impl<'a> Bill<'a> {
         Usage { cost_usd: usage.cost_usd.or(Price::HIGH.cost(&usage)), ..usage }
     }
 
-    /// A call that died unheard is charged a guess. So is one that answered and did not say what a cap needs to know.
-    fn settled(&self) -> ModelCall {
+    /// The call's record as it stands. The usage is estimated if the call died without reporting it, or if a cap needs
+    /// a figure that the runtime did not report.
+    fn current_record(&self) -> ModelCall {
         let record = self.record.borrow().clone();
         let usage = self.priced(record.usage);
         let estimated = match &record.failure {
@@ -162,7 +172,7 @@ impl<'a> Bill<'a> {
     }
 }
 
-impl Recorder for Bill<'_> {
+impl Recorder for CallTracker<'_> {
     fn record(&self, event: Event) {
         let mut denial = None;
         if let (Event::ToolCall(call), Some(workplace)) = (&event, self.request.workplace) {
@@ -174,7 +184,7 @@ impl Recorder for Bill<'_> {
     }
 }
 
-impl ProgressListener for Bill<'_> {
+impl ProgressListener for CallTracker<'_> {
     fn progress(&self, progress: Progress<'_>) {
         match progress {
             Progress::Usage { so_far, model } => {
@@ -183,7 +193,7 @@ impl ProgressListener for Bill<'_> {
                 drop(record);
                 self.observer.record(Event::Input(Input::CallProgressed(ModelCall {
                     failure: None,
-                    ..self.settled()
+                    ..self.current_record()
                 })));
                 return self.observer.progress(Progress::Usage { so_far: self.priced(so_far), model });
             }
@@ -199,7 +209,7 @@ impl ProgressListener for Bill<'_> {
     }
 }
 
-impl SpendingLimit for Bill<'_> {
+impl SpendingLimit for CallTracker<'_> {
     fn remaining(&self) -> Cap {
         self.limit.remaining().less(&self.used_at_least())
     }
@@ -209,11 +219,18 @@ impl SpendingLimit for Bill<'_> {
     }
 }
 
-impl Drop for Bill<'_> {
+impl Drop for CallTracker<'_> {
     fn drop(&mut self) {
         for call in self.running_tools.take().into_values() {
             self.record(Event::ToolCall(call.ended("", ToolStatus::Unfinished)));
         }
-        self.observer.record(Event::Input(Input::ModelCall(ModelCall { share: None, ..self.settled() })));
+        let record = self.current_record();
+        if record.estimated {
+            tracing::debug!(
+                "the cost of the call to {} is an estimate, since it did not report all of its usage",
+                record.requested
+            );
+        }
+        self.observer.record(Event::Input(Input::ModelCall(ModelCall { share: None, ..record })));
     }
 }

@@ -1,11 +1,11 @@
-//! From what a provider or a CLI says of a failure to its kind.
+//! Classifying the failures that providers and CLIs report.
 
 use ddc_core::evidence::ExitStatus;
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_process::Finished;
 use ddc_text::pattern;
 
-/// The first phrase that is found decides.
+/// The phrases that mark each kind of failure. The first kind with a matching phrase wins.
 const PHRASES: &[(FailureKind, &[&str])] = &[
     (
         FailureKind::Billing,
@@ -64,7 +64,7 @@ const PHRASES: &[(FailureKind, &[&str])] = &[
     ),
 ];
 
-pub fn by_phrase(text: &str) -> Option<FailureKind> {
+pub fn kind_of_text(text: &str) -> Option<FailureKind> {
     let text = text.to_lowercase();
     PHRASES
         .iter()
@@ -72,9 +72,9 @@ pub fn by_phrase(text: &str) -> Option<FailureKind> {
         .map(|(kind, _)| *kind)
 }
 
-/// An HTTP status says more than the words that come with it, but for a few that share one.
-pub fn by_status(status: u16, text: &str) -> FailureKind {
-    match (status, by_phrase(text)) {
+/// Classifies an HTTP error. The status decides, and the text only separates the kinds that share a status.
+pub fn kind_of_status(status: u16, text: &str) -> FailureKind {
+    match (status, kind_of_text(text)) {
         (401 | 403, _) => FailureKind::Auth,
         (402, _) | (429, Some(FailureKind::Billing)) => FailureKind::Billing,
         (429, _) => FailureKind::RateLimited,
@@ -86,15 +86,16 @@ pub fn by_status(status: u16, text: &str) -> FailureKind {
     }
 }
 
-/// For a CLI's own account of its failure, never for anything that a model or a command wrote.
-pub fn in_prose(message: &str) -> Failure {
+/// Classifies a CLI's own error message. It must not be given anything that a model or a command wrote.
+pub fn from_message(message: &str) -> Failure {
     let status = pattern!(r"(?:API Error:|status|HTTP) ([45]\d\d)\b").captures(message);
-    let by_status = status.and_then(|found| found[1].parse().ok()).map(|status| by_status(status, message));
-    Failure::new(by_status.or_else(|| by_phrase(message)).unwrap_or(FailureKind::Crashed), message)
+    let by_status =
+        status.and_then(|found| found[1].parse().ok()).map(|status| kind_of_status(status, message));
+    Failure::new(by_status.or_else(|| kind_of_text(message)).unwrap_or(FailureKind::Crashed), message)
 }
 
-/// The failure of a program that gave no better account of itself.
-pub fn ended_badly(finished: &Finished) -> Failure {
+/// The failure of a program that reported no error of its own, from its exit status and its stderr.
+pub fn from_exit(finished: &Finished) -> Failure {
     let (kind, how) = match finished.exit {
         ExitStatus::TimedOut => (FailureKind::TimedOut, finished.exit.to_string()),
         ExitStatus::SUCCESS => (FailureKind::Crashed, "ended without a result".to_owned()),
@@ -103,13 +104,14 @@ pub fn ended_badly(finished: &Finished) -> Failure {
     Failure::new(kind, format!("{how}\n{}", finished.stderr))
 }
 
-/// The same for a CLI that explains itself on stderr, where its commands' output may be too.
-pub fn by_last_words(finished: &Finished) -> Failure {
-    let failure = ended_badly(finished);
+/// The failure of a CLI that prints its error on stderr. Only the last error line is classified, since the output of
+/// its commands may be there too.
+pub fn from_stderr(finished: &Finished) -> Failure {
+    let failure = from_exit(finished);
     let last_error =
         finished.stderr.lines().rev().take(12).find(|line| line.to_lowercase().starts_with("error"));
     match last_error.filter(|_| failure.kind == FailureKind::Crashed) {
-        Some(words) => Failure { kind: in_prose(words).kind, ..failure },
+        Some(words) => Failure { kind: from_message(words).kind, ..failure },
         None => failure,
     }
 }
