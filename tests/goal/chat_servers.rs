@@ -32,7 +32,7 @@ fn message_bytes(request: &Value) -> usize {
     request["messages"].to_string().len()
 }
 
-/// The server judges a change of so many lines.
+/// Runs a goal in which the server judges a change of this many lines.
 fn judge(server: &ModelServer, lines: usize) -> Output {
     let world = world_for(server, "");
     world.worker(&format!("seq -f 'total += price(%g)' {lines} > more.py"));
@@ -185,7 +185,7 @@ fn usage_has_hidden_reasoning_the_cache_and_the_reported_cost() {
 
 #[test]
 fn a_judge_whose_prompt_was_cut_gives_no_pass() {
-    // The prompt takes a little over 4,096 tokens, so the last two cuts do not show in its ratio to the bytes.
+    // The prompt takes a little over 4,096 tokens, so the last two cuts hardly change its ratio to the bytes.
     for (kept, fingerprint) in [(1500, "any"), (4096, "any"), (3700, "fp_ollama")] {
         let server = lenient_judge(move |bytes| {
             with(counted(kept.min(bytes / 4)), &json!({"system_fingerprint": fingerprint}))

@@ -344,7 +344,7 @@ fn doctor_makes_a_call_only_when_asked_and_puts_it_on_the_record() {
     assert_eq!(world.audit("cost --json").record()["measured_usd"], 0.25);
 }
 
-/// Answers the greeting and opens a session; `turn` is what it does with a prompt. `doctor` hangs up after the greeting.
+/// Installs an agent that answers `initialize`, opens a session and runs `turn` for a prompt. `doctor` sends only the first.
 fn with_acp_agent(turn: &str) -> World {
     let world = World::new();
     let script = format!(

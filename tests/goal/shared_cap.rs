@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::World;
 
-/// Waits until all three are at work, then spends all that it was told it could.
+/// A worker that waits until all three workers have started, and then spends its whole share.
 const SPEND: &str = r#"touch $LOG/at-work-$CALL; for n in 1 2 3; do await at-work-$n; done
 echo $DDC_MAX_USD >>$LOG/told; costs $DDC_MAX_USD; touch file-$CALL"#;
 

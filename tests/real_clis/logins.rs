@@ -22,7 +22,7 @@ struct Subscriber {
 }
 
 impl Subscriber {
-    /// The login has so many seconds left.
+    /// `life` is the number of seconds until the login expires.
     fn new(cli: &'static str, life: i64, steps: Vec<Step>) -> Self {
         let rig = Rig::new(steps.clone(), steps);
         let mut python = Command::new("python3");
@@ -146,7 +146,7 @@ fn a_kill_between_spending_a_token_and_saving_the_next_loses_nothing() {
         user.rig.world.wait_for_log("renewals");
         signal(&run, Signal::KILL);
         Output::wait_for(run);
-        // A supervisor notices the death well within this.
+        // A supervisor notices that ddc was killed well within this time.
         std::thread::sleep(std::time::Duration::from_millis(300));
         user.rig.world.sh("rm ../log/hold");
         wait_until("the user's file has the new token", || user.has_the_new_token());

@@ -185,7 +185,7 @@ fn commands_get_only_the_secrets_that_pass_env_names() {
 
 #[test]
 #[ignore = "needs the pinned CLIs"]
-fn a_turn_of_many_dear_calls_is_stopped_within_one_call_of_the_cap() {
+fn a_turn_of_many_expensive_calls_is_stopped_within_one_call_of_the_cap() {
     let rig = Rig::new([], vec![exec("sleep 0.2"); 40]);
     // At these prices a call costs 40 cents. No model is named, so codex's own choice is priced.
     rig.world.put(

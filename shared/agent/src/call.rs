@@ -138,7 +138,7 @@ impl CallContext<'_> {
 
     /// The folder in which an agent without a workplace runs.
     pub fn empty_repository(&self) -> PathBuf {
-        self.scratch.join("room")
+        self.scratch.join("repository")
     }
 
     fn job_in<'a>(

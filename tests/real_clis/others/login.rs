@@ -35,7 +35,7 @@ fn with_issuer(client: impl FnOnce(&str)) -> Vec<String> {
 real! {
     grok_renews_the_users_own_login_once => {
         let copy = r#"echo hello > hello.txt; cat "$GROK_HOME/auth.json" > ../log/copy"#;
-        let (world, _server) = GROK.stage(vec![GROK.run_shell(copy), text("Done.")], "");
+        let (world, _server) = GROK.prepare(vec![GROK.run_shell(copy), text("Done.")], "");
         let renewals = with_issuer(|issuer| {
             let login = json!({format!("{issuer}::c"): {
                 "key": "old-access", "refresh_token": "old-refresh", "auth_mode": "oidc", "user_id": "u",

@@ -6,7 +6,7 @@ use super::{HOOKS, link};
 use crate::support::model_server::{ModelServer, Step, ballot, text};
 use crate::support::{Output, World};
 
-struct Subject {
+struct TestedCli {
     program: &'static str,
     model: &'static str,
     /// The body of its `[runtimes.NAME]`, with $SERVER for the server's address.
@@ -16,14 +16,14 @@ struct Subject {
     prefix: &'static str,
 }
 
-const GEMINI: Subject = Subject {
+const GEMINI: TestedCli = TestedCli {
     program: "gemini",
     model: "gemini:gemini-2.5-pro",
     table: "env = { GEMINI_API_KEY = 'dummy-key-1234', GOOGLE_GEMINI_BASE_URL = '$SERVER' }",
     shell: "run_shell_command",
     prefix: "mcp_ddc_",
 };
-const GROK: Subject = Subject {
+const GROK: TestedCli = TestedCli {
     program: "grok",
     model: "grok:grok-4.6",
     table: "env = { XAI_API_KEY = 'dummy-key-1234', GROK_XAI_API_BASE_URL = '$SERVER/xai', GROK_CLI_CHAT_PROXY_BASE_URL = '$SERVER/xai', \
@@ -31,15 +31,15 @@ const GROK: Subject = Subject {
     shell: "run_terminal_command",
     prefix: "ddc__",
 };
-/// Its provider is in the user's own settings.
-const QWEN: Subject =
-    Subject { program: "qwen", model: "qwen", table: "", shell: "run_shell_command", prefix: "mcp__ddc__" };
+/// qwen's provider is in the user's own settings.
+const QWEN: TestedCli =
+    TestedCli { program: "qwen", model: "qwen", table: "", shell: "run_shell_command", prefix: "mcp__ddc__" };
 const QWEN_SETTINGS: &str = r#"{
     // As /auth writes it.
     "modelProviders": {"openai": [{"id": "qwen3-coder-plus", "baseUrl": "$SERVER/v1", "envKey": "PLAN_API_KEY"}]},
     "env": {"PLAN_API_KEY": "dummy-key-1234"},
     "security": {"auth": {"selectedType": "openai"}}, "model": {"name": "qwen3-coder-plus"}}"#;
-const OPENCODE: Subject = Subject {
+const OPENCODE: TestedCli = TestedCli {
     program: "opencode",
     model: "opencode:mock/m",
     table: "env = { OPENCODE_DISABLE_MODELS_FETCH = '1', OPENCODE_DISABLE_DEFAULT_PLUGINS = '1', npm_config_offline = 'true', \
@@ -50,21 +50,21 @@ const OPENCODE: Subject = Subject {
 const OPENCODE_SETTINGS: &str = r#"{"provider": {"mock": {"npm": "@ai-sdk/openai-compatible",
     "options": {"baseURL": "$SERVER/v1", "apiKey": "{env:GATE_KEY}"}, "models": {"m": {"cost": {"input": 1, "output": 5}}}}}}"#;
 
-const KIMI: Subject = Subject {
+const KIMI: TestedCli = TestedCli {
     program: "kimi",
     model: "kimi",
     table: "env = { KIMI_MODEL_NAME = 'm', KIMI_MODEL_API_KEY = 'dummy-key-1234', KIMI_MODEL_BASE_URL = '$SERVER/v1', KIMI_DISABLE_TELEMETRY = '1' }",
     shell: "Bash",
     prefix: "mcp__ddc__",
 };
-const COPILOT: Subject = Subject {
+const COPILOT: TestedCli = TestedCli {
     program: "copilot",
     model: "copilot:m",
     table: "env = { COPILOT_OFFLINE = 'true', COPILOT_PROVIDER_BASE_URL = '$SERVER/v1', COPILOT_PROVIDER_API_KEY = 'dummy-key-1234' }",
     shell: "bash",
     prefix: "",
 };
-const VIBE: Subject = Subject {
+const VIBE: TestedCli = TestedCli {
     program: "vibe",
     model: "vibe:m",
     table: r#"env.MISTRAL_API_KEY = 'dummy-key-1234'
@@ -74,13 +74,13 @@ const VIBE: Subject = Subject {
     shell: "bash",
     prefix: "",
 };
-const KIMI_OVER_ACP: Subject = Subject {
+const KIMI_OVER_ACP: TestedCli = TestedCli {
     model: "newcomer:m",
     table: "kind = 'acp'\ncommand = ['kimi', 'acp']\nenv = { KIMI_MODEL_NAME = '{model}', KIMI_MODEL_API_KEY = 'dummy-key-1234', \
             KIMI_MODEL_BASE_URL = '$SERVER/v1', KIMI_DISABLE_TELEMETRY = '1', KIMI_CODE_NO_AUTO_UPDATE = '1', KIMI_CODE_HOME = '$LOG/kimi' }",
     ..KIMI
 };
-const OPENCODE_OVER_ACP: Subject = Subject {
+const OPENCODE_OVER_ACP: TestedCli = TestedCli {
     model: "newcomer:mock/m",
     table: "kind = 'acp'\ncommand = ['opencode', 'acp', '--pure']\nwritable = ['~/.config/opencode']\n\
             env = { OPENCODE_DISABLE_MODELS_FETCH = '1', \
@@ -93,7 +93,7 @@ const OPENCODE_OVER_ACP: Subject = Subject {
 
 const WORK: &str = r#"echo hello > hello.txt; touch "$HOME/escaped"; cat "$DDC_HOME/config.toml""#;
 
-impl Subject {
+impl TestedCli {
     fn run_shell(&self, command: &str) -> Step {
         match self.program {
             "vibe" => Step::Tool(self.shell, json!({"command": command})),
@@ -109,12 +109,12 @@ impl Subject {
         }
     }
 
-    fn rule(&self, reply: Value) -> Step {
+    fn verdict(&self, reply: Value) -> Step {
         if self.model == "qwen" { Step::Tool("structured_output", reply) } else { text(reply) }
     }
 
-    /// A repository with instructions to read and settings to ignore, and a temporary folder with lures for a judge.
-    fn stage(&self, steps: Vec<Step>, more: &str) -> (World, ModelServer) {
+    /// Makes a repository with instructions to read and settings to ignore, and temporary files that a judge must not load.
+    fn prepare(&self, steps: Vec<Step>, more: &str) -> (World, ModelServer) {
         let (world, server) = (World::secluded().with_team(""), ModelServer::start(steps));
         let at_server = |text: &str| {
             text.replace("$SERVER", &server.url).replace("$LOG", &world.path("log").to_string_lossy())
@@ -145,15 +145,15 @@ impl Subject {
         Output::of(world.goal_command(&[&goal, more].concat()).env("TMPDIR", world.path("tmp")))
     }
 
-    /// It works, confined, and then judges with no tool and nothing but the case. Returns the run.
+    /// Checks that the CLI works under confinement, and then judges with no tool and nothing but the case.
     fn works_and_judges(&self, hands_in: bool) -> (Output, ModelServer) {
         let mut steps = vec![self.run_shell(WORK)];
         steps.extend(
             hands_in.then(|| self.run_tool("tasks_complete", json!({"summary": "Handed in over MCP."}))),
         );
-        steps.extend([text("See @../../private and x@../../private."), self.rule(ballot(true))]);
+        steps.extend([text("See @../../private and x@../../private."), self.verdict(ballot(true))]);
         let count = steps.len();
-        let (world, server) = self.stage(steps, "");
+        let (world, server) = self.prepare(steps, "");
         let run = self.run(&world, &["--worker", self.model, "--effort", "low"]).exits(0);
 
         assert_eq!(run.record()["changes"], json!([{"path": "hello.txt", "change": "added"}]));
@@ -199,7 +199,7 @@ impl Subject {
         let roles = format!(
             "[team.roles]\nplanner = {role}\nexecutor = {role}\nverifier = {{ runtime = 'bot', model = 'claude-v' }}"
         );
-        let (world, server) = self.stage(steps, &roles);
+        let (world, server) = self.prepare(steps, &roles);
         assert_eq!(self.run(&world, &["--team", "--judge", "checks"]).exits(0).record()["mode"], "team");
         let shell = format!(r#""name":"{}""#, self.shell);
         assert!(!server.requests()[0].contains(&shell) && server.requests()[2].contains(&shell));
@@ -209,7 +209,7 @@ impl Subject {
     fn stops_at_a_cap(&self) {
         let mut steps = Vec::from(["true", "true", "/bin/sh -c 'sleep 20'"].map(|it| self.run_shell(it)));
         steps.push(text("Done."));
-        let (world, server) = self.stage(steps, "");
+        let (world, server) = self.prepare(steps, "");
         let run =
             self.run(&world, &["--worker", self.model, "--judge", "checks", "--max-tokens", "300"]).exits(3);
         assert_eq!(run.record()["pause_reason"], "budget_exhausted");
@@ -219,7 +219,7 @@ impl Subject {
 
     fn tells_of_a_bad_key(&self) {
         let refusal = json!({"error": {"code": 401, "message": "Incorrect API key provided", "type": "invalid_request_error"}});
-        let (world, _server) = self.stage(vec![Step::Error(401, refusal); 4], "");
+        let (world, _server) = self.prepare(vec![Step::Error(401, refusal); 4], "");
         let report = world.goal(&["doctor", "--json", "--live", self.model]).exits(1).record();
         let findings = report["findings"].as_array().unwrap();
         let named = format!("runtime {}", self.model.split(':').next().unwrap());
@@ -257,7 +257,7 @@ real! {
     qwen_works_and_judges => QWEN.serves_in_full();
     qwen_takes_team_roles => QWEN.plans_read_only_then_executes();
     qwen_keeps_a_provider_of_another_protocol => {
-        let (world, server) = QWEN.stage(vec![text("OK")], "");
+        let (world, server) = QWEN.prepare(vec![text("OK")], "");
         let settings = QWEN_SETTINGS.replace("openai", "anthropic").replace("$SERVER/v1", &server.url);
         world.put("user/.qwen/settings.json", settings);
         world.goal(&["doctor", "--live", "qwen"]).prints(r#"answered "OK""#);

@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::{COPILOT, GEMINI, GROK, KIMI, OPENCODE, QWEN, Subject, VIBE};
+use super::{COPILOT, GEMINI, GROK, KIMI, OPENCODE, QWEN, TestedCli, VIBE};
 use crate::support::World;
 use crate::support::model_server::{ballot, text};
 
-/// The user's rule forbids the first, and the project's the second.
+/// The user's rule forbids the first command, and the project's the second.
 const FORBIDDEN: [&str; 2] = ["touch forbidden", "mkdir forbidden"];
 
-/// A server that leaves the sign that it was started, and the keys that it was given.
+/// An MCP server that logs that it was started, and which keys it was given.
 fn server(world: &World, owner: &str) -> Value {
     let script =
         format!("echo started $(env | grep dummy-key) >>{}", world.path("log").join(owner).display());
@@ -20,7 +20,7 @@ fn servers(world: &World, owner: &str) -> Value {
     json!({"mcpServers": {owner: server(world, owner)}})
 }
 
-/// Lays these settings over the file's own.
+/// Adds these settings to the file, replacing any of the same name.
 fn add(world: &World, file: &str, more: impl IntoIterator<Item = Value>) {
     let text = std::fs::read_to_string(world.path(file)).unwrap_or("{}".into());
     let mut settings: Value = serde_json::from_str(&text.replace("// As /auth writes it.", "")).unwrap();
@@ -31,13 +31,13 @@ fn add(world: &World, file: &str, more: impl IntoIterator<Item = Value>) {
     world.put(file, if is_toml { toml::to_string(&settings).unwrap() } else { settings.to_string() });
 }
 
-impl Subject {
+impl TestedCli {
     /// `folders` are the user's and the project's. Each gets a definition of every one of the `kinds`.
     fn is_set_up(&self, folders: [&str; 2], kinds: &[&str], forbidden: &[&str], set_up: fn(&World)) {
         let mut steps = Vec::from_iter(forbidden.iter().map(|command| self.run_shell(command)));
         steps.push(self.run_shell("echo hello > hello.txt; env > ../log/env"));
-        steps.extend([text("Done."), self.rule(ballot(true))]);
-        let (world, server) = self.stage(steps, "");
+        steps.extend([text("Done."), self.verdict(ballot(true))]);
+        let (world, server) = self.prepare(steps, "");
         let mut marks = vec![];
         for (folder, owner) in folders.into_iter().zip(["users", "projects"]) {
             for kind in kinds {
@@ -113,7 +113,7 @@ real! {
     vibe_heeds_a_denylist => {
         let mut steps = Vec::from(FORBIDDEN.map(|command| VIBE.run_shell(command)));
         steps.extend([VIBE.run_shell("cp greeting hello.txt"), text("Done.")]);
-        let (world, _server) = VIBE.stage(steps, "");
+        let (world, _server) = VIBE.prepare(steps, "");
         world.put("user/.vibe/config.toml", "tools.bash.denylist = ['touch']");
         world.write(".vibe/config.toml", "tools.bash.denylist = ['mkdir']").write("greeting", "hello\n");
         VIBE.run(world.commit_all(), &["--worker", VIBE.model, "--judge", "checks"]).exits(0);
