@@ -4,4 +4,4 @@ mod retry;
 mod scheduler;
 
 pub use retry::{retry, sleep_until};
-pub use scheduler::{Backlog, run, run_all};
+pub use scheduler::{Backlog, run, run_all, try_run_all};
