@@ -135,7 +135,7 @@ fn schemas_are_current() {
             ("verdict", written::<ddc_core::verdict::Verdict>()),
             ("packet", read::<ddc_core::team::Packet>()),
             ("eval-case", read::<ddc_eval::CaseFile>()),
-            ("eval-report", written::<ddc_eval::report::Report>()),
+            ("eval-report", written::<ddc_eval::report::EvalReport>()),
             ("matrix", read::<ddc_config::matrix::Matrix>()),
         ] {
             fs::write(folder.join(format!("{name}.schema.json")), format!("{schema:#}\n")).unwrap();

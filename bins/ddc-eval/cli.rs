@@ -20,16 +20,16 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    /// Give the same statistics for any harness's results
+    /// Compute a matrix's statistics from another harness's results
     Stats {
         /// CSV or JSON lines with case, model and pass, and optionally cluster and cost_usd; - for stdin
         file: PathBuf,
     },
     /// Show how each model has lately done in each role of real teams
     Experience,
-    /// With --temporal: make the runs that callers send, with this host's runtimes, keys and confinement
+    /// Make the runs that callers send through --temporal, with this host's runtimes, keys and confinement
     Worker,
-    /// Inside an agent's run: serve that run's tools over MCP on stdin and stdout
+    /// Serve the tools of the agent's run that started this, over MCP on stdin and stdout
     #[command(hide = true)]
     Mcp,
 }

@@ -1,25 +1,26 @@
-//! `ddc-eval`: cases or results in, a report out.
+//! `ddc-eval`: runs cases, or reads results, and prints a report.
 
-#[cfg_attr(not(feature = "temporal"), path = "abroad_missing.rs")]
-mod abroad;
 mod cli;
 mod show;
+#[cfg_attr(not(feature = "temporal"), path = "without_temporal.rs")]
+#[cfg_attr(feature = "temporal", path = "with_temporal.rs")]
+mod temporal;
 
 use std::process::ExitCode;
 
 use ddc_config::matrix::Matrix;
 use ddc_core::usage::Spend;
 use ddc_core::{Error, Result};
-use ddc_eval::report::Report;
+use ddc_eval::report::{self, EvalReport};
 use ddc_eval::{Monitor, Options};
 use ddc_store::Home;
 use ddc_term::{Common, Exit, Gauge, Interrupt, OutputFile};
 
 use cli::{Cli, Command};
 
-struct Display(Gauge);
+struct GaugeMonitor(Gauge);
 
-impl Monitor for Display {
+impl Monitor for GaugeMonitor {
     fn notice(&self, text: &str) {
         self.0.say(text);
     }
@@ -39,8 +40,8 @@ fn main() -> ExitCode {
         match command {
             None => run(&options, &home()?, &common).await,
             Some(Command::Stats { file }) => {
-                let files = Files::check(&options)?;
-                files.deliver(&ddc_eval::analyse(&file, &options.analysis)?, &common).map(|()| Exit::Yes)
+                let files = ReportFiles::check(&options)?;
+                files.write(&ddc_eval::analyse(&file, &options.analysis)?, &common).map(|()| Exit::Yes)
             }
             Some(Command::Experience) => show::experience(&home()?.open_store()?.experience()?, &common),
             Some(Command::Worker) => {
@@ -48,7 +49,7 @@ fn main() -> ExitCode {
                     .temporal
                     .as_ref()
                     .ok_or_else(|| Error::input("a worker needs --temporal ADDR"))?;
-                abroad::serve(address, &options, &home()?).await
+                temporal::serve(address, &options, &home()?).await
             }
             Some(Command::Mcp) => ddc_agent::bridge().await.map(|()| Exit::Yes),
         }
@@ -56,17 +57,17 @@ fn main() -> ExitCode {
 }
 
 async fn run(options: &Options, home: &Home, common: &Common) -> Result<Exit> {
-    let (files, interrupt, mut outcome) = (Files::check(options)?, Interrupt::listen()?, None);
+    let (files, interrupt, mut outcome) = (ReportFiles::check(options)?, Interrupt::listen()?, None);
     let evaluate = async {
-        let display = Display(Gauge::start());
+        let monitor = GaugeMonitor(Gauge::start());
         outcome = Some(match &options.temporal {
-            Some(address) => abroad::evaluate(address, options, home, &display).await,
-            None => ddc_eval::evaluate(options, home, &display).await,
+            Some(address) => temporal::evaluate(address, options, home, &monitor).await,
+            None => ddc_eval::evaluate(options, home, &monitor).await,
         })
     };
     interrupt.unless_signalled(evaluate).await;
     match outcome.transpose()? {
-        Some(Some(report)) => files.deliver(&report, common).map(|()| exit_of(&report, options)),
+        Some(Some(report)) => files.write(&report, common).map(|()| exit_of(&report, options)),
         Some(None) => Ok(Exit::Yes),
         None => {
             ddc_term::note(match options.temporal {
@@ -78,7 +79,7 @@ async fn run(options: &Options, home: &Home, common: &Common) -> Result<Exit> {
     }
 }
 
-fn exit_of(report: &Report, options: &Options) -> Exit {
+fn exit_of(report: &EvalReport, options: &Options) -> Exit {
     let has_errors = report
         .cases
         .iter()
@@ -91,31 +92,32 @@ fn exit_of(report: &Report, options: &Options) -> Exit {
     }
 }
 
-/// Where the report goes besides stdout.
-struct Files {
+/// The files that the report is written to. They are checked before anything is paid for.
+struct ReportFiles {
     json: Option<OutputFile>,
     html: Option<OutputFile>,
     junit: Option<OutputFile>,
 }
 
-impl Files {
+impl ReportFiles {
     fn check(options: &Options) -> Result<Self> {
         let [json, html, junit] =
             [&options.analysis.report, &options.analysis.html, &options.junit].map(OutputFile::if_named);
         Ok(Self { json: json?, html: html?, junit: junit? })
     }
 
-    fn deliver(&self, report: &Report, common: &Common) -> Result<()> {
+    fn write(&self, report: &EvalReport, common: &Common) -> Result<()> {
         if common.json {
             ddc_term::print_json(report);
         } else if [&self.json, &self.html, &self.junit].into_iter().flatten().all(|file| !file.is_stdout()) {
             show::report(report);
         }
-        self.html.iter().try_for_each(|file| file.write(&report.to_html()))?;
-        self.junit.iter().try_for_each(|file| file.write(&report.to_junit()?))?;
+        self.html.iter().try_for_each(|file| file.write(&report::to_html(report)))?;
+        self.junit.iter().try_for_each(|file| file.write(&report::to_junit(report)?))?;
         let Some(file) = &self.json else { return Ok(()) };
         file.write(&format!("{:#}\n", ddc_redact::masked_json(report)))?;
-        if let Some(matrix) = report.to_matrix().filter(|matrix| !matrix.cell.is_empty() && !file.is_stdout())
+        if let Some(matrix) =
+            report::to_matrix(report).filter(|matrix| !matrix.cell.is_empty() && !file.is_stdout())
         {
             let beside = file.beside(Matrix::FILE);
             beside.keep_former()?;

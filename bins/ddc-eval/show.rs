@@ -1,15 +1,15 @@
-//! A report in words and tables.
+//! Prints a report as sentences and tables.
 
 use ddc_config::matrix::Experience;
 use ddc_core::Result;
-use ddc_eval::Outcome;
-use ddc_eval::report::{CaseReport, Cell, Report};
+use ddc_eval::RunOutcome;
+use ddc_eval::report::{self, CaseReport, EvalReport, ReportCell};
 use ddc_term::{Common, Exit, Page, Tone};
 
 /// Past this many cases, those that passed are not listed.
 const MOST_LISTED: usize = 100;
 
-pub fn report(report: &Report) {
+pub fn report(report: &EvalReport) {
     let mut page = Page::default();
     report
         .cases
@@ -25,37 +25,38 @@ pub fn report(report: &Report) {
         );
     }
     let mut page = Page::default();
-    page.section(&report.tally());
-    if let Some(row) = report.results.iter().find(|row| row.run.outcome == Outcome::Errored) {
+    page.section(&report::totals(report));
+    if let Some(row) = report.results.iter().find(|row| row.run.outcome == RunOutcome::Errored) {
         let error = ddc_text::one_line(row.run.error.as_deref().unwrap_or_default(), 300);
         page.line(Tone::Waiting, "First error:", &format!("{}: {error}", row.case));
     }
     page.print();
-    report.conclusions().iter().for_each(|line| ddc_term::print(line));
+    report::conclusions(report).iter().for_each(|line| ddc_term::print(line));
 }
 
 fn list(page: &mut Page, case: &CaseReport) {
     let (tone, mark) = match case.status {
-        Outcome::Passed => (Tone::Good, "pass "),
-        Outcome::Failed if case.flaky => (Tone::Waiting, "FLAKY"),
-        Outcome::Failed => (Tone::Bad, "FAIL "),
+        RunOutcome::Passed => (Tone::Good, "pass "),
+        RunOutcome::Failed if case.flaky => (Tone::Waiting, "FLAKY"),
+        RunOutcome::Failed => (Tone::Bad, "FAIL "),
         _ => (Tone::Waiting, "ERROR"),
     };
-    let passes = case.repeats.iter().filter(|run| run.outcome == Outcome::Passed).count();
+    let passes = case.repeats.iter().filter(|run| run.outcome == RunOutcome::Passed).count();
     let share = if case.repeats.is_empty() {
         String::new()
     } else {
         format!(" ({passes} of {})", case.repeats.len())
     };
-    let complaint = case.run.complaint().map(|complaint| format!("\n{}", ddc_text::excerpt(&complaint, 600)));
+    let failure_text =
+        case.run.failure_text().map(|failure_text| format!("\n{}", ddc_text::excerpt(&failure_text, 600)));
     page.line(
         tone,
         mark,
-        &format!("{}{share}{}", case.id, complaint.unwrap_or_default().replace('\n', "\n  ")),
+        &format!("{}{share}{}", case.id, failure_text.unwrap_or_default().replace('\n', "\n  ")),
     );
 }
 
-fn row(cell: &Cell, has_domains: bool) -> [String; 6] {
+fn row(cell: &ReportCell, has_domains: bool) -> [String; 6] {
     let mut notes = Vec::new();
     if let Some(rates) = &cell.verifier {
         let mistakes =
@@ -80,9 +81,9 @@ fn row(cell: &Cell, has_domains: bool) -> [String; 6] {
             .iter()
             .filter(|_| has_domains)
             .fold(cell.role.to_string(), |role, domain| format!("{role} in {domain}")),
-        cell.entrant.to_string(),
+        cell.candidate.to_string(),
         cell.estimate.n.to_string(),
-        cell.estimate.in_percent(),
+        report::in_percent(&cell.estimate),
         cell.cost_per_run_usd.map(|cost| format!("{cost:.4}")).unwrap_or_default(),
         notes.join(", "),
     ]

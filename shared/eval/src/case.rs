@@ -13,16 +13,17 @@ use serde::Deserialize;
 
 const LARGEST_FILE: u64 = 4 << 20;
 
-pub struct Case {
-    /// The file's stem.
+pub struct EvalCase {
+    /// The id is the file's stem.
     pub id: String,
+    /// The file's path as the command line led to it.
     pub path: PathBuf,
-    /// The suite that it was found in, and its own folder.
+    pub absolute_path: PathBuf,
+    /// The name of the suite that the case was found in.
     pub domain: String,
+    /// The case's folder. The statistics take the cases of one folder to be alike.
     pub cluster: String,
-    /// Changes whenever what is asked does, or the file moves.
-    pub digest: Digest,
-    pub task: Task,
+    pub spec: CaseSpec,
     pub expect: Expect,
     pub rubric: Option<Rubric>,
 }
@@ -30,7 +31,7 @@ pub struct Case {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CaseFile {
-    case: Task,
+    case: CaseSpec,
     #[serde(default)]
     expect: Expect,
     judge: Option<Rubric>,
@@ -38,7 +39,7 @@ pub struct CaseFile {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Task {
+pub struct CaseSpec {
     pub name: Option<String>,
     pub agent: Option<String>,
     pub prompt: String,
@@ -55,17 +56,17 @@ pub struct Task {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Expect {
-    must_use_tools: Vec<String>,
-    must_not_use_tools: Vec<String>,
-    output_contains: Vec<String>,
-    output_not_contains: Vec<String>,
+    pub must_use_tools: Vec<String>,
+    pub must_not_use_tools: Vec<String>,
+    pub output_contains: Vec<String>,
+    pub output_not_contains: Vec<String>,
     pub output_regex: Option<Pattern>,
     pub min_text_blocks: Option<usize>,
     pub max_tool_calls: Option<usize>,
     pub grounded: Vec<Grounded>,
     pub checks: Vec<String>,
-    protect: Vec<String>,
-    allow_edit: Vec<String>,
+    pub protect: Vec<String>,
+    pub allow_edit: Vec<String>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -79,13 +80,13 @@ pub struct Grounded {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rubric {
-    enabled: Option<bool>,
+    pub enabled: Option<bool>,
     #[serde(default)]
     pub rubric: String,
-    min_score: Option<f64>,
+    pub min_score: Option<f64>,
 }
 
-/// Known to compile. Only its text is kept, since a compiled one is large and a suite may have thousands.
+/// A valid regular expression. Only its text is kept, since a compiled one is large and a suite may have thousands.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct Pattern(pub String);
@@ -133,12 +134,12 @@ impl Expect {
     }
 }
 
-impl Case {
-    /// An error names the file and the line. `real` is the file's full path.
-    pub(crate) fn load(path: &Path, real: &Path, domain: &str) -> Result<Self> {
+impl EvalCase {
+    /// Reads and validates a case file. An error names the file and the line.
+    pub(crate) fn load(path: &Path, absolute_path: &Path, domain: &str) -> Result<Self> {
         let source = Self::source(path)?;
-        let case = Self::parse(&source, path, real, domain)?;
-        let Some((key, error)) = case.defect() else { return Ok(case) };
+        let case = Self::parse(&source, path, absolute_path, domain)?;
+        let Some((key, error)) = case.first_invalid_key() else { return Ok(case) };
         let line = source.lines().position(|line| line.trim_start().trim_start_matches('[').starts_with(key));
         Err(error.within(format!("{}:{}", path.display(), line.unwrap_or(0) + 1)))
     }
@@ -147,7 +148,7 @@ impl Case {
         ddc_document::read_file(path, LARGEST_FILE)
     }
 
-    /// A case that another host has loaded, and whose fixture and recordings are in these folders here.
+    /// Parses a case that another host has loaded. Its fixture and recordings are in the given folders of this host.
     pub fn relocated(
         source: &str,
         path: &Path,
@@ -156,50 +157,48 @@ impl Case {
         recordings: &Path,
     ) -> Result<Self> {
         let mut case = Self::parse(source, path, path, domain)?;
-        (case.task.workspace, case.task.transcript) =
+        (case.spec.workspace, case.spec.transcript) =
             (fixture, Some(recordings.join(format!("{}.jsonl", Digest::of(&case.id)))));
         Ok(case)
     }
 
-    fn parse(source: &str, path: &Path, real: &Path, domain: &str) -> Result<Self> {
-        let CaseFile { case: task, expect, judge } = ddc_document::parse_located(source)
+    pub(crate) fn parse(source: &str, path: &Path, absolute_path: &Path, domain: &str) -> Result<Self> {
+        let CaseFile { case: spec, expect, judge } = ddc_document::parse_located(source)
             .map_err(|(line, error)| error.within(format!("{}:{line}", path.display())))?;
         Ok(Self {
             id: path.file_stem().unwrap_or_default().display().to_string(),
             path: path.to_owned(),
             domain: domain.to_owned(),
             cluster: path.parent().unwrap_or(path).display().to_string(),
-            digest: Digest::of(format!(
-                "{:?}",
-                (real, &task.prompt, &task.system_prompt, task.timeout_secs, task.max_turns)
-            )),
+            absolute_path: absolute_path.to_owned(),
             rubric: judge.filter(|rubric| rubric.enabled != Some(false)),
-            task,
+            spec,
             expect,
         })
     }
 
     pub fn name(&self) -> &str {
-        self.task.name.as_deref().unwrap_or(&self.id)
+        self.spec.name.as_deref().unwrap_or(&self.id)
     }
 
     pub fn workspace(&self) -> Option<PathBuf> {
-        self.task.workspace.as_ref().map(|folder| self.path.with_file_name(folder))
+        self.spec.workspace.as_ref().map(|folder| self.path.with_file_name(folder))
     }
 
-    /// Whether what a run does to its folder is looked at.
+    /// Whether the files that a run changes matter to this case.
     pub fn is_about_files(&self) -> bool {
-        self.task.workspace.is_some() || !self.expect.checks.is_empty()
+        self.spec.workspace.is_some() || !self.expect.checks.is_empty()
     }
 
-    /// `repeat` counts from 0, and is `None` when there is only one.
+    /// The path of a run's recording. `repeat` counts from 0, and is `None` when the case is run only once.
     pub fn recording(&self, repeat: Option<u32>) -> PathBuf {
-        let usual = format!("{}.transcript.jsonl", self.id);
-        let file = self.path.with_file_name(self.task.transcript.as_deref().unwrap_or(Path::new(&usual)));
+        let default_name = format!("{}.transcript.jsonl", self.id);
+        let file =
+            self.path.with_file_name(self.spec.transcript.as_deref().unwrap_or(Path::new(&default_name)));
         repeat.map_or(file.clone(), |repeat| file.with_extension(format!("r{}.jsonl", repeat + 1)))
     }
 
-    /// The one recording, else those of each repeat. Never empty, so that a missing one is missed.
+    /// The path of the single recording, or else of each repeat's. If there is none, this names the missing file.
     pub fn recordings(&self) -> Vec<PathBuf> {
         let plain = self.recording(None);
         let repeats = (0..)
@@ -215,22 +214,22 @@ impl Case {
 
     pub fn contract(&self) -> Result<Contract> {
         let Expect { checks, protect, allow_edit, .. } = &self.expect;
-        let terms = ContractArgs {
+        let args = ContractArgs {
             check: checks.clone(),
             protect: protect.clone(),
             allow_edit: allow_edit.clone(),
             ..ContractArgs::default()
         };
-        terms.bind(Contract {
-            goal: self.task.prompt.clone(),
-            criteria: Vec::from_iter(self.task.team_acceptance.clone()),
+        args.bind(Contract {
+            goal: self.spec.prompt.clone(),
+            criteria: Vec::from_iter(self.spec.team_acceptance.clone()),
             ..Contract::default()
         })
     }
 
-    /// The first key whose value is of the right type and still makes no sense.
-    fn defect(&self) -> Option<(&'static str, Error)> {
-        let (task, rubric) = (&self.task, self.rubric.as_ref());
+    /// Finds the first key whose value has the right type and is still invalid.
+    fn first_invalid_key(&self) -> Option<(&'static str, Error)> {
+        let (spec, rubric) = (&self.spec, self.rubric.as_ref());
         let is_a_name = |name: &String| {
             (1..=64).contains(&name.len())
                 && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
@@ -239,19 +238,19 @@ impl Case {
             path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
         };
         let rules = [
-            ("name", task.name.iter().all(is_a_name), "must be 1 to 64 letters, digits, `_` or `-`"),
-            ("prompt", !task.prompt.trim().is_empty(), "is empty"),
+            ("name", spec.name.iter().all(is_a_name), "must be 1 to 64 letters, digits, `_` or `-`"),
+            ("prompt", !spec.prompt.trim().is_empty(), "is empty"),
             (
                 "timeout_secs",
-                task.timeout_secs.is_none_or(|seconds| (1..=3_600).contains(&seconds)),
+                spec.timeout_secs.is_none_or(|seconds| (1..=3_600).contains(&seconds)),
                 "must be from 1 to 3600",
             ),
             (
                 "max_turns",
-                task.max_turns.is_none_or(|turns| (1..=100).contains(&turns)),
+                spec.max_turns.is_none_or(|turns| (1..=100).contains(&turns)),
                 "must be from 1 to 100",
             ),
-            ("transcript", task.transcript.iter().all(stays_beside), "must be a relative path without `..`"),
+            ("transcript", spec.transcript.iter().all(stays_beside), "must be a relative path without `..`"),
             (
                 "workspace",
                 self.workspace().is_none_or(|folder| folder.is_dir()),

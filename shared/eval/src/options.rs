@@ -1,15 +1,14 @@
-//! The flags of a run, and the combinations that are refused.
+//! The flags of an evaluation, and the combinations that are refused.
 
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 
-use ddc_core::evidence::Digest;
 use ddc_core::model::{Effort, ModelRef, Role};
 use ddc_core::usage::Dollars;
 use ddc_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-/// What the agent CLIs sample at.
+/// The temperature that the agent CLIs sample at.
 const PRODUCTION_TEMPERATURE: f64 = 1.0;
 
 #[derive(Debug, Clone, clap::Args, Serialize, Deserialize)]
@@ -17,11 +16,11 @@ pub struct Options {
     /// Folders of cases, or single case files [default: evals]
     pub paths: Vec<PathBuf>,
 
-    /// Only cases whose name holds this text
+    /// Run only the cases whose name contains this text
     #[arg(long, value_name = "TEXT")]
     pub filter: Option<String>,
 
-    /// Only cases with these ids; repeatable
+    /// Run only the cases with these ids; repeatable
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     pub case: Vec<String>,
 
@@ -53,23 +52,23 @@ pub struct Options {
     #[arg(long, conflicts_with_all = ["model", "matrix", "temporal"])]
     pub record: bool,
 
-    /// Who scores rubrics [default: the settings' judge, else the case's model]
+    /// The model that scores rubrics [default: the settings' judge, else the case's model]
     #[arg(long, value_name = "MODEL", conflicts_with_all = ["no_judge", "matrix"])]
     pub judge: Option<ModelRef>,
 
-    /// Score no rubric
+    /// Skip the rubrics, and grade only assertions and checks
     #[arg(long)]
     pub no_judge: bool,
 
-    /// Runs at a time
+    /// How many runs are made at the same time
     #[arg(short, long, global = true, value_name = "N", default_value = "4")]
     pub jobs: NonZeroUsize,
 
-    /// Keep the results of the last run, and make only the runs that it lacks
+    /// Reuse the last evaluation's results, and make only the runs that are missing
     #[arg(long)]
     pub resume: bool,
 
-    /// Keep only the cases that passed last time, and run the rest
+    /// Reuse the results of the cases that passed last time, and run the others again
     #[arg(long, conflicts_with = "matrix")]
     pub rerun_failed: bool,
 
@@ -85,7 +84,7 @@ pub struct Options {
     #[arg(long, global = true, value_name = "ADDR")]
     pub temporal: Option<String>,
 
-    /// Have the evaluation that is under way there start no more runs, and report on those that it made
+    /// Stop the evaluation that is running on the Temporal server, and report on its finished runs
     #[arg(long, requires = "temporal", conflicts_with = "dry_run")]
     pub stop: bool,
 
@@ -101,11 +100,11 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
 
-    /// What makes cases alike
+    /// Group similar cases by this key when computing intervals
     #[arg(long, value_name = "KEY", value_parser = ["dir"], default_value = "dir")]
     pub cluster_by: String,
 
-    /// Noted in the report; no runtime takes a seed
+    /// Note paired seeds in the report; this changes no run, since no runtime takes a seed
     #[arg(long, conflicts_with = "team_2x2")]
     pub paired_seeds: bool,
 
@@ -125,7 +124,7 @@ pub struct Analysis {
     #[arg(long, global = true, value_name = "X", default_value = "0.10", value_parser = fraction)]
     pub mde: f64,
 
-    /// Sets the order in which models take the cases
+    /// The seed for the order in which models take the cases
     #[arg(long, global = true, value_name = "N", default_value = "0")]
     pub seed: u64,
 
@@ -145,22 +144,23 @@ pub struct MatrixOptions {
     #[arg(long)]
     pub matrix: bool,
 
-    /// executor, verifier, or both [default: executor]
+    /// The roles to measure: executor, verifier, or both [default: executor]
     #[arg(long, value_name = "ROLE", value_delimiter = ',', requires = "matrix", value_parser = role)]
     pub roles: Vec<Role>,
 
-    /// The candidates, as RUNTIME:MODEL
+    /// The models to compare, each as RUNTIME:MODEL
     #[arg(long, value_name = "MODEL", value_delimiter = ',', requires = "matrix")]
     pub models: Vec<ModelRef>,
 
-    /// With --strong, find the role in which the stronger model gains most; both run every case
+    /// A weaker model to compare with --strong on every case, to find the role in which strength matters most
     #[arg(long, value_name = "MODEL", requires_all = ["matrix", "strong"])]
     pub weak: Option<ModelRef>,
 
-    #[arg(long, value_name = "MODEL", requires = "weak", help = "See --weak")]
+    /// The stronger model to compare with --weak
+    #[arg(long, value_name = "MODEL", requires = "weak")]
     pub strong: Option<ModelRef>,
 
-    /// A further suite, which gets cells of its own; repeatable
+    /// Add a suite, whose scores are reported separately; repeatable
     #[arg(long, value_name = "DIR", requires = "matrix")]
     pub domain: Vec<PathBuf>,
 
@@ -176,7 +176,7 @@ pub struct MatrixOptions {
     #[arg(long, requires = "matrix")]
     pub exhaustive: bool,
 
-    /// Refused below 1; no runtime is given it
+    /// The temperature to assume; a value below 1 is refused, and no runtime is given it
     #[arg(long, value_name = "X", requires = "matrix")]
     pub temperature: Option<f64>,
 }
@@ -205,15 +205,15 @@ pub struct ProbeOptions {
     #[arg(long, value_name = "MODEL", requires = "team_2x2")]
     pub executor_strong: Option<ModelRef>,
 
-    /// The verifier of every arm, whose verdict is the score
+    /// The verifier of all four teams, whose verdict is the score
     #[arg(long, value_name = "MODEL", requires = "team_2x2")]
     pub verifier_model: Option<ModelRef>,
 
-    /// The effort of every role
+    /// The reasoning effort of every role
     #[arg(long, value_name = "EFFORT", requires = "team_2x2")]
     pub team_effort: Option<Effort>,
 
-    /// Executors at a time [default: 1]
+    /// How many executors work at the same time [default: 1]
     #[arg(long, value_name = "N", requires = "team_2x2", value_parser = clap::value_parser!(i64).range(1..=3))]
     pub team_fanout: Option<i64>,
 }
@@ -225,27 +225,12 @@ impl Options {
             .unwrap_or(vec!["evals".into()])
     }
 
-    /// The same for two commands of which one could resume the other.
-    pub fn signature(&self) -> Digest {
-        let (matrix, suites) = (
-            &self.matrix,
-            Vec::from_iter(self.suites().iter().filter_map(|suite| suite.canonicalize().ok())),
-        );
-        let selection = (suites, &self.filter, &self.case, &self.exclude_dir, self.repeats, self.replay);
-        let who = (
-            &self.runtime,
-            &self.model,
-            &self.agent,
-            &matrix.roles,
-            &matrix.models,
-            &matrix.weak,
-            &matrix.strong,
-            &self.probe,
-        );
-        Digest::of(format!("{selection:?} {who:?} {}", matrix.exhaustive))
+    /// Whether results of an earlier evaluation may be used.
+    pub fn is_resuming(&self) -> bool {
+        self.resume || self.rerun_failed
     }
 
-    /// What clap's own rules cannot say.
+    /// Refuses the combinations that clap's own rules cannot express.
     pub fn validate(&self) -> Result<()> {
         let matrix = &self.matrix;
         let (message, hint) = if self.replay && self.repeats.get() > 1 {

@@ -1,4 +1,4 @@
-//! The result of one model on one case, once.
+//! The result of one run: one model on one case, once.
 
 use std::path::Path;
 
@@ -11,28 +11,28 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use crate::case::Expect;
-use crate::grading::{Finding, Grade};
-use crate::transcript::{Listener, Transcript};
+use crate::grading::{self, Finding, Grade};
+use crate::transcript::{RunRecorder, RunTranscript};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum Outcome {
+pub enum RunOutcome {
     Passed,
     Failed,
-    /// Nothing was found out about the model.
+    /// The run broke off, so it says nothing about the model.
     #[default]
     Errored,
     /// A verifier's reply held no verdict.
     Unparseable,
-    /// Another model answered than was asked.
+    /// A model other than the requested one answered.
     Substituted,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum CostSource {
-    /// The runtime's own figure, or its tokens at the model's price.
+    /// The cost is the runtime's own figure, or its tokens at the model's price.
     Reported,
     Estimated,
 }
@@ -40,8 +40,8 @@ pub enum CostSource {
 #[skip_serializing_none]
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Run {
-    pub outcome: Outcome,
+pub struct RunResult {
+    pub outcome: RunOutcome,
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub assertions: Vec<Finding>,
@@ -52,34 +52,61 @@ pub struct Run {
     pub usage: Option<Usage>,
     pub cost_source: Option<CostSource>,
     pub duration_ms: u64,
-    /// It was taken from an earlier run, and cost nothing now.
+    /// The result was taken from the cache, and cost nothing this time.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub reused: bool,
-    /// Who made the recording that was replayed.
+    /// The model that made the recording that was replayed.
     pub recorded_model: Option<String>,
 }
 
-/// A run as it is stored. Its work is kept so that it can be graded again, or shown to a verifier, at no cost.
+/// A run as the cache holds it. Its output is kept so that it can be graded again, or shown to a verifier, at no cost.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Kept {
-    pub run: Run,
-    pub work: Option<Work>,
-    /// Stands for all that it was graded by.
+pub struct StoredRun {
+    pub run: RunResult,
+    #[serde(rename = "work")]
+    pub output: Option<RunOutput>,
+    /// The key of the assertions and the judge that it was graded by.
     pub grading: Option<Digest>,
-    pub made: Timestamp,
-    /// How much of its usage is on the record.
+    #[serde(rename = "made")]
+    pub saved_at: Timestamp,
+    /// How much of its usage is in the audit record already.
     pub billed: Usage,
 }
 
+/// What an agent said and changed in one run.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Work {
-    pub transcript: Transcript,
+pub struct RunOutput {
+    pub transcript: RunTranscript,
     pub diff: String,
-    /// `None` until the checks have been run.
+    /// It is `None` until the checks have been run.
     pub checks: Option<Vec<Finding>>,
 }
 
-impl Outcome {
+/// What one attempt at a run has cost.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct RunCharge {
+    pub usage: Usage,
+    pub estimated: bool,
+}
+
+impl StoredRun {
+    /// The part of its usage that is not in the audit record yet.
+    pub fn unbilled(&self) -> RunCharge {
+        let estimated = self.run.cost_source == Some(CostSource::Estimated);
+        RunCharge { usage: self.run.usage.unwrap_or_default().less(self.billed), estimated }
+    }
+
+    /// Keeps only the agent's output and what it cost, so that the run can be graded again.
+    pub fn forget_grades(&mut self) {
+        self.run =
+            RunResult { usage: self.run.usage, cost_source: self.run.cost_source, ..RunResult::default() };
+        if let Some(output) = &mut self.output {
+            output.checks = None;
+        }
+    }
+}
+
+impl RunOutcome {
     pub fn of(passed: bool) -> Self {
         if passed { Self::Passed } else { Self::Failed }
     }
@@ -89,7 +116,7 @@ impl Outcome {
     }
 
     /// A case passes only if every repeat does.
-    pub fn of_repeats(runs: &[Run]) -> Self {
+    pub fn of_repeats(runs: &[RunResult]) -> Self {
         let has = |outcome| runs.iter().any(|run| run.outcome == outcome);
         match runs.iter().all(|run| run.outcome == Self::Passed) {
             true => Self::Passed,
@@ -99,21 +126,21 @@ impl Outcome {
     }
 }
 
-impl Run {
+impl RunResult {
     pub(crate) fn of_recording(file: &Path, expect: &Expect) -> Self {
         let mut run = Self::default();
-        match Transcript::read(file) {
+        match RunTranscript::read(file) {
             Ok(transcript) => {
                 run.describe(&transcript, true);
-                run.assertions = expect.findings(&transcript);
-                run.outcome = Outcome::of(run.meets_every_assertion());
+                run.assertions = grading::findings(expect, &transcript);
+                run.outcome = RunOutcome::of(run.meets_every_assertion());
             }
             Err(error) => run.error = Some(Failure::from(error).to_string()),
         }
         run
     }
 
-    pub(crate) fn describe(&mut self, transcript: &Transcript, is_replayed: bool) {
+    pub(crate) fn describe(&mut self, transcript: &RunTranscript, is_replayed: bool) {
         self.recorded_model = transcript.model.clone().filter(|_| is_replayed);
         self.tool_calls = Some(transcript.tool_calls.len());
     }
@@ -126,18 +153,18 @@ impl Run {
         self.usage?.cost_usd
     }
 
-    /// Adds what the listener has heard being spent.
-    pub fn charge(&mut self, listener: &Listener) {
-        let mut heard = listener.0.borrow_mut();
-        let usage = self.usage.unwrap_or_default() + std::mem::take(&mut heard.usage);
+    /// Moves the usage that the recorder has collected into this result.
+    pub fn charge(&mut self, recorder: &RunRecorder) {
+        let mut activity = recorder.0.borrow_mut();
+        let usage = self.usage.unwrap_or_default() + std::mem::take(&mut activity.usage);
         self.usage = Some(usage).filter(|usage| *usage != Usage::default());
-        let is_estimate = heard.is_estimate || self.cost_source == Some(CostSource::Estimated);
+        let is_estimate = activity.is_estimate || self.cost_source == Some(CostSource::Estimated);
         self.cost_source =
             usage.cost_usd.map(|_| if is_estimate { CostSource::Estimated } else { CostSource::Reported });
     }
 
-    /// In a line or two, why it did not pass.
-    pub fn complaint(&self) -> Option<String> {
+    /// Says why the run did not pass: its error, and each assertion that failed.
+    pub fn failure_text(&self) -> Option<String> {
         let failed = self.assertions.iter().filter(|finding| !finding.passed);
         let lines = failed
             .map(|finding| format!("{}\n{}", finding.name, finding.detail.as_deref().unwrap_or_default()));

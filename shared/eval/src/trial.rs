@@ -1,246 +1,205 @@
 //! One case, taken by one model or replayed from its recording, and graded.
 
+use std::fs;
 use std::rc::Rc;
 use std::time::Duration;
 
-use ddc_agent::{CallScope, ModelRequest, Workplace};
+use ddc_agent::{CallScope, Caller, ModelRequest, Workplace};
 use ddc_config::Settings;
-use ddc_core::evidence::Digest;
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::model::Role;
 use ddc_core::{Context, Error, Result};
+use tracing::debug;
 
-use crate::Options;
-use crate::bench::Station;
-use crate::case::{Case, Rubric};
-use crate::grading::{Finding, Grade};
-use crate::lab::{Lab, Question, Ticket};
-use crate::remote::Errand;
-use crate::run::{Kept, Outcome, Run, Work};
-use crate::subject::{Persona, Subject};
-use crate::transcript::{Listener, Transcript};
+use crate::cache::inputs::{KeyInputs, TrialSource};
+use crate::cache::key::CacheKey;
+use crate::case::{EvalCase, Rubric};
+use crate::context::{GradingRequest, RunContext};
+use crate::folders::{FolderPool, RunFolder};
+use crate::grading::{self, Finding, Grade};
+use crate::models::EvalModel;
+use crate::options::Options;
+use crate::remote::RunKind;
+use crate::run::{RunOutcome, RunOutput, RunResult, StoredRun};
+use crate::runner::{RunSpec, Runner};
+use crate::transcript::{RunRecorder, RunTranscript};
 
-const USUAL_SECONDS: u64 = 180;
-const USUAL_TURNS: u32 = 25;
+const DEFAULT_TIMEOUT_SECS: u64 = 180;
+const DEFAULT_MAX_TURNS: u32 = 25;
 
 #[derive(Clone)]
 pub struct Trial<'a> {
-    pub case: &'a Case,
+    pub case: &'a EvalCase,
     pub role: Role,
-    /// With none, the case's recording is graded.
-    pub subject: Option<Rc<Subject>>,
-    /// For the rubric, if there is one and it counts.
-    pub judge: Option<Rc<Subject>>,
+    /// Without a model, the case's recording is graded.
+    pub model: Option<Rc<EvalModel>>,
+    /// The model that scores the case's rubric, if that is to be scored.
+    pub judge: Option<Rc<EvalModel>>,
 }
 
-impl Subject {
-    /// Changes whenever anything does that could change its answers.
-    pub fn fingerprint(&self) -> String {
-        let Persona { settings, soul, .. } = &*self.persona;
-        format!(
-            "{:?}",
-            (
-                self.model.binding(),
-                soul,
-                settings.runtimes.get(&self.model.name.runtime),
-                &settings.capabilities
-            )
-        )
+impl<'a> Trial<'a> {
+    /// A matrix scores no rubric, so its trials have no judge.
+    pub fn of_executor(case: &'a EvalCase, model: &Rc<EvalModel>) -> Self {
+        Self { case, role: Role::Executor, model: Some(Rc::clone(model)), judge: None }
     }
 
-    /// An alias is part of the id that it stands for, and a dated id begins with the plain one.
-    pub fn was_substituted(&self, listener: &Listener) -> bool {
-        let asked = self.model.name.model.as_ref().map(|model| model.to_lowercase());
-        let answered = listener.0.borrow().answered_by.as_ref().map(|model| model.to_lowercase());
-        asked.zip(answered).is_some_and(|(asked, answered)| {
-            !answered.contains(asked.split('[').next().unwrap_or_default()) && !asked.contains(&answered)
-        })
-    }
-}
-
-impl Trial<'_> {
-    pub fn key(&self, lab: &Lab<'_>, repeat: u32) -> Digest {
-        let subject = self.subject.as_ref().map(|subject| subject.fingerprint());
-        let recording = subject.is_none().then(|| {
-            self.case.recordings()[repeat as usize].metadata().and_then(|file| file.modified()).ok()
-        });
-        let fixture = self.case.workspace().and_then(|_| lab.bench.fingerprint(self.case));
-        Digest::of(format!(
-            "{} {} {fixture:?} {subject:?} {recording:?} {repeat}",
-            self.role, self.case.digest
-        ))
+    pub fn key(&self, folders: &FolderPool, repeat: u32) -> CacheKey {
+        let case = self.case;
+        let source = match &self.model {
+            Some(model) => TrialSource::Model(model.key_inputs()),
+            None => TrialSource::Recording {
+                modified: case.recordings()[repeat as usize].metadata().and_then(|file| file.modified()).ok(),
+            },
+        };
+        let fixture = case.workspace().and_then(|_| folders.fixture_snapshot(case));
+        CacheKey::of(&KeyInputs::Trial { case, role: self.role, fixture, source, repeat })
     }
 
     pub fn repeats(&self, options: &Options) -> u32 {
-        if self.subject.is_some() { options.repeats.get() } else { self.case.recordings().len() as u32 }
+        if self.model.is_some() { options.repeats.get() } else { self.case.recordings().len() as u32 }
     }
 
-    /// Its case, if the recording is all that is needed: no model, no judge and no folder.
-    pub fn plain_replay(&self) -> Option<&Case> {
-        (self.subject.is_none() && self.judge.is_none() && !self.case.is_about_files()).then_some(self.case)
+    /// Whether grading needs only the recording: no model, no judge and no folder.
+    pub fn is_plain_replay(&self) -> bool {
+        self.model.is_none() && self.judge.is_none() && !self.case.is_about_files()
     }
 
-    fn grading(&self, options: &Options) -> Digest {
-        let judged = self.judge.as_ref().map(|judge| (judge.fingerprint(), &self.case.rubric));
-        Digest::of(format!("{:?} {judged:?} {}", self.case.expect, options.record))
-    }
-
-    pub async fn run(&self, lab: &Lab<'_>, repeat: u32) -> Result<Option<Run>> {
-        let [subject, judge] =
-            [&self.subject, &self.judge].map(|who| who.as_ref().map(|who| who.model.name.clone()));
-        let ticket = Ticket {
-            key: self.key(lab, repeat),
-            grading: Some(self.grading(lab.options)),
-            role: &self.role.to_string(),
-            case_id: &self.case.id,
-            errand: Errand::Trial { role: self.role, subject, judge, repeat },
-            payer: self.subject.as_ref().or(self.judge.as_ref()).map(|subject| &subject.payer),
+    /// Returns the result from the cache or from a new run, or `None` if the evaluation has stopped.
+    pub async fn run(&self, runner: &Runner<'_>, repeat: u32) -> Result<Option<RunResult>> {
+        let context = runner.context;
+        let name = |model: &Option<Rc<EvalModel>>| model.as_ref().map(|model| model.name().clone());
+        let grading = KeyInputs::Grading {
+            case: self.case,
+            judge: self.judge.as_ref().map(|judge| judge.key_inputs()),
+            is_recording: context.options.record,
         };
-        lab.run(ticket, async |earlier| self.perform(lab, repeat, earlier).await).await
+        let spec = RunSpec {
+            case_id: &self.case.id,
+            kind: RunKind::Trial {
+                role: self.role,
+                model: name(&self.model),
+                judge: name(&self.judge),
+                repeat,
+            },
+            key: self.key(&context.folders, repeat),
+            grading_key: Some(CacheKey::of(&grading)),
+            price: self.model.as_ref().or(self.judge.as_ref()).map(|model| &model.price),
+        };
+        runner.run(spec, async |earlier| self.perform(context, repeat, earlier).await).await
     }
 
-    pub async fn perform(&self, lab: &Lab<'_>, repeat: u32, mut kept: Kept) -> Kept {
-        let listener = Listener::default();
-        let graded = self.attempt(lab, repeat, &mut kept, &listener).await;
-        kept.run.charge(&listener);
-        (kept.run.outcome, kept.run.error) = graded
-            .map_or_else(|failure| (Outcome::Errored, Some(failure.to_string())), |outcome| (outcome, None));
-        kept
-    }
-
-    /// The recording with its gold, for a verifier to be shown.
-    pub async fn graded_recording(&self, lab: &Lab<'_>) -> Option<Kept> {
-        let mut kept = Kept::default();
-        kept.run.outcome = self.attempt(lab, 0, &mut kept, &Listener::default()).await.ok()?;
-        Some(kept)
+    /// Makes the run on this host. If `stored` has an output already, that is graded instead.
+    pub async fn perform(&self, context: &RunContext<'_>, repeat: u32, mut stored: StoredRun) -> StoredRun {
+        let recorder = RunRecorder::default();
+        let graded = self.attempt(context, repeat, &mut stored, &recorder).await;
+        stored.run.charge(&recorder);
+        (stored.run.outcome, stored.run.error) = match graded {
+            Ok(outcome) => (outcome, None),
+            Err(failure) => (RunOutcome::Errored, Some(failure.to_string())),
+        };
+        stored
     }
 
     async fn attempt(
         &self,
-        lab: &Lab<'_>,
+        context: &RunContext<'_>,
         repeat: u32,
-        kept: &mut Kept,
-        listener: &Listener,
-    ) -> Result<Outcome, Failure> {
+        stored: &mut StoredRun,
+        recorder: &RunRecorder,
+    ) -> Result<RunOutcome, Failure> {
         let case = self.case;
-        let settings = self.subject.as_ref().map_or(lab.settings, |subject| &subject.persona.settings);
-        // Work that was paid for is graded again, unless its checks need files that could not be kept.
-        let earlier = kept.work.take().filter(|work| {
-            work.checks.is_some() || work.transcript.files.is_some() || case.expect.checks.is_empty()
-        });
-        let (mut work, station) = match (earlier, &self.subject) {
-            (Some(work), _) => (work, None),
-            (None, None) => (
-                Work {
-                    transcript: Transcript::read(&case.recordings()[repeat as usize])?,
-                    diff: String::new(),
-                    checks: None,
-                },
-                None,
-            ),
-            (None, Some(subject)) => {
-                let (work, station) = lab.patiently(async || self.work(lab, subject, listener).await).await?;
-                if self.role == Role::Executor && subject.was_substituted(listener) {
-                    return Ok(Outcome::Substituted);
+        let has_checks = !case.expect.checks.is_empty();
+        // An output that was paid for is graded again, unless its checks need files that could not be stored.
+        let earlier = stored
+            .output
+            .take()
+            .filter(|output| output.checks.is_some() || output.transcript.files.is_some() || !has_checks);
+        let (mut output, folder) = match (earlier, &self.model) {
+            (Some(output), _) => (output, None),
+            (None, None) => {
+                let transcript = RunTranscript::read(&case.recordings()[repeat as usize])?;
+                (RunOutput { transcript, diff: String::new(), checks: None }, None)
+            }
+            (None, Some(model)) => {
+                let call = async || self.call_agent(context, model, recorder).await;
+                let (output, folder) = context.retry_rate_limits(call).await?;
+                if self.role == Role::Executor && model.was_substituted(recorder) {
+                    debug!(
+                        "case {} gets no score, since another model answered for {}",
+                        case.id,
+                        model.name()
+                    );
+                    return Ok(RunOutcome::Substituted);
                 }
-                (work, Some(station))
+                (output, Some(folder))
             }
         };
-        kept.run.describe(&work.transcript, self.subject.is_none());
-        if station.is_some() && (self.judge.is_some() || !case.expect.checks.is_empty()) {
-            kept.run.charge(listener);
-            (kept.run.outcome, kept.work) = (Outcome::Errored, Some(work.clone()));
-            lab.keep(self.key(lab, repeat), kept, &[])?;
+        stored.run.describe(&output.transcript, self.model.is_none());
+        // Grading can take long or fail, so a new output is stored first, and is not paid for twice.
+        if folder.is_some() && (self.judge.is_some() || has_checks) {
+            stored.run.charge(recorder);
+            (stored.run.outcome, stored.output) = (RunOutcome::Errored, Some(output.clone()));
+            context.cache.save(self.key(&context.folders, repeat), stored, &[])?;
         }
-        let checked = self.check(lab, &mut work, station, settings).await;
-        let work = kept.work.insert(work);
+        let settings = self.model.as_ref().map_or(&context.settings, |model| &model.agent.settings);
+        let checked = self.run_checks(context, &mut output, folder, settings).await;
+        let output = stored.output.insert(output);
         checked?;
-        if lab.options.record {
-            let file = case.recording((lab.options.repeats.get() > 1).then_some(repeat));
-            let written = std::fs::create_dir_all(file.parent().unwrap_or(&file))
-                .and_then(|()| std::fs::write(&file, work.transcript.to_recording()));
+        if context.options.record {
+            let file = case.recording((context.options.repeats.get() > 1).then_some(repeat));
+            let written = fs::create_dir_all(file.parent().unwrap_or(&file))
+                .and_then(|()| fs::write(&file, output.transcript.to_recording()));
             written.with_context(|| format!("cannot write {}", file.display()))?;
         }
-        self.mark(lab, work, &mut kept.run, listener).await
+        self.grade(context, output, &mut stored.run, recorder).await
     }
 
-    async fn mark(
+    async fn call_agent(
         &self,
-        lab: &Lab<'_>,
-        work: &Work,
-        run: &mut Run,
-        listener: &Listener,
-    ) -> Result<Outcome, Failure> {
-        let case = self.case;
-        run.assertions =
-            [case.expect.findings(&work.transcript), work.checks.clone().unwrap_or_default()].concat();
-        // A run that has failed already is not worth a judge's fee.
-        if let Some((rubric, judge)) =
-            case.rubric.as_ref().zip(self.judge.as_ref()).filter(|_| run.meets_every_assertion())
-        {
-            let grade = self.grade(lab, rubric, judge, work, listener).await?;
-            let least = rubric.min_score();
-            run.assertions.push(Finding::new(
-                format!("judge: at least {least}"),
-                grade.score >= least,
-                || format!("{}: {}", grade.score, grade.rationale),
-            ));
-            run.judge = Some(grade);
-        }
-        Ok(Outcome::of(run.meets_every_assertion()))
-    }
-
-    async fn work(
-        &self,
-        lab: &Lab<'_>,
-        subject: &Subject,
-        listener: &Listener,
-    ) -> Result<(Work, Station), Failure> {
-        // A check that cannot run at all is found out before the agent is paid.
-        lab.bench.opening_checks(self.case, &subject.persona.settings).await?;
-        let (case, persona, station) = (self.case, &*subject.persona, lab.bench.station(self.case)?);
+        context: &RunContext<'_>,
+        model: &EvalModel,
+        recorder: &RunRecorder,
+    ) -> Result<(RunOutput, RunFolder), Failure> {
+        let (case, agent) = (self.case, &*model.agent);
+        // This finds a check that cannot run at all before the agent is paid.
+        context.checker.opening_checks(&context.folders, case, &agent.settings).await?;
+        let folder = context.folders.take(case)?;
         let request = ModelRequest {
             role: self.role,
-            system: &Vec::from_iter(persona.soul.iter().chain(&case.task.system_prompt).map(String::as_str))
+            system: &Vec::from_iter(agent.soul.iter().chain(&case.spec.system_prompt).map(String::as_str))
                 .join("\n\n"),
-            prompt: &case.task.prompt,
-            workplace: Some(Workplace { root: &station.root, dir: &station.root, tool_host: persona }),
-            sandbox: &station.sandbox,
+            prompt: &case.spec.prompt,
+            workplace: Some(Workplace { root: &folder.root, dir: &folder.root, tool_host: agent }),
+            sandbox: &folder.sandbox,
             schema: None,
-            timeout: Duration::from_secs(case.task.timeout_secs.unwrap_or(USUAL_SECONDS)),
-            max_turns: Some(case.task.max_turns.unwrap_or(USUAL_TURNS)),
+            timeout: Duration::from_secs(case.spec.timeout_secs.unwrap_or(DEFAULT_TIMEOUT_SECS)),
+            max_turns: Some(case.spec.max_turns.unwrap_or(DEFAULT_MAX_TURNS)),
             scope: CallScope { case_id: Some(&case.id), ..CallScope::default() },
         };
-        let answer = subject.model.ask(request, ddc_agent::Caller::unlimited(listener)).await?;
-        let transcript = listener.transcript(Some(answer.text));
-        let (diff, files) = station.harvest(persona.settings.dispatch.max_diff_bytes)?;
-        Ok((
-            Work {
-                transcript: Transcript { model: Some(subject.model.name.to_string()), files, ..transcript },
-                diff,
-                checks: None,
-            },
-            station,
-        ))
+        let answer = model.client.ask(request, Caller::unlimited(recorder)).await?;
+        let transcript = recorder.take_transcript(Some(answer.text));
+        let (diff, files) = folder.changes(agent.settings.dispatch.max_diff_bytes)?;
+        let transcript = RunTranscript { model: Some(model.name().to_string()), files, ..transcript };
+        Ok((RunOutput { transcript, diff, checks: None }, folder))
     }
 
-    /// With no station, the files are first put as the transcript has them.
-    async fn check(
+    /// Runs the checks in the run's own folder, or else in a new one that is given the transcript's files.
+    async fn run_checks(
         &self,
-        lab: &Lab<'_>,
-        work: &mut Work,
-        station: Option<Station>,
+        context: &RunContext<'_>,
+        output: &mut RunOutput,
+        folder: Option<RunFolder>,
         settings: &Settings,
     ) -> Result<(), Failure> {
         let case = self.case;
-        let mut station = match (station, &work.transcript.files) {
-            _ if work.checks.is_some() || !case.is_about_files() => return Ok(()),
-            (Some(station), _) => station,
+        let mut folder = match (folder, &output.transcript.files) {
+            _ if output.checks.is_some() || !case.is_about_files() => return Ok(()),
+            (Some(folder), _) => folder,
             (None, Some(files)) => {
-                let station = lab.bench.station(case)?;
-                station.apply(files)?;
-                work.diff = station.harvest(settings.dispatch.max_diff_bytes)?.0;
-                station
+                let folder = context.folders.take(case)?;
+                folder.apply(files)?;
+                output.diff = folder.changes(settings.dispatch.max_diff_bytes)?.0;
+                folder
             }
             (None, None) if case.expect.checks.is_empty() => return Ok(()),
             (None, None) => {
@@ -249,32 +208,56 @@ impl Trial<'_> {
                     .into());
             }
         };
-        work.checks = Some(lab.bench.check(case, &mut station, settings).await?);
+        output.checks = Some(context.checker.check(&context.folders, case, &mut folder, settings).await?);
         Ok(())
     }
 
     async fn grade(
         &self,
-        lab: &Lab<'_>,
+        context: &RunContext<'_>,
+        output: &RunOutput,
+        run: &mut RunResult,
+        recorder: &RunRecorder,
+    ) -> Result<RunOutcome, Failure> {
+        let case = self.case;
+        run.assertions = grading::findings(&case.expect, &output.transcript);
+        run.assertions.extend(output.checks.iter().flatten().cloned());
+        if let Some((rubric, judge)) = case.rubric.as_ref().zip(self.judge.as_ref()) {
+            if !run.meets_every_assertion() {
+                debug!("the rubric of case {} is not scored, since the run has failed already", case.id);
+                return Ok(RunOutcome::Failed);
+            }
+            let grade = self.score_rubric(context, rubric, judge, output, recorder).await?;
+            let least = rubric.min_score();
+            run.assertions.push(Finding::new(
+                format!("judge: at least {least}"),
+                grade.score >= least,
+                || format!("{}: {}", grade.score, grade.rationale),
+            ));
+            run.judge = Some(grade);
+        }
+        Ok(RunOutcome::of(run.meets_every_assertion()))
+    }
+
+    async fn score_rubric(
+        &self,
+        context: &RunContext<'_>,
         rubric: &Rubric,
-        judge: &Subject,
-        work: &Work,
-        listener: &Listener,
+        judge: &EvalModel,
+        output: &RunOutput,
+        recorder: &RunRecorder,
     ) -> Result<Grade, Failure> {
-        let prompt = &rubric.prompt(self.case, &work.transcript, &work.diff);
-        let question = Question {
+        let request = GradingRequest {
             role: Role::Evaluator,
-            system: Rubric::SYSTEM,
-            prompt,
+            system: grading::RUBRIC_SYSTEM_PROMPT,
+            prompt: &grading::rubric_prompt(rubric, self.case, &output.transcript, &output.diff),
             schema: ddc_agent::schema::of::<Grade>(),
             case_id: &self.case.id,
         };
-        let reply = lab.consult(&judge.model, question, listener).await?.text;
+        let reply = context.ask(&judge.client, request, recorder).await?.text;
         Grade::read(&reply).ok_or_else(|| {
-            Failure::new(
-                FailureKind::Unreadable,
-                format!("the judge gave no score: {}", ddc_text::one_line(&reply, 200)),
-            )
+            let message = format!("the judge gave no score: {}", ddc_text::one_line(&reply, 200));
+            Failure::new(FailureKind::Unreadable, message)
         })
     }
 }

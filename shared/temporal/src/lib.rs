@@ -1,17 +1,17 @@
-//! Evals and goals on other hosts, through Temporal.
+//! Runs evals and goals on other hosts, through Temporal.
 //!
-//! Each piece of work is an errand: a workflow of one activity, which is given the hash of a parcel and returns the
-//! hash of its result. The activities call the same libraries as a local run, and decide nothing.
+//! Each job is a workflow with one activity, which is given the hash of a payload and returns the hash of its result.
+//! Both are files in a store that the hosts share. The activities call the same libraries as a local run.
 
-mod bulletin;
-mod errand;
+mod caller_settings;
+mod connection;
 mod evals;
 mod goals;
-mod guest;
-mod link;
-mod shelf;
+mod shared_store;
+mod status;
 mod worker;
+mod workflow;
 
 pub use evals::{evaluate, serve_evals};
-pub use goals::{Escort, serve_goals};
-pub use worker::Shift;
+pub use goals::{GoalDispatcher, GoalDispatcher as Escort, serve_goals};
+pub use worker::{WorkerConfig, WorkerConfig as Shift};

@@ -1,4 +1,4 @@
-//! A worker: Temporal's pollers on threads of their own, so that they beat while the engine is busy, and the engine here.
+//! A worker. Jobs run on the calling thread, and Temporal's pollers on others, so that a busy job delays no heartbeat.
 
 use std::num::NonZeroUsize;
 use std::time::Duration;
@@ -16,75 +16,77 @@ use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
 use temporalio_sdk::{Runtime, Worker, WorkerOptions};
 use tokio::sync::{mpsc, oneshot, watch};
 
-use crate::errand::{DdcErrand, Porter, Queue, Task};
-use crate::guest::{GUESTS, Guest, Wishes};
-use crate::link::{self, Link};
-use crate::shelf::Shelf;
+use crate::caller_settings::{CallerSettings, JOB_HOMES, JobHome};
+use crate::connection::{self, ServerConnection};
+use crate::shared_store::SharedStore;
+use crate::workflow::{JobActivity, JobAttempt, JobWorkflow, TaskQueue};
 
-/// How long a stopping worker waits to tell the server so.
-const FAREWELL: Duration = Duration::from_secs(5);
+/// How long a stopping worker waits for its pollers to sign off with the server.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// What the operator of a worker chooses.
-pub struct Shift<'a> {
+/// The options of a worker, from its operator's command line.
+pub struct WorkerConfig<'a> {
     pub home: &'a Home,
     pub address: &'a str,
     pub jobs: NonZeroUsize,
     pub no_sandbox: bool,
+    /// Shows a line to the worker's operator.
     pub tell: fn(&str),
 }
 
-/// What an attempt has to work with.
-pub struct Host<'a> {
-    pub shift: &'a Shift<'a>,
-    pub link: Link,
-    is_leaving: watch::Sender<bool>,
-    /// For what is fetched once and used by many attempts.
+/// What every attempt on this worker shares.
+pub struct WorkerHost<'a> {
+    pub config: &'a WorkerConfig<'a>,
+    pub server: ServerConnection,
+    is_stopping: watch::Sender<bool>,
+    /// A folder for what is fetched once and used by many attempts.
     pub cache: Scratch,
 }
 
-impl Host<'_> {
+impl WorkerHost<'_> {
     /// Completes once the worker has been asked to stop.
-    pub async fn leaving(&self) {
-        let _ = self.is_leaving.subscribe().wait_for(|is_leaving| *is_leaving).await;
+    pub async fn stopping(&self) {
+        let _ = self.is_stopping.subscribe().wait_for(|is_stopping| *is_stopping).await;
     }
 
-    pub fn lodge(&self, wishes: &Wishes) -> Result<Guest> {
-        wishes.lodge(self.shift.home, self.link.shelf.folder.as_deref())
+    pub fn create_home(&self, settings: &CallerSettings) -> Result<JobHome> {
+        settings.create_home(self.config.home, self.server.shared_store.folder.as_deref())
     }
 }
 
-impl Shift<'_> {
-    /// Serves these queues, each with so many slots, until `interrupt` completes and the attempts under way have ended.
+impl WorkerConfig<'_> {
+    /// Serves these queues, each with its number of slots, until `interrupt` completes and the attempts under way have ended.
     pub(crate) async fn serve(
         &self,
-        queues: &[(Queue, usize)],
+        queues: &[(TaskQueue, usize)],
         interrupt: impl Future,
-        attempt: impl AsyncFn(&Host<'_>, Queue, &str, Digest) -> Result<Digest>,
+        attempt: impl AsyncFn(&WorkerHost<'_>, TaskQueue, &str, Digest) -> Result<Digest>,
     ) -> Result<()> {
-        let (settings, guests) = (self.home.settings(None)?.temporal, self.home.folder(GUESTS)?);
-        let shelf = Shelf::open(&settings)?;
-        shelf.put(&"A worker can write here.").await?;
-        Scratch::sweep_in(&guests);
-        let (tasks, mut inbox) = mpsc::unbounded_channel();
-        let mut pollers = Pollers::start(self.address, &settings, queues, tasks).await?;
-        let link = Link::over(pollers.client.clone(), shelf, self.address, &settings);
-        let host = Host {
-            shift: self,
-            link,
-            is_leaving: watch::Sender::new(false),
-            cache: Scratch::create_in(&guests)?,
+        let (settings, job_homes) = (self.home.settings(None)?.temporal, self.home.folder(JOB_HOMES)?);
+        let shared_store = SharedStore::open(&settings)?;
+        shared_store.put(&"A worker can write here.").await?;
+        Scratch::sweep_in(&job_homes);
+        let (attempts, mut inbox) = mpsc::unbounded_channel();
+        let mut pollers = Pollers::start(self.address, &settings, queues, attempts).await?;
+        let server = ServerConnection::new(pollers.client.clone(), shared_store, self.address, &settings);
+        let host = WorkerHost {
+            config: self,
+            server,
+            is_stopping: watch::Sender::new(false),
+            cache: Scratch::create_in(&job_homes)?,
         };
         (self.tell)(&format!(
             "Serving {} at {}, {} at a time.",
-            link::queue_name(&settings, queues[0].0),
+            connection::queue_name(&settings, queues[0].0),
             self.address,
             self.jobs
         ));
 
-        let work = async |Task { queue, workflow, parcel, mut done }| {
+        let work = async |JobAttempt { queue, workflow, payload, mut done }| {
+            tracing::debug!("this worker takes {workflow} from the queue for {queue}");
             let result = tokio::select! {
-                result = attempt(&host, queue, &workflow, parcel) => result,
-                () = done.closed() => return,
+                result = attempt(&host, queue, &workflow, payload) => result,
+                () = done.closed() => return tracing::debug!("{workflow} is dropped, since the server has given this attempt up"),
             };
             if let Err(error) = &result {
                 (self.tell)(&format!("{workflow}: {error}"));
@@ -101,16 +103,16 @@ impl Shift<'_> {
             }
         }
         drop((inbox, pollers.stop));
-        host.is_leaving.send_replace(true);
+        host.is_stopping.send_replace(true);
         while under_way.next().await.is_some() {}
-        let _ = tokio::time::timeout(FAREWELL, pollers.ended).await;
+        let _ = tokio::time::timeout(SHUTDOWN_TIMEOUT, pollers.ended).await;
         Ok(())
     }
 }
 
 struct Pollers {
     client: Client,
-    /// Dropping it stops them.
+    /// Dropping this sender stops the pollers.
     stop: oneshot::Sender<()>,
     ended: oneshot::Receiver<Result<()>>,
 }
@@ -119,20 +121,20 @@ impl Pollers {
     async fn start(
         address: &str,
         settings: &TemporalSettings,
-        queues: &[(Queue, usize)],
-        tasks: mpsc::UnboundedSender<Task>,
+        queues: &[(TaskQueue, usize)],
+        attempts: mpsc::UnboundedSender<JobAttempt>,
     ) -> Result<Self> {
         let ((connected, client), (stop, stopped), (end, ended)) =
             (oneshot::channel(), oneshot::channel(), oneshot::channel());
         let (address, settings, queues) = (address.to_owned(), settings.clone(), queues.to_vec());
         let poll = async move || {
-            let client = link::connect(&address).await?;
+            let client = connection::connect(&address).await?;
             let runtime = Runtime::from_current_tokio(Default::default()).context("cannot start a worker")?;
-            let worker = |&(queue, slots): &(Queue, usize)| {
+            let worker = |&(queue, slots): &(TaskQueue, usize)| {
                 let options = options(
-                    link::queue_name(&settings, queue),
+                    connection::queue_name(&settings, queue),
                     slots,
-                    Porter { queue, tasks: tasks.clone() },
+                    JobActivity { queue, attempts: attempts.clone() },
                 )?;
                 Worker::new(&runtime, client.clone(), options).context("cannot start a worker")
             };
@@ -164,21 +166,21 @@ impl Pollers {
     }
 }
 
-fn options(queue: String, slots: usize, porter: Porter) -> Result<WorkerOptions> {
+fn options(queue: String, slots: usize, activity: JobActivity) -> Result<WorkerOptions> {
     let tuner = TunerHolder::builder()
         .activity_task_slot_supplier(FixedSizeSlotSupplier::new(slots))
         .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(100))
         .local_activity_task_slot_supplier(FixedSizeSlotSupplier::new(1))
         .nexus_task_slot_supplier(FixedSizeSlotSupplier::new(1))
         .build();
-    // A history is a few events long, so no worker keeps one, and a dead worker holds up none.
+    // Histories are short, so none is cached. No workflow then has to wait for a dead worker that had cached it.
     let options = WorkerOptions::new(queue)
         .tuner(tuner)
         .max_cached_workflows(0)
         .max_heartbeat_throttle_interval(Duration::from_secs(2));
     Ok(options
-        .register_workflow::<DdcErrand>()
+        .register_workflow::<JobWorkflow>()
         .context("cannot start a worker")?
-        .register_activities(porter)
+        .register_activities(activity)
         .build())
 }

@@ -1,141 +1,179 @@
-//! Measuring a verifier: it is shown work whose outcome is known, as a team's verifier would be.
+//! Measures a verifier: it is shown work whose true outcome is known, in the form that a team's verifier sees.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use ddc_core::Result;
 use ddc_core::contract::Contract;
-use ddc_core::evidence::Digest;
 use ddc_core::failure::FailureKind;
 use ddc_core::model::Role;
 use ddc_core::team::VerifierVerdict;
 use ddc_team::{Verification, read_opinion};
 use tokio::sync::OnceCell;
+use tracing::debug;
 
-use super::{Contest, Study};
-use crate::case::Case;
-use crate::lab::{Lab, Question, Ticket};
-use crate::remote::Errand;
-use crate::run::{Kept, Outcome, Run, Work};
-use crate::subject::Subject;
-use crate::transcript::Listener;
+use crate::cache::inputs::KeyInputs;
+use crate::cache::key::CacheKey;
+use crate::case::EvalCase;
+use crate::context::{GradingRequest, RunContext};
+use crate::grading;
+use crate::models::EvalModel;
+use crate::remote::RunKind;
+use crate::run::{RunOutcome, RunOutput, RunResult, StoredRun};
+use crate::runner::{RunSpec, Runner};
+use crate::scoreboard::Scoreboard;
+use crate::transcript::RunRecorder;
 use crate::trial::Trial;
 
 const ANSWER_BYTES: usize = 24_000;
 
-/// The work that verifiers are shown, one piece for each case, found only when the race comes to it.
-pub struct Gallery<'a> {
-    study: &'a Study<'a>,
-    lab: &'a Lab<'a>,
-    executors: Option<&'a Contest>,
-    exhibits: Vec<OnceCell<Option<Exhibit>>>,
-    /// The model, case and result of each executor's run that was made only to be shown.
-    pub extra_runs: RefCell<Vec<(usize, usize, Run)>>,
+/// The work that verifiers are shown. Each case has one sample, which is chosen when the race first reaches the case.
+pub struct VerifierSamples<'a> {
+    cases: &'a [EvalCase],
+    /// Each candidate's model for each case.
+    models: &'a [Vec<Rc<EvalModel>>],
+    executors: Option<&'a Scoreboard>,
+    runner: &'a Runner<'a>,
+    samples: Vec<OnceCell<Option<VerifierSample>>>,
+    extra_runs: RefCell<Vec<(usize, usize, RunResult)>>,
 }
 
-struct Exhibit {
+struct VerifierSample {
     prompt: String,
+    /// Whether the work passed its assertions and checks.
     gold: bool,
 }
 
-impl<'a> Gallery<'a> {
-    pub fn new(study: &'a Study<'a>, lab: &'a Lab<'a>, executors: Option<&'a Contest>) -> Self {
-        Self {
-            study,
-            lab,
-            executors,
-            exhibits: study.cases.iter().map(|_| OnceCell::new()).collect(),
-            extra_runs: RefCell::default(),
-        }
+impl<'a> VerifierSamples<'a> {
+    pub fn new(
+        cases: &'a [EvalCase],
+        models: &'a [Vec<Rc<EvalModel>>],
+        executors: Option<&'a Scoreboard>,
+        runner: &'a Runner<'a>,
+    ) -> Self {
+        let samples = cases.iter().map(|_| OnceCell::new()).collect();
+        Self { cases, models, executors, runner, samples, extra_runs: RefCell::default() }
     }
 
-    /// The run passes if the verifier agrees with the gold.
-    pub async fn show(&self, model: usize, position: usize, repeat: u32) -> Result<Option<Run>> {
-        let (lab, case, subject) =
-            (self.lab, &self.study.cases[position], &self.study.subjects[model][position]);
-        let Some(Exhibit { prompt, gold }) =
-            self.exhibits[position].get_or_try_init(|| self.find(position)).await?
+    /// The candidate, case and result of each executor's run that was made only to have a sample.
+    pub fn into_extra_runs(self) -> Vec<(usize, usize, RunResult)> {
+        self.extra_runs.into_inner()
+    }
+
+    /// Shows a candidate the sample of a case. The run passes if its verdict agrees with the true outcome.
+    pub async fn run_verifier(
+        &self,
+        candidate: usize,
+        position: usize,
+        repeat: u32,
+    ) -> Result<Option<RunResult>> {
+        let (runner, case, model) = (self.runner, &self.cases[position], &self.models[candidate][position]);
+        let Some(VerifierSample { prompt, gold }) =
+            self.samples[position].get_or_try_init(|| self.choose_sample(position)).await?
         else {
             let error = Some("there is no graded work to show for this case".to_owned());
-            return Ok((lab.halt.get().is_none()).then(|| Run { error, ..Run::default() }));
+            return Ok(runner.stop_reason().is_none().then(|| RunResult { error, ..RunResult::default() }));
         };
-        let key = Digest::of(format!(
-            "verifier {} {} {repeat} {gold} {prompt}",
-            case.digest,
-            subject.fingerprint()
-        ));
-        let errand =
-            Errand::Verify { model: subject.model.name.clone(), prompt: prompt.clone(), gold: *gold, repeat };
-        let ticket = Ticket {
-            key,
-            grading: None,
-            role: "verifier",
+        let gold = *gold;
+        let spec = RunSpec {
             case_id: &case.id,
-            errand,
-            payer: Some(&subject.payer),
+            kind: RunKind::Verify { model: model.name().clone(), prompt: prompt.clone(), gold, repeat },
+            key: CacheKey::of(&KeyInputs::Verification {
+                case,
+                model: model.key_inputs(),
+                prompt,
+                gold,
+                repeat,
+            }),
+            grading_key: None,
+            price: Some(&model.price),
         };
-        lab.run(ticket, async |_| verify(lab, case, subject, prompt, *gold).await).await
+        runner.run(spec, async |_| verify(runner.context, case, model, prompt, gold).await).await
     }
 
-    /// A run of this matrix, else the case's recording, else a run that is made now.
-    async fn find(&self, position: usize) -> Result<Option<Exhibit>> {
-        let (lab, case) = (self.lab, &self.study.cases[position]);
-        let mut models = Vec::from_iter(self.executors.iter().flat_map(|contest| {
-            (0..contest.entrants.len()).filter(|model| !contest.race.has_withdrawn(*model))
+    /// Prefers an executor's run from this matrix, then the case's recording, and otherwise makes a run now.
+    async fn choose_sample(&self, position: usize) -> Result<Option<VerifierSample>> {
+        let (context, case) = (self.runner.context, &self.cases[position]);
+        let mut candidates = Vec::from_iter(self.executors.iter().flat_map(|executors| {
+            (0..executors.candidates.len()).filter(|candidate| !executors.race.has_withdrawn(*candidate))
         }));
-        let first = position / 2 % models.len().max(1);
-        models.rotate_left(first);
-        let outcome = |model: &usize| {
-            Some((*model, self.executors?.marks[*model].get(position)?.runs.first()?.outcome.score()? > 0.0))
+        // The candidates take turns, so that the samples are not all one model's work.
+        let first = position / 2 % candidates.len().max(1);
+        candidates.rotate_left(first);
+        let outcome = |candidate: &usize| {
+            let run = self.executors?.results[*candidate].get(position)?.runs.first()?;
+            Some((*candidate, run.outcome.score()? > 0.0))
         };
-        // Passes and failures take turns, where there is a choice.
-        let fresh =
-            models.iter().filter_map(outcome).min_by_key(|(_, passed)| *passed != position.is_multiple_of(2));
-        let kept = match (fresh, models.first()) {
-            (Some((model, _)), _) => lab.stored(self.study.trial(model, position).key(lab, 0))?,
-            (None, Some(&model)) if !case.is_recorded() => {
-                let trial = self.study.trial(model, position);
-                let Some(run) = trial.run(lab, 0).await? else { return Ok(None) };
-                self.extra_runs.borrow_mut().push((model, position, run));
-                lab.stored(trial.key(lab, 0))?
+        // Where there is a choice, passing and failing samples alternate.
+        let scored = candidates
+            .iter()
+            .filter_map(outcome)
+            .min_by_key(|(_, passed)| *passed != position.is_multiple_of(2));
+        let trial = |candidate: usize| Trial::of_executor(case, &self.models[candidate][position]);
+        let stored_run = |candidate| context.cache.get(trial(candidate).key(&context.folders, 0));
+        let stored = match (scored, candidates.first()) {
+            (Some((candidate, _)), _) => stored_run(candidate)?,
+            (None, Some(&candidate)) if !case.is_recorded() => {
+                debug!(
+                    "an executor takes case {} once more, since verifiers have no work of it to see",
+                    case.id
+                );
+                let Some(run) = trial(candidate).run(self.runner, 0).await? else { return Ok(None) };
+                self.extra_runs.borrow_mut().push((candidate, position, run));
+                stored_run(candidate)?
             }
             (None, _) => {
-                Trial { case, role: Role::Worker, subject: None, judge: None }.graded_recording(lab).await
+                let replay = Trial { case, role: Role::Worker, model: None, judge: None };
+                Some(replay.perform(context, 0, StoredRun::default()).await)
             }
         };
-        Ok(kept.and_then(|kept| {
-            Some(Exhibit { gold: kept.run.outcome.score()? > 0.0, prompt: prompt(case, &kept.work?) })
+        Ok(stored.and_then(|stored| {
+            let gold = stored.run.outcome.score()? > 0.0;
+            Some(VerifierSample { gold, prompt: prompt(case, &stored.output?) })
         }))
     }
 }
 
-pub async fn verify(lab: &Lab<'_>, case: &Case, subject: &Subject, prompt: &str, gold: bool) -> Kept {
-    let (system, listener) =
-        (&Verification::system(&lab.settings.dispatch.risk_boundary), Listener::default());
-    let question =
-        Question { role: Role::Verifier, system, prompt, schema: Verification::schema(), case_id: &case.id };
-    let (outcome, error) = match lab.consult(&subject.model, question, &listener).await {
+/// Asks a verifier on this host for its verdict, and compares that with `gold`.
+pub async fn verify(
+    context: &RunContext<'_>,
+    case: &EvalCase,
+    model: &EvalModel,
+    prompt: &str,
+    gold: bool,
+) -> StoredRun {
+    let (system, recorder) =
+        (&Verification::system(&context.settings.dispatch.risk_boundary), RunRecorder::default());
+    let request = GradingRequest {
+        role: Role::Verifier,
+        system,
+        prompt,
+        schema: Verification::schema(),
+        case_id: &case.id,
+    };
+    let (outcome, error) = match context.ask(&model.client, request, &recorder).await {
         Err(failure) if failure.kind == FailureKind::Unreadable => {
-            (Outcome::Unparseable, Some(failure.to_string()))
+            (RunOutcome::Unparseable, Some(failure.to_string()))
         }
-        Err(failure) => (Outcome::Errored, Some(failure.to_string())),
-        Ok(_) if subject.was_substituted(&listener) => (Outcome::Substituted, None),
+        Err(failure) => (RunOutcome::Errored, Some(failure.to_string())),
+        Ok(_) if model.was_substituted(&recorder) => (RunOutcome::Substituted, None),
         Ok(answer) => match read_opinion(&answer.text) {
-            Some(opinion) => (Outcome::of((opinion.verdict == VerifierVerdict::Pass) == gold), None),
-            None => (Outcome::Unparseable, Some(ddc_text::one_line(&answer.text, 200))),
+            Some(opinion) => (RunOutcome::of((opinion.verdict == VerifierVerdict::Pass) == gold), None),
+            None => (RunOutcome::Unparseable, Some(ddc_text::one_line(&answer.text, 200))),
         },
     };
-    let mut run = Run { outcome, error, gold: Some(gold), ..Run::default() };
-    run.charge(&listener);
-    Kept { run, ..Kept::default() }
+    let mut run = RunResult { outcome, error, gold: Some(gold), ..RunResult::default() };
+    run.charge(&recorder);
+    StoredRun { run, ..StoredRun::default() }
 }
 
-/// The assertions are the criteria. Their results are what is being kept back.
-fn prompt(case: &Case, Work { transcript, diff, .. }: &Work) -> String {
-    let assertions = case.expect.findings(transcript).into_iter().map(|finding| finding.name);
+/// The case's assertions and checks are shown as criteria. Their results are not, since the verifier must find those.
+fn prompt(case: &EvalCase, RunOutput { transcript, diff, .. }: &RunOutput) -> String {
+    let assertions = grading::findings(&case.expect, transcript).into_iter().map(|finding| finding.name);
     let checks =
         case.expect.checks.iter().map(|check| format!("`{check}` would pass, with the tests as they were"));
     let contract = Contract {
-        goal: case.task.prompt.clone(),
+        goal: case.spec.prompt.clone(),
         criteria: assertions.chain(checks).collect(),
         ..Contract::default()
     };

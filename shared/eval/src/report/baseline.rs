@@ -1,62 +1,50 @@
-//! Comparing a suite with an earlier report of it, case by case.
+//! Compares a suite with an earlier report of it, case by case.
 
 use std::collections::HashMap;
 use std::path::Path;
 
 use ddc_core::{Error, Result};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use statrs::distribution::{Binomial, DiscreteCDF};
 
-use super::Report;
-use crate::case::Case;
-use crate::report::Mode;
+use super::codes::EvalMode;
+use super::fields::{BaselineComparison, EvalReport};
+use crate::case::EvalCase;
 use crate::stats::{ALPHA, Estimate};
 
 const LARGEST_REPORT: u64 = 256 << 20;
 
-pub struct Baseline {
+pub struct BaselineReport {
     mode: Option<String>,
     model: Option<String>,
     scores: HashMap<String, f64>,
 }
 
 #[derive(Deserialize)]
-struct Earlier {
+struct BaselineFile {
     mode: Option<String>,
     model: Option<String>,
-    cases: Option<Vec<EarlierCase>>,
-    per_case: Option<Vec<EarlierCase>>,
+    cases: Option<Vec<BaselineCase>>,
+    per_case: Option<Vec<BaselineCase>>,
 }
 
 #[derive(Deserialize)]
-struct EarlierCase {
+struct BaselineCase {
     id: String,
     passed: bool,
     score: Option<f64>,
     error: Option<String>,
 }
 
-#[derive(Serialize, JsonSchema, Deserialize)]
-pub struct Comparison {
-    /// This run's score less the baseline's.
-    #[serde(flatten)]
-    pub difference: Estimate,
-    /// The suite is worse by more than luck explains.
-    pub regressed: bool,
-    pub worse: Vec<String>,
-    pub better: Vec<String>,
-}
-
-impl Baseline {
-    pub(crate) fn read(file: &Path, cases: &[Case]) -> Result<Self> {
+impl BaselineReport {
+    pub(crate) fn read(file: &Path, cases: &[EvalCase]) -> Result<Self> {
         let refuse = |cause: String| {
             Error::input(format!("the baseline {} {cause}", file.display()))
                 .hint("give a --report of the same suite")
         };
-        let earlier: Earlier = serde_json::from_str(&ddc_document::read_file(file, LARGEST_REPORT)?)
+        let earlier: BaselineFile = serde_json::from_str(&ddc_document::read_file(file, LARGEST_REPORT)?)
             .map_err(|error| refuse(format!("is not a report: {error}")))?;
-        let scored = |case: EarlierCase| {
+        let scored = |case: BaselineCase| {
             Some((
                 case.id,
                 case.score.or(case.error.is_none().then(|| f64::from(case.passed)))?.clamp(0.0, 1.0),
@@ -70,12 +58,12 @@ impl Baseline {
         Ok(Self { mode: earlier.mode, model: earlier.model, scores })
     }
 
-    pub(super) fn compare(&self, report: &Report) -> Result<Comparison> {
+    pub(super) fn compare(&self, report: &EvalReport) -> Result<BaselineComparison> {
         if let Some((now, then)) = report
             .model
             .as_ref()
             .zip(self.model.as_ref())
-            .filter(|(now, then)| now != then && report.mode == Mode::Replay && self.mode.is_some())
+            .filter(|(now, then)| now != then && report.mode == EvalMode::Replay && self.mode.is_some())
         {
             return Err(Error::input(format!(
                 "a replay of {now} cannot be compared with a baseline of {then}"
@@ -95,11 +83,11 @@ impl Baseline {
             &Vec::from_iter(changes.iter().map(|(case, change)| (*change, case.cluster.as_str()))),
             report.declared_mde,
         );
-        // The question is about these cases and no others, so it is an exact sign test, which few clusters do not blunt.
-        let by_luck = Binomial::new(0.5, (worse.len() + better.len()) as u64)
+        // A regression is about these cases alone, so an exact sign test decides it. That keeps its power with few clusters.
+        let p_value = Binomial::new(0.5, (worse.len() + better.len()) as u64)
             .map_or(1.0, |flips| flips.cdf(better.len() as u64));
-        Ok(Comparison {
-            regressed: by_luck <= ALPHA && difference.mean < Some(0.0),
+        Ok(BaselineComparison {
+            regressed: p_value <= ALPHA && difference.mean < Some(0.0),
             difference,
             worse,
             better,

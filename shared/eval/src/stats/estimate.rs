@@ -10,18 +10,46 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
-use super::{ALPHA, POWER, mean};
-use crate::report::{Doubt, ErrorSource, Warning};
+use super::basics::{ALPHA, POWER, mean};
 
 const FEW_CLUSTERS: usize = 5;
 /// Differences this small are rounding.
-const NOTHING: f64 = 1e-12;
+const ROUNDING: f64 = 1e-12;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema, Deserialize)]
-pub enum Label {
+pub enum EvidenceLabel {
     Candidate,
     IndistinguishableFromLuck,
     Supported,
+}
+
+/// Why an estimate or a race is unresolved.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum UnresolvedReason {
+    NoObservations,
+    DegenerateInterval,
+    TwoClusters,
+    TooFewCases,
+    IntervalContainsLine,
+    DegenerateGold,
+    TooManyErrors,
+    ModelWithdrawn,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum EstimateWarning {
+    #[serde(rename = "small_cluster_warning")]
+    FewClusters,
+    ClustersDominate,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum StandardErrorSource {
+    Clustered,
+    CltSingleCluster,
 }
 
 #[skip_serializing_none]
@@ -35,7 +63,7 @@ pub struct Estimate {
     pub se: Option<f64>,
     pub se_clt: Option<f64>,
     pub se_clustered: Option<f64>,
-    pub se_source: Option<ErrorSource>,
+    pub se_source: Option<StandardErrorSource>,
     pub df: Option<f64>,
     /// The smallest difference that these cases could show.
     pub mde: Option<f64>,
@@ -43,25 +71,25 @@ pub struct Estimate {
     pub n_required: Option<u64>,
     pub resolution_ratio_q: Option<f64>,
     pub verdict: CellVerdict,
-    pub label: Option<Label>,
-    /// Why it is unresolved.
-    pub reason: Option<Doubt>,
+    pub label: Option<EvidenceLabel>,
+    /// Why the verdict is unresolved.
+    pub reason: Option<UnresolvedReason>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<EstimateWarning>,
 }
 
 impl Estimate {
-    /// Of scores from 0 to 1, each with its cluster, against a pass line of one half.
+    /// Estimates the mean of scores from 0 to 1, each with its cluster. The verdict compares it with one half.
     pub fn of_scores(scores: &[(f64, &str)], declared_mde: f64) -> Self {
         Self::of(scores, 0.0..=1.0, declared_mde)
     }
 
-    /// Of differences between scores on the same cases, against none.
+    /// Estimates the mean difference between scores on the same cases. The verdict compares it with zero.
     pub fn of_differences(differences: &[(f64, &str)], declared_mde: f64) -> Self {
         Self::of(differences, -1.0..=1.0, declared_mde)
     }
 
-    /// The line is the middle of the range.
+    /// Estimates the mean of values in this range. The verdict compares it with the middle of the range.
     pub fn of(values: &[(f64, &str)], range: RangeInclusive<f64>, declared_mde: f64) -> Self {
         let (n, centre) = (values.len() as f64, mean(values.iter().map(|(value, _)| *value)));
         let mut clusters: BTreeMap<&str, (f64, f64)> = BTreeMap::new();
@@ -70,10 +98,10 @@ impl Estimate {
             (*residual, *weight) = (*residual + value - centre.unwrap_or_default(), *weight + 1.0 / n);
         }
         let bare = Self { n: values.len(), clusters: clusters.len(), mean: centre, ..Self::default() };
-        let Some(centre) = centre.filter(|_| n > 1.0) else { return bare.ruled(&range) };
+        let Some(centre) = centre.filter(|_| n > 1.0) else { return bare.with_verdict(&range) };
 
         let variance = values.iter().map(|(value, _)| (value - centre).powi(2)).sum::<f64>() / (n - 1.0);
-        let variance = if variance < NOTHING { 0.0 } else { variance };
+        let variance = if variance < ROUNDING { 0.0 } else { variance };
         let se_clt = (variance / n).sqrt();
         let (se_clustered, df) =
             (clusters.len() > 1).then(|| cluster_robust(&Vec::from_iter(clusters.into_values()), n)).unzip();
@@ -85,8 +113,8 @@ impl Estimate {
         let (t_alpha, z_sum) = (t.inverse_cdf(1.0 - ALPHA / 2.0), z(1.0 - ALPHA / 2.0) + z(POWER));
         let mde = (se > 0.0).then(|| (t_alpha + t.inverse_cdf(POWER)) * se);
         let warnings = [
-            (Warning::FewClusters, bare.clusters < FEW_CLUSTERS),
-            (Warning::ClustersDominate, se > 2.0 * se_clt),
+            (EstimateWarning::FewClusters, bare.clusters < FEW_CLUSTERS),
+            (EstimateWarning::ClustersDominate, se > 2.0 * se_clt),
         ];
         let estimate = Self {
             ci95_low: Some((centre - t_alpha * se).max(*range.start())),
@@ -94,9 +122,9 @@ impl Estimate {
             se: Some(se),
             se_clt: Some(se_clt),
             se_source: Some(if se_clustered.is_some() {
-                ErrorSource::Clustered
+                StandardErrorSource::Clustered
             } else {
-                ErrorSource::CltSingleCluster
+                StandardErrorSource::CltSingleCluster
             }),
             se_clustered,
             df: Some(df),
@@ -109,14 +137,14 @@ impl Estimate {
                 .collect(),
             ..bare
         };
-        estimate.ruled(&range)
+        estimate.with_verdict(&range)
     }
 
     pub fn interval(&self) -> Option<(f64, f64)> {
         self.ci95_low.zip(self.ci95_high)
     }
 
-    /// With no spread at all the formula gives a point, which proves nothing.
+    /// Whether the values have no spread. The interval is then a single point, which proves nothing.
     pub fn is_degenerate(&self) -> bool {
         self.mde.is_none()
     }
@@ -124,33 +152,38 @@ impl Estimate {
     pub fn widened_to(self, (low, high): (f64, f64)) -> Self {
         let (own_low, own_high) = self.interval().unwrap_or((low, high));
         Self { ci95_low: Some(low.min(own_low)), ci95_high: Some(high.max(own_high)), ..self }
-            .ruled(&(0.0..=1.0))
+            .with_verdict(&(0.0..=1.0))
     }
 
-    pub fn unresolved(self, reason: Doubt) -> Self {
-        Self { verdict: CellVerdict::Unresolved, label: Some(Label::Candidate), reason: Some(reason), ..self }
+    pub fn unresolved(self, reason: UnresolvedReason) -> Self {
+        Self {
+            verdict: CellVerdict::Unresolved,
+            label: Some(EvidenceLabel::Candidate),
+            reason: Some(reason),
+            ..self
+        }
     }
 
-    fn ruled(self, range: &RangeInclusive<f64>) -> Self {
+    fn with_verdict(self, range: &RangeInclusive<f64>) -> Self {
         let line = range.start().midpoint(*range.end());
         let supported =
-            |verdict| Self { verdict, label: Some(Label::Supported), reason: None, ..self.clone() };
+            |verdict| Self { verdict, label: Some(EvidenceLabel::Supported), reason: None, ..self.clone() };
         match self.interval() {
-            _ if self.n == 0 => self.unresolved(Doubt::NoObservations),
-            _ if self.is_degenerate() => self.unresolved(Doubt::DegenerateInterval),
-            _ if self.clusters == 2 => self.unresolved(Doubt::TwoClusters),
-            _ if self.resolution_ratio_q < Some(1.0) => self.unresolved(Doubt::TooFewCases),
+            _ if self.n == 0 => self.unresolved(UnresolvedReason::NoObservations),
+            _ if self.is_degenerate() => self.unresolved(UnresolvedReason::DegenerateInterval),
+            _ if self.clusters == 2 => self.unresolved(UnresolvedReason::TwoClusters),
+            _ if self.resolution_ratio_q < Some(1.0) => self.unresolved(UnresolvedReason::TooFewCases),
             Some((low, _)) if low > line => supported(CellVerdict::Pass),
             Some((_, high)) if high < line => supported(CellVerdict::Fail),
             _ => Self {
-                label: Some(Label::IndistinguishableFromLuck),
-                ..self.unresolved(Doubt::IntervalContainsLine)
+                label: Some(EvidenceLabel::IndistinguishableFromLuck),
+                ..self.unresolved(UnresolvedReason::IntervalContainsLine)
             },
         }
     }
 }
 
-/// The error and its degrees of freedom, from each cluster's summed residual and share of the cases.
+/// Computes the standard error and its degrees of freedom from each cluster's summed residual and share of the cases.
 fn cluster_robust(clusters: &[(f64, f64)], n: f64) -> (f64, f64) {
     let sum = |term: fn(f64, f64) -> f64| {
         clusters.iter().map(|&(residual, weight)| term(residual, weight)).sum::<f64>()
@@ -165,7 +198,7 @@ fn z(probability: f64) -> f64 {
     Normal::standard().inverse_cdf(probability)
 }
 
-/// An interval that holds whenever the scores stopped coming: the means that no bettor could have grown rich against.
+/// Computes an interval that is valid wherever the race stopped. It holds each mean that betting on the scores does not refute.
 pub fn anytime_interval(scores: &[f64]) -> (f64, f64) {
     const STAKES: [f64; 5] = [0.05, 0.1, 0.2, 0.4, 0.7];
     let lower_bound = |scores: &[f64]| {
@@ -205,7 +238,7 @@ mod tests {
             let (low, high) = Estimate::of_scores(&scores, 0.1).interval().unwrap();
             clustered += usize::from((low..=high).contains(&0.5));
 
-            // Stopped at the moment that flatters it most.
+            // The scores are cut off where their mean is furthest above the true one.
             let mut scores = Vec::from_iter((0..100).map(|_| f64::from(random.f64() < 0.7)));
             let lead = |length: &usize| {
                 ((scores[..*length].iter().sum::<f64>() - 0.7 * *length as f64) / (*length as f64).sqrt()

@@ -1,20 +1,9 @@
 //! The statistics. They know nothing of where a score came from.
 
+mod basics;
 mod estimate;
 mod race;
 
-pub use estimate::{Estimate, Label, anytime_interval};
-pub use race::{Race, Score};
-
-pub const ALPHA: f64 = 0.05;
-pub const POWER: f64 = 0.8;
-
-pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-    (count > 0.0).then(|| sum / count)
-}
-
-/// The same for one seed on every machine and in every version, whatever order the items came in.
-pub fn shuffle<T>(items: &mut [T], seed: u64, name: impl Fn(&T) -> &str) {
-    items.sort_by_cached_key(|item| ddc_core::evidence::Digest::of(format!("{seed}\n{}", name(item))).0);
-}
+pub use basics::{ALPHA, POWER, mean, shuffle};
+pub use estimate::{Estimate, EvidenceLabel, UnresolvedReason, anytime_interval};
+pub use race::{Race, RaceScore};

@@ -1,52 +1,55 @@
 //! A paired betting race (Waudby-Smith and Ramdas): which model is within the MDE of the best?
 //!
-//! All take the cases in one order. One model *covers* another once betting on their differences, with the MDE as
+//! All models take the cases in one order. One model *covers* another once betting on their differences, with the MDE as
 //! a head start, has multiplied a stake by (models - 1) / alpha. A model that is more than the MDE behind the best
 //! covers it with a chance of at most alpha / (models - 1), however often one looks.
 
-use super::ALPHA;
+use super::basics::ALPHA;
 
 /// How often two leading models disagree on a case. It sets how boldly to bet, and has no bearing on the guarantee.
-const USUAL_DISCORD: f64 = 0.16;
-/// Most of the money is on bold stakes, which settle most pairs soonest. The timid one serves models that disagree often.
+const TYPICAL_DISAGREEMENT: f64 = 0.16;
+/// How the wealth is split among four stakes. Most is on large ones, which settle most pairs soonest.
+/// The smallest stake serves models that disagree often.
 const SHARES: [f64; 4] = [0.08, 0.3, 0.37, 0.25];
-/// Stakes for showing a plain lead, where there is no head start.
+/// The stakes for showing that a model is better, which is a bet with no head start.
 const LEAD_STAKES: [f64; 4] = [0.05, 0.15, 0.35, 0.7];
 
 pub struct Race {
     mde: f64,
     stakes: [f64; 4],
     /// For each model, its score on each case so far.
-    scores: Vec<Vec<Score>>,
-    pairs: Vec<Vec<Pair>>,
+    scores: Vec<Vec<RaceScore>>,
+    pairs: Vec<Vec<PairedBets>>,
     withdrawn: Vec<bool>,
 }
 
-/// An error is no failure, and so is no point for a rival. But a model cannot win by crashing on the hard cases.
+/// A model's score on one case, in two forms. Its errors must not count in a rival's favour, and it must not win by
+/// crashing on the hard cases either.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Score {
-    /// Over the runs that were scored.
-    pub seen: Option<f64>,
-    /// With errors taken for failures.
+pub struct RaceScore {
+    /// The mean of the runs that have a score. Rivals are compared with this.
+    pub observed: Option<f64>,
+    /// The mean with errors counted as failures. The model's own claims rest on this.
     pub at_worst: Option<f64>,
 }
 
+/// The differences between one model's scores and another's, and the two bets on them.
 #[derive(Clone, Default)]
-struct Pair {
+struct PairedBets {
     n: f64,
     sum: f64,
     sum_of_squares: f64,
-    cover: Purse,
-    lead: Purse,
+    cover: Wealth,
+    lead: Wealth,
 }
 
 #[derive(Clone, Default)]
-struct Purse {
+struct Wealth {
     log_growth: [f64; 4],
     has_won: bool,
 }
 
-impl Purse {
+impl Wealth {
     /// `gain` is at least -1, and on average at most 0 if the claim is false.
     fn bet(&mut self, gain: f64, stakes: [f64; 4], target: f64) {
         self.log_growth.iter_mut().zip(stakes).for_each(|(growth, stake)| *growth += (stake * gain).ln_1p());
@@ -58,30 +61,31 @@ impl Purse {
 
 impl Race {
     pub fn new(models: usize, mde: f64) -> Self {
-        let for_equals = (mde * (1.0 - mde) / (USUAL_DISCORD + mde * mde)).min(0.4);
+        let for_equals = (mde * (1.0 - mde) / (TYPICAL_DISAGREEMENT + mde * mde)).min(0.4);
         let bolder = |times: i32| 1.0 - (1.0 - for_equals).powi(times);
         Self {
             mde,
             stakes: [for_equals / 3.0, for_equals, bolder(2), bolder(4)],
             scores: vec![vec![]; models],
-            pairs: vec![vec![Pair::default(); models]; models],
+            pairs: vec![vec![PairedBets::default(); models]; models],
             withdrawn: vec![false; models],
         }
     }
 
-    /// About how many cases it takes to cover an equal.
-    pub fn usual_length(models: usize, mde: f64) -> usize {
-        (2.0 * (USUAL_DISCORD + mde * mde) * target(models).ln() / (mde * mde)).ceil() as usize
+    /// Estimates how many cases it takes to cover a model that is equally good.
+    pub fn typical_length(models: usize, mde: f64) -> usize {
+        (2.0 * (TYPICAL_DISAGREEMENT + mde * mde) * target(models).ln() / (mde * mde)).ceil() as usize
     }
 
-    /// A model's score on its next case.
-    pub fn push(&mut self, model: usize, score: Score) {
+    /// Adds a model's score on its next case.
+    pub fn push(&mut self, model: usize, score: RaceScore) {
         let (case, models) = (self.scores[model].len(), self.scores.len());
         self.scores[model].push(score);
         for other in (0..models).filter(|other| *other != model) {
             let Some(&theirs) = self.scores[other].get(case) else { continue };
             for (pair, first, second) in [((model, other), score, theirs), ((other, model), theirs, score)] {
-                let Some(difference) = first.at_worst.zip(second.seen).map(|(first, second)| first - second)
+                let Some(difference) =
+                    first.at_worst.zip(second.observed).map(|(first, second)| first - second)
                 else {
                     continue;
                 };
@@ -102,11 +106,11 @@ impl Race {
         self.withdrawn[model]
     }
 
-    /// A model that covers all, if there is one; else the one whose worst paired difference is highest.
+    /// Returns a model that covers all the others, or else the one whose worst paired difference is highest.
     pub fn leader(&self) -> Option<usize> {
         let rank = |model: &usize| (self.covers_all(*model), self.worst_difference(*model));
         let contenders =
-            self.running().filter(|model| self.scores[*model].iter().any(|score| score.seen.is_some()));
+            self.remaining().filter(|model| self.scores[*model].iter().any(|score| score.observed.is_some()));
         contenders.rev().max_by(|a, b| rank(a).partial_cmp(&rank(b)).expect("scores are numbers"))
     }
 
@@ -114,26 +118,26 @@ impl Race {
         self.uncovered(model).next().is_none()
     }
 
-    /// The models whose next scores could settle it.
+    /// The models whose next scores could settle the race.
     pub fn wanted(&self) -> Vec<usize> {
         match self.leader() {
             Some(leader) if self.covers_all(leader) && self.scores.len() > 1 => vec![],
             Some(leader) => self.uncovered(leader).chain([leader]).collect(),
-            None => self.running().collect(),
+            None => self.remaining().collect(),
         }
     }
 
-    /// Whether it is shown to be better, and not merely as good. Among equals, any such claim has a chance of at most alpha.
+    /// Whether the model is shown to be better than the other. Among equal models, any such claim has a chance of at most alpha.
     pub fn is_ahead(&self, model: usize, other: usize) -> bool {
         self.pairs[model][other].lead.has_won
     }
 
-    /// Whether its paired differences put it within the MDE of every other, proven or not.
+    /// Whether the model's paired differences put it within the MDE of every other, proven or not.
     pub fn looks_within_mde(&self, model: usize) -> bool {
         !self.withdrawn[model] && (self.covers_all(model) || self.worst_difference(model) >= -self.mde - 1e-9)
     }
 
-    /// About how many more cases it would take to cover the rest, if they went as those so far.
+    /// Estimates how many more cases the model needs to cover the rest, if they go like the earlier ones.
     pub fn cases_to_settle(&self, model: usize) -> Option<usize> {
         let to_cover = |other: usize| {
             let pair = &self.pairs[model][other];
@@ -151,16 +155,16 @@ impl Race {
         self.uncovered(model).map(to_cover).collect::<Option<Vec<_>>>()?.into_iter().max()
     }
 
-    fn running(&self) -> impl DoubleEndedIterator<Item = usize> {
+    fn remaining(&self) -> impl DoubleEndedIterator<Item = usize> {
         (0..self.scores.len()).filter(|model| !self.withdrawn[*model])
     }
 
     fn uncovered(&self, model: usize) -> impl Iterator<Item = usize> {
-        self.running().filter(move |other| *other != model && !self.pairs[model][*other].cover.has_won)
+        self.remaining().filter(move |other| *other != model && !self.pairs[model][*other].cover.has_won)
     }
 
     fn worst_difference(&self, model: usize) -> f64 {
-        let shared = self.running().map(|other| &self.pairs[model][other]).filter(|pair| pair.n > 0.0);
+        let shared = self.remaining().map(|other| &self.pairs[model][other]).filter(|pair| pair.n > 0.0);
         shared.map(|pair| pair.sum / pair.n).reduce(f64::min).unwrap_or(0.0)
     }
 }
@@ -173,7 +177,7 @@ fn target(models: usize) -> f64 {
 mod tests {
     use super::*;
 
-    /// Independent coin flips, which is the most that models can disagree.
+    /// Scores are independent coin flips, which is the most that models can disagree.
     fn run(rates: &[f64], cases: usize, random: &mut fastrand::Rng) -> Race {
         let mut race = Race::new(rates.len(), 0.1);
         while let Some(model) = race
@@ -183,7 +187,7 @@ mod tests {
             .filter(|model| race.scores[*model].len() < cases)
         {
             let score = Some(f64::from(random.f64() < rates[model]));
-            race.push(model, Score { seen: score, at_worst: score });
+            race.push(model, RaceScore { observed: score, at_worst: score });
         }
         race
     }

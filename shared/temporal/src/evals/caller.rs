@@ -1,4 +1,4 @@
-//! Sending an evaluation off, attaching to it, and taking in its findings.
+//! The caller's side: starts an evaluation or attaches to one, and imports its result.
 
 use std::cell::Cell;
 
@@ -6,71 +6,75 @@ use ddc_core::error::ErrorKind;
 use ddc_core::evidence::Digest;
 use ddc_core::model::Role;
 use ddc_core::{Error, Result};
-use ddc_eval::report::Report;
-use ddc_eval::{Monitor, Options};
+use ddc_eval::report::EvalReport;
+use ddc_eval::{CacheKey, Monitor, Options};
 use ddc_store::{Home, Store};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Evaluation, Findings, Terms, suite};
-use crate::bulletin::Bulletin;
-use crate::errand::Queue;
-use crate::guest::Wishes;
-use crate::link::{self, Link};
+use super::cases;
+use super::payload::{EvalOutput, EvalPayload, EvalSettings};
+use crate::caller_settings::CallerSettings;
+use crate::connection::{self, ServerConnection};
+use crate::status::{self, JobStatus};
+use crate::workflow::TaskQueue;
 
 /// What the caller's store remembers of one command.
 #[derive(Default, Serialize, Deserialize)]
-struct Ledger {
-    under_way: Option<Sent>,
+struct RemoteEvalState {
+    under_way: Option<StartedEvaluation>,
     results: Option<Digest>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Sent {
+struct StartedEvaluation {
     workflow: String,
-    parcel: Digest,
-    /// Stands for its cases and settings.
+    #[serde(rename = "parcel")]
+    payload: Digest,
+    /// The hash of its cases, settings and flags.
     contents: Digest,
 }
 
-/// `None` after a dry run. The evaluation goes on if this future is dropped, and the same options attach to it again.
+/// Returns `None` after a dry run. The evaluation goes on if this future is dropped, and the same options attach to it again.
 pub async fn evaluate(
     address: &str,
     options: &Options,
     home: &Home,
     monitor: &dyn Monitor,
-) -> Result<Option<Report>> {
-    let cases = ddc_eval::select(options, home, monitor)?;
-    let link = Link::open(address, &home.settings(None)?.temporal).await?;
-    let (store, key) =
-        (home.open_store()?, Digest::of(format!("temporal {} {}", options.signature(), options.dry_run)));
+) -> Result<Option<EvalReport>> {
+    let cases = ddc_eval::select_cases(options, home, monitor)?;
+    let server = ServerConnection::open(address, &home.settings(None)?.temporal).await?;
+    let (store, cache_key) = (home.open_store()?, CacheKey::of_remote_evaluation(options));
+    let key = cache_key.digest();
     let _sole_caller = home.lease(&key.to_string())?.ok_or_else(|| {
         Error::input("another process is waiting for this evaluation")
             .hint("end that one first; the evaluation goes on")
     })?;
-    let ledger: Ledger = store.eval_result(key)?.unwrap_or_default();
+    let state: RemoteEvalState = cache_key.read(&store)?.unwrap_or_default();
     let with_recordings = options.replay || options.matrix.roles.contains(&Role::Verifier);
-    let (cases, wishes) =
-        (suite::pack(&cases, with_recordings, &link.shelf, monitor).await?, Wishes::of(home)?);
+    let (cases, settings) = (
+        cases::pack(&cases, with_recordings, &server.shared_store, monitor).await?,
+        CallerSettings::of(home)?,
+    );
     let baseline = match &options.baseline {
-        Some(file) => Some(suite::put_file(file, &link.shelf).await?),
+        Some(file) => Some(cases::put_file(file, &server.shared_store).await?),
         None => None,
     };
     let flags = Options { resume: false, stop: false, no_sandbox: false, ..options.clone() };
-    let contents = Digest::of(json!([cases, wishes, baseline, flags]).to_string());
+    let contents = Digest::of(json!([cases, settings, baseline, flags]).to_string());
     if options.no_sandbox {
         monitor.notice("--no-sandbox does not travel: each worker has its own.");
     }
 
-    let sent = match ledger.under_way {
-        Some(sent) if sent.contents == contents || options.resume || options.stop => {
-            monitor.notice(&format!("Attached to {}.", sent.workflow));
-            sent
+    let started = match state.under_way {
+        Some(started) if started.contents == contents || options.resume || options.stop => {
+            monitor.notice(&format!("Attached to {}.", started.workflow));
+            started
         }
-        Some(sent) => {
+        Some(started) => {
             return Err(Error::input(format!(
                 "{} is an evaluation of this suite with other cases, settings or flags",
-                sent.workflow
+                started.workflow
             ))
             .hint("add --resume to wait for it as it was, or --stop to end it"));
         }
@@ -79,49 +83,63 @@ pub async fn evaluate(
                 .hint("give the same paths and models that started it"));
         }
         None => {
-            link.require_worker(Queue::Evals).await?;
-            let terms = link.shelf.put(&Terms { options: options.clone(), wishes }).await?;
-            let earlier = ledger.results.filter(|_| options.resume || options.rerun_failed);
-            let name = link::fresh_id("eval");
-            let parcel =
-                link.shelf.put(&Evaluation { name: name.clone(), terms, cases, baseline, earlier }).await?;
-            let sent = Sent { workflow: name, parcel, contents };
-            store.keep_eval_results([(key, Ledger { under_way: Some(sent.clone()), ..ledger })], None)?;
-            monitor.notice(&format!("Started {} at {address}.", sent.workflow));
-            sent
+            server.require_worker(TaskQueue::Evals).await?;
+            let shared_settings =
+                server.shared_store.put(&EvalSettings { options: options.clone(), settings }).await?;
+            let earlier = state.results.filter(|_| options.is_resuming());
+            let name = connection::fresh_id("eval");
+            let payload = server
+                .shared_store
+                .put(&EvalPayload { name: name.clone(), shared_settings, cases, baseline, earlier })
+                .await?;
+            let started = StartedEvaluation { workflow: name, payload, contents };
+            store.keep_eval_results(
+                [(key, RemoteEvalState { under_way: Some(started.clone()), ..state })],
+                None,
+            )?;
+            monitor.notice(&format!("Started {} at {address}.", started.workflow));
+            started
         }
     };
     if options.stop {
-        link.start(Queue::Evals, &sent.workflow, sent.parcel).await.map_err(Error::system)?;
-        link.send_order(&sent.workflow, Digest::of("stop")).await?;
+        server.start(TaskQueue::Evals, &started.workflow, started.payload).await.map_err(Error::system)?;
+        server.send_signal(&started.workflow, Digest::of("stop")).await?;
     }
-    collect(&link, &sent, &store, (key, ledger.results), options.stop, monitor).await
+    collect(&server, &started, &store, (key, state.results), options.stop, monitor).await
 }
 
-/// Its cost goes on the record in the transaction that forgets it, and so only once.
+/// Waits for the evaluation. Its cost is recorded in the transaction that marks it as ended, and so only once.
 async fn collect(
-    link: &Link,
-    sent: &Sent,
+    server: &ServerConnection,
+    started: &StartedEvaluation,
     store: &Store,
     (key, earlier): (Digest, Option<Digest>),
     is_stopping: bool,
     monitor: &dyn Monitor,
-) -> Result<Option<Report>> {
+) -> Result<Option<EvalReport>> {
     let shown = Cell::new(0);
-    let show = |bulletin: &Bulletin| {
-        (shown.get()..bulletin.finished).for_each(|_| monitor.finished(bulletin.spend));
-        shown.set(shown.get().max(bulletin.finished));
-        monitor.expect(bulletin.expected);
+    let show = |status: &JobStatus| {
+        (shown.get()..status.finished).for_each(|_| monitor.finished(status.spend));
+        shown.set(shown.get().max(status.finished));
+        monitor.expect(status.expected);
     };
-    let receipt =
-        link.follow(Queue::Evals, &sent.workflow, sent.parcel, |line| monitor.notice(line), show).await?;
-    let findings = match receipt.result {
-        Ok(findings) => link.shelf.get::<Findings>(findings).await?,
+    let output = status::follow(
+        server,
+        TaskQueue::Evals,
+        &started.workflow,
+        started.payload,
+        |line| monitor.notice(line),
+        show,
+    )
+    .await?;
+    let eval_output = match output.result {
+        Ok(eval_output) => server.shared_store.get::<EvalOutput>(eval_output).await?,
         Err(error) => {
-            // Another workflow with the same parcel is handed the finished runs again, and reports their cost.
+            // A new workflow with the same payload is given the finished runs again, and reports their cost.
             let goes_on = error.kind == ErrorKind::System && !is_stopping;
-            let under_way = goes_on.then(|| Sent { workflow: link::fresh_id("eval"), ..sent.clone() });
-            store.keep_eval_results([(key, Ledger { under_way, results: earlier })], None)?;
+            let under_way = goes_on
+                .then(|| StartedEvaluation { workflow: connection::fresh_id("eval"), ..started.clone() });
+            store.keep_eval_results([(key, RemoteEvalState { under_way, results: earlier })], None)?;
             return Err(if goes_on {
                 error.hint("the same command goes on, and pays for no run twice")
             } else {
@@ -130,8 +148,8 @@ async fn collect(
         }
     };
     store.keep_eval_results(
-        [(key, Ledger { under_way: None, results: Some(findings.results) })],
-        &findings.events,
+        [(key, RemoteEvalState { under_way: None, results: Some(eval_output.results) })],
+        &eval_output.events,
     )?;
-    findings.failure.map_or(Ok(findings.report), Err)
+    eval_output.failure.map_or(Ok(eval_output.report), Err)
 }

@@ -1,56 +1,11 @@
-//! An evaluation is one errand, whose host conducts it, and each of its runs is another.
+//! An evaluation is one job, whose host coordinates it, and each of its runs is another job.
 //!
-//! A run's workflow is named after its order, so a conductor that starts afresh is handed every result again.
+//! A run's workflow is named after its request, so a coordinator that starts afresh is given every result again.
 
 mod caller;
+mod cases;
 mod host;
-mod suite;
-
-use ddc_core::evidence::Digest;
-use ddc_eval::report::Report;
-use ddc_eval::{Options, Order};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+mod payload;
 
 pub use caller::evaluate;
 pub use host::serve_evals;
-
-use crate::guest::Wishes;
-use suite::PackedCase;
-
-/// What every run of an evaluation goes by.
-#[derive(Serialize, Deserialize)]
-struct Terms {
-    options: Options,
-    wishes: Wishes,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Evaluation {
-    /// How its runs' names begin.
-    name: String,
-    terms: Digest,
-    cases: Vec<PackedCase>,
-    baseline: Option<Digest>,
-    /// The results of the one that is being resumed.
-    earlier: Option<Digest>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Run {
-    terms: Digest,
-    case: PackedCase,
-    order: Order,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Findings {
-    /// `None` after a dry run.
-    report: Option<Report>,
-    /// What ended it early, if anything. The runs that it had made are kept all the same.
-    failure: Option<ddc_core::Error>,
-    /// What it cost, for the caller's record.
-    events: Vec<ddc_event::Event>,
-    /// The conductor's store.
-    results: Digest,
-}

@@ -1,4 +1,4 @@
-//! The store that hosts share. Files lie there under their hashes, and a few small notes under names.
+//! The store that hosts share. It holds files under their hashes, and a small record of each attempt at a job.
 
 use std::fs::{DirBuilder, File};
 use std::io::{BufReader, Seek, Write};
@@ -22,16 +22,16 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::AsyncWriteExt;
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const RETRY_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub struct Shelf {
+pub struct SharedStore {
     store: Arc<dyn ObjectStore>,
     url: String,
-    /// If it is a folder of this machine.
+    /// The store's folder, if it is on this machine.
     pub folder: Option<PathBuf>,
 }
 
-impl Shelf {
+impl SharedStore {
     pub fn open(settings: &TemporalSettings) -> Result<Self> {
         let refuse = |cause: &dyn std::fmt::Display| {
             Error::input(format!("`temporal.store` {cause}"))
@@ -51,7 +51,7 @@ impl Shelf {
                 Arc::new(LocalFileSystem::new_with_prefix(folder).map_err(|error| unusable(&error))?)
             }
             (None, "s3") => {
-                let retry = RetryConfig { retry_timeout: PATIENCE, ..RetryConfig::default() };
+                let retry = RetryConfig { retry_timeout: RETRY_TIMEOUT, ..RetryConfig::default() };
                 let bucket = AmazonS3Builder::from_env().with_url(url.as_str()).with_retry(retry).build();
                 Arc::new(PrefixStore::new(bucket.map_err(|error| unusable(&error))?, url.path()))
             }
@@ -61,22 +61,26 @@ impl Shelf {
     }
 
     pub async fn put(&self, value: &impl Serialize) -> Result<Digest> {
-        let bytes = serde_json::to_vec(value).context("cannot write a parcel")?;
+        let bytes = serde_json::to_vec(value).context("cannot serialize a file for the shared store")?;
         let digest = Digest::of(&bytes);
-        self.store.put(&place(digest), bytes.into()).await.map(|_| digest).map_err(|error| self.failed(error))
+        self.store
+            .put(&path_of(digest), bytes.into())
+            .await
+            .map(|_| digest)
+            .map_err(|error| self.failed(error))
     }
 
     pub async fn get<T: DeserializeOwned>(&self, digest: Digest) -> Result<T> {
-        let bytes = self.read(&place(digest)).await?;
+        let bytes = self.read(&path_of(digest)).await?;
         self.check(digest, Digest::of(&bytes))?;
         serde_json::from_slice(&bytes).map_err(another_version)
     }
 
-    /// For what may not fit in memory. One that is there already is not sent again.
+    /// Uploads a file that may not fit in memory, unless the store has it already.
     pub async fn put_file(&self, mut file: File) -> Result<Digest> {
-        let digest = hash(&mut file)?;
-        if self.store.head(&place(digest)).await.is_err() {
-            let mut upload = BufWriter::new(Arc::clone(&self.store), place(digest));
+        let digest = digest_of(&mut file)?;
+        if self.store.head(&path_of(digest)).await.is_err() {
+            let mut upload = BufWriter::new(Arc::clone(&self.store), path_of(digest));
             let sent = async {
                 tokio::io::copy(&mut tokio::fs::File::from_std(file), &mut upload).await?;
                 upload.shutdown().await
@@ -89,11 +93,11 @@ impl Shelf {
     pub async fn get_file(&self, digest: Digest) -> Result<BufReader<File>> {
         let mut file = temporary_file()?;
         let mut pieces =
-            self.store.get(&place(digest)).await.map_err(|error| self.failed(error))?.into_stream();
+            self.store.get(&path_of(digest)).await.map_err(|error| self.failed(error))?.into_stream();
         while let Some(piece) = pieces.try_next().await.map_err(|error| self.failed(error))? {
             file.write_all(&piece).context("cannot write a temporary file")?;
         }
-        self.check(digest, hash(&mut file)?).map(|()| BufReader::new(file))
+        self.check(digest, digest_of(&mut file)?).map(|()| BufReader::new(file))
     }
 
     pub async fn copy_to(&self, digest: Digest, path: &std::path::Path) -> Result<()> {
@@ -102,23 +106,24 @@ impl Shelf {
         copied.map(drop).with_context(|| format!("cannot write {}", path.display()))
     }
 
-    /// Each attempt at a workflow's activity has a note of its own, which no other overwrites.
-    pub async fn put_note(&self, workflow: &str, number: usize, note: &impl Serialize) -> Result<()> {
+    /// Writes the record of one attempt at a workflow's activity. Each attempt has its own, so none overwrites another's.
+    pub async fn put_attempt(&self, workflow: &str, number: usize, record: &impl Serialize) -> Result<()> {
         let (path, text) =
-            (notes_of(workflow).join(format!("{number:05}")), ddc_redact::masked_json(note).to_string());
+            (attempts_of(workflow).join(format!("{number:05}")), ddc_redact::masked_json(record).to_string());
         self.store.put(&path, text.into()).await.map(drop).map_err(|error| self.failed(error))
     }
 
-    /// Oldest first.
-    pub async fn notes<T: DeserializeOwned>(&self, workflow: &str) -> Result<Vec<T>> {
-        let listing = self.store.list(Some(&notes_of(workflow))).map_ok(|found| found.location).try_collect();
+    /// Reads the records of a workflow's attempts, oldest first.
+    pub async fn attempts<T: DeserializeOwned>(&self, workflow: &str) -> Result<Vec<T>> {
+        let listing =
+            self.store.list(Some(&attempts_of(workflow))).map_ok(|found| found.location).try_collect();
         let mut paths: Vec<Path> = listing.await.map_err(|error| self.failed(error))?;
         paths.sort();
-        let mut notes = Vec::new();
+        let mut attempts = Vec::new();
         for path in &paths {
-            notes.push(serde_json::from_slice(&self.read(path).await?).map_err(another_version)?);
+            attempts.push(serde_json::from_slice(&self.read(path).await?).map_err(another_version)?);
         }
-        Ok(notes)
+        Ok(attempts)
     }
 
     async fn read(&self, path: &Path) -> Result<Vec<u8>> {
@@ -149,17 +154,17 @@ pub fn temporary_file() -> Result<File> {
     tempfile::tempfile().context("cannot create a temporary file")
 }
 
-fn place(digest: Digest) -> Path {
+fn path_of(digest: Digest) -> Path {
     let name = digest.to_string();
     Path::from_iter(["files", &name[..2], &name])
 }
 
-fn notes_of(workflow: &str) -> Path {
+fn attempts_of(workflow: &str) -> Path {
     Path::from_iter(["notes", workflow])
 }
 
-/// Leaves the file at its start.
-fn hash(file: &mut File) -> Result<Digest> {
+/// Hashes the whole file, and rewinds it.
+fn digest_of(file: &mut File) -> Result<Digest> {
     let digest = file.rewind().and_then(|()| Digest::of_stream(BufReader::new(&*file)));
     digest.and_then(|digest| file.rewind().map(|()| digest)).context("cannot read a temporary file")
 }

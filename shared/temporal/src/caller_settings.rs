@@ -1,4 +1,4 @@
-//! The settings that travel with an errand, and the home in which a host serves it.
+//! The caller's settings that are sent with a job, and the temporary home in which a host runs that job.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -13,35 +13,36 @@ use serde::{Deserialize, Serialize};
 use toml::{Table, Value, toml};
 
 const CONFIG: &str = "config.toml";
-const TABLES: [&str; 2] = ["models.toml", Matrix::FILE];
-/// What holds keys, names them, runs unconfined or loosens confinement is each host's own.
-const HOSTS_TABLES: [&str; 3] = ["runtimes", "notify", "temporal"];
-const HOSTS_KEYS: [(&str, &str); 5] = [
+const MODEL_FILES: [&str; 2] = ["models.toml", Matrix::FILE];
+/// A caller cannot set these, since they hold or name keys, run commands unconfined, or loosen confinement.
+const HOST_ONLY_TABLES: [&str; 3] = ["runtimes", "notify", "temporal"];
+const HOST_ONLY_KEYS: [(&str, &str); 5] = [
     ("container", "writable"),
     ("container", "hidden"),
     ("dispatch", "judge_command"),
     ("dispatch", "judge_env"),
     ("goal_loop", "check_env"),
 ];
-pub const GUESTS: &str = "guests";
+/// The folder in a host's home that holds its jobs' homes.
+pub const JOB_HOMES: &str = "guests";
 
 /// Files of the caller's home, by their paths in it.
 #[derive(Serialize, Deserialize)]
-pub struct Wishes(BTreeMap<PathBuf, String>);
+pub struct CallerSettings(BTreeMap<PathBuf, String>);
 
-/// It lies inside the host's own home, which is hidden from every child.
-pub struct Guest {
+/// A temporary home for one job. It lies inside the host's own home, which is hidden from every child.
+pub struct JobHome {
     pub home: Home,
     _folder: Scratch,
 }
 
-impl Wishes {
+impl CallerSettings {
     pub fn of(home: &Home) -> Result<Self> {
         let agents = home.agents().into_iter().flat_map(|agent| {
             ["agent.toml", "SOUL.md"].map(|name| Path::new("agents").join(&agent).join(name))
         });
         let mut files = BTreeMap::new();
-        for name in agents.chain([CONFIG].into_iter().chain(TABLES).map(PathBuf::from)) {
+        for name in agents.chain([CONFIG].into_iter().chain(MODEL_FILES).map(PathBuf::from)) {
             let text = ddc_document::read_optional(&if name == Path::new(CONFIG) {
                 home.config_file()
             } else {
@@ -57,9 +58,9 @@ impl Wishes {
         Ok(Self(files))
     }
 
-    /// The host's settings, with these over them as far as a caller has a say.
-    pub fn lodge(&self, host: &Home, shared_folder: Option<&Path>) -> Result<Guest> {
-        let folder = Scratch::create_in(&host.folder(GUESTS)?)?;
+    /// Makes a home that has the host's settings, overlaid with those of the caller's that a caller may set.
+    pub fn create_home(&self, host: &Home, shared_folder: Option<&Path>) -> Result<JobHome> {
+        let folder = Scratch::create_in(&host.folder(JOB_HOMES)?)?;
         let (home, mut files) = (folder.folder("home")?, Self::of(host)?.0);
         for (name, text) in &self.0 {
             if !name.components().all(|part| matches!(part, Component::Normal(_))) {
@@ -96,7 +97,7 @@ impl Wishes {
                 fs::create_dir_all(file.parent().unwrap_or(&file)).and_then(|()| fs::write(&file, text));
             written.with_context(|| format!("cannot write {}", file.display()))?;
         }
-        Ok(Guest { home: Home::locate(Some(&home), None)?, _folder: folder })
+        Ok(JobHome { home: Home::locate(Some(&home), None)?, _folder: folder })
     }
 }
 
@@ -104,17 +105,17 @@ fn is_settings(name: &Path) -> bool {
     name.ends_with(CONFIG) || name.ends_with("agent.toml")
 }
 
-/// A caller can ask for the strict form of confinement, and cannot turn it off.
+/// Removes what a caller may not set. A caller can ask for the strict form of confinement, and cannot turn it off.
 fn portable(settings: &str) -> Result<Table> {
     let mut table = ddc_document::parse_toml(settings)?;
-    table.retain(|name, _| !HOSTS_TABLES.contains(&name));
+    table.retain(|name, _| !HOST_ONLY_TABLES.contains(&name));
     for (section, keys) in
         table.iter_mut().filter_map(|(name, keys)| Some((name.as_str(), keys.as_table_mut()?)))
     {
         keys.retain(|key, value| {
             let is_imposed =
                 ["resume_on_restart", "planner_enabled"].contains(&key) || section == "task_forward_model";
-            !HOSTS_KEYS.contains(&(section, key))
+            !HOST_ONLY_KEYS.contains(&(section, key))
                 && !is_imposed
                 && (key != "sandbox_enabled" || value.as_bool() == Some(true))
         });

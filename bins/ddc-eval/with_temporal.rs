@@ -3,13 +3,18 @@
 use ddc_core::Result;
 use ddc_eval::Options;
 use ddc_store::Home;
-use ddc_temporal::Shift;
+use ddc_temporal::WorkerConfig;
 pub use ddc_temporal::evaluate;
 use ddc_term::{Exit, Interrupt};
 
 pub async fn serve(address: &str, options: &Options, home: &Home) -> Result<Exit> {
-    let shift =
-        Shift { home, address, jobs: options.jobs, no_sandbox: options.no_sandbox, tell: ddc_term::note };
+    let config = WorkerConfig {
+        home,
+        address,
+        jobs: options.jobs,
+        no_sandbox: options.no_sandbox,
+        tell: ddc_term::note,
+    };
     let interrupt = Interrupt::listen()?;
-    ddc_temporal::serve_evals(&shift, interrupt.wait()).await.map(|()| interrupt.exit().unwrap_or(Exit::Yes))
+    ddc_temporal::serve_evals(&config, interrupt.wait()).await.map(|()| interrupt.exit().unwrap_or(Exit::Yes))
 }

@@ -1,4 +1,4 @@
-//! `ddc-eval stats`: another harness's results, from CSV or JSON lines as people save them.
+//! `ddc-eval stats`: reads another harness's results, from CSV or JSON lines as people save them.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -8,14 +8,16 @@ use ddc_core::usage::Usage;
 use ddc_core::{Error, Result};
 use serde_json::Value;
 
-use crate::Analysis;
-use crate::matrix::{Contest, Entrant, Item, Marks};
-use crate::report::{Mode, Report};
-use crate::run::{Outcome, Run};
+use crate::options::Analysis;
+use crate::report;
+use crate::report::codes::EvalMode;
+use crate::report::fields::EvalReport;
+use crate::run::{RunOutcome, RunResult};
+use crate::scoreboard::{Candidate, CaseInfo, CaseRuns, Scoreboard};
 use crate::stats::{mean, shuffle};
 
 const LARGEST_FILE: u64 = 256 << 20;
-/// The race keeps a purse for each pair.
+/// The race keeps bets on each pair of models, so its memory grows with the square of this.
 const MOST_MODELS: usize = 200;
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The names that each column may go by, best first. The first three are required.
@@ -28,29 +30,29 @@ const COLUMNS: [&[&str]; 5] = [
 ];
 
 /// A value for each of the columns, empty where there is none, and the line that it is on.
-struct Row {
+struct ImportedRow {
     line: u64,
     cells: [String; COLUMNS.len()],
 }
 
-pub fn analyse(file: &Path, analysis: &Analysis) -> Result<Report> {
+pub fn analyse(file: &Path, analysis: &Analysis) -> Result<EvalReport> {
     let source = ddc_document::read_file(file, LARGEST_FILE)?;
     let rows = if source.trim_start().starts_with(['{', '[']) {
         json_rows(&without_nan(&source))
     } else {
         csv_rows(&source)
     };
-    let contest =
-        rows.and_then(|rows| contest(rows, analysis)).map_err(|error| error.within(file.display()))?;
-    Ok(Report {
+    let scoreboard =
+        rows.and_then(|rows| scoreboard(rows, analysis)).map_err(|error| error.within(file.display()))?;
+    Ok(EvalReport {
         suite: file.display().to_string(),
-        mode: Mode::Stats,
+        mode: EvalMode::Stats,
         results: vec![],
-        ..Report::of_contests(&[contest], None, analysis.mde)
+        ..report::matrix::of_comparison(&[scoreboard], None, analysis.mde)
     })
 }
 
-/// Where each column is among these headings, if the required ones are all there.
+/// Finds the position of each column among these headings, if the required ones are all there.
 fn positions<'a>(headings: impl Iterator<Item = &'a str>) -> Option<[Option<usize>; COLUMNS.len()]> {
     let plain =
         Vec::from_iter(headings.map(|heading| {
@@ -66,7 +68,7 @@ fn no_columns(place: &str) -> Error {
         .hint("those three are required; cluster and cost_usd are optional")
 }
 
-fn csv_rows(source: &str) -> Result<Vec<Row>> {
+fn csv_rows(source: &str) -> Result<Vec<ImportedRow>> {
     const LONGEST_PREAMBLE: usize = 50;
     let records = |separator| {
         csv::ReaderBuilder::new()
@@ -99,18 +101,18 @@ fn csv_rows(source: &str) -> Result<Vec<Row>> {
         let is_header = COLUMNS[2].iter().any(|name| cells[2].eq_ignore_ascii_case(name))
             && positions(record.iter()).is_some();
         if !is_header && cells.iter().any(|cell| !cell.is_empty()) {
-            rows.push(Row { line, cells });
+            rows.push(ImportedRow { line, cells });
         }
     }
     Ok(rows)
 }
 
-/// Python writes it for a value that is missing.
+/// Python writes `NaN` for a missing value, which is not valid JSON.
 fn without_nan(json: &str) -> String {
     json.replace("\": NaN", "\": null").replace("\":NaN", "\":null")
 }
 
-fn json_rows(source: &str) -> Result<Vec<Row>> {
+fn json_rows(source: &str) -> Result<Vec<ImportedRow>> {
     let (mut documents, mut rows) =
         (serde_json::Deserializer::from_str(source).into_iter::<Value>(), Vec::new());
     let (mut line, mut counted) = (1, 0);
@@ -127,13 +129,16 @@ fn json_rows(source: &str) -> Result<Vec<Row>> {
                 Value::Null => String::new(),
                 other => other.to_string(),
             };
-            rows.push(Row { line, cells: columns.map(|position| position.map(cell).unwrap_or_default()) });
+            rows.push(ImportedRow {
+                line,
+                cells: columns.map(|position| position.map(cell).unwrap_or_default()),
+            });
         }
     }
     Ok(rows)
 }
 
-/// A comma is a decimal point, unless it could as well set off thousands.
+/// Reads a comma as a decimal point, and refuses a number in which it could also separate thousands.
 fn number(cell: &str) -> Option<f64> {
     let bare = cell.trim_matches(|character: char| character.is_whitespace() || "$'%".contains(character));
     let could_be_thousands = bare
@@ -151,8 +156,8 @@ fn is_absent(cell: &str) -> bool {
     ["", "-", "na", "n/a", "#n/a", "nan", "null", "none"].contains(&cell.to_lowercase().as_str())
 }
 
-impl Row {
-    fn run(&self) -> Result<(Run, Option<f64>)> {
+impl ImportedRow {
+    fn run(&self) -> Result<(RunResult, Option<f64>)> {
         let ([case, model, pass, _, cost], line) = (&self.cells, self.line);
         if case.is_empty() || model.is_empty() {
             return Err(Error::input(format!(
@@ -175,12 +180,12 @@ impl Row {
                 .hint("write dollars with a point and no thousands, such as 1.25")
         };
         let cost_usd = (!is_absent(cost)).then(|| number(cost).ok_or_else(unreadable)).transpose()?;
-        let outcome = score.map_or(Outcome::Errored, |score| Outcome::of(score == 1.0));
+        let outcome = score.map_or(RunOutcome::Errored, |score| RunOutcome::of(score == 1.0));
         Ok((
-            Run {
+            RunResult {
                 outcome,
                 usage: cost_usd.map(|_| Usage { cost_usd, ..Usage::default() }),
-                ..Run::default()
+                ..RunResult::default()
             },
             score,
         ))
@@ -188,8 +193,8 @@ impl Row {
 }
 
 /// Rows for one case and model are repeats. Names that differ only in letter case are one name.
-fn contest(rows: Vec<Row>, analysis: &Analysis) -> Result<Contest> {
-    type Repeats = Vec<(Run, Option<f64>)>;
+fn scoreboard(rows: Vec<ImportedRow>, analysis: &Analysis) -> Result<Scoreboard> {
+    type Repeats = Vec<(RunResult, Option<f64>)>;
     let (mut models, mut cases) =
         (BTreeMap::<String, String>::new(), BTreeMap::<String, (String, BTreeMap<String, Repeats>)>::new());
     for row in rows {
@@ -214,21 +219,22 @@ fn contest(rows: Vec<Row>, analysis: &Analysis) -> Result<Contest> {
     }
     let mut cases = Vec::from_iter(cases);
     shuffle(&mut cases, analysis.seed, |(id, _)| id);
-    let item = |(id, (cluster, _)): &(String, (String, _))| Item {
+    let case = |(id, (cluster, _)): &(String, (String, _))| CaseInfo {
         id: id.clone(),
         domain: String::new(),
         cluster: if cluster.is_empty() { format!("\n{id}") } else { cluster.clone() },
     };
-    let entrants =
-        models.values().map(|model| Entrant { runtime: None, model: Some(model.clone()) }).collect();
-    let mut contest = Contest::new(Role::Executor, entrants, cases.iter().map(item).collect(), analysis.mde);
+    let candidates =
+        models.values().map(|model| Candidate { runtime: None, model: Some(model.clone()) }).collect();
+    let mut scoreboard =
+        Scoreboard::new(Role::Executor, candidates, cases.iter().map(case).collect(), analysis.mde);
     for (_, (_, mut by_model)) in cases {
-        for (entrant, model) in models.keys().enumerate() {
+        for (candidate, model) in models.keys().enumerate() {
             let (runs, scores): (Vec<_>, Vec<_>) =
                 by_model.remove(model).unwrap_or_default().into_iter().unzip();
-            contest.push(entrant, Marks { runs, score: mean(scores.into_iter().flatten()) });
+            scoreboard.push(candidate, CaseRuns { runs, score: mean(scores.into_iter().flatten()) });
         }
     }
-    contest.close();
-    Ok(contest)
+    scoreboard.close();
+    Ok(scoreboard)
 }

@@ -1,4 +1,4 @@
-//! Cases, with their fixtures and recordings, on their way to another host.
+//! Sends cases to another host, with their fixtures and recordings.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -9,37 +9,37 @@ use std::rc::Rc;
 
 use ddc_core::evidence::Digest;
 use ddc_core::{Context, Result};
-use ddc_eval::{Case, Monitor};
+use ddc_eval::{EvalCase, Monitor};
 use ddc_process::Scratch;
 use ddc_workspace::{Reach, Workspace};
 use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
-use crate::shelf::{Shelf, temporary_file};
+use crate::shared_store::{SharedStore, temporary_file};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct PackedCase {
     path: PathBuf,
     domain: String,
     source: String,
-    fixture: Option<Fixture>,
+    fixture: Option<PackedFixture>,
     recordings: Vec<Digest>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Fixture {
+struct PackedFixture {
     snapshot: Digest,
     pack: Digest,
 }
 
-/// The fixtures that a host has fetched, each once.
+/// The folder of each fixture that this host has fetched, so that it fetches each only once.
 #[derive(Default)]
-pub struct Fixtures(RefCell<HashMap<Digest, Rc<OnceCell<PathBuf>>>>);
+pub struct FixtureCache(RefCell<HashMap<Digest, Rc<OnceCell<PathBuf>>>>);
 
 pub async fn pack(
-    cases: &[Case],
+    cases: &[EvalCase],
     with_recordings: bool,
-    shelf: &Shelf,
+    shared_store: &SharedStore,
     monitor: &dyn Monitor,
 ) -> Result<Vec<PackedCase>> {
     let (scratch, mut fixtures, mut packed) = (Scratch::create()?, HashMap::new(), Vec::new());
@@ -52,71 +52,77 @@ pub async fn pack(
         if let Some(folder) = folder.as_ref().filter(|folder| !fixtures.contains_key(*folder)) {
             fixtures.insert(
                 folder.clone(),
-                pack_fixture(&Workspace::open(folder, &scratch.folder("snapshots")?)?, shelf, monitor)
+                pack_fixture(&Workspace::open(folder, &scratch.folder("snapshots")?)?, shared_store, monitor)
                     .await?,
             );
         }
         let mut recordings = Vec::new();
         for file in case.recordings().iter().filter(|file| with_recordings && file.exists()) {
-            recordings.push(put_file(file, shelf).await?);
+            recordings.push(put_file(file, shared_store).await?);
         }
         let (path, domain, fixture) =
             (case.path.clone(), case.domain.clone(), folder.map(|folder| fixtures[&folder]));
-        packed.push(PackedCase { source: Case::source(&path)?, path, domain, fixture, recordings });
+        packed.push(PackedCase { source: EvalCase::source(&path)?, path, domain, fixture, recordings });
     }
     Ok(packed)
 }
 
-pub async fn put_file(file: &Path, shelf: &Shelf) -> Result<Digest> {
+pub async fn put_file(file: &Path, shared_store: &SharedStore) -> Result<Digest> {
     let opened = File::open(file)
         .map_err(|error| ddc_core::Error::input(format!("cannot read {}: {error}", file.display())));
-    shelf.put_file(opened?).await
+    shared_store.put_file(opened?).await
 }
 
-async fn pack_fixture(workspace: &Workspace, shelf: &Shelf, monitor: &dyn Monitor) -> Result<Fixture> {
-    let (snapshot, left) = workspace.without_ignored(workspace.first_snapshot().await?)?;
-    if !left.is_empty() {
-        let paths = ddc_text::some_of(left.iter().map(|path| path.display()), 10, ", ");
+async fn pack_fixture(
+    workspace: &Workspace,
+    shared_store: &SharedStore,
+    monitor: &dyn Monitor,
+) -> Result<PackedFixture> {
+    let (snapshot, ignored) = workspace.without_ignored(workspace.first_snapshot().await?)?;
+    if !ignored.is_empty() {
+        let paths = ddc_text::some_of(ignored.iter().map(|path| path.display()), 10, ", ");
         monitor.notice(&format!("Ignored files of {} do not travel: {paths}", workspace.root().display()));
     }
     let file = temporary_file()?;
     workspace.pack(&[snapshot], &[], &mut Reach::default(), &mut BufWriter::new(&file))?;
-    Ok(Fixture { snapshot, pack: shelf.put_file(file).await? })
+    Ok(PackedFixture { snapshot, pack: shared_store.put_file(file).await? })
 }
 
 impl PackedCase {
-    /// Its fixture goes in `cache`, and its recordings in `folder`.
+    /// Fetches the case's fixture into `cache`, and its recordings into `folder`.
     pub async fn unpack(
         &self,
-        shelf: &Shelf,
-        fixtures: &Fixtures,
+        shared_store: &SharedStore,
+        fixtures: &FixtureCache,
         cache: &Scratch,
         folder: &Path,
-    ) -> Result<Case> {
+    ) -> Result<EvalCase> {
         let fixture = match self.fixture {
-            Some(fixture) => Some(fixtures.fetch(fixture, shelf, cache).await?),
+            Some(fixture) => Some(fixtures.fetch(fixture, shared_store, cache).await?),
             None => None,
         };
-        let case = Case::relocated(&self.source, &self.path, &self.domain, fixture, folder)?;
+        let case = EvalCase::relocated(&self.source, &self.path, &self.domain, fixture, folder)?;
         for (recording, repeat) in self.recordings.iter().zip(0..) {
-            shelf.copy_to(*recording, &case.recording((self.recordings.len() > 1).then_some(repeat))).await?;
+            shared_store
+                .copy_to(*recording, &case.recording((self.recordings.len() > 1).then_some(repeat)))
+                .await?;
         }
         Ok(case)
     }
 }
 
-impl Fixtures {
+impl FixtureCache {
     async fn fetch(
         &self,
-        Fixture { snapshot, pack }: Fixture,
-        shelf: &Shelf,
+        PackedFixture { snapshot, pack }: PackedFixture,
+        shared_store: &SharedStore,
         cache: &Scratch,
     ) -> Result<PathBuf> {
         let cell = Rc::clone(self.0.borrow_mut().entry(snapshot).or_default());
         let lay_out = async || {
             let workspace =
                 Workspace::open(&cache.path().join(snapshot.to_string()), &cache.folder("snapshots")?)?;
-            workspace.unpack(shelf.get_file(pack).await?)?;
+            workspace.unpack(shared_store.get_file(pack).await?)?;
             workspace.inspect(&[snapshot], &[])?;
             workspace.bring_to(snapshot).map(|_| workspace.root().to_owned())
         };
