@@ -8,6 +8,9 @@ mod judge;
 mod manual;
 mod queue;
 mod real_clis;
+// The fixture holds absolute paths under /tmp, which on macOS is a link to another folder.
+#[cfg(target_os = "linux")]
+mod released;
 mod support;
 mod team;
 #[cfg(feature = "temporal")]
