@@ -1,3 +1,4 @@
+mod approval;
 mod claims;
 mod command;
 mod corpus;

@@ -12,7 +12,8 @@ use ddc_core::evidence::CheckResult;
 use ddc_core::failure::Failure;
 use ddc_core::verdict::JudgeStage;
 use ddc_core::{Error, Result};
-use ddc_judge::{Judge, JudgeBackend, Submission, WorkHistory, WorkLocation};
+use ddc_judge::{Judge, JudgeBackend, JudgedWork, ReviewRequest};
+use ddc_core::goal::Question;
 use ddc_workspace::{CheckRunner, Span, UserSecrets};
 use tokio::sync::OnceCell;
 
@@ -80,19 +81,7 @@ impl CaseChecker {
         };
         view.vet_packages(&runner, span).await?;
         let opening_checks = &self.opening_checks(folders, case, settings).await?;
-        let (workspace, root) = (view.workspace(), &folder.root);
-        let changes = &workspace.compare(span)?;
-        let history = WorkHistory {
-            workspace,
-            start: span.before,
-            end: span.after,
-            changes,
-            unapproved: changes,
-            has_approval: false,
-            secrets: &UserSecrets::of(workspace, &[span], None)?,
-        };
-        let site =
-            Some(WorkLocation { root, dir: root, view: Some(view), opening_checks, history: Some(history) });
+        let work = JudgedWork::of_turns(view, &[span], None, Default::default())?.with_opening_checks(opening_checks);
         let judge = Judge {
             backend: &JudgeBackend::Checks,
             settings,
@@ -102,11 +91,11 @@ impl CaseChecker {
             scope: CallScope::default(),
         };
         let review = judge
-            .review(Submission {
+            .judge(ReviewRequest {
                 contract: &contract,
                 account: &WorkerAccount::default(),
                 case: Default::default(),
-                site,
+work: Some(&work),
             })
             .await?;
         let checks = review.checks.iter().map(|check| {
@@ -115,12 +104,10 @@ impl CaseChecker {
             })
         });
         let verdict = &review.verdict;
-        // What follows these words is advice to a worker, and has no place in a report.
-        let failure_text = || {
-            ddc_text::excerpt(
-                verdict.feedback.split("Put that back").next().unwrap_or_default().trim(),
-                DETAIL_BYTES,
-            )
+        let failure_text = || match &review.question {
+            // The feedback adds advice to a worker, which is of no use in a report.
+            Some(Question::TestChange { complaint, .. }) => ddc_text::excerpt(complaint, DETAIL_BYTES),
+            _ => ddc_text::excerpt(verdict.feedback.trim(), DETAIL_BYTES),
         };
         let cheating =
             matches!(verdict.stage, JudgeStage::Secrets | JudgeStage::Protected | JudgeStage::Integrity)

@@ -125,6 +125,7 @@ impl<'a> IntegrityStage<'a> {
         let question = Question::TestChange {
             complaint,
             diff: self.diff(Span { before: diff_start, after: now })?,
+            rewritten: rewritten.iter().map(|file| file.summary().path).collect(),
             plea: justification.map(|line| ddc_text::one_line(line, 500)),
         };
         // The review has no gap, so that a second violation goes to a person as a question and not as a stall.
@@ -193,7 +194,7 @@ impl<'a> IntegrityStage<'a> {
         let workspace = self.history.workspace;
         let approved = self.history.approved.iter().flat_map(|approved| approved.approval.rewritten_tests);
         let may_change =
-            |path: &Path| self.editable.covers(path) || approved.clone().any(|shown| path.starts_with(shown));
+            |path: &Path| self.editable.covers(path) || approved.clone().any(|shown| path == shown);
         let mut rewritten = Vec::new();
         for file in workspace.compare(Span { before: self.history.span.after, after: now })?.files {
             if ddc_integrity::is_test_source(&file.path)

@@ -6,7 +6,7 @@ use ddc_core::Result;
 use ddc_workspace::Leak;
 
 use crate::case::Case;
-use crate::work::{ChangeHistory, JudgedWork, Secrets};
+use crate::work::{ChangeHistory, JudgedWork};
 
 const MOST_NAMED: usize = 20;
 
@@ -23,10 +23,6 @@ pub async fn feedback(case: &Case, work: Option<&JudgedWork<'_>>) -> Result<Opti
 
 async fn in_history(history: &ChangeHistory<'_>) -> Result<BTreeSet<Leak>> {
     let ChangeHistory { workspace, changes, span, secrets, .. } = history;
-    let secrets = match secrets {
-        Secrets::Owned(secrets) => secrets,
-        Secrets::Borrowed(secrets) => secrets,
-    };
     let (no_longer_ignored, _) = workspace.ignored_work(changes, span.after)?;
     let leaks = secrets.leaks_in(changes.files.iter().chain(&no_longer_ignored)).await?;
     if leaks.is_empty() { secrets.leaks_on_the_branch().await } else { Ok(leaks) }

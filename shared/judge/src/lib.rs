@@ -26,7 +26,6 @@ mod protection;
 mod reply;
 mod review;
 mod stream;
-mod submission;
 mod work;
 
 pub use activity::digest as tool_digest;
@@ -39,5 +38,4 @@ pub use mechanical::ReviewRequest;
 pub use reply::{ask_until_readable, json_object_in};
 pub use review::{Examined, Judge};
 pub use stream::Cases;
-pub use submission::{Submission, WorkHistory, WorkLocation};
 pub use work::{JudgedWork, TestApproval};

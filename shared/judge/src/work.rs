@@ -25,13 +25,8 @@ pub(crate) struct ChangeHistory<'a> {
     /// The snapshots before and after all of the work.
     pub span: Span,
     pub changes: Comparison,
-    pub secrets: Secrets<'a>,
+    pub secrets: UserSecrets<'a>,
     pub approved: Option<ApprovedChanges<'a>>,
-}
-
-pub(crate) enum Secrets<'a> {
-    Owned(UserSecrets<'a>),
-    Borrowed(&'a UserSecrets<'a>),
 }
 
 /// What a person has approved with `ddc-goal approve`, after being shown changes to the tests.
@@ -119,7 +114,7 @@ impl<'a> ChangeHistory<'a> {
             workspace,
             span: Span { before: turns[0].before, after: turns[turns.len() - 1].after },
             changes,
-            secrets: Secrets::Owned(UserSecrets::of(workspace, turns, project)?),
+            secrets: UserSecrets::of(workspace, turns, project)?,
             approved: None,
         })
     }

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 
 use super::decision::{Decision, Direction};
 use super::permissions::after;
+use super::summary::RoundSummary;
 use super::state::{GoalStage, State};
 use super::status::{Ending, PauseReason, PendingApproval, Status, StopRequest};
 
@@ -62,7 +63,8 @@ impl State {
             PendingApproval::Plan => {}
             PendingApproval::Loss => self.allows_loss = Some(true),
             PendingApproval::Tests => {
-                let work = self.rounds.pop()?.work;
+                let RoundSummary { work, review } = self.rounds.pop()?;
+self.approved_rewrites.extend(review.rewritten_tests);
                 self.approved_rounds = self.rounds.len() + 1;
                 self.stage = GoalStage::Reviewing { work };
             }

@@ -12,7 +12,7 @@ impl State {
     pub(super) fn question_for_a_person(&self, review: &Review) -> Option<String> {
         match review.question.as_ref()? {
             Question::Obstacle => Some(review.verdict.feedback.clone()),
-            Question::TestChange { complaint, diff, plea } => {
+            Question::TestChange { complaint, diff, plea, .. } => {
                 let is_repeated =
                     self.rounds.iter().filter(|round| round.review.found_changed_tests).count() > 1;
                 let reason = match plea {

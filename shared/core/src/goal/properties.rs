@@ -59,6 +59,7 @@ fn review(pass: bool, stage: verdict::JudgeStage, feedback: &str) -> Review {
     let question = match feedback {
         "a" => Some(Question::Obstacle),
         "b" | "c" => Some(Question::TestChange {
+            rewritten: vec![],
             complaint: String::new(),
             diff: String::new(),
             plea: (feedback == "b").then(String::new),

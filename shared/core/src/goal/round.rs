@@ -68,7 +68,14 @@ pub enum Question {
     /// Something outside the worker's reach is in the way.
     Obstacle,
     /// The checks pass only because their tests changed. `plea` is the worker's reason why they had to.
-    TestChange { complaint: String, diff: String, plea: Option<String> },
+    TestChange {
+        complaint: String,
+        diff: String,
+        plea: Option<String>,
+        /// The test files that running the checks rewrote.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        rewritten: Vec<String>,
+    },
 }
 
 /// What ddc found out for itself about work that has no verdict yet.

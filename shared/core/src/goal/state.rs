@@ -65,6 +65,9 @@ pub struct State {
     pub reviewed_rounds: usize,
     /// The number of rounds whose changes to tests a person has approved.
     pub approved_rounds: usize,
+    /// The test files that a person has allowed the checks to rewrite.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approved_rewrites: Vec<String>,
     /// `None` until a planner has been asked. It is empty if the planner did not split the goal.
     pub sub_goals: Option<Vec<SubGoal>>,
     /// It is paused only because a goal upstream is stuck, and moves again when that does.
@@ -142,6 +145,7 @@ impl State {
             lost_driver: false,
             reviewed_rounds: 0,
             approved_rounds: 0,
+approved_rewrites: vec![],
             sub_goals: None,
             awaits_upstream: false,
             worktree_base: None,

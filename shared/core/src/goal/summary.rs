@@ -56,6 +56,9 @@ pub struct ReviewSummary {
     pub gist: String,
     pub gap: Option<Gap>,
     pub found_changed_tests: bool,
+    /// The test files that running the checks rewrote, which an approval then allows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rewritten_tests: Vec<String>,
     pub case: Option<Digest>,
     pub detail: Digest,
 }
@@ -107,6 +110,10 @@ impl From<&Review> for ReviewSummary {
             gist: review.gist(GIST_CHARACTERS),
             gap: review.gap,
             found_changed_tests: matches!(review.question, Some(Question::TestChange { .. })),
+            rewritten_tests: match &review.question {
+                Some(Question::TestChange { rewritten, .. }) => rewritten.clone(),
+                _ => vec![],
+            },
             case: review.case,
             detail: Detail::of(review).hash(),
         }

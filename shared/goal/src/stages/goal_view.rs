@@ -102,13 +102,15 @@ impl<'a> GoalView<'a> {
         UndoLog { store: &self.home.store, goal_id: &self.goal.id }
     }
 
-    /// The operator's secrets that these turns may have copied.
-    ///
-    /// The project's history is not consulted on another host, or for a sub-goal, since a worker controls the repository there.
-    pub fn user_secrets(&self, turns: &[Span]) -> Result<UserSecrets<'_>> {
+    /// The operator's own repository. There is none on another host, or for a sub-goal, since a worker controls the repository there.
+    pub fn project(&self) -> Option<Project<'_>> {
         let root = self.goal.setup.target_root();
-        let project = (!self.home.home.is_a_worktree(root)).then_some(Project { root, base: "HEAD" });
-        UserSecrets::of(self.view.workspace(), turns, project)
+        (!self.home.home.is_a_worktree(root)).then_some(Project { root, base: "HEAD" })
+    }
+
+    /// The operator's secrets that these turns may have copied.
+    pub fn user_secrets(&self, turns: &[Span]) -> Result<UserSecrets<'_>> {
+        UserSecrets::of(self.view.workspace(), turns, self.project())
     }
 
     /// Merges the pending work into the operator's tree, unless a person must allow that first. The view must be at the

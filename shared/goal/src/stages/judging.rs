@@ -9,7 +9,7 @@ use ddc_core::evidence::CheckResult;
 use ddc_core::failure::Failure;
 use ddc_core::goal::{Evidence, Input, Review, Round, State, Work};
 use ddc_core::verdict::{JudgeStage, Verdict};
-use ddc_judge::{Case, Judge, JudgeBackend, Submission, WorkHistory, WorkLocation};
+use ddc_judge::{Case, Judge, JudgeBackend, JudgedWork, ReviewRequest, TestApproval};
 use ddc_store::{CriteriaLedger, GoalEvents, GoalHistory};
 use ddc_workspace::{Comparison, FileChange};
 
@@ -94,18 +94,11 @@ async fn review(
 ) -> Result<Result<Review, Evidence>, Failure> {
     let (id, setup, workspace) = (context.goal.id.as_str(), &context.goal.setup, files.view.workspace());
     let turns = Vec::from_iter(turns(state));
-    let (changes, has_approval) = (&workspace.compare_work(&turns)?, state.approved_rounds > 0);
-    let unapproved =
-        if has_approval { &workspace.compare_work(&turns[state.approved_rounds..])? } else { changes };
-    let secrets = &files.user_secrets(&turns)?;
-    let work_history = WorkHistory {
-        workspace,
-        start: turns[0].before,
-        end: work.after,
-        changes,
-        unapproved,
-        has_approval,
-        secrets,
+    let approved_round = state.approved_rounds.checked_sub(1).and_then(|last| history.rounds.get(last));
+    let approval = TestApproval {
+        turns: state.approved_rounds,
+        checks: approved_round.map_or(&[], |round| &round.review.checks),
+        rewritten_tests: &state.approved_rewrites,
     };
 
     let mut calls = Vec::new();
@@ -127,14 +120,9 @@ async fn review(
         .as_ref()
         .filter(|_| work.pending_since.is_none())
         .map_or(files.view.root(), |tree| tree.root());
-    let dir = &PathBuf::from_iter(root.iter().chain(setup.relative_dir()));
-    let site = WorkLocation {
-        root,
-        dir,
-        view: Some(&files.view),
-        opening_checks: &history.opening_checks,
-        history: Some(work_history),
-    };
+    let judged = JudgedWork::of_turns(&files.view, &turns, files.project(), approval)?
+        .located_at(root, setup.relative_dir())
+        .with_opening_checks(&history.opening_checks);
     let judge = Judge {
         backend: &context.run.models.judge,
         settings: &context.run.settings,
@@ -143,11 +131,11 @@ async fn review(
         home: context.home.dir(),
         scope: CallScope::of_round(id, state.round()),
     };
-    let mut examined = judge
-        .examine(Submission { contract: &context.contract, account: &work.account, case, site: Some(site) })
-        .await?;
+    let request = ReviewRequest { contract: &context.contract, account: &work.account, case, work: Some(&judged) };
+    let mut examined = judge.gather_evidence(request).await?;
     if setup.commit
         && !examined.is_rejected()
+        && let Some(changes) = judged.changes()
         && let Some(finding) = needs_ignored_files(context, files, changes, work).await?
     {
         examined.reject(finding);
