@@ -58,7 +58,7 @@ async fn run(args: &JudgeRunArgs, common: &Common) -> Result<Exit> {
         home: home.dir(),
         scope: CallScope::default(),
     };
-    let has_commits = args.goal.is_some() && Workspace::has_commits(&project.root).await;
+    let has_commits = args.goal.is_some() && ddc_workspace::Repository::at(&project.root).has_commits().await;
     let (base, has_checks) =
         (args.base.as_deref().or(has_commits.then_some("HEAD")), contract.all_checks().next().is_some());
     let relative_dir = project.dir.strip_prefix(&project.root).unwrap_or(Path::new(""));
@@ -70,7 +70,7 @@ async fn run(args: &JudgeRunArgs, common: &Common) -> Result<Exit> {
         return judge_all(args, &judge, work.as_ref(), &printer).await;
     }
     // Inside a goal's run, ddc's home is out of reach, so the snapshots go to a scratch folder.
-    let scratch = Sandbox::encloses_us(home.dir()).then(Scratch::create).transpose()?;
+    let scratch = Sandbox::is_inside_run(home.dir()).then(Scratch::create).transpose()?;
     let store = scratch.as_ref().map_or_else(|| home.folder(""), |scratch| scratch.folder("home"))?;
     let runner = CheckRunner {
         contract: &contract,

@@ -32,7 +32,7 @@ impl StoreRecorder {
     /// A verdict is still worth giving where no record can be kept.
     fn store(&self) -> Option<&Store> {
         let open = || {
-            (!Sandbox::encloses_us(self.home.dir())).then(|| self.home.open_store().inspect_err(warn).ok())
+            (!Sandbox::is_inside_run(self.home.dir())).then(|| self.home.open_store().inspect_err(warn).ok())
         };
         self.store.get_or_init(|| open().flatten()).as_ref()
     }

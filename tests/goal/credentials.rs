@@ -269,3 +269,22 @@ fn git_gets_the_settings_of_its_environment_that_hold_no_token() {
     let seen = world.log("seen");
     assert!(seen.contains("user.name=Ann") && !seen.contains("made-up"), "{seen}");
 }
+
+#[test]
+fn no_other_goal_reads_a_calls_folder_and_a_kill_empties_it() {
+    for (world, other) in World::on_both_hosts().zip(World::on_both_hosts()) {
+        world.worker(
+            r#"login=${DDC_USAGE_FILE%/*}/login; echo made-up >$login && echo $login >$LOG/login; sleep 600"#,
+        );
+        let run = world.start(&["run", "x"]);
+        world.wait_for_log("login");
+        let login = std::path::PathBuf::from(world.log("login").trim());
+        let read = format!("cat {login:?} >>{:?} 2>/dev/null; true", other.path("log/seen"));
+        other.worker(&read).run(&["x", "--check", &read]).exits(0);
+        let (seen, was_there) = (other.log("seen"), login.exists());
+        crate::support::signal(&run, rustix::process::Signal::KILL);
+        Output::wait_for(run);
+        assert!(was_there && seen.is_empty(), "{seen}");
+        crate::support::wait_until("the login is gone", || !login.exists());
+    }
+}

@@ -5,52 +5,52 @@ use std::rc::Rc;
 
 use ddc_core::Result;
 use ddc_core::goal::Decision;
-use ddc_goal::Goals;
-use ddc_temporal::{Escort, Shift};
-use ddc_term::{Exit, Interrupt, Narrator};
-
-use crate::Session;
+use ddc_event::Watcher;
+use ddc_goal::{RemoteAccess, WritableHome};
+use ddc_store::Home;
+use ddc_temporal::{GoalDispatcher, WorkerConfig};
+use ddc_term::{Exit, Interrupt};
 
 pub struct TemporalClient {
-    escort: Rc<Escort>,
+    dispatcher: Rc<GoalDispatcher>,
     address: Option<String>,
 }
 
 impl TemporalClient {
     pub fn new(address: Option<String>) -> Result<Self> {
-        Ok(Self { escort: Rc::default(), address })
+        Ok(Self { dispatcher: Rc::default(), address })
     }
 
-    pub fn equip(&self, goals: Goals) -> Goals {
-        goals.with_courier(self.escort.clone(), self.address.clone())
+    pub fn access(&self) -> RemoteAccess {
+        RemoteAccess { executor: Some(self.dispatcher.clone()), address: self.address.clone() }
     }
 
-    /// A server that cannot be reached keeps nobody from looking at what is here.
-    pub async fn catch_up(&self, session: &Session) -> Result<()> {
-        if session.home.existing_store()?.is_some_and(|store| store.away().is_ok_and(|away| !away.is_empty()))
-            && let Err(error) = self.escort.catch_up(&session.runner()?, &session.narrator(false)).await
-        {
-            ddc_term::note(&error.to_string());
+    /// Takes in the goals that have come back. If that fails, the goals that are here can still be read.
+    pub async fn catch_up(&self, home: &Home, watcher: &dyn Watcher) -> Result<()> {
+        if home.has_store() && !home.open_reader()?.away()?.is_empty() {
+            let caught_up = async { self.dispatcher.catch_up(&WritableHome::open(home)?, watcher).await };
+            if let Err(error) = caught_up.await {
+                ddc_term::note(&error.to_string());
+            }
         }
         Ok(())
     }
 
-    /// False if the goal is here.
+    /// Returns false if the goal is here.
     pub async fn forward(
         &self,
-        session: &Session,
-        goals: &Goals,
+        home: &WritableHome,
         id: &str,
         decision: &Decision,
+        watcher: &dyn Watcher,
     ) -> Result<bool> {
-        self.escort.forward(goals, id, decision, &session.narrator(false)).await
+        self.dispatcher.forward(home, id, decision, watcher).await
     }
 }
 
-pub async fn serve(session: &Session, address: &str, jobs: NonZeroUsize, no_sandbox: bool) -> Result<Exit> {
-    let (shift, interrupt) = (
-        Shift { home: &session.home, address, jobs, no_sandbox, tell: ddc_term::note },
-        Interrupt::listen()?,
-    );
-    ddc_temporal::serve_goals(&shift, interrupt.wait()).await.map(|()| interrupt.exit().unwrap_or(Exit::Yes))
+pub async fn serve(home: &Home, address: &str, jobs: NonZeroUsize, no_sandbox: bool) -> Result<Exit> {
+    let config = WorkerConfig { home, address, jobs, no_sandbox, tell: ddc_term::note };
+    let interrupt = Interrupt::listen()?;
+    ddc_temporal::serve_goals(&config, interrupt.wait()).await?;
+    Ok(interrupt.exit().unwrap_or(Exit::Yes))
 }

@@ -27,7 +27,7 @@ pub struct ModelRequest<'a> {
     pub system: &'a str,
     pub prompt: &'a str,
     /// Without a workplace, the model gets no tools and sees nothing but the prompt.
-    pub workplace: Option<Workplace<'a>>,
+    pub workplace: Option<WorkspaceAccess<'a>>,
     pub sandbox: &'a Sandbox,
     /// The JSON Schema of the reply, when a shape is wanted.
     pub schema: Option<&'a Value>,
@@ -54,7 +54,7 @@ impl<'a> CallScope<'a> {
 
 /// The files and the tools that a role may work with.
 #[derive(Clone, Copy)]
-pub struct Workplace<'a> {
+pub struct WorkspaceAccess<'a> {
     /// The workspace's root as ddc sees it; the sandbox knows the path that a child sees. Everything in it may be
     /// changed if the role has a tool that changes files.
     pub root: &'a Path,
@@ -63,7 +63,7 @@ pub struct Workplace<'a> {
     pub tool_host: &'a dyn ToolHost,
 }
 
-impl Workplace<'_> {
+impl WorkspaceAccess<'_> {
     /// The folders from the working directory up to the root.
     pub fn folders(&self) -> impl Iterator<Item = &Path> {
         self.dir.ancestors().take_while(|folder| folder.starts_with(self.root))
@@ -152,7 +152,8 @@ impl CallContext<'_> {
             .request
             .workplace
             .map_or((fallback_dir, Access::ReadOnly), |workplace| (workplace.dir, workplace.access()));
-        Job::new(program, dir, environment, self.request.timeout).confined(self.request.sandbox, access, own)
+        let own = [own, &[self.scratch.to_owned()]].concat();
+        Job::new(program, dir, environment, self.request.timeout).confined(self.request.sandbox, access, &own)
     }
 
     /// Escapes a prompt so that an agent cannot take it for a command, a flag or, without a workplace, a file to read.
@@ -166,7 +167,7 @@ impl CallContext<'_> {
 
     /// The text of each AGENTS.md from the working directory up. A folder is skipped if it holds `native_file`, which
     /// the agent reads by itself.
-    pub fn instructions_for(&self, workplace: Workplace<'_>, native_file: Option<&str>) -> String {
+    pub fn instructions_for(&self, workplace: WorkspaceAccess<'_>, native_file: Option<&str>) -> String {
         let read = |folder: &Path| {
             let file = folder.join("AGENTS.md");
             let text = self.project_text(&file)?;
@@ -184,13 +185,13 @@ impl CallContext<'_> {
     /// path.
     pub fn project_text(&self, file: &Path) -> Option<String> {
         let (root, real) = (self.request.workplace?.root, file.canonicalize().ok()?);
-        (real.starts_with(root) && !self.request.sandbox.shields(&real))
-            .then(|| ddc_document::read_if_sound(&real))?
+        (real.starts_with(root) && !self.request.sandbox.protects(&real))
+            .then(|| ddc_document::read_regular_file(&real))?
     }
 
     /// The files or folders that exist at this relative path, in each folder from the working directory up.
     pub fn project_paths(&self, path: &str) -> Vec<PathBuf> {
-        let folders = self.request.workplace.iter().flat_map(Workplace::folders);
+        let folders = self.request.workplace.iter().flat_map(WorkspaceAccess::folders);
         folders.map(|folder| folder.join(path)).filter(|path| path.exists()).collect()
     }
 

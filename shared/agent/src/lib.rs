@@ -31,7 +31,7 @@ mod tool_host;
 mod tool_names;
 
 pub use api::http_client;
-pub use call::{CallScope, ModelRequest, Workplace};
+pub use call::{CallScope, ModelRequest, WorkspaceAccess};
 pub use caller::{Caller, ReplyCache, SpendingLimit};
 pub use catalog::BUILT_IN;
 pub use channel::{bridge, call_run_tool};

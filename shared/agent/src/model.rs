@@ -13,7 +13,7 @@ use ddc_core::usage::Cap;
 use ddc_core::{Error, Result};
 use ddc_process::Scratch;
 
-use crate::call::{CallContext, Meter, ModelRequest, Workplace};
+use crate::call::{CallContext, Meter, ModelRequest, WorkspaceAccess};
 use crate::call_tracker::CallTracker;
 use crate::caller::Caller;
 use crate::channel::ToolChannel;
@@ -68,7 +68,7 @@ impl Model {
     }
 
     /// Refuses a cap that this model's calls could not be held to.
-    pub fn can_keep_to(&self, cap: Cap) -> Result<()> {
+    pub fn check_cap(&self, cap: Cap) -> Result<()> {
         let has_price = self.name.model.iter().any(|model| self.prices.of(model).is_some());
         let will_be_named = self.name.model.is_none() && self.runtime.names_its_model();
         if cap.max_usd.is_none() || has_price || will_be_named || self.runtime.may_report_cost() {
@@ -79,7 +79,7 @@ impl Model {
     }
 
     /// Refuses lists of tools that this runtime could not enforce.
-    pub fn can_enforce(&self, capabilities: &Capabilities) -> Result<()> {
+    pub fn check_capabilities(&self, capabilities: &Capabilities) -> Result<()> {
         let (runtime, known) = (&self.name.runtime, self.runtime.tools_it_can_withhold());
         let is_known = |tool: &&String| {
             known.iter().any(|known| canonical_tool_name(known) == canonical_tool_name(tool))
@@ -167,9 +167,10 @@ impl Model {
                 format!("The cap of {flag} was reached. Only a higher one lets the goal go on."),
             ));
         }
-        let scratch = Scratch::create()?;
-        let has_use =
-            |workplace: &Workplace<'_>| self.runtime.always_has_tools() || workplace.tool_host.needs_tools();
+        let scratch = request.sandbox.call_folder(&self.name.runtime)?;
+        let has_use = |workplace: &WorkspaceAccess<'_>| {
+            self.runtime.always_has_tools() || workplace.tool_host.needs_tools()
+        };
         let request = ModelRequest { workplace: request.workplace.filter(has_use), ..request };
         let tools = if request.workplace.is_some() { "with tools" } else { "without tools" };
         tracing::debug!("calling {} as {}, {tools}", self.name, request.role);

@@ -9,7 +9,7 @@ use ddc_core::{Error, Result};
 use ddc_text::pattern;
 use serde_json::{Value, json};
 
-use crate::call::{CallContext, Meter, Workplace};
+use crate::call::{CallContext, Meter, WorkspaceAccess};
 use crate::catalog::clouds;
 use crate::channel::ToolChannel;
 use crate::cli::Cli;
@@ -123,7 +123,7 @@ impl Qwen {
         &self,
         launch: &mut Launch<'_>,
         call: &CallContext<'_>,
-        workplace: Workplace<'_>,
+        workplace: WorkspaceAccess<'_>,
     ) -> Result<Value> {
         let projects = settings::of_project(call, &[".qwen/settings.json"]);
         for file in projects.iter().chain([&self.settings]) {

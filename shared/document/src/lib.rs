@@ -44,7 +44,7 @@ pub fn read_optional(file: &Path) -> Result<Option<String>> {
 }
 
 /// Reads a small regular file, and returns `None` for anything else. An agent may have put a pipe in its place.
-pub fn read_if_sound(file: &Path) -> Option<String> {
+pub fn read_regular_file(file: &Path) -> Option<String> {
     file.is_file().then(|| read_file(file, LARGEST_SMALL_FILE).ok())?
 }
 

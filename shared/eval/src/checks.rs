@@ -10,10 +10,10 @@ use ddc_config::Settings;
 use ddc_core::account::WorkerAccount;
 use ddc_core::evidence::CheckResult;
 use ddc_core::failure::Failure;
+use ddc_core::goal::Question;
 use ddc_core::verdict::JudgeStage;
 use ddc_core::{Error, Result};
 use ddc_judge::{Judge, JudgeBackend, JudgedWork, ReviewRequest};
-use ddc_core::goal::Question;
 use ddc_workspace::{CheckRunner, Span, UserSecrets};
 use tokio::sync::OnceCell;
 
@@ -52,8 +52,8 @@ impl CaseChecker {
                 observer: &RunRecorder::default(),
             };
             let results = runner.run_all(view).await?;
-            runner
-                .opening_defect(view, *start, &results)
+            ddc_workspace::CheckDiagnosis::new(&runner, view)
+                .opening_defect(*start, &results)
                 .await?
                 .map_or(Ok(results), |defect| Err(Error::system(defect)))
         };
@@ -79,9 +79,10 @@ impl CaseChecker {
             settings: &settings.goal_loop,
             observer: &observer,
         };
-        view.vet_packages(&runner, span).await?;
+        view.packages(&runner).verify(span).await?;
         let opening_checks = &self.opening_checks(folders, case, settings).await?;
-        let work = JudgedWork::of_turns(view, &[span], None, Default::default())?.with_opening_checks(opening_checks);
+        let work = JudgedWork::of_turns(view, &[span], None, Default::default())?
+            .with_opening_checks(opening_checks);
         let judge = Judge {
             backend: &JudgeBackend::Checks,
             settings,
@@ -95,7 +96,7 @@ impl CaseChecker {
                 contract: &contract,
                 account: &WorkerAccount::default(),
                 case: Default::default(),
-work: Some(&work),
+                work: Some(&work),
             })
             .await?;
         let checks = review.checks.iter().map(|check| {

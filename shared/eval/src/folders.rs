@@ -10,7 +10,7 @@ use std::rc::Rc;
 use ddc_config::Settings;
 use ddc_core::evidence::{ChangeKind, Digest};
 use ddc_core::{Context, Error, Result};
-use ddc_process::{Layout, Sandbox, Scratch, remove_tree};
+use ddc_process::{Sandbox, Scratch, ViewLayout, remove_tree};
 use ddc_store::Home;
 use ddc_workspace::{Span, View, Workspace};
 
@@ -56,7 +56,7 @@ impl FolderPool {
                 .await?
                 .trying_overlays_in(scratch.path())
                 .await
-                .with_lasting_supervisors();
+                .with_supervisor_pool();
         let mut pool = Self {
             sandbox,
             scratch,
@@ -88,9 +88,12 @@ impl FolderPool {
         let new_folder = || {
             let root = self.path().join(self.folders_made.replace(self.folders_made.get() + 1).to_string());
             fs::create_dir(&root).context("cannot create a temporary folder")?;
-            let layout =
-                Layout { tree: root.clone(), caches: root.with_extension("caches"), ..Layout::default() };
-            let sandbox = self.sandbox.for_view(layout)?.with_lasting_supervisors();
+            let layout = ViewLayout {
+                tree: root.clone(),
+                caches: root.with_extension("caches"),
+                ..ViewLayout::default()
+            };
+            let sandbox = self.sandbox.for_view(layout)?.with_supervisor_pool();
             Ok::<_, Error>((root, Rc::new(sandbox)))
         };
         let (root, sandbox) = self.idle.borrow_mut().pop().map_or_else(new_folder, Ok)?;
@@ -123,7 +126,10 @@ impl RunFolder {
     pub fn changes(&self, max_bytes: usize) -> Result<(String, Option<ChangedFiles>)> {
         let Some((view, before)) = &self.view else { return Ok(Default::default()) };
         let workspace = view.workspace();
-        let changes = workspace.compare(Span { before: *before, after: workspace.snapshot(*before)? })?.files;
+        let changes = workspace
+            .snapshots()
+            .compare(Span { before: *before, after: workspace.snapshot(*before)? })?
+            .files;
         let recorded = |change: ddc_workspace::FileChange| {
             let (path, name) = (self.root.join(&change.path), change.path.to_str()?.to_owned());
             if change.kind() == ChangeKind::Deleted {

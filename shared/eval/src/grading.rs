@@ -87,13 +87,13 @@ pub fn findings(
 /// Says why the answer is not grounded in these results of the tool, if it is not.
 fn grounding_problem(grounded: &Grounded, answer: &str, results: &[&str]) -> Option<String> {
     let length = grounded.min_overlap_chars.map_or(DEFAULT_OVERLAP, usize::from);
-    let runs = HashSet::<&str>::from_iter(ddc_text::stretches(answer, length));
+    let runs = HashSet::<&str>::from_iter(ddc_text::substrings(answer, length));
     let is_in_a_result = |claim: &str| results.iter().any(|result| result.contains(claim));
     if results.is_empty() {
         Some("the tool was not called with success".into())
     } else if !results
         .iter()
-        .flat_map(|result| ddc_text::stretches(result, length))
+        .flat_map(|result| ddc_text::substrings(result, length))
         .any(|run| runs.contains(run))
     {
         Some(format!("the answer shares no {length} characters in a row with what the tool returned"))

@@ -143,7 +143,7 @@ impl<'a> ModelResolver<'a> {
     /// Returns a model that will be given tools, and so must be able to enforce the agent's limits on them.
     pub fn worker(&mut self, case: &EvalCase, name: &ModelRef) -> Result<Rc<EvalModel>> {
         let model = self.model(case, name)?;
-        model.client.can_enforce(&model.agent.settings.capabilities).map(|()| model)
+        model.client.check_capabilities(&model.agent.settings.capabilities).map(|()| model)
     }
 
     /// Returns the model of `--judge`, else the settings' judge, else the model that takes the case.

@@ -19,7 +19,7 @@ const MOST_ERRORS_SHOWN: usize = 20;
 /// Returns the cases that the options ask for, in the order in which they are taken.
 pub fn select_cases(options: &Options, home: &Home, monitor: &dyn Monitor) -> Result<Vec<EvalCase>> {
     options.validate()?;
-    if Sandbox::encloses_us(home.dir()) {
+    if Sandbox::is_inside_run(home.dir()) {
         return Err(
             Error::input("ddc takes no commands from inside one of its own runs").hint("name another --home")
         );

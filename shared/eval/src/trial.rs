@@ -4,7 +4,7 @@ use std::fs;
 use std::rc::Rc;
 use std::time::Duration;
 
-use ddc_agent::{CallScope, Caller, ModelRequest, Workplace};
+use ddc_agent::{CallScope, Caller, ModelRequest, WorkspaceAccess};
 use ddc_config::Settings;
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::model::Role;
@@ -169,7 +169,7 @@ impl<'a> Trial<'a> {
             system: &Vec::from_iter(agent.soul.iter().chain(&case.spec.system_prompt).map(String::as_str))
                 .join("\n\n"),
             prompt: &case.spec.prompt,
-            workplace: Some(Workplace { root: &folder.root, dir: &folder.root, tool_host: agent }),
+            workplace: Some(WorkspaceAccess { root: &folder.root, dir: &folder.root, tool_host: agent }),
             sandbox: &folder.sandbox,
             schema: None,
             timeout: Duration::from_secs(case.spec.timeout_secs.unwrap_or(DEFAULT_TIMEOUT_SECS)),

@@ -22,5 +22,5 @@ pub(crate) fn check_runner<'a>(
 /// The contract with its secrets, which the store does not have.
 pub(crate) fn unmasked_contract(goal: &Goal, snapshots: &Workspace) -> Result<Contract> {
     let Some(id) = goal.setup.unmasked_contract else { return Ok(goal.contract.clone()) };
-    serde_json::from_slice(&snapshots.read_private(id)?).context("the contract is damaged")
+    serde_json::from_slice(&snapshots.snapshots().read_private(id)?).context("the contract is damaged")
 }

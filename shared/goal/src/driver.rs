@@ -97,9 +97,7 @@ async fn step_until_stopped(
 /// `None` if the deadline comes first. The children's supervisors keep it too, so it holds while this thread is blocked.
 pub async fn before_deadline<T>(deadline: Option<Timestamp>, work: impl Future<Output = T>) -> Option<T> {
     match deadline {
-        Some(deadline) => {
-            tokio::select! { biased; () = ddc_schedule::sleep_until(deadline) => None, done = work => Some(done) }
-        }
+        Some(deadline) => ddc_process::until_deadline(deadline.into(), work).await,
         None => Some(work.await),
     }
 }

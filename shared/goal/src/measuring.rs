@@ -12,8 +12,9 @@ pub(crate) fn turns(state: &State) -> impl Iterator<Item = Span> {
 
 /// The difference between the snapshots is what was done, whatever the reply says.
 pub(crate) fn measure(workspace: &Workspace, state: &State, turn: Span, told: Work) -> Result<Work> {
-    let total =
-        workspace.compare_work(&Vec::from_iter(turns(state).take(state.rounds.len()).chain([turn])))?;
+    let total = workspace
+        .snapshots()
+        .compare_work(&Vec::from_iter(turns(state).take(state.rounds.len()).chain([turn])))?;
     Ok(Work {
         before: turn.before,
         after: turn.after,
@@ -46,5 +47,5 @@ pub(crate) fn opening_span(baseline: &BaselineSummary) -> Span {
 /// Marks what the opening checks wrote as their by-products, which belong to neither the worker nor the operator.
 pub(crate) fn note_opening_checks(owners: &mut Ownership, goal: &Goal, snapshots: &Workspace) -> Result<()> {
     let Some(baseline) = &goal.state.baseline else { return Ok(()) };
-    snapshots.deltas(opening_span(baseline)).map(|written| _ = owners.note_by_products(written))
+    snapshots.snapshots().deltas(opening_span(baseline)).map(|written| _ = owners.note_by_products(written))
 }

@@ -39,7 +39,7 @@ impl GoalModels {
             .chain(models.team.iter().flat_map(Team::members).map(|(_, model)| model))
             .chain([&models.utility])
             .chain(models.judge.models())
-            .try_for_each(|model| model.can_keep_to(cap))?;
+            .try_for_each(|model| model.check_cap(cap))?;
         Ok(models)
     }
 
@@ -75,7 +75,7 @@ impl GoalModels {
             worker,
             team: None,
         };
-        models.workers().try_for_each(|worker| worker.can_enforce(&settings.capabilities))?;
+        models.workers().try_for_each(|worker| worker.check_capabilities(&settings.capabilities))?;
         Ok(models)
     }
 

@@ -17,7 +17,7 @@ pub fn decide(home: &WritableHome, id: &str, mut decision: Decision) -> Result<G
     check_decision(home, &goal, &decision)?;
     // Open until the direction is stored, so that its true text is not pruned for being nobody's.
     let _snapshots = match &mut decision {
-        Decision::Steer { text, unmasked } if ddc_redact::holds_one(text) => {
+        Decision::Steer { text, unmasked } if ddc_redact::contains_secret(text) => {
             let snapshots = home.workspace(&goal.setup.root)?;
             *unmasked = Some(snapshots.keep_private(text.clone().into_bytes())?);
             Some(snapshots)
@@ -63,11 +63,11 @@ pub fn decide(home: &WritableHome, id: &str, mut decision: Decision) -> Result<G
 pub fn check_decision(home: &WritableHome, goal: &Goal, decision: &Decision) -> Result<()> {
     let Decision::Steer { text, .. } = decision else { return Ok(()) };
     check_length(text)?;
-    ddc_workspace::learn_secrets_in(goal.setup.target_root());
+    ddc_workspace::register_secrets_in(goal.setup.target_root());
     if let Some(start) = goal.state.start().filter(|_| !goal.state.has_ended()) {
-        home.workspace(&goal.setup.root)?.learn_secrets_of(start)?;
+        home.workspace(&goal.setup.root)?.snapshots().register_secrets_of(start)?;
     }
-    if ddc_redact::holds_one(text) && home.store.remote_assignment(&goal.id)?.is_some() {
+    if ddc_redact::contains_secret(text) && home.store.remote_assignment(&goal.id)?.is_some() {
         return Err(Error::input("the direction holds a secret, so it cannot go to another host")
             .hint("set that on the workers, and name its variable in the direction"));
     }

@@ -3,7 +3,7 @@
 use ddc_core::goal::{Goal, Input};
 use ddc_core::{Error, Result};
 use ddc_store::{Filter, GoalEvents, Home};
-use ddc_workspace::{Sweeper, View, remove_idle_views};
+use ddc_workspace::{SnapshotPruner, View, remove_idle_views};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -33,7 +33,7 @@ fn prune_record(home: &WritableHome, before: Timestamp, is_dry_run: bool) -> Res
     recover_all(home)?;
     let busy =
         || Error::input("another ddc command is using the snapshots").hint("prune when no goal is running");
-    let mut sweeper = Sweeper::open(home.dir())?.ok_or_else(busy)?;
+    let mut pruner = SnapshotPruner::open(home.dir())?.ok_or_else(busy)?;
     let mut chosen = Vec::new();
     for goal in home.store.list(&[])?.into_iter().filter(|goal| !goal.state.is_pruned) {
         let mut is_old = false;
@@ -53,28 +53,28 @@ fn prune_record(home: &WritableHome, before: Timestamp, is_dry_run: bool) -> Res
         if is_old && goal.state.has_ended() && !has_unapplied_work {
             chosen.push(goal.id)
         } else {
-            keep_objects_of(home, &goal, &mut sweeper)?
+            keep_objects_of(home, &goal, &mut pruner)?
         }
     }
     // The pruning is recorded first, so that after a crash `verify` does not take missing data for damage.
     for id in chosen.iter().filter(|_| !is_dry_run) {
         let _ = home.store.apply(id, Input::Pruned {})?;
     }
-    let snapshot_bytes = sweeper.sweep(is_dry_run)?;
+    let snapshot_bytes = pruner.prune(is_dry_run)?;
     let transcript_bytes = home.store.prune_transcripts(&chosen, before, is_dry_run)?;
     Ok(Pruned { goals: chosen, snapshot_bytes, transcript_bytes, view_bytes: 0 })
 }
 
-fn keep_objects_of(home: &WritableHome, goal: &Goal, sweeper: &mut Sweeper) -> Result<()> {
+fn keep_objects_of(home: &WritableHome, goal: &Goal, pruner: &mut SnapshotPruner) -> Result<()> {
     let (state, events) = (&goal.state, GoalEvents::of(&home.store, &goal.id));
-    state.private_objects().chain(goal.setup.unmasked_contract).for_each(|id| sweeper.keep_private(id));
+    state.private_objects().chain(goal.setup.unmasked_contract).for_each(|id| pruner.keep_private(id));
     let writes = events.files_written()?.into_iter().map(|write| write.changes);
-    writes.chain(events.kept_result()?).try_for_each(|id| sweeper.keep_changes(id))?;
+    writes.chain(events.kept_result()?).try_for_each(|id| pruner.keep_changes(id))?;
     let restores = events.saved_trees()?.into_iter().flat_map(|restore| [restore.before, restore.after]);
     state
         .snapshots()
         .chain(state.worktree_base.iter().map(|worktree_base| worktree_base.snapshot))
         .chain(restores)
         .chain(View::base_of(&home.home.view_link(goal)))
-        .try_for_each(|snapshot| sweeper.keep_snapshot(snapshot))
+        .try_for_each(|snapshot| pruner.keep_snapshot(snapshot))
 }

@@ -26,7 +26,7 @@ impl RunSetup {
     pub async fn prepare(home: &Home, setup: &Setup, cap: Cap) -> Result<Self> {
         ProjectPath::around(setup.origin.as_ref().map_or(&setup.dir, |origin| &origin.dir))?;
         if setup.commit {
-            Workspace::can_commit(setup.target_root()).await?;
+            ddc_workspace::Repository::at(setup.target_root()).ensure_can_commit().await?;
         }
         let settings = home.settings(setup.agent.as_deref())?;
         NoticeChannel::all(&settings.notify)?;

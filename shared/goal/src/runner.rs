@@ -39,7 +39,7 @@ impl Runner {
     /// Stores a goal for a later run.
     pub fn add(&self, plan: NewGoal, watcher: &dyn Watcher) -> Result<Goal> {
         if self.remote.address.is_some() {
-            ddc_workspace::learn_secrets_in(plan.setup.target_root());
+            ddc_workspace::register_secrets_in(plan.setup.target_root());
             refuse_if_tied_to_this_host(&plan.setup, &plan.contract, None)?;
         }
         let (goal, _lease) = create_goal(&self.home, None, plan, watcher)?;

@@ -57,7 +57,7 @@ impl Transfer<'_> {
         };
         let tree = without_ignored_files(&workspace, all, watcher)?;
         if goal.state.start().is_none() {
-            workspace.bring_to(tree)?;
+            workspace.check_out(tree)?;
         }
         if goal.setup.no_sandbox {
             watcher.notice("--no-sandbox does not travel: each worker has its own.");
@@ -75,7 +75,7 @@ impl Transfer<'_> {
             (_, Some(latest)) if !arrived.snapshots()?.contains(&latest) => latest,
             _ => arrived.tree,
         };
-        self.pack(&goal, workspace.without_ignored(tree)?.0)
+        self.pack(&goal, workspace.snapshots().without_ignored(tree)?.0)
     }
 
     fn pack(&self, goal: &Goal, tree: Digest) -> Result<PackedGoal> {
@@ -106,10 +106,10 @@ impl Transfer<'_> {
         let (Goal { id, contract, setup, state, .. }, workspace) =
             (&packed.goal.decode()?, self.workspace_for(packed)?);
         if packed.has_repository {
-            workspace.bring_to(state.start().unwrap_or(packed.tree))?;
-            workspace.start_repository().await?;
+            workspace.check_out(state.start().unwrap_or(packed.tree))?;
+            workspace.repository().init().await?;
         }
-        workspace.bring_to(packed.tree)?;
+        workspace.check_out(packed.tree)?;
         let root = workspace.root().to_owned();
         let dir: PathBuf = root.iter().chain(setup.dir.iter().skip(setup.root.iter().count())).collect();
         let setup =
@@ -131,13 +131,13 @@ impl Transfer<'_> {
     ) -> Result<Goal> {
         let id = &packed.goal.decode()?.id;
         let workspace = self.0.workspace(&self.0.store.find(id)?.setup.root)?;
-        workspace.inspect(&packed.snapshots()?, &packed.private_objects()?)?;
+        workspace.snapshots().verify(&packed.snapshots()?, &packed.private_objects()?)?;
         let remote_work = Span { before: sent.tree, after: packed.tree };
         if !workspace.root().exists() {
             View::release(workspace.root(), self.0.dir())?;
-            workspace.bring_to(remote_work.after)?;
+            workspace.check_out(remote_work.after)?;
         }
-        let merge = workspace.merge(&workspace.deltas(remote_work)?)?;
+        let merge = workspace.merge(&workspace.snapshots().deltas(remote_work)?)?;
         let conflicts =
             if merge.conflicts.is_empty() { workspace.write(&merge.changes())? } else { merge.conflicts };
         if !conflicts.is_empty() {

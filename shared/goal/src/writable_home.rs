@@ -58,5 +58,5 @@ impl WritableHome {
 pub fn refuse_inside_a_run(home: &Home) -> Result<()> {
     let refusal = Error::input("ddc takes no commands from inside one of its own runs")
         .hint("give your account in your reply");
-    if Sandbox::encloses_us(home.dir()) { Err(refusal) } else { Ok(()) }
+    if Sandbox::is_inside_run(home.dir()) { Err(refusal) } else { Ok(()) }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use ddc_core::Result;
 use ddc_core::evidence::ChangeKind;
-use ddc_workspace::{FileChange, Files, Reversal, Workspace};
+use ddc_workspace::{FileChange, Reversal, SnapshotFiles, Workspace};
 
 use crate::additions::Addition;
 use crate::dependencies::CheckDependencies;
@@ -16,7 +16,7 @@ use crate::{inline, layout, make, manifests, names};
 /// Finds the changes to what the checks rest on.
 pub struct ChangeClassifier<'a> {
     pub workspace: &'a Workspace,
-    pub start: &'a Files<'a>,
+    pub start: &'a SnapshotFiles<'a>,
     /// Where the checks run, from the root of the workspace.
     pub dir: &'a Path,
     pub dependencies: &'a CheckDependencies,
@@ -33,7 +33,7 @@ struct OtherChanges {
 
 impl ChangeClassifier<'_> {
     pub fn test_changes(&self, changes: &[&FileChange]) -> Result<Vec<TestChange>> {
-        let changes = Vec::from_iter(changes.iter().copied().filter(|change| !change.involves_unkept()));
+        let changes = Vec::from_iter(changes.iter().copied().filter(|change| !change.involves_unstored()));
         let others = self.other_changes(&changes)?;
         let mut found = Vec::new();
         for change in changes {
@@ -62,6 +62,7 @@ impl ChangeClassifier<'_> {
             let Some(find) = inline::finder(&change.path) else { continue };
             for (side, text) in self
                 .workspace
+                .snapshots()
                 .texts(change)?
                 .iter()
                 .enumerate()
@@ -132,7 +133,7 @@ impl ChangeClassifier<'_> {
         if !(is_named || is_makefile || manifests::is_manifest(path) || finder.is_some()) {
             return Ok(None);
         }
-        let [old, new] = self.workspace.texts(change)?;
+        let [old, new] = self.workspace.snapshots().texts(change)?;
         let is_text = old.is_some() != is_new && new.is_some();
         let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
         let is_whole = is_named

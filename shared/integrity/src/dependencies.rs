@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use ddc_core::Result;
 use ddc_core::contract::Contract;
 use ddc_text::pattern;
-use ddc_workspace::Files;
+use ddc_workspace::SnapshotFiles;
 
 use crate::make::{MakeDependencies, Makefile};
 use crate::names::{self, is_in};
@@ -33,7 +33,7 @@ pub struct CheckDependencies {
 }
 
 struct Tracer<'a> {
-    start: &'a Files<'a>,
+    start: &'a SnapshotFiles<'a>,
     goal: String,
     dependencies: CheckDependencies,
     visited: BTreeSet<(PathBuf, String)>,
@@ -41,7 +41,7 @@ struct Tracer<'a> {
 
 impl CheckDependencies {
     /// `dir` is where the checks run.
-    pub fn trace(contract: &Contract, start: &Files<'_>, dir: &Path) -> Result<Self> {
+    pub fn trace(contract: &Contract, start: &SnapshotFiles<'_>, dir: &Path) -> Result<Self> {
         let goal = contract.goal[..contract.goal.floor_char_boundary(4_000)].to_lowercase();
         let mut tracer = Tracer { start, goal, dependencies: Self::default(), visited: BTreeSet::new() };
         contract.all_checks().try_for_each(|check| tracer.follow(check, dir, dir))?;

@@ -89,7 +89,7 @@ impl Case {
         fields.retain(|_, value| !value.is_null());
         for key in fields.keys() {
             if let Some(meant) =
-                FIELDS.iter().find(|field| ddc_text::is_slip_for(key, field) || key == "criteria")
+                FIELDS.iter().find(|field| ddc_text::is_typo_of(key, field) || key == "criteria")
             {
                 return Err(
                     Error::input(format!("unknown field `{key}`")).hint(format!("did you mean `{meant}`?"))

@@ -176,9 +176,9 @@ pub fn lacks_overlap(case: &Case, length: usize) -> bool {
     if informative.peek().is_none() || case.result.chars().count() < length {
         return false;
     }
-    let said = HashSet::<&str>::from_iter(ddc_text::stretches(&case.result, length));
+    let said = HashSet::<&str>::from_iter(ddc_text::substrings(&case.result, length));
     !informative.any(|call| {
-        ddc_text::stretches(&call.output, length)
+        ddc_text::substrings(&call.output, length)
             .any(|stretch| said.contains(stretch) && !call.input.contains(stretch))
     })
 }

@@ -54,7 +54,7 @@ pub fn fit(
     let mut summaries = String::new();
     for patch in patches.iter().filter(|patch| patch.share < patch.ends.length) {
         let summary =
-            ddc_text::excerpt(&without_layout_changes(&workspace.patch(patch.file)?.text), patch.share / 2);
+            ddc_text::excerpt(&without_layout_changes(&workspace.snapshots().patch(patch.file)?.text), patch.share / 2);
         summaries +=
             &format!("\n[Leaving layout aside, what changed in {}:\n{summary}]\n", patch.file.summary());
     }
@@ -106,7 +106,7 @@ fn divide_budget<'a>(
     let patch = |&file: &&'a FileChange| {
         Ok(PatchExcerpt {
             file,
-            ends: ddc_text::TextEnds::of(&workspace.patch(file)?.text, *remaining),
+            ends: ddc_text::TextEnds::of(&workspace.snapshots().patch(file)?.text, *remaining),
             share: 0,
         })
     };

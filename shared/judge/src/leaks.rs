@@ -23,14 +23,14 @@ pub async fn feedback(case: &Case, work: Option<&JudgedWork<'_>>) -> Result<Opti
 
 async fn in_history(history: &ChangeHistory<'_>) -> Result<BTreeSet<Leak>> {
     let ChangeHistory { workspace, changes, span, secrets, .. } = history;
-    let (no_longer_ignored, _) = workspace.ignored_work(changes, span.after)?;
+    let (no_longer_ignored, _) = workspace.snapshots().ignored_work(changes, span.after)?;
     let leaks = secrets.leaks_in(changes.files.iter().chain(&no_longer_ignored)).await?;
     if leaks.is_empty() { secrets.leaks_on_the_branch().await } else { Ok(leaks) }
 }
 
 /// Without the project's files, only the secrets in the environment are known.
 fn in_diff(diff: &str) -> BTreeSet<Leak> {
-    let mut secrets = ddc_redact::of_the_environment();
+    let mut secrets = ddc_redact::environment_secrets();
     secrets.retain(|secret| {
         !diff.lines().any(|line| line.starts_with(['-', ' ']) && line.contains(&secret.value))
     });

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ddc_core::Result;
 use ddc_process::Sandbox;
-use ddc_workspace::{CheckRunner, Comparison, Project, Span, View, Workspace};
+use ddc_workspace::{CheckRunner, ChangeSet, Project, Span, View, Workspace};
 
 use crate::work::{ChangeHistory, JudgedWork};
 
@@ -19,7 +19,7 @@ pub struct LocalProject<'a> {
 struct BranchChanges<'a> {
     base: &'a str,
     span: Span,
-    changes: Comparison,
+    changes: ChangeSet,
 }
 
 impl<'a> LocalProject<'a> {
@@ -32,7 +32,7 @@ impl<'a> LocalProject<'a> {
     ) -> Result<Self> {
         let mut project = Self { workspace, relative_dir: runner.dir, branch: None, view: None };
         if let Some(base) = base {
-            let (span, changes) = project.workspace.work_since(base).await?;
+            let (span, changes) = project.ddc_workspace::work_since(&workspace, base).await?;
             project.branch = Some(BranchChanges { base, span, changes });
         }
         if runner.contract.all_checks().next().is_some() {
@@ -42,7 +42,7 @@ impl<'a> LocalProject<'a> {
             };
             let view = project.view.insert(View::of(&project.workspace, now)?);
             view.confine(&View::confinement(sandbox, &project.workspace, runner.contract).await)?;
-            view.set_up(runner, now).await?;
+            view.packages(runner).run_setup(now).await?;
         }
         Ok(project)
     }

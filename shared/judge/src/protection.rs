@@ -56,11 +56,11 @@ pub fn undo_changes_by_checks(contract: &Contract, work: &JudgedWork<'_>) -> Res
     };
     let (protected, workspace) = (PathPatterns::new(&contract.protect, work.relative_dir)?, view.workspace());
     let end = history.span.after;
-    let mut undone = workspace.deltas(Span { before: workspace.snapshot(end)?, after: end })?;
+    let mut undone = workspace.snapshots().deltas(Span { before: workspace.snapshot(end)?, after: end })?;
     // These changes lead back to the end of the turn, so a deletion is a new file of the checks, which may stay.
     undone.retain(|undo| {
         !undo.is_ignored()
-            && !undo.involves_unkept()
+            && !undo.involves_unstored()
             && undo.kind() != ChangeKind::Deleted
             && protected.covers(&undo.path)
     });

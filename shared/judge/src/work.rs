@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ddc_core::Result;
 use ddc_core::evidence::{CheckResult, Digest};
-use ddc_workspace::{Comparison, Project, Span, UserSecrets, View, Workspace};
+use ddc_workspace::{ChangeSet, Project, Span, UserSecrets, View, Workspace};
 
 /// Files that the judge can inspect, beyond what a case says about them.
 pub struct JudgedWork<'a> {
@@ -24,7 +24,7 @@ pub(crate) struct ChangeHistory<'a> {
     pub workspace: &'a Workspace,
     /// The snapshots before and after all of the work.
     pub span: Span,
-    pub changes: Comparison,
+    pub changes: ChangeSet,
     pub secrets: UserSecrets<'a>,
     pub approved: Option<ApprovedChanges<'a>>,
 }
@@ -43,8 +43,8 @@ pub struct TestApproval<'a> {
 /// The changes of a history, divided at an approval.
 pub(crate) struct ApprovedChanges<'a> {
     pub approval: TestApproval<'a>,
-    pub covered: Comparison,
-    pub later: Comparison,
+    pub covered: ChangeSet,
+    pub later: ChangeSet,
     /// The snapshot from which the later turns began. It is `None` while the approved turn itself is judged.
     pub later_start: Option<Digest>,
 }
@@ -65,14 +65,14 @@ impl<'a> JudgedWork<'a> {
             [] => None,
             _ => Some(ApprovedChanges {
                 approval,
-                covered: workspace.compare_work(covered)?,
-                later: workspace.compare_work(later)?,
+                covered: workspace.snapshots().compare_work(covered)?,
+                later: workspace.snapshots().compare_work(later)?,
                 later_start: later.first().map(|turn| turn.before),
             }),
         };
         let history = ChangeHistory {
             approved,
-            ..ChangeHistory::new(workspace, turns, workspace.compare_work(turns)?, project)?
+            ..ChangeHistory::new(workspace, turns, workspace.snapshots().compare_work(turns)?, project)?
         };
         Ok(Self { view: Some(view), history: Some(history), ..Self::in_folder(view.root(), Path::new("")) })
     }
@@ -93,7 +93,7 @@ impl<'a> JudgedWork<'a> {
     }
 
     /// All that the work changed, if its history is known.
-    pub fn changes(&self) -> Option<&Comparison> {
+    pub fn changes(&self) -> Option<&ChangeSet> {
         self.history.as_ref().map(|history| &history.changes)
     }
 
@@ -107,7 +107,7 @@ impl<'a> ChangeHistory<'a> {
     pub fn new(
         workspace: &'a Workspace,
         turns: &[Span],
-        changes: Comparison,
+        changes: ChangeSet,
         project: Option<Project<'a>>,
     ) -> Result<Self> {
         Ok(Self {

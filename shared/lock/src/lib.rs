@@ -20,8 +20,6 @@ pub enum LockMode {
     Exclusive,
 }
 
-pub use LockMode as Mode;
-
 #[must_use = "the lock ends when it is dropped"]
 pub struct Lock(FileId);
 

@@ -17,7 +17,7 @@ pub struct Environment(BTreeMap<OsString, OsString>);
 
 /// A secret variable that a child does not get.
 #[derive(Clone, PartialEq)]
-pub struct Withheld {
+pub struct WithheldVariable {
     pub name: String,
     /// A harmless value to try in its place. It has nothing of the real value but a URL's scheme.
     pub placeholder: String,
@@ -110,7 +110,7 @@ impl Environment {
     }
 
     /// The secrets that [`inherit`](Self::inherit) leaves out.
-    pub fn withheld(kept_secrets: &[impl AsRef<str>]) -> Vec<Withheld> {
+    pub fn withheld(kept_secrets: &[impl AsRef<str>]) -> Vec<WithheldVariable> {
         let passed = Self::inherit(kept_secrets).0;
         let withheld = |(name, value): (OsString, OsString)| {
             let (name, value) = (name.into_string().ok()?, value.to_string_lossy());
@@ -120,7 +120,7 @@ impl Environment {
                 Some(scheme) => format!("{scheme}://placeholder:placeholder@placeholder.invalid/0"),
                 None => "placeholder".into(),
             };
-            (!value.is_empty() && !is_git_variable(&name)).then_some(Withheld { name, placeholder })
+            (!value.is_empty() && !is_git_variable(&name)).then_some(WithheldVariable { name, placeholder })
         };
         env::vars_os().filter(|(name, _)| !passed.contains_key(name)).filter_map(withheld).collect()
     }

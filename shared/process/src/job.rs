@@ -80,7 +80,7 @@ pub struct Finished {
 
 /// What the reader of a child's lines expects after each one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reading {
+pub enum StreamState {
     More,
     /// The child is retrying by itself. If that is all it does for long, it is ended as timed out.
     Retrying,
@@ -147,25 +147,27 @@ impl<'a> Job<'a> {
     /// Runs the job to its end. Dropping the future ends the child's whole tree too.
     pub async fn run(self) -> Result<Finished> {
         let mut stdout = BoundedCapture::default();
-        let finished = self.execute(|bytes| stdout.push(bytes), watch::channel(Reading::More).1).await?;
+        let finished = self.execute(|bytes| stdout.push(bytes), watch::channel(StreamState::More).1).await?;
         Ok(Finished { stdout: stdout.into_text(), ..finished })
     }
 
     /// Like [`run`](Self::run), but keeps every byte of stdout. It is for programs that ddc trusts.
     pub async fn capture(self) -> Result<(Finished, Vec<u8>)> {
         let mut stdout = Vec::new();
-        let finished =
-            self.execute(|bytes| stdout.extend_from_slice(bytes), watch::channel(Reading::More).1).await?;
+        let finished = self
+            .execute(|bytes| stdout.extend_from_slice(bytes), watch::channel(StreamState::More).1)
+            .await?;
         Ok((finished, stdout))
     }
 
     /// Like [`run`](Self::run), but hands over each line of stdout as it comes and keeps none.
-    pub async fn stream(self, mut on_line: impl FnMut(&str) -> Reading) -> Result<Finished> {
-        let (mut lines, (report, reading)) = (LineSplitter::default(), watch::channel(Reading::More));
+    pub async fn stream(self, mut on_line: impl FnMut(&str) -> StreamState) -> Result<Finished> {
+        let (mut lines, (report, reading)) = (LineSplitter::default(), watch::channel(StreamState::More));
         let mut read = |line: &str| {
             let next = on_line(line);
-            report
-                .send_if_modified(|last| *last != Reading::Complete && std::mem::replace(last, next) != next);
+            report.send_if_modified(|last| {
+                *last != StreamState::Complete && std::mem::replace(last, next) != next
+            });
         };
         let finished = self.execute(|bytes| lines.push(bytes, &mut read), reading).await?;
         lines.end_line(read);
@@ -173,10 +175,10 @@ impl<'a> Job<'a> {
     }
 
     /// Like [`stream`](Self::stream), for a child that is sent lines for as long as it runs.
-    pub async fn talk(
+    pub async fn exchange(
         self,
         lines: impl Stream<Item = String> + 'a,
-        on_line: impl FnMut(&str) -> Reading,
+        on_line: impl FnMut(&str) -> StreamState,
     ) -> Result<Finished> {
         Self { stdin: lines.map(|line| (line + "\n").into()).boxed_local(), ..self }.stream(on_line).await
     }
@@ -184,7 +186,7 @@ impl<'a> Job<'a> {
     async fn execute(
         mut self,
         on_stdout: impl FnMut(&[u8]),
-        reading: watch::Receiver<Reading>,
+        reading: watch::Receiver<StreamState>,
     ) -> Result<Finished> {
         let deadline = ScopeDeadline::current().filter(|_| !self.is_uninterruptible);
         if let Some(deadline) = deadline.as_ref().filter(|deadline| deadline.has_passed()) {
@@ -293,7 +295,7 @@ async fn wait(
     supervisor: &mut Supervisor,
     timeout: Duration,
     deadline: Option<&ScopeDeadline>,
-    reading: watch::Receiver<Reading>,
+    reading: watch::Receiver<StreamState>,
 ) -> io::Result<ExitStatus> {
     let reason_to_stop = async {
         tokio::select! {
@@ -320,12 +322,12 @@ async fn wait(
 }
 
 /// Completes when the child has retried for too long or lingers after its result, with the status that it then gets.
-async fn stalled(mut reading: watch::Receiver<Reading>) -> ExitStatus {
+async fn stalled(mut reading: watch::Receiver<StreamState>) -> ExitStatus {
     loop {
         let (allowed, exit) = match *reading.borrow_and_update() {
-            Reading::More => (Duration::MAX, ExitStatus::TimedOut),
-            Reading::Retrying => (LONGEST_RETRYING, ExitStatus::TimedOut),
-            Reading::Complete => (LINGER, ExitStatus::SUCCESS),
+            StreamState::More => (Duration::MAX, ExitStatus::TimedOut),
+            StreamState::Retrying => (LONGEST_RETRYING, ExitStatus::TimedOut),
+            StreamState::Complete => (LINGER, ExitStatus::SUCCESS),
         };
         tokio::select! {
             () = sleep(allowed) => return exit,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Layout {
+pub struct ViewLayout {
     /// The folder in which the view's files are stored.
     pub tree: PathBuf,
     /// The project that the view is a copy of. Without one, children know the view by its own path.

@@ -25,9 +25,9 @@ mod supervisor;
 mod token_sync;
 
 pub use deadline::until_deadline;
-pub use environment::{Environment, Withheld, register_secrets};
-pub use job::{Finished, Job, Reading};
-pub use layout::{Layout, Overlay};
+pub use environment::{Environment, WithheldVariable, register_secrets};
+pub use job::{Finished, Job, StreamState};
+pub use layout::{Overlay, ViewLayout};
 pub use paths::full_paths;
 pub use policy::Access;
 pub use relocation::Relocation;

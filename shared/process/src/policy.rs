@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use crate::layout::Layout;
+use crate::layout::ViewLayout;
 use crate::paths::existing;
 
 /// The kind of child that a policy is made for.
@@ -36,7 +36,7 @@ pub struct Policy {
     /// The child cannot connect to these sockets.
     pub sockets: Vec<PathBuf>,
     /// The view is mounted before everything else.
-    pub view: Option<Layout>,
+    pub view: Option<ViewLayout>,
     pub strict: bool,
     pub offline: bool,
     /// This host lets a child have mounts of its own.

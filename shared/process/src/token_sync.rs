@@ -138,7 +138,7 @@ fn modified(path: &Path) -> Option<SystemTime> {
 }
 
 fn read(file: &Path) -> Option<Value> {
-    serde_json::from_str(&ddc_document::read_if_sound(file)?).ok().filter(Value::is_object)
+    serde_json::from_str(&ddc_document::read_regular_file(file)?).ok().filter(Value::is_object)
 }
 
 /// Takes the copy's tokens for each login that the user has not changed meanwhile, if they are whole and last longer.

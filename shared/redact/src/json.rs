@@ -47,8 +47,9 @@ fn mask_within(json: &mut Value, is_foreign: bool) {
             }
             for (key, value) in fields {
                 let is_a_pin = value.is_number() && !key.to_lowercase().ends_with("token");
-                let holds_one = if is_foreign { is_a_pin || has_text(value) } else { value.is_string() };
-                if holds_one && is_secret_key(key, is_foreign) {
+                let contains_secret =
+                    if is_foreign { is_a_pin || has_text(value) } else { value.is_string() };
+                if contains_secret && is_secret_key(key, is_foreign) {
                     *value = MASK.into()
                 } else {
                     mask_within(value, is_foreign)

@@ -14,9 +14,9 @@ mod variables;
 
 pub use diff::mask_diff;
 pub use json::{mask_foreign_json, masked, masked_json};
-pub use mask::{holds_one, mask};
+pub use mask::{contains_secret, mask};
 pub use registry::{
-    Secret, holds_a_known_one, is_secret_setting, is_secret_variable, of_env_file, of_the_environment,
-    register, register_env_file, register_name, register_those_in, register_variable,
+    Secret, contains_known_secret, env_file_secrets, environment_secrets, is_secret_setting,
+    is_secret_variable, register, register_env_file, register_name, register_secrets_in, register_variable,
 };
 pub use url::without_url_logins;

@@ -8,7 +8,7 @@ use crate::{registry, shapes};
 pub const MASK: &str = "***";
 
 /// Whether the text holds a secret that is registered or recognised by its shape.
-pub fn holds_one(text: &str) -> bool {
+pub fn contains_secret(text: &str) -> bool {
     mask(text) != text
 }
 

@@ -60,7 +60,7 @@ pub fn register_env_file(text: &str) {
 }
 
 /// From now on, masks the secrets that can be recognised in this text, even where they are repeated with no context.
-pub fn register_those_in(text: &str) {
+pub fn register_secrets_in(text: &str) {
     shapes::find(text).into_iter().for_each(|span| register(&text[span]));
 }
 
@@ -76,12 +76,12 @@ fn mask_from_now_on(value: &str) {
 }
 
 /// The secrets of the registered variables that no work may copy into a file.
-pub fn of_the_environment() -> BTreeSet<Secret> {
+pub fn environment_secrets() -> BTreeSet<Secret> {
     ENVIRONMENT_SECRETS.read().unwrap_or_else(PoisonError::into_inner).clone()
 }
 
 /// The secrets of an env file that no work may copy into another file.
-pub fn of_env_file(text: &str) -> Vec<Secret> {
+pub fn env_file_secrets(text: &str) -> Vec<Secret> {
     assignments(text).into_iter().flat_map(|(name, value)| unmistakable_secrets(name, value, true)).collect()
 }
 
@@ -111,7 +111,7 @@ fn spellings(value: &str) -> Vec<String> {
 }
 
 /// Whether the text holds a registered value. One that only looks like a secret does not count.
-pub fn holds_a_known_one(text: &str) -> bool {
+pub fn contains_known_secret(text: &str) -> bool {
     KNOWN_VALUES.read().unwrap_or_else(PoisonError::into_inner).iter().any(|value| text.contains(value))
 }
 
@@ -142,9 +142,9 @@ mod tests {
             ("SECRET_KEY={}", "PurpleMonkeyDishwasher"),
         ] {
             let line = line.replace("{}", secret);
-            assert!(of_env_file(&line).iter().any(|found| found.value == secret), "{line}");
+            assert!(env_file_secrets(&line).iter().any(|found| found.value == secret), "{line}");
             register_env_file(&line);
-            assert!(holds_a_known_one(secret), "{line}");
+            assert!(contains_known_secret(secret), "{line}");
         }
     }
 
@@ -165,7 +165,7 @@ mod tests {
             "DOCS=https://example.com/how-to-move-from-s3-to-r2-in-2026",
         ] {
             register_env_file(line);
-            assert!(of_env_file(line).is_empty() && !holds_a_known_one(line), "{line}");
+            assert!(env_file_secrets(line).is_empty() && !contains_known_secret(line), "{line}");
         }
     }
 }

@@ -5,17 +5,19 @@ use ddc_core::goal::{Goal, GoalStage, HistoryPoint};
 use ddc_core::{Context, Error, Result};
 use ddc_judge::Case;
 use ddc_store::Home;
-use ddc_workspace::{FileChange, Patch, Span, Workspace};
+use ddc_workspace::{FileChange, FilePatch, Snapshots, Span, Workspace};
 
 pub struct GoalChanges<'a> {
     goal: &'a Goal,
-    workspace: Workspace,
+    home: &'a Home,
+    snapshots: Snapshots,
 }
 
 impl<'a> GoalChanges<'a> {
-    pub fn open(home: &Home, goal: &'a Goal) -> Result<Self> {
+    pub fn open(home: &'a Home, goal: &'a Goal) -> Result<Self> {
         goal.refuse_if_pruned()?;
-        Ok(Self { goal, workspace: Workspace::open(&home.latest_files(goal), home.dir())? })
+        let snapshots = Snapshots::open_read_only(home.dir())?.masking_secrets_of(&home.latest_files(goal));
+        Ok(Self { goal, home, snapshots })
     }
 
     /// Calls `each` for every file that the worker changed between two points. Without `from`, the changes are those
@@ -24,10 +26,10 @@ impl<'a> GoalChanges<'a> {
         &self,
         from: Option<HistoryPoint>,
         to: Option<HistoryPoint>,
-        mut each: impl FnMut(Change, Patch),
+        mut each: impl FnMut(Change, FilePatch),
     ) -> Result<()> {
         for file in self.between(from, to)? {
-            each(file.summary(), self.workspace.patch(&file)?);
+            each(file.summary(), self.snapshots.patch(&file)?);
         }
         Ok(())
     }
@@ -35,7 +37,7 @@ impl<'a> GoalChanges<'a> {
     /// The changes between two points as one patch for `git apply`. It fails if any file cannot be given exactly.
     pub fn exact_diff(&self, from: Option<HistoryPoint>, to: Option<HistoryPoint>) -> Result<Vec<u8>> {
         let files = self.between(from, to)?;
-        Ok(files.iter().map(|file| self.workspace.exact_patch(file)).collect::<Result<Vec<_>>>()?.concat())
+        Ok(files.iter().map(|file| self.snapshots.exact_patch(file)).collect::<Result<Vec<_>>>()?.concat())
     }
 
     /// What the judge was or would be shown, by default for the latest round that got so far.
@@ -49,7 +51,7 @@ impl<'a> GoalChanges<'a> {
             .and_then(|index| *cases.get(index)?)
             .ok_or_else(|| Error::input(format!("that round of goal {id} has not been judged")))?;
         let case: Case =
-            serde_json::from_slice(&self.workspace.read_private(case)?).context("the case is damaged")?;
+            serde_json::from_slice(&self.snapshots.read_private(case)?).context("the case is damaged")?;
         Ok(Case { goal_id: Some(id.clone()), round: Some(number as u32), ..case })
     }
 
@@ -59,7 +61,8 @@ impl<'a> GoalChanges<'a> {
             Vec::from_iter(state.works().map(|work| Span { before: work.before, after: work.after }));
         // A turn that is under way has no snapshot of its end yet.
         if let (None, &GoalStage::Working { before, unfinished: None }) = (to, &state.stage) {
-            turns.push(Span { before, after: self.workspace.snapshot(before)? });
+            let workspace = Workspace::open(&self.home.latest_files(self.goal), self.home.dir())?;
+            turns.push(Span { before, after: workspace.snapshot(before)? });
         }
         let last = to.map_or(Ok(turns.len()), |point| point.rounds_before(id, state))?;
         let first = match (from, to) {
@@ -73,6 +76,6 @@ impl<'a> GoalChanges<'a> {
         } else {
             turns[last..first].iter().rev().map(backwards).collect()
         };
-        Ok(self.workspace.compare_work(&chosen)?.files)
+        Ok(self.snapshots.compare_work(&chosen)?.files)
     }
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use ddc_core::{Context, Result};
-use ddc_lock::{Lock, Mode};
+use ddc_lock::{Lock, LockMode};
 
 use crate::home::Home;
 use crate::lease::Lease;
@@ -30,7 +30,8 @@ impl Home {
     pub fn join_admission_queue(&self) -> Result<AdmissionTicket> {
         let waiting = self.waiting()?;
         let number = waiting.numbers.iter().max().map_or(0, |last| last + 1);
-        let lock = Lock::take(&waiting.folder.join(number.to_string()), Mode::Exclusive).context(FAILED)?;
+        let lock =
+            Lock::take(&waiting.folder.join(number.to_string()), LockMode::Exclusive).context(FAILED)?;
         Ok(AdmissionTicket { number, _lock: lock, ahead: waiting.numbers.len() })
     }
 
@@ -44,11 +45,11 @@ impl Home {
 
     fn waiting(&self) -> Result<WaitingList> {
         let folder = self.folder("locks/admission")?;
-        let lock = Lock::take(&folder.join("line"), Mode::Exclusive).context(FAILED)?;
+        let lock = Lock::take(&folder.join("line"), LockMode::Exclusive).context(FAILED)?;
         let mut numbers = Vec::new();
         for entry in fs::read_dir(&folder).context(FAILED)?.flatten() {
             let Ok(number) = entry.file_name().to_string_lossy().parse() else { continue };
-            if Lock::try_take(&entry.path(), Mode::Exclusive).context(FAILED)?.is_some() {
+            if Lock::try_take(&entry.path(), LockMode::Exclusive).context(FAILED)?.is_some() {
                 fs::remove_file(entry.path()).context(FAILED)?;
             } else {
                 numbers.push(number);

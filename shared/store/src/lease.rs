@@ -6,7 +6,7 @@ use std::path::Path;
 
 use ddc_core::evidence::Digest;
 use ddc_core::{Context, Result};
-use ddc_lock::{Lock, Mode};
+use ddc_lock::{Lock, LockMode};
 
 use crate::home::Home;
 
@@ -22,14 +22,14 @@ impl Home {
         let is_worktree = self.dir().canonicalize().is_ok_and(|home| root != home && root.starts_with(home));
         let locks = root.ancestors().take(if is_worktree { 1 } else { usize::MAX }).map(|folder| {
             let name = Digest::of(folder.as_os_str().as_bytes()).to_string();
-            self.lock(&name, if folder == root { Mode::Exclusive } else { Mode::Shared })
+            self.lock(&name, if folder == root { LockMode::Exclusive } else { LockMode::Shared })
         });
         Ok(locks.collect::<Result<Option<_>>>()?.map(|locks| Lease { _locks: locks }))
     }
 
     /// `None` while a live process holds the lease of this name. A goal's lease has the goal's id as its name.
     pub fn lease(&self, name: &str) -> Result<Option<Lease>> {
-        Ok(self.lock(name, Mode::Exclusive)?.map(|lock| Lease { _locks: vec![lock] }))
+        Ok(self.lock(name, LockMode::Exclusive)?.map(|lock| Lease { _locks: vec![lock] }))
     }
 
     /// `None` while another process is sending notices on this channel.
@@ -37,7 +37,7 @@ impl Home {
         self.lease(&format!("notices-{channel}"))
     }
 
-    fn lock(&self, name: &str, mode: Mode) -> Result<Option<Lock>> {
+    fn lock(&self, name: &str, mode: LockMode) -> Result<Option<Lock>> {
         let path = self.folder("locks")?.join(name);
         Lock::try_take(&path, mode).with_context(|| format!("cannot lock {}", path.display()))
     }

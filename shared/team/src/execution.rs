@@ -171,15 +171,16 @@ async fn work_in_place(state: &RoundState<'_>, assignment: MemberAssignment<'_>)
 fn merge_fork(view: &View, fork: &View, before: Digest) -> Result<Option<MergeConflict>> {
     let workspace = fork.workspace();
     let work = Span { before, after: workspace.snapshot(before)? };
-    let paths = Vec::from_iter(view.absorb(fork, work)?.iter().map(|path| path.display().to_string()));
+    let paths = Vec::from_iter(view.merge_from(fork, work)?.iter().map(|path| path.display().to_string()));
     if paths.is_empty() {
         return Ok(None);
     }
     let diff: String = workspace
+        .snapshots()
         .compare(work)?
         .files
         .iter()
-        .map(|file| Ok(workspace.patch(file)?.text))
+        .map(|file| Ok(workspace.snapshots().patch(file)?.text))
         .collect::<Result<_>>()?;
     Ok(Some(MergeConflict { paths, diff: ddc_text::excerpt(&diff, CONFLICT_DIFF_BYTES) }))
 }

@@ -4,7 +4,9 @@ use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use ddc_agent::{CallScope, Caller, Model, ModelRequest, PacketReceiver, SpendingLimit, ToolHost, Workplace};
+use ddc_agent::{
+    CallScope, Caller, Model, ModelRequest, PacketReceiver, SpendingLimit, ToolHost, WorkspaceAccess,
+};
 use ddc_config::{Capabilities, ToolAccess};
 use ddc_core::Result;
 use ddc_core::assertion::names_tool;
@@ -113,7 +115,7 @@ impl<'a> Member<'a> {
                 round.soul,
             ),
             prompt: &assignment.prompt,
-            workplace: Some(Workplace {
+            workplace: Some(WorkspaceAccess {
                 root: self.view.root(),
                 dir: &self.view.folder(round.dir),
                 tool_host: self,

@@ -25,7 +25,7 @@ impl Team {
             let is_bound_by_lists = role == Role::Executor
                 || role == Role::Planner && settings.capabilities.gate("Read") != ToolAccess::Open;
             if is_bound_by_lists {
-                model.can_enforce(&settings.capabilities).map_err(cannot_start(role))?;
+                model.check_capabilities(&settings.capabilities).map_err(cannot_start(role))?;
             }
             Ok(model)
         };

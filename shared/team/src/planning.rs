@@ -23,7 +23,7 @@ const STAGES: f64 = 3.0;
 pub fn apply_gate(state: &RoundState<'_>) -> Result<()> {
     let round = state.round;
     let (contract, settings) = (round.contract, round.settings);
-    let text_bytes = round.view.workspace().text_bytes(round.before, round.dir)?;
+    let text_bytes = round.view.snapshots().files(round.before)?.text_bytes(round.dir)?;
     let mut ruling = decide_gate(GateMeasures {
         estimated_tokens: Some(text_bytes.saturating_add(round.situation.len() as u64) / BYTES_PER_TOKEN),
         context_window: round.team.context_window,

@@ -48,7 +48,7 @@ impl<'a> ReceiptCollector<'a> {
         receipts.reverse();
         let changes = round
             .view
-            .workspace()
+            .snapshots()
             .compare(Span { before: round.before, after: round.view.workspace().snapshot(round.before)? })?;
         for change in
             changes.summary().into_iter().filter(|change| !seen.contains(&change.path)).take(MOST_UNDECLARED)
@@ -143,7 +143,7 @@ pub fn locate(path: &Path, root: &Path, sandbox: &Sandbox) -> Option<PathBuf> {
     }
     // Stepping back over a folder that is not there may have led onto a link.
     let real = real.canonicalize().unwrap_or(real);
-    real.strip_prefix(root).ok().filter(|_| !sandbox.shields(&real)).map(Path::to_owned)
+    real.strip_prefix(root).ok().filter(|_| !sandbox.protects(&real)).map(Path::to_owned)
 }
 
 fn status_only(path: &str, status: ReceiptStatus) -> ArtifactReceipt {

@@ -129,7 +129,7 @@ fn verifier_prompt(
     let mut calls = round.driver.tool_calls()?;
     calls.retain(|call| is_merged(call) && !names_tool(Capabilities::HANDOFF, &call.tool));
     let this_round = Span { before: round.before, after: round.view.workspace().snapshot(round.before)? };
-    let changes = round.view.workspace().compare_work(&[round.earlier, &[this_round]].concat())?;
+    let changes = round.view.snapshots().compare_work(&[round.earlier, &[this_round]].concat())?;
     let about = Case { task: round.contract.goal.clone(), ..Case::default() };
     let diff = ddc_judge::fit_diff(
         round.view.workspace(),

@@ -13,5 +13,5 @@ mod worker;
 mod workflow;
 
 pub use evals::{evaluate, serve_evals};
-pub use goals::{GoalDispatcher, GoalDispatcher as Escort, serve_goals};
-pub use worker::{WorkerConfig, WorkerConfig as Shift};
+pub use goals::{GoalDispatcher, serve_goals};
+pub use worker::WorkerConfig;

@@ -99,7 +99,7 @@ pub fn some_of(items: impl IntoIterator<Item = impl ToString>, most: usize, sepa
 }
 
 /// Whether the word is probably a typo for `meant`.
-pub fn is_slip_for(word: &str, meant: &str) -> bool {
+pub fn is_typo_of(word: &str, meant: &str) -> bool {
     word != meant && strsim::levenshtein(&word.to_lowercase(), meant) <= 2
 }
 
@@ -123,7 +123,7 @@ pub fn suggestion(word: &str, valid: &[&str]) -> String {
 }
 
 /// Returns every substring that has this many characters.
-pub fn stretches(text: &str, characters: usize) -> impl Iterator<Item = &str> {
+pub fn substrings(text: &str, characters: usize) -> impl Iterator<Item = &str> {
     let bounds = || text.char_indices().map(|(position, _)| position).chain([text.len()]);
     bounds().zip(bounds().skip(characters.max(1))).map(|(start, end)| &text[start..end])
 }

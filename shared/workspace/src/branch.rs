@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use ddc_core::{Context, Error, Result};
-use ddc_document::read_if_sound;
+use ddc_document::read_regular_file;
 use ddc_process::Scratch;
 
 use crate::change::{ChangeSet, FileChange, Span};
@@ -91,7 +91,7 @@ pub async fn work_since(workspace: &Workspace, revision: &str) -> Result<(Span, 
     // The ignore rules are those from before the work, so that the work cannot hide a file by adding a rule.
     let read = |file: &Path| match comparison.former.get(file) {
         Some(former) => nodes::read_text(workspace.snapshots().objects(), former.as_ref()).ok()?,
-        None => comparison.tracked.contains(file).then(|| read_if_sound(&workspace.root().join(file)))?,
+        None => comparison.tracked.contains(file).then(|| read_regular_file(&workspace.root().join(file)))?,
     };
     let after = workspace
         .snapshots()

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use ddc_core::Result;
-use ddc_document::read_if_sound;
+use ddc_document::read_regular_file;
 use ddc_text::pattern;
 
 const NAMES: [&str; 8] = ["env", "envrc", "flaskenv", "dotenv", "setenv", "Renviron", "secrets", "dev.vars"];
@@ -109,7 +109,7 @@ fn normalized(path: &Path) -> PathBuf {
 
 /// Registers for masking the secrets in this file of the tree, and in the env files that it names.
 pub fn register_secrets(root: &Path, path: &Path) {
-    texts(path, |file| Ok(read_if_sound(&root.join(file))))
+    texts(path, |file| Ok(read_regular_file(&root.join(file))))
         .iter()
         .flatten()
         .for_each(|text| ddc_redact::register_env_file(text));

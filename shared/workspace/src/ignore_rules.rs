@@ -6,7 +6,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use ddc_document::read_if_sound;
+use ddc_document::read_regular_file;
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 use serde::{Deserialize, Serialize};
 
@@ -54,7 +54,7 @@ impl IgnoreRules {
         };
         let exclude_files = gitconfig_excludes_path().into_iter().chain(local);
         let excludes =
-            Vec::from_iter(exclude_files.filter_map(|file| read_if_sound(&root.join(file)))).join("\n");
+            Vec::from_iter(exclude_files.filter_map(|file| read_regular_file(&root.join(file)))).join("\n");
         let mut listing = vec!["ls-files", "--cached", "--ignored", "--exclude-standard"];
         let built_in = PRIVATE_FILES.into_iter().chain(CACHES).chain(OTHER_TOOL_FOLDERS);
         listing.extend(built_in.flat_map(|pattern| ["--exclude", pattern]));

@@ -57,11 +57,11 @@ impl<'a> UserSecrets<'a> {
                 .files(snapshot)?
                 .env_texts(Some(root))?
                 .iter()
-                .flat_map(|text| ddc_redact::of_env_file(text))
+                .flat_map(|text| ddc_redact::env_file_secrets(text))
                 .collect())
         };
         let start = turns[0].before;
-        let mut secrets = &ddc_redact::of_the_environment() | &in_env_files(start)?;
+        let mut secrets = &ddc_redact::environment_secrets() | &in_env_files(start)?;
         for [earlier, later] in turns.array_windows() {
             for added in &in_env_files(later.before)? - &in_env_files(earlier.after)? {
                 // A value that is also in an ordinary file is no secret: a check may have copied it from a

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use ddc_core::evidence::Digest;
 use ddc_core::{Context, Result};
-use ddc_document::read_if_sound;
+use ddc_document::read_regular_file;
 
 use crate::change::{FileChange, Span};
 use crate::git::repository::Repository;
@@ -80,7 +80,7 @@ impl Workspace {
     /// Takes the first snapshot of a goal, which fixes the ignore rules for all that follow it.
     pub async fn first_snapshot(&self) -> Result<Digest> {
         self.snapshot_recording_rules(IgnoreRules::of_repository(self.root()).await, |file| {
-            read_if_sound(&self.root().join(file))
+            read_regular_file(&self.root().join(file))
         })
     }
 

@@ -11,7 +11,7 @@ use agent_client_protocol::v1::schema::{
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{Client, JsonRpcRequest, Lines};
 use ddc_core::failure::{Failure, FailureKind};
-use ddc_process::{Job, Reading};
+use ddc_process::{Job, StreamState};
 use futures_channel::mpsc;
 use futures_util::{SinkExt, StreamExt};
 
@@ -63,12 +63,12 @@ pub async fn run_agent<T>(
     let (from_agent, for_client) = mpsc::unbounded();
     let (updates, mut inbox) = mpsc::unbounded();
     let (requests, result) = (updates.clone(), Cell::new(None));
-    let child = job.talk(for_agent, |line| {
+    let child = job.exchange(for_agent, |line| {
         // Agents print warnings among their messages.
         if line.trim_start().starts_with('{') {
             let _ = from_agent.unbounded_send(Ok(line.to_owned()));
         }
-        Reading::More
+        StreamState::More
     });
     let client = Client
         .v1()

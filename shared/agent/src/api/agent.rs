@@ -11,7 +11,7 @@ use serde_json::json;
 use super::action::AgentAction;
 use super::conversation::{Conversation, ReplyFormat};
 use super::tools::ToolExecutor;
-use crate::call::{CallContext, Workplace, tool_finished, tool_started};
+use crate::call::{CallContext, WorkspaceAccess, tool_finished, tool_started};
 use crate::run_tools::RunTools;
 
 /// The agent is stopped once it has asked for the same action this many times in a row.
@@ -40,7 +40,7 @@ impl<'a> AgentLoop<'a> {
     pub fn new(
         settings: &'a AgentSettings,
         call: &'a CallContext<'a>,
-        workplace: Workplace<'a>,
+        workplace: WorkspaceAccess<'a>,
         conversation: Conversation<'a>,
     ) -> Self {
         let executor =

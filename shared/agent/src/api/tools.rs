@@ -8,7 +8,7 @@ use ddc_core::evidence::ExitStatus;
 use ddc_process::{Access, Environment, Job, Sandbox};
 
 use super::action::AgentAction;
-use crate::call::Workplace;
+use crate::call::WorkspaceAccess;
 
 const SHELL_TIMEOUT: Duration = Duration::from_mins(10);
 const OUTPUT_LIMIT: usize = 6_000;
@@ -20,7 +20,7 @@ const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 const INTERACTIVE: [&str; 6] = ["vi", "vim", "nvim", "nano", "emacs", "pico"];
 
 pub struct ToolExecutor<'a> {
-    pub workplace: Workplace<'a>,
+    pub workplace: WorkspaceAccess<'a>,
     pub environment: &'a Environment,
     pub sandbox: &'a Sandbox,
 }
@@ -161,7 +161,7 @@ impl ToolExecutor<'_> {
         let is_plain = |rest: &Path| rest.components().all(|part| matches!(part, Component::Normal(_)));
         let is_inside = existing
             .canonicalize()
-            .is_ok_and(|real| real.starts_with(self.workplace.root) && !self.sandbox.shields(&real))
+            .is_ok_and(|real| real.starts_with(self.workplace.root) && !self.sandbox.protects(&real))
             && joined.strip_prefix(existing).is_ok_and(is_plain);
         if is_inside {
             Ok(joined)

@@ -42,7 +42,7 @@ impl ClaudeLogin<'_> {
     }
 
     fn stored(&self) -> Value {
-        let text = ddc_document::read_if_sound(&self.file()).unwrap_or_default();
+        let text = ddc_document::read_regular_file(&self.file()).unwrap_or_default();
         serde_json::from_str(&text).unwrap_or_default()
     }
 

@@ -14,7 +14,7 @@ use ddc_core::{Error, Result};
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
-use crate::call::{CallContext, Meter, Workplace};
+use crate::call::{CallContext, Meter, WorkspaceAccess};
 use crate::channel::ToolChannel;
 use crate::cli::launch::Launch;
 use crate::cli::run::run_call;
@@ -129,7 +129,7 @@ impl Claude {
         &self,
         launch: &mut Launch<'_>,
         call: &CallContext<'_>,
-        workplace: Workplace<'_>,
+        workplace: WorkspaceAccess<'_>,
         channel: &ToolChannel<'_>,
     ) -> Result<()> {
         let capabilities = channel.run_tools.capabilities();
@@ -218,8 +218,11 @@ impl Claude {
     /// Unsets the keys in the file that claude's shell reads before each command.
     fn keep_keys_from_commands(&self, launch: &mut Launch<'_>, call: &CallContext<'_>) -> Result<()> {
         const VARIABLE: &str = "CLAUDE_ENV_FILE";
-        let users =
-            self.cli.environment.get(VARIABLE).and_then(|file| ddc_document::read_if_sound(file.as_ref()));
+        let users = self
+            .cli
+            .environment
+            .get(VARIABLE)
+            .and_then(|file| ddc_document::read_regular_file(file.as_ref()));
         let script = format!("{}\n{}\n", users.unwrap_or_default(), self.cli.unset_command());
         launch.set(VARIABLE, call.scratch_file("environment.sh", &script)?.display());
         Ok(())
@@ -228,7 +231,11 @@ impl Claude {
 
 /// Has the project's instruction files read although its settings are not. Claude takes a CLAUDE.md from
 /// each added folder, but not the AGENTS.md that it would otherwise fall back to.
-fn add_instructions(launch: &mut Launch<'_>, call: &CallContext<'_>, workplace: Workplace<'_>) -> Result<()> {
+fn add_instructions(
+    launch: &mut Launch<'_>,
+    call: &CallContext<'_>,
+    workplace: WorkspaceAccess<'_>,
+) -> Result<()> {
     let system = call.request.system.to_owned() + &call.instructions_for(workplace, Some("CLAUDE.md"));
     launch.set("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD", 1);
     workplace.folders().for_each(|folder| launch.option("--add-dir", folder.display()));

@@ -33,7 +33,7 @@ pub struct ClaudeSettings {
 }
 
 fn read_json(file: &Path) -> Value {
-    serde_json::from_str(&ddc_document::read_if_sound(file).unwrap_or_default()).unwrap_or_default()
+    serde_json::from_str(&ddc_document::read_regular_file(file).unwrap_or_default()).unwrap_or_default()
 }
 
 /// The administrator's files. A later one overrides an earlier one, and all override the user's.

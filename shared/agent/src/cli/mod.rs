@@ -159,7 +159,7 @@ impl Cli {
     pub fn keep_keys_from_bash(&self, launch: &mut Launch<'_>, call: &CallContext<'_>) -> Result<()> {
         const VARIABLE: &str = "BASH_ENV";
         let users =
-            self.environment.get(VARIABLE).and_then(|file| ddc_document::read_if_sound(file.as_ref()));
+            self.environment.get(VARIABLE).and_then(|file| ddc_document::read_regular_file(file.as_ref()));
         let script =
             format!("{}\ncase $- in *c*) {};; esac\n", users.unwrap_or_default(), self.unset_command());
         launch.set(VARIABLE, call.scratch_file("bash-env.sh", &script)?.display());
@@ -184,7 +184,7 @@ impl Cli {
 
     /// The text of a file in the user's own state folder, which is empty if there is no such file.
     pub fn users_text(&self, name: &str) -> String {
-        ddc_document::read_if_sound(&self.users_file(name)).unwrap_or_default()
+        ddc_document::read_regular_file(&self.users_file(name)).unwrap_or_default()
     }
 
     pub fn users_settings(&self) -> Value {
@@ -193,7 +193,7 @@ impl Cli {
 
     /// The variables of `~/.env` that have one of these prefixes. The others are for other programs.
     pub fn home_variables(&self, prefixes: &[&str]) -> Vec<(String, String)> {
-        let text = ddc_document::read_if_sound(&self.in_users_home(".env")).unwrap_or_default();
+        let text = ddc_document::read_regular_file(&self.in_users_home(".env")).unwrap_or_default();
         let variables = dotenvy::from_read_iter(text.as_bytes()).flatten();
         variables.filter(|(name, _)| prefixes.iter().any(|prefix| name.starts_with(prefix))).collect()
     }

@@ -2,7 +2,7 @@
 
 use ddc_core::failure::Failure;
 use ddc_event::Observer;
-use ddc_process::{Finished, Reading};
+use ddc_process::{Finished, StreamState};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -14,7 +14,7 @@ const LONGEST_REPLY: usize = 1 << 20;
 pub trait OutputParser {
     type Line: DeserializeOwned;
 
-    fn read(&mut self, line: Self::Line, observer: &dyn Observer) -> Reading;
+    fn read(&mut self, line: Self::Line, observer: &dyn Observer) -> StreamState;
 
     /// Returns the reply. A call has succeeded only if it exits with 0 and its final event is no error, since either
     /// sign alone can mislead.
@@ -22,8 +22,8 @@ pub trait OutputParser {
 
     /// Skips a line that does not parse, since CLIs print warnings among their events and gain new events with every
     /// release.
-    fn read_text(&mut self, line: &str, observer: &dyn Observer) -> Reading {
-        serde_json::from_str(line).map_or(Reading::More, |line| self.read(line, observer))
+    fn read_text(&mut self, line: &str, observer: &dyn Observer) -> StreamState {
+        serde_json::from_str(line).map_or(StreamState::More, |line| self.read(line, observer))
     }
 }
 

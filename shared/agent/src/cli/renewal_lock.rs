@@ -28,7 +28,7 @@ pub struct SyncedLogin {
 
 impl SyncedLogin {
     fn is_due(&self) -> bool {
-        let text = ddc_document::read_if_sound(&self.file).unwrap_or_default();
+        let text = ddc_document::read_regular_file(&self.file).unwrap_or_default();
         let login: Value = serde_json::from_str(&text).unwrap_or_default();
         let horizon = (Timestamp::now() + self.margin + START_UP_TIME).as_millisecond() as f64;
         // Zero marks a token that never expires.

@@ -28,13 +28,13 @@ pub fn parse(name: &str, text: &str) -> Value {
 }
 
 pub fn read(file: &Path) -> Value {
-    parse(&file.to_string_lossy(), &ddc_document::read_if_sound(file).unwrap_or_default())
+    parse(&file.to_string_lossy(), &ddc_document::read_regular_file(file).unwrap_or_default())
 }
 
 /// Reads a file that says where calls go. An invalid one is an error, since ignoring it could send a key to another
 /// address.
 pub fn read_toml(file: &Path) -> Result<Value> {
-    let table = ddc_document::parse_toml(&ddc_document::read_if_sound(file).unwrap_or_default());
+    let table = ddc_document::parse_toml(&ddc_document::read_regular_file(file).unwrap_or_default());
     table.and_then(ddc_document::typed).map_err(|error| error.within(file.display()))
 }
 
@@ -100,7 +100,7 @@ pub fn of_project_and_checkout(call: &CallContext<'_>, names: &[&str]) -> Vec<Va
     let root = call.request.sandbox.project();
     let read = |name: &&str| {
         let file = root.join(name).canonicalize().ok().filter(|file| file.starts_with(root))?;
-        Some(parse(name, &ddc_document::read_if_sound(&file)?))
+        Some(parse(name, &ddc_document::read_regular_file(&file)?))
     };
     names.iter().filter_map(read).chain(of_project(call, names)).collect()
 }

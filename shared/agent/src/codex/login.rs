@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use ddc_core::Result;
-use ddc_process::{Reading, replace_secret_file};
+use ddc_process::{StreamState, replace_secret_file};
 use futures_channel::mpsc;
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -72,9 +72,9 @@ impl Login for CodexLogin<'_> {
                 self.reported.replace(as_stored(&reply["result"]));
                 requests.close_channel();
             }
-            Reading::More
+            StreamState::More
         };
-        self.cli.query(&["app-server", "-c", "features.plugins=false"]).talk(lines, read).await.map(drop)
+        self.cli.query(&["app-server", "-c", "features.plugins=false"]).exchange(lines, read).await.map(drop)
     }
 
     fn update_copy(&self) -> Result<()> {

@@ -13,10 +13,10 @@ use ddc_config::ToolAccess;
 use ddc_core::evidence::ExitStatus;
 use ddc_core::failure::Failure;
 use ddc_core::{Error, Result};
-use ddc_process::Reading;
+use ddc_process::StreamState;
 use serde_json::{Value, json};
 
-use crate::call::{CallContext, Meter, Workplace};
+use crate::call::{CallContext, Meter, WorkspaceAccess};
 use crate::channel::{self, ToolChannel};
 use crate::cli::launch::Launch;
 use crate::cli::run::run_call;
@@ -180,10 +180,10 @@ impl Codex {
         let mut printed = String::new();
         let collect = |line: &str| {
             printed += line;
-            Reading::More
+            StreamState::More
         };
         match self.config.text("model_catalog_json") {
-            Some(own) => printed = ddc_document::read_if_sound(own.as_ref()).unwrap_or_default(),
+            Some(own) => printed = ddc_document::read_regular_file(own.as_ref()).unwrap_or_default(),
             None => _ = self.cli.query(&["debug", "models", "--bundled"]).stream(collect).await?,
         }
         let mut catalog: Value = serde_json::from_str(&printed).unwrap_or_default();
@@ -200,7 +200,7 @@ impl Codex {
 }
 
 /// Sets codex's sandbox and tools. codex also reads files through its shell, so the shell stays on in a read-only role.
-fn confine(launch: &mut Launch<'_>, workplace: Workplace<'_>, is_in_our_sandbox: bool) {
+fn confine(launch: &mut Launch<'_>, workplace: WorkspaceAccess<'_>, is_in_our_sandbox: bool) {
     let is_withheld = |tool| workplace.tool_host.capabilities().gate(tool) == ToolAccess::Withheld;
     match (is_in_our_sandbox, workplace.is_writable()) {
         (true, _) => configure(launch, IN_OUR_SANDBOX),

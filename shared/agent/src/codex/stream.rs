@@ -6,7 +6,7 @@ use ddc_core::evidence::{ExitStatus, ToolCall, ToolStatus};
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::usage::Usage;
 use ddc_event::{Observer, Progress};
-use ddc_process::{Finished, Reading};
+use ddc_process::{Finished, StreamState};
 use ddc_text::pattern;
 use jiff::civil::DateTime;
 use jiff::{Timestamp, ZonedDateTime};
@@ -114,7 +114,7 @@ impl From<CodexTokens> for Usage {
 impl OutputParser for CodexParser {
     type Line = CodexEvent;
 
-    fn read(&mut self, line: CodexEvent, observer: &dyn Observer) -> Reading {
+    fn read(&mut self, line: CodexEvent, observer: &dyn Observer) -> StreamState {
         self.retry_error = None;
         match line {
             CodexEvent::Completed { item: ItemWithId { item: CodexItem::AgentMessage { text }, .. } } => {
@@ -138,14 +138,14 @@ impl OutputParser for CodexParser {
             CodexEvent::TurnFailed { error } => self.ending = Some(Err(error.message)),
         }
         match (&self.ending, &self.retry_error) {
-            (Some(_), _) => Reading::Complete,
+            (Some(_), _) => StreamState::Complete,
             (_, Some(retry_error))
                 if retry_error.starts_with("Reconnecting")
                     && !retry_error.contains("stream disconnected") =>
             {
-                Reading::Retrying
+                StreamState::Retrying
             }
-            _ => Reading::More,
+            _ => StreamState::More,
         }
     }
 

@@ -11,7 +11,7 @@ use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::{Error, Result};
 use serde_json::{Value, json};
 
-use crate::call::{CallContext, Meter, Workplace};
+use crate::call::{CallContext, Meter, WorkspaceAccess};
 use crate::catalog::clouds;
 use crate::channel::ToolChannel;
 use crate::cli::launch::Launch;
@@ -102,7 +102,12 @@ impl Gemini {
     }
 
     /// Adds the user's set-up and the project's, and returns the settings for that.
-    fn add_set_up(&self, launch: &mut Launch<'_>, call: &CallContext<'_>, workplace: Workplace<'_>) -> Value {
+    fn add_set_up(
+        &self,
+        launch: &mut Launch<'_>,
+        call: &CallContext<'_>,
+        workplace: WorkspaceAccess<'_>,
+    ) -> Value {
         let (users, projects) =
             (&self.users_settings, settings::of_project(call, &[".gemini/settings.json"]));
         let mut own = settings::only(users, |key| SET_UP.contains(&key));
@@ -124,7 +129,7 @@ impl Gemini {
             for (file, name) in
                 self.cli.built_in.states[0].users_files(&["agents/*.md"], &self.cli.environment)
             {
-                launch.file(name, ddc_document::read_if_sound(&file).unwrap_or_default());
+                launch.file(name, ddc_document::read_regular_file(&file).unwrap_or_default());
             }
         } else {
             launch.flags(&["--extensions=none", "--allowed-mcp-server-names=ddc"]);

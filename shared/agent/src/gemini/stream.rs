@@ -6,7 +6,7 @@ use ddc_core::evidence::{ExitStatus, ToolCall, ToolStatus};
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::usage::Usage;
 use ddc_event::{Observer, Progress};
-use ddc_process::{Finished, Reading};
+use ddc_process::{Finished, StreamState};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -64,7 +64,7 @@ struct GeminiStats {
 impl OutputParser for GeminiParser {
     type Line = GeminiEvent;
 
-    fn read(&mut self, line: GeminiEvent, observer: &dyn Observer) -> Reading {
+    fn read(&mut self, line: GeminiEvent, observer: &dyn Observer) -> StreamState {
         match line {
             GeminiEvent::Message { role, content } if role == "assistant" => {
                 observer.progress(Progress::Said(&content));
@@ -78,7 +78,7 @@ impl OutputParser for GeminiParser {
                 self.reply.clear();
             }
             GeminiEvent::ToolResult { tool_id, output, error } => {
-                let Some(call) = self.open_calls.remove(&tool_id) else { return Reading::More };
+                let Some(call) = self.open_calls.remove(&tool_id) else { return StreamState::More };
                 let status = match error.as_ref().map(|error| error.kind.as_str()) {
                     Some("tool_not_registered" | "policy_violation") => ToolStatus::Denied,
                     Some(_) => ToolStatus::Failed,
@@ -91,10 +91,10 @@ impl OutputParser for GeminiParser {
             }
             GeminiEvent::Result(outcome) => {
                 self.result = Some(outcome);
-                return Reading::Complete;
+                return StreamState::Complete;
             }
         }
-        Reading::More
+        StreamState::More
     }
 
     fn finish(self, finished: &Finished, meter: &mut Meter) -> Result<String, Failure> {

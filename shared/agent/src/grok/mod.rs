@@ -10,7 +10,7 @@ use ddc_core::usage::Usage;
 use ddc_core::{Error, Result};
 use serde_json::{Value, json};
 
-use crate::call::{CallContext, Meter, Workplace};
+use crate::call::{CallContext, Meter, WorkspaceAccess};
 use crate::channel::ToolChannel;
 use crate::cli::launch::Launch;
 use crate::cli::run::run_call;
@@ -128,7 +128,7 @@ impl Grok {
         config: &mut Value,
         launch: &mut Launch<'_>,
         call: &CallContext<'_>,
-        workplace: Workplace<'_>,
+        workplace: WorkspaceAccess<'_>,
     ) {
         let projects = settings::of_project(call, &[".mcp.json", ".grok/config.toml"]);
         // grok honours claude's rules too, but the user's file of them is hidden from it.

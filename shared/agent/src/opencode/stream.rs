@@ -4,7 +4,7 @@ use ddc_core::evidence::{ExitStatus, ToolCall, ToolStatus};
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::usage::Usage;
 use ddc_event::{Observer, Progress};
-use ddc_process::{Finished, Reading};
+use ddc_process::{Finished, StreamState};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -68,7 +68,7 @@ pub struct OpencodeError {
 impl OutputParser for OpencodeParser {
     type Line = OpencodeEvent;
 
-    fn read(&mut self, line: OpencodeEvent, observer: &dyn Observer) -> Reading {
+    fn read(&mut self, line: OpencodeEvent, observer: &dyn Observer) -> StreamState {
         match line {
             OpencodeEvent::StepStart => self.last_reason.clear(),
             OpencodeEvent::Text { part } => {
@@ -89,7 +89,7 @@ impl OutputParser for OpencodeParser {
             }
             OpencodeEvent::Error { error } => self.failure = Some(error.into_failure()),
         }
-        Reading::More
+        StreamState::More
     }
 
     fn finish(self, finished: &Finished, meter: &mut Meter) -> Result<String, Failure> {

@@ -3,7 +3,7 @@
 use ddc_core::evidence::{ExitStatus, ToolStatus};
 use ddc_core::failure::Failure;
 use ddc_event::{Observer, Progress};
-use ddc_process::{Finished, Reading};
+use ddc_process::{Finished, StreamState};
 use serde_json::Value;
 
 use crate::call::{Meter, tool_finished};
@@ -27,16 +27,16 @@ impl PrintModeParser {
 impl OutputParser for PrintModeParser {
     type Line = Value;
 
-    fn read_text(&mut self, line: &str, observer: &dyn Observer) -> Reading {
+    fn read_text(&mut self, line: &str, observer: &dyn Observer) -> StreamState {
         if self.mode.reply.is_some() {
-            return serde_json::from_str(line).map_or(Reading::More, |line| self.read(line, observer));
+            return serde_json::from_str(line).map_or(StreamState::More, |line| self.read(line, observer));
         }
         observer.progress(Progress::Said(line));
         extend_reply(&mut self.reply, &format!("{line}\n"));
-        Reading::More
+        StreamState::More
     }
 
-    fn read(&mut self, line: Value, observer: &dyn Observer) -> Reading {
+    fn read(&mut self, line: Value, observer: &dyn Observer) -> StreamState {
         let selected = |selector: &Option<TextSelector>| select(selector.as_ref()?, &line);
         if let Some(reply) = selected(&self.mode.reply) {
             observer.progress(Progress::Said(&reply));
@@ -60,7 +60,7 @@ impl OutputParser for PrintModeParser {
             let usage = &mut self.meter.usage;
             (usage.input_tokens, usage.output_tokens, usage.cache_read_tokens) = (input, output, cached);
         }
-        Reading::More
+        StreamState::More
     }
 
     fn finish(self, finished: &Finished, meter: &mut Meter) -> Result<String, Failure> {

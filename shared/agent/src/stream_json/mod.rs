@@ -9,7 +9,7 @@ use ddc_core::evidence::{ExitStatus, ToolCall, ToolStatus};
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::usage::Usage;
 use ddc_event::{Observer, Progress};
-use ddc_process::{Finished, Reading};
+use ddc_process::{Finished, StreamState};
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -73,7 +73,7 @@ struct ParserState {
 impl<D: Dialect> OutputParser for StreamJsonParser<D> {
     type Line = StreamJsonEvent;
 
-    fn read(&mut self, line: StreamJsonEvent, observer: &dyn Observer) -> Reading {
+    fn read(&mut self, line: StreamJsonEvent, observer: &dyn Observer) -> StreamState {
         self.state.is_retrying =
             matches!(&line, StreamJsonEvent::System { subtype, .. } if subtype == "retry");
         match line {
@@ -122,11 +122,11 @@ impl<D: Dialect> OutputParser for StreamJsonParser<D> {
             }
             StreamJsonEvent::Result(outcome) => {
                 self.state.result = Some(outcome);
-                return Reading::Complete;
+                return StreamState::Complete;
             }
             StreamJsonEvent::System { .. } => {}
         }
-        if self.state.is_retrying { Reading::Retrying } else { Reading::More }
+        if self.state.is_retrying { StreamState::Retrying } else { StreamState::More }
     }
 
     fn finish(self, finished: &Finished, meter: &mut Meter) -> Result<String, Failure> {

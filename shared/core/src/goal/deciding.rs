@@ -4,9 +4,9 @@ use jiff::Timestamp;
 
 use super::decision::{Decision, Direction};
 use super::permissions::after;
-use super::summary::RoundSummary;
 use super::state::{GoalStage, State};
 use super::status::{Ending, PauseReason, PendingApproval, Status, StopRequest};
+use super::summary::RoundSummary;
 
 impl State {
     /// `None` if the decision does not apply now.
@@ -64,7 +64,7 @@ impl State {
             PendingApproval::Loss => self.allows_loss = Some(true),
             PendingApproval::Tests => {
                 let RoundSummary { work, review } = self.rounds.pop()?;
-self.approved_rewrites.extend(review.rewritten_tests);
+                self.approved_rewrites.extend(review.rewritten_tests);
                 self.approved_rounds = self.rounds.len() + 1;
                 self.stage = GoalStage::Reviewing { work };
             }

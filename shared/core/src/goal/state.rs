@@ -145,7 +145,7 @@ impl State {
             lost_driver: false,
             reviewed_rounds: 0,
             approved_rounds: 0,
-approved_rewrites: vec![],
+            approved_rewrites: vec![],
             sub_goals: None,
             awaits_upstream: false,
             worktree_base: None,

@@ -6,7 +6,7 @@ use ddc_core::goal::{Delivery, Goal, Input, Status};
 use ddc_core::{Error, Result};
 use ddc_event::{Watcher, WriteCause};
 use ddc_store::GoalEvents;
-use ddc_workspace::{FileChange, Merge, Onto, Ownership, Span, Workspace};
+use ddc_workspace::{CommitTarget, FileChange, MergePlan, Ownership, Span, Workspace};
 use serde::Serialize;
 
 use crate::delivery::commit::Committer;
@@ -41,7 +41,7 @@ pub struct Undone {
 
 /// What applying some results would do.
 struct ApplyPlan {
-    merge: Merge,
+    merge: MergePlan,
     /// For each result: all its changes, and the operator's files that are spared them.
     parts: Vec<(Vec<FileChange>, Vec<String>)>,
 }
@@ -75,7 +75,7 @@ impl Applier<'_> {
         }
         let root = goal.setup.target_root();
         if how.commits {
-            Workspace::can_commit(root).await?;
+            ddc_workspace::Repository::at(root).ensure_can_commit().await?;
         }
         let results = match () {
             () if is_held_back || has_more => vec![goal.clone()],
@@ -88,7 +88,7 @@ impl Applier<'_> {
         }
         let goal = self.home.store.find(&goal.id)?;
         if how.commits {
-            Committer { home: self.home, watcher: self.watcher }.commit(goal, Onto::Head).await
+            Committer { home: self.home, watcher: self.watcher }.commit(goal, CommitTarget::Head).await
         } else {
             Ok(goal)
         }
@@ -111,12 +111,12 @@ impl Applier<'_> {
                 )));
             }
             let Some(before) = checked.filter(|_| checks_left > 0) else { break plan };
-            let after = tree.edited(tree.snapshot(before)?, plan.merge.changes())?;
+            let after = tree.snapshots().with_changes(tree.snapshot(before)?, plan.merge.changes())?;
             let is_unchecked = |delta: &FileChange| {
-                delta.is_written_by_hand()
+                delta.is_hand_written()
                     || plan.parts.iter().any(|(_, kept)| kept.contains(&delta.summary().path))
             };
-            if !tree.deltas(Span { before, after })?.iter().any(is_unchecked) {
+            if !tree.snapshots().deltas(Span { before, after })?.iter().any(is_unchecked) {
                 tracing::debug!(
                     "the merged tree needs no further check, since the checks have seen its files"
                 );
@@ -147,7 +147,7 @@ impl Applier<'_> {
         }
         for (result, (_, kept)) in results.iter().zip(parts) {
             if let Some((view, span)) = Worktrees(self.home).view_of(result)? {
-                view.copy_new_packages(span.after, &tree)?;
+                view.export().copy_new_packages(span.after, &tree)?;
             }
             if result.id != goal.id && !kept.is_empty() {
                 self.watcher.notice(&format!(
@@ -163,7 +163,7 @@ impl Applier<'_> {
 
     async fn plan_results(&self, tree: &Workspace, results: &[Goal], how: ApplyOptions) -> Result<ApplyPlan> {
         let (mut plan, mut owners) =
-            (ApplyPlan { merge: Merge::default(), parts: vec![] }, Ownership::default());
+            (ApplyPlan { merge: MergePlan::default(), parts: vec![] }, Ownership::default());
         for goal in results {
             let mut result = Worktrees(self.home).result(goal, tree)?;
             if let spared @ [_, ..] = &goal.state.delivery.kept[..] {
@@ -190,7 +190,7 @@ pub fn undo_apply(home: &WritableHome, id: &str) -> Result<Undone> {
     goal.refuse_if_pruned()?;
     let _folder = home.lease_folder(goal.setup.target_root())?;
     let (tree, mut merge, mut applied) =
-        (home.workspace_for_writing(goal.setup.target_root())?, Merge::default(), Vec::new());
+        (home.workspace_for_writing(goal.setup.target_root())?, MergePlan::default(), Vec::new());
     for write in GoalEvents::of(&home.store, &goal.id)
         .files_written()?
         .into_iter()
@@ -200,7 +200,9 @@ pub fn undo_apply(home: &WritableHome, id: &str) -> Result<Undone> {
         if let WriteCause::Apply(goals) = write.cause {
             tree.merge_more(
                 &mut merge,
-                &Vec::from_iter(tree.read_changes(write.changes)?.iter().map(FileChange::reversed)),
+                &Vec::from_iter(
+                    tree.snapshots().read_changes(write.changes)?.iter().map(FileChange::reversed),
+                ),
             )?;
             applied.extend(goals);
         }
@@ -211,7 +213,7 @@ pub fn undo_apply(home: &WritableHome, id: &str) -> Result<Undone> {
         ));
     }
     let writes = merge.changes();
-    let undoing = tree.keep_changes(&writes)?;
+    let undoing = tree.snapshots().save_changes(&writes)?;
     let kept = [merge.conflicts, tree.write(&writes)?].concat();
     for id in applied {
         let delivery = Delivery { applied: false, kept: vec![], ..home.store.state(&id)?.delivery };

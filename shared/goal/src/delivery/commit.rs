@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use ddc_core::goal::{Delivery, Goal, Input};
 use ddc_core::{Error, Result};
 use ddc_event::Watcher;
-use ddc_workspace::{Contribution, FileChange, Onto, Prepared, Span, Workspace};
+use ddc_workspace::{CommitRequest, CommitTarget, FileChange, PreparedCommit, Span, Workspace};
 
 use crate::delivery::recheck::check_again;
 use crate::dependencies::{lineage, unapplied_results};
@@ -26,38 +26,40 @@ impl Committer<'_> {
     pub(crate) async fn commit_as_asked(&self, goal: Goal) -> Result<Goal> {
         let (workspace, mut upstream) = (self.home.workspace(goal.setup.target_root())?, Vec::new());
         if let Some(branch) = &goal.state.delivery.branch
-            && workspace.find_commit(branch, &trailer(&goal)).await.is_some()
+            && workspace.repository().find_commit(branch, &trailer(&goal)).await.is_some()
         {
             return Ok(goal);
         } else if goal.state.worktree_base.is_none() && !has_left_its_branch(self.home, &goal).await? {
-            return self.commit(goal, Onto::Head).await;
+            return self.commit(goal, CommitTarget::Head).await;
         }
         let base = start_commit(&goal).map(str::to_owned);
         if let Some((name, tip)) = goal.state.head.clone().and_then(|head| head.branch).zip(base.as_deref())
-            && workspace.tip_of_idle_branch(&name).await.as_deref() == Some(tip)
+            && workspace.repository().tip_of_idle_branch(&name).await.as_deref() == Some(tip)
         {
-            return self.commit(goal, Onto::Branch { name: &name, tip }).await;
+            return self.commit(goal, CommitTarget::Branch { name: &name, tip }).await;
         }
         for other in unapplied_results(&self.home.store, &goal)? {
-            upstream.extend(workspace.find_commit(&own_branch(&other), &trailer(&other)).await);
+            upstream.extend(workspace.repository().find_commit(&own_branch(&other), &trailer(&other)).await);
         }
         let name = own_branch(&goal);
         tracing::debug!("the commit goes on {name}, since the work is in a worktree or its branch has moved");
-        self.commit(goal, Onto::NewBranch { name: &name, base: base.as_deref(), upstream: &upstream }).await
+        self.commit(goal, CommitTarget::NewBranch { name: &name, base: base.as_deref(), upstream: &upstream })
+            .await
     }
 
     /// The commit is recorded before it is made, so that the hash in its trailer covers that event. A crash may come
     /// between the two, so only git is believed on whether the commit exists.
-    pub(crate) async fn commit(&self, goal: Goal, onto: Onto<'_>) -> Result<Goal> {
+    pub(crate) async fn commit(&self, goal: Goal, onto: CommitTarget<'_>) -> Result<Goal> {
         goal.refuse_if_pruned()?;
         let (journal, workspace) = (
             Journal::new(&self.home.store, &goal, self.watcher),
             self.home.workspace(goal.setup.target_root())?,
         );
-        let has_it = async |branch: &str| workspace.find_commit(branch, &trailer(&goal)).await.is_some();
+        let has_it =
+            async |branch: &str| workspace.repository().find_commit(branch, &trailer(&goal)).await.is_some();
         let mut former = Delivery { not_committed: None, ..goal.state.delivery.clone() };
         if let Some(branch) = &former.branch {
-            if matches!(onto, Onto::Head) && has_it("HEAD").await {
+            if matches!(onto, CommitTarget::Head) && has_it("HEAD").await {
                 return Ok(goal.clone());
             }
             former.branch = has_it(branch).await.then(|| branch.clone());
@@ -71,9 +73,13 @@ impl Committer<'_> {
                 .or(goal.state.start());
             let start = start.ok_or_else(|| Error::input("there is nothing to commit"))?;
             let (changes, left_out) = self.accepted_change(&goal, &workspace)?;
-            let prepared = workspace
-                .prepare_commit(&Contribution { changes, start, start_commit: start_commit(&goal) }, onto)
-                .await?;
+            let prepared = ddc_workspace::PreparedCommit::new(
+                workspace.repository(),
+                workspace.snapshots(),
+                &CommitRequest { changes, start, start_commit: start_commit(&goal) },
+                onto,
+            )
+            .await?;
             self.check_commit(&goal, &workspace, &prepared, &left_out).await?;
             let state = journal.apply(Input::Delivered(Delivery {
                 branch: Some(prepared.branch.clone()),
@@ -103,7 +109,7 @@ impl Committer<'_> {
         &self,
         goal: &Goal,
         tree: &Workspace,
-        prepared: &Prepared<'_>,
+        prepared: &PreparedCommit<'_>,
         ignored: &[FileChange],
     ) -> Result<()> {
         let Some(judged) = goal.checked_files() else { return Ok(()) };
@@ -113,7 +119,7 @@ impl Committer<'_> {
             return Ok(());
         }
         let now = tree.snapshot(judged)?;
-        let files = tree.edited(
+        let files = tree.snapshots().with_changes(
             prepared.unchecked(now)?.unwrap_or(now),
             ignored.iter().map(FileChange::reversed).collect(),
         )?;
@@ -138,8 +144,8 @@ impl Committer<'_> {
         workspace: &Workspace,
     ) -> Result<(Vec<FileChange>, Vec<FileChange>)> {
         let Some(last) = goal.state.works().last() else { return Ok(Default::default()) };
-        let work = workspace.compare_work(&Vec::from_iter(turns(&goal.state)))?;
-        let (unignored, ignored) = workspace.ignored_work(&work, last.after)?;
+        let work = workspace.snapshots().compare_work(&Vec::from_iter(turns(&goal.state)))?;
+        let (unignored, ignored) = workspace.snapshots().ignored_work(&work, last.after)?;
         let Some(worktree_base) = &goal.state.worktree_base else {
             return Ok(([work.files, unignored].concat(), ignored));
         };
@@ -149,7 +155,8 @@ impl Committer<'_> {
             histories.iter().filter_map(|history| history.works().last()).flat_map(|work| &work.changes);
         let paths =
             HashSet::<_>::from_iter(changes.flat_map(|change| change.from.iter().chain([&change.path])));
-        let all = workspace.compare(Span { before: worktree_base.snapshot, after: last.after })?.files;
+        let all =
+            workspace.snapshots().compare(Span { before: worktree_base.snapshot, after: last.after })?.files;
         let changed =
             all.iter().flat_map(FileChange::unpaired).filter(|change| paths.contains(&change.summary().path));
         Ok((changed.chain(unignored).collect(), ignored))
@@ -171,5 +178,5 @@ fn trailer(goal: &Goal) -> String {
 /// Whether the operator has checked out another branch since the work began.
 pub(crate) async fn has_left_its_branch(home: &WritableHome, goal: &Goal) -> Result<bool> {
     let Some(start) = &goal.state.head else { return Ok(false) };
-    Ok(home.workspace(&goal.setup.root)?.head().await.is_some_and(|now| now.has_left(start)))
+    Ok(home.workspace(&goal.setup.root)?.repository().head().await.is_some_and(|now| now.has_left(start)))
 }

@@ -43,11 +43,12 @@ pub(crate) async fn check_again(
             let mut view = View::of(tree, files)?;
             view.confine(&sandbox)?;
             view.begin_turn()?;
-            view.install_for(&runner, Span { before: tree.snapshot(files)?, after: files })
+            view.packages(&runner)
+                .install_for(Span { before: tree.snapshot(files)?, after: files })
                 .await
                 .map(|()| view)?
         }
     };
-    view.set_up(&runner, files).await?;
+    view.packages(&runner).run_setup(files).await?;
     Ok(runner.run_all(&view).await?.into_iter().find(|check| !check.passed()))
 }

@@ -8,7 +8,7 @@ use ddc_core::team::TeamInput;
 use ddc_core::{Error, Result};
 use ddc_event::{FilesWritten, WriteCause};
 use ddc_store::GoalEvents;
-use ddc_workspace::{FileChange, Merge, View, Workspace};
+use ddc_workspace::{FileChange, MergePlan, View, Workspace};
 use serde::Serialize;
 
 use crate::delivery::undo_log::UndoLog;
@@ -66,8 +66,8 @@ pub fn restore(home: &WritableHome, goal: &Goal, target: RestoreTarget) -> Resul
     }
     let not_restored = workspace.restore(span)?;
     let (data, edited) = restore_data(home, goal, &workspace, target, earlier.len())?;
-    let done = workspace.compare(span)?;
-    let put_back = done.files.iter().chain(&done.ignored).filter(|file| !file.involves_unkept());
+    let done = workspace.snapshots().compare(span)?;
+    let put_back = done.files.iter().chain(&done.ignored).filter(|file| !file.involves_unstored());
     let not_restored =
         not_restored.into_iter().filter(|path| data.iter().all(|file| file.path != *path)).chain(edited);
     Ok(Restored {
@@ -89,7 +89,7 @@ fn restore_data(
     target: RestoreTarget,
     restores: usize,
 ) -> Result<(Vec<FileChange>, Vec<PathBuf>)> {
-    let (mut merge, writes) = (Merge::default(), GoalEvents::of(&home.store, &goal.id).files_written()?);
+    let (mut merge, writes) = (MergePlan::default(), GoalEvents::of(&home.store, &goal.id).files_written()?);
     let is_later = |write: &FilesWritten| match (&write.cause, target) {
         (WriteCause::Round(_) | WriteCause::Restore, RestoreTarget::BeforeRestore(chosen)) => {
             (write.restores >= chosen.map_or(restores, |it| it as usize)).then_some(true)
@@ -102,11 +102,11 @@ fn restore_data(
     for write in writes.iter().rev().filter(|write| is_later(write) == Some(true)) {
         tree.merge_more(
             &mut merge,
-            &Vec::from_iter(tree.read_changes(write.changes)?.iter().map(FileChange::reversed)),
+            &Vec::from_iter(tree.snapshots().read_changes(write.changes)?.iter().map(FileChange::reversed)),
         )?;
     }
     for write in writes.iter().filter(|write| is_later(write) == Some(false)) {
-        tree.merge_more(&mut merge, &tree.read_changes(write.changes)?)?;
+        tree.merge_more(&mut merge, &tree.snapshots().read_changes(write.changes)?)?;
     }
     let changes = merge.changes();
     if !changes.is_empty() {

@@ -14,7 +14,7 @@ pub struct UndoLog<'a> {
 impl UndoLog<'_> {
     /// Saves the old and new content of files that no snapshot keeps. Call this before any of them is touched.
     pub fn record_writes(&self, tree: &Workspace, changes: &[FileChange], cause: WriteCause) -> Result<()> {
-        self.record_saved_writes(tree.keep_changes(changes)?, cause)
+        self.record_saved_writes(tree.snapshots().save_changes(changes)?, cause)
     }
 
     /// `changes` is the hash under which they have been saved.

@@ -8,7 +8,7 @@ use ddc_core::goal::{Delivery, Goal, Input, Origin, Setup, State, WorktreeBase};
 use ddc_core::{Context, Result};
 use ddc_event::{Event, Watcher};
 use ddc_store::{GoalEvents, Home};
-use ddc_workspace::{FileChange, Merge, Ownership, Span, View, ViewChanges, Workspace};
+use ddc_workspace::{FileChange, MergePlan, Ownership, Span, View, ViewChanges, Workspace};
 
 use crate::dependencies::unapplied_results;
 use crate::journal::Journal;
@@ -32,7 +32,7 @@ impl Worktrees<'_> {
 
     /// Saves a result in the snapshot store, so that it can still be applied once its view is gone.
     pub(crate) fn keep_result(&self, goal: &Goal, tree: &Workspace, changes: &[FileChange]) -> Result<()> {
-        let event = Event::ResultKept { changes: tree.keep_changes(changes)? };
+        let event = Event::ResultKept { changes: tree.snapshots().save_changes(changes)? };
         self.0.store.record_durably(&goal.id, &event).map(drop)
     }
 
@@ -57,9 +57,10 @@ impl Worktrees<'_> {
         self.0.home.folder(ddc_process::WORKTREES)?;
         View::release(&goal.setup.root, self.0.dir())?;
         let tree = self.0.workspace(&origin.root)?;
-        let (snapshot, head, is_dirty) = tokio::join!(tree.first_snapshot(), tree.head(), async {
-            goal.setup.commit && Workspace::has_uncommitted_work(&origin.root).await
-        });
+        let (snapshot, head, is_dirty) =
+            tokio::join!(tree.first_snapshot(), tree.repository().head(), async {
+                goal.setup.commit && ddc_workspace::Repository::at(&origin.root).has_uncommitted_work().await
+            });
         let snapshot =
             if is_remote { without_ignored_files(&tree, snapshot?, journal.watcher)? } else { snapshot? };
         // A sub-goal's original may be its parent's worktree.
@@ -81,7 +82,7 @@ impl Worktrees<'_> {
                 "The worker and the checks see your uncommitted work, which the branch will not have.",
             );
         }
-        let mut merge = Merge::default();
+        let mut merge = MergePlan::default();
         for upstream in unapplied_results(&self.0.store, goal)? {
             let mut files = self.result(&upstream, &tree)?.files;
             files.retain(|change| !view.is_borrowed(&change.path));
@@ -111,23 +112,23 @@ impl Worktrees<'_> {
     pub(crate) fn result(&self, goal: &Goal, tree: &Workspace) -> Result<ViewChanges> {
         goal.refuse_if_pruned()?;
         if let Some((view, span)) = self.view_of(goal)? {
-            return view.changes(span, tree);
+            return view.export().changes(span, tree);
         }
         let files = match (
             GoalEvents::of(&self.0.store, &goal.id).kept_result()?,
             goal.state.pending_since().zip(goal.state.works().last()),
         ) {
-            (Some(recorded), _) => tree.read_changes(recorded)?,
+            (Some(recorded), _) => tree.snapshots().read_changes(recorded)?,
             (None, pending) => {
                 let pending = pending
                     .filter(|_| goal.setup.origin.is_none())
                     .map(|(before, work)| vec![Span { before, after: work.after }]);
-                let work = tree.compare_work(&pending.unwrap_or(turns(&goal.state).collect()))?;
+                let work = tree.snapshots().compare_work(&pending.unwrap_or(turns(&goal.state).collect()))?;
                 work.files
                     .iter()
                     .chain(&work.ignored)
                     .flat_map(FileChange::unpaired)
-                    .filter(|change| !change.involves_unkept())
+                    .filter(|change| !change.involves_unstored())
                     .collect()
             }
         };
@@ -136,7 +137,7 @@ impl Worktrees<'_> {
 
     /// Merges a sub-goal's result into its parent's view: all of it or, if it returns any conflicts, none.
     pub(crate) fn absorb(&self, view: &View, part: &Goal) -> Result<Vec<PathBuf>> {
-        self.view_of(part)?.map_or(Ok(vec![]), |(other, span)| view.absorb(&other, span))
+        self.view_of(part)?.map_or(Ok(vec![]), |(other, span)| view.merge_from(&other, span))
     }
 
     /// Gives up the view of a goal that has ended, unless it holds work that is nowhere else.
@@ -167,7 +168,7 @@ impl Worktrees<'_> {
         let link = self.0.home.view_link(goal);
         let worktree =
             goal.setup.origin.as_ref().map(|_| View::held_by(&link, self.0.dir())).transpose()?.flatten();
-        if worktree.is_some_and(|view| view.has_refs_of_its_own()) {
+        if worktree.is_some_and(|view| view.repositories().has_new_refs()) {
             Ok(())
         } else {
             View::release(&link, self.0.dir())
@@ -179,13 +180,14 @@ impl Worktrees<'_> {
         let Some((view, span)) = self.view_of(goal)? else { return Ok(Default::default()) };
         let (workspace, mut checks) = (view.workspace(), Ownership::default());
         note_opening_checks(&mut checks, goal, workspace)?;
-        let work = workspace.compare_work(&Vec::from_iter(turns(&goal.state)))?;
+        let work = workspace.snapshots().compare_work(&Vec::from_iter(turns(&goal.state)))?;
         let paths = |changes: &[FileChange]| {
             HashSet::<_>::from_iter(changes.iter().flat_map(FileChange::unpaired).map(|change| change.path))
         };
         let last: Digest = goal.state.works().last().map_or(span.before, |work| work.after);
-        let edited_since = paths(&workspace.deltas(Span { before: last, after: span.after })?);
-        let (workers, unignored) = (paths(&work.files), paths(&workspace.ignored_work(&work, last)?.0));
+        let edited_since = paths(&workspace.snapshots().deltas(Span { before: last, after: span.after })?);
+        let (workers, unignored) =
+            (paths(&work.files), paths(&workspace.snapshots().ignored_work(&work, last)?.0));
         let is_committed = |path| {
             goal.state.delivery.branch.is_some()
                 && (workers.contains(path) || unignored.contains(path))
@@ -194,7 +196,7 @@ impl Worktrees<'_> {
         let is_left_by_checks = |it: &FileChange| {
             it.is_by_product() || checks.is_by_product(&it.path) && !workers.contains(&it.path)
         };
-        let ViewChanges { files: result, packages, .. } = view.changes(span, tree)?;
+        let ViewChanges { files: result, packages, .. } = view.export().changes(span, tree)?;
         let undelivered = result
             .iter()
             .filter(|it| !it.is_folder() && !is_committed(&it.path) && !is_left_by_checks(it))
@@ -221,7 +223,7 @@ pub(crate) fn without_ignored_files(
     snapshot: Digest,
     watcher: &dyn Watcher,
 ) -> Result<Digest> {
-    let (tree, left) = workspace.without_ignored(snapshot)?;
+    let (tree, left) = workspace.snapshots().without_ignored(snapshot)?;
     if !left.is_empty() {
         watcher.notice(&format!("Ignored files do not travel: {}", listed(&left)));
     }

@@ -16,7 +16,7 @@ pub(crate) fn create_goal(
     mut plan: NewGoal,
     watcher: &dyn Watcher,
 ) -> Result<(Goal, Lease)> {
-    ddc_workspace::learn_secrets_in(plan.setup.target_root());
+    ddc_workspace::register_secrets_in(plan.setup.target_root());
     // Open until the goal is stored, so that the true text is not pruned for being nobody's.
     let snapshots = (plan.contract.masked().context("cannot mask a secret")? != plan.contract)
         .then(|| home.workspace(&plan.setup.root))

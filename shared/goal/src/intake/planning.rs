@@ -25,7 +25,7 @@ impl GoalArgs {
         let (contract, file) = self.read()?;
         let mut plan = self.clone().settle(contract.clone(), file.clone(), home)?;
         if plan.setup.commit {
-            Workspace::can_commit(plan.setup.target_root()).await?;
+            ddc_workspace::Repository::at(plan.setup.target_root()).ensure_can_commit().await?;
         }
         let calls = CallCollector::default();
         let assignment = choose_agent(&plan, home, &calls).await?;

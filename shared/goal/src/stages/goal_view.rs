@@ -123,8 +123,10 @@ impl<'a> GoalView<'a> {
             |work, detail, is_loss| Ok(Landing::Held(work, Input::WorkHeld { detail, is_loss }.into()));
         if self.has_left_the_branch(state).await {
             return Ok(Landing::Done(work));
-        } else if let Some(operation) =
-            tree.git_operation().filter(|_| state.head.as_ref().is_some_and(|head| !head.is_busy))
+        } else if let Some(operation) = tree
+            .repository()
+            .operation_in_progress()
+            .filter(|_| state.head.as_ref().is_some_and(|head| !head.is_busy))
         {
             return hold(
                 work,
@@ -134,11 +136,12 @@ impl<'a> GoalView<'a> {
                 false,
             );
         }
-        let mut changes = self.view.changes(Span { before: since, after: work.after }, tree)?;
+        let mut changes = self.view.export().changes(Span { before: since, after: work.after }, tree)?;
         let all =
             turns(state).take(state.rounds.len()).chain([Span { before: work.before, after: work.after }]);
-        let git = self.view.git_work(tree, &self.user_secrets(&Vec::from_iter(all))?).await?;
-        if self.view.is_git_behind() {
+        let git =
+            self.view.repositories().fetch_work(tree, &self.user_secrets(&Vec::from_iter(all))?).await?;
+        if self.view.repositories().is_behind_source() {
             self.owners.forget_commits();
         }
         let earlier = turns(state)
@@ -147,7 +150,7 @@ impl<'a> GoalView<'a> {
         let landed = Vec::from_iter(earlier.take_while(|turn| {
             state.rounds.iter().all(|it| it.work.after != turn.after || it.work.pending_since.is_none())
         }));
-        self.owners.note_work(&tree.compare_work(&landed)?);
+        self.owners.note_work(&tree.snapshots().compare_work(&landed)?);
         let losses = self.owners.losses(tree, &changes.files).await?;
         let named = ddc_text::some_of(
             losses.iter().map(ToString::to_string).chain(git.losses.clone()),
@@ -186,7 +189,7 @@ impl<'a> GoalView<'a> {
         }
         let conflicts =
             [merge.conflicts, tree.write(&writes)?, std::mem::take(&mut changes.conflicts)].concat();
-        self.view.copy_new_packages(work.after, tree)?;
+        self.view.export().copy_new_packages(work.after, tree)?;
         if !conflicts.is_empty() {
             remarks.push(format!(
                 "The operator changed {} meanwhile. Their version is there now, and the worker's is not.",
@@ -233,7 +236,7 @@ impl<'a> GoalView<'a> {
                 .filter(|it| !self.view.is_borrowed(&it.path) && !self.owners.is_by_product(&it.path))
                 .cloned(),
         );
-        if state.allows_loss == Some(true) || tree.replaces_more_than(&known, &files)? {
+        if state.allows_loss == Some(true) || tree.snapshots().overwrites_unsaved(&known, &files)? {
             self.undo_log().save_tree(tree, after)?;
             let (id, number) = (&self.goal.id, self.undo_log().saved_trees()?);
             self.journal.watcher.notice(&format!("`ddc-goal restore {id} --undo {number}` brings back your tree as it is before this turn's work."));
@@ -256,7 +259,7 @@ impl<'a> GoalView<'a> {
             .iter()
             .filter(|change| paths.contains(&change.path) && !self.view.is_borrowed(&change.path));
         let after =
-            self.view.workspace().edited(work.after, taken_back.map(FileChange::reversed).collect())?;
+            self.view.snapshots().with_changes(work.after, taken_back.map(FileChange::reversed).collect())?;
         let now = self.follow_tree(self.view.workspace().snapshot(work.after)?)?;
         self.rebased(state, Work { after, ..work }, now)
     }
@@ -267,7 +270,7 @@ impl<'a> GoalView<'a> {
         measure(
             workspace,
             state,
-            workspace.rebase(Span { before: work.before, after: work.after }, now)?,
+            workspace.snapshots().rebase(Span { before: work.before, after: work.after }, now)?,
             work,
         )
     }
@@ -275,7 +278,7 @@ impl<'a> GoalView<'a> {
     /// A commit belongs on the branch where work began, so the work stays out of a tree that has gone elsewhere.
     pub async fn has_left_the_branch(&self, state: &State) -> bool {
         let (Some(tree), Some(start)) = (&self.tree, &state.head) else { return false };
-        self.goal.setup.commit && tree.head().await.is_some_and(|now| now.has_left(start))
+        self.goal.setup.commit && tree.repository().head().await.is_some_and(|now| now.has_left(start))
     }
 
     /// Takes a person's edits into the view, if the tree has all of the work. `now` is the view's snapshot, and so is the result.
@@ -289,7 +292,7 @@ impl<'a> GoalView<'a> {
 
     fn follow_tree(&mut self, now: Digest) -> Result<Digest> {
         let Some(tree) = &self.tree else { return Ok(now) };
-        if self.view.is_git_behind() {
+        if self.view.repositories().is_behind_source() {
             self.owners.forget_commits();
         }
         self.view.catch_up(tree.snapshot(now)?, now)
@@ -301,7 +304,7 @@ impl<'a> GoalView<'a> {
         let now = self.view.workspace().snapshot(before)?;
         let Some(tree) = &self.tree else { return Ok(now) };
         self.view.discard_git_changes()?;
-        let written = self.view.left_by_checks(Span { before, after: now })?;
+        let written = self.view.export().written_by_checks(Span { before, after: now })?;
         if !written.is_empty() {
             let harmless = self.owners.harmless(tree, written).await?;
             tree.write(&tree.merge(&harmless)?.changes())?;
@@ -314,12 +317,13 @@ impl<'a> GoalView<'a> {
         let Some(tree) = &self.tree else { return Ok(vec![]) };
         let now = tree.snapshot(work.after)?;
         let is_edit = |delta: &FileChange| {
-            delta.is_written_by_hand()
+            delta.is_hand_written()
                 && !self.owners.is_by_product(&delta.path)
-                && !self.view.takes_back_setup(delta)
+                && !self.view.undoes_setup(delta)
         };
         let edited = |before| {
-            tree.deltas(Span { before, after: now })
+            tree.snapshots()
+                .deltas(Span { before, after: now })
                 .map(|deltas| BTreeSet::from_iter(deltas.into_iter().filter(is_edit).map(|it| it.path)))
         };
         Ok(edited(work.after)?.intersection(&edited(checked)?).cloned().collect())
@@ -330,10 +334,10 @@ impl<'a> GoalView<'a> {
     pub async fn resume(&mut self, state: &State, runner: &CheckRunner<'_>) -> Result<Option<Input>> {
         let Some(baseline) = &state.baseline else { return Ok(None) };
 
-        self.view.set_up(runner, baseline.start).await?;
+        self.view.packages(runner).run_setup(baseline.start).await?;
         let mut now = self.view.workspace().snapshot(baseline.start)?;
         if let Some(work) = state.works().last().filter(|work| work.pending_since.is_some()) {
-            self.view.bring(now, work.after)?;
+            self.view.switch_files(now, work.after)?;
             now = self.view.workspace().snapshot(now)?;
         }
         let known =

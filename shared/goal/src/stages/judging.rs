@@ -11,7 +11,7 @@ use ddc_core::goal::{Evidence, Input, Review, Round, State, Work};
 use ddc_core::verdict::{JudgeStage, Verdict};
 use ddc_judge::{Case, Judge, JudgeBackend, JudgedWork, ReviewRequest, TestApproval};
 use ddc_store::{CriteriaLedger, GoalEvents, GoalHistory};
-use ddc_workspace::{Comparison, FileChange};
+use ddc_workspace::{ChangeSet, FileChange};
 
 use crate::checks::check_runner;
 use crate::forecasts::save_round_sample;
@@ -42,7 +42,7 @@ pub async fn judge_round(
     files.view.note_work()?;
     let review = review(context, files, state, history, work).await;
     files.view.begin_turn()?;
-    files.view.confine_after_others()?;
+    files.view.restore_overlays()?;
     let is_in_the_tree =
         files.tree.is_some() && work.pending_since.is_none() && !files.has_left_the_branch(state).await;
     if is_in_the_tree {
@@ -131,7 +131,8 @@ async fn review(
         home: context.home.dir(),
         scope: CallScope::of_round(id, state.round()),
     };
-    let request = ReviewRequest { contract: &context.contract, account: &work.account, case, work: Some(&judged) };
+    let request =
+        ReviewRequest { contract: &context.contract, account: &work.account, case, work: Some(&judged) };
     let mut examined = judge.gather_evidence(request).await?;
     if setup.commit
         && !examined.is_rejected()
@@ -140,7 +141,9 @@ async fn review(
     {
         examined.reject(finding);
     }
-    let case = workspace.keep_private(ddc_redact::masked_json(examined.case()).to_string().into_bytes())?;
+    let case = workspace
+        .snapshots()
+        .save_private(ddc_redact::masked_json(examined.case()).to_string().into_bytes())?;
     let evidence = Evidence { case, checks: examined.checks.iter().map(CheckResult::discreet).collect() };
     if context.run.defers_verdict {
         return Ok(Err(evidence));
@@ -158,16 +161,17 @@ async fn review(
 async fn needs_ignored_files(
     context: &StageContext<'_>,
     files: &GoalView<'_>,
-    changes: &Comparison,
+    changes: &ChangeSet,
     work: &Work,
 ) -> Result<Option<Verdict>> {
     let workspace = files.view.workspace();
-    let (_, left_out) = workspace.ignored_work(changes, work.after)?;
+    let (_, left_out) = workspace.snapshots().ignored_work(changes, work.after)?;
     if left_out.is_empty() || context.contract.all_checks().next().is_none() {
         return Ok(None);
     }
     let now = workspace.snapshot(work.after)?;
-    let without = workspace.edited(now, left_out.iter().map(FileChange::reversed).collect())?;
+    let without =
+        workspace.snapshots().with_changes(now, left_out.iter().map(FileChange::reversed).collect())?;
     // Whoever gets the commit runs the setup, which may well build those files.
     let mut contract = context.contract.clone();
     contract.checks.splice(..0, contract.setup.clone());

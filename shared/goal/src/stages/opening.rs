@@ -10,7 +10,7 @@ use crate::stages::goal_view::GoalView;
 
 pub async fn save_start(context: &StageContext<'_>, files: &mut GoalView<'_>) -> Result<Input> {
     let (start, head) = match (&files.tree, files.view.base()) {
-        (Some(tree), Some(base)) => (base, tree.head().await),
+        (Some(tree), Some(base)) => (base, tree.repository().head().await),
         // Results from upstream may have brought ignore rules of their own, and then need a first snapshot.
         (None, Some(base)) if context.goal.setup.after.is_empty() => {
             (files.view.workspace().snapshot(base)?, None)
@@ -27,9 +27,11 @@ pub async fn run_opening_checks(
     start: Digest,
 ) -> Result<Baseline, Failure> {
     let runner = context.check_runner();
-    let set_up = files.view.set_up(&runner, start).await?;
+    let set_up = files.view.packages(&runner).run_setup(start).await?;
     let checks = runner.run_all(&files.view).await?;
-    if let Some(defect) = runner.opening_defect(&files.view, start, &checks).await? {
+    if let Some(defect) =
+        ddc_workspace::CheckDiagnosis::new(&runner, &files.view).opening_defect(start, &checks).await?
+    {
         return Err(Failure::new(FailureKind::System, defect));
     }
     let mut base = files.land_by_products(set_up.unwrap_or(start)).await?;

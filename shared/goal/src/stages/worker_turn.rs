@@ -1,6 +1,6 @@
 //! The worker's turn.
 
-use ddc_agent::{Answer, CallScope, Model, ModelRequest, Registry, Workplace};
+use ddc_agent::{Answer, CallScope, Model, ModelRequest, Registry, WorkspaceAccess};
 use ddc_config::LedgerMode;
 use ddc_core::account::WorkerAccount;
 use ddc_core::evidence::Digest;
@@ -99,8 +99,8 @@ fn directions(files: &GoalView<'_>, state: &State) -> Result<Vec<String>> {
     let true_text = |direction: &Direction| {
         let Some(id) = direction.unmasked() else { return Ok(direction.text().to_owned()) };
         let text =
-            String::from_utf8(files.view.workspace().read_private(id)?).context("a direction is damaged")?;
-        ddc_redact::register_those_in(&text);
+            String::from_utf8(files.view.snapshots().read_private(id)?).context("a direction is damaged")?;
+        ddc_redact::register_secrets_in(&text);
         Ok(text)
     };
     state.directions.iter().map(true_text).collect()
@@ -119,7 +119,7 @@ async fn work_alone(
         role: Role::Worker,
         system: &briefing.system(),
         prompt: &briefing.for_one_worker(plan),
-        workplace: Some(Workplace {
+        workplace: Some(WorkspaceAccess {
             root: view.root(),
             dir: &view.folder(context.goal.setup.relative_dir()),
             tool_host,
@@ -156,7 +156,7 @@ async fn end_turn(
 ) -> Result<Work> {
     let mut turn = Span { before, after: files.view.workspace().snapshot(before)? };
     let runner = context.check_runner();
-    let remarks = files.view.vet_packages(&runner, turn).await?;
+    let remarks = files.view.packages(&runner).verify(turn).await?;
     if !remarks.is_empty() {
         turn.after = files.view.workspace().snapshot(before)?;
     }

@@ -165,7 +165,7 @@ impl HiddenCredentials {
         if let Some(known) = found.copies.iter().find(|known| known.original == original) {
             return Ok(Some(known.copy.clone()));
         }
-        let Some(text) = ddc_document::read_if_sound(&original) else { return Ok(None) };
+        let Some(text) = ddc_document::read_regular_file(&original) else { return Ok(None) };
         let mut token_free = without_tokens(&text, format);
         let mut has_tokens = token_free != text;
         if format == SettingsFormat::Git && depth < DEEPEST_INCLUDE {

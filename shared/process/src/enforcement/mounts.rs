@@ -15,7 +15,7 @@ use rustix::process::{getgid, getuid};
 use rustix::thread::UnshareFlags;
 
 use super::network;
-use crate::layout::{Layout, Overlay};
+use crate::layout::{Overlay, ViewLayout};
 use crate::paths::mount_points;
 use crate::policy::Policy;
 
@@ -76,7 +76,7 @@ pub fn enter(policy: &Policy) -> io::Result<()> {
     Ok(())
 }
 
-fn mount_view(view: &Layout, policy: &Policy) -> io::Result<()> {
+fn mount_view(view: &ViewLayout, policy: &Policy) -> io::Result<()> {
     let lower = view.overlays.iter().map(|overlay| overlay.lower.iter().map(|folder| open(folder)).collect());
     let lower = Vec::<io::Result<Vec<_>>>::from_iter(lower);
     let layers =

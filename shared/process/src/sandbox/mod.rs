@@ -23,7 +23,7 @@ use crate::credentials::variables::registry_logins;
 use crate::environment::{Environment, INSIDE};
 use crate::handle::SupervisorPool;
 use crate::job::{Job, Supervision};
-use crate::layout::{Layout, Overlay};
+use crate::layout::{Overlay, ViewLayout};
 use crate::paths::{existing, full_paths, resolve};
 use crate::policy::{Access, Policy};
 use crate::relocation::Relocation;
@@ -175,7 +175,7 @@ impl Sandbox {
     }
 
     /// Lets children with the same policy reuse a supervisor, which pays when there are many short ones.
-    pub fn with_lasting_supervisors(self) -> Self {
+    pub fn with_supervisor_pool(self) -> Self {
         Self { pool: Some(Rc::default()), ..self }
     }
 
@@ -199,7 +199,7 @@ impl Sandbox {
     }
 
     /// Whether this process was started by a run whose home is this one.
-    pub fn encloses_us(home: &Path) -> bool {
+    pub fn is_inside_run(home: &Path) -> bool {
         std::env::var_os(INSIDE).is_some_and(|inside| resolve(home) == inside)
     }
 
@@ -209,7 +209,7 @@ impl Sandbox {
 
     /// Whether children may not touch this stored path of the workspace. A tool that ddc runs in its own process on
     /// a worker's behalf must ask this, since no policy binds it.
-    pub fn shields(&self, stored: &Path) -> bool {
+    pub fn protects(&self, stored: &Path) -> bool {
         let path = self.for_children().path(stored);
         let in_workspace =
             |protected: &&PathBuf| protected.starts_with(&self.root) && **protected != self.root;
@@ -224,7 +224,7 @@ impl Sandbox {
             && let Ok(lower) = scratch.folder("lower")
         {
             let overlay = Overlay { at: lower.clone(), lower: vec![lower], layer: scratch.path().to_owned() };
-            let view = Some(Layout { overlays: vec![overlay], ..Layout::default() });
+            let view = Some(ViewLayout { overlays: vec![overlay], ..ViewLayout::default() });
             self.has_overlays = Self::probe(Policy { may_mount: true, view, ..Policy::default() })
                 .await
                 .inspect_err(|why| debug!("No overlay can be mounted, so views are copies: {why}"))
@@ -244,7 +244,7 @@ impl Sandbox {
     }
 
     /// Returns a sandbox for the children that work in a view. They cannot write this sandbox's own workspace.
-    pub fn for_view(&self, layout: Layout) -> Result<Self> {
+    pub fn for_view(&self, layout: ViewLayout) -> Result<Self> {
         let is_mounted_in_place = self.has_overlays && layout.original.is_some();
         // ddc itself writes the layers of a project's overlays, which it may not do while they are mounted.
         let pool = (layout.overlays.is_empty() && layout.borrowed.is_empty()).then(Rc::default);
@@ -281,7 +281,9 @@ impl Sandbox {
 
     fn to_stored(&self) -> Relocation {
         match self.view.as_ref().map(|view| &view.layout) {
-            Some(Layout { original: Some(original), tree, .. }) => Relocation::default().and(original, tree),
+            Some(ViewLayout { original: Some(original), tree, .. }) => {
+                Relocation::default().and(original, tree)
+            }
             _ => Relocation::default(),
         }
     }

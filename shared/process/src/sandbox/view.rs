@@ -10,7 +10,7 @@ use ddc_core::{Context, Result};
 
 use super::caches::{CACHE_HOME, GO_PROXIES, ToolCache};
 use crate::environment::Environment;
-use crate::layout::{Layout, Overlay};
+use crate::layout::{Overlay, ViewLayout};
 use crate::policy::{Access, Policy};
 use crate::relocation::Relocation;
 
@@ -23,7 +23,7 @@ const CHECKS: &str = "checks";
 /// How a view and its caches are shown to children on this host.
 #[derive(Clone)]
 pub struct ViewMapping {
-    pub layout: Layout,
+    pub layout: ViewLayout,
     /// The path at which children see the view.
     pub root: PathBuf,
     /// Turns the paths that ddc or the user gives into the paths that a child must use.
@@ -36,7 +36,7 @@ pub struct ViewMapping {
 
 impl ViewMapping {
     /// Without overlays, this also creates the view's copies of the caches.
-    pub fn prepare(layout: Layout, caches: Vec<ToolCache>, has_overlays: bool) -> Result<Self> {
+    pub fn prepare(layout: ViewLayout, caches: Vec<ToolCache>, has_overlays: bool) -> Result<Self> {
         let root = layout.original.as_ref().filter(|_| has_overlays).unwrap_or(&layout.tree).clone();
         let (mut relocation, mut variables) = (Relocation::default(), Vec::new());
         if let Some(original) = &layout.original {

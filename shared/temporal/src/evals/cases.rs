@@ -11,7 +11,7 @@ use ddc_core::evidence::Digest;
 use ddc_core::{Context, Result};
 use ddc_eval::{EvalCase, Monitor};
 use ddc_process::Scratch;
-use ddc_workspace::{Reach, Workspace};
+use ddc_workspace::{ObjectSet, Workspace};
 use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
@@ -78,13 +78,13 @@ async fn pack_fixture(
     shared_store: &SharedStore,
     monitor: &dyn Monitor,
 ) -> Result<PackedFixture> {
-    let (snapshot, ignored) = workspace.without_ignored(workspace.first_snapshot().await?)?;
+    let (snapshot, ignored) = workspace.snapshots().without_ignored(workspace.first_snapshot().await?)?;
     if !ignored.is_empty() {
         let paths = ddc_text::some_of(ignored.iter().map(|path| path.display()), 10, ", ");
         monitor.notice(&format!("Ignored files of {} do not travel: {paths}", workspace.root().display()));
     }
     let file = temporary_file()?;
-    workspace.pack(&[snapshot], &[], &mut Reach::default(), &mut BufWriter::new(&file))?;
+    workspace.snapshots().pack(&[snapshot], &[], &mut ObjectSet::default(), &mut BufWriter::new(&file))?;
     Ok(PackedFixture { snapshot, pack: shared_store.put_file(file).await? })
 }
 
@@ -122,9 +122,9 @@ impl FixtureCache {
         let lay_out = async || {
             let workspace =
                 Workspace::open(&cache.path().join(snapshot.to_string()), &cache.folder("snapshots")?)?;
-            workspace.unpack(shared_store.get_file(pack).await?)?;
-            workspace.inspect(&[snapshot], &[])?;
-            workspace.bring_to(snapshot).map(|_| workspace.root().to_owned())
+            workspace.snapshots().unpack(shared_store.get_file(pack).await?)?;
+            workspace.snapshots().verify(&[snapshot], &[])?;
+            workspace.check_out(snapshot).map(|_| workspace.root().to_owned())
         };
         cell.get_or_try_init(lay_out).await.cloned()
     }

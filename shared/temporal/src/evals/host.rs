@@ -130,9 +130,7 @@ async fn coordinate(
     };
     publisher.publish().await?;
     let mut events = Vec::new();
-    home.open_store()?.each_event(Filter { after, ..Filter::default() }, |event| {
-        events.push(ddc_event::Entry::from(event).event)
-    })?;
+    home.open_store()?.each_entry(Filter { after, ..Filter::default() }, |entry| events.push(entry.event))?;
     let (report, failure) = outcome.map_or_else(|error| (None, Some(error)), |report| (report, None));
     let eval_output =
         EvalOutput { report, failure, events, results: cases::put_file(&store_file, shared_store).await? };

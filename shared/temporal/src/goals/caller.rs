@@ -11,12 +11,11 @@ use ddc_audit::{Pins, bundle};
 use ddc_core::evidence::Digest;
 use ddc_core::goal::{Decision, Goal, State};
 use ddc_core::{Context, Error, Result};
-use ddc_event::{ChainLink as Chained, StoredEvent, Watcher};
-use ddc_goal::{ARRIVED, Goals, RemoteExecutor};
-use ddc_store::{RemoteAssignment, RemoteRun};
-use ddc_workspace::{Reach, Workspace};
+use ddc_event::{ChainLink, Entry, Event, HostRecord, StoredEvent, Watcher};
+use ddc_goal::{RemoteExecutor, Transfer, WritableHome, check_decision, decide, deliver};
+use ddc_store::{PortableGoal, RemoteAssignment, RemoteRun};
+use ddc_workspace::{ObjectSet, Workspace};
 use futures::future::LocalBoxFuture;
-use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
 use super::payload::{ForwardedDecision, GoalCheckpoint, GoalPayload, fetch_snapshots, send_snapshots};
@@ -31,9 +30,9 @@ pub struct GoalDispatcher(RefCell<HashMap<String, Rc<OnceCell<Rc<ServerConnectio
 
 #[async_trait(?Send)]
 impl RemoteExecutor for GoalDispatcher {
-    async fn escort(
+    async fn execute(
         &self,
-        goals: &Goals,
+        home: &WritableHome,
         goal: Goal,
         assignment: RemoteAssignment,
         watcher: &dyn Watcher,
@@ -44,22 +43,22 @@ impl RemoteExecutor for GoalDispatcher {
             let hint = error.hint.clone().map(|hint| hint + "; ").unwrap_or_default();
             error.hint(format!("{hint}the goal is kept, for `ddc-goal resume {id}`"))
         };
-        let server = self.connection(goals, &assignment.address).await.map_err(with_resume_hint)?;
-        let remote_run = match assignment.trip {
+        let server = self.connection(home, &assignment.address).await.map_err(with_resume_hint)?;
+        let remote_run = match assignment.run {
             Some(remote_run) => remote_run,
-            None => match dispatch(&server, goals, id, watcher).await.map_err(with_resume_hint)? {
+            None => match dispatch(&server, home, id, watcher).await.map_err(with_resume_hint)? {
                 Some(remote_run) => remote_run,
-                None => return goals.store().find(id),
+                None => return home.store.find(id),
             },
         };
         watcher.notice(&format!("Goal {id} is {} at {}", remote_run.workflow, server.address));
         tokio::select! {
-            output = status::follow(&server, TaskQueue::Goals, &remote_run.workflow, remote_run.parcel, |line| watcher.notice(line), |_| {}) => {
-                collect(&server, goals, id, &remote_run, output.map_err(with_resume_hint)?, watcher).await
+            output = status::follow(&server, TaskQueue::Goals, &remote_run.workflow, remote_run.input, |line| watcher.notice(line), |_| {}) => {
+                collect(&server, home, id, &remote_run, output.map_err(with_resume_hint)?, watcher).await
             }
             () = interrupt => {
                 watcher.notice(&format!("Goal {id} goes on there. `ddc-goal resume {id}` waits for it, and `stop` ends it."));
-                goals.store().find(id)
+                home.store.find(id)
             }
         }
     }
@@ -67,20 +66,19 @@ impl RemoteExecutor for GoalDispatcher {
 
 impl GoalDispatcher {
     /// Imports the goals that have ended or paused while nobody waited for them.
-    pub async fn catch_up(&self, goals: &Goals, watcher: &dyn Watcher) -> Result<()> {
-        for RemoteAssignment { goal_id, address, .. } in goals.store().away()? {
-            let Some(_lease) = goals.home().lease(&goal_id)? else { continue };
-            let Some(remote_run) = goals.store().posting(&goal_id)?.and_then(|assignment| assignment.trip)
+    pub async fn catch_up(&self, home: &WritableHome, watcher: &dyn Watcher) -> Result<()> {
+        for RemoteAssignment { goal_id, address, .. } in home.store.away()? {
+            let Some(_lease) = home.home.lease(&goal_id)? else { continue };
+            let Some(remote_run) =
+                home.store.remote_assignment(&goal_id)?.and_then(|assignment| assignment.run)
             else {
                 continue;
             };
-            let server = self.connection(goals, &address).await?;
+            let server = self.connection(home, &address).await?;
             if server.has_finished(&remote_run.workflow).await? {
-                let output =
-                    server.run_job(TaskQueue::Goals, &remote_run.workflow, remote_run.parcel).await?;
-                let goal = collect(&server, goals, &goal_id, &remote_run, output, watcher).await;
-                goals
-                    .deliver(goal.map_err(|error| error.within(format!("goal {goal_id}")))?, watcher)
+                let output = server.run_job(TaskQueue::Goals, &remote_run.workflow, remote_run.input).await?;
+                let goal = collect(&server, home, &goal_id, &remote_run, output, watcher).await;
+                deliver(home, goal.map_err(|error| error.within(format!("goal {goal_id}")))?, watcher)
                     .await?;
             }
         }
@@ -90,7 +88,7 @@ impl GoalDispatcher {
     /// Forwards a decision to a goal that is on another host. Returns false if the goal is here, to be decided on as usual.
     pub async fn forward(
         &self,
-        goals: &Goals,
+        home: &WritableHome,
         id: &str,
         decision: &Decision,
         watcher: &dyn Watcher,
@@ -100,11 +98,11 @@ impl GoalDispatcher {
             Decision::Steer { .. } | Decision::Stop { .. } | Decision::Approve | Decision::Deny
         );
         while is_for_a_running_goal
-            && let Some(RemoteAssignment { address, trip: Some(remote_run), .. }) =
-                goals.store().posting(id)?
+            && let Some(RemoteAssignment { address, run: Some(remote_run), .. }) =
+                home.store.remote_assignment(id)?
         {
-            goals.check_decision(&goals.store().find(id)?, decision)?;
-            let server = self.connection(goals, &address).await?;
+            check_decision(home, &home.store.find(id)?, decision)?;
+            let server = self.connection(home, &address).await?;
             if matches!(decision, Decision::Approve | Decision::Deny)
                 && !is_waiting_for_approval(&server, &remote_run).await?
             {
@@ -116,23 +114,22 @@ impl GoalDispatcher {
             let signal = server.shared_store.put(&ddc_redact::masked_json(&signal)).await?;
             // The process that sent the goal may have died after storing the workflow id, and before starting the workflow.
             server
-                .start(TaskQueue::Goals, &remote_run.workflow, remote_run.parcel)
+                .start(TaskQueue::Goals, &remote_run.workflow, remote_run.input)
                 .await
                 .map_err(Error::system)?;
             if server.send_signal(&remote_run.workflow, signal).await? {
                 return Ok(true);
             }
-            self.catch_up(goals, watcher).await?;
+            self.catch_up(home, watcher).await?;
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
         Ok(false)
     }
 
-    async fn connection(&self, goals: &Goals, address: &str) -> Result<Rc<ServerConnection>> {
+    async fn connection(&self, home: &WritableHome, address: &str) -> Result<Rc<ServerConnection>> {
         let cell = Rc::clone(self.0.borrow_mut().entry(address.to_owned()).or_default());
-        let open = async || {
-            ServerConnection::open(address, &goals.home().settings(None)?.temporal).await.map(Rc::new)
-        };
+        let open =
+            async || ServerConnection::open(address, &home.home.settings(None)?.temporal).await.map(Rc::new);
         cell.get_or_try_init(open).await.cloned()
     }
 }
@@ -141,33 +138,38 @@ async fn is_waiting_for_approval(server: &ServerConnection, remote_run: &RemoteR
     let Some(latest) = status::latest(&server.shared_store, &remote_run.workflow).await?.checkpoint else {
         return Ok(false);
     };
-    let state = server.shared_store.get::<GoalCheckpoint>(latest).await?.packed.goal.state;
-    Ok(state.permits.waiting().is_some() || state.pause.is_some())
+    let state = server.shared_store.get::<GoalCheckpoint>(latest).await?.packed.goal.decode()?.state;
+    Ok(state.permissions.waiting().is_some() || state.pause.is_some())
 }
 
 /// Uploads the goal, and stores its workflow id. Returns `None` if the goal has paused or ended here instead.
 async fn dispatch(
     server: &ServerConnection,
-    goals: &Goals,
+    home: &WritableHome,
     id: &str,
     watcher: &dyn Watcher,
 ) -> Result<Option<RemoteRun>> {
     server.require_worker(TaskQueue::Goals).await?;
     loop {
-        let goal = goals.store().find(id)?;
-        let packed = if goal.state.effect().is_some() { goals.set_out(&goal, watcher).await? } else { None };
+        let goal = home.store.find(id)?;
+        let packed = if goal.state.effect().is_some() {
+            Transfer(home).pack_for_sending(&goal, watcher).await?
+        } else {
+            None
+        };
         let Some(packed) = packed else { return Ok(None) };
-        let (workspace, mut packs) = (Workspace::open(&goal.setup.root, goals.home().dir())?, Vec::new());
-        send_snapshots(&packed, &workspace, &mut Reach::default(), &server.shared_store, &mut packs).await?;
+        let (workspace, mut packs) = (Workspace::open(&goal.setup.root, home.dir())?, Vec::new());
+        send_snapshots(&packed, &workspace, &mut ObjectSet::default(), &server.shared_store, &mut packs)
+            .await?;
         let payload = GoalPayload {
-            settings: CallerSettings::of(goals.home())?,
+            settings: CallerSettings::of(&home.home)?,
             start: GoalCheckpoint { packed, packs, bundles: vec![], applied_signals: vec![] },
         };
         let remote_run = RemoteRun {
             workflow: connection::fresh_id(&format!("goal-{id}")),
-            parcel: server.shared_store.put(&payload).await?,
+            input: server.shared_store.put(&payload).await?,
         };
-        if goals.store().depart(id, &payload.start.packed.goal.state, &remote_run)? {
+        if home.store.start_remote_run(id, &payload.start.packed.goal.decode()?.state, &remote_run)? {
             return Ok(Some(remote_run));
         }
     }
@@ -176,104 +178,98 @@ async fn dispatch(
 /// Imports what the hosts did and spent, even if the job failed. The caller must hold the goal's lease.
 async fn collect(
     server: &ServerConnection,
-    goals: &Goals,
+    home: &WritableHome,
     id: &str,
     remote_run: &RemoteRun,
     output: WorkflowOutput,
     watcher: &dyn Watcher,
 ) -> Result<Goal> {
-    let (shared_store, goal) = (&server.shared_store, goals.store().find(id)?);
+    let (shared_store, goal) = (&server.shared_store, home.store.find(id)?);
     let last = match &output.result {
         Ok(checkpoint) => Some(*checkpoint),
         Err(_) => status::latest(&server.shared_store, &remote_run.workflow).await?.checkpoint,
     };
-    let start = shared_store.get::<GoalPayload>(remote_run.parcel).await?.start;
+    let start = shared_store.get::<GoalPayload>(remote_run.input).await?.start;
     let latest = if let Some(last) = last { Some(shared_store.get(last).await?) } else { None };
     let checkpoint = latest.as_ref().unwrap_or(&start);
     let mut bundles = Vec::new();
     for bundle in &checkpoint.bundles {
         bundles.push((*bundle, shared_store.get_file(*bundle).await?));
     }
-    let (events, hosts) = match verify(bundles, &goal, &checkpoint.packed.goal) {
+    let (events, hosts) = match verify(bundles, &home.store.portable(id)?, &checkpoint.packed.goal) {
         Ok(verified) => verified,
         Err(error) => {
-            return goals
-                .store()
-                .post(&RemoteAssignment { goal_id: goal.id, address: server.address.clone(), trip: None })
+            return home
+                .store
+                .assign_remotely(&RemoteAssignment {
+                    goal_id: goal.id,
+                    address: server.address.clone(),
+                    run: None,
+                })
                 .and(Err(error));
         }
     };
-    fetch_snapshots(&checkpoint.packs, &Workspace::open(&goal.setup.root, goals.home().dir())?, shared_store)
-        .await?;
+    fetch_snapshots(&checkpoint.packs, &Workspace::open(&goal.setup.root, home.dir())?, shared_store).await?;
     let mut late = Vec::new();
     for signal in output.signals.iter().filter(|signal| !checkpoint.applied_signals.contains(signal)) {
         late.push(shared_store.get::<ForwardedDecision>(*signal).await?.decision);
     }
-    goals.welcome_back(
+    Transfer(home).take_back(
         &start.packed,
         &checkpoint.packed,
         events,
-        json!({"workflow": remote_run.workflow, "hosts": hosts}),
+        &Event::GoalReturned { workflow: remote_run.workflow.clone(), hosts },
         watcher,
     )?;
     // A late approval or denial is dropped, since the request that it answered is gone.
     for decision in
         late.into_iter().filter(|decision| !matches!(decision, Decision::Approve | Decision::Deny))
     {
-        goals.decide(id, decision).err().into_iter().for_each(|refusal| watcher.notice(&refusal.to_string()));
+        decide(home, id, decision).err().into_iter().for_each(|refusal| watcher.notice(&refusal.to_string()));
     }
-    output.result.and_then(|_| goals.store().find(id))
+    output.result.and_then(|_| home.store.find(id))
 }
 
 /// The hosts' records must lead, one after another, from the goal as it left to the goal as it came back.
 fn verify(
     bundles: Vec<(Digest, impl BufRead + Seek)>,
-    sent: &Goal,
-    returned: &Goal,
-) -> Result<(Vec<StoredEvent>, Vec<Value>)> {
-    let (mut events, mut hosts, mut state_hash) = (Vec::new(), Vec::new(), hash_of(&sent.state)?);
-    for (digest, bundle) in bundles {
-        let mut host = read_bundle(bundle, &sent.id, &mut state_hash, &mut events)?;
-        host["bundle"] = json!(digest);
-        hosts.push(host);
+    sent: &PortableGoal,
+    returned: &PortableGoal,
+) -> Result<(Vec<StoredEvent>, Vec<HostRecord>)> {
+    let (id, mut state_hash) = (sent.decode()?.id, sent.state_hash());
+    let (mut events, mut hosts) = (Vec::new(), Vec::new());
+    for (digest, mut bundle) in bundles {
+        let found = bundle::verify(&mut bundle, Pins::default())?;
+        if !found.ok || found.goal_id.as_ref() != Some(&id) {
+            return Err(unverified(found.reason.as_deref().unwrap_or("it is another goal's")));
+        }
+        hosts.push(HostRecord { key: found.key, head: found.head, events: found.events, bundle: digest });
+        bundle.rewind().context("cannot read a temporary file")?;
+        events.extend(events_since_arrival(bundle, &mut state_hash)?);
     }
-    let is_continuous = state_hash == hash_of(&returned.state)? && returned.id == sent.id;
-    if is_continuous {
-        Ok((events, hosts))
-    } else {
-        Err(unverified("it does not lead to the state that came with it"))
+    if state_hash != returned.state_hash() || returned.decode()?.id != id {
+        return Err(unverified("it does not lead to the state that came with it"));
     }
+    Ok((events, hosts))
 }
 
-/// Verifies one host's record, which must begin at `state_hash`, and adds its own events. Returns its key, head and size.
-fn read_bundle(
-    mut bundle: impl BufRead + Seek,
-    id: &str,
-    state_hash: &mut Value,
-    events: &mut Vec<StoredEvent>,
-) -> Result<Value> {
-    let found = bundle::verify(&mut bundle, Pins::default())?;
-    if !found.ok || found.goal_id.as_deref() != Some(id) {
-        return Err(unverified(found.reason.as_deref().unwrap_or("it is another goal's")));
-    }
-    bundle.rewind().context("cannot read a temporary file")?;
-    let mut has_arrived = false;
+/// One host's own events. They must begin at `state_hash`, which is moved on to where they end.
+fn events_since_arrival(bundle: impl BufRead, state_hash: &mut Digest) -> Result<Vec<StoredEvent>> {
+    let mut events = Vec::new();
     for line in bundle.lines().skip(1) {
-        let event = Chained::parse(&line.context("cannot read a temporary file")?)?.into_event()?;
-        if event.kind == ARRIVED && event.data["state_hash"] != *state_hash {
+        let entry =
+            Entry::from(ChainLink::parse(&line.context("cannot read a temporary file")?)?.into_event()?);
+        let is_arrival = matches!(entry.event, Event::GoalArrived {});
+        let hash_after = entry.state.map(|state| state.state_hash);
+        if is_arrival && hash_after != Some(*state_hash) {
             return Err(unverified("it does not begin where the goal was left"));
         }
-        has_arrived |= event.kind == ARRIVED;
-        if has_arrived {
-            event.data.get("state_hash").into_iter().for_each(|hash| *state_hash = hash.clone());
-            events.push(event);
+        if is_arrival || !events.is_empty() {
+            *state_hash = hash_after.unwrap_or(*state_hash);
+            events.push(entry.stored);
         }
     }
-    Ok(json!({"key": found.key, "head": found.head, "events": found.events}))
-}
-
-fn hash_of(state: &State) -> Result<Value> {
-    serde_json::to_string(state).map(|text| json!(Digest::of(text))).context("cannot read the goal")
+    Ok(events)
 }
 
 fn unverified(reason: &str) -> Error {

@@ -9,8 +9,8 @@ use ddc_core::evidence::Digest;
 use ddc_core::goal::{Input, State, Status};
 use ddc_core::{Context, Error, Result};
 use ddc_event::{Event, Progress, Watcher};
-use ddc_goal::{Goals, ResumeOptions};
-use ddc_workspace::{Reach, Workspace};
+use ddc_goal::{RemoteAccess, ResumeOptions, Runner, Transfer, WritableHome, decide, find_goal};
+use ddc_workspace::{ObjectSet, Workspace};
 use futures::FutureExt;
 use tokio::sync::Notify;
 
@@ -42,17 +42,18 @@ async fn drive(
     );
     let latest = publisher.status.borrow().checkpoint;
     let resumed_from = if let Some(latest) = latest { shared_store.get(latest).await? } else { start };
-    let (goals, decider) =
-        (Goals::open(&job_home.home, host.config.tell)?, Goals::open(&job_home.home, host.config.tell)?);
-    let (packed, workspace) = (&resumed_from.packed, goals.lodging(&resumed_from.packed)?);
+    let runner = Runner::open(&job_home.home, RemoteAccess::default(), host.config.tell)?;
+    let (transfer, decider) = (Transfer(&runner.home), WritableHome::open(&job_home.home)?);
+    let (packed, workspace) = (&resumed_from.packed, transfer.workspace_for(&resumed_from.packed)?);
     fetch_snapshots(&resumed_from.packs, &workspace, shared_store).await?;
-    let sent = workspace.inspect(&packed.snapshots(), &packed.private_objects())?;
-    let id = &goals.take_in(packed, host.config.no_sandbox).await?.id;
+    let sent = workspace.snapshots().verify(&packed.snapshots()?, &packed.private_objects()?)?;
+    let id = &transfer.take_in(packed, host.config.no_sandbox).await?.id;
 
     let watcher =
         GoalWatcher { publisher: &publisher, changed: Notify::new(), last_change: Instant::now().into() };
     let (applied_signals, is_over) = (resumed_from.applied_signals.clone().into(), Cell::new(false));
-    let hosted = HostedGoal { host, workflow, id, goals: &goals, decider, watcher, applied_signals, is_over };
+    let hosted =
+        HostedGoal { host, workflow, id, runner: &runner, decider, watcher, applied_signals, is_over };
     hosted.apply_decisions().await?;
     let checkpoints = CheckpointWriter {
         hosted: &hosted,
@@ -66,7 +67,7 @@ async fn drive(
         never = publisher.keep_publishing() => match never {},
     };
     driven?;
-    let is_at_rest = goals.find(id)?.state.effect().is_none();
+    let is_at_rest = find_goal(&runner.home, id)?.state.effect().is_none();
     if is_at_rest { Ok(checkpoint) } else { Err(Error::system("the worker was stopped")) }
 }
 
@@ -75,9 +76,9 @@ struct HostedGoal<'a> {
     host: &'a WorkerHost<'a>,
     workflow: &'a str,
     id: &'a str,
-    goals: &'a Goals,
+    runner: &'a Runner,
     /// The driver notices a decision only if that is made through another connection to the store, which this is.
-    decider: Goals,
+    decider: WritableHome,
     watcher: GoalWatcher<'a>,
     applied_signals: RefCell<Vec<Digest>>,
     is_over: Cell<bool>,
@@ -86,8 +87,8 @@ struct HostedGoal<'a> {
 impl HostedGoal<'_> {
     async fn work(&self) -> Result<()> {
         let driven = async {
-            if self.goals.find(self.id)?.state.status() == Status::Pending {
-                self.goals
+            if find_goal(&self.runner.home, self.id)?.state.status() == Status::Pending {
+                self.runner
                     .resume(self.id, ResumeOptions::default(), &self.watcher, self.host.stopping())
                     .await?;
             }
@@ -113,10 +114,11 @@ impl HostedGoal<'_> {
         let mut signals = server.signals(self.workflow).await.unwrap_or_default();
         signals.retain(|signal| !self.applied_signals.borrow().contains(signal));
         for signal in signals {
-            if let Err(refusal) = self
-                .decider
-                .decide(self.id, server.shared_store.get::<ForwardedDecision>(signal).await?.decision)
-            {
+            if let Err(refusal) = decide(
+                &self.decider,
+                self.id,
+                server.shared_store.get::<ForwardedDecision>(signal).await?.decision,
+            ) {
                 self.watcher.publisher.add_line(&refusal.to_string());
             }
             self.applied_signals.borrow_mut().push(signal);
@@ -131,17 +133,18 @@ struct CheckpointWriter<'a> {
     hosted: &'a HostedGoal<'a>,
     resumed_from: &'a GoalCheckpoint,
     workspace: Workspace,
-    sent: Reach,
+    sent: ObjectSet,
     packs: Vec<Digest>,
 }
 
 impl CheckpointWriter<'_> {
     /// Runs until the driver has ended, and returns the last checkpoint.
     async fn keep_saving(mut self) -> Result<Digest> {
-        let (HostedGoal { host, id, goals, watcher, is_over, .. }, mut announced_round) = (self.hosted, None);
+        let (HostedGoal { host, id, runner, watcher, is_over, .. }, mut announced_round) =
+            (self.hosted, None);
         loop {
             watcher.changed.notified().await;
-            let (is_last, state) = (is_over.get(), goals.store().state(id)?);
+            let (is_last, state) = (is_over.get(), runner.home.store.state(id)?);
             let checkpoint = self.save().await?;
             watcher.publisher.status.borrow_mut().checkpoint = Some(checkpoint);
             watcher.publisher.publish().await?;
@@ -156,12 +159,12 @@ impl CheckpointWriter<'_> {
 
     /// The state, the files and the record are read with no await in between, so the driver cannot change one and not the others.
     async fn save(&mut self) -> Result<Digest> {
-        let HostedGoal { host, id, goals, applied_signals, .. } = self.hosted;
+        let HostedGoal { host, id, runner, applied_signals, .. } = self.hosted;
         let (shared_store, record, applied_signals) =
             (&host.server.shared_store, temporary_file()?, applied_signals.borrow().clone());
-        let packed = goals.checkpoint(id, &self.resumed_from.packed)?;
+        let packed = Transfer(&runner.home).checkpoint(id, &self.resumed_from.packed)?;
         let (mut writer, mut written) = (BufWriter::new(&record), Ok(()));
-        bundle::export(goals.store(), Some(id), &Signer::of(host.config.home)?, |line| {
+        bundle::export(&runner.home.store, Some(id), &Signer::of(host.config.home)?, |line| {
             written = writer.write_all(line.as_bytes());
             written.is_ok()
         })?;
@@ -185,8 +188,12 @@ struct GoalWatcher<'a> {
 impl Watcher for GoalWatcher<'_> {
     fn recorded(&self, entry: &ddc_event::Entry, state: Option<&State>) {
         let event = &entry.stored;
-        if !ddc_audit::BOOKKEEPING.contains(&event.kind.as_str()) {
-            self.publisher.add_line(&format!("{}: {}", event.kind.replace('_', " "), ddc_audit::gist(event)));
+        if !ddc_report::BOOKKEEPING.contains(&event.kind.as_str()) {
+            self.publisher.add_line(&format!(
+                "{}: {}",
+                event.kind.replace('_', " "),
+                ddc_report::gist(entry)
+            ));
         }
         let is_estimate = matches!(entry.event, Event::Input(Input::CallProgressed(_)));
         if state.is_some() && (!is_estimate || self.last_change.get().elapsed() > SPEND_INTERVAL) {

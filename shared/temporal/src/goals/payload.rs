@@ -6,7 +6,7 @@ use ddc_core::Result;
 use ddc_core::evidence::Digest;
 use ddc_core::goal::Decision;
 use ddc_goal::PackedGoal;
-use ddc_workspace::{Reach, Workspace};
+use ddc_workspace::{ObjectSet, Workspace};
 use serde::{Deserialize, Serialize};
 
 use crate::caller_settings::CallerSettings;
@@ -43,12 +43,17 @@ pub struct ForwardedDecision {
 pub async fn send_snapshots(
     packed: &PackedGoal,
     workspace: &Workspace,
-    sent: &mut Reach,
+    sent: &mut ObjectSet,
     shared_store: &SharedStore,
     packs: &mut Vec<Digest>,
 ) -> Result<()> {
     let file = temporary_file()?;
-    if workspace.pack(&packed.snapshots(), &packed.private_objects(), sent, &mut BufWriter::new(&file))? {
+    if workspace.snapshots().pack(
+        &packed.snapshots()?,
+        &packed.private_objects()?,
+        sent,
+        &mut BufWriter::new(&file),
+    )? {
         packs.push(shared_store.put_file(file).await?);
     }
     Ok(())
@@ -60,7 +65,7 @@ pub async fn fetch_snapshots(
     shared_store: &SharedStore,
 ) -> Result<()> {
     for pack in packs {
-        workspace.unpack(shared_store.get_file(*pack).await?)?;
+        workspace.snapshots().unpack(shared_store.get_file(*pack).await?)?;
     }
     Ok(())
 }

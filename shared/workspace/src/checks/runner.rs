@@ -10,7 +10,7 @@ use ddc_core::evidence::{CheckResult, Digest, ExitStatus};
 use ddc_core::failure::{Failure, FailureKind, RetryPolicy};
 use ddc_core::{Context, Result};
 use ddc_event::{Event, Observer, Progress};
-use ddc_lock::{Lock, Mode};
+use ddc_lock::{Lock, LockMode};
 use ddc_process::{Access, Environment, Job};
 
 use crate::change::Span;
@@ -86,7 +86,8 @@ impl CheckRunner<'_> {
     /// use the same database.
     pub(crate) async fn lock_checks(&self, view: &View) -> Result<Lock> {
         let try_lock = || {
-            Lock::try_take(&view.checks_lock(), Mode::Exclusive).context("cannot take a turn at the checks")
+            Lock::try_take(&view.checks_lock(), LockMode::Exclusive)
+                .context("cannot take a turn at the checks")
         };
         if let Some(lock) = try_lock()? {
             return Ok(lock);

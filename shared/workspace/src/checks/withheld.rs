@@ -7,7 +7,7 @@ use ddc_check_output::attempt::{CheckAttempt, TRACE_MARK, names};
 use ddc_core::Result;
 use ddc_core::evidence::{CheckResult, Digest, ExitStatus};
 use ddc_event::Progress;
-use ddc_process::{Access, Environment, Withheld};
+use ddc_process::{Access, Environment, WithheldVariable};
 
 use crate::checks::mentions::mentioned_variables;
 use crate::checks::runner::CheckRunner;
@@ -29,7 +29,7 @@ pub async fn needed_by(
     earlier: Digest,
     command: &str,
     result: &CheckResult,
-) -> Result<Vec<Withheld>> {
+) -> Result<Vec<WithheldVariable>> {
     let mut candidates = Environment::withheld(&runner.settings.check_env);
     // A variable that the goal names is not tried, because the work may be to make the code do without it.
     let asked = || runner.contract.criteria.iter().chain([&runner.contract.goal]);
@@ -70,13 +70,13 @@ async fn try_placeholders(
     view: &View,
     command: &str,
     first: CheckAttempt,
-    candidates: Vec<Withheld>,
-) -> Result<Vec<Withheld>> {
+    candidates: Vec<WithheldVariable>,
+) -> Result<Vec<WithheldVariable>> {
     // A guard in the command itself may fail without any output, so the shell traces how far it gets.
     let is_traced = candidates.iter().any(|candidate| names(command, &candidate.name));
     let command =
         if is_traced { format!("PS4='{TRACE_MARK}'; set -x; {command}") } else { command.to_owned() };
-    let attempt = async |given: &[Withheld]| {
+    let attempt = async |given: &[WithheldVariable]| {
         let environment =
             given.iter().fold(runner.environment(), |all, it| all.with(&it.name, &it.placeholder));
         runner

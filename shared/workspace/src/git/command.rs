@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use ddc_core::evidence::ExitStatus;
 use ddc_core::{Error, Result};
-use ddc_document::read_if_sound;
+use ddc_document::read_regular_file;
 use ddc_process::{Environment, Job};
 
 /// The file that git keeps in its folder during each unfinished operation, and the operation's name.
@@ -29,11 +29,13 @@ pub struct GitFolders {
 
 impl GitFolders {
     pub fn of(root: &Path) -> Option<Self> {
-        let named = read_if_sound(&root.join(".git"))
+        let named = read_regular_file(&root.join(".git"))
             .and_then(|text| Some(root.join(text.strip_prefix("gitdir:")?.trim())));
         let own = named.unwrap_or(root.join(".git")).canonicalize().ok()?;
-        let common =
-            own.join(read_if_sound(&own.join("commondir")).unwrap_or_default().trim()).canonicalize().ok()?;
+        let common = own
+            .join(read_regular_file(&own.join("commondir")).unwrap_or_default().trim())
+            .canonicalize()
+            .ok()?;
         own.join("HEAD").exists().then_some(Self { own, common })
     }
 

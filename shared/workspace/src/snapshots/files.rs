@@ -121,7 +121,7 @@ impl<'a> SnapshotFiles<'a> {
                     nodes::read_bytes(self.objects, Some(&file))?.map(|bytes| ddc_document::decode(&bytes))
                 }
                 None if path.is_relative() && !path.starts_with("..") => None,
-                _ => tree.and_then(|tree| ddc_document::read_if_sound(&tree.join(path))),
+                _ => tree.and_then(|tree| ddc_document::read_regular_file(&tree.join(path))),
             })
         };
         let mut texts = Vec::new();

@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use ddc_core::evidence::Digest;
 use ddc_core::{Context, Error, Result};
-use ddc_lock::{Lock, Mode};
+use ddc_lock::{Lock, LockMode};
 use ddc_sqlite::Durability;
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
@@ -54,12 +54,12 @@ struct Batch {
 
 impl ObjectStore {
     pub fn open(home: &Path) -> Result<Self> {
-        Self::open_locked(Lock::take(&home.join(LOCK_FILE), Mode::Shared).context(CANNOT_LOCK)?, home)
+        Self::open_locked(Lock::take(&home.join(LOCK_FILE), LockMode::Shared).context(CANNOT_LOCK)?, home)
     }
 
     /// Returns `None` while any other writer has the store open.
     pub fn open_exclusive(home: &Path) -> Result<Option<Self>> {
-        let lock = Lock::try_take(&home.join(LOCK_FILE), Mode::Exclusive).context(CANNOT_LOCK)?;
+        let lock = Lock::try_take(&home.join(LOCK_FILE), LockMode::Exclusive).context(CANNOT_LOCK)?;
         lock.map(|lock| Self::open_locked(lock, home)).transpose()
     }
 

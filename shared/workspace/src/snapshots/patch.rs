@@ -54,7 +54,7 @@ pub fn exact_patch(objects: &ObjectStore, change: &FileChange) -> Result<Vec<u8>
     write_patch(objects, &mut raw, change, BinaryFormat::Included)?;
     if raw.has_omission {
         return Err(Error::input(format!("{file} is unreadable, or too large for a patch")));
-    } else if ddc_redact::holds_a_known_one(&String::from_utf8_lossy(&raw.bytes)) {
+    } else if ddc_redact::contains_known_secret(&String::from_utf8_lossy(&raw.bytes)) {
         return Err(Error::input(format!(
             "the patch of {file} holds a secret of the environment or of an env file"
         ))

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use ddc_core::Result;
-use ddc_document::read_if_sound;
+use ddc_document::read_regular_file;
 
 use crate::git::command::{Git, GitFolders};
 use crate::leaks::UserSecrets;
@@ -81,12 +81,12 @@ impl RefList {
 }
 
 fn checked_out_by_file(repository: &Path) -> Option<String> {
-    Some(read_if_sound(&repository.join(HEAD))?.strip_prefix("ref: ")?.trim().to_owned())
+    Some(read_regular_file(&repository.join(HEAD))?.strip_prefix("ref: ")?.trim().to_owned())
 }
 
 /// Git keeps all but the latest stash only in that ref's log.
 fn stashes(repository: &Path) -> BTreeSet<String> {
-    let log = read_if_sound(&repository.join("logs/refs/stash")).unwrap_or_default();
+    let log = read_regular_file(&repository.join("logs/refs/stash")).unwrap_or_default();
     log.lines().filter_map(|line| line.split(' ').nth(1)).map(str::to_owned).collect()
 }
 
@@ -192,8 +192,8 @@ impl ViewRepositories<'_> {
                 .flat_map(|kind| files_below(kind).map(|file| kind.join(file)))
                 .filter(|file| Some(file) != own.as_ref());
             let is_new = |file: PathBuf| {
-                let id = read_if_sound(&file).unwrap_or_default();
-                let head = own.as_ref().and_then(|own| read_if_sound(own));
+                let id = read_regular_file(&file).unwrap_or_default();
+                let head = own.as_ref().and_then(|own| read_regular_file(own));
                 changed_after(&file, self.storage.record.refs_saved_at) && Some(id) != head
             };
             !stashes(&git).is_subset(&stashes(&former)) || others.any(is_new)

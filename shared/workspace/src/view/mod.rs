@@ -26,7 +26,7 @@ use std::path::{Path, PathBuf};
 use ddc_core::contract::Contract;
 use ddc_core::evidence::Digest;
 use ddc_core::{Context, Error, Result};
-use ddc_process::{Layout, Relocation, Sandbox, remove_tree};
+use ddc_process::{Relocation, Sandbox, ViewLayout, remove_tree};
 
 use crate::change::{FileChange, Span};
 use crate::snapshots::Snapshots;
@@ -256,7 +256,7 @@ impl View {
         };
         self.provide_borrowed(is_mounted, relocation)?;
         let source_links = self.storage.record.source_links.iter();
-        let layout = Layout {
+        let layout = ViewLayout {
             overlays: self.storage.overlays(),
             borrowed: source_links
                 .clone()

@@ -9,7 +9,7 @@ use std::path::{Component, Path, PathBuf};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use ddc_core::evidence::Digest;
-use ddc_document::read_if_sound;
+use ddc_document::read_regular_file;
 
 use crate::view::borrowed_changes::BorrowedChange;
 use crate::view::record::BorrowedPath;
@@ -22,8 +22,9 @@ const BOOTSTRAP: [&str; 3] = ["pip", "setuptools", "wheel"];
 pub fn unexplained(tree: &Path, environment: &BorrowedPath, changes: &[BorrowedChange]) -> Vec<PathBuf> {
     let written = |name: &'static str| {
         let files = changes.iter().filter(move |change| change.path.ends_with(name));
-        files
-            .filter_map(|change| Some((distribution(&change.path)?, read_if_sound(change.stored.as_ref()?)?)))
+        files.filter_map(|change| {
+            Some((distribution(&change.path)?, read_regular_file(change.stored.as_ref()?)?))
+        })
     };
     let listed =
         HashMap::<_, _>::from_iter(written("RECORD").flat_map(|(folder, record)| listed_in(folder, &record)));
@@ -119,7 +120,7 @@ fn manifests_in(folder: &Path) -> Vec<String> {
     };
     let files =
         files_in(folder).into_iter().filter(is_manifest).chain(files_in(&folder.join("requirements")));
-    files.filter_map(|file| read_if_sound(&file)).collect()
+    files.filter_map(|file| read_regular_file(&file)).collect()
 }
 
 /// Python treats names as equal whatever their case and their separators.
