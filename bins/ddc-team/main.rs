@@ -38,7 +38,7 @@ fn gate(common: &Common) -> Result<Exit> {
     let signals = Some(packets::json_on_stdin("the signals")?).filter(|signals| signals.is_object());
     let measures: GateMeasures =
         ddc_document::typed(signals.ok_or_else(|| Error::input("the signals must be a JSON object"))?)?;
-    let ruling = measures.rule();
+    let ruling = ddc_team::decide_gate(measures);
     if common.wants_json() {
         ddc_term::print_json(&ruling);
     } else {

@@ -2,9 +2,9 @@
 
 use std::io::{self, IsTerminal};
 
-use ddc_config::Capabilities;
+use ddc_config::{Capabilities, Refusal};
 use ddc_core::error::ErrorKind;
-use ddc_core::team::{Packet, Refusal};
+use ddc_core::team::Packet;
 use ddc_core::{Error, Result};
 use ddc_team::{packet_bytes, parse_packet};
 use ddc_term::{Common, Exit};

@@ -39,7 +39,7 @@ impl Registry {
         }
         for (name, definition) in &definitions {
             let kind = kind_of(name, definition)?;
-            if let Some(key) = definition.stray_key(kind) {
+            if let Some(key) = definition.inapplicable_key(kind) {
                 return Err(Error::input(format!(
                     "`runtimes.{name}.{key}` does not apply to a {kind} runtime"
                 ))
@@ -240,7 +240,7 @@ impl RuntimeCatalog for Registry {
         }
     }
 
-    fn server_of(&self, model: &str) -> Option<String> {
+    fn runtime_for_model(&self, model: &str) -> Option<String> {
         Self::runtime_for(model).map(str::to_owned)
     }
 

@@ -2,8 +2,8 @@
 
 use std::cell::RefCell;
 
-use ddc_config::{Capabilities, ToolAccess};
-use ddc_core::team::{Packet, Refusal};
+use ddc_config::{Capabilities, Refusal, ToolAccess};
+use ddc_core::team::Packet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -7,6 +7,7 @@ mod duration;
 mod guards;
 pub mod matrix;
 pub mod price;
+mod refusal;
 mod runtime;
 mod settings;
 mod team;
@@ -17,6 +18,7 @@ pub use capabilities::{Capabilities, ContainerSettings, NotifySettings, ToolAcce
 pub use cascade::{FileScope, SettingsLayer, overlay};
 pub use dispatch::{Admission, AssignmentPolicy, DispatchSettings, JudgeMode, StrictParsing};
 pub use guards::DispatchGuard;
+pub use refusal::{Refusal, RefusalCode};
 pub use runtime::{RuntimeDefinition, RuntimeKind, ToolCalling};
 pub use settings::{GoalLoop, LedgerMode, OnRestart, Settings};
 pub use team::{RoleDefaults, RoleSettings, Roles, RuntimeCatalog, TeamSettings, recheck_team};

@@ -66,7 +66,7 @@ pub struct RuntimeDefinition {
 
 impl RuntimeDefinition {
     /// Returns a key that is set although a runtime of this kind would not read it.
-    pub fn stray_key(&self, kind: RuntimeKind) -> Option<&'static str> {
+    pub fn inapplicable_key(&self, kind: RuntimeKind) -> Option<&'static str> {
         let is_api = kind == RuntimeKind::OpenaiCompat;
         let has_command = matches!(kind, RuntimeKind::Command | RuntimeKind::Acp);
         let is_cli = !is_api && !has_command;

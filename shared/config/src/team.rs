@@ -1,9 +1,11 @@
 //! From the `[team]` table to the models that fill each role, or to the reason why there is no team.
 
 use ddc_core::model::{Effort, ModelRef, Role};
-use ddc_core::team::{GateMode, Refusal, RefusalCode, RoleBinding, Routing, TeamSpec};
+use ddc_core::team::{GateMode, RoleBinding, Routing, TeamSpec};
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+use crate::refusal::{Refusal, RefusalCode};
 
 const MOST_EXECUTORS: i64 = 3;
 
@@ -51,7 +53,7 @@ pub trait RuntimeCatalog {
     /// Why this runtime can take no role, if it cannot.
     fn objection(&self, runtime: &str) -> Option<String>;
     /// The runtime that serves this model's family.
-    fn server_of(&self, model: &str) -> Option<String>;
+    fn runtime_for_model(&self, model: &str) -> Option<String>;
     /// The model that a runtime's own definition names.
     fn own_model(&self, runtime: &str) -> Option<String>;
     /// Binds a model, with the effort clamped to the runtime's highest. Returns `None` if the runtime does not serve it.
@@ -227,7 +229,7 @@ fn name_of(
     if model.as_ref().is_some_and(|model| model.is_empty() || model.starts_with('-')) {
         return Err(mismatch("is not the name of a model".into()));
     }
-    let runtime = runtime.or_else(|| catalog.server_of(model.as_ref()?)).ok_or_else(|| {
+    let runtime = runtime.or_else(|| catalog.runtime_for_model(model.as_ref()?)).ok_or_else(|| {
         mismatch(format!(
             "is `{}`, which no built-in runtime is known to serve",
             model.clone().unwrap_or_default()

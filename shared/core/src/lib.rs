@@ -5,7 +5,7 @@ pub mod assertion;
 pub mod budget;
 pub mod call;
 pub mod contract;
-mod dependencies;
+pub mod dependencies;
 pub mod error;
 pub mod evidence;
 pub mod failure;

@@ -1,13 +1,13 @@
 //! The kinds of event, and what each one holds.
 
-use ddc_config::AssignmentPolicy;
+use ddc_config::{AssignmentPolicy, Refusal};
 use ddc_core::account::{BailPattern, InvalidReport};
 use ddc_core::call::ModelCall;
 use ddc_core::contract::Contract;
 use ddc_core::evidence::{Digest, ToolCall};
 use ddc_core::goal::{GoalPolicy, Input, Limits, Setup};
 use ddc_core::model::{ModelRef, Role};
-use ddc_core::team::{ArtifactReceipt, Fidelity, Refusal};
+use ddc_core::team::{ArtifactReceipt, Fidelity};
 use ddc_core::usage::Usage;
 use ddc_core::verdict::Verdict;
 use ddc_forecast::{Forecast, RoundSample};

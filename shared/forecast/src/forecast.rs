@@ -120,10 +120,6 @@ impl Forecast {
         warning.into_iter().chain(self.rules.iter().map(|rule| rule.text().to_owned())).collect()
     }
 
-    pub fn against(self, observed: RoundObservation) -> RoundSample {
-        self.into_sample(observed)
-    }
-
     /// Compares the forecast with what happened, and gives the sample that later forecasts use.
     pub fn into_sample(self, observed: RoundObservation) -> RoundSample {
         RoundSample { error: self.error(&observed), key: self.key, rules_shown: self.rules, observed }

@@ -32,7 +32,7 @@ impl<'a> LocalProject<'a> {
     ) -> Result<Self> {
         let mut project = Self { workspace, relative_dir: runner.dir, branch: None, view: None };
         if let Some(base) = base {
-            let (span, changes) = project.ddc_workspace::work_since(&workspace, base).await?;
+            let (span, changes) = ddc_workspace::work_since(&project.workspace, base).await?;
             project.branch = Some(BranchChanges { base, span, changes });
         }
         if runner.contract.all_checks().next().is_some() {

@@ -49,7 +49,7 @@ pub struct Job<'a> {
     timeout: Duration,
     supervision: Supervision,
     is_uninterruptible: bool,
-    logged: LoggedDetail,
+    is_logged: bool,
 }
 
 /// What a sandbox decides about a job. By default the child is unconfined and has a supervisor to itself.
@@ -63,13 +63,6 @@ pub struct Supervision {
     pub private_folder: Option<PathBuf>,
 }
 
-/// How much of a job the log shows.
-#[derive(Clone, Copy, PartialEq)]
-enum LoggedDetail {
-    Nothing,
-    Program,
-    Arguments,
-}
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Finished {
@@ -100,16 +93,14 @@ impl<'a> Job<'a> {
             timeout,
             supervision: Supervision::default(),
             is_uninterruptible: false,
-            logged: LoggedDetail::Arguments,
+            is_logged: true,
         }
     }
 
     /// A shell command whose stderr goes into its stdout, in the order that a person would see them. The command
     /// is not logged, since it could be a hidden check.
     pub fn shell(command: &str, dir: &Path, environment: Environment, timeout: Duration) -> Self {
-        let job =
-            Self::new("/bin/sh", dir, environment, timeout).args(["-c", &format!("exec 2>&1; {command}")]);
-        Self { logged: LoggedDetail::Program, ..job }
+        Self::new("/bin/sh", dir, environment, timeout).args(["-c", &format!("exec 2>&1; {command}")])
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
@@ -127,9 +118,9 @@ impl<'a> Job<'a> {
         Self { is_uninterruptible: true, ..self }
     }
 
-    /// Keeps the job out of the log altogether, as a hidden check must be.
-    pub fn unlogged(self) -> Self {
-        Self { logged: LoggedDetail::Nothing, ..self }
+    /// Keeps the job out of the log.
+    pub(crate) fn unlogged(self) -> Self {
+        Self { is_logged: false, ..self }
     }
 
     pub(crate) fn map_environment(self, change: impl FnOnce(Environment) -> Environment) -> Self {
@@ -239,13 +230,11 @@ impl<'a> Job<'a> {
     }
 
     fn log_start(&self) -> JobLog {
-        let is_logged = self.logged != LoggedDetail::Nothing;
-        if is_logged {
-            let args = if self.logged == LoggedDetail::Arguments { &self.args[..] } else { &[] };
+        if self.is_logged {
             let confined = if self.supervision.policy.is_some() { "confined" } else { "unconfined" };
-            debug!("Running `{}` in {}, {confined}.", command_line(&self.program, args), self.dir.display());
+            debug!("Running `{}` in {}, {confined}.", command_line(&self.program, &self.args), self.dir.display());
         }
-        JobLog { program: is_logged.then(|| self.program.clone()), started_at: Instant::now() }
+        JobLog { program: self.is_logged.then(|| self.program.clone()), started_at: Instant::now() }
     }
 
     /// Returns the child's supervisor, and its stdin, stdout and stderr.

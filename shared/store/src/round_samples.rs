@@ -2,7 +2,7 @@
 
 use ddc_core::goal::State;
 use ddc_core::{Context, Result};
-use ddc_forecast::{FaultSide, ForecastKey, RoundSample, WINDOW};
+use ddc_forecast::{ForecastKey, RoundSample, WINDOW};
 use ddc_sqlite::Durability;
 use rusqlite::params;
 use serde_json::json;
@@ -32,7 +32,7 @@ impl StoreReader {
 impl Store {
     /// If the round has been saved before, this replaces it.
     pub fn save_round_sample(&self, goal_id: &str, round: u32, transition: &RoundSample) -> Result<()> {
-        let (key, teaches) = (&transition.key, transition.observed.fault_side == FaultSide::Model);
+        let (key, teaches) = (&transition.key, transition.counts_for_forecasts());
         let row = params![
             goal_id,
             round,

@@ -33,7 +33,7 @@ pub struct TeamRound<'a> {
     pub earlier: &'a [Span],
     /// The snapshot of the workspace at the start of this round.
     pub before: Digest,
-    pub driver: &'a dyn RoundHost,
+    pub host: &'a dyn RoundHost,
 }
 
 /// What a round asks of whoever runs it.

@@ -111,7 +111,7 @@ impl SubTaskBacklog<'_> {
         state.degrade_to_fit_budget()?;
         let progress = state.progress();
         let pending = progress.pending();
-        if progress.given_up.contains(&DegradeStep::ExecutorReplica) {
+        if progress.degrade_steps.contains(&DegradeStep::ExecutorReplica) {
             return Ok(Some(ExecutorJob {
                 tasks: pending.into_iter().cloned().collect(),
                 is_exclusive: true,

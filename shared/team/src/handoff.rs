@@ -1,10 +1,10 @@
 //! Accepting a member's packets. Who files a packet, and for which goal and round, is taken from the run and never
 //! from the packet.
 
-use ddc_config::Capabilities;
+use ddc_config::{Capabilities, Refusal, RefusalCode};
 use ddc_core::assertion::canonical_tool_name;
 use ddc_core::model::Role;
-use ddc_core::team::{Packet, Refusal, RefusalCode};
+use ddc_core::team::Packet;
 use ddc_event::Event;
 use ddc_workspace::View;
 use serde_json::{Value, json};

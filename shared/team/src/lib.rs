@@ -28,4 +28,4 @@ pub use gate::decide_gate;
 pub use models::Team;
 pub use packet_rules::{packet_bytes, parse_packet};
 pub use round::{TeamRoundOutcome, run_round};
-pub use verification::{VerifierInput, VerifierInput as Verification, read_opinion};
+pub use verification::{VerifierInput, read_opinion};

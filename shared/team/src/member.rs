@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use ddc_agent::{
     CallScope, Caller, Model, ModelRequest, PacketReceiver, SpendingLimit, ToolHost, WorkspaceAccess,
 };
-use ddc_config::{Capabilities, ToolAccess};
+use ddc_config::{Capabilities, Refusal, ToolAccess};
 use ddc_core::Result;
 use ddc_core::assertion::names_tool;
 use ddc_core::evidence::{ToolCall, ToolStatus};
@@ -15,7 +15,7 @@ use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::goal::Input;
 use ddc_core::model::Role;
 use ddc_core::team::{
-    Fidelity, MemberTurn, MergeConflict, Packet, Refusal, TeamInput, ToolScope, TurnOutcome, TurnStart,
+    Fidelity, MemberTurn, MergeConflict, Packet, TeamInput, ToolScope, TurnOutcome, TurnStart,
 };
 use ddc_core::usage::Cap;
 use ddc_event::{Event, Observer, Progress, ProgressListener, Recorder};
@@ -76,7 +76,7 @@ impl<'a> Member<'a> {
         view: &'a View,
     ) -> Result<Self, Failure> {
         let (round, role) = (state.round, assignment.role);
-        if round.driver.is_stopping() {
+        if round.host.is_stopping() {
             return Err(Failure::new(FailureKind::Stopped, "a person stopped the goal"));
         }
         let number = state.progress().members_started + 1;
@@ -131,7 +131,7 @@ impl<'a> Member<'a> {
             },
         };
         let answer = async {
-            let _permit = round.driver.admit().await?;
+            let _permit = round.host.admit().await?;
             assignment.model.ask(request, Caller { observer: self, limit: self, replies: None }).await
         }
         .await;
@@ -197,7 +197,7 @@ impl<'a> Member<'a> {
     }
 
     fn observer(&self) -> &dyn Observer {
-        self.state.round.driver.caller().observer
+        self.state.round.host.caller().observer
     }
 
     fn others_usage(&self) -> ddc_core::usage::Usage {
@@ -294,14 +294,14 @@ impl ProgressListener for Member<'_> {
 impl SpendingLimit for Member<'_> {
     /// Executors that work side by side draw on one cap.
     fn remaining(&self) -> Cap {
-        self.state.round.driver.caller().limit.remaining().less(&self.others_usage())
+        self.state.round.host.caller().limit.remaining().less(&self.others_usage())
     }
 
     fn share(&self, _side_by_side: usize) -> Option<Cap> {
         let round = self.state.round;
         let is_alone = self.view.root() == round.view.root();
         let executors = round.team.executors.len().min(self.state.progress().pending().len());
-        self.state.round.driver.caller().limit.share(if is_alone { 1 } else { executors })
+        self.state.round.host.caller().limit.share(if is_alone { 1 } else { executors })
     }
 }
 
@@ -312,11 +312,11 @@ impl ToolHost for Member<'_> {
     }
 
     fn holds_grant(&self, tool: &str) -> bool {
-        self.state.round.driver.tool_host().holds_grant(tool)
+        self.state.round.host.tool_host().holds_grant(tool)
     }
 
     async fn ask_person(&self, tool: &str, detail: &str, lasts: bool) -> bool {
-        self.state.round.driver.tool_host().ask_person(tool, detail, lasts).await
+        self.state.round.host.tool_host().ask_person(tool, detail, lasts).await
     }
 
     fn mailbox(&self) -> Option<&dyn PacketReceiver> {

@@ -1,9 +1,9 @@
 //! Reading a packet, and holding it to its caps. A packet that is over a cap is refused whole, never cut.
 
+use ddc_config::{Refusal, RefusalCode};
 use ddc_core::assertion::Assertion;
 use ddc_core::model::Role;
 use ddc_core::team::Packet;
-use ddc_core::team::{Refusal, RefusalCode};
 use serde_json::{Value, json};
 
 const LARGEST_PACKET_BYTES: usize = 16_384;

@@ -1,7 +1,7 @@
 //! A planner's sub-tasks, and the order that their dependencies allow.
 
 use ddc_core::assertion::names_tool;
-use ddc_core::team::{Packet, ToolScope, in_dependency_order};
+use ddc_core::team::{Packet, ToolScope};
 
 #[derive(Debug, Clone, Copy)]
 pub struct TaskPlan<'a>(pub &'a [Packet]);
@@ -18,7 +18,7 @@ impl<'a> TaskPlan<'a> {
         let upstream =
             |own: usize| (0..tasks.len()).filter(|other| waits_for(&tasks[own], &tasks[*other])).collect();
         Some(
-            in_dependency_order(tasks.len(), upstream)?
+            ddc_core::dependencies::in_order(tasks.len(), upstream)?
                 .into_iter()
                 .map(|position| &tasks[position])
                 .collect(),

@@ -56,7 +56,7 @@ impl ProgressQueries for TeamProgress {
             verifier: self.verification().is_none(),
             repair: !self.merged_turns().any(|turn| turn.repair),
         };
-        self.given_up.iter().fold(whole, |left, step| left.without(*step))
+        self.degrade_steps.iter().fold(whole, |left, step| left.without(*step))
     }
 }
 

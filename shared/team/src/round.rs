@@ -22,12 +22,6 @@ pub enum TeamRoundOutcome {
     },
 }
 
-impl TeamRound<'_> {
-    pub async fn play(&self, progress: TeamProgress) -> Result<TeamRoundOutcome, Failure> {
-        run_round(self, progress).await
-    }
-}
-
 /// Runs the rest of a round, from where `progress` stands.
 pub async fn run_round(round: &TeamRound<'_>, progress: TeamProgress) -> Result<TeamRoundOutcome, Failure> {
     let briefed_turns =

@@ -37,7 +37,7 @@ impl<'a> RoundState<'a> {
     }
 
     pub fn record(&self, event: Event) {
-        self.round.driver.caller().observer.record(event);
+        self.round.host.caller().observer.record(event);
     }
 
     pub fn remaining_turns(&self) -> PlannedTurns {
@@ -57,7 +57,7 @@ impl<'a> RoundState<'a> {
             );
             Failure::new(FailureKind::OverBudget, message)
         })?;
-        for &step in steps.iter().filter(|step| !progress.given_up.contains(step)) {
+        for &step in steps.iter().filter(|step| !progress.degrade_steps.contains(step)) {
             tracing::debug!("the round drops `{step}`, because the team has only {left} left");
             self.commit(TeamInput::TeamDegraded { step, spawns_left });
         }

@@ -126,7 +126,7 @@ fn verifier_prompt(
     let is_merged = |call: &ToolCall| {
         progress.merged_turns().any(|turn| Some(&turn.member_id) == call.member_id.as_ref())
     };
-    let mut calls = round.driver.tool_calls()?;
+    let mut calls = round.host.tool_calls()?;
     calls.retain(|call| is_merged(call) && !names_tool(Capabilities::HANDOFF, &call.tool));
     let this_round = Span { before: round.before, after: round.view.workspace().snapshot(round.before)? };
     let changes = round.view.snapshots().compare_work(&[round.earlier, &[this_round]].concat())?;

@@ -6,17 +6,14 @@ mod gate;
 mod packet;
 mod progress;
 mod receipt;
-mod refusal;
 mod spec;
 mod turn;
 
-pub use crate::dependencies::in_order as in_dependency_order;
 pub use degrade::DegradeStep;
 pub use fidelity::Fidelity;
 pub use gate::{GateDecision, GateMeasures, GateMode, GateReason, GateRuling, GateSignal};
 pub use packet::{Artifact, Packet, ToolScope};
 pub use progress::{TeamInput, TeamInputKind, TeamProgress};
 pub use receipt::{ArtifactReceipt, ReceiptStatus};
-pub use refusal::{Refusal, RefusalCode};
 pub use spec::{RoleBinding, Routing, TeamSpec};
 pub use turn::{MemberTurn, MergeConflict, TurnOutcome, TurnStart, VerifierOpinion, VerifierVerdict};

@@ -18,7 +18,9 @@ pub struct TeamProgress {
     /// Whether any round of the goal has been a team's.
     pub has_formed: bool,
     pub ruling: Option<GateRuling>,
-    pub given_up: Vec<DegradeStep>,
+    /// The steps that this round has taken to fit the budget.
+    #[serde(rename = "given_up")]
+    pub degrade_steps: Vec<DegradeStep>,
     pub turns: Vec<MemberTurn>,
     /// The turns that are under way, as they were when they began.
     pub open_turns: Vec<MemberTurn>,
@@ -50,12 +52,14 @@ impl TeamProgress {
     pub fn apply(&mut self, change: TeamInput) {
         match change {
             TeamInput::TeamGate(ruling) => self.ruling = Some(ruling),
-            TeamInput::TeamDegraded { step, .. } => self.given_up.push(step),
+            TeamInput::TeamDegraded { step, .. } => self.degrade_steps.push(step),
             TeamInput::RoleStarted(start) => {
                 self.members_started += 1;
                 self.open_turns.push(start.into());
             }
-            TeamInput::TeamRoundReset {} => (self.ruling, self.given_up, self.turns) = Default::default(),
+            TeamInput::TeamRoundReset {} => {
+                (self.ruling, self.degrade_steps, self.turns) = Default::default()
+            }
             TeamInput::RoleTurn(turn) => {
                 self.open_turns.retain(|open| open.member_id != turn.member_id);
                 self.spawns += usize::from(turn.is_billed());

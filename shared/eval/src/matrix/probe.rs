@@ -245,11 +245,10 @@ impl<'a> ProbePlan<'a> {
             dir: "".as_ref(),
             earlier: &[],
             before: *before,
-            driver: &ProbeRoundHost { recorder, agent },
+            host: &ProbeRoundHost { recorder, agent },
         };
         // The first verdict is the score, so a repair after it would waste money.
-        round
-            .play(TeamProgress { given_up: vec![DegradeStep::VerifierSecondPass], ..TeamProgress::default() })
+        ddc_team::run_round(&round, TeamProgress { degrade_steps: vec![DegradeStep::VerifierSecondPass], ..TeamProgress::default() })
             .await?;
         recorder.0.borrow_mut().opinion.take().map(|opinion| opinion.verdict).ok_or_else(no_verdict)
     }

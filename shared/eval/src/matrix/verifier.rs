@@ -8,7 +8,7 @@ use ddc_core::contract::Contract;
 use ddc_core::failure::FailureKind;
 use ddc_core::model::Role;
 use ddc_core::team::VerifierVerdict;
-use ddc_team::{Verification, read_opinion};
+use ddc_team::{VerifierInput, read_opinion};
 use tokio::sync::OnceCell;
 use tracing::debug;
 
@@ -143,12 +143,12 @@ pub async fn verify(
     gold: bool,
 ) -> StoredRun {
     let (system, recorder) =
-        (&Verification::system(&context.settings.dispatch.risk_boundary), RunRecorder::default());
+        (&VerifierInput::system(&context.settings.dispatch.risk_boundary), RunRecorder::default());
     let request = GradingRequest {
         role: Role::Verifier,
         system,
         prompt,
-        schema: Verification::schema(),
+        schema: VerifierInput::schema(),
         case_id: &case.id,
     };
     let (outcome, error) = match context.ask(&model.client, request, &recorder).await {
@@ -177,7 +177,7 @@ fn prompt(case: &EvalCase, RunOutput { transcript, diff, .. }: &RunOutput) -> St
         criteria: assertions.chain(checks).collect(),
         ..Contract::default()
     };
-    let verification = Verification {
+    let verification = VerifierInput {
         contract: &contract,
         limits: String::new(),
         packets: format!("The executor's output:\n{}", ddc_text::excerpt(&transcript.answer, ANSWER_BYTES)),

@@ -2,10 +2,10 @@
 
 use ddc_agent::Registry;
 use ddc_config::matrix::{Advisor, Experience, Matrix};
-use ddc_config::{RoleDefaults, RuntimeCatalog, Settings};
+use ddc_config::{Refusal, RefusalCode, RoleDefaults, RuntimeCatalog, Settings};
 use ddc_core::Result;
 use ddc_core::model::{Effort, ModelRef, Role};
-use ddc_core::team::{GateMode, Refusal, RefusalCode, RoleBinding, Routing, TeamSpec};
+use ddc_core::team::{GateMode, RoleBinding, Routing, TeamSpec};
 use ddc_store::Home;
 
 /// The matrix in ddc's home, and what real goals have shown since.

@@ -66,7 +66,7 @@ pub async fn run_team_round(
     let scores = ModelScores::load(&context.home.home, &registry).ok().flatten();
     let (capability_gap, mde) =
         scores.and_then(|scores| scores.advisor().capability_gap(&spec.executor)).unzip();
-    let mission = TeamRound {
+    let round = TeamRound {
         case_id: None,
         goal_id: &context.goal.id,
         round: state.round(),
@@ -85,9 +85,9 @@ pub async fn run_team_round(
         dir: context.goal.setup.relative_dir(),
         earlier: &Vec::from_iter(turns(state).take(state.rounds.len())),
         before,
-        driver: &GoalRoundHost { context, tool_host, round: state.round() },
+        host: &GoalRoundHost { context, tool_host, round: state.round() },
     };
-    mission.play(state.team.clone()).await
+    ddc_team::run_round(&round, state.team.clone()).await
 }
 
 /// Done before the verdict is committed, so that an accepted goal never lacks its archive.
