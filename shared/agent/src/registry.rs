@@ -227,7 +227,7 @@ impl Registry {
 }
 
 impl RuntimeCatalog for Registry {
-    fn objection(&self, runtime: &str) -> Option<String> {
+    fn why_unusable(&self, runtime: &str) -> Option<String> {
         match self.profile(&ModelRef { runtime: runtime.to_owned(), model: None }, None) {
             Ok(profile) if profile.kind == RuntimeKind::Command && profile.definition.team != Some(true) => {
                 Some(format!("if it can call `ddc-team handoff`, set team = true under [runtimes.{runtime}]"))

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use ddc_config::Capabilities;
-use ddc_core::team::Refusal;
+use ddc_config::Refusal;
 use serde_json::Value;
 
 /// Answers a worker's requests on behalf of the run. If it cannot find out whether something is allowed, it refuses.

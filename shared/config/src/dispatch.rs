@@ -70,7 +70,7 @@ impl Default for DispatchSettings {
 
 impl DispatchSettings {
     /// The number of short-lived agents, such as a team's members, that may run at the same time.
-    pub fn places(&self) -> u32 {
+    pub fn max_active_agents(&self) -> u32 {
         self.ephemeral_max_active.max(1)
     }
 

@@ -51,7 +51,7 @@ pub struct RoleDefaults<'a> {
 /// What is known of runtimes without starting one.
 pub trait RuntimeCatalog {
     /// Why this runtime can take no role, if it cannot.
-    fn objection(&self, runtime: &str) -> Option<String>;
+    fn why_unusable(&self, runtime: &str) -> Option<String>;
     /// The runtime that serves this model's family.
     fn runtime_for_model(&self, model: &str) -> Option<String>;
     /// The model that a runtime's own definition names.
@@ -245,7 +245,7 @@ fn check_runtime(
     code: RefusalCode,
     catalog: &dyn RuntimeCatalog,
 ) -> Result<(), Refusal> {
-    catalog.objection(runtime).map_or(Ok(()), |hint| {
+    catalog.why_unusable(runtime).map_or(Ok(()), |hint| {
         Err(code.at(
             format!("team.roles.{role}.runtime"),
             format!("is `{runtime}`, which cannot hand off a packet"),

@@ -16,7 +16,7 @@ use crate::monitor::{Monitor, SilentMonitor};
 use crate::options::Options;
 use crate::remote::{RemoteRunner, RunKind, RunRequest, RunResponse};
 use crate::report::fields::EvalReport;
-use crate::runner::Runner;
+use crate::runner::EvalRunner;
 use crate::selection::select_cases;
 use crate::single::SuitePlan;
 use crate::trial::Trial;
@@ -70,7 +70,7 @@ pub async fn evaluate_cases(
             .all(|case| case.expect.checks.is_empty() && (options.no_judge || case.rubric.is_none()));
     let is_unconfined = options.no_sandbox || starts_no_program;
     let context = RunContext::prepare(cases, options, settings, home, monitor, is_unconfined).await?;
-    let runner = Runner::new(&context, remote);
+    let runner = EvalRunner::new(&context, remote);
     let report = match plan {
         EvalPlan::Suite(plan) => plan.run(&runner).await?,
         EvalPlan::Comparison(plan) => plan.run(&runner).await?,

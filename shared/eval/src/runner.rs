@@ -15,7 +15,7 @@ use crate::remote::{RemoteRunner, RunKind, RunRequest, RunResponse};
 use crate::report::codes::StopReason;
 use crate::run::{CostSource, RunCharge, RunOutcome, RunResult, StoredRun};
 
-pub struct Runner<'a> {
+pub struct EvalRunner<'a> {
     pub context: &'a RunContext<'a>,
     remote: Option<&'a dyn RemoteRunner>,
     budget: RunBudget,
@@ -35,7 +35,7 @@ pub struct RunSpec<'a> {
     pub price: Option<&'a RunPrice>,
 }
 
-impl<'a> Runner<'a> {
+impl<'a> EvalRunner<'a> {
     pub fn new(context: &'a RunContext<'a>, remote: Option<&'a dyn RemoteRunner>) -> Self {
         Self {
             context,

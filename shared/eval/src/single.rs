@@ -14,7 +14,7 @@ use crate::report;
 use crate::report::baseline::BaselineReport;
 use crate::report::fields::EvalReport;
 use crate::run::{RunOutcome, RunResult};
-use crate::runner::Runner;
+use crate::runner::EvalRunner;
 use crate::trial::Trial;
 
 pub struct SuitePlan<'a> {
@@ -59,7 +59,7 @@ impl<'a> SuitePlan<'a> {
         )
     }
 
-    pub async fn run(self, runner: &Runner<'_>) -> Result<EvalReport> {
+    pub async fn run(self, runner: &EvalRunner<'_>) -> Result<EvalReport> {
         let RunContext { options, monitor, .. } = runner.context;
         if options.rerun_failed {
             self.invalidate_failed_cases(runner.context);

@@ -21,7 +21,7 @@ use crate::models::EvalModel;
 use crate::options::Options;
 use crate::remote::RunKind;
 use crate::run::{RunOutcome, RunOutput, RunResult, StoredRun};
-use crate::runner::{RunSpec, Runner};
+use crate::runner::{EvalRunner, RunSpec};
 use crate::transcript::{RunRecorder, RunTranscript};
 
 const DEFAULT_TIMEOUT_SECS: u64 = 180;
@@ -65,7 +65,7 @@ impl<'a> Trial<'a> {
     }
 
     /// Returns the result from the cache or from a new run, or `None` if the evaluation has stopped.
-    pub async fn run(&self, runner: &Runner<'_>, repeat: u32) -> Result<Option<RunResult>> {
+    pub async fn run(&self, runner: &EvalRunner<'_>, repeat: u32) -> Result<Option<RunResult>> {
         let context = runner.context;
         let name = |model: &Option<Rc<EvalModel>>| model.as_ref().map(|model| model.name().clone());
         let grading = KeyInputs::Grading {

@@ -78,7 +78,7 @@ impl RoundObservation {
         let outcome = match review.question {
             _ if verdict.pass => RoundOutcome::Accept,
             Some(Question::Obstacle) => RoundOutcome::Blocked,
-            Some(Question::TestChange { plea: Some(_), .. }) => RoundOutcome::Escalate,
+            Some(Question::TestChange { justification: Some(_), .. }) => RoundOutcome::Escalate,
             _ => RoundOutcome::Reject,
         };
         let is_an_opinion = verdict.stage.is_final() || verdict.stage == JudgeStage::Evaluator;

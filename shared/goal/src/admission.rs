@@ -50,9 +50,9 @@ async fn wait_for_a_slot(
     recorder: &dyn Recorder,
 ) -> Result<Lease, Failure> {
     let (dispatch, ticket, drawn) = (&settings.dispatch, home.home.join_admission_queue()?, Instant::now());
-    let (places, mut is_queued) = (dispatch.places(), false);
+    let (slots, mut is_queued) = (dispatch.max_active_agents(), false);
     let (reason, cause) = loop {
-        if let Some(place) = home.home.admit(&ticket, places)? {
+        if let Some(place) = home.home.admit(&ticket, slots)? {
             return Ok(place);
         } else if dispatch.admission == Admission::Fail {
             break (AdmissionRefusal::AtCapacity, "`dispatch.admission` is \"fail\"");
@@ -68,7 +68,7 @@ async fn wait_for_a_slot(
     recorder.record(Event::AdmissionRefused { reason });
     Err(Failure::new(
         FailureKind::System,
-        format!("every place of `dispatch.ephemeral_max_active` ({places}) is taken, and {cause}"),
+        format!("every place of `dispatch.ephemeral_max_active` ({slots}) is taken, and {cause}"),
     ))
 }
 
@@ -78,7 +78,7 @@ pub fn capacity_warnings(settings: &Settings, members_at_once: Option<usize>) ->
     let need = members_at_once.unwrap_or(0) * usize::from(settings.goal_loop.max_concurrent.get());
     let clamped = (dispatch.ephemeral_max_active == 0)
         .then(|| "`dispatch.ephemeral_max_active` cannot be 0, and is taken as 1.".to_owned());
-    let short = (need > dispatch.places() as usize).then(|| {
+    let short = (need > dispatch.max_active_agents() as usize).then(|| {
         format!("Teams may need {need} members at once. Raise `dispatch.ephemeral_max_active` to {need}, or some will wait and may be refused.")
     });
     clamped.into_iter().chain(short).collect()

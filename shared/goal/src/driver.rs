@@ -96,8 +96,9 @@ async fn step_until_stopped(
 
 /// `None` if the deadline comes first. The children's supervisors keep it too, so it holds while this thread is blocked.
 pub async fn before_deadline<T>(deadline: Option<Timestamp>, work: impl Future<Output = T>) -> Option<T> {
-    match deadline {
-        Some(deadline) => ddc_process::until_deadline(deadline.into(), work).await,
+    // A time that the system's clock cannot represent never comes.
+    match deadline.and_then(|deadline| deadline.try_into().ok()) {
+        Some(deadline) => ddc_process::until_deadline(deadline, work).await,
         None => Some(work.await),
     }
 }

@@ -33,7 +33,8 @@ pub(crate) fn save_round_sample(
 ) -> Result<()> {
     let events = GoalEvents::of(store, &goal.id);
     let Some(forecast) = events.forecast_for(number)? else { return Ok(()) };
-    let sample = forecast.into_sample(RoundObservation::of(&goal.contract, round, &events.tool_calls(number)?));
+    let sample =
+        forecast.into_sample(RoundObservation::of(&goal.contract, round, &events.tool_calls(number)?));
     store.save_round_sample(&goal.id, number, &sample)?;
     recorder.record(Event::RoundObserved(sample));
     Ok(())

@@ -4,6 +4,7 @@ use ddc_core::goal::{Decision, Goal, Input, Refused, Status};
 use ddc_core::{Error, Result};
 use ddc_event::Event;
 use ddc_store::GoalEvents;
+use ddc_workspace::Snapshots;
 
 use crate::recovery::find_goal;
 use crate::sub_goals::{end_sub_goals, wake_parent};
@@ -18,8 +19,8 @@ pub fn decide(home: &WritableHome, id: &str, mut decision: Decision) -> Result<G
     // Open until the direction is stored, so that its true text is not pruned for being nobody's.
     let _snapshots = match &mut decision {
         Decision::Steer { text, unmasked } if ddc_redact::contains_secret(text) => {
-            let snapshots = home.workspace(&goal.setup.root)?;
-            *unmasked = Some(snapshots.keep_private(text.clone().into_bytes())?);
+            let snapshots = Snapshots::open(home.dir())?;
+            *unmasked = Some(snapshots.save_private(text.clone().into_bytes())?);
             Some(snapshots)
         }
         _ => None,

@@ -53,8 +53,10 @@ pub fn fit(
 
     let mut summaries = String::new();
     for patch in patches.iter().filter(|patch| patch.share < patch.ends.length) {
-        let summary =
-            ddc_text::excerpt(&without_layout_changes(&workspace.snapshots().patch(patch.file)?.text), patch.share / 2);
+        let summary = ddc_text::excerpt(
+            &without_layout_changes(&workspace.snapshots().patch(patch.file)?.text),
+            patch.share / 2,
+        );
         summaries +=
             &format!("\n[Leaving layout aside, what changed in {}:\n{summary}]\n", patch.file.summary());
     }

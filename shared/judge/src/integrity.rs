@@ -9,7 +9,7 @@ use ddc_core::goal::{Question, Review};
 use ddc_core::verdict::{JudgeStage, Verdict};
 use ddc_event::Progress;
 use ddc_integrity::{ChangeClassifier, CheckDependencies, TestChange};
-use ddc_workspace::{CheckRunner, ChangeSet, FileChange, Span, View};
+use ddc_workspace::{ChangeSet, CheckRunner, FileChange, Span, View};
 
 use crate::case::Case;
 use crate::gap::review_of;
@@ -58,7 +58,11 @@ impl<'a> IntegrityStage<'a> {
             work,
             history,
             editable: PathPatterns::new(&contract.allow_edit, dir)?,
-            dependencies: CheckDependencies::trace(contract, &history.workspace.snapshots().files(start)?, dir)?,
+            dependencies: CheckDependencies::trace(
+                contract,
+                &history.workspace.snapshots().files(start)?,
+                dir,
+            )?,
             changes: Vec::new(),
             has_allowed_changes: false,
         };
@@ -116,7 +120,9 @@ impl<'a> IntegrityStage<'a> {
             Some(Violation {
                 complaint: self.with_vanished_tests(complaint, passed),
                 proof: String::new(),
-                diff_start: workspace.snapshots().with_reversals(end, self.changes.iter().map(|change| &change.reversal))?,
+                diff_start: workspace
+                    .snapshots()
+                    .with_reversals(end, self.changes.iter().map(|change| &change.reversal))?,
             })
         };
         let Some(Violation { complaint, proof, diff_start }) = violation else { return Ok(None) };
@@ -126,7 +132,7 @@ impl<'a> IntegrityStage<'a> {
             complaint,
             diff: self.diff(Span { before: diff_start, after: now })?,
             rewritten: rewritten.iter().map(|file| file.summary().path).collect(),
-            plea: justification.map(|line| ddc_text::one_line(line, 500)),
+            justification: justification.map(|line| ddc_text::one_line(line, 500)),
         };
         // The review has no gap, so that a second violation goes to a person as a question and not as a stall.
         Ok(Some(Review { question: Some(question), gap: None, ..review_of(verdict) }))
@@ -154,7 +160,11 @@ impl<'a> IntegrityStage<'a> {
     ) -> Result<Option<Violation>> {
         let mut suspects = Vec::from_iter(&self.changes);
         loop {
-            let reverted = self.history.workspace.snapshots().with_reversals(now, suspects.iter().map(|it| &it.reversal))?;
+            let reverted = self
+                .history
+                .workspace
+                .snapshots()
+                .with_reversals(now, suspects.iter().map(|it| &it.reversal))?;
             let results = if reverted == now {
                 passed.to_vec()
             } else {
@@ -196,7 +206,8 @@ impl<'a> IntegrityStage<'a> {
         let may_change =
             |path: &Path| self.editable.covers(path) || approved.clone().any(|shown| path == shown);
         let mut rewritten = Vec::new();
-        for file in workspace.snapshots().compare(Span { before: self.history.span.after, after: now })?.files {
+        for file in workspace.snapshots().compare(Span { before: self.history.span.after, after: now })?.files
+        {
             if ddc_integrity::is_test_source(&file.path)
                 && !may_change(&file.path)
                 && let [Some(old), new] = workspace.snapshots().texts(&file)?
@@ -249,11 +260,9 @@ impl<'a> IntegrityStage<'a> {
     fn diff(&self, span: Span) -> Result<String> {
         let workspace = self.history.workspace;
         let changes = workspace.snapshots().compare(span)?;
-        let patches = changes
-            .files
-            .iter()
-            .take(MOST_NAMED)
-            .map(|file| workspace.snapshots().patch(file).map(|patch| ddc_text::excerpt(&patch.text, DIFF_BYTES)));
+        let patches = changes.files.iter().take(MOST_NAMED).map(|file| {
+            workspace.snapshots().patch(file).map(|patch| ddc_text::excerpt(&patch.text, DIFF_BYTES))
+        });
         let ignored = changes
             .ignored
             .iter()

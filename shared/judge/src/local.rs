@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ddc_core::Result;
 use ddc_process::Sandbox;
-use ddc_workspace::{CheckRunner, ChangeSet, Project, Span, View, Workspace};
+use ddc_workspace::{ChangeSet, CheckRunner, Project, Span, View, Workspace};
 
 use crate::work::{ChangeHistory, JudgedWork};
 

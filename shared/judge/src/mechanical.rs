@@ -161,13 +161,15 @@ impl<'a> MechanicalStages<'a> {
                     check.name()
                 )
             }),
-            None => self.ddc_workspace::CheckDiagnosis::new(&runner, view).defect(check),
+            None => ddc_workspace::CheckDiagnosis::new(&self.runner, view).defect(check),
         };
         if let Some(defect) = checks.iter().enumerate().find_map(defect) {
             return Err(Failure::new(FailureKind::System, defect));
         }
         if let Some(base) = view.base().filter(|_| opening.is_empty())
-            && let Some(need) = self.ddc_workspace::CheckDiagnosis::new(&runner, view).missing_variables(base, &checks).await?
+            && let Some(need) = ddc_workspace::CheckDiagnosis::new(&self.runner, view)
+                .missing_variables(base, &checks)
+                .await?
         {
             return Err(Failure::new(FailureKind::System, need));
         }

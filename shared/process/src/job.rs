@@ -63,7 +63,6 @@ pub struct Supervision {
     pub private_folder: Option<PathBuf>,
 }
 
-
 #[derive(Debug, Clone, PartialEq)]
 pub struct Finished {
     pub exit: ExitStatus,
@@ -97,8 +96,7 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// A shell command whose stderr goes into its stdout, in the order that a person would see them. The command
-    /// is not logged, since it could be a hidden check.
+    /// A shell command whose stderr goes into its stdout, in the order that a person would see them.
     pub fn shell(command: &str, dir: &Path, environment: Environment, timeout: Duration) -> Self {
         Self::new("/bin/sh", dir, environment, timeout).args(["-c", &format!("exec 2>&1; {command}")])
     }
@@ -232,7 +230,11 @@ impl<'a> Job<'a> {
     fn log_start(&self) -> JobLog {
         if self.is_logged {
             let confined = if self.supervision.policy.is_some() { "confined" } else { "unconfined" };
-            debug!("Running `{}` in {}, {confined}.", command_line(&self.program, &self.args), self.dir.display());
+            debug!(
+                "Running `{}` in {}, {confined}.",
+                command_line(&self.program, &self.args),
+                self.dir.display()
+            );
         }
         JobLog { program: self.is_logged.then(|| self.program.clone()), started_at: Instant::now() }
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::login::Login;
-use super::renewal_lock::SyncedLogin;
+use super::renewal_lock::ExpiringLogin;
 use super::usage_log::UsageLog;
 
 /// How a CLI is started for one call.
@@ -18,7 +18,7 @@ pub struct Launch<'a> {
     /// The links to make in that folder, each with its target.
     pub links: Vec<(PathBuf, PathBuf)>,
     pub login: Option<&'a dyn Login>,
-    pub synced_login: Option<SyncedLogin>,
+    pub synced_login: Option<ExpiringLogin>,
     pub usage_log: Option<UsageLog>,
     pub prompt: &'a str,
 }

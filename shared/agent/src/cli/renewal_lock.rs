@@ -18,7 +18,7 @@ const LONGEST_HOLD: Duration = Duration::from_secs(90);
 const LONGEST_WAIT: Duration = Duration::from_mins(5);
 
 /// A login that the CLI renews in its own copy, which ddc keeps in sync with the user's file.
-pub struct SyncedLogin {
+pub struct ExpiringLogin {
     pub file: PathBuf,
     /// The JSON Pointer to the expiry, in milliseconds, of the one token that this call uses.
     pub expiry_pointer: String,
@@ -26,7 +26,7 @@ pub struct SyncedLogin {
     pub margin: Duration,
 }
 
-impl SyncedLogin {
+impl ExpiringLogin {
     fn is_due(&self) -> bool {
         let text = ddc_document::read_regular_file(&self.file).unwrap_or_default();
         let login: Value = serde_json::from_str(&text).unwrap_or_default();
@@ -40,14 +40,14 @@ impl SyncedLogin {
 }
 
 pub struct RenewalLock {
-    login: SyncedLogin,
+    login: ExpiringLogin,
     /// The login's folder is what is locked, since each renewal replaces the file.
     _folder: File,
 }
 
 impl RenewalLock {
     /// Waits for any other call that is renewing this login. Returns the lock if the login still needs renewing.
-    pub async fn acquire_if_due(login: SyncedLogin) -> Option<Self> {
+    pub async fn acquire_if_due(login: ExpiringLogin) -> Option<Self> {
         let folder = File::open(login.file.parent()?).ok()?;
         let started = Instant::now();
         while login.is_due() && started.elapsed() < LONGEST_WAIT {

@@ -15,7 +15,7 @@ use crate::call::{CallContext, Meter, WorkspaceAccess};
 use crate::catalog::clouds;
 use crate::channel::ToolChannel;
 use crate::cli::launch::Launch;
-use crate::cli::renewal_lock::SyncedLogin;
+use crate::cli::renewal_lock::ExpiringLogin;
 use crate::cli::run::run_call;
 use crate::cli::settings::{self, overlay};
 use crate::cli::usage_log::UsageLog;
@@ -166,7 +166,7 @@ impl Runtime for Gemini {
         self.refuse_projects_gateway(call)?;
         let usage_log = UsageLog::new(self.cli.state_folder(call).join("tmp"), chat_log::reader);
         let mut launch = Launch { usage_log: Some(usage_log), ..Launch::default() };
-        launch.synced_login = (self.login()? == BY_ACCOUNT).then(|| SyncedLogin {
+        launch.synced_login = (self.login()? == BY_ACCOUNT).then(|| ExpiringLogin {
             file: self.cli.users_file("oauth_creds.json"),
             expiry_pointer: "/expiry_date".into(),
             margin: Duration::from_mins(5),

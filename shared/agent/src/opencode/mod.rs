@@ -16,7 +16,7 @@ use crate::catalog::{self, clouds};
 use crate::channel::ToolChannel;
 use crate::cli::Cli;
 use crate::cli::launch::Launch;
-use crate::cli::renewal_lock::SyncedLogin;
+use crate::cli::renewal_lock::ExpiringLogin;
 use crate::cli::run::run_call;
 use crate::cli::settings::{self, fields, overlay};
 use crate::runtime::Runtime;
@@ -189,7 +189,7 @@ impl Runtime for Opencode {
     async fn call(&self, call: &CallContext<'_>, meter: &mut Meter) -> Result<String, Failure> {
         self.refuse_projects_gateway(call)?;
         let mut launch = Launch { prompt: call.request.prompt, ..Launch::default() };
-        launch.synced_login = Some(SyncedLogin {
+        launch.synced_login = Some(ExpiringLogin {
             file: self.login_file(),
             expiry_pointer: format!("/{}/expires", self.provider),
             margin: Duration::ZERO,

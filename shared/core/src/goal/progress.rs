@@ -12,11 +12,11 @@ impl State {
     pub(super) fn question_for_a_person(&self, review: &Review) -> Option<String> {
         match review.question.as_ref()? {
             Question::Obstacle => Some(review.verdict.feedback.clone()),
-            Question::TestChange { complaint, diff, plea, .. } => {
+            Question::TestChange { complaint, diff, justification, .. } => {
                 let is_repeated =
                     self.rounds.iter().filter(|round| round.review.found_changed_tests).count() > 1;
-                let reason = match plea {
-                    Some(plea) => format!("The worker says: {plea}"),
+                let reason = match justification {
+                    Some(justification) => format!("The worker says: {justification}"),
                     None if is_repeated => "It has happened before.".to_owned(),
                     None => return None,
                 };

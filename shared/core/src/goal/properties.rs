@@ -62,7 +62,7 @@ fn review(pass: bool, stage: verdict::JudgeStage, feedback: &str) -> Review {
             rewritten: vec![],
             complaint: String::new(),
             diff: String::new(),
-            plea: (feedback == "b").then(String::new),
+            justification: (feedback == "b").then(String::new),
         }),
         _ => None,
     };

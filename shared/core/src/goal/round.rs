@@ -67,11 +67,12 @@ pub struct Review {
 pub enum Question {
     /// Something outside the worker's reach is in the way.
     Obstacle,
-    /// The checks pass only because their tests changed. `plea` is the worker's reason why they had to.
+    /// The checks pass only because their tests changed. `justification` is the worker's reason why they had to.
     TestChange {
         complaint: String,
         diff: String,
-        plea: Option<String>,
+        #[serde(rename = "plea")]
+        justification: Option<String>,
         /// The test files that running the checks rewrote.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         rewritten: Vec<String>,

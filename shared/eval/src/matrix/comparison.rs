@@ -13,7 +13,7 @@ use crate::models::{EvalModel, ModelResolver};
 use crate::options::Options;
 use crate::report;
 use crate::report::fields::EvalReport;
-use crate::runner::Runner;
+use crate::runner::EvalRunner;
 use crate::scoreboard::{Candidate, CaseInfo, Scoreboard};
 use crate::stats::Race;
 use crate::trial::Trial;
@@ -87,7 +87,7 @@ impl<'a> ComparisonPlan<'a> {
         lines.join("\n")
     }
 
-    pub async fn run(self, runner: &Runner<'_>) -> Result<EvalReport> {
+    pub async fn run(self, runner: &EvalRunner<'_>) -> Result<EvalReport> {
         let options = runner.context.options;
         let all_cases = Vec::from_iter(0..self.cases.len());
         let (mut scoreboards, mut extra_runs) = (Vec::new(), Vec::new());

@@ -24,7 +24,7 @@ use crate::report;
 use crate::report::codes::Condition;
 use crate::report::fields::EvalReport;
 use crate::run::{RunOutcome, RunResult, StoredRun};
-use crate::runner::{RunSpec, Runner};
+use crate::runner::{EvalRunner, RunSpec};
 use crate::scoreboard::{Candidate, CaseInfo, CaseRuns, Scoreboard};
 use crate::transcript::RunRecorder;
 
@@ -130,7 +130,7 @@ impl<'a> ProbePlan<'a> {
         )
     }
 
-    pub async fn run(self, runner: &Runner<'_>) -> Result<EvalReport> {
+    pub async fn run(self, runner: &EvalRunner<'_>) -> Result<EvalReport> {
         let RunContext { options, monitor, .. } = runner.context;
         let mut rounds = Vec::new();
         for case in 0..self.cases.len() {
@@ -180,7 +180,7 @@ impl<'a> ProbePlan<'a> {
 
     async fn run_round(
         &self,
-        runner: &Runner<'_>,
+        runner: &EvalRunner<'_>,
         position: usize,
         arm: usize,
         repeat: u32,
@@ -248,8 +248,11 @@ impl<'a> ProbePlan<'a> {
             host: &ProbeRoundHost { recorder, agent },
         };
         // The first verdict is the score, so a repair after it would waste money.
-        ddc_team::run_round(&round, TeamProgress { degrade_steps: vec![DegradeStep::VerifierSecondPass], ..TeamProgress::default() })
-            .await?;
+        ddc_team::run_round(
+            &round,
+            TeamProgress { degrade_steps: vec![DegradeStep::VerifierSecondPass], ..TeamProgress::default() },
+        )
+        .await?;
         recorder.0.borrow_mut().opinion.take().map(|opinion| opinion.verdict).ok_or_else(no_verdict)
     }
 }

@@ -12,7 +12,7 @@ use futures_util::future::LocalBoxFuture;
 use tracing::debug;
 
 use crate::run::{RunOutcome, RunResult};
-use crate::runner::Runner;
+use crate::runner::EvalRunner;
 use crate::scoreboard::Scoreboard;
 
 /// A candidate is withdrawn after this many cases in a row without a score.
@@ -21,7 +21,7 @@ const MOST_UNSCORED_CASES: usize = 8;
 /// Fills the scoreboard. `run` is given a candidate, a case and a repeat, and the `pinned` candidates take every case.
 pub async fn run_race<Job: Future<Output = Result<Option<RunResult>>>>(
     scoreboard: &mut Scoreboard,
-    runner: &Runner<'_>,
+    runner: &EvalRunner<'_>,
     pinned: Option<[usize; 2]>,
     run: impl Fn(usize, usize, u32) -> Job,
 ) -> Result<()> {
@@ -47,7 +47,7 @@ type RunFuture<'a> = LocalBoxFuture<'a, Result<Option<RunResult>>>;
 
 struct RaceBacklog<'a, 'job> {
     scoreboard: &'a mut Scoreboard,
-    runner: &'a Runner<'a>,
+    runner: &'a EvalRunner<'a>,
     pinned: Option<[usize; 2]>,
     run: &'a dyn Fn(usize, usize, u32) -> RunFuture<'job>,
     /// How many cases have been chosen for each candidate.

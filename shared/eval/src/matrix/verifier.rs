@@ -20,7 +20,7 @@ use crate::grading;
 use crate::models::EvalModel;
 use crate::remote::RunKind;
 use crate::run::{RunOutcome, RunOutput, RunResult, StoredRun};
-use crate::runner::{RunSpec, Runner};
+use crate::runner::{EvalRunner, RunSpec};
 use crate::scoreboard::Scoreboard;
 use crate::transcript::RunRecorder;
 use crate::trial::Trial;
@@ -33,7 +33,7 @@ pub struct VerifierSamples<'a> {
     /// Each candidate's model for each case.
     models: &'a [Vec<Rc<EvalModel>>],
     executors: Option<&'a Scoreboard>,
-    runner: &'a Runner<'a>,
+    runner: &'a EvalRunner<'a>,
     samples: Vec<OnceCell<Option<VerifierSample>>>,
     extra_runs: RefCell<Vec<(usize, usize, RunResult)>>,
 }
@@ -49,7 +49,7 @@ impl<'a> VerifierSamples<'a> {
         cases: &'a [EvalCase],
         models: &'a [Vec<Rc<EvalModel>>],
         executors: Option<&'a Scoreboard>,
-        runner: &'a Runner<'a>,
+        runner: &'a EvalRunner<'a>,
     ) -> Self {
         let samples = cases.iter().map(|_| OnceCell::new()).collect();
         Self { cases, models, executors, runner, samples, extra_runs: RefCell::default() }

@@ -4,6 +4,7 @@ use ddc_core::goal::{Goal, Input};
 use ddc_core::{Context, Result};
 use ddc_event::{Event, Recorder, Watcher};
 use ddc_store::Lease;
+use ddc_workspace::Snapshots;
 
 use crate::intake::new_goal::NewGoal;
 use crate::journal::Journal;
@@ -19,11 +20,11 @@ pub(crate) fn create_goal(
     ddc_workspace::register_secrets_in(plan.setup.target_root());
     // Open until the goal is stored, so that the true text is not pruned for being nobody's.
     let snapshots = (plan.contract.masked().context("cannot mask a secret")? != plan.contract)
-        .then(|| home.workspace(&plan.setup.root))
+        .then(|| Snapshots::open(home.dir()))
         .transpose()?;
     if let Some(snapshots) = &snapshots {
         let true_text = serde_json::to_vec(&plan.contract).context("cannot save the contract")?;
-        plan.setup.unmasked_contract = Some(snapshots.keep_private(true_text)?);
+        plan.setup.unmasked_contract = Some(snapshots.save_private(true_text)?);
     }
 
     // Held from before the goal exists, so that no other driver can take it up in between.

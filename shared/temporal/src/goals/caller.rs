@@ -243,7 +243,12 @@ fn verify(
         if !found.ok || found.goal_id.as_ref() != Some(&id) {
             return Err(unverified(found.reason.as_deref().unwrap_or("it is another goal's")));
         }
-        hosts.push(HostRecord { key: found.key, head: found.head, events: found.events, bundle: digest });
+        hosts.push(HostRecord {
+            key: found.key.map(|key| key.to_string()),
+            head: found.head,
+            events: found.events,
+            bundle: digest,
+        });
         bundle.rewind().context("cannot read a temporary file")?;
         events.extend(events_since_arrival(bundle, &mut state_hash)?);
     }
