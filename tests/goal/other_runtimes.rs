@@ -8,7 +8,11 @@ const GOAL: [&str; 5] = ["Write f", "--check", "test -f f", "--judge", "checks"]
 
 fn with_cli(program: &str, script: &str) -> World {
     let world = World::new();
-    world.install(program, &format!(r#"printf '%s\n' "$@" >../log/args; touch f; {script}"#));
+    // ddc probes a CLI unconfined and in the root folder, where the script must write nothing.
+    world.install(
+        program,
+        &format!(r#"[ "$PWD" != / ] || exit 0; printf '%s\n' "$@" >../log/args; touch f; {script}"#),
+    );
     world
 }
 

@@ -166,6 +166,8 @@ impl Claude {
                 "claude gets no MCP servers, skills or subagents, since this role's tools are restricted"
             );
             launch.flags(&["--strict-mcp-config"]);
+            // With tool search on, claude offers a placeholder tool even when it has nothing to search.
+            launch.set("ENABLE_TOOL_SEARCH", false);
         }
         servers.insert("ddc".into(), channel.server(json!({"alwaysLoad": true}))?);
         // `bypassPermissions` is refused for root, and `auto` needs a check on Anthropic's own servers.
