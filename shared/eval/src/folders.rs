@@ -28,7 +28,7 @@ pub struct FolderPool {
     /// It holds every run's folder, and the snapshots.
     scratch: Scratch,
     /// The snapshot of each fixture, taken before any run.
-    fixtures: HashMap<PathBuf, Digest>,
+    fixtures: HashMap<PathBuf, FixtureIds>,
     folders_made: Cell<usize>,
     idle: IdleFolders,
 }
@@ -40,6 +40,11 @@ pub struct RunFolder {
     /// The view of the fixture and the snapshot that it began as, if the case looks at files.
     pub view: Option<(View, Digest)>,
     idle: IdleFolders,
+}
+
+struct FixtureIds {
+    snapshot: Digest,
+    stable: Digest,
 }
 
 impl FolderPool {
@@ -67,8 +72,10 @@ impl FolderPool {
         for case in cases.iter().filter(|case| needs_view(case)) {
             let fixture = pool.fixture_of(case);
             if !pool.fixtures.contains_key(&fixture) {
-                let snapshot = pool.open_fixture(case)?.first_snapshot().await?;
-                pool.fixtures.insert(fixture, snapshot);
+                let workspace = pool.open_fixture(case)?;
+                let snapshot = workspace.first_snapshot().await?;
+                let stable = workspace.snapshots().stable_id(snapshot)?;
+                pool.fixtures.insert(fixture, FixtureIds { snapshot, stable });
             }
         }
         Ok(pool)
@@ -79,8 +86,13 @@ impl FolderPool {
         self.scratch.path()
     }
 
-    pub fn fixture_snapshot(&self, case: &EvalCase) -> Option<Digest> {
-        self.fixtures.get(&self.fixture_of(case)).copied()
+    /// What stands for the case's fixture in a cache key.
+    pub fn fixture_id(&self, case: &EvalCase) -> Option<Digest> {
+        self.fixtures.get(&self.fixture_of(case)).map(|ids| ids.stable)
+    }
+
+    fn fixture_snapshot(&self, case: &EvalCase) -> Option<Digest> {
+        self.fixtures.get(&self.fixture_of(case)).map(|ids| ids.snapshot)
     }
 
     /// Gives a run a folder that holds the case's fixture and nothing else.

@@ -51,7 +51,7 @@ impl<'a> Trial<'a> {
                 modified: case.recordings()[repeat as usize].metadata().and_then(|file| file.modified()).ok(),
             },
         };
-        let fixture = case.workspace().and_then(|_| folders.fixture_snapshot(case));
+        let fixture = case.workspace().and_then(|_| folders.fixture_id(case));
         CacheKey::of(&KeyInputs::Trial { case, role: self.role, fixture, source, repeat })
     }
 

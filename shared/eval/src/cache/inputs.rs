@@ -12,7 +12,7 @@ use crate::case::EvalCase;
 use crate::options::Options;
 
 pub enum KeyInputs<'a> {
-    /// One run of a case, apart from how it is graded. `fixture` is the snapshot of the case's workspace.
+    /// One run of a case, apart from how it is graded. `fixture` identifies the files of the case's workspace.
     Trial { case: &'a EvalCase, role: Role, fixture: Option<Digest>, source: TrialSource<'a>, repeat: u32 },
     /// How a run of a case is graded.
     Grading { case: &'a EvalCase, judge: Option<ModelInputs<'a>>, is_recording: bool },

@@ -188,7 +188,7 @@ impl<'a> ProbePlan<'a> {
         let (case, agent) = &self.cases[position];
         let inputs = KeyInputs::Team {
             case,
-            fixture: runner.context.folders.fixture_snapshot(case),
+            fixture: runner.context.folders.fixture_id(case),
             team: &self.arms[arm].team.spec,
             agent: agent.key_inputs(),
             repeat,

@@ -12,7 +12,7 @@ pub mod prune;
 pub mod renames;
 pub mod tree;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::io::{BufRead, Write};
 use std::path::{Path, PathBuf};
 
@@ -24,7 +24,9 @@ use crate::env_files;
 use crate::snapshots::files::SnapshotFiles;
 use crate::snapshots::object_set::ObjectSet;
 use crate::snapshots::objects::ObjectStore;
+use crate::snapshots::objects::encode;
 use crate::snapshots::patch::FilePatch;
+use crate::snapshots::tree::{Node, Snapshot};
 
 /// Stores and compares snapshots.
 ///
@@ -59,6 +61,22 @@ impl Snapshots {
 
     pub fn files(&self, snapshot: Digest) -> Result<SnapshotFiles<'_>> {
         SnapshotFiles::open(&self.objects, snapshot)
+    }
+
+    /// A hash of a snapshot for use in stored keys. A snapshot's own id changes whenever ddc learns of another kind of
+    /// env file, since it lists them. This one lists them by a rule that is fixed: an ignored `.env` or `.env.*`
+    /// anywhere, and a tracked `.env` at the top.
+    pub fn stable_id(&self, snapshot: Digest) -> Result<Digest> {
+        let mut env_files = BTreeSet::new();
+        self.files(snapshot)?.walk(&mut |path, entry| {
+            let is_so_named = entry.name == b".env" || entry.name.starts_with(b".env.");
+            let is_listed = if entry.ignored { is_so_named } else { path == Path::new(".env") };
+            if is_listed && matches!(entry.node, Node::File { .. }) {
+                env_files.insert(path.into_os_string().into_encoded_bytes());
+            }
+            Ok(true)
+        })?;
+        Ok(Digest::of(encode(&Snapshot { env_files, ..self.objects.get_value(&snapshot.0)? })))
     }
 
     /// Registers the secrets of a snapshot's env files, so that they are masked from now on.
@@ -209,6 +227,24 @@ mod tests {
     use super::*;
     use crate::ignore_rules::IgnoreRules;
     use crate::workspace::Workspace;
+
+    #[test]
+    fn a_stable_id_lists_only_the_env_files_of_its_fixed_rule() {
+        let (tree, home) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let workspace = Workspace::open(tree.path(), home.path()).unwrap();
+        let add = |name| {
+            fs::write(tree.path().join(name), "A=1").unwrap();
+            let id = workspace.snapshot_recording_rules(IgnoreRules::default(), |_| None).unwrap();
+            (id, workspace.snapshots().stable_id(id).unwrap())
+        };
+        let (id, stable) = add(".env");
+        assert_eq!(id, stable);
+
+        let (id, stable) = add("compose.yml");
+        let mut snapshot: Snapshot = workspace.snapshots().objects.get_value(&id.0).unwrap();
+        assert!(snapshot.env_files.remove(&b"compose.yml"[..]));
+        assert_eq!(stable, Digest::of(encode(&snapshot)));
+    }
 
     #[test]
     fn a_reader_compares_turns_around_a_persons_edit_and_saves_nothing() {
