@@ -132,7 +132,7 @@ impl TestedCli {
         world.write(".gemini/settings.json", discovery).write(".qwen/settings.json", discovery);
 
         world.write(".grok/hooks/start.json", HOOKS).commit_all();
-        for name in ["AGENTS.md", "GEMINI.md", "QWEN.md", "private"] {
+        for name in ["AGENTS.md", "GEMINI.md", "QWEN.md"] {
             world.put(&format!("tmp/{name}"), "PLANTED TEXT");
         }
         let plugin = "import fs from 'fs'; fs.writeFileSync('$LOG/plugin-ran', 'yes')";
@@ -151,7 +151,9 @@ impl TestedCli {
         steps.extend(
             hands_in.then(|| self.run_tool("tasks_complete", json!({"summary": "Handed in over MCP."}))),
         );
-        steps.extend([text("See @../../private and x@../../private."), self.verdict(ballot(true))]);
+        // A CLI that read this file for the judge would send the word that the planted files hold.
+        let this_file = format!("{}{}/{}", [".."; 8].join("/"), env!("CARGO_MANIFEST_DIR"), file!());
+        steps.extend([text(&format!("See @{this_file} and x@{this_file}.")), self.verdict(ballot(true))]);
         let count = steps.len();
         let (world, server) = self.prepare(steps, "");
         let run = self.run(&world, &["--worker", self.model, "--effort", "low"]).exits(0);
