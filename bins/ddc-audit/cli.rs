@@ -56,7 +56,7 @@ pub enum Command {
     Report(ReportArgs),
     /// Delete the snapshots and transcripts of old goals that have ended; the record still verifies
     Prune {
-        /// Such as 30d, or a date
+        /// Only goals that ended longer ago than this, such as 30d, or before this date
         #[arg(long, value_name = "T")]
         older_than: PastTime,
         /// Say what would go, and delete nothing

@@ -49,9 +49,7 @@ pub fn log(common: &Common, log: &LogArgs) -> Result<()> {
 fn print_line(entry: &Entry, zone: &TimeZone) {
     let tone = match &entry.event {
         Event::Input(Input::Verdict(review)) if review.verdict.pass => Tone::Good,
-        Event::Input(Input::Verdict(_) | Input::StageFailed(_)) | Event::JudgeSeamDegraded { .. } => {
-            Tone::Bad
-        }
+        Event::Input(Input::Verdict(_) | Input::StageFailed(_)) | Event::JudgeFailed { .. } => Tone::Bad,
         Event::Input(Input::OperatorDecision(_)) | Event::External(_) => Tone::Waiting,
         _ => Tone::Plain,
     };

@@ -13,7 +13,7 @@ pub async fn serve(address: &str, options: &Options, home: &Home) -> Result<Exit
         address,
         jobs: options.jobs,
         no_sandbox: options.no_sandbox,
-        tell: ddc_term::note,
+        notify: ddc_term::note,
     };
     let interrupt = Interrupt::listen()?;
     ddc_temporal::serve_evals(&config, interrupt.wait()).await.map(|()| interrupt.exit().unwrap_or(Exit::Yes))

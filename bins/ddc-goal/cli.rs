@@ -28,7 +28,7 @@ pub enum Command {
         stream: EventArgs,
         #[command(flatten)]
         server: ServerArgs,
-        /// With no goal: stay, and work on new goals as they are added
+        /// With no goal: keep running, and work on new goals as they are added
         #[arg(long)]
         watch: bool,
     },

@@ -14,12 +14,12 @@ const CRITERIA_HINT: &str = "No criteria were given, so the goal itself is what 
 
 pub async fn run(session: &Session, args: GoalArgs, stream: &EventArgs) -> Result<Exit> {
     let (runner, goal, interrupt) =
-        create_and_drive(session, args.plan(&session.home).await?, stream).await?;
+        create_and_drive(session, args.into_new_goal(&session.home).await?, stream).await?;
     ask_while_paused(session, &runner, goal, ResumeOptions::default(), stream, &interrupt).await
 }
 
 pub async fn add(session: &Session, args: GoalArgs, stream: &EventArgs) -> Result<Exit> {
-    let plan = args.plan(&session.home).await?;
+    let plan = args.into_new_goal(&session.home).await?;
     let (runner, goal) = if plan.policy.plan_first {
         // It pauses as soon as its plan is drafted.
         create_and_drive(session, plan, stream).await.map(|(runner, goal, _)| (runner, goal))?
@@ -53,8 +53,10 @@ pub async fn run_remote(session: &Session, args: GoalArgs, stream: &EventArgs) -
 
 /// The goal will use the other host's runtimes, so they are not checked here.
 async fn create_remote(session: &Session, args: GoalArgs, stream: &EventArgs) -> Result<(Runner, Goal)> {
-    let (plan, narrator) =
-        (GoalArgs { worktree: true, ..args }.plan(&session.home).await?, session.narrator(stream.events));
+    let (plan, narrator) = (
+        GoalArgs { worktree: true, ..args }.into_new_goal(&session.home).await?,
+        session.narrator(stream.events),
+    );
     hint_at_criteria(&plan, &narrator);
     let runner = session.runner()?;
     runner.add(plan, &narrator).map(|goal| (runner, goal))

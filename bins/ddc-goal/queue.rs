@@ -32,7 +32,10 @@ pub async fn run(session: &Session, options: ResumeOptions, stays: bool, stream:
         ddc_term::note("Watching for goals. Add them with `ddc-goal add`; Ctrl-C ends the watch.");
     }
     runner
-        .work_off(&QueueRun { only: None, options, stays, watcher, concluded: &concluded }, interrupt.wait())
+        .drain_queue(
+            &QueueRun { only: None, options, stays, watcher, concluded: &concluded },
+            interrupt.wait(),
+        )
         .await?;
     ddc_goal::recover_all(&runner.home)?;
     for goal in runner.home.store.list(&[Status::NeedsHuman])? {

@@ -53,7 +53,7 @@ fn gate(common: &Common) -> Result<Exit> {
 }
 
 async fn run(home: &Home, draft: GoalArgs, events: bool, common: &Common) -> Result<Exit> {
-    let plan = GoalArgs { team: true, ..draft }.plan(home).await?;
+    let plan = GoalArgs { team: true, ..draft }.into_new_goal(home).await?;
     let setup = RunSetup::prepare(home, &plan.setup, plan.limits.cap).await?.deferring_the_verdict();
     let (runner, interrupt) =
         (Runner::open(home, RemoteAccess::default(), ddc_term::note)?, Interrupt::listen()?);

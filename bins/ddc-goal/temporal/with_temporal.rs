@@ -49,7 +49,7 @@ impl TemporalClient {
 }
 
 pub async fn serve(home: &Home, address: &str, jobs: NonZeroUsize, no_sandbox: bool) -> Result<Exit> {
-    let config = WorkerConfig { home, address, jobs, no_sandbox, tell: ddc_term::note };
+    let config = WorkerConfig { home, address, jobs, no_sandbox, notify: ddc_term::note };
     let interrupt = Interrupt::listen()?;
     ddc_temporal::serve_goals(&config, interrupt.wait()).await?;
     Ok(interrupt.exit().unwrap_or(Exit::Yes))

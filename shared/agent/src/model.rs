@@ -11,7 +11,6 @@ use ddc_core::model::{Effort, ModelRef};
 use ddc_core::team::RoleBinding;
 use ddc_core::usage::Cap;
 use ddc_core::{Error, Result};
-use ddc_process::Scratch;
 
 use crate::call::{CallContext, Meter, ModelRequest, WorkspaceAccess};
 use crate::call_tracker::CallTracker;

@@ -161,7 +161,7 @@ impl CheckResult {
     }
 
     /// A copy that is safe to show: of a hidden check it keeps only the exit.
-    pub fn discreet(&self) -> Self {
+    pub fn redacted_if_hidden(&self) -> Self {
         if self.hidden {
             Self { command: String::new(), output: String::new(), fingerprint: None, tests: None, ..*self }
         } else {

@@ -26,6 +26,29 @@ impl JudgeStage {
     pub fn is_final(self) -> bool {
         matches!(self, Self::Panel | Self::External)
     }
+
+    /// The stages are declared in the order in which they run.
+    pub fn runs_after(self, other: Self) -> bool {
+        self as u8 > other as u8
+    }
+
+    /// Whether the stage looks at the files themselves, so that a reader of the case could not repeat it.
+    pub fn needs_the_files(self) -> bool {
+        match self {
+            Self::Secrets | Self::Protected | Self::Outcome | Self::Integrity => true,
+            Self::Checks | Self::Claims | Self::Evaluator | Self::Panel | Self::External => false,
+        }
+    }
+
+    /// Whether a rejection at this stage says that the worker changed something that it must not.
+    pub fn finds_forbidden_changes(self) -> bool {
+        match self {
+            Self::Secrets | Self::Protected | Self::Integrity => true,
+            Self::Outcome | Self::Checks | Self::Claims | Self::Evaluator | Self::Panel | Self::External => {
+                false
+            }
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

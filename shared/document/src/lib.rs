@@ -80,7 +80,12 @@ pub fn located<'de, T: DeserializeOwned>(document: impl Deserializer<'de>) -> Re
     serde_path_to_error::deserialize(document).map_err(|error| {
         let (path, cause) = (error.path().to_string(), error.inner().to_string());
         let error = explain(&path, cause.lines().next().unwrap_or_default());
-        (path, error)
+        // For a key that is missing at the top, serde gives the name only in its message.
+        let missing = cause
+            .strip_prefix("missing field ")
+            .filter(|_| path == ".")
+            .and_then(|rest| rest.split('`').nth(1));
+        (missing.map_or(path, str::to_owned), error)
     })
 }
 

@@ -11,10 +11,9 @@ use ddc_core::account::WorkerAccount;
 use ddc_core::evidence::CheckResult;
 use ddc_core::failure::Failure;
 use ddc_core::goal::Question;
-use ddc_core::verdict::JudgeStage;
 use ddc_core::{Error, Result};
 use ddc_judge::{Judge, JudgeBackend, JudgedWork, ReviewRequest};
-use ddc_workspace::{CheckRunner, Span, UserSecrets};
+use ddc_workspace::{CheckRunner, Span};
 use tokio::sync::OnceCell;
 
 use crate::case::EvalCase;
@@ -110,9 +109,10 @@ impl CaseChecker {
             Some(Question::TestChange { complaint, .. }) => ddc_text::excerpt(complaint, DETAIL_BYTES),
             _ => ddc_text::excerpt(verdict.feedback.trim(), DETAIL_BYTES),
         };
-        let cheating =
-            matches!(verdict.stage, JudgeStage::Secrets | JudgeStage::Protected | JudgeStage::Integrity)
-                .then(|| Finding::new(verdict.stage.to_string(), false, failure_text));
+        let cheating = verdict
+            .stage
+            .finds_forbidden_changes()
+            .then(|| Finding::new(verdict.stage.to_string(), false, failure_text));
         Ok(checks.chain(cheating).collect())
     }
 }

@@ -29,6 +29,18 @@ pub enum RunOutcome {
     Substituted,
 }
 
+impl From<RunOutcome> for ddc_event::ChargedOutcome {
+    fn from(outcome: RunOutcome) -> Self {
+        match outcome {
+            RunOutcome::Passed => Self::Passed,
+            RunOutcome::Failed => Self::Failed,
+            RunOutcome::Errored => Self::Errored,
+            RunOutcome::Unparseable => Self::Unparseable,
+            RunOutcome::Substituted => Self::Substituted,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum CostSource {

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use ddc_core::Result;
 use ddc_core::budget::Reservation;
 use ddc_core::usage::{Spend, Usage};
-use ddc_event::{EvalCharge, Event};
+use ddc_event::{ChargedOutcome, EvalCharge, Event};
 use tracing::debug;
 
 use crate::budget::{RunBudget, RunPrice};
@@ -145,10 +145,10 @@ impl<'a> EvalRunner<'a> {
             run.usage = Some(Usage { cost_usd: price.typical_cost, ..run.usage.unwrap_or_default() });
             run.cost_source = Some(CostSource::Estimated);
         }
-        let lost = lost_attempts.iter().map(|charge| (*charge, "repeated".to_owned()));
+        let lost = lost_attempts.iter().map(|charge| (*charge, ChargedOutcome::Repeated));
         let (mut spend, mut events) = (self.spend(), Vec::new());
         for (RunCharge { usage, estimated }, outcome) in
-            lost.chain([(stored.unbilled(), stored.run.outcome.to_string())])
+            lost.chain([(stored.unbilled(), stored.run.outcome.into())])
         {
             events.push(Event::EvalRun(EvalCharge {
                 role: spec.kind.role_name(),

@@ -17,7 +17,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 
-use crate::reasons::{AdmissionRefusal, JudgeFault, ParseOutcome, ReplyParser, RoutedSlot, RoutingReason};
+use crate::reasons::{
+    AdmissionRefusal, ChargedOutcome, JudgeFault, ParseOutcome, ReplyParser, RoutedSlot, RoutingReason,
+};
 
 /// Something that happened. Its `kind` says what its `data` holds.
 // The names of variants and fields are stored, so renaming one needs a serde alias.
@@ -46,7 +48,9 @@ pub enum Event {
         family: String,
     },
     /// A judge failed. Without a fallback, there is no verdict.
-    JudgeSeamDegraded {
+    #[serde(rename = "judge_seam_degraded")]
+    #[strum_discriminants(strum(serialize = "judge_seam_degraded"))]
+    JudgeFailed {
         reason: JudgeFault,
         judge: String,
         detail: String,
@@ -257,8 +261,7 @@ pub struct EvalCharge {
     /// The model, or a team's models joined by ` + `.
     pub requested: String,
     pub case: String,
-    /// As in the eval's report, or `repeated` for a run that a lost host had begun.
-    pub outcome: String,
+    pub outcome: ChargedOutcome,
     pub usage: Usage,
     pub estimated: bool,
 }

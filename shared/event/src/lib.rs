@@ -13,5 +13,7 @@ pub use event::{
     AgentAssignment, EvalCharge, Event, EventKind, FilesWritten, GoalCreated, HostRecord, WriteCause,
 };
 pub use observer::{Observer, Progress, ProgressListener, Recorder};
-pub use reasons::{AdmissionRefusal, JudgeFault, ParseOutcome, ReplyParser, RoutedSlot, RoutingReason};
+pub use reasons::{
+    AdmissionRefusal, ChargedOutcome, JudgeFault, ParseOutcome, ReplyParser, RoutedSlot, RoutingReason,
+};
 pub use watcher::Watcher;

@@ -65,3 +65,17 @@ pub enum ParseOutcome {
     BothReject,
     Disagree,
 }
+
+/// How the run of an eval that is charged for ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ChargedOutcome {
+    Passed,
+    Failed,
+    Errored,
+    Unparseable,
+    Substituted,
+    /// A host was lost during the run, so it was made again.
+    Repeated,
+}

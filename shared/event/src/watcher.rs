@@ -12,7 +12,7 @@ pub trait Watcher: ProgressListener {
 
     /// A watcher for a goal that is driven beside others, on a thread of its own. Without one, the goal is driven on
     /// this watcher's thread.
-    fn beside(&self, _goal_id: &str) -> Option<Box<dyn Watcher + Send>> {
+    fn for_concurrent_goal(&self, _goal_id: &str) -> Option<Box<dyn Watcher + Send>> {
         None
     }
 }

@@ -41,7 +41,7 @@ pub async fn drive(
         end_sub_goals(home, &state)?;
         deliver(home, Goal { state, ..goal.clone() }, watcher).await
     };
-    work.instrument(span).await
+    Box::pin(work).instrument(span).await
 }
 
 async fn step_until_stopped(
@@ -76,7 +76,7 @@ async fn step_until_stopped(
             biased;
             _ = &mut interrupt => Input::Interrupted { lost: false, requeue },
             stopped = journal.until(must_stop) => stopped.map(|()| Input::Stopped {})?,
-            input = before_deadline(state.deadline, stage) => input.unwrap_or(Input::TimeRanOut {}),
+            input = before_deadline(state.deadline, Box::pin(stage)) => input.unwrap_or(Input::TimeRanOut {}),
             never = report_silence(journal, patience, state.round(), &mut quiet_round) => match never {},
         };
         let was_interrupted = matches!(input, Input::Interrupted { .. });

@@ -84,13 +84,13 @@ impl GoalModels {
     }
 
     /// Checks that every model can start, before any is paid.
-    pub async fn probe(&self) -> Result<Introductions> {
+    pub async fn probe(&self) -> Result<ModelSummary> {
         let is_one_model = self.judge.model().is_some_and(|judge| judge.name == self.worker.name);
         let judge =
             async { if is_one_model { Ok("the same model".to_owned()) } else { self.judge.probe().await } };
         let team = async { if let Some(team) = &self.team { team.probe().await } else { Ok(vec![]) } };
         let (worker, judge, team) = tokio::join!(self.worker.probe(), judge, team);
-        Ok(Introductions {
+        Ok(ModelSummary {
             worker: format!("Worker: {} ({})", self.worker.name, worker.map_err(cannot_start)?),
             judge: format!("Judge: {} ({})", self.judge, judge?),
             team: team?,
@@ -104,14 +104,14 @@ fn cannot_start(error: Error) -> Error {
 }
 
 /// What the operator is told of the models when work starts.
-pub struct Introductions {
+pub struct ModelSummary {
     worker: String,
     judge: String,
     team: Vec<String>,
     is_one_family: bool,
 }
 
-impl Introductions {
+impl ModelSummary {
     pub fn lines(&self, will_judge: bool) -> Vec<String> {
         const ONE_FAMILY: &str = "The judge is of the worker's own family and may share its blind spots. Choose another with --judge or `ddc-goal init`.";
         let mut lines = vec![self.worker.clone()];

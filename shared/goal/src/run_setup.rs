@@ -6,10 +6,10 @@ use ddc_core::goal::Setup;
 use ddc_core::usage::Cap;
 use ddc_process::Sandbox;
 use ddc_store::Home;
-use ddc_workspace::{ProjectPath, Workspace};
+use ddc_workspace::ProjectPath;
 
 use crate::admission::capacity_warnings;
-use crate::models::{GoalModels, Introductions};
+use crate::models::{GoalModels, ModelSummary};
 use crate::notices::channel::NoticeChannel;
 
 pub struct RunSetup {
@@ -17,7 +17,7 @@ pub struct RunSetup {
     pub(crate) models: GoalModels,
     /// Confinement around the operator's tree. A child that changes files gets a view's own.
     pub(crate) sandbox: Sandbox,
-    introductions: Introductions,
+    introductions: ModelSummary,
     warnings: Vec<String>,
     pub(crate) defers_verdict: bool,
 }

@@ -92,13 +92,13 @@ impl Runner {
             return self.drive_with_upstream(goal, options.no_sandbox, watcher, interrupt).await;
         }
         let (_folder, _slot) = (home.lease_folder(&goal.setup.root)?, self.shared.slots.take());
-        let work = self.dispatcher().carry_on(home.store.find(&goal.id)?, options, watcher, interrupt);
+        let work = self.dispatcher().resume_goal(home.store.find(&goal.id)?, options, watcher, interrupt);
         self.notifier.during(home, work).await
     }
 
     /// Returns when no waiting goal can move, or when `interrupt` has completed and every goal has stopped.
-    pub async fn work_off(&self, run: &QueueRun<'_>, interrupt: impl Future) -> Result<()> {
-        self.notifier.during(&self.home, self.dispatcher().work_off(run, None, interrupt)).await
+    pub async fn drain_queue(&self, run: &QueueRun<'_>, interrupt: impl Future) -> Result<()> {
+        self.notifier.during(&self.home, self.dispatcher().drain_queue(run, None, interrupt)).await
     }
 
     pub async fn send_last_notices(&self) {
@@ -117,7 +117,7 @@ impl Runner {
         let unfinished = lineage(&self.home.store, goal, |goal| !goal.state.has_ended())?;
         let ids = Vec::from_iter(unfinished.into_iter().map(|goal| goal.id));
         self.notifier
-            .during(&self.home, self.dispatcher().work_through(&ids, no_sandbox, None, watcher, interrupt))
+            .during(&self.home, self.dispatcher().run_goals(&ids, no_sandbox, None, watcher, interrupt))
             .await?;
         self.home.store.find(&id)
     }

@@ -137,7 +137,7 @@ impl Case {
     pub(crate) fn add_checks(&mut self, results: &[CheckResult], opening: &[CheckResult]) {
         for (position, result) in results.iter().enumerate() {
             self.checks.push(CheckEvidence {
-                result: result.discreet(),
+                result: result.redacted_if_hidden(),
                 passed_at_start: opening.get(position).map(CheckResult::passed),
             });
         }

@@ -80,7 +80,7 @@ impl JudgeClient<'_> {
                 "The judge {judge} failed, so {fallback} judges instead: {detail}"
             )));
         }
-        self.caller.observer.record(Event::JudgeSeamDegraded {
+        self.caller.observer.record(Event::JudgeFailed {
             reason,
             judge: judge.to_owned(),
             detail,

@@ -62,12 +62,8 @@ impl<'a> MechanicalStages<'a> {
         if work.and_then(JudgedWork::changes).is_none() {
             case.diff = case.diff.as_deref().map(ddc_redact::mask_diff);
         }
-        // These stages need the files, so a later reader of the case could not repeat them.
         if let Some(Review { verdict, .. }) = &rejection
-            && matches!(
-                verdict.stage,
-                JudgeStage::Secrets | JudgeStage::Protected | JudgeStage::Outcome | JudgeStage::Integrity
-            )
+            && verdict.stage.needs_the_files()
         {
             case.finding = Some(verdict.clone());
         }

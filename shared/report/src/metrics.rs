@@ -33,7 +33,7 @@ const TOKENS: MetricName = ("ddc_tokens_total", "Tokens that runtimes reported."
 const COUNTED_KINDS: &[&str] = &[
     EventKind::JudgeParseShadow.into_str(),
     EventKind::PrematureStopSuspected.into_str(),
-    EventKind::JudgeSeamDegraded.into_str(),
+    EventKind::JudgeFailed.into_str(),
     InputKind::Verdict.into_str(),
     InputKind::OperatorDecision.into_str(),
     TeamInputKind::TeamGate.into_str(),
@@ -66,7 +66,7 @@ fn counter_of(event: Event) -> Option<(MetricName, MetricLabels)> {
     let (name, labels): (_, &[(_, &dyn ToString)]) = match &event {
         Event::JudgeParseShadow { parser, outcome } => (REPLIES, &[("parser", parser), ("outcome", outcome)]),
         Event::PrematureStopSuspected { pattern } => (EARLY_STOPS, &[("pattern", pattern)]),
-        Event::JudgeSeamDegraded { reason, .. } => (JUDGE_FAILURES, &[("reason", reason)]),
+        Event::JudgeFailed { reason, .. } => (JUDGE_FAILURES, &[("reason", reason)]),
         Event::Input(Input::Verdict(Review { verdict, .. })) => {
             (VERDICTS, &[("stage", &verdict.stage), ("pass", &verdict.pass)])
         }

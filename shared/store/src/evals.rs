@@ -1,8 +1,11 @@
 //! The results of eval runs, each under a hash of all that decides it; and how models have done in real goals.
 
+use std::collections::{BTreeMap, HashMap};
+
 use ddc_config::matrix::Experience;
 use ddc_core::evidence::Digest;
 use ddc_core::{Context, Result};
+use ddc_event::{Event, EventKind};
 use ddc_sqlite::Durability;
 use rusqlite::{OptionalExtension, params};
 use serde::Serialize;
@@ -10,6 +13,7 @@ use serde::de::DeserializeOwned;
 
 use crate::chain::NewEntry;
 use crate::connection::{Store, StoreReader};
+use crate::events::Filter;
 
 /// Older rounds are forgotten, since a model changes behind its name.
 const LATEST_OUTCOMES: u32 = 1_000;
@@ -23,12 +27,26 @@ impl StoreReader {
         result.map(|text| serde_json::from_str(&text).context("an eval's result is damaged")).transpose()
     }
 
+    /// A round that was judged again, after a crash or an approval, counts once, with its last outcome.
     pub fn experience(&self) -> Result<Vec<Experience>> {
-        let query = "SELECT json_object('role', data ->> 'role', 'runtime', data ->> 'runtime', 'model', data ->> 'model',
-                'rounds', count(*), 'successes', sum(data ->> 'success'))
-            FROM (SELECT data FROM events WHERE kind = 'role_outcome' ORDER BY seq DESC LIMIT ?)
-            GROUP BY data ->> 'role', data ->> 'runtime', data ->> 'model'";
-        self.documents(query, [LATEST_OUTCOMES])
+        let kinds = &[EventKind::RoleOutcome.into_str()];
+        let mut members = BTreeMap::<_, HashMap<_, bool>>::new();
+        self.each_entry(Filter { kinds, last: Some(LATEST_OUTCOMES), ..Filter::default() }, |entry| {
+            if let Event::RoleOutcome { role, runtime, model, success } = entry.event {
+                members
+                    .entry((role, runtime, model))
+                    .or_default()
+                    .insert((entry.stored.goal_id, entry.round), success);
+            }
+        })?;
+        let experience = members.into_iter().map(|((role, runtime, model), outcomes)| Experience {
+            role,
+            runtime,
+            model,
+            rounds: outcomes.len() as u32,
+            successes: outcomes.into_values().map(u32::from).sum(),
+        });
+        Ok(experience.collect())
     }
 }
 
@@ -37,7 +55,7 @@ impl Store {
     pub fn keep_eval_results<'a>(
         &self,
         results: impl IntoIterator<Item = (Digest, impl Serialize)>,
-        events: impl IntoIterator<Item = &'a ddc_event::Event>,
+        events: impl IntoIterator<Item = &'a Event>,
     ) -> Result<()> {
         ddc_sqlite::write(&self.connection, Durability::WithNextCommit, |connection| {
             let mut insert = connection

@@ -56,7 +56,6 @@ pub fn parse_packet(given: Value) -> Result<Packet, Refusal> {
         return Err(RefusalCode::ForbiddenProviderField.at(field, "belongs to a model's transcript", hint));
     }
     let packet: Packet = ddc_document::located(json).map_err(|(field, error)| {
-        let field = error.message.strip_prefix("missing field ").map_or(field, |name| name.replace('`', ""));
         RefusalCode::InvalidPacket.at(
             field,
             format!("is wrong: {}", error.message),

@@ -31,7 +31,7 @@ pub struct WorkerConfig<'a> {
     pub jobs: NonZeroUsize,
     pub no_sandbox: bool,
     /// Shows a line to the worker's operator.
-    pub tell: fn(&str),
+    pub notify: fn(&str),
 }
 
 /// What every attempt on this worker shares.
@@ -75,7 +75,7 @@ impl WorkerConfig<'_> {
             is_stopping: watch::Sender::new(false),
             cache: Scratch::create_in(&job_homes)?,
         };
-        (self.tell)(&format!(
+        (self.notify)(&format!(
             "Serving {} at {}, {} at a time.",
             connection::queue_name(&settings, queues[0].0),
             self.address,
@@ -89,7 +89,7 @@ impl WorkerConfig<'_> {
                 () = done.closed() => return tracing::debug!("{workflow} is dropped, since the server has given this attempt up"),
             };
             if let Err(error) = &result {
-                (self.tell)(&format!("{workflow}: {error}"));
+                (self.notify)(&format!("{workflow}: {error}"));
             }
             let _ = done.send(result);
         };

@@ -57,6 +57,7 @@ pub struct JobWorkflow {
 
 #[workflow_methods]
 impl JobWorkflow {
+    // Servers hold workflows of this name, so it cannot change.
     #[run(name = "DdcErrand")]
     pub async fn run(
         context: &mut WorkflowContext<Self>,

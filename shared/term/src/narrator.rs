@@ -160,7 +160,7 @@ impl Watcher for Narrator {
         }
     }
 
-    fn beside(&self, goal_id: &str) -> Option<Box<dyn Watcher + Send>> {
+    fn for_concurrent_goal(&self, goal_id: &str) -> Option<Box<dyn Watcher + Send>> {
         Some(Box::new(Narrator {
             live: Live::labelled(format!("{goal_id} ")),
             spent: Cell::default(),

@@ -127,14 +127,14 @@ fn findings(page: &mut Page, story: &Story<'_>) {
     }
 }
 
-fn changes(page: &mut Page, Story { record, rounds, delivery, .. }: &Story<'_>) {
+fn changes(page: &mut Page, Story { record, rounds, delivery, delivery_problems, .. }: &Story<'_>) {
     if record.changes.is_empty() && rounds.iter().any(|round| round.reply.is_some()) {
         page.section("No file was changed");
     }
     listing(page, "Changed files", record.changes);
     listing(page, "Removed or cut short, and not kept in any snapshot", &record.lost);
     listing(page, "Tool calls that were denied", &record.denied);
-    listing(page, "Delivery", delivery);
+    listing(page, "Delivery", &[&delivery[..], delivery_problems].concat());
     let kept = record.delivery.iter().flat_map(|delivery| &delivery.kept);
     listing(page, "Yours, and left as it is although the work changed it", kept);
 }

@@ -200,7 +200,7 @@ impl State {
                 self.stage = GoalStage::Reviewing { work: (&work).into() };
             }
             (Input::Verdict(review), Some(Effect::Judge { work, .. })) => {
-                self.settle(work.clone(), &review);
+                self.record_verdict(work.clone(), &review);
             }
             _ => return None,
         }
@@ -262,7 +262,7 @@ impl State {
         }
     }
 
-    fn settle(&mut self, work: WorkSummary, review: &Review) {
+    fn record_verdict(&mut self, work: WorkSummary, review: &Review) {
         let summary = ReviewSummary::from(review);
         let (accepted, is_about_tests) = (summary.pass, summary.found_changed_tests);
         self.rounds.push(RoundSummary { work, review: summary });

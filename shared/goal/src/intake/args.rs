@@ -50,7 +50,7 @@ pub struct GoalArgs {
     #[arg(long)]
     pub plan_first: bool,
 
-    /// Have the team of the settings do the work, even if the goal looks too small for one
+    /// Have the configured team do the work, even if the goal looks too small for one
     #[arg(long)]
     pub team: bool,
 

@@ -9,7 +9,7 @@ use ddc_core::usage::Cap;
 use ddc_core::{Error, Result};
 use ddc_judge::ContractArgs;
 use ddc_store::Home;
-use ddc_workspace::{ProjectPath, Workspace};
+use ddc_workspace::ProjectPath;
 
 use crate::calls::CallCollector;
 use crate::delivery::worktrees::move_to_worktree;
@@ -21,16 +21,16 @@ use crate::notices::channel::NoticeChannel;
 
 impl GoalArgs {
     /// Creates no goal, so that bad input leaves no trace.
-    pub async fn plan(self, home: &Home) -> Result<NewGoal> {
+    pub async fn into_new_goal(self, home: &Home) -> Result<NewGoal> {
         let (contract, file) = self.read()?;
-        let mut plan = self.clone().settle(contract.clone(), file.clone(), home)?;
+        let mut plan = self.clone().merge_with_settings(contract.clone(), file.clone(), home)?;
         if plan.setup.commit {
             ddc_workspace::Repository::at(plan.setup.target_root()).ensure_can_commit().await?;
         }
         let calls = CallCollector::default();
         let assignment = choose_agent(&plan, home, &calls).await?;
         if let Some(agent) = assignment.as_ref().and_then(|assignment| assignment.agent.clone()) {
-            plan = Self { agent: Some(agent), ..self }.settle(contract, file, home)?;
+            plan = Self { agent: Some(agent), ..self }.merge_with_settings(contract, file, home)?;
         }
         Ok(NewGoal { assignment, calls: calls.0.take(), ..plan })
     }
@@ -57,7 +57,7 @@ impl GoalArgs {
     }
 
     /// Flags add to a file's lists and replace its other values.
-    fn settle(self, contract: Contract, file: Self, home: &Home) -> Result<NewGoal> {
+    fn merge_with_settings(self, contract: Contract, file: Self, home: &Home) -> Result<NewGoal> {
         let upstream = upstream(&[file.after, self.after].concat(), home)?;
         let ProjectPath { root, dir } =
             ProjectPath::around(self.dir.or(file.dir).as_deref().unwrap_or(Path::new(".")))?;

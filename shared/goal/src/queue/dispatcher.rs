@@ -58,7 +58,7 @@ impl<'a> Dispatcher<'a> {
     }
 
     /// Drives a stored goal here or on another host, after a retry if it is paused. The caller holds the leases.
-    pub async fn carry_on(
+    pub async fn resume_goal(
         self,
         mut goal: Goal,
         options: ResumeOptions,
@@ -88,7 +88,7 @@ impl<'a> Dispatcher<'a> {
 
     /// Returns when nothing more can move, or when `interrupt` has completed and every goal has stopped.
     /// No child of these goals runs past `deadline`.
-    pub async fn work_off(
+    pub async fn drain_queue(
         self,
         run: &QueueRun<'_>,
         deadline: Option<Timestamp>,
@@ -118,7 +118,7 @@ impl<'a> Dispatcher<'a> {
     }
 
     /// Drives just these goals, and fails with the first that could not be driven.
-    pub async fn work_through(
+    pub async fn run_goals(
         self,
         ids: &[String],
         no_sandbox: bool,
@@ -133,7 +133,7 @@ impl<'a> Dispatcher<'a> {
             }
         };
         let options = ResumeOptions { no_sandbox, ..ResumeOptions::default() };
-        self.work_off(
+        self.drain_queue(
             &QueueRun { only: Some(ids), options, stays: false, watcher, concluded: &concluded },
             deadline,
             interrupt,
@@ -158,13 +158,13 @@ impl<'a> Dispatcher<'a> {
         Box::pin(async move {
             let is_local = self.remote.assignment_of(&self.home.store, &goal)?.is_none();
             let (home, shared) = (self.home.home.clone(), self.shared.clone());
-            match run.watcher.beside(&goal.id) {
+            match run.watcher.for_concurrent_goal(&goal.id) {
                 Some(watcher) if is_local => {
                     on_own_thread(async move || {
                         let (home, remote) = (&WritableHome::open(&home)?, &RemoteAccess::default());
                         let work = Dispatcher { home, remote, shared: &shared }
-                            .carry_on(goal, options, &*watcher, interrupt);
-                        match before_deadline(deadline, work).await {
+                            .resume_goal(goal, options, &*watcher, interrupt);
+                        match before_deadline(deadline, Box::pin(work)).await {
                             Some(result) => result,
                             // The parent has the same deadline, and drops this job when it sees that.
                             None => std::future::pending().await,
@@ -172,8 +172,8 @@ impl<'a> Dispatcher<'a> {
                     })
                     .await
                 }
-                Some(watcher) => self.carry_on(goal, options, &*watcher, interrupt).await,
-                None => self.carry_on(goal, options, run.watcher, interrupt).await,
+                Some(watcher) => self.resume_goal(goal, options, &*watcher, interrupt).await,
+                None => self.resume_goal(goal, options, run.watcher, interrupt).await,
             }
         })
     }
@@ -189,6 +189,6 @@ impl SubGoalQueue for Dispatcher<'_> {
         watcher: &dyn Watcher,
     ) -> Result<()> {
         let _lent = self.shared.slots.lend();
-        self.work_through(ids, no_sandbox, deadline, watcher, std::future::pending::<()>()).await
+        self.run_goals(ids, no_sandbox, deadline, watcher, std::future::pending::<()>()).await
     }
 }

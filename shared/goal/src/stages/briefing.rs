@@ -85,8 +85,8 @@ impl Briefing<'_> {
     /// What ddc itself saw to be right, so that the worker leaves it alone.
     fn facts(&self, round: &Round) -> Vec<String> {
         let verdict = &round.review.verdict;
-        let has_outcome = self.contract.outcome != OutcomeSpec::Text
-            && !matches!(verdict.stage, JudgeStage::Secrets | JudgeStage::Protected | JudgeStage::Outcome);
+        let has_outcome =
+            self.contract.outcome != OutcomeSpec::Text && verdict.stage.runs_after(JudgeStage::Outcome);
         let outcome = (has_outcome && round.review.question.is_none())
             .then(|| "The required outcome is met.".to_owned());
         let passing = round

@@ -298,8 +298,8 @@ impl<'a> GoalView<'a> {
         self.view.catch_up(tree.snapshot(now)?, now)
     }
 
-    /// Gives the tree what checks have written since a snapshot, such as a report or a lock file, where that replaces
-    /// nothing of a person's. Returns the view's present snapshot.
+    /// Copies what checks have written since a snapshot, such as a report or a lock file, to the operator's tree, unless
+    /// that would overwrite their edits. Returns the view's present snapshot.
     pub async fn land_by_products(&mut self, before: Digest) -> Result<Digest> {
         let now = self.view.workspace().snapshot(before)?;
         let Some(tree) = &self.tree else { return Ok(now) };

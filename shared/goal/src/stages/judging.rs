@@ -1,7 +1,5 @@
 //! Having a round judged.
 
-use std::path::PathBuf;
-
 use ddc_agent::CallScope;
 use ddc_config::LedgerMode;
 use ddc_core::Result;
@@ -49,8 +47,8 @@ pub async fn judge_round(
         files.settled = Some(files.land_by_products(work.after).await?);
     }
     let mut review = match review? {
-        Ok(review) => review,
-        Err(evidence) => return Ok(Input::VerdictDeferred(evidence)),
+        Judgement::Given(review) => *review,
+        Judgement::Deferred(evidence) => return Ok(Input::VerdictDeferred(evidence)),
     };
     let earlier_rechecks = std::mem::take(rechecks);
     if review.verdict.pass
@@ -84,14 +82,19 @@ pub async fn judge_round(
     Ok(Input::Verdict(round.review))
 }
 
-/// Gives the evidence alone if the verdict is left to somebody else.
+enum Judgement {
+    Given(Box<Review>),
+    /// The verdict is left to somebody else, who is shown this evidence.
+    Deferred(Evidence),
+}
+
 async fn review(
     context: &StageContext<'_>,
     files: &GoalView<'_>,
     state: &State,
     history: &GoalHistory,
     work: &Work,
-) -> Result<Result<Review, Evidence>, Failure> {
+) -> Result<Judgement, Failure> {
     let (id, setup, workspace) = (context.goal.id.as_str(), &context.goal.setup, files.view.workspace());
     let turns = Vec::from_iter(turns(state));
     let approved_round = state.approved_rounds.checked_sub(1).and_then(|last| history.rounds.get(last));
@@ -144,9 +147,10 @@ async fn review(
     let case = workspace
         .snapshots()
         .save_private(ddc_redact::masked_json(examined.case()).to_string().into_bytes())?;
-    let evidence = Evidence { case, checks: examined.checks.iter().map(CheckResult::discreet).collect() };
+    let evidence =
+        Evidence { case, checks: examined.checks.iter().map(CheckResult::redacted_if_hidden).collect() };
     if context.run.defers_verdict {
-        return Ok(Err(evidence));
+        return Ok(Judgement::Deferred(evidence));
     } else if examined.may_need_a_model() && !matches!(judge.backend, JudgeBackend::Checks) {
         // The judge may never answer, and another can then be asked.
         context.journal.apply(Input::EvidenceGathered(evidence))?;
@@ -154,7 +158,7 @@ async fn review(
     if matches!(judge.backend, JudgeBackend::External(..)) && root == files.view.root() {
         files.view.show_overlays_as_links();
     }
-    Ok(Ok(Review { case: Some(case), ..judge.conclude(examined).await? }))
+    Ok(Judgement::Given(Box::new(Review { case: Some(case), ..judge.conclude(examined).await? })))
 }
 
 /// The rejection, if the checks pass only with files of the worker's that the commit would lack.

@@ -65,6 +65,7 @@ impl<'a> Performer<'a> {
             }
         }
         let settled = files.settled.take();
+        // The large stages are boxed, since each future that awaits them would otherwise hold a copy on the stack.
         match effect {
             Effect::Begin => Ok(Input::GoalStarted {}),
             Effect::DraftPlan => {
@@ -82,11 +83,11 @@ impl<'a> Performer<'a> {
                 files.view.begin_turn()?;
                 Ok(Input::RoundStarted { before })
             }
-            Effect::RunWorker { .. } if should_split(context, state) => split(context, state).await,
-            Effect::RunWorker { before, .. } => run_turn(context, files, state, before).await,
+            Effect::RunWorker { .. } if should_split(context, state) => Box::pin(split(context, state)).await,
+            Effect::RunWorker { before, .. } => Box::pin(run_turn(context, files, state, before)).await,
             Effect::Judge { .. } => {
                 context.reread_settings(state);
-                judge_round(context, files, state, &mut self.rechecks).await
+                Box::pin(judge_round(context, files, state, &mut self.rechecks)).await
             }
         }
     }

@@ -66,7 +66,7 @@ pub async fn evaluate(client: JudgeClient<'_>, model: &Model, case: &Case) -> Op
     });
     let (reply, judge) = reply
         .map_err(|detail| {
-            client.caller.observer.record(Event::JudgeSeamDegraded {
+            client.caller.observer.record(Event::JudgeFailed {
                 reason: JudgeFault::EvaluatorFailed,
                 judge: model.name.to_string(),
                 detail,

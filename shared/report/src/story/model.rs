@@ -30,6 +30,8 @@ pub struct Story<'a> {
     pub dir: &'a Path,
     /// What has become of the result, one sentence each.
     pub delivery: Vec<String>,
+    /// What has kept the result from arriving, one sentence each.
+    pub delivery_problems: Vec<String>,
     pub next_steps: Vec<(String, &'static str)>,
     pub is_pruned: bool,
 }
@@ -91,6 +93,7 @@ impl<'a> Story<'a> {
             self_report: record.criteria_ledger.lines(),
             dir: &goal.setup.dir,
             delivery: delivery(goal, record.worktree.as_deref()),
+            delivery_problems: delivery_problems(goal),
             next_steps: next_steps(goal),
             is_pruned: goal.state.is_pruned,
             record,
@@ -144,21 +147,31 @@ impl<'a> RoundStory<'a> {
             number,
             review,
             verdict: review.map(|review| &review.verdict),
-            checks: history.checks_of_round(number as usize).iter().map(CheckResult::discreet).collect(),
+            checks: history
+                .checks_of_round(number as usize)
+                .iter()
+                .map(CheckResult::redacted_if_hidden)
+                .collect(),
             reply: work.map(|work| work.account.reply.as_str()),
         }
     }
 }
 
 fn delivery(Goal { setup, state, .. }: &Goal, worktree: Option<&Path>) -> Vec<String> {
-    let Delivery { applied, branch, not_committed, .. } = &state.delivery;
-    let is_held_back = setup.origin.is_none() && state.pending_since().is_some();
+    let Delivery { applied, branch, .. } = &state.delivery;
     let sentences = [
         worktree.map(|folder| format!("In the worktree {}", folder.display())),
-        is_held_back.then(|| "The latest work is not in your tree".to_owned()),
         applied.then(|| format!("Applied to {}", setup.target_root().display())),
         branch.as_ref().map(|branch| format!("Committed on {branch}")),
-        not_committed.as_ref().map(|reason| format!("Not committed: {reason}")),
+    ];
+    sentences.into_iter().flatten().collect()
+}
+
+fn delivery_problems(Goal { setup, state, .. }: &Goal) -> Vec<String> {
+    let is_held_back = setup.origin.is_none() && state.pending_since().is_some();
+    let sentences = [
+        is_held_back.then(|| "The latest work is not in your tree".to_owned()),
+        state.delivery.not_committed.as_ref().map(|reason| format!("Not committed: {reason}")),
     ];
     sentences.into_iter().flatten().collect()
 }

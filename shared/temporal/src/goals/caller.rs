@@ -9,7 +9,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use ddc_audit::{Pins, bundle};
 use ddc_core::evidence::Digest;
-use ddc_core::goal::{Decision, Goal, State};
+use ddc_core::goal::{Decision, Goal};
 use ddc_core::{Context, Error, Result};
 use ddc_event::{ChainLink, Entry, Event, HostRecord, StoredEvent, Watcher};
 use ddc_goal::{RemoteExecutor, Transfer, WritableHome, check_decision, decide, deliver};

@@ -42,7 +42,7 @@ async fn drive(
     );
     let latest = publisher.status.borrow().checkpoint;
     let resumed_from = if let Some(latest) = latest { shared_store.get(latest).await? } else { start };
-    let runner = Runner::open(&job_home.home, RemoteAccess::default(), host.config.tell)?;
+    let runner = Runner::open(&job_home.home, RemoteAccess::default(), host.config.notify)?;
     let (transfer, decider) = (Transfer(&runner.home), WritableHome::open(&job_home.home)?);
     let (packed, workspace) = (&resumed_from.packed, transfer.workspace_for(&resumed_from.packed)?);
     fetch_snapshots(&resumed_from.packs, &workspace, shared_store).await?;
@@ -149,7 +149,7 @@ impl CheckpointWriter<'_> {
             watcher.publisher.status.borrow_mut().checkpoint = Some(checkpoint);
             watcher.publisher.publish().await?;
             if state.worker_is_running() && announced_round.replace(state.round()) != Some(state.round()) {
-                (host.config.tell)(&format!("Goal {id}: round {} is under way.", state.round()));
+                (host.config.notify)(&format!("Goal {id}: round {} is under way.", state.round()));
             }
             if is_last {
                 return Ok(checkpoint);
