@@ -64,7 +64,8 @@ impl<'a> Variable<'a> {
     /// it. In an env file a value that looks random counts whatever its name.
     pub fn secrets(&self, is_in_a_file: bool) -> Vec<String> {
         let looks_like_a_key = || {
-            looks_random(self.value.as_bytes()) && !self.value.contains(' ') && !reads_as_words(self.value)
+            let is_text_or_url = self.value.contains(' ') || self.value.contains("://");
+            looks_random(self.value.as_bytes()) && !is_text_or_url && !reads_as_words(self.value)
         };
         let mut secrets = self.secret_parts();
         if self.is_declared || self.is_marked_by_name() || is_in_a_file && looks_like_a_key() {
