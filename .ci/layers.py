@@ -4,6 +4,7 @@ An import counts for the file that it names. So `crate::Thing` is an import from
 `lib.rs` takes anything from the importing file. Import from the file that defines the item.
 """
 
+import itertools
 import re
 import sys
 from collections import defaultdict
@@ -37,7 +38,9 @@ def paths_in(code: str) -> Iterator[list[str]]:
     """Every path that the code names, with the braces of imports multiplied out."""
     group = re.compile(r"([\w:]+)::\{([^{}]*)\}")
     while group.search(code):
-        code = group.sub(lambda found: ", ".join(f"{found[1]}::{item.strip()}" for item in found[2].split(",")), code)
+        code = group.sub(
+            lambda found: ", ".join(f"{found[1]}::{item.strip()}" for item in found[2].split(",")), code
+        )
     return (path.split("::") for path in re.findall(r"(?<![\w:])\w+(?:::(?:\w+|\*))+", code))
 
 
@@ -70,7 +73,7 @@ def circles(source: Path) -> Iterator[str]:
             circle: list[Module] = error.args[1][::-1]
             files = " -> ".join(str(modules[module].relative_to(source)) for module in circle)
             yield f"{source.relative_to(ROOT)}: these files import each other: {files}"
-            for importer, imported in zip(circle, circle[1:], strict=False):
+            for importer, imported in itertools.pairwise(circle):
                 imports[importer].discard(imported)
         else:
             return
@@ -79,7 +82,9 @@ def circles(source: Path) -> Iterator[str]:
 def repeated_type_names(sources: list[Path]) -> Iterator[str]:
     places = defaultdict(list)
     # A file that stands in for another in a build without Temporal has that one's types.
-    for file in (file for source in sources for file in source.rglob("*.rs") if file.stem != "without_temporal"):
+    for file in (
+        file for source in sources for file in source.rglob("*.rs") if file.stem != "without_temporal"
+    ):
         for name in re.findall(r"^(?:pub\S* )?(?:struct|enum|trait|type) (\w+)", code_of(file), re.MULTILINE):
             if file.name != "cli.rs" or name not in COMMAND_LINE_TYPES:
                 places[name].append(str(file.relative_to(ROOT)))

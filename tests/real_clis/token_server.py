@@ -27,8 +27,10 @@ def make_certificates() -> None:
     names = ",".join(f"DNS:{host}" for host in HOSTS)
     for arguments in [
         "-subj /CN=authority -keyout authority.key -out authority.pem",
-        "-subj /CN=vendor -keyout key.pem -out certificate.pem -CA authority.pem -CAkey authority.key"
-        f" -addext subjectAltName={names} -addext basicConstraints=CA:FALSE",
+        (
+            "-subj /CN=vendor -keyout key.pem -out certificate.pem -CA authority.pem -CAkey authority.key"
+            f" -addext subjectAltName={names} -addext basicConstraints=CA:FALSE"
+        ),
     ]:
         subprocess.run(f"openssl {new_key} {arguments}".split(), cwd=FOLDER, check=True, capture_output=True)
     TLS.load_cert_chain(FOLDER / "certificate.pem", FOLDER / "key.pem")
@@ -56,7 +58,10 @@ class Handler(BaseHTTPRequestHandler):
         if not self.path.endswith("accounts/check"):
             return self.answer(404, {})
         # codex asks where its account is served before its first call.
-        routing = {"workspace_backend_origin": "https://chatgpt.com", "account_routing_override": "NO_CONSTRAINT"}
+        routing = {
+            "workspace_backend_origin": "https://chatgpt.com",
+            "account_routing_override": "NO_CONSTRAINT",
+        }
         return self.answer(200, {"accounts": [{"id": "a", **routing}]})
 
     def do_POST(self) -> None:
