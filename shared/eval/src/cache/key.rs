@@ -52,9 +52,8 @@ mod tests {
     use std::path::Path;
 
     use clap::Parser;
-    use ddc_agent::Registry;
     use ddc_config::Settings;
-    use ddc_core::model::Role;
+    use ddc_core::model::{ModelRef, Role};
     use serde_json::json;
 
     use super::*;
@@ -95,10 +94,11 @@ mod tests {
         let path = Path::new(SUITE).join("polite.toml");
         let case = &EvalCase::parse(CASE, &path, &path, "suite").unwrap();
         let settings: &Settings = &ddc_document::parse_located(SETTINGS).unwrap();
-        let (registry, agent) = (Registry::new(settings).unwrap(), AgentInputs { settings, soul: None });
-        let model = |name: &str| ModelInputs {
-            binding: registry.model(&name.parse().unwrap(), None).unwrap().binding(),
-            agent,
+        let agent = AgentInputs { settings, soul: None };
+        let model = |name: &str| {
+            let ModelRef { runtime, model } = name.parse().unwrap();
+            let binding = json!({"runtime": runtime, "model": model, "family": runtime});
+            ModelInputs { binding: serde_json::from_value(binding).unwrap(), agent }
         };
         let member = json!({"runtime": "bot", "model": "gpt-1", "effort": "low", "family": "openai"});
         let team = json!({"planner": member, "executor": member, "verifier": member, "executor_fanout": 1, "gate": "always_team"});
