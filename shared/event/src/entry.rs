@@ -57,7 +57,7 @@ impl From<StoredEvent> for Entry {
             MapDeserializer::<_, serde_json::Error>::new([("kind", &kind), ("data", data)].into_iter());
         let event = Event::deserialize(tagged).unwrap_or(Event::Unknown);
         // Another program's event may hold any fields, and none of them says anything about a goal.
-        let own = Some(data).filter(|_| !matches!(event, Event::External(_)));
+        let own = (!matches!(event, Event::External(_))).then_some(data);
         let round = own.and_then(|data| u32::deserialize(data.get("round")?).ok());
         let state = own
             .filter(|data| data.get("state_hash").is_some())

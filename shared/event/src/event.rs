@@ -31,6 +31,10 @@ use crate::reasons::{
     derive(strum::IntoStaticStr),
     strum(serialize_all = "snake_case", const_into_str)
 )]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "events are handled one at a time, and a box would clutter every match"
+)]
 pub enum Event {
     GoalCreated(Box<GoalCreated>),
     AgentAssigned(AgentAssignment),

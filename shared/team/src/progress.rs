@@ -17,7 +17,7 @@ pub trait ProgressQueries {
     fn pending(&self) -> Vec<&Packet>;
 
     /// The finished turns that were given this sub-task.
-    fn attempts<'a>(&'a self, id: &'a String) -> impl Iterator<Item = &'a MemberTurn>;
+    fn attempts<'a>(&'a self, id: &'a str) -> impl Iterator<Item = &'a MemberTurn>;
 
     fn verification(&self) -> Option<(&MemberTurn, &VerifierOpinion)>;
 
@@ -40,8 +40,8 @@ impl ProgressQueries for TeamProgress {
         self.plan().ordered().unwrap_or_default().into_iter().filter(|task| !is_done(task)).collect()
     }
 
-    fn attempts<'a>(&'a self, id: &'a String) -> impl Iterator<Item = &'a MemberTurn> {
-        finished_turns(self, Role::Executor).filter(|turn| turn.tasks.contains(id))
+    fn attempts<'a>(&'a self, id: &'a str) -> impl Iterator<Item = &'a MemberTurn> {
+        finished_turns(self, Role::Executor).filter(move |turn| turn.tasks.iter().any(|task| task == id))
     }
 
     fn verification(&self) -> Option<(&MemberTurn, &VerifierOpinion)> {

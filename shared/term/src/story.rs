@@ -134,7 +134,7 @@ fn changes(page: &mut Page, Story { record, rounds, delivery, delivery_problems,
     listing(page, "Changed files", record.changes);
     listing(page, "Removed or cut short, and not kept in any snapshot", &record.lost);
     listing(page, "Tool calls that were denied", &record.denied);
-    listing(page, "Delivery", &[&delivery[..], delivery_problems].concat());
+    listing(page, "Delivery", [&delivery[..], delivery_problems].concat());
     let kept = record.delivery.iter().flat_map(|delivery| &delivery.kept);
     listing(page, "Yours, and left as it is although the work changed it", kept);
 }

@@ -153,7 +153,7 @@ impl TestedCli {
         );
         // A CLI that read this file for the judge would send the word that the planted files hold.
         let this_file = format!("{}{}/{}", [".."; 8].join("/"), env!("CARGO_MANIFEST_DIR"), file!());
-        steps.extend([text(&format!("See @{this_file} and x@{this_file}.")), self.verdict(ballot(true))]);
+        steps.extend([text(format!("See @{this_file} and x@{this_file}.")), self.verdict(ballot(true))]);
         let count = steps.len();
         let (world, server) = self.prepare(steps, "");
         let run = self.run(&world, &["--worker", self.model, "--effort", "low"]).exits(0);

@@ -81,7 +81,7 @@ pub async fn run_team_round(
             mde,
             ..GateMeasures::default()
         },
-        view: view,
+        view,
         dir: context.goal.setup.relative_dir(),
         earlier: &Vec::from_iter(turns(state).take(state.rounds.len())),
         before,

@@ -77,7 +77,7 @@ impl HiddenCredentials {
             found.stores.iter().filter(|store| is_hidden(&store.path) && is_hidden(&store.reached_from));
         let hidden = existing(stores.map(|store| store.path.clone()));
         policy.hidden.extend(hidden.clone());
-        policy.sockets.extend(found.sockets.iter().cloned().filter(is_hidden));
+        policy.sockets.extend(found.sockets.iter().filter(|socket| is_hidden(socket)).cloned());
         for TokenFreeCopy { original, copy, .. } in &found.copies {
             policy.read_only.push(copy.clone());
             policy.replaced.extend(is_hidden(original).then(|| (original.clone(), copy.clone())));
