@@ -1,10 +1,10 @@
-//! A lock of ddc's own, for the CLIs that renew their login without taking one.
+//! A lock of ddc's own, which has the calls that share a login renew it one at a time.
 //!
-//! A refresh token works once. Two calls that started with copies of the same expired login would both spend it, so
+//! A refresh token works once. Two calls that started with the same expired login would both spend it, so
 //! the second waits until the first has renewed the login and the new tokens have reached the user's file.
 
 use std::fs::{File, TryLockError};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -48,26 +48,8 @@ pub struct RenewalLock {
 impl RenewalLock {
     /// Waits for any other call that is renewing this login. Returns the lock if the login still needs renewing.
     pub async fn acquire_if_due(login: ExpiringLogin) -> Option<Self> {
-        let folder = File::open(login.file.parent()?).ok()?;
-        let started = Instant::now();
-        while login.is_due() && started.elapsed() < LONGEST_WAIT {
-            match folder.try_lock() {
-                Ok(()) => {
-                    tracing::debug!(
-                        "the login is about to expire, so other calls wait until this one has renewed it"
-                    );
-                    return Some(Self { login, _folder: folder });
-                }
-                Err(TryLockError::WouldBlock) => tokio::time::sleep(POLL_INTERVAL).await,
-                Err(TryLockError::Error(error)) => {
-                    tracing::debug!(
-                        "the login is renewed without a lock, since its folder cannot be locked: {error}"
-                    );
-                    break;
-                }
-            }
-        }
-        None
+        let folder = lock_folder_while(login.file.parent()?, || login.is_due()).await?;
+        Some(Self { login, _folder: folder })
     }
 
     /// Drops the lock once the user's file has new tokens. It never completes, so that it can run beside the call.
@@ -79,4 +61,28 @@ impl RenewalLock {
         *lock = None;
         std::future::pending().await
     }
+}
+
+/// Waits for the lock on a login's folder for as long as the login `is_due` for renewal. Returns `None` if it no longer
+/// is, or if the lock cannot be had.
+pub async fn lock_folder_while(folder: &Path, is_due: impl Fn() -> bool) -> Option<File> {
+    let (folder, started) = (File::open(folder).ok()?, Instant::now());
+    while is_due() && started.elapsed() < LONGEST_WAIT {
+        match folder.try_lock() {
+            Ok(()) => {
+                tracing::debug!(
+                    "the login needs renewing, so other calls wait until this one has renewed it"
+                );
+                return Some(folder);
+            }
+            Err(TryLockError::WouldBlock) => tokio::time::sleep(POLL_INTERVAL).await,
+            Err(TryLockError::Error(error)) => {
+                tracing::debug!(
+                    "the login is renewed without a lock, since its folder cannot be locked: {error}"
+                );
+                break;
+            }
+        }
+    }
+    None
 }

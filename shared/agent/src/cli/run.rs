@@ -29,7 +29,7 @@ pub async fn run_call(
         OptionFuture::from(launch.synced_login.take().map(RenewalLock::acquire_if_due)).await.flatten();
     let (states, linked) = create_state_folders(cli, call, &launch)?;
     let renewals = match launch.login {
-        Some(login) => Some(Renewals::begin(login).await?),
+        Some(login) => Some(Renewals::begin(login, cli.users_file("")).await?),
         None => None,
     };
     let sandbox = call.request.sandbox.showing(linked.into_iter().chain(cli.readable.clone()));
