@@ -204,6 +204,13 @@ fn a_cut_is_found_on_a_server_that_does_not_say_it_is_ollama() {
 }
 
 #[test]
+fn a_round_count_that_is_high_for_its_prompt_costs_no_second_request() {
+    let server = lenient_judge(|_| counted(2000));
+    judge(&server, 1).exits(0);
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
 fn a_dense_tokenizer_a_cache_or_a_nearly_full_context_is_no_cut() {
     let cached = |bytes| json!({"usage": {"prompt_tokens": 300, "prompt_tokens_details": {"cached_tokens": bytes / 4}}});
     judge(&lenient_judge(|bytes| counted(bytes / 12)), 700).exits(0);

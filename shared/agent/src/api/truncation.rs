@@ -12,6 +12,7 @@ use super::reply;
 const FEWEST_TOKENS: u64 = 250;
 /// Code and prose take three to five bytes a token, so more than this is suspect.
 const MOST_BYTES_PER_TOKEN: i128 = 6;
+const FEWEST_BYTES_PER_TOKEN: u64 = 3;
 /// The number of tokens that a chat template may add or remove between two turns.
 const TEMPLATE_TOKENS: i128 = 64;
 /// A verdict rests on the whole prompt, so a long one is checked as soon as it is sparser than code usually is.
@@ -54,8 +55,9 @@ impl PromptSize {
     /// Whether the count calls for a check. `earlier` is the last prompt of this conversation that arrived whole.
     pub fn is_doubtful(self, earlier: Option<Self>) -> bool {
         let is_near_multiple = |step: u64| (self.tokens % step + TOLERANCE) % step <= 2 * TOLERANCE;
-        // A text has fewer tokens than bytes, so a higher count cannot come from a cut.
-        let could_be_cut = (SMALLEST_USUAL_CONTEXT - TOLERANCE..self.bytes as u64).contains(&self.tokens);
+        // Round numbers are common, so one counts only if the whole text could well have taken more tokens.
+        let most_tokens = self.bytes as u64 / FEWEST_BYTES_PER_TOKEN;
+        let could_be_cut = (SMALLEST_USUAL_CONTEXT - TOLERANCE..most_tokens).contains(&self.tokens);
         let may_be_a_limit = self.is_from_ollama
             || is_near_multiple(BINARY_STEP)
             || could_be_cut && is_near_multiple(DECIMAL_STEP);
