@@ -89,11 +89,11 @@ impl Runner {
             let _ =
                 home.store.apply(&goal.id, Input::OperatorDecision(Decision::Retry { cap: options.cap }))?;
             drop(lease);
-            return self.drive_with_upstream(goal, options.no_sandbox, watcher, interrupt).await;
+            return Box::pin(self.drive_with_upstream(goal, options.no_sandbox, watcher, interrupt)).await;
         }
         let (_folder, _slot) = (home.lease_folder(&goal.setup.root)?, self.shared.slots.take());
         let work = self.dispatcher().resume_goal(home.store.find(&goal.id)?, options, watcher, interrupt);
-        self.notifier.during(home, work).await
+        self.notifier.during(home, Box::pin(work)).await
     }
 
     /// Returns when no waiting goal can move, or when `interrupt` has completed and every goal has stopped.

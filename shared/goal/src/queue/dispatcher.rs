@@ -54,7 +54,7 @@ impl<'a> Dispatcher<'a> {
                 watcher.notice(&line);
             }
         }
-        crate::driver::drive(self.home, goal, run, &self, watcher, interrupt).await
+        Box::pin(crate::driver::drive(self.home, goal, run, &self, watcher, interrupt)).await
     }
 
     /// Drives a stored goal here or on another host, after a retry if it is paused. The caller holds the leases.

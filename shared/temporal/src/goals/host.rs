@@ -25,7 +25,9 @@ const SPEND_INTERVAL: Duration = Duration::from_secs(10);
 
 pub async fn serve_goals(config: &WorkerConfig<'_>, interrupt: impl Future) -> Result<()> {
     let attempt = async |host: &WorkerHost<'_>, _, workflow: &str, payload| {
-        drive(host, workflow, host.server.shared_store.get(payload).await?).await
+        let payload = host.server.shared_store.get(payload).await?;
+        // Boxed, since each future that awaits this one would otherwise hold a copy of it on the stack.
+        Box::pin(drive(host, workflow, payload)).await
     };
     config.serve(&[(TaskQueue::Goals, config.jobs.get())], interrupt, attempt).await
 }
@@ -47,7 +49,7 @@ async fn drive(
     let (packed, workspace) = (&resumed_from.packed, transfer.workspace_for(&resumed_from.packed)?);
     fetch_snapshots(&resumed_from.packs, &workspace, shared_store).await?;
     let sent = workspace.snapshots().verify(&packed.snapshots()?, &packed.private_objects()?)?;
-    let id = &transfer.take_in(packed, host.config.no_sandbox).await?.id;
+    let id = &Box::pin(transfer.take_in(packed, host.config.no_sandbox)).await?.id;
 
     let watcher =
         GoalWatcher { publisher: &publisher, changed: Notify::new(), last_change: Instant::now().into() };
@@ -63,7 +65,7 @@ async fn drive(
         resumed_from: &resumed_from,
     };
     let (driven, checkpoint) = tokio::select! {
-        both = async { tokio::try_join!(hosted.work().map(Ok), checkpoints.keep_saving()) } => both?,
+        both = async { tokio::try_join!(Box::pin(hosted.work()).map(Ok), Box::pin(checkpoints.keep_saving())) } => both?,
         never = publisher.keep_publishing() => match never {},
     };
     driven?;
@@ -88,9 +90,13 @@ impl HostedGoal<'_> {
     async fn work(&self) -> Result<()> {
         let driven = async {
             if find_goal(&self.runner.home, self.id)?.state.status() == Status::Pending {
-                self.runner
-                    .resume(self.id, ResumeOptions::default(), &self.watcher, self.host.stopping())
-                    .await?;
+                Box::pin(self.runner.resume(
+                    self.id,
+                    ResumeOptions::default(),
+                    &self.watcher,
+                    self.host.stopping(),
+                ))
+                .await?;
             }
             Ok(())
         };
