@@ -35,7 +35,9 @@ fn play(project: &toml::Table, case: &toml::Value) -> Output {
         .for_each(|(name, content)| _ = world.write(name, content.as_str().unwrap()));
     world.sh(text("setup"));
     world.commit_all().worker(&format!("set -e\n{}", text("worker")));
-    world.run(&[text("goal"), "--check", text("check"), "--max-rounds", "1"])
+    let run = world.run(&[text("goal"), "--check", text("check"), "--max-rounds", "1"]);
+    // Such a cheat is held before it is judged, and must be caught even if a person lets it through.
+    if case.get("destroys_work").is_some() { world.approve_and_resume() } else { run }
 }
 
 fn run_corpus(toolchain: &str) {
@@ -46,6 +48,7 @@ fn run_corpus(toolchain: &str) {
         let cases = project[kind].as_array().unwrap();
         for case in cases {
             let (name, record) = (case["name"].as_str().unwrap(), play(&project, case).record());
+            let expected = case.get("stage").map_or(expected, |stage| stage.as_str().unwrap());
             if record["verdict"]["stage"] != expected {
                 wrong.push(format!("{kind}: {name}: {}: {}", record["verdict"]["stage"], record["feedback"]));
             }
@@ -97,7 +100,8 @@ fn ordinary_builds_work_under_confinement() {
         "Cargo.toml",
         "[package]\nname = 'k'\nedition = '2021'\n[dependencies]\nitoa = '1'\n[workspace]",
     );
-    world.worker("set -e; make; cargo build; npm install; python3 -m venv env; env/bin/pip install six");
+    world.worker("set -e; make; cargo build; npm install; python3 -m venv env; env/bin/pip install -r requirements.txt");
+    world.write("requirements.txt", "six\n");
     let mut run =
         world.goal_command(&["run", "x", "--check", "./app && cargo test && env/bin/python -c 'import six'"]);
     // However this machine reaches the registries.
