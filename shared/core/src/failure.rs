@@ -104,12 +104,18 @@ pub struct RetryPolicy {
     pub most_tries: u32,
     /// Rate limits are counted apart, because they end by themselves.
     pub most_rate_limits: u32,
+    /// The wait before the second try. Each later wait is twice as long.
+    pub first_wait: Duration,
+    pub is_transient: fn(FailureKind) -> bool,
 }
 
-impl Default for RetryPolicy {
-    fn default() -> Self {
-        Self { most_tries: 3, most_rate_limits: u32::MAX }
-    }
+impl RetryPolicy {
+    pub const USUAL: Self = Self {
+        most_tries: 3,
+        most_rate_limits: u32::MAX,
+        first_wait: Duration::from_secs(1),
+        is_transient: FailureKind::is_transient,
+    };
 }
 
 impl Retries {
@@ -125,11 +131,12 @@ impl Retries {
         let is_rate_limit = failure.kind == FailureKind::RateLimited;
         let count = if is_rate_limit { &mut self.rate_limits } else { &mut self.failures };
         *count += 1;
-        let backoff = Duration::from_secs(2u64.saturating_pow(*count - 1)).min(Self::LONGEST_BACKOFF);
+        let backoff =
+            policy.first_wait.saturating_mul(2u32.saturating_pow(*count - 1)).min(Self::LONGEST_BACKOFF);
         let may_retry = if is_rate_limit {
             self.rate_limits <= policy.most_rate_limits
         } else {
-            failure.kind.is_transient() && self.failures < policy.most_tries
+            (policy.is_transient)(failure.kind) && self.failures < policy.most_tries
         };
         if !may_retry {
             return Err(failure);

@@ -16,7 +16,7 @@ use crate::options::Options;
 use crate::transcript::RunRecorder;
 
 /// Only a rate limit is tried again. Any other failure is the run's result, so that an unreliable model shows as one.
-const RETRY_POLICY: RetryPolicy = RetryPolicy { most_tries: 1, most_rate_limits: 10 };
+const RETRY_POLICY: RetryPolicy = RetryPolicy { most_tries: 1, most_rate_limits: 10, ..RetryPolicy::USUAL };
 
 pub struct RunContext<'a> {
     pub options: &'a Options,

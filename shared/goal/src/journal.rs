@@ -82,11 +82,11 @@ impl<'a> Journal<'a> {
 impl Recorder for Journal<'_> {
     fn record(&self, event: Event) {
         let result = match event {
-            // A reply has been paid for, so a locked store is waited for up to four times as long as usual.
+            // A reply has been paid for, so a locked store is waited for longer than usual.
             Event::Input(Input::ModelCall(call)) => {
                 let earlier = self.first_error.take();
-                let commit = || self.apply(Input::ModelCall(call.clone())).map(drop);
-                let committed = (0..3).fold(commit(), |result, _| result.or_else(|_| commit()));
+                let committed =
+                    self.store.with_more_patience(|| self.apply(Input::ModelCall(call)).map(drop));
                 earlier.map_or(committed, Err)
             }
             Event::Input(input) => self.apply(input).map(drop),

@@ -1,16 +1,22 @@
 //! Reading the one JSON object in a judge's reply. An ambiguous reply counts as unreadable.
 
 use std::fmt::Display;
+use std::time::Duration;
 
 use ddc_config::StrictParsing;
-use ddc_core::failure::{Failure, FailureKind};
+use ddc_core::failure::{Failure, FailureKind, RetryPolicy};
 use ddc_event::{Event, Observer, ParseOutcome, ReplyParser};
 use ddc_text::pattern;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 /// A model whose reply is unreadable is asked once more.
-const TRIES: usize = 2;
+const ASK_AGAIN: RetryPolicy = RetryPolicy {
+    most_tries: 2,
+    most_rate_limits: 0,
+    first_wait: Duration::ZERO,
+    is_transient: |kind| kind == FailureKind::Unreadable,
+};
 
 /// Asks a model for a verdict, and asks again if the reply cannot be read.
 ///
@@ -21,15 +27,14 @@ pub async fn ask_until_readable<T>(
     mut attempt: impl AsyncFnMut(Option<String>) -> Result<Result<T, String>, Failure>,
 ) -> Result<T, Failure> {
     let mut mistake = None;
-    for number in 1..=TRIES {
-        match attempt(mistake.take()).await? {
-            Ok(verdict) => return Ok(verdict),
-            Err(cause) => mistake = Some(cause),
-        }
-        tracing::debug!("reply {number} of at most {TRIES} from {model} holds no readable verdict");
-    }
-    let message = format!("{model} gave no verdict in {TRIES} tries: {}", mistake.unwrap_or_default());
-    Err(Failure::new(FailureKind::Unreadable, message))
+    let read = async || match attempt(mistake.take()).await {
+        Ok(Ok(verdict)) => Ok(Ok(verdict)),
+        Ok(Err(cause)) => Err(Failure::new(FailureKind::Unreadable, mistake.insert(cause))),
+        Err(failure) => Ok(Err(failure)),
+    };
+    ddc_schedule::retry(ASK_AGAIN, read, |_, _| {}).await.map_err(|Failure { kind, message, .. }| {
+        Failure::new(kind, format!("{model} gave no verdict in {} tries: {message}", ASK_AGAIN.most_tries))
+    })?
 }
 
 /// Reads one kind of reply both leniently and strictly, and records where the two readings differ.

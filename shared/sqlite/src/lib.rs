@@ -72,6 +72,14 @@ fn known_version(connection: &Connection, path: &Path, migrations: &[&str]) -> R
     Ok(version as usize)
 }
 
+/// Does the work with four times the usual wait for another connection's lock.
+pub fn with_more_patience<T>(connection: &Connection, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let wait_for = |timeout| connection.busy_timeout(timeout).context("cannot set the store's timeout");
+    wait_for(BUSY_TIMEOUT * 4)?;
+    let result = work();
+    wait_for(BUSY_TIMEOUT).and(result)
+}
+
 /// Runs `change` in a transaction that holds the write lock from its start.
 pub fn write<T>(
     connection: &Connection,

@@ -51,6 +51,11 @@ impl Store {
         let connection = ddc_sqlite::open(path, &MIGRATIONS)?;
         Ok(Self { reader: StoreReader { connection }, channels: vec![] })
     }
+
+    /// For a write that must not be lost, although another program may keep the store locked for a while.
+    pub fn with_more_patience<T>(&self, write: impl FnOnce() -> Result<T>) -> Result<T> {
+        ddc_sqlite::with_more_patience(&self.connection, write)
+    }
 }
 
 impl std::ops::Deref for Store {

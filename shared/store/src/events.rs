@@ -33,7 +33,8 @@ pub struct GoalRow {
 impl StoreReader {
     /// Runs `read` in one transaction, so that it sees nothing of what others write meanwhile.
     pub fn in_read_transaction<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
-        let _transaction = self.connection.unchecked_transaction().context(UNREADABLE)?;
+        let outermost = self.connection.is_autocommit().then(|| self.connection.unchecked_transaction());
+        let _transaction = outermost.transpose().context(UNREADABLE)?;
         read()
     }
 

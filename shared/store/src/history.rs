@@ -26,6 +26,11 @@ pub struct GoalHistory {
 impl GoalHistory {
     /// Fails if a detail is missing or has been edited.
     pub fn load(store: &StoreReader, goal_id: &str, state: &State) -> Result<Self> {
+        // Outside a transaction, each detail would lock and unlock the file.
+        store.in_read_transaction(|| Self::read(store, goal_id, state))
+    }
+
+    fn read(store: &StoreReader, goal_id: &str, state: &State) -> Result<Self> {
         let details = Details::of(store, goal_id)?;
         let work = |summary: &WorkSummary| {
             let mut work = Work { pending_since: summary.pending_since, ..details.get(summary.detail)? };

@@ -80,7 +80,7 @@ impl ChatClient {
                 listing => Ok(Ok(listing.unwrap_or_default())),
             }
         };
-        let policy = RetryPolicy { most_tries: OUTAGE_TRIES, ..RetryPolicy::default() };
+        let policy = RetryPolicy { most_tries: OUTAGE_TRIES, ..RetryPolicy::USUAL };
         ddc_schedule::retry(policy, attempt, |_, _| {}).await.flatten()
     }
 

@@ -112,13 +112,13 @@ impl<'a> Conversation<'a> {
             observer.progress(Progress::Notice(&format!("Waiting until {time:.0} to carry on: {cause}")));
         };
         let most_tries = if has_begun { LATER_OUTAGE_TRIES } else { OUTAGE_TRIES };
-        let outage_policy = RetryPolicy { most_tries, ..RetryPolicy::default() };
+        let outage_policy = RetryPolicy { most_tries, ..RetryPolicy::USUAL };
         let is_outage = |failure: &Failure| failure.kind == FailureKind::Unavailable;
         let through_outages = async || {
             retry_before(deadline, outage_policy, is_outage, async || self.ask(format).await, announce).await
         };
         let is_retried = |failure: &Failure| has_begun && !is_outage(failure);
-        retry_before(deadline, RetryPolicy::default(), is_retried, through_outages, announce).await
+        retry_before(deadline, RetryPolicy::USUAL, is_retried, through_outages, announce).await
     }
 
     fn has_begun(&self) -> bool {

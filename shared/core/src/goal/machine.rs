@@ -297,7 +297,7 @@ impl State {
             self.get_stuck(PauseReason::BlockedNeedsDecision, None, failure.to_string());
         } else if failure.kind == FailureKind::Blocked && self.plan != PlanState::Wanted {
             self.get_stuck(PauseReason::BlockedNeedsDecision, None, failure.message);
-        } else if let Err(failure) = self.retries.count(RetryPolicy::default(), failure, now) {
+        } else if let Err(failure) = self.retries.count(RetryPolicy::USUAL, failure, now) {
             let mut detail = failure.to_string();
             if self.plan == PlanState::Wanted {
                 self.plan = PlanState::None;

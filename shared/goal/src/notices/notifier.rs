@@ -133,7 +133,7 @@ impl Notifier {
             let sent = channel.send(notice).await;
             sent.map(|()| true).map_err(|error| Failure::new(FailureKind::Unavailable, error.to_string()))
         };
-        ddc_schedule::retry(RetryPolicy::default(), attempt, |_, _| {}).await.unwrap_or_else(|failure| {
+        ddc_schedule::retry(RetryPolicy::USUAL, attempt, |_, _| {}).await.unwrap_or_else(|failure| {
             (self.warn)(&format!(
                 "A notice to the {} under [notify] failed, and stays queued: {}",
                 channel.name(),

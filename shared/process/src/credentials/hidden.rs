@@ -5,7 +5,6 @@ use std::fs;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use ddc_core::{Context, Result};
 use ddc_text::pattern;
@@ -14,6 +13,7 @@ use tracing::debug;
 
 use super::locations::CredentialLocations;
 use super::token_free::{SettingsFormat, without_tokens};
+use super::watched::WatchedPaths;
 use crate::paths::{existing, expand_home, is_within};
 use crate::policy::Policy;
 use crate::scratch::Scratch;
@@ -37,8 +37,7 @@ struct FoundCredentials {
     stores: Vec<CredentialStore>,
     copies: Vec<TokenFreeCopy>,
     sockets: Vec<PathBuf>,
-    /// Every path that was looked at, with its stamp at that time.
-    stamps: Vec<(PathBuf, Option<(u64, SystemTime)>)>,
+    watched: WatchedPaths,
 }
 
 struct CredentialStore {
@@ -108,7 +107,7 @@ impl HiddenCredentials {
     }
 
     fn current(&self) -> Ref<'_, FoundCredentials> {
-        if self.found.borrow().stamps.iter().any(|(path, earlier)| stamp(path) != *earlier) {
+        if self.found.borrow().watched.may_have_changed() {
             let (found, copied) = self.scan();
             if let Err(error) = copied {
                 debug!("Some settings are hidden with no copy in their place: {}.", error.message);
@@ -126,7 +125,7 @@ impl HiddenCredentials {
         {
             for location in locations {
                 let Some(store) =
-                    found.watch(location).filter(|path| is_a_store(path) && self.can_hide(path))
+                    found.watched.watch(location).filter(|path| is_a_store(path) && self.can_hide(path))
                 else {
                     continue;
                 };
@@ -145,7 +144,8 @@ impl HiddenCredentials {
             let copy = self.copy_settings(&settings.file, settings.format, settings.variable, 0, &mut found);
             copied = copied.and(copy.map(drop));
         }
-        let sockets = existing(self.locations.sockets.iter().filter_map(|location| found.watch(location)));
+        let sockets =
+            existing(self.locations.sockets.iter().filter_map(|location| found.watched.watch(location)));
         let is_socket = |path: &PathBuf| path.metadata().is_ok_and(|it| it.file_type().is_socket());
         found.sockets = sockets.into_iter().filter(is_socket).collect();
         (found, copied)
@@ -161,7 +161,7 @@ impl HiddenCredentials {
         found: &mut FoundCredentials,
     ) -> Result<Option<PathBuf>> {
         let is_hidden = |path: &PathBuf| self.can_hide(path) && !is_within(path, &self.opened);
-        let Some(original) = found.watch(file).filter(is_hidden) else { return Ok(None) };
+        let Some(original) = found.watched.watch(file).filter(is_hidden) else { return Ok(None) };
         if let Some(known) = found.copies.iter().find(|known| known.original == original) {
             return Ok(Some(known.copy.clone()));
         }
@@ -213,21 +213,6 @@ impl HiddenCredentials {
             && !self.workspace.starts_with(path)
             && !std::env::temp_dir().starts_with(path)
     }
-}
-
-impl FoundCredentials {
-    /// Notes the location's stamp, and returns its resolved path if it exists.
-    fn watch(&mut self, location: &Path) -> Option<PathBuf> {
-        let stamp = stamp(location);
-        self.stamps.push((location.to_owned(), stamp));
-        stamp.and_then(|_| existing([location.to_owned()]).pop())
-    }
-}
-
-/// The inode and the modification time, which change when a file is replaced or written.
-fn stamp(path: &Path) -> Option<(u64, SystemTime)> {
-    let found = path.metadata().ok()?;
-    Some((found.ino(), found.modified().ok()?))
 }
 
 /// A variable is often set to `/dev/null` to say that there is no such file, and `~/.env` can be a virtual environment.

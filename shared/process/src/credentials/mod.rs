@@ -4,3 +4,4 @@ pub mod hidden;
 pub mod locations;
 mod token_free;
 pub mod variables;
+mod watched;

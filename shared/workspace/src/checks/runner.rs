@@ -19,7 +19,7 @@ use crate::view::View;
 const OUTPUT_LIMIT: usize = 6_000;
 const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// Another goal's worker, or another project's checks, may hold a port for a few seconds.
-const PORT_RETRIES: RetryPolicy = RetryPolicy { most_tries: 4, most_rate_limits: 0 };
+const PORT_RETRIES: RetryPolicy = RetryPolicy { most_tries: 4, most_rate_limits: 0, ..RetryPolicy::USUAL };
 const PORT_IS_TAKEN: [&str; 3] = ["Address already in use", "address already in use", "EADDRINUSE"];
 /// This stands in for the denied path, which would reveal something of a hidden check's command or output.
 pub const UNNAMED_DENIAL: &str = "confinement denied it access to a path, which is named if it is given as a --check; see [container] in config.toml";
