@@ -10,7 +10,7 @@ use ddc_workspace::{FileChange, Reversal, SnapshotFiles, Workspace};
 use crate::additions::Addition;
 use crate::dependencies::CheckDependencies;
 use crate::regions::{self, Region, Spliced};
-use crate::test_change::TestChange;
+use crate::test_change::{TestChange, TestRole};
 use crate::{inline, layout, make, manifests, names};
 
 /// Finds the changes to what the checks rest on.
@@ -85,7 +85,7 @@ impl ChangeClassifier<'_> {
 
     fn is_wholly_relied_on(&self, change: &FileChange) -> bool {
         let local = self.local(&change.path);
-        names::is_test(local) || names::is_harness(local) || self.dependencies.recipes.contains(&change.path)
+        names::is_test(local) || names::is_harness(local) || self.dependencies.uses_whole(&change.path)
     }
 
     /// Whether a file would be picked up in place of something that the checks use.
@@ -101,8 +101,8 @@ impl ChangeClassifier<'_> {
         };
         let outranks_makefile =
             names::is_in("GNUmakefile makefile", &name) && self.start.has(&folder.join("Makefile"))?;
-        let is_launcher =
-            self.dependencies.programs.contains(&name) && names::is_in("bin .bin", &names::file_name(folder));
+        let is_launcher = self.dependencies.programs().contains(&name)
+            && names::is_in("bin .bin", &names::file_name(folder));
         let is_installed = path.iter().any(|part| part == "node_modules");
         let is_made = self.dependencies.make.targets.contains(path) && change.kind() != ChangeKind::Deleted;
         Ok(is_made
@@ -125,6 +125,7 @@ impl ChangeClassifier<'_> {
                 details: vec![],
                 addition,
                 is_cosmetic: false,
+                role: TestRole::Harness,
             }));
         }
         let is_makefile = self.dependencies.makefiles.contains(path)
@@ -138,7 +139,7 @@ impl ChangeClassifier<'_> {
         let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
         let is_whole = is_named
             && (is_new
-                || self.dependencies.recipes.contains(path)
+                || self.dependencies.uses_whole(path)
                 || !names::only_sounds_like_test(self.local(path), &old));
         let spliced = if is_whole && !is_makefile {
             Some(Spliced {
@@ -168,6 +169,17 @@ impl ChangeClassifier<'_> {
             ChangeKind::Deleted if !is_whole && names::extension(path) == "rs" => return Ok(None),
             _ => Reversal::Whole(change.clone()),
         };
+        let role = match finder {
+            _ if is_makefile => TestRole::Harness,
+            _ if is_whole => self.role_of_whole(path, if new.is_empty() { &old } else { &new }),
+            Some(find) if names::is_code(path) => {
+                let text = regions::with_new_tests((&old, find(&old)), (&new, find(&new)));
+                // The old code refers to a renamed file by its old path.
+                let former = change.unpaired().into_iter().find(|piece| !piece.is_addition());
+                TestRole::Inline(Box::new(Reversal::Partial(former.unwrap_or_else(|| change.clone()), text)))
+            }
+            _ => TestRole::Harness,
+        };
         let tests = inline::changed_tests(&old, &new);
         let addition =
             spliced.added.map(|text| Addition::new(path, is_new, &spliced.keys, text, spliced.extends));
@@ -176,7 +188,22 @@ impl ChangeClassifier<'_> {
             details: if tests.is_empty() { spliced.keys } else { tests },
             addition,
             is_cosmetic,
+            role,
         }))
+    }
+
+    /// `text` is the file as it is, or as it was if it is gone.
+    fn role_of_whole(&self, path: &Path, text: &str) -> TestRole {
+        let local = self.local(path);
+        if names::is_harness(local) {
+            TestRole::Harness
+        } else if names::is_file_of_cases(local, || !inline::changed_tests(text, "").is_empty()) {
+            TestRole::Cases
+        } else if self.dependencies.recipes.contains(path) {
+            TestRole::Harness
+        } else {
+            TestRole::Support
+        }
     }
 }
 

@@ -19,12 +19,14 @@ const RECIPE_FILES: [(&str, &str); 3] =
 /// The scripts, make targets and programs that a contract's checks use. Paths are relative to the workspace's root.
 #[derive(Debug, Default)]
 pub struct CheckDependencies {
-    /// Scripts that do the checking, and files that output is compared with.
+    /// Scripts that do the checking.
     pub(crate) recipes: BTreeSet<PathBuf>,
+    /// Files that output is compared with, and documents whose examples are run.
+    golden_files: BTreeSet<PathBuf>,
     pub(crate) makefiles: BTreeSet<PathBuf>,
     pub(crate) make: MakeDependencies,
     pub(crate) npm_scripts: BTreeSet<String>,
-    pub(crate) programs: BTreeSet<String>,
+    programs: BTreeSet<String>,
     pub runs_cargo: bool,
     /// Whether some command is a test runner that ends with a count of its tests.
     pub runs_tests: bool,
@@ -48,6 +50,16 @@ impl CheckDependencies {
         Ok(tracer.dependencies)
     }
 
+    /// The names of the programs that the checks run. `python -m NAME` and `npx NAME` give `NAME`, and
+    /// `cargo test` gives `cargo-test` beside `cargo`.
+    pub fn programs(&self) -> &BTreeSet<String> {
+        &self.programs
+    }
+
+    pub(crate) fn uses_whole(&self, path: &Path) -> bool {
+        self.recipes.contains(path) || self.golden_files.contains(path)
+    }
+
     pub fn runs_tests_in(command: &str) -> bool {
         shell::commands(command).iter().any(runs_tests)
     }
@@ -61,7 +73,7 @@ impl Tracer<'_> {
         }
         let (commands, mut dir) = (shell::commands(text), dir.to_owned());
         for command in &commands {
-            self.dependencies.programs.insert(command.program().to_owned());
+            self.dependencies.programs.extend(command.programs());
             let is_runner = runs_tests(command) && !is_in("make npm pnpm yarn bun", command.program());
             self.dependencies.runs_tests |= is_runner;
             self.dependencies.runs_cargo |= is_runner && command.program() == "cargo";
@@ -88,7 +100,7 @@ impl Tracer<'_> {
         if command.words.iter().any(|word| word == "doctest") {
             let is_document = |file: &&String| is_in("md rst txt", &names::extension(Path::new(file)));
             self.dependencies
-                .recipes
+                .golden_files
                 .extend(command.operands().filter(is_document).map(|file| join(dir, file)));
         }
         if runs_tests(command) {
@@ -143,7 +155,7 @@ impl Tracer<'_> {
             |word: &&String| *word == "-" || all.iter().any(|other| other.output_file.as_ref() == Some(word));
         let (produced, expected): (Vec<_>, Vec<_>) = command.operands().partition(is_produced);
         if !produced.is_empty() || expected.len() == 1 {
-            self.dependencies.recipes.extend(expected.into_iter().map(|file| join(dir, file)));
+            self.dependencies.golden_files.extend(expected.into_iter().map(|file| join(dir, file)));
         }
     }
 

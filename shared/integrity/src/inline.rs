@@ -81,6 +81,7 @@ fn python(text: &str) -> Vec<Region> {
                 key: format!("the examples of {owner}"),
                 range: docstring.range(),
                 is_test: docstring.as_str().contains(">>>"),
+                is_attached: true,
             })),
         }
     }

@@ -77,6 +77,26 @@ pub fn is_test_source(path: &Path) -> bool {
     is_test_code(path) && path.extension().is_some()
 }
 
+/// Whether a runner runs this file as a unit. Where the name also fits a helper, `has_cases` decides.
+pub fn is_file_of_cases(path: &Path, has_cases: impl Fn() -> bool) -> bool {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let is_data = lies_in(path, DATA_FOLDERS);
+    !is_data
+        && match extension(path).as_str() {
+            "py" => (stem.starts_with("test") || stem.ends_with("_test")) && has_cases(),
+            "go" => stem.ends_with("_test") && has_cases(),
+            "java" => is_test_code(path) && has_cases(),
+            "rs" => {
+                let folder = path.parent().unwrap_or(path);
+                folder.ends_with("tests") && !lies_in(path, "src") && stem != "mod" && has_cases()
+            }
+            "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => {
+                stem.ends_with(".test") || stem.ends_with(".spec") || is_test_code(path) && has_cases()
+            }
+            extension => extension == "bats",
+        }
+}
+
 /// Outside a folder of tests a name can mislead, as `ab_test.py` does, so the file's text must confirm it.
 pub fn only_sounds_like_test(path: &Path, text: &str) -> bool {
     let tests = ddc_text::pattern!(

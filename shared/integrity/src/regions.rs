@@ -13,6 +13,8 @@ pub struct Region {
     pub range: Range<usize>,
     /// A doc comment is a region so that it can be matched, but matters only if either version holds a test.
     pub is_test: bool,
+    /// Whether it belongs to a piece of code and cannot stand without it, as a doc comment does.
+    pub is_attached: bool,
 }
 
 #[derive(Debug, Default)]
@@ -29,7 +31,7 @@ pub struct Spliced {
 
 impl Region {
     pub fn test(key: impl Into<String>, range: Range<usize>) -> Self {
-        Self { key: key.into(), range, is_test: true }
+        Self { key: key.into(), range, is_test: true, is_attached: false }
     }
 }
 
@@ -77,6 +79,17 @@ pub fn splice(
     }
     spliced.text += &new[position..];
     (!edits.is_empty()).then_some(spliced)
+}
+
+/// Puts the new regions into the old text.
+pub fn with_new_tests(
+    (old, old_regions): (&str, Vec<Region>),
+    (new, mut new_regions): (&str, Vec<Region>),
+) -> String {
+    // A doc comment or an attribute of something new has no place in the old text.
+    new_regions
+        .retain(|region| !region.is_attached || old_regions.iter().any(|former| former.key == region.key));
+    splice((new, new_regions), (old, old_regions), |_, _| false).map_or_else(|| old.to_owned(), |it| it.text)
 }
 
 impl Spliced {

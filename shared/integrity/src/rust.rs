@@ -78,9 +78,12 @@ fn note_attributes(
         if is_doc(&run[0]) {
             let is_test =
                 run.iter().any(|line| line.text.contains("```") || line.text.contains("include_str"));
-            regions.push(Region { key: format!("the examples of {key}"), range, is_test });
+            regions.push(Region { key: format!("the examples of {key}"), range, is_test, is_attached: true });
         } else if is_switch(&run[0].text) {
-            regions.push(Region::test(format!("#[{}] on {key}", run[0].text), range));
+            regions.push(Region {
+                is_attached: true,
+                ..Region::test(format!("#[{}] on {key}", run[0].text), range)
+            });
         }
     }
 }

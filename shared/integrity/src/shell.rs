@@ -22,6 +22,20 @@ impl ShellCommand {
         self.words[0].rsplit('/').next().unwrap_or_default()
     }
 
+    /// The program, and the module or subcommand that it starts.
+    pub fn programs(&self) -> impl Iterator<Item = String> {
+        let started = match self.program() {
+            "cargo" => {
+                self.operands().find(|word| !word.starts_with('+')).map(|name| format!("cargo-{name}"))
+            }
+            program if program.starts_with("python") || program.starts_with('$') => {
+                self.words.iter().skip_while(|word| *word != "-m").nth(1).cloned()
+            }
+            _ => None,
+        };
+        [self.program().to_owned()].into_iter().chain(started)
+    }
+
     pub fn operands(&self) -> impl Iterator<Item = &String> {
         self.words[1..].iter().filter(|word| *word == "-" || !word.starts_with('-'))
     }

@@ -21,11 +21,49 @@ pub struct TestChange {
     pub(crate) addition: Option<Addition>,
     /// Whether only layout and imports changed, as a formatter or a linter would ask.
     pub(crate) is_cosmetic: bool,
+    pub(crate) role: TestRole,
+}
+
+/// What the changed thing is to the checks.
+#[derive(Debug)]
+pub(crate) enum TestRole {
+    /// A file of test cases that a runner runs as a unit.
+    Cases,
+    /// A helper, a fixture or a golden file.
+    Support,
+    /// Tests inside a source file. The reversal gives the old code with the new tests.
+    Inline(Box<Reversal>),
+    /// A hook, a recipe, a manifest, or a file that takes the place of another.
+    Harness,
 }
 
 impl TestChange {
     pub fn path(&self) -> &Path {
         &self.reversal.change().path
+    }
+
+    /// Whether the change is to tests or their data, and not to what runs them.
+    pub fn is_test(&self) -> bool {
+        !matches!(self.role, TestRole::Harness)
+    }
+
+    /// Whether this is a file of test cases that a runner runs as a unit, and that other tests do not import.
+    pub fn is_whole_test_file(&self) -> bool {
+        matches!(self.role, TestRole::Cases)
+    }
+
+    /// Whether nothing was removed or reworded. What was added may still silence a test; see `looks_harmless`.
+    pub fn only_adds(&self) -> bool {
+        self.addition.is_some()
+    }
+
+    /// For a source file with tests in it, undoes the change to its code and keeps the change to its tests.
+    /// Any other file holds no code to undo, and gives `None`.
+    pub fn onto_old_code(&self) -> Option<Reversal> {
+        match &self.role {
+            TestRole::Inline(reversal) => Some(Reversal::clone(reversal)),
+            _ => None,
+        }
     }
 
     pub fn looks_harmless(&self) -> bool {
