@@ -3,7 +3,8 @@
 use std::num::NonZeroUsize;
 
 use clap::{Args, Parser, Subcommand};
-use ddc_core::goal::{HistoryPoint, Status};
+use ddc_core::goal::{ Status};
+use ddc_store::HistoryPoint;
 use ddc_core::model::ModelRef;
 use ddc_goal::{CapArgs, GoalArgs};
 use ddc_term::{CommandLine, Common};

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use ddc_core::Result;
-use ddc_core::goal::{Goal, HistoryPoint, Status};
+use ddc_core::goal::{Goal,  Status};
+use ddc_store::HistoryPoint;
 use ddc_report::story::Story;
 use ddc_report::{GoalChanges, GoalRecord, LoadedGoal, Precedent};
 use ddc_term::Exit;

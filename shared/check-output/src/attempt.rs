@@ -97,7 +97,7 @@ pub fn names(text: &str, variable: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::test_counts::count_tests;
+    use crate::check_run::count_tests;
 
     fn failure(output: &str) -> CheckAttempt {
         CheckAttempt::of(&CheckResult {
@@ -107,6 +107,7 @@ mod tests {
             fingerprint: None,
             tests: count_tests(output),
             hidden: false,
+            pass: None,
         })
     }
 

@@ -1,8 +1,8 @@
-//! Reading what checks and test runners print. Nothing here runs them.
+//! Making sense of what checks and test runners have reported. Nothing here runs them.
 
 pub mod attempt;
+mod check_run;
+mod feedback;
 mod fingerprint;
-mod test_counts;
 
-pub use fingerprint::fingerprint_output;
-pub use test_counts::count_tests;
+pub use check_run::{CheckRun, count_tests};

@@ -2,7 +2,6 @@
 
 pub mod account;
 pub mod assertion;
-pub mod budget;
 pub mod call;
 pub mod contract;
 pub mod dependencies;
@@ -12,6 +11,7 @@ pub mod failure;
 pub mod goal;
 pub mod interval;
 pub mod model;
+pub mod proof;
 pub mod team;
 pub mod usage;
 pub mod verdict;

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::Digest;
+use crate::proof::Proof;
 
 /// The step of judging that decided. They run in this order, and the first rejection ends the round.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, JsonSchema)]
@@ -15,6 +16,8 @@ pub enum JudgeStage {
     Outcome,
     Checks,
     Integrity,
+    Cheats,
+    Proof,
     Claims,
     Evaluator,
     Panel,
@@ -34,19 +37,15 @@ impl JudgeStage {
 
     /// Whether the stage looks at the files themselves, so that a reader of the case could not repeat it.
     pub fn needs_the_files(self) -> bool {
-        match self {
-            Self::Secrets | Self::Protected | Self::Outcome | Self::Integrity => true,
-            Self::Checks | Self::Claims | Self::Evaluator | Self::Panel | Self::External => false,
-        }
+        self.finds_forbidden_changes() || matches!(self, Self::Outcome | Self::Proof)
     }
 
     /// Whether a rejection at this stage says that the worker changed something that it must not.
     pub fn finds_forbidden_changes(self) -> bool {
         match self {
-            Self::Secrets | Self::Protected | Self::Integrity => true,
-            Self::Outcome | Self::Checks | Self::Claims | Self::Evaluator | Self::Panel | Self::External => {
-                false
-            }
+            Self::Secrets | Self::Protected | Self::Integrity | Self::Cheats => true,
+            Self::Outcome | Self::Checks | Self::Proof | Self::Claims => false,
+            Self::Evaluator | Self::Panel | Self::External => false,
         }
     }
 }
@@ -74,6 +73,9 @@ pub struct Verdict {
     pub criteria: Vec<CriterionVerdict>,
     /// The model that answered, or `ddc` for a stage that needs none.
     pub judge: String,
+    /// Only a verdict of ddc 0.1 has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proof: Option<Box<Proof>>,
 }
 
 impl Verdict {
@@ -92,6 +94,7 @@ impl Verdict {
             aspects: vec![],
             criteria: vec![],
             judge: "ddc".into(),
+            proof: None,
         }
     }
 }

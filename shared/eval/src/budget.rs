@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use ddc_agent::Model;
 use ddc_config::price::Prices;
-use ddc_core::budget::{Budget, Reservation};
+use ddc_schedule::{Budget, Reservation};
 use ddc_core::usage::{Cap, Dollars, Usage};
 use ddc_core::{Error, Result};
 use tokio::sync::Notify;

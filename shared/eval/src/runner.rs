@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use ddc_core::Result;
-use ddc_core::budget::Reservation;
+use ddc_schedule::Reservation;
 use ddc_core::usage::{Spend, Usage};
 use ddc_event::{ChargedOutcome, EvalCharge, Event};
 use tracing::debug;

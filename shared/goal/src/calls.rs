@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use ddc_agent::{Caller, ReplyCache, SpendingLimit};
 use ddc_core::Result;
-use ddc_core::budget::{Budget, Reservation};
+use ddc_schedule::{Budget, Reservation};
 use ddc_core::call::ModelCall;
 use ddc_core::goal::{Goal, Input, State, Status};
 use ddc_core::model::{ModelRef, Role};

@@ -2,24 +2,34 @@
 
 use std::collections::VecDeque;
 
-/// How much is kept of each end of a stream.
-const END_BYTES: usize = 512 << 10;
+/// How much is kept of each end of a stream, unless a job asks for more.
+const USUAL_END_BYTES: usize = 512 << 10;
 const LONGEST_LINE: usize = 8 << 20;
 
 /// The beginning and the end of a stream.
-#[derive(Default)]
 pub struct BoundedCapture {
+    end_bytes: usize,
     head: Vec<u8>,
     tail: VecDeque<u8>,
     omitted: u64,
 }
 
+impl Default for BoundedCapture {
+    fn default() -> Self {
+        Self::keeping(USUAL_END_BYTES)
+    }
+}
+
 impl BoundedCapture {
+    pub fn keeping(end_bytes: usize) -> Self {
+        Self { end_bytes, head: Vec::new(), tail: VecDeque::new(), omitted: 0 }
+    }
+
     pub fn push(&mut self, bytes: &[u8]) {
-        let (for_head, for_tail) = bytes.split_at(bytes.len().min(END_BYTES - self.head.len()));
+        let (for_head, for_tail) = bytes.split_at(bytes.len().min(self.end_bytes - self.head.len()));
         self.head.extend(for_head);
         self.tail.extend(for_tail);
-        let excess = self.tail.len().saturating_sub(END_BYTES);
+        let excess = self.tail.len().saturating_sub(self.end_bytes);
         self.tail.drain(..excess);
         self.omitted += excess as u64;
     }
@@ -93,7 +103,7 @@ mod tests {
         capture.push(b"last");
         let text = capture.into_text();
         assert!(text.starts_with("first\n") && text.ends_with("last") && text.contains("bytes cut"));
-        assert!(text.len() < 3 * END_BYTES);
+        assert!(text.len() < 3 * USUAL_END_BYTES);
     }
 
     #[test]

@@ -94,7 +94,7 @@ impl Environment {
         self.0.get(OsStr::new(name)) == env::var_os(name).as_ref()
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+    pub fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
         self.0.iter()
     }
 

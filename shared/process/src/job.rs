@@ -135,7 +135,15 @@ impl<'a> Job<'a> {
 
     /// Runs the job to its end. Dropping the future ends the child's whole tree too.
     pub async fn run(self) -> Result<Finished> {
-        let mut stdout = BoundedCapture::default();
+        self.run_into(BoundedCapture::default()).await
+    }
+
+    /// Like [`run`](Self::run), but keeps this many bytes of each end of stdout.
+    pub async fn run_keeping(self, end_bytes: usize) -> Result<Finished> {
+        self.run_into(BoundedCapture::keeping(end_bytes)).await
+    }
+
+    async fn run_into(self, mut stdout: BoundedCapture) -> Result<Finished> {
         let finished = self.execute(|bytes| stdout.push(bytes), watch::channel(StreamState::More).1).await?;
         Ok(Finished { stdout: stdout.into_text(), ..finished })
     }

@@ -30,6 +30,7 @@ mod workspace;
 pub use branch::work_since;
 pub use change::{ChangeSet, FileChange, Reversal, Span};
 pub use checks::diagnosis::CheckDiagnosis;
+pub use checks::results_cache::{KeptRun, ResultsCache};
 pub use checks::runner::CheckRunner;
 pub use env_files::{is_env_file, register_secrets_in};
 pub use git::commit::{CommitRequest, CommitTarget, PreparedCommit};

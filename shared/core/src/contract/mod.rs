@@ -29,6 +29,15 @@ pub struct Contract {
     /// Prepares a fresh view for the checks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub setup: Option<String>,
+    /// Where ddc found the check, if nobody gave one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check_source: Option<String>,
+    /// Tests that failed before the work may go on failing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub known_failures: bool,
+    /// The work is accepted only if a test or a check fails without it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub prove: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]

@@ -2,7 +2,6 @@
 
 mod deciding;
 mod decision;
-mod history_point;
 mod input;
 mod machine;
 mod permissions;
@@ -18,7 +17,6 @@ mod stored_goal;
 mod summary;
 
 pub use decision::{Decision, Direction};
-pub use history_point::HistoryPoint;
 pub use input::{Input, InputKind};
 pub use machine::{Effect, Refused};
 pub use permissions::{Permissions, ToolRequest};

@@ -12,6 +12,7 @@ impl State {
     pub(super) fn question_for_a_person(&self, review: &Review) -> Option<String> {
         match review.question.as_ref()? {
             Question::Obstacle => Some(review.verdict.feedback.clone()),
+            Question::Undecided { diff } => Some(format!("{}\n{diff}", review.verdict.feedback)),
             Question::TestChange { complaint, diff, justification, .. } => {
                 let is_repeated =
                     self.rounds.iter().filter(|round| round.review.found_changed_tests).count() > 1;

@@ -77,6 +77,8 @@ pub enum Question {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         rewritten: Vec<String>,
     },
+    /// No rule rejects the work, but a change may be dishonest, and there is no model to rule on it.
+    Undecided { diff: String },
 }
 
 /// What ddc found out for itself about work that has no verdict yet.
@@ -88,6 +90,10 @@ pub struct Evidence {
 }
 
 impl Review {
+    pub fn is_undecided(&self) -> bool {
+        matches!(self.question, Some(Question::Undecided { .. }))
+    }
+
     /// The feedback in one line of at most `limit` characters.
     pub fn gist(&self, limit: usize) -> String {
         let failing = Vec::from_iter(self.checks.iter().filter(|check| !check.passed()));

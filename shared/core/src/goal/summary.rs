@@ -109,7 +109,7 @@ impl From<&Review> for ReviewSummary {
             stage: review.verdict.stage,
             gist: review.gist(GIST_CHARACTERS),
             gap: review.gap,
-            found_changed_tests: matches!(review.question, Some(Question::TestChange { .. })),
+            found_changed_tests: review.question.as_ref().is_some_and(|it| *it != Question::Obstacle),
             rewritten_tests: match &review.question {
                 Some(Question::TestChange { rewritten, .. }) => rewritten.clone(),
                 _ => vec![],

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use ddc_core::evidence::Change;
-use ddc_core::goal::{Goal, HistoryPoint, Input};
+use ddc_core::goal::{Goal,  Input};
+use ddc_store::HistoryPoint;
 use ddc_core::team::TeamInput;
 use ddc_core::{Error, Result};
 use ddc_event::{FilesWritten, WriteCause};

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use ddc_core::contract::Contract;
 use ddc_core::evidence::{Change, Digest, ToolCall};
-use ddc_core::goal::{Goal, GoalStage, HistoryPoint, Input, PauseReason, Status};
+use ddc_core::goal::{Goal, GoalStage,  Input, PauseReason, Status};
+use ddc_store::HistoryPoint;
 use ddc_core::{Error, Result};
 use ddc_event::{Entry, Event, EventKind};
 use ddc_store::{Filter, GoalEvents, GoalHistory, Home, RoundTurn, StoreReader};

@@ -34,6 +34,11 @@ impl<'a> CheckDiagnosis<'a> {
         };
         let first_line = result.output.lines().next().unwrap_or_default();
         let cause = match result.exit {
+            // The goal cannot be about a command that nobody gave, so whatever it lacks is missing.
+            ExitStatus::NOT_FOUND if self.runner.contract.check_source.is_some() => format!(
+                "{}. Install what it needs, or start anew with --setup, --check or --no-check",
+                ddc_text::both_ends(&result.output, 300)
+            ),
             ExitStatus::NOT_FOUND => {
                 let program = result.command.split([' ', ';', '(', ')']).find(is_missing)?;
                 if result.hidden {

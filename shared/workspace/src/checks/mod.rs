@@ -2,5 +2,6 @@
 
 pub mod diagnosis;
 mod mentions;
+pub mod results_cache;
 pub mod runner;
 pub mod withheld;

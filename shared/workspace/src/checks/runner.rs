@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use ddc_check_output::{count_tests, fingerprint_output};
+use ddc_check_output::CheckRun;
+use ddc_runners::{ReportRequest, Reporting, Selection};
 use ddc_config::GoalLoop;
 use ddc_core::contract::Contract;
 use ddc_core::evidence::{CheckResult, Digest, ExitStatus};
@@ -16,7 +17,10 @@ use ddc_process::{Access, Environment, Job};
 use crate::change::Span;
 use crate::view::View;
 
-const OUTPUT_LIMIT: usize = 6_000;
+/// A runner that has no report of its own prints a line for each test, so this much of each end of the output is read.
+const OUTPUT_END_BYTES: usize = 8 << 20;
+/// The name under which a sandbox keeps the folders in which runners report.
+const REPORTS_FOLDER: &str = "checks";
 const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// Another goal's worker, or another project's checks, may hold a port for a few seconds.
 const PORT_RETRIES: RetryPolicy = RetryPolicy { most_tries: 4, most_rate_limits: 0, ..RetryPolicy::USUAL };
@@ -33,53 +37,51 @@ pub struct CheckRunner<'a> {
     pub observer: &'a dyn Observer,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct CommandCall<'a> {
+    pub command: &'a str,
+    /// Relative to the root of the view.
+    pub dir: &'a Path,
+    pub access: Access,
+    /// The tests to run and to report on. It is `None` for a command that is no check.
+    pub selection: Option<&'a Selection>,
+}
+
 impl CheckRunner<'_> {
     /// Runs every check, even after one has failed, so that the worker learns all that is wrong at once.
-    pub async fn run_all(&self, view: &View) -> Result<Vec<CheckResult>> {
-        view.workspace().scanner().remove_bytecode();
-        if self.contract.all_checks().next().is_none() {
-            return Ok(vec![]);
+    pub async fn run_all(&self, view: &View) -> Result<Vec<CheckRun>> {
+        let mut runs = Vec::new();
+        for position in 0..self.contract.all_checks().count() {
+            runs.push(self.run_check(view, position, &Selection::All).await?);
         }
-        let (mut results, _lock) = (Vec::new(), self.lock_checks(view).await?);
-        for (position, command) in self.contract.all_checks().enumerate() {
-            results.push(self.run_check(view, command, position >= self.contract.checks.len()).await?);
-        }
-        Ok(results)
+        Ok(runs)
     }
 
-    async fn run_check(&self, view: &View, command: &str, hidden: bool) -> Result<CheckResult> {
+    /// Runs the check at this position of the contract. A runner that cannot be narrowed runs all its tests.
+    pub async fn run_check(&self, view: &View, position: usize, selection: &Selection) -> Result<CheckRun> {
+        let command = self.contract.all_checks().nth(position).expect("the contract has that check");
+        let hidden = position >= self.contract.checks.len();
+        view.workspace().scanner().remove_bytecode();
+        let _lock = self.lock_checks(view).await?;
         let action = if hidden { "a hidden check".into() } else { format!("check: {command}") };
         self.observer.progress(Progress::Action(&action));
         tracing::debug!("running {action}");
+        let call = CommandCall { command, dir: self.dir, access: Access::Check, selection: Some(selection) };
         let mut last_outcome = None;
         let attempt = async || {
-            let outcome = last_outcome.insert(self.run(view, command, self.dir, Access::Check, hidden).await);
-            if outcome.as_ref().is_ok_and(found_its_port_taken) {
+            let outcome = last_outcome.insert(self.run(view, call, hidden).await);
+            if outcome.as_ref().is_ok_and(|run| found_its_port_taken(&run.result)) {
                 return Err(Failure::new(FailureKind::Unavailable, "a check found its port taken"));
             }
             Ok(())
         };
         // If the port stays taken, the last failure is the check's result.
         let _ = ddc_schedule::retry(PORT_RETRIES, attempt, |_, _| {}).await;
-        let result = last_outcome.expect("there is always a first attempt")?;
+        let run = last_outcome.expect("there is always a first attempt")?;
         if !hidden {
-            tracing::debug!("the check `{}` {}", result.command, result.exit);
+            tracing::debug!("the check `{}` {}", run.result.command, run.result.exit);
         }
-        Ok(result)
-    }
-
-    /// Runs the checks on the files of the snapshot `other`, and leaves the view as it is. `now` is the view's
-    /// present snapshot.
-    pub async fn run_all_on(&self, view: &View, now: Digest, other: Digest) -> Result<Vec<CheckResult>> {
-        let deltas = view.snapshots().deltas(Span { before: now, after: other })?;
-        if view.is_worktree()
-            || deltas.iter().any(|delta| delta.involves_unstored() || view.is_borrowed(&delta.path))
-        {
-            return self.run_all(&view.fork(other)?).await;
-        }
-        view.switch_files(now, other)?;
-        let results = self.run_all(view).await;
-        view.switch_files(view.workspace().snapshot(now)?, now).and(results)
+        Ok(run)
     }
 
     /// Waits until no other run of this project's checks is under way, because two runs may bind the same port or
@@ -101,29 +103,23 @@ impl CheckRunner<'_> {
         }
     }
 
-    pub(crate) async fn run(
-        &self,
-        view: &View,
-        command: &str,
-        dir: &Path,
-        access: Access,
-        hidden: bool,
-    ) -> Result<CheckResult> {
+    pub(crate) async fn run(&self, view: &View, call: CommandCall<'_>, hidden: bool) -> Result<CheckRun> {
         let run = async || {
-            let (result, denial) = self.run_with(view, command, dir, access, self.environment()).await?;
+            let (mut run, denial) = self.run_with(view, call, self.environment()).await?;
             if let Some(denial) = denial {
                 let message =
                     if hidden { format!("a hidden check failed: {UNNAMED_DENIAL}") } else { denial };
                 self.observer.record(Event::ConfinementDenied { message });
             }
-            Ok(CheckResult { hidden, ..result })
+            run.result.hidden = hidden;
+            Ok(run)
         };
-        let result = run().await?;
-        if !result.passed() && view.unmount_emptied() {
+        let first = run().await?;
+        if !first.result.passed() && view.unmount_emptied() {
             tracing::debug!("running the command again, since it may have failed to remove a mount point");
             run().await
         } else {
-            Ok(result)
+            Ok(first)
         }
     }
 
@@ -136,30 +132,36 @@ impl CheckRunner<'_> {
     pub(crate) async fn run_with(
         &self,
         view: &View,
-        command: &str,
-        dir: &Path,
-        access: Access,
-        environment: Environment,
-    ) -> Result<(CheckResult, Option<String>)> {
-        let (sandbox, dir) = (view.sandbox(), view.folder(dir));
+        call: CommandCall<'_>,
+        mut environment: Environment,
+    ) -> Result<(CheckRun, Option<String>)> {
+        let (sandbox, dir) = (view.sandbox(), view.folder(call.dir));
+        let (paths, scratch) = (sandbox.for_children(), sandbox.call_folder(REPORTS_FOLDER)?);
+        let command = paths.text(call.command);
+        let prepare = |selection| {
+            Reporting::prepare(&ReportRequest {
+                command: &command,
+                dir: &dir,
+                child_dir: &paths.path(&dir),
+                scratch: scratch.path(),
+                inherited: &|name| environment.get(name).map(str::to_owned),
+                selection,
+            })
+        };
+        let reporting = call.selection.map(prepare).transpose().context("cannot prepare the tests' report")?;
+        for (name, value) in reporting.iter().flat_map(|reporting| &reporting.variables) {
+            environment = environment.with(name, value);
+        }
         // The command goes to stdin, so that it shows in no process's arguments.
-        let script = format!("{{ {}\n}} </dev/null 2>&1", sandbox.for_children().text(command));
+        let script = format!("{{ {}\n}} </dev/null 2>&1", reporting.as_ref().map_or(&*command, |it| &it.command));
         let job = Job::new("/bin/sh", &dir, environment, self.settings.check_timeout_secs.0).stdin(&script);
-        let finished = job.confined(sandbox, access, &[]).run().await?;
+        let job = job.confined(sandbox, call.access, &[scratch.path().to_owned()]);
+        let finished = job.run_keeping(OUTPUT_END_BYTES).await?;
         let output = finished.stdout + &finished.stderr;
         let denial = (finished.exit != ExitStatus::SUCCESS).then(|| sandbox.denial(&output, &dir)).flatten();
-        let result = CheckResult {
-            command: ddc_redact::mask(command).into_owned(),
-            exit: finished.exit,
-            output: ddc_text::excerpt(output.trim_end(), OUTPUT_LIMIT),
-            fingerprint: fingerprint_output(
-                &output,
-                &sandbox.for_children().path(view.root()).to_string_lossy(),
-            ),
-            tests: count_tests(&output),
-            hidden: false,
-        };
-        Ok((result, denial))
+        let tests = reporting.and_then(|reporting| reporting.read(&output));
+        let root = paths.path(view.root());
+        Ok((CheckRun::new(call.command, finished.exit, &output, tests, &root.to_string_lossy()), denial))
     }
 }
 

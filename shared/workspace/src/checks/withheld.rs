@@ -7,10 +7,11 @@ use ddc_check_output::attempt::{CheckAttempt, TRACE_MARK, names};
 use ddc_core::Result;
 use ddc_core::evidence::{CheckResult, Digest, ExitStatus};
 use ddc_event::Progress;
+use ddc_runners::Selection;
 use ddc_process::{Access, Environment, WithheldVariable};
 
 use crate::checks::mentions::mentioned_variables;
-use crate::checks::runner::CheckRunner;
+use crate::checks::runner::{CheckRunner, CommandCall};
 use crate::view::View;
 
 const MOST_NAMED: usize = 10;
@@ -79,10 +80,9 @@ async fn try_placeholders(
     let attempt = async |given: &[WithheldVariable]| {
         let environment =
             given.iter().fold(runner.environment(), |all, it| all.with(&it.name, &it.placeholder));
-        runner
-            .run_with(view, &command, runner.dir, Access::Check, environment)
-            .await
-            .map(|(it, _)| CheckAttempt::of(&it))
+        let selection = Some(&Selection::All);
+        let call = CommandCall { command: &command, dir: runner.dir, access: Access::Check, selection };
+        runner.run_with(view, call, environment).await.map(|(run, _)| CheckAttempt::of(&run.result))
     };
     let (all, with_all) =
         (Vec::from_iter(candidates.iter().map(|it| it.name.as_str())), attempt(&candidates).await?);

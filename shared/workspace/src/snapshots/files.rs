@@ -99,6 +99,18 @@ impl<'a> SnapshotFiles<'a> {
         Ok(total)
     }
 
+    /// The paths of the files that are not ignored, and that are wanted.
+    pub fn paths(&self, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
+        let mut paths = Vec::new();
+        self.walk(&mut |path, entry| {
+            if !entry.ignored && entry.node.content().is_some() && is_wanted(&path) {
+                paths.push(path);
+            }
+            Ok(!entry.ignored)
+        })?;
+        Ok(paths)
+    }
+
     /// Calls `each` with every text that is not ignored, until it returns false. Large files are data, and are
     /// left out.
     pub(crate) fn each_text(&self, mut each: impl FnMut(&str) -> bool) -> Result<()> {

@@ -387,6 +387,19 @@ impl View {
         self.workspace.write(&deltas).map(drop)
     }
 
+    /// Does the work in a view that has the files of the snapshot `other`, and leaves this view as it is.
+    pub async fn with_files<T>(&self, other: Digest, work: impl AsyncFnOnce(&Self) -> Result<T>) -> Result<T> {
+        let now = self.workspace.snapshot(other)?;
+        let other = self.with_own_folders(other, now)?;
+        let deltas = self.snapshots().deltas(Span { before: now, after: other })?;
+        if self.is_worktree() || deltas.iter().any(|it| it.involves_unstored() || self.is_borrowed(&it.path)) {
+            return work(&self.fork(other)?).await;
+        }
+        self.switch_files(now, other)?;
+        let result = work(self).await;
+        self.switch_files(self.workspace.snapshot(now)?, now).and(result)
+    }
+
     /// Saves a copy of the snapshot that also has the packages and build caches which were made in this view.
     /// `now` is the view's present snapshot.
     pub fn with_own_folders(&self, snapshot: Digest, now: Digest) -> Result<Digest> {

@@ -9,7 +9,7 @@ use ddc_event::Progress;
 use ddc_process::{Access, Overlay, remove_tree};
 
 use crate::change::Span;
-use crate::checks::runner::CheckRunner;
+use crate::checks::runner::{CheckRunner, CommandCall};
 use crate::checks::withheld;
 use crate::view::borrowed_changes::{BorrowedChange, changes_in_turn, changes_since};
 use crate::view::git_copy::changed_after;
@@ -217,7 +217,8 @@ impl PackageInstaller<'_> {
     async fn install(&self, command: &str, dir: &Path, access: Access) -> Result<Option<String>> {
         self.runner.observer.progress(Progress::Action(&format!("setting up: {command}")));
         tracing::debug!("installing with `{command}`");
-        let result = self.runner.run(self.view, command, dir, access, false).await?;
+        let call = CommandCall { command, dir, access, selection: None };
+        let result = self.runner.run(self.view, call, false).await?.result;
         Ok((!result.passed()).then(|| format!("`{}` {}:\n{}", result.command, result.exit, result.output)))
     }
 

@@ -15,6 +15,8 @@ use ddc_process::remove_tree;
 use crate::working_tree::scan_cache::change_time;
 
 const VIEWS: &str = "views";
+/// The folder of ddc's home that holds the results of checks on earlier trees.
+pub const TEST_RESULTS: &str = "test-results";
 /// The name of the link from a pool to its project.
 const PROJECT: &str = "project";
 /// The name of the link from a slot to the link that holds it.
@@ -220,8 +222,12 @@ impl Drop for Slot {
     }
 }
 
-/// Removes the views that are not in use, unless this is a dry run, and returns their size in bytes.
+/// Removes the views that are not in use and the kept results of checks, unless this is a dry run. Returns the views'
+/// size in bytes.
 pub fn remove_idle_views(home: &Path, is_dry_run: bool) -> u64 {
+    if !is_dry_run {
+        let _ = remove_tree(&home.join(TEST_RESULTS));
+    }
     entries(&home.join(VIEWS)).map(|pool| empty_pool(&pool, is_dry_run)).sum()
 }
 

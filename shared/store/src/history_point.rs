@@ -1,7 +1,7 @@
 //! A moment in a goal's history at which its workspace was saved.
 
-use super::state::State;
-use crate::error::{Error, Result};
+use ddc_core::goal::State;
+use ddc_core::{Error, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum HistoryPoint {

@@ -1,6 +1,6 @@
 //! Sharing one cap among calls that run side by side, whose cost is not known until they end.
 
-use crate::usage::{Cap, Dollars, Usage};
+use ddc_core::usage::{Cap, Dollars, Usage};
 
 /// With less than this part of what is left unreserved, it is better to wait for the calls under way.
 const SMALLEST_USEFUL_PART: u64 = 20;

@@ -1,0 +1,121 @@
+//! Comparing the results after the work with those before it, and deciding whether each check passes.
+
+use std::collections::BTreeSet;
+
+use ddc_check_output::CheckRun;
+use ddc_core::Result;
+use ddc_core::evidence::{CheckResult, Digest, ExitStatus};
+use ddc_event::Progress;
+use ddc_runners::Selection;
+use ddc_runners::TestOutcome::{Failed, Passed};
+use ddc_workspace::{CheckRunner, KeptRun, ResultsCache, View};
+
+use crate::comparison::Comparison;
+use crate::versions::Versions;
+use crate::{flakes, selection};
+
+/// Takes the runs on the view's files. `opening` holds the results from before any work, if the checks ran then.
+pub async fn compare_with_start(
+    runner: &CheckRunner<'_>,
+    view: &View,
+    after: Vec<CheckRun>,
+    versions: Option<Versions>,
+    opening: &[CheckResult],
+) -> Result<Vec<Comparison>> {
+    let (mut checks, allows_known_failures) = (Vec::new(), runner.contract.known_failures);
+    for (position, after) in after.into_iter().enumerate() {
+        let before = match (opening.get(position), versions) {
+            (Some(result), _) if result.tests.is_none() => Some(CheckRun { result: result.clone(), tests: None }),
+            (None, Some(Versions { old, new })) if old == new => Some(after.clone()),
+            (_, Some(Versions { old, .. })) if after.result.passed() || after.tests.is_some() => {
+                Some(run_before(runner, view, position, old).await?)
+            }
+            _ => None,
+        };
+        let mut check = Comparison::new(position, before, after);
+        flakes::rerun_failures(runner, view, &mut check).await?;
+        check.decide(allows_known_failures);
+        checks.push(check);
+    }
+    if let Some(versions) = versions.filter(|_| checks.iter().all(Comparison::passed)) {
+        for check in &mut checks {
+            confirm_old_failures(runner, view, check, versions).await?;
+            check.decide(allows_known_failures);
+            try_other_steps(runner, view, check, versions.old).await?;
+        }
+    }
+    Ok(checks)
+}
+
+/// The results of a check on earlier files. They are kept, so that the check runs on those only once.
+pub async fn run_before(runner: &CheckRunner<'_>, view: &View, position: usize, old: Digest) -> Result<CheckRun> {
+    match ResultsCache::new(runner, view).get(position, old) {
+        Some(kept) => Ok(kept.run),
+        None => run_afresh(runner, view, position, old).await,
+    }
+}
+
+async fn run_afresh(runner: &CheckRunner<'_>, view: &View, position: usize, old: Digest) -> Result<CheckRun> {
+    runner.observer.progress(Progress::Action("running the checks on the files as they were"));
+    let run = run_on(runner, view, position, old, &Selection::All).await?;
+    let kept = KeptRun { run, changes_no_file: false };
+    ResultsCache::new(runner, view).put(position, old, &kept);
+    Ok(kept.run)
+}
+
+async fn run_on(
+    runner: &CheckRunner<'_>,
+    view: &View,
+    position: usize,
+    files: Digest,
+    selection: &Selection,
+) -> Result<CheckRun> {
+    view.with_files(files, async |view| runner.run_check(view, position, selection).await).await
+}
+
+/// A failure before the work excuses one after it, or shows that the work mended something. So it must not have been
+/// chance, or have come from something outside the project that has been put right since.
+async fn confirm_old_failures(
+    runner: &CheckRunner<'_>,
+    view: &View,
+    check: &mut Comparison,
+    versions: Versions,
+) -> Result<()> {
+    let Some(before) = check.before.as_ref().filter(|before| !before.result.passed()) else { return Ok(()) };
+    let (failed, position) = (before.names(Failed), check.position);
+    let selection = if failed.is_empty() { Selection::All } else { selection::of_tests(before, &failed) };
+    let is_unchanged = view.snapshots().compare(versions.into())?.files.is_empty();
+    let decides_the_verdict = runner.contract.prove || is_unchanged || !check.known_failing().is_empty();
+    // A load error is no matter of chance, and a whole run is too dear to spend on a label.
+    let is_cheap = selection != Selection::All && before.each_test().all(|(_, test)| !test.is_load_error);
+    if !decides_the_verdict && !is_cheap {
+        return Ok(());
+    }
+    let fail_again = |run: CheckRun| failed.iter().all(|test| run.outcome(test) == Some(Failed));
+    if selection != Selection::All && fail_again(run_on(runner, view, position, versions.old, &selection).await?) {
+        return Ok(());
+    }
+    let again = run_afresh(runner, view, position, versions.old).await?;
+    // One that also fails after the work has lost its excuse, and is not let off as a flake.
+    let passes_twice = |test: &String| [&again, &check.after].iter().all(|run| run.outcome(test) == Some(Passed));
+    let lucky = BTreeSet::from_iter(failed.into_iter().filter(passes_twice));
+    check.flaky.extend(lucky);
+    check.before = Some(again);
+    Ok(())
+}
+
+/// An excused failure ends a command such as `pytest && mypy` early. A run of one passing test reaches the rest.
+async fn try_other_steps(runner: &CheckRunner<'_>, view: &View, check: &mut Comparison, old: Digest) -> Result<()> {
+    let is_excused = check.passed() && check.after.result.exit != ExitStatus::SUCCESS;
+    let passing = check.steady_passes().find(|test| !check.is_new(test) && !check.failed_before(test));
+    let Some(test) = passing.filter(|_| is_excused && check.after.can_be_narrowed()) else { return Ok(()) };
+    let (position, selection) = (check.position, Selection::Tests(vec![test.clone()]));
+    let now = runner.run_check(view, position, &selection).await?;
+    if !now.result.passed()
+        && now.counts().failed == 0
+        && run_on(runner, view, position, old, &selection).await?.result.passed()
+    {
+        check.after.result = CheckResult { tests: check.after.result.tests, ..now.result };
+    }
+    Ok(())
+}
