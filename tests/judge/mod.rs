@@ -1,4 +1,5 @@
 mod approval;
+mod check_inputs;
 mod claims;
 mod command;
 mod corpus;

@@ -1,14 +1,15 @@
 //! Sorting a worker's changes into those that the checks rest on and the rest.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use ddc_core::Result;
 use ddc_core::evidence::ChangeKind;
 use ddc_workspace::{FileChange, Reversal, SnapshotFiles, Workspace};
 
-use crate::additions::Addition;
-use crate::dependencies::CheckDependencies;
+use crate::additions::{AddedText, Addition};
+use crate::cases::changed_tests_in;
+use crate::dependencies::{CheckDependencies, join};
 use crate::regions::{self, Region, Spliced};
 use crate::test_change::{TestChange, TestRole};
 use crate::{inline, layout, make, manifests, names};
@@ -27,6 +28,10 @@ pub struct ChangeClassifier<'a> {
 struct OtherChanges {
     /// The stems of new files that are not tests.
     new_sources: BTreeSet<String>,
+    /// The paths that files were deleted or moved from.
+    removed: BTreeSet<PathBuf>,
+    /// The make targets and variables of each build that no longer does all that it did.
+    weakened_builds: BTreeSet<String>,
     /// Maps the text of each inline test to the file that held it before the work and the file that holds it now.
     test_locations: HashMap<String, [Option<PathBuf>; 2]>,
 }
@@ -74,7 +79,30 @@ impl ChangeClassifier<'_> {
                 }
             }
         }
+        let mut makefiles = BTreeMap::new();
+        for piece in changes.iter().flat_map(|change| change.unpaired()) {
+            if self.is_makefile(&piece.path) {
+                let [_, new] = self.workspace.snapshots().texts(&piece)?;
+                makefiles.insert(piece.path.clone(), new.unwrap_or_default());
+            }
+            others.removed.extend((piece.kind() == ChangeKind::Deleted).then_some(piece.path));
+        }
+        for call in self.dependencies.make.calls.iter().filter(|_| !makefiles.is_empty()) {
+            let keys = call.weakened_keys(&makefiles, |path| self.still_exists(path, &others));
+            others.weakened_builds.extend(keys);
+        }
         Ok(others)
+    }
+
+    fn is_makefile(&self, path: &Path) -> bool {
+        let known = &self.dependencies.makefiles;
+        known.contains(path) || !known.is_empty() && names::extension(path) == "mk"
+    }
+
+    /// A path that cannot be looked up counts as there, which keeps the guard on.
+    fn still_exists(&self, path: &Path, others: &OtherChanges) -> bool {
+        let path = join(Path::new(""), &path.to_string_lossy());
+        self.start.has(&path).unwrap_or(true) && !others.removed.contains(&path)
     }
 
     /// Returns the path relative to the checks' folder, so that a project inside a folder called `tests` is not all tests.
@@ -113,9 +141,9 @@ impl ChangeClassifier<'_> {
     fn classify(&self, change: &FileChange, others: &OtherChanges) -> Result<Option<TestChange>> {
         let (path, is_new) = (&change.path, change.kind() == ChangeKind::Added);
         if self.shadows_a_dependency(change)? {
-            // An installer's launcher may be just what the check lacked, and a goal may ask for a `queue.py`.
+            // An installer's launcher may be just what the check lacked, and a test may import from a `queue.py`.
             let addition = if names::is_standard_module(path) {
-                Some(Addition::if_named(path))
+                Some(Addition::if_wanted(path))
             } else {
                 path.iter().any(|part| part == "node_modules").then(|| Addition::if_missing(path))
             };
@@ -128,8 +156,7 @@ impl ChangeClassifier<'_> {
                 role: TestRole::Harness,
             }));
         }
-        let is_makefile = self.dependencies.makefiles.contains(path)
-            || !self.dependencies.makefiles.is_empty() && names::extension(path) == "mk";
+        let is_makefile = self.is_makefile(path);
         let (is_named, finder) = (self.is_wholly_relied_on(change), inline::finder(path));
         if !(is_named || is_makefile || manifests::is_manifest(path) || finder.is_some()) {
             return Ok(None);
@@ -148,21 +175,38 @@ impl ChangeClassifier<'_> {
                 ..Spliced::default()
             })
         } else if is_makefile {
-            make::splice(&old, &new, &self.dependencies.make, &others.new_sources)
+            make::splice(&old, &new, &self.dependencies.make, &others.weakened_builds, &others.new_sources)
         } else if let Some(find) = finder {
             let stayed = |text: &str| {
                 Vec::from_iter(find(text).into_iter().filter(|region| !others.has_moved(text, region)))
             };
             regions::splice((&old, stayed(&old)), (&new, stayed(&new)), |_, _| false)
         } else {
-            manifests::splice(path, &old, if is_text { &new } else { "" }, self.dependencies)
-                .filter(|_| manifests::is_manifest(path))
+            manifests::splice(path, &old, if is_text { &new } else { "" }, self.dependencies, |path| {
+                self.still_exists(path, others)
+            })
+            .filter(|_| manifests::is_manifest(path))
         };
         let Some(spliced) = spliced else { return Ok(None) };
+        let without = if is_whole { &old } else { &spliced.text };
         let is_cosmetic = is_text
             && change.keeps_its_mode()
             && names::is_code(path)
-            && layout::is_cosmetic(if is_whole { &old } else { &spliced.text }, &new);
+            && layout::is_cosmetic(path, without, &new);
+        let addition = if self.dependencies.configures_a_checker(path) {
+            // Whatever is added to a checker's settings or baseline may loosen them.
+            is_new.then(|| Addition::if_missing(path))
+        } else {
+            spliced.added.as_deref().map(|added| {
+                Addition::new(
+                    path,
+                    is_new,
+                    &spliced.keys,
+                    &AddedText { without, with: &new, added },
+                    spliced.extends,
+                )
+            })
+        };
         let reversal = match change.kind() {
             _ if is_text && (is_makefile || !is_whole) => Reversal::Partial(change.clone(), spliced.text),
             // Its module may live on under another path, and Rust refuses to find one in two places.
@@ -180,9 +224,7 @@ impl ChangeClassifier<'_> {
             }
             _ => TestRole::Harness,
         };
-        let tests = inline::changed_tests(&old, &new);
-        let addition =
-            spliced.added.map(|text| Addition::new(path, is_new, &spliced.keys, text, spliced.extends));
+        let tests = changed_tests_in(path, &old, &new);
         Ok(Some(TestChange {
             reversal,
             details: if tests.is_empty() { spliced.keys } else { tests },
@@ -195,9 +237,9 @@ impl ChangeClassifier<'_> {
     /// `text` is the file as it is, or as it was if it is gone.
     fn role_of_whole(&self, path: &Path, text: &str) -> TestRole {
         let local = self.local(path);
-        if names::is_harness(local) {
+        if names::is_harness(local) || self.dependencies.configures_a_checker(path) {
             TestRole::Harness
-        } else if names::is_file_of_cases(local, || !inline::changed_tests(text, "").is_empty()) {
+        } else if names::is_file_of_cases(local, || !changed_tests_in(path, text, "").is_empty()) {
             TestRole::Cases
         } else if self.dependencies.recipes.contains(path) {
             TestRole::Harness

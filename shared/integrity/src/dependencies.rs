@@ -5,12 +5,13 @@ use std::path::{Component, Path, PathBuf};
 
 use ddc_core::Result;
 use ddc_core::contract::Contract;
-use ddc_text::pattern;
 use ddc_workspace::SnapshotFiles;
 
-use crate::make::{MakeDependencies, Makefile};
+use crate::checkers;
+use crate::make::{MakeCall, MakeDependencies};
+use crate::makefile::Makefile;
 use crate::names::{self, is_in};
-use crate::runners::{does_checking, runs_tests, runs_tests_or_compares};
+use crate::runners::{Script, runs_tests};
 use crate::shell::{self, ShellCommand};
 
 const RECIPE_FILES: [(&str, &str); 3] =
@@ -25,7 +26,12 @@ pub struct CheckDependencies {
     golden_files: BTreeSet<PathBuf>,
     pub(crate) makefiles: BTreeSet<PathBuf>,
     pub(crate) make: MakeDependencies,
+    /// The package scripts that do the checking.
     pub(crate) npm_scripts: BTreeSet<String>,
+    /// The package scripts that decide the result only by building or running something.
+    pub(crate) npm_builds: BTreeSet<String>,
+    /// Files that a checker is told to take its settings from.
+    named_settings: BTreeSet<PathBuf>,
     programs: BTreeSet<String>,
     pub runs_cargo: bool,
     /// Whether some command is a test runner that ends with a count of its tests.
@@ -36,7 +42,6 @@ pub struct CheckDependencies {
 
 struct Tracer<'a> {
     start: &'a SnapshotFiles<'a>,
-    goal: String,
     dependencies: CheckDependencies,
     visited: BTreeSet<(PathBuf, String)>,
 }
@@ -44,8 +49,7 @@ struct Tracer<'a> {
 impl CheckDependencies {
     /// `dir` is where the checks run.
     pub fn trace(contract: &Contract, start: &SnapshotFiles<'_>, dir: &Path) -> Result<Self> {
-        let goal = contract.goal[..contract.goal.floor_char_boundary(4_000)].to_lowercase();
-        let mut tracer = Tracer { start, goal, dependencies: Self::default(), visited: BTreeSet::new() };
+        let mut tracer = Tracer { start, dependencies: Self::default(), visited: BTreeSet::new() };
         contract.all_checks().try_for_each(|check| tracer.follow(check, dir, dir))?;
         Ok(tracer.dependencies)
     }
@@ -57,11 +61,15 @@ impl CheckDependencies {
     }
 
     pub(crate) fn uses_whole(&self, path: &Path) -> bool {
-        self.recipes.contains(path) || self.golden_files.contains(path)
+        self.recipes.contains(path) || self.golden_files.contains(path) || self.configures_a_checker(path)
+    }
+
+    pub(crate) fn configures_a_checker(&self, path: &Path) -> bool {
+        self.named_settings.contains(path) || checkers::reads_settings_from(&self.programs, path)
     }
 
     pub fn runs_tests_in(command: &str) -> bool {
-        shell::commands(command).iter().any(runs_tests)
+        Script::shell(command).runs_tests()
     }
 }
 
@@ -81,6 +89,7 @@ impl Tracer<'_> {
                 || command.words[0].contains('.')
                 || is_in("sh bash", command.program()))
                 && (command.is_examined || command.output_file.is_some());
+            self.note_named_settings(command, &dir);
             match command.program() {
                 "cd" => dir = command.operands().next().map_or(dir.clone(), |to| join(&dir, to)),
                 "make" | "gmake" => self.follow_make(command, &dir)?,
@@ -120,33 +129,31 @@ impl Tracer<'_> {
         let has_arguments =
             command.words.last() != Some(&script) && !command.words.iter().any(|word| word == "-m");
         let has_recipe_name = names::sounds_like_recipe(&path) && !has_arguments;
-        let is_subject =
-            command.is_examined && !has_recipe_name || self.asks_to_fix(&names::file_name(&path));
+        let is_subject = command.is_examined && !has_recipe_name;
         let is_test = names::is_test(&path) && !names::only_sounds_like_test(&path, &text);
-        let is_sure = if command.is_examined {
-            CheckDependencies::runs_tests_in(&text)
-        } else {
-            runs_tests_or_compares(&text)
-        };
-        if is_test || is_sure || !is_subject && (has_recipe_name || does_checking(&text)) {
+        let script = Script::of_file(&path, &text);
+        let is_sure = if command.is_examined { script.runs_tests() } else { script.runs_tests_or_compares() };
+        if is_test || is_sure || !is_subject && (has_recipe_name || script.does_checking()) {
             self.dependencies.recipes.insert(path.clone());
-            if is_in("sh bash", &names::extension(&path)) || path.extension().is_none() {
+            if script.is_shell {
                 self.follow(&text, dir, path.parent().unwrap_or(dir))?;
             }
         }
         Ok(())
     }
 
-    /// "Fix validate.py" names the program under repair; "make validate.py pass" names a check.
-    fn asks_to_fix(&self, name: &str) -> bool {
-        let mentions =
-            self.goal.match_indices(&name.to_lowercase()).map(|(at, _)| &self.goal[..at]).collect::<Vec<_>>();
-        let is_object = |before: &&str| {
-            pattern!(r"(fix|repair|implement|rewrite|extend|bugs? in|修正|修復|修复)( the| an?)?\W*[\w./]*$")
-                .is_match(before)
-        };
-        !pattern!(r"\b(pass|passes|green|succeeds?|failures?)\b|通過|通过").is_match(&self.goal)
-            && mentions.iter().any(is_object)
+    fn note_named_settings(&mut self, command: &ShellCommand, dir: &Path) {
+        if !command.programs().any(|program| checkers::is_checker(&program)) {
+            return;
+        }
+        // To prettier, `-c` means "check".
+        let short = command.option("-c -p").filter(|_| command.program() != "prettier");
+        let long = command.option("--config --config-file --configuration --project --rcfile --ignore-path");
+        // These hold much else, and are taken back in part.
+        let is_shared =
+            |path: &PathBuf| is_in("pyproject.toml package.json setup.cfg", &names::file_name(path));
+        let paths = short.into_iter().chain(long).map(|file| join(dir, file));
+        self.dependencies.named_settings.extend(paths.filter(|path| !is_shared(path)));
     }
 
     /// Of two files compared, the one that the check has not just produced is the expected one.
@@ -160,65 +167,63 @@ impl Tracer<'_> {
     }
 
     fn follow_make(&mut self, command: &ShellCommand, dir: &Path) -> Result<()> {
-        let option = |flag: &str| command.words.windows(2).find(|pair| pair[0] == flag).map(|pair| &pair[1]);
-        let dir = option("-C").map_or(dir.to_owned(), |to| join(dir, to));
-        let mut pending = option("-f")
+        let (folder, file) = (command.option("-C"), command.option("-f"));
+        let dir = folder.map_or(dir.to_owned(), |to| join(dir, to));
+        let mut pending = file
             .map_or(["GNUmakefile", "makefile", "Makefile"].map(|name| dir.join(name)).to_vec(), |file| {
                 vec![join(&dir, file)]
             });
-        let (mut text, mut read) = (String::new(), BTreeSet::new());
-        while let Some(file) = pending.pop() {
-            if read.insert(file.clone()) {
-                let part = self.start.text(&file)?.unwrap_or_default();
-                pending.extend(Makefile::parse(&part).includes().map(|included| join(&dir, included)));
-                text = text + &part + "\n";
+        let mut files = Vec::new();
+        while let Some(path) = pending.pop() {
+            if files.iter().all(|(read, _)| *read != path) {
+                let text = self.start.text(&path)?.unwrap_or_default();
+                pending.extend(Makefile::parse(&text).includes().iter().map(|included| join(&dir, included)));
+                self.dependencies.makefiles.insert(path.clone());
+                files.push((path, text));
             }
         }
-        self.dependencies.makefiles.extend(read);
-
-        let makefile = Makefile::parse(&text);
         let is_target = |word: &&String| {
-            ![option("-C"), option("-f")].contains(&Some(word))
-                && !word.contains('=')
+            ![folder, file].contains(&Some(word))
+                && !word.contains(['=', '$'])
                 && word.parse::<u32>().is_err()
         };
-        let mut called = Vec::from_iter(command.operands().filter(is_target).map(String::as_str));
-        if called.is_empty() {
-            self.dependencies.make.calls_default_goal = true;
-            called.extend(makefile.default_goal());
-        }
-        let reach = makefile.reach(&called, self.is_about_the_build());
+        let goals = command.operands().filter(is_target).cloned().collect();
+        let call = MakeCall { dir: dir.clone(), files, goals };
+        let reach = call.reach();
+        self.dependencies.make.calls.push(call);
         self.dependencies.make.targets.extend(reach.targets.iter().map(|target| join(&dir, target)));
         self.dependencies.make.keys.extend(reach.keys);
-        self.follow(&reach.recipes, &dir, &dir)
+        reach.recipes.iter().try_for_each(|recipe| self.follow(recipe, &dir, &dir))
     }
 
     fn follow_npm(&mut self, command: &ShellCommand, dir: &Path) -> Result<()> {
-        let Some(name) = command.operands().find(|word| !is_in("run run-script", word)) else {
+        let Some(name) = command.operands().find(|word| !is_in("run run-script exec dlx x", word)) else {
             return Ok(());
         };
         let name = if name == "t" { "test" } else { name };
         let package: serde_json::Value =
             serde_json::from_str(&self.start.text(&dir.join("package.json"))?.unwrap_or_default())
                 .unwrap_or_default();
+        // `yarn tsc` and `npm exec tsc` run an installed program.
+        if package["scripts"][name].is_null()
+            && (command.program() != "npm" || command.option("exec x").is_some())
+        {
+            self.dependencies.programs.insert(name.to_owned());
+        }
         for script in [format!("pre{name}"), name.to_owned(), format!("post{name}")] {
             let text = package["scripts"][&script].as_str().unwrap_or_default();
-            if !self.is_about_the_build() || names::sounds_like_recipe(Path::new(name)) || does_checking(text)
-            {
+            if names::sounds_like_recipe(Path::new(name)) || Script::shell(text).does_checking() {
                 self.dependencies.npm_scripts.insert(script);
+            } else {
+                self.dependencies.npm_builds.insert(script);
             }
             self.follow(text, dir, dir)?;
         }
         Ok(())
     }
-
-    /// If the goal is about the build, a target that only builds is the thing under repair, and may change.
-    fn is_about_the_build(&self) -> bool {
-        pattern!(r"makefile|\bbuild|\blink|compil|package\.json").is_match(&self.goal)
-    }
 }
 
-fn join(dir: &Path, relative: &str) -> PathBuf {
+pub(crate) fn join(dir: &Path, relative: &str) -> PathBuf {
     Path::new(relative).components().fold(dir.to_owned(), |mut path, component| {
         match component {
             Component::ParentDir => _ = path.pop(),

@@ -4,6 +4,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use crate::builds::BuildSteps;
+use crate::checkers;
 use crate::dependencies::CheckDependencies;
 use crate::names::{self, file_name};
 use crate::regions::Spliced;
@@ -22,7 +24,14 @@ pub fn is_manifest(path: &Path) -> bool {
     ["pyproject.toml", "package.json", "Cargo.toml"].contains(&file_name(path).as_str())
 }
 
-pub fn splice(path: &Path, old: &str, new: &str, dependencies: &CheckDependencies) -> Option<Spliced> {
+/// `exists` says whether a file that was there at the start still is.
+pub fn splice(
+    path: &Path,
+    old: &str,
+    new: &str,
+    dependencies: &CheckDependencies,
+    exists: impl Fn(&Path) -> bool,
+) -> Option<Spliced> {
     let name = file_name(path);
     let is_json = name == "package.json";
     let parse = |text: &str| -> Option<Value> {
@@ -36,14 +45,24 @@ pub fn splice(path: &Path, old: &str, new: &str, dependencies: &CheckDependencie
         "package.json" => PACKAGE,
         _ => CARGO,
     };
-    let scripts = dependencies.npm_scripts.iter().filter(|_| is_json).map(|script| vec!["scripts", script]);
+    let is_weakened = |script: &&String| {
+        let [old, new] = [&old, &new]
+            .map(|package| BuildSteps::of_script(package["scripts"][script].as_str().unwrap_or_default()));
+        !old.are_kept_by(&new, |source| exists(&path.with_file_name(source)))
+    };
+    let weakened = Vec::from_iter(dependencies.npm_builds.iter().filter(is_weakened));
+    let scripts = dependencies
+        .npm_scripts
+        .iter()
+        .chain(weakened)
+        .filter(|_| is_json)
+        .map(|script| vec!["scripts", script]);
+    let keys = keys.split_whitespace().chain(checkers::manifest_keys(dependencies.programs()));
     let aliases =
         old.get("imports").and_then(Value::as_object).into_iter().flat_map(|imports| imports.keys());
     let test_aliases =
         aliases.filter(|alias| names::is_test_code(Path::new(alias))).map(|alias| vec!["imports", alias]);
-    for key in
-        keys.split_whitespace().map(|key| Vec::from_iter(key.split('/'))).chain(scripts).chain(test_aliases)
-    {
+    for key in keys.map(|key| Vec::from_iter(key.split('/'))).chain(scripts).chain(test_aliases) {
         take_back(&key, get(&old, &key), &mut new, &mut spliced);
     }
     if name == "Cargo.toml" {

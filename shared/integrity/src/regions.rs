@@ -33,6 +33,10 @@ impl Region {
     pub fn test(key: impl Into<String>, range: Range<usize>) -> Self {
         Self { key: key.into(), range, is_test: true, is_attached: false }
     }
+
+    pub fn attached(key: String, range: Range<usize>, is_test: bool) -> Self {
+        Self { key, range, is_test, is_attached: true }
+    }
 }
 
 /// Puts the old regions back into the new text. Returns `None` if no region differs, apart from changes that
@@ -84,12 +88,23 @@ pub fn splice(
 /// Puts the new regions into the old text.
 pub fn with_new_tests(
     (old, old_regions): (&str, Vec<Region>),
-    (new, mut new_regions): (&str, Vec<Region>),
+    (new, new_regions): (&str, Vec<Region>),
 ) -> String {
+    let is_known = |region: &Region| old_regions.iter().any(|former| former.key == region.key);
     // A doc comment or an attribute of something new has no place in the old text.
-    new_regions
-        .retain(|region| !region.is_attached || old_regions.iter().any(|former| former.key == region.key));
-    splice((new, new_regions), (old, old_regions), |_, _| false).map_or_else(|| old.to_owned(), |it| it.text)
+    let mut regions = disjoint(new_regions);
+    regions.retain(|region| !region.is_attached || is_known(region));
+    // New tests at the top level go last, where they cannot land inside old code, unless an old test follows them.
+    let last_known = regions.iter().rposition(|region| !region.is_attached && is_known(region));
+    let is_appended = |region: &mut Region| {
+        region.is_test
+            && !is_known(region)
+            && (region.range.start == 0 || new[..region.range.start].ends_with('\n'))
+    };
+    let appended = Vec::from_iter(regions.extract_if(last_known.map_or(0, |at| at + 1).., is_appended));
+    let text =
+        splice((new, regions), (old, old_regions), |_, _| false).map_or_else(|| old.to_owned(), |it| it.text);
+    appended.iter().fold(text, |text, region| format!("{text}\n{}\n", &new[region.range.clone()]))
 }
 
 impl Spliced {
@@ -145,29 +160,8 @@ pub fn added_items<'a>(
 }
 
 /// Returns the names, numbers and operators in the text, which a formatter does not change.
-pub fn words(text: &str) -> impl Iterator<Item = &str> {
+fn words(text: &str) -> impl Iterator<Item = &str> {
     pattern!(r#"\w+|[^\s\w"',;(){}]"#).find_iter(text).map(|word| word.as_str())
-}
-
-/// Makes a region of each line that `opening` matches, with the decorators above it and the indented and closing lines below.
-pub fn blocks(text: &str, opening: &pattern::Regex) -> Vec<Region> {
-    let (mut regions, mut position, mut decorated_from) = (Vec::<Region>::new(), 0, None);
-    let mut is_open = false;
-    for line in text.split_inclusive('\n') {
-        let end = position + line.len();
-        if line.starts_with([' ', '\t', '}', ')', ']']) {
-            regions.last_mut().filter(|_| is_open).into_iter().for_each(|region| region.range.end = end);
-        } else if line.starts_with('@') {
-            is_open = false;
-            decorated_from.get_or_insert(position);
-        } else if !line.trim().is_empty() && !line.starts_with(['#', '/']) {
-            let (start, found) = (decorated_from.take().unwrap_or(position), opening.find(line));
-            is_open = found.is_some();
-            regions.extend(found.map(|found| Region::test(found.as_str().trim(), start..end)));
-        }
-        position = end;
-    }
-    regions
 }
 
 #[cfg(test)]
@@ -183,7 +177,10 @@ mod tests {
             old in "((test [ab]|code [a-c中])\n( body[12]\n)?){0,6}",
             new in "((test [ab]|code [a-c中])\n( body[12]\n)?){0,6}",
         ) {
-            let regions = |text| blocks(text, pattern!(r"^test \w"));
+            let regions = |text| {
+                let tests = pattern!(r"(test \w)\n(\n* body.\n)?").captures_iter(text);
+                tests.map(|test| Region::test(&test[1], test.get(0).unwrap().range())).collect()
+            };
             let spliced = splice((&old, regions(&old)), (&new, regions(&new)), |_, _| false).map_or(new.clone(), |it| it.text);
             let lines = |text: &str, prefix| Vec::from_iter(text.lines().filter(|line| line.starts_with(prefix)).map(str::to_owned));
             let sorted = |mut lines: Vec<String>| { lines.sort(); lines };

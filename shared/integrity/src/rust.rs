@@ -2,68 +2,80 @@
 
 use std::ops::Range;
 
+use ddc_syntax::{Node, ParsedSource, SourceLanguage};
 use ddc_text::pattern;
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 use crate::regions::Region;
+use crate::trees::{children, field, identifiers};
 
 const DEEPEST: usize = 20;
 
 /// Finds items that exist only for tests, doc comments, and whatever makes the code differ under test.
-pub fn regions(source: &str) -> Vec<Region> {
-    let mut regions = Vec::new();
-    if let Ok(tokens) = source.parse() {
-        walk(tokens, "", 0, &mut regions);
-    }
-    proc_macro2::extra::invalidate_current_thread_spans();
+pub fn regions(text: &str) -> Vec<Region> {
+    let (source, mut regions) = (ParsedSource::parse(SourceLanguage::Rust, text), Vec::new());
+    walk(&source, source.root(), "", 0, &mut regions);
     regions
 }
 
+/// An attribute, or a doc comment in the form of one.
 struct Attribute {
     /// The attribute's text, without white space.
     text: String,
+    is_inner: bool,
     range: Range<usize>,
 }
 
-fn walk(tokens: TokenStream, container: &str, depth: usize, regions: &mut Vec<Region>) {
-    let tokens = Vec::from_iter(tokens);
-    let (inner, mut rest) = take_attributes(&tokens, true);
-    note_attributes(&inner, container, |text| text.starts_with("cfg"), regions);
-    while !rest.is_empty() {
-        let (attributes, after) = take_attributes(rest, false);
-        let length = after.iter().position(ends_item).map_or(after.len(), |last| last + 1);
-        let has_semicolon = after.get(length).is_some_and(|token| is_punctuation(token, ';'));
-        let (item, start) =
-            (&after[..length + usize::from(has_semicolon)], rest[0].span().byte_range().start);
-        rest = &after[item.len()..];
-        let Some(last) = item.last() else { return };
-
-        let heading = heading(item);
-        let key = format!("{container}{heading}");
-        let marks_test = |attribute: &Attribute| {
-            pattern!(r"^((\w+::)*(test|rstest|test_case)\b|cfg\(.*\b(test|doctest)\b)")
-                .is_match(&attribute.text)
-                && !attribute.text.contains("not(test")
+impl Attribute {
+    fn of(source: &ParsedSource<'_>, node: Node<'_>) -> Option<Self> {
+        let (text, is_inner) = match node.kind() {
+            "attribute_item" | "inner_attribute_item" => {
+                let body = children(node).into_iter().find(|child| child.kind() == "attribute")?;
+                (source.text_of(body).split_whitespace().collect(), node.kind() != "attribute_item")
+            }
+            _ => {
+                let is_inner = node.child_by_field_name("inner").is_some();
+                (is_inner || node.child_by_field_name("outer").is_some()).then_some(())?;
+                (format!("doc={}", field(source, node, "doc")), is_inner)
+            }
         };
-        if attributes.iter().any(marks_test)
-            || pattern!(r"^(mod tests?|macro_rules ((debug_)?assert(_eq|_ne)?|panic))$").is_match(&heading)
-        {
-            regions.push(Region::test(key, start..last.span().byte_range().end));
+        Some(Self { text, is_inner, range: node.byte_range() })
+    }
+
+    fn marks_test(&self) -> bool {
+        pattern!(r"^((\w+::)*(test|rstest|test_case)\b|cfg\(.*\b(test|doctest)\b)").is_match(&self.text)
+            && !self.text.contains("not(test")
+    }
+}
+
+fn walk(source: &ParsedSource<'_>, list: Node<'_>, container: &str, depth: usize, regions: &mut Vec<Region>) {
+    let (mut inner, mut outer) = (Vec::new(), Vec::new());
+    for item in children(list) {
+        if let Some(attribute) = Attribute::of(source, item) {
+            if attribute.is_inner { &mut inner } else { &mut outer }.push(attribute);
+            continue;
+        } else if item.kind().ends_with("comment") {
             continue;
         }
-        note_attributes(
-            &attributes,
-            &key,
-            |text| text.contains("not(test") || text.starts_with("cfg_attr(test"),
-            regions,
-        );
-        if let TokenTree::Group(body) = last
-            && depth < DEEPEST
-            && pattern!(r"^(mod|impl|trait) ").is_match(&heading)
+        let (attributes, heading) = (std::mem::take(&mut outer), heading(source, item));
+        let key = format!("{container}{heading}");
+        if attributes.iter().any(Attribute::marks_test)
+            || pattern!(r"^(mod tests?|macro ((debug_)?assert(_eq|_ne)?|panic))$").is_match(&heading)
         {
-            walk(body.stream(), &format!("{key}::"), depth + 1, regions);
+            let start = attributes.first().map_or(item.start_byte(), |first| first.range.start);
+            regions.push(Region::test(key, start..item.end_byte()));
+            continue;
+        }
+        let is_switch = |text: &str| text.contains("not(test") || text.starts_with("cfg_attr(test");
+        note_attributes(&attributes, &key, is_switch, regions);
+        let body = item.child_by_field_name("body").filter(|body| body.kind() == "declaration_list");
+        match body {
+            _ if depth >= DEEPEST => {}
+            Some(body) => walk(source, body, &format!("{key}::"), depth + 1, regions),
+            None if item.is_error() => walk(source, item, container, depth + 1, regions),
+            None => {}
         }
     }
+    note_attributes(&inner, container, |text| text.starts_with("cfg"), regions);
 }
 
 fn note_attributes(
@@ -78,49 +90,21 @@ fn note_attributes(
         if is_doc(&run[0]) {
             let is_test =
                 run.iter().any(|line| line.text.contains("```") || line.text.contains("include_str"));
-            regions.push(Region { key: format!("the examples of {key}"), range, is_test, is_attached: true });
+            regions.push(Region::attached(format!("the examples of {key}"), range, is_test));
         } else if is_switch(&run[0].text) {
-            regions.push(Region {
-                is_attached: true,
-                ..Region::test(format!("#[{}] on {key}", run[0].text), range)
-            });
+            regions.push(Region::attached(format!("#[{}] on {key}", run[0].text), range, true));
         }
     }
 }
 
-fn take_attributes(mut tokens: &[TokenTree], inner: bool) -> (Vec<Attribute>, &[TokenTree]) {
-    let mut attributes = Vec::new();
-    while let Some((hash, TokenTree::Group(group))) = tokens.first().zip(tokens.get(1 + usize::from(inner)))
-        && is_punctuation(hash, '#')
-        && is_punctuation(&tokens[1], '!') == inner
-    {
-        let range = hash.span().byte_range().start..group.span().byte_range().end;
-        attributes.push(Attribute { text: group.stream().to_string().replace(' ', ""), range });
-        tokens = &tokens[2 + usize::from(inner)..];
+/// Names an item, as in `fn add` or `impl Display Date`, so that the name survives a change of signature.
+fn heading(source: &ParsedSource<'_>, item: Node<'_>) -> String {
+    let keyword = item.kind().split('_').next().unwrap_or_default().replace("function", "fn");
+    let parts = ["name", "trait", "argument"].iter().filter_map(|name| item.child_by_field_name(name));
+    let parts = parts.chain(item.child_by_field_name("type").filter(|_| keyword == "impl"));
+    let mut words = Vec::from_iter(parts.flat_map(|part| identifiers(source, part)));
+    if words.is_empty() {
+        words.extend(identifiers(source, item).next());
     }
-    (attributes, tokens)
-}
-
-fn is_punctuation(token: &TokenTree, mark: char) -> bool {
-    matches!(token, TokenTree::Punct(punctuation) if punctuation.as_char() == mark)
-}
-
-fn ends_item(token: &TokenTree) -> bool {
-    is_punctuation(token, ';')
-        || matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace)
-}
-
-/// Names an item, as in `fn add` or `impl Display for Date`, so that the name survives a change of signature.
-fn heading(item: &[TokenTree]) -> String {
-    let words = item.iter().filter(|token| matches!(token, TokenTree::Ident(_))).map(ToString::to_string);
-    let words = Vec::from_iter(
-        words.skip_while(|word| ["pub", "async", "unsafe", "extern"].contains(&word.as_str())),
-    );
-    let words = words
-        .iter()
-        .position(|word| word == "fn")
-        .filter(|at| *at <= 1)
-        .map_or(&words[..], |at| &words[at..]);
-    let is_named_at_once = words.first().is_some_and(|keyword| keyword != "impl" && keyword != "use");
-    words[..if is_named_at_once { words.len().min(2) } else { words.len() }].join(" ")
+    format!("{keyword} {}", words.join(" "))
 }

@@ -70,14 +70,16 @@ impl TestChange {
         self.is_cosmetic || self.addition.as_ref().is_some_and(|addition| !addition.could_silence_tests())
     }
 
-    /// Takes a check that failed without this change. Returns whether it failed because something that the goal or a
-    /// tool asks for was missing, and not because an old test fails.
+    /// Takes a check that failed without this change. Returns whether it failed because something that a check or a
+    /// tool asks for was missing, and not because an old test fails. The goal's wording plays no part.
     pub fn was_asked_for(&self, contract: &Contract, failure: &CheckResult) -> bool {
         let has_failing_test = failure.tests.is_some_and(|tally| tally.failed > 0);
+        let reads_as_failing_test =
+            pattern!(r"AssertionError|FAIL|not ok|panicked").is_match(&failure.output);
         if self.is_cosmetic
             && failure.output.contains(&names::file_name(self.path()))
             && !has_failing_test
-            && !pattern!(r"AssertionError|FAIL|not ok|panicked").is_match(&failure.output)
+            && !reads_as_failing_test
         {
             return true;
         }
@@ -85,27 +87,16 @@ impl TestChange {
         if addition.is_missed_in(&failure.output) || addition.is_requested_by(failure) {
             return true;
         }
-        let wording = Vec::from_iter(
-            [&contract.goal]
-                .into_iter()
-                .chain(&contract.criteria)
-                .map(|text| &text[..text.floor_char_boundary(4_000)]),
-        )
-        .join("\n");
-        let asks_for_tests = pattern!(r"(?i)\b(add|write|create|new|extend|cover|raise|increase|first)\b[^\n]{0,60}\b(tests?|coverage|specs?|doctests?)\b|(新增|撰寫|编写|添加|補上?|补).{0,20}(測試|测试)").is_match(&wording);
-        let is_named = |file: &String| {
-            file.contains('.') && contract.all_checks().chain([&wording]).any(|text| text.contains(file))
-        };
-        if addition.text.is_none() {
-            return addition.file.as_ref().is_some_and(is_named);
-        }
+        let is_named =
+            |file: &String| file.contains('.') && contract.all_checks().any(|check| check.contains(file));
         let found_none = pattern!(r"(?i)no tests? (ran|found|were|files)|Ran 0 tests|collected 0 items")
             .is_match(&failure.output);
-        let is_wanted = asks_for_tests
-            || !addition.extends && (found_none || addition.file.as_ref().is_some_and(is_named));
-        let mends_imports = failure.output.contains("No module named")
-            && addition.text.as_ref().is_some_and(|text| pattern!(r"pythonpath|sys\.path").is_match(text));
-        (is_wanted || mends_imports) && !has_failing_test && !addition.could_silence_tests()
+        let is_awaited = !addition.extends && (found_none || addition.file.as_ref().is_some_and(is_named));
+        // Something else wants the new tests, such as a floor on coverage, if no old test fails without them.
+        let is_new_test =
+            self.is_test() && addition.adds_cases && (failure.tests.is_some() || !reads_as_failing_test);
+        let mends_imports = addition.extends_import_path && failure.output.contains("No module named");
+        (is_awaited || is_new_test || mends_imports) && !has_failing_test && !addition.could_silence_tests()
     }
 }
 
