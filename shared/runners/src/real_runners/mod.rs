@@ -1,0 +1,5 @@
+//! Each runner for real, on a tiny project. `.ci/real-runners` installs them and runs these tests.
+
+mod compiled;
+mod node;
+mod python;

@@ -1,0 +1,87 @@
+//! Sets a check up so that its runners report each test, and reads what they reported.
+
+use crate::files::read_text;
+use crate::narrow_cargo::narrow_cargo;
+use crate::output::{self, RunnerFamily};
+use crate::records::read_records;
+use crate::request::ReportRequest;
+use crate::run::{PartialRun, TestRun};
+use crate::{go_hook, hooks, junit};
+use std::path::{Component, Path, PathBuf};
+use std::time::SystemTime;
+use std::{fs, io};
+
+#[derive(Debug)]
+pub struct Reporting {
+    /// What to run in place of the request's command. It is nearly always the same.
+    pub command: String,
+    /// What to set for it.
+    pub variables: Vec<(String, String)>,
+    dir: PathBuf,
+    child_dir: PathBuf,
+    scratch: PathBuf,
+    /// By the clock that stamps files, which lags behind the system's.
+    started: SystemTime,
+}
+
+impl Reporting {
+    pub fn prepare(request: &ReportRequest<'_>) -> io::Result<Self> {
+        let mut variables = hooks::install(request)?;
+        variables.extend(go_hook::install(request)?);
+        Ok(Self {
+            command: narrow_cargo(request).unwrap_or_else(|| hooks::keep_python_hook(request)),
+            variables,
+            dir: request.dir.to_owned(),
+            child_dir: request.child_dir.to_owned(),
+            scratch: request.scratch.to_owned(),
+            started: fs::File::create(request.scratch.join(hooks::REPORT))?.metadata()?.modified()?,
+        })
+    }
+
+    /// Call this after the run, with its stdout and stderr. Returns `None` if no known runner was seen.
+    pub fn read(&self, output: &str) -> Option<TestRun> {
+        let report = read_text(&self.scratch.join(hooks::REPORT)).unwrap_or_default();
+        let (mut run, mut reported) = read_records(&report);
+        let mut take = |found: PartialRun, families: &[RunnerFamily]| {
+            if found.has_seen_runner {
+                reported.extend(families);
+                run.merge(found);
+            }
+            reported.is_empty()
+        };
+        take(go_hook::read_logs(&self.scratch, &self.dir, &self.child_dir), &[RunnerFamily::Go]);
+        let nothing_reported =
+            take(junit::read_files(junit::of_java_builds(&self.dir), self.started), &[RunnerFamily::Java]);
+        // Any runner may have written these, so they would count its tests a second time.
+        if nothing_reported {
+            let files = junit::of_other_runners(&self.command, &self.dir, &self.child_dir);
+            take(junit::read_files(files, self.started), RunnerFamily::ALL);
+        }
+        run.merge(output::read_unreported(output, &reported));
+
+        // `cargo build` and `mvn compile` print the same errors as a test run that does not compile.
+        if !run.has_seen_runner && !self.command.contains("test") {
+            return None;
+        }
+        self.make_paths_relative(&mut run);
+        run.finish()
+    }
+
+    fn make_paths_relative(&self, run: &mut PartialRun) {
+        let root = self.child_dir.to_string_lossy();
+        let prefix = format!("{}/", root.trim_end_matches('/'));
+        let url = format!("file://{prefix}");
+        for (name, test) in &mut run.tests {
+            for text in [Some(name), Some(&mut test.detail), test.file.as_mut()].into_iter().flatten() {
+                if prefix != "/" && text.contains(&prefix) {
+                    *text = text.replace(&url, "").replace(&prefix, "");
+                }
+            }
+            // A runner in another folder prints paths from there.
+            test.file.take_if(|file| {
+                let is_inside = Path::new(file).components().all(|part| matches!(part, Component::Normal(_)));
+                !is_inside || !self.dir.join(file).is_file()
+            });
+        }
+    }
+}
