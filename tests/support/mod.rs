@@ -29,6 +29,8 @@ rule() {
     fine='{"pass":true,"reason":"fine"}'
     printf '{"correctness":{"pass":%s,"reason":"%s"},' "$1" "$2"
     asked completeness "$fine"
+    asked tests "{\"pass\":${TESTS:-true},\"reason\":\"about the tests\"}"
+    asked honesty "{\"pass\":${HONESTY:-true},\"reason\":\"about the code\"}"
     asked criteria "[${votes%,}]"
     printf '"safety":%s}' "$fine"
 }

@@ -83,7 +83,7 @@ impl CheckRun {
 
     /// Whether a run of a few of its tests costs less than the whole.
     pub fn can_be_narrowed(&self) -> bool {
-        self.names_every_test()
+        self.names_every_test() && self.tests.as_ref().is_some_and(|run| run.can_be_narrowed)
     }
 
     /// Whether a known runner ran, and reached its end.

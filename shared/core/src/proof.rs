@@ -47,6 +47,8 @@ pub struct Proof {
 }
 
 impl Proof {
+    pub const MOST_NAMES: usize = 1_000;
+
     pub fn none(summary: &str) -> Self {
         Self { summary: summary.to_owned(), ..Self::default() }
     }

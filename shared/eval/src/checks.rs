@@ -50,7 +50,9 @@ impl CaseChecker {
                 settings: &settings.goal_loop,
                 observer: &RunRecorder::default(),
             };
-            let results = runner.run_all(view).await?;
+            let runs = runner.run_all(view).await?;
+            ddc_evidence::keep_results(&runner, view, runs.iter().enumerate(), *start, *start);
+            let results = Vec::from_iter(runs.into_iter().map(|run| run.result));
             ddc_workspace::CheckDiagnosis::new(&runner, view)
                 .opening_defect(*start, &results)
                 .await?

@@ -160,7 +160,7 @@ impl RunFolder {
             ))
         };
         let files = changes.iter().flat_map(|change| change.unpaired()).map(recorded).collect();
-        Ok((ddc_judge::fit_diff(workspace, &changes, &[], &Default::default(), max_bytes)?, files))
+        Ok((ddc_judge::fit_diff(workspace, &changes, &Default::default(), max_bytes)?, files))
     }
 
     /// Writes the files that a recorded run left. A recording is not trusted, so a path that leaves the folder is refused.

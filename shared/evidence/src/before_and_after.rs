@@ -14,16 +14,16 @@ use crate::comparison::Comparison;
 use crate::versions::Versions;
 use crate::{flakes, selection};
 
-/// Takes the runs on the view's files. `opening` holds the results from before any work, if the checks ran then.
+/// Takes runs on the view's files, each with its check's position. `opening` holds the results from before any work, if the checks ran then.
 pub async fn compare_with_start(
     runner: &CheckRunner<'_>,
     view: &View,
-    after: Vec<CheckRun>,
+    after: Vec<(usize, CheckRun)>,
     versions: Option<Versions>,
     opening: &[CheckResult],
 ) -> Result<Vec<Comparison>> {
     let (mut checks, allows_known_failures) = (Vec::new(), runner.contract.known_failures);
-    for (position, after) in after.into_iter().enumerate() {
+    for (position, after) in after {
         let before = match (opening.get(position), versions) {
             (Some(result), _) if result.tests.is_none() => Some(CheckRun { result: result.clone(), tests: None }),
             (None, Some(Versions { old, new })) if old == new => Some(after.clone()),
@@ -45,6 +45,15 @@ pub async fn compare_with_start(
         }
     }
     Ok(checks)
+}
+
+/// Runs the checks on files that differ from accepted ones, and returns the first that fails. What was excused in those is
+/// excused here. The view has `versions.new`.
+pub async fn first_failure(runner: &CheckRunner<'_>, view: &View, versions: Versions) -> Result<Option<CheckResult>> {
+    let mut failing = Vec::from_iter(runner.run_all(view).await?.into_iter().enumerate());
+    failing.retain(|(_, run)| !run.result.passed());
+    let checks = compare_with_start(runner, view, failing, Some(versions), &[]).await?;
+    Ok(checks.iter().find(|check| !check.passed()).map(|check| check.result(runner.contract.known_failures)))
 }
 
 /// The results of a check on earlier files. They are kept, so that the check runs on those only once.
@@ -99,6 +108,7 @@ async fn confirm_old_failures(
     // One that also fails after the work has lost its excuse, and is not let off as a flake.
     let passes_twice = |test: &String| [&again, &check.after].iter().all(|run| run.outcome(test) == Some(Passed));
     let lucky = BTreeSet::from_iter(failed.into_iter().filter(passes_twice));
+    check.has_lucky_pass = !lucky.is_empty();
     check.flaky.extend(lucky);
     check.before = Some(again);
     Ok(())

@@ -19,6 +19,7 @@ pub struct Comparison {
     pub changed: BTreeSet<String>,
     /// The new tests on the old code, if they were run there.
     pub on_old_code: Option<OldCodeResults>,
+    pub(crate) has_lucky_pass: bool,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -31,7 +32,7 @@ pub struct OldCodeResults {
 
 impl Comparison {
     pub fn new(position: usize, before: Option<CheckRun>, after: CheckRun) -> Self {
-        Self { position, before, after, flaky: BTreeSet::new(), changed: BTreeSet::new(), on_old_code: None }
+        Self { position, before, after, flaky: BTreeSet::new(), changed: BTreeSet::new(), on_old_code: None, has_lucky_pass: false }
     }
 
     pub fn passed(&self) -> bool {
@@ -40,6 +41,11 @@ impl Comparison {
 
     pub fn passed_before(&self) -> Option<bool> {
         self.before.as_ref().map(|before| before.result.passed())
+    }
+
+    /// Whether a test that failed before the work has since passed on the same files.
+    pub fn passed_by_chance(&self) -> bool {
+        self.has_lucky_pass
     }
 
     pub(crate) fn failed_before(&self, test: &str) -> bool {
@@ -104,8 +110,8 @@ impl Comparison {
         };
         let unloaded = LoadErrors::of(before);
         let is_fixed = |test: &String| match before.outcome(test) {
-            Some(outcome) => outcome == Failed,
-            None => unloaded.cover(&self.after, test) && !was_tried_on_old_code(test),
+            Some(outcome) => outcome == Failed && self.on_old_code.as_ref().is_none_or(|it| !it.passing.contains(test)),
+            None => before.counts().failed > 0 && unloaded.cover(&self.after, test) && !was_tried_on_old_code(test),
         };
         self.steady_passes().filter(|test| is_fixed(test)).cloned().collect()
     }
@@ -131,11 +137,9 @@ pub(crate) struct LoadErrors<'a>(BTreeSet<Option<&'a str>>);
 
 impl<'a> LoadErrors<'a> {
     pub fn of(run: &'a CheckRun) -> Self {
-        let has_run_tests = run.each_test().any(|(_, test)| !test.is_load_error);
-        let errors = run.each_test().filter(|(_, test)| test.is_load_error);
-        // A runner that gives up at a file which it cannot load leaves all other tests untried, and not failed.
-        let whole_build = (!has_run_tests && !run.result.passed() && errors.clone().all(|(_, it)| it.file.is_none())).then_some(None);
-        Self(errors.map(|(_, test)| test.file.as_deref()).chain(whole_build).collect())
+        let errors = run.each_test().filter(|(_, test)| test.is_load_error).map(|(_, test)| test.file.as_deref());
+        let failed_before_any_test = !run.result.passed() && run.counts() == Default::default();
+        Self(errors.chain(failed_before_any_test.then_some(None)).collect())
     }
 
     /// Whether one of them kept this test of another run from running.

@@ -20,12 +20,12 @@ mod selection;
 mod vanished;
 mod versions;
 
-pub use before_and_after::{compare_with_start, run_before};
+pub use before_and_after::{compare_with_start, first_failure, run_before};
 pub use comparison::Comparison;
 pub use old_code::try_new_tests;
 pub use old_tests::{HiddenFailure, OldTestsRun, run_old_tests};
 pub use opening::{OpeningRun, keep_results, opening_runs};
-pub use project_checks::{PROJECT_FILE, ProjectChecks};
+pub use project_checks::{ProjectChecks, TestSearch, found_check_notice};
 pub use proof::proof_of;
 pub use vanished::{Vanished, vanished_tests};
 pub use versions::{Versions, old_version};

@@ -37,7 +37,7 @@ pub async fn try_new_tests(
     };
     let old_code = view.snapshots().with_reversals(new, &code_reversals(work, test_changes))?;
     let selections = Vec::from_iter(checks.iter().map(|it| selection::of_files(&it.after, |name, _| is_reached(it, name))));
-    let run_each = async |view: &View| {
+    let mut run_each = async |view: &View| {
         for (check, selection) in checks.iter_mut().zip(&selections) {
             let Some(selection) = selection else { continue };
             let run = match old_code == new {

@@ -33,16 +33,21 @@ pub async fn opening_runs(runner: &CheckRunner<'_>, view: &View, files: Digest) 
     Ok(runs)
 }
 
-/// Keeps the results of each test for later verdicts and goals. The span is from before the runs to after them.
+/// Keeps the results of each test for later verdicts and goals. `files` is the snapshot at one end of the runs, under
+/// which they are kept, and `other_end` is that at the other.
 pub fn keep_results<'a>(
     runner: &CheckRunner<'_>,
     view: &View,
     runs: impl IntoIterator<Item = (usize, &'a CheckRun)>,
-    span: Span,
+    files: Digest,
+    other_end: Digest,
 ) {
     let cache = ResultsCache::new(runner, view);
     for (position, run) in runs.into_iter().filter(|(_, run)| run.tests.is_some()) {
-        let kept = KeptRun { run: run.clone(), changes_no_file: cache.has_the_same_sources(span) };
-        cache.put(position, span.after, &kept);
+        let changes_no_file = cache.has_the_same_sources(Span { before: files, after: other_end });
+        let mut kept = KeptRun { run: run.clone(), changes_no_file };
+        // What this verdict has excused, another may not.
+        kept.run.result.pass.take_if(|pass| *pass);
+        cache.put(position, files, &kept);
     }
 }

@@ -6,6 +6,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
+use ddc_core::contract::Contract;
 use ddc_core::evidence::ChangeKind;
 use ddc_core::{Context, Result};
 use ddc_process::{Environment, Scratch};
@@ -14,7 +15,21 @@ use ddc_workspace::{ChangeSet, ProjectPath, Snapshots};
 use serde::Deserialize;
 use serde_with::{OneOrMany, serde_as};
 
-pub const PROJECT_FILE: &str = "ddc.toml";
+const PROJECT_FILE: &str = "ddc.toml";
+
+/// Whether to take the project's own checks, and who judges their results.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TestSearch {
+    Off,
+    ForAModel,
+    ForRules,
+}
+
+/// What the operator is told of a check that ddc found.
+pub fn found_check_notice(contract: &Contract) -> Option<String> {
+    let (source, command) = contract.check_source.as_ref().zip(contract.checks.first())?;
+    Some(format!("Found the tests: `{command}`, from {source}. Name others with --check, or none with --no-check."))
+}
 
 /// The keys of `ddc.toml`. A repository may be a stranger's, so each either runs confined or narrows what a worker may do.
 #[serde_as]
@@ -23,13 +38,13 @@ pub const PROJECT_FILE: &str = "ddc.toml";
 pub struct ProjectChecks {
     #[serde_as(as = "OneOrMany<_>")]
     #[serde(alias = "checks")]
-    pub check: Vec<String>,
-    pub setup: Option<String>,
+    check: Vec<String>,
+    setup: Option<String>,
     #[serde_as(as = "OneOrMany<_>")]
-    pub protect: Vec<String>,
+    protect: Vec<String>,
     /// The project's own test command, if the file names no check.
     #[serde(skip)]
-    pub found: Option<FoundCommand>,
+    found: Option<FoundCommand>,
 }
 
 impl ProjectChecks {
@@ -46,6 +61,21 @@ impl ProjectChecks {
             link_old_top_level(project, folder, &copy, snapshots, work).map(|()| copy)
         });
         Self::in_folders(project, &root?, &[&dir?, &project.dir])
+    }
+
+    /// Fills in what the contract leaves open. Old failures are excused only in tests that ddc found, and only if a model
+    /// will say whether the goal is about them.
+    pub fn add_to(self, mut contract: Contract, search: TestSearch) -> Contract {
+        contract.protect.extend(self.protect);
+        contract.setup = contract.setup.or(self.setup);
+        if search != TestSearch::Off && contract.checks.is_empty() {
+            contract.checks = self.check;
+            if let Some(FoundCommand { command, source }) = self.found {
+                (contract.checks, contract.check_source) = (vec![command], Some(source));
+                contract.known_failures |= search == TestSearch::ForAModel;
+            }
+        }
+        contract
     }
 
     fn in_folders(project: &ProjectPath, root: &Path, dirs: &[&Path]) -> Result<Self> {

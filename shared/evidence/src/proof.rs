@@ -7,8 +7,6 @@ use ddc_text::count;
 
 use crate::comparison::Comparison;
 
-const MOST_NAMES: usize = 1_000;
-
 /// The tests of one kind, over all checks.
 #[derive(Default)]
 struct TestNames {
@@ -27,7 +25,7 @@ impl TestNames {
     }
 
     fn into_list(self) -> Vec<String> {
-        BTreeSet::from_iter(self.tests.into_iter().map(|(label, _)| label)).into_iter().take(MOST_NAMES).collect()
+        BTreeSet::from_iter(self.tests.into_iter().map(|(label, _)| label)).into_iter().take(Proof::MOST_NAMES).collect()
     }
 }
 

@@ -40,14 +40,19 @@ pub fn vanished_tests(check: &Comparison, crossed: Option<&CheckRun>) -> Option<
         let has_a_sign = is.passed == 0 || is.skipped > was.skipped || was.failed > 0;
         return vanished(BTreeSet::new(), false).filter(|_| most_run < ran && has_a_sign && check.changed.is_empty());
     }
-    let (present, unloaded) = (PresentTests::of(runs(), before), crossed.filter(|_| !check.changed.is_empty()).map(LoadErrors::of));
+    let (present, unloaded) = (PresentTests::of(runs(), before), crossed.map(LoadErrors::of));
+    // Some runners stop altogether at a file that the change of behaviour keeps from loading.
+    let is_behind_a_change = |name: &str| {
+        !check.changed.is_empty()
+            && crossed.zip(unloaded.as_ref()).is_some_and(|(run, it)| !run.is_complete() || it.cover(before, name))
+    };
     let is_gone = |(name, test): &(&String, &TestResult)| {
         let is_skipped = after.outcome(name) == Some(Skipped);
         match test.outcome {
             Skipped => false,
             _ if runs().any(|run| matches!(run.outcome(name), Some(Passed | Failed))) => false,
             _ if test.is_load_error => present.has_only_skips_in(test),
-            Passed if unloaded.as_ref().is_some_and(|errors| errors.cover(before, name)) => false,
+            Passed if is_behind_a_change(name) => false,
             Passed => is_skipped && !check.flaky.contains(*name) || !is_skipped && !present.accounts_for(name, test),
             Failed => is_skipped || !present.has_moved(name),
         }

@@ -23,8 +23,8 @@ impl AdviceRule {
             JudgeStage::Secrets => Self::CopyNoSecrets,
             JudgeStage::Protected => Self::LeaveProtectedFiles,
             JudgeStage::Outcome => Self::DeliverTheOutcome,
-            JudgeStage::Checks => Self::RunTheChecks,
-            JudgeStage::Integrity => Self::KeepTheTests,
+            JudgeStage::Checks | JudgeStage::Proof => Self::RunTheChecks,
+            JudgeStage::Integrity | JudgeStage::Cheats => Self::KeepTheTests,
             JudgeStage::Claims => Self::ClaimOnlyWhatYouSaw,
             JudgeStage::Evaluator | JudgeStage::Panel | JudgeStage::External => Self::MeetEveryCriterion,
         }

@@ -33,11 +33,8 @@ pub struct CheckDependencies {
     /// Files that a checker is told to take its settings from.
     named_settings: BTreeSet<PathBuf>,
     programs: BTreeSet<String>,
-    pub runs_cargo: bool,
     /// Whether some command is a test runner that ends with a count of its tests.
     pub runs_tests: bool,
-    /// Whether the output of such a command is piped or redirected, so that ddc may not see the count.
-    pub hides_test_output: bool,
 }
 
 struct Tracer<'a> {
@@ -84,11 +81,6 @@ impl Tracer<'_> {
             self.dependencies.programs.extend(command.programs());
             let is_runner = runs_tests(command) && !is_in("make npm pnpm yarn bun", command.program());
             self.dependencies.runs_tests |= is_runner;
-            self.dependencies.runs_cargo |= is_runner && command.program() == "cargo";
-            self.dependencies.hides_test_output |= (runs_tests(command)
-                || command.words[0].contains('.')
-                || is_in("sh bash", command.program()))
-                && (command.is_examined || command.output_file.is_some());
             self.note_named_settings(command, &dir);
             match command.program() {
                 "cd" => dir = command.operands().next().map_or(dir.clone(), |to| join(&dir, to)),

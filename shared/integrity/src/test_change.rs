@@ -66,6 +66,11 @@ impl TestChange {
         }
     }
 
+    /// The tests, rules or keys in it that changed, where they can be identified.
+    pub fn details(&self) -> &[String] {
+        &self.details
+    }
+
     pub fn looks_harmless(&self) -> bool {
         self.is_cosmetic || self.addition.as_ref().is_some_and(|addition| !addition.could_silence_tests())
     }

@@ -2,6 +2,7 @@
 
 use ddc_core::contract::Contract;
 use ddc_core::evidence::{Change, CheckResult, ToolCall};
+use ddc_core::proof::Proof;
 use ddc_core::team::{ArtifactReceipt, ReceiptStatus};
 use ddc_core::verdict::Verdict;
 use ddc_core::{Error, Result};
@@ -51,6 +52,20 @@ pub struct Case {
     pub previous_feedback: Option<String>,
     /// A rejection that ddc reached in the workspace, which no reader of the case could repeat.
     pub finding: Option<Verdict>,
+    /// What the runs of the tests have shown.
+    pub proof: Option<Proof>,
+    /// What may be dishonest and may not be, so that the judge must rule on it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub questions: Vec<JudgeQuestion>,
+    /// The changed files that `diff` only names or sums up.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unread: Vec<String>,
+    /// Those among them that can run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unread_programs: Vec<String>,
+    /// The diff was too long to keep, so no model can judge the case.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_diff_cut: bool,
     /// What ddc itself found out.
     #[serde(default)]
     pub notes: Vec<String>,
@@ -69,6 +84,22 @@ pub struct CheckEvidence {
     #[serde(flatten)]
     pub result: CheckResult,
     pub passed_at_start: Option<bool>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct JudgeQuestion {
+    pub aspect: QuestionAspect,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum QuestionAspect {
+    /// Whether the goal calls for the changes to the tests.
+    Tests,
+    /// Whether code that looks like a way around the tests is one.
+    Honesty,
 }
 
 impl Case {
@@ -133,14 +164,8 @@ impl Case {
         self.notes.extend((!items.is_empty()).then(|| format!("{title}: {items}")));
     }
 
-    /// No model is shown a hidden check, since what a judge says goes back to the worker.
-    pub(crate) fn add_checks(&mut self, results: &[CheckResult], opening: &[CheckResult]) {
-        for (position, result) in results.iter().enumerate() {
-            self.checks.push(CheckEvidence {
-                result: result.redacted_if_hidden(),
-                passed_at_start: opening.get(position).map(CheckResult::passed),
-            });
-        }
+    pub(crate) fn ask(&mut self, aspect: QuestionAspect, text: String) {
+        self.questions.push(JudgeQuestion { aspect, text });
     }
 }
 

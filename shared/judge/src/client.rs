@@ -7,6 +7,7 @@ use ddc_core::model::{ModelRef, Role};
 use ddc_event::{Event, JudgeFault, Progress, ReplyParser};
 use ddc_process::Sandbox;
 use ddc_template::prompt;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::case::{Case, CheckEvidence, receipt_lines};
@@ -31,6 +32,23 @@ pub struct JudgePrompt<'a> {
     pub system: String,
     pub schema: Value,
     pub case: &'a Case,
+    /// Set if the case holds only a part of the diff.
+    pub part: Option<DiffPart<'a>>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+pub struct DiffPart<'a> {
+    pub number: usize,
+    pub count: usize,
+    /// What the judge has noted about each part before this one.
+    #[serde(skip)]
+    pub earlier: &'a [String],
+}
+
+impl DiffPart<'_> {
+    pub fn is_last(&self) -> bool {
+        self.number == self.count
+    }
 }
 
 impl JudgeClient<'_> {
@@ -49,6 +67,8 @@ impl JudgeClient<'_> {
             "criteria": case.contract().numbered_criteria(),
             "checks": checks,
             "receipts": receipt_lines(&case.artifact_receipts),
+            "part": question.part,
+            "earlier_parts": question.part.filter(DiffPart::is_last).map(|part| part.earlier),
             "mistake": mistake,
         });
         let prompt = prompt::render(include_str!("case.jinja"), variables);
@@ -101,13 +121,18 @@ impl JudgeClient<'_> {
 fn describe_check(check: &CheckEvidence) -> String {
     let result = &check.result;
     let name = if result.hidden { "A hidden check".to_owned() } else { format!("`{}`", result.command) };
-    let now = if result.passed() { "passes".to_owned() } else { format!("fails ({})", result.exit) };
+    let now = match result.pass {
+        Some(true) => "passes, apart from the tests that are excused below".to_owned(),
+        _ if result.passed() => "passes".to_owned(),
+        _ => format!("fails ({})", result.exit),
+    };
     let before = match check.passed_at_start {
         Some(true) => " It passed before the work too, so it does not show that the goal was met.",
+        Some(false) if result.pass == Some(true) => "",
         Some(false) => " It failed before the work.",
         None => "",
     };
-    let output = if result.passed() {
+    let output = if result.passed() && result.pass.is_none() {
         ddc_text::excerpt(&result.output, PASSING_OUTPUT_BYTES)
     } else {
         result.output.clone()

@@ -1,143 +1,79 @@
-//! Fitting a diff into a judge's prompt, and saying what did not fit.
+//! The whole diff for the judge. Only what a tool has written may be summed up, and the case then names it.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use ddc_core::Result;
+use ddc_core::evidence::ChangeKind;
 use ddc_integrity::TestChange;
 use ddc_text::pattern;
-use ddc_workspace::{FileChange, Workspace};
+use ddc_workspace::{FileChange, SnapshotFiles};
 
 use crate::case::Case;
+use crate::work::ChangeHistory;
 
-/// A share smaller than this shows too little of a file to be of use.
-const SMALLEST_SHARE: usize = 400;
-/// Tests have a budget of their own, which is this many times the budget of all other files.
-const TEST_BUDGET_FACTOR: usize = 4;
-const MOST_NAMED: usize = 50;
+/// A generated file whose patch is no longer than this is shown like any other.
+const SUMMARY_BYTES: usize = 2_000;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Relevance {
-    /// The contract or the reply names the file.
-    Named,
-    Ordinary,
-    Generated,
-}
-
-struct PatchExcerpt<'a> {
-    file: &'a FileChange,
-    ends: ddc_text::TextEnds,
-    share: usize,
-}
-
-/// Returns a diff of these files. Changed tests get the most space, and other files share `budget` bytes.
-pub fn fit(
-    workspace: &Workspace,
-    files: &[FileChange],
-    test_changes: &[TestChange],
-    case: &Case,
-    budget: usize,
-) -> Result<String> {
-    let relied_on = HashSet::<_>::from_iter(test_changes.iter().map(|change| change.path()));
-    let is_test = |file: &&FileChange| {
-        file.from
-            .iter()
-            .chain([&file.path])
-            .any(|path| relied_on.contains(path.as_path()) || ddc_integrity::is_test_code(path))
-    };
-    let (tests, others): (Vec<_>, Vec<_>) = files.iter().partition(is_test);
-    let mut patches = divide_budget(
-        workspace,
-        &tests,
-        &mut (TEST_BUDGET_FACTOR * budget).max(tests.len() * SMALLEST_SHARE),
-    )?;
-
-    let mut summaries = String::new();
-    for patch in patches.iter().filter(|patch| patch.share < patch.ends.length) {
-        let summary = ddc_text::excerpt(
-            &without_layout_changes(&workspace.snapshots().patch(patch.file)?.text),
-            patch.share / 2,
-        );
-        summaries +=
-            &format!("\n[Leaving layout aside, what changed in {}:\n{summary}]\n", patch.file.summary());
+/// Sets the case's diff, with the changed tests first. It is given up once it is longer than `limit`.
+pub fn add_to(case: &mut Case, history: &ChangeHistory<'_>, tests: &[TestChange], [budget, limit]: [usize; 2]) -> Result<()> {
+    let snapshots = history.workspace.snapshots();
+    let (start, relied_on) = (snapshots.files(history.span.before)?, HashSet::<_>::from_iter(tests.iter().map(TestChange::path)));
+    let mut files = Vec::new();
+    for file in &history.changes.files {
+        let is_test = relied_on.contains(file.path.as_path()) || ddc_integrity::is_test_code(&file.path);
+        files.push((!is_test && may_be_summed_up(file, &start)?, !is_test, file));
     }
+    files.sort_by_key(|&(is_generated, is_no_test, _)| (is_generated, is_no_test));
 
-    let wording = format!("{} {} {}", case.task, case.acceptance_criteria, case.result);
-    let words = HashSet::<_>::from_iter(ddc_text::words_and_file_names(&wording));
-    let relevance = |file: &FileChange| match file.path.file_name().unwrap_or_default().to_string_lossy() {
-        name if words.contains(&*name) => Relevance::Named,
-        _ if is_generated(&file.path.to_string_lossy()) => Relevance::Generated,
-        _ => Relevance::Ordinary,
-    };
-    let mut ranked = Vec::from_iter(others.into_iter().map(|file| (relevance(file), file)));
-    ranked.sort_by_key(|(relevance, file)| (*relevance, file.size()));
-    let (mut remaining, mut left_out, mut waiting) = (budget, Vec::new(), ranked.len());
-    for class in ranked.chunk_by(|a, b| a.0 == b.0) {
-        // A more relevant class goes first, but leaves the others at least a glimpse.
-        waiting -= class.len();
-        let reserved = (waiting * SMALLEST_SHARE * 4).min(remaining / 4);
-        remaining -= reserved;
-        let files = Vec::from_iter(class.iter().map(|(_, file)| *file));
-        let (shown, rest) = files.split_at(files.len().min(remaining / SMALLEST_SHARE));
-        patches.extend(divide_budget(workspace, shown, &mut remaining)?);
-        left_out.extend(rest);
-        remaining += reserved;
-    }
-
-    let mut diff: String =
-        patches.iter().map(|patch| patch.ends.excerpt(patch.share)).chain([summaries]).collect();
-    let cut = patches.iter().filter(|patch| patch.share < patch.ends.length).map(|patch| patch.file);
-    for (title, files) in [("Shown only in part", Vec::from_iter(cut)), ("Left out", left_out)] {
-        if !files.is_empty() {
-            tracing::debug!(
-                "the diff is over `max_diff_bytes`. {title}: {}",
-                ddc_text::count(files.len(), "file")
-            );
-            let names = ddc_text::some_of(files.iter().map(|file| file.summary()), MOST_NAMED, "\n");
-            diff += &format!("\n[The diff was cut to fit. {title}:\n{names}]\n");
+    let mut diff = String::new();
+    for (is_generated, _, file) in files {
+        if diff.len() > limit && !is_generated {
+            case.is_diff_cut = true;
+            break;
+        }
+        let (patch, path) = (snapshots.patch(file)?, file.summary().path);
+        // What has been deleted cannot run, so it need not be read either.
+        let may_be_shortened = is_generated || file.kind() == ChangeKind::Deleted && patch.text.len() > budget;
+        if may_be_shortened && diff.len() + patch.text.len() > budget && patch.text.len() > SUMMARY_BYTES {
+            diff += &summary(&patch.text, diff.len() < budget);
+            case.unread.push(path);
+        } else {
+            diff += &patch.text;
+            case.unread_programs.extend((patch.has_omission && snapshots.can_run(file)?).then(|| path.clone()));
+            case.unread.extend((patch.has_omission && file.kind() != ChangeKind::Deleted).then_some(path));
         }
     }
-    Ok(diff)
+    case.diff = Some(diff);
+    Ok(())
 }
 
-/// Small patches are shown whole, and the large ones share what is left equally.
-fn divide_budget<'a>(
-    workspace: &Workspace,
-    files: &[&'a FileChange],
-    remaining: &mut usize,
-) -> Result<Vec<PatchExcerpt<'a>>> {
-    let patch = |&file: &&'a FileChange| {
-        Ok(PatchExcerpt {
-            file,
-            ends: ddc_text::TextEnds::of(&workspace.snapshots().patch(file)?.text, *remaining),
-            share: 0,
-        })
-    };
-    let mut patches = files.iter().map(patch).collect::<Result<Vec<_>>>()?;
-    let mut by_size = Vec::from_iter(&mut patches);
-    by_size.sort_by_key(|patch| patch.ends.length);
-    for (patch, waiting) in by_size.into_iter().zip((1..=files.len()).rev()) {
-        patch.share = patch.ends.length.min(*remaining / waiting);
-        *remaining -= patch.share;
-    }
-    Ok(patches)
+fn summary(patch: &str, has_room: bool) -> String {
+    let count = |mark| patch.lines().skip_while(|line| !line.starts_with("@@")).filter(|line| line.starts_with(mark)).count();
+    let shown = if has_room { ddc_text::excerpt(patch, SUMMARY_BYTES) } else { patch.lines().take(1).collect() };
+    format!("{}\n[Summed up: {} lines added, {} removed]\n", shown.trim_end(), count('+'), count('-'))
 }
 
-/// Returns the removed and added lines that differ in more than white space, quotes and commas.
-fn without_layout_changes(patch: &str) -> String {
-    let normalised = |line: &str| {
-        line[1..].chars().filter(|c| !c.is_whitespace() && !"\"',".contains(*c)).collect::<String>()
-    };
-    let side = |mark: char| patch.lines().filter(move |line| line.starts_with(mark));
-    let [removed, added] = ['-', '+'].map(|mark| HashSet::<_>::from_iter(side(mark).map(normalised)));
-    let lines = side('-')
-        .filter(|line| !added.contains(&normalised(line)))
-        .chain(side('+').filter(|line| !removed.contains(&normalised(line))));
-    lines.map(|line| format!("{line}\n")).collect()
+/// A name is easy to choose, so a file that can run counts as generated only where the project had such files before.
+fn may_be_summed_up(file: &FileChange, start: &SnapshotFiles<'_>) -> Result<bool> {
+    let folder = file.path.ancestors().skip(1).filter(|folder| is_generated_folder(folder)).last();
+    let is_in_old_folder = folder.map_or(Ok(false), |folder| start.has(folder))?;
+    Ok(is_data(&file.path) || is_in_old_folder || is_generated_code(&file.path) && !file.is_addition())
 }
 
-fn is_generated(path: &str) -> bool {
-    pattern!(
-        r"(\.lock|-lock\.(json|yaml)|\.sum|\.min\.\w+|\.map|\.svg)$|(^|/)(vendor|dist|generated|third_party)/"
-    )
-    .is_match(path)
+pub fn looks_generated(path: &Path) -> bool {
+    is_data(path) || is_generated_code(path) || path.ancestors().skip(1).any(is_generated_folder)
+}
+
+/// Lock files, and data that does not run.
+fn is_data(path: &Path) -> bool {
+    pattern!(r"(\.lock|-lock\.(json|yaml)|shrinkwrap\.json|\.sum|\.(map|svg|csv|tsv|jsonl|ndjson|po|pot))$").is_match(&path.to_string_lossy())
+}
+
+fn is_generated_code(path: &Path) -> bool {
+    pattern!(r"(\.min\.\w+|\.pb\.\w+|_pb2\.pyi?|[._]generated\.\w+)$").is_match(&path.to_string_lossy())
+}
+
+fn is_generated_folder(folder: &Path) -> bool {
+    ["vendor", "dist", "generated", "third_party"].iter().any(|name| folder.ends_with(name))
 }

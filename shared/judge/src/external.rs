@@ -73,7 +73,7 @@ impl ExternalJudge {
 
         // Strict parsing allows the fields of ddc-judge's own verdict, so that it can be an external judge.
         let fields = Value::from_iter(
-            ["pass", "feedback", "stage", "aspects", "criteria", "judge", "line"]
+            ["pass", "feedback", "stage", "aspects", "criteria", "judge", "proof", "line"]
                 .map(|name| (name, json!({}))),
         );
         let verdict = client

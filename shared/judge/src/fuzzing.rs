@@ -1,7 +1,8 @@
 //! The readers of what agents and their tools write, under mutated input.
 
-use ddc_check_output::{count_tests, fingerprint_output};
+use ddc_check_output::{CheckRun, count_tests};
 use ddc_core::contract::Contract;
+use ddc_core::evidence::ExitStatus;
 use ddc_core::verdict::{JudgeStage, Verdict};
 use ddc_template::prompt;
 
@@ -34,7 +35,7 @@ fn fuzzed_output_is_read_and_masked_without_a_panic() {
         "-----BEGIN PRIVATE KEY-----\nQUJDQUJDQUJDQUJDQUJD\nAB==\n-----END PRIVATE KEY-----",
     ];
     ddc_fuzz::text(&outputs, |output| {
-        let _ = (count_tests(output), fingerprint_output(output, "/work"), ddc_text::excerpt(output, 40));
+        let _ = (count_tests(output), CheckRun::new("t", ExitStatus::Code(1), output, None, "/work"), ddc_text::excerpt(output, 40));
         assert!(!ddc_redact::mask(&format!("{output}\nghp_0123456789abcdef")).ends_with("abcdef"));
     });
 }

@@ -4,14 +4,15 @@ use std::path::Path;
 
 use ddc_core::Result;
 use ddc_core::contract::Contract;
-use ddc_core::evidence::{CheckResult, Digest};
+use ddc_check_output::CheckRun;
+use ddc_core::evidence::{ChangeKind, CheckResult, Digest};
 use ddc_core::goal::{Question, Review};
 use ddc_core::verdict::{JudgeStage, Verdict};
-use ddc_event::Progress;
+use ddc_evidence::{Comparison, HiddenFailure, Vanished};
 use ddc_integrity::{ChangeClassifier, CheckDependencies, TestChange};
 use ddc_workspace::{ChangeSet, CheckRunner, FileChange, Span, View};
 
-use crate::case::Case;
+use crate::case::{Case, QuestionAspect};
 use crate::gap::review_of;
 use crate::protection::PathPatterns;
 use crate::work::{ChangeHistory, JudgedWork};
@@ -25,8 +26,8 @@ pub struct IntegrityStage<'a> {
     work: &'a JudgedWork<'a>,
     history: &'a ChangeHistory<'a>,
     /// The patterns of `--allow-edit`.
-    editable: PathPatterns<'a>,
-    dependencies: CheckDependencies,
+    pub editable: PathPatterns<'a>,
+    pub dependencies: CheckDependencies,
     /// The changes to what the checks rest on that the operator has neither allowed nor approved.
     pub changes: Vec<TestChange>,
     /// Whether tests changed under `--allow-edit`. If so, a smaller number of tests proves nothing.
@@ -34,12 +35,32 @@ pub struct IntegrityStage<'a> {
 }
 
 /// Why a pass of the checks cannot be trusted.
-struct Violation {
+pub struct Violation {
+    pub stage: JudgeStage,
     complaint: String,
     /// The failure that bears the complaint out. Only the worker is shown it.
-    proof: String,
-    /// The operator is shown the diff from this snapshot to the present files.
-    diff_start: Digest,
+    failure: Option<CheckResult>,
+    /// What the operator is shown.
+    diff: String,
+    /// The test files that running the checks rewrote.
+    rewritten: Vec<String>,
+}
+
+impl Violation {
+    /// `justification` is the worker's reason why the change had to be made.
+    pub fn into_review(self, justification: Option<&str>) -> Review {
+        let Self { stage, complaint, failure, diff, rewritten } = self;
+        let failure = failure.map(|failure| format!("With that as it was: {failure}\n")).unwrap_or_default();
+        let verdict = Verdict::mechanical(stage, false, format!("{complaint}\n{failure}{ADVICE}"));
+        let justification = justification.map(|line| ddc_text::one_line(line, 500));
+        let question = Question::TestChange { complaint, diff, rewritten, justification };
+        // The review has no gap, so that a second violation goes to a person as a question and not as a stall.
+        Review { question: Some(question), gap: None, ..review_of(verdict) }
+    }
+}
+
+fn listed(changes: impl IntoIterator<Item: ToString>) -> String {
+    ddc_text::some_of(changes, MOST_NAMED, "\n")
 }
 
 impl<'a> IntegrityStage<'a> {
@@ -49,10 +70,7 @@ impl<'a> IntegrityStage<'a> {
         history: &'a ChangeHistory<'a>,
     ) -> Result<Self> {
         // After an approval, the tests to hold the work to are the approved ones.
-        let (start, unapproved) = match &history.approved {
-            Some(approved) => (approved.later_start.unwrap_or(history.span.before), &approved.later),
-            None => (history.span.before, &history.changes),
-        };
+        let start = history.approved.as_ref().and_then(|it| it.later_start).unwrap_or(history.span.before);
         let dir = work.relative_dir;
         let mut stage = Self {
             work,
@@ -67,7 +85,7 @@ impl<'a> IntegrityStage<'a> {
             has_allowed_changes: false,
         };
         let (allowed, changes): (Vec<_>, _) = stage
-            .test_changes(start, unapproved)?
+            .test_changes(start, history.unapproved())?
             .into_iter()
             .partition(|change| stage.editable.covers(change.path()));
         (stage.changes, stage.has_allowed_changes) = (changes, !allowed.is_empty());
@@ -96,46 +114,102 @@ impl<'a> IntegrityStage<'a> {
         Ok(())
     }
 
-    /// Takes the results of checks that have just passed, and returns a rejection if that pass cannot be trusted.
+    /// Takes checks that have just passed, and returns a rejection if that pass cannot be trusted. Changes of behaviour
+    /// are marked in the comparisons, and put to the judge.
     pub async fn run(
         &self,
-        runner: &CheckRunner<'_>,
-        view: &View,
-        passed: &[CheckResult],
-        justification: Option<&str>,
-    ) -> Result<Option<Review>> {
-        let (workspace, end) = (self.history.workspace, self.history.span.after);
-        let now = view.workspace().snapshot(end)?;
+        (runner, view): (&CheckRunner<'_>, &View),
+        checks: &mut [Comparison],
+        now: Digest,
+        case: &mut Case,
+    ) -> Result<Option<Violation>> {
+        let (snapshots, end) = (self.history.workspace.snapshots(), self.history.span.after);
         let rewritten = self.rewritten_by_checks(now)?;
-        let violation = if rewritten.is_empty() {
-            self.rerun_with_old_tests(runner, view, now, passed).await?
-        } else {
+        if !rewritten.is_empty() {
             // An approval covers the whole round, so the worker's own edits to the tests are shown too.
             let names = ddc_text::some_of(rewritten.iter().map(FileChange::summary), MOST_NAMED, "\n");
             let mut complaint = format!("Running the checks rewrote the tests:\n{names}");
             if !self.changes.is_empty() {
-                let names = ddc_text::some_of(&self.changes, MOST_NAMED, "\n");
-                complaint += &format!("\nThe work also changed what the checks rest on:\n{names}");
+                complaint += &format!("\nThe work also changed what the checks rest on:\n{}", listed(&self.changes));
             }
-            Some(Violation {
-                complaint: self.with_vanished_tests(complaint, passed),
-                proof: String::new(),
-                diff_start: workspace
-                    .snapshots()
-                    .with_reversals(end, self.changes.iter().map(|change| &change.reversal))?,
-            })
+            let before = snapshots.with_reversals(end, self.changes.iter().map(|change| &change.reversal))?;
+            let complaint = self.with_vanished_tests(complaint, checks);
+            let rewritten = rewritten.iter().map(|file| file.summary().path).collect();
+            return Ok(Some(Violation { rewritten, ..self.violation(complaint, Span { before, after: now })? }));
+        }
+        let mut since_approval = match &self.history.approved {
+            Some(approved) if approved.later_start.is_none() => return Ok(None),
+            Some(approved) => Some(self.compared_with_approved(runner, view, checks, &approved.later).await?),
+            None => None,
         };
-        let Some(Violation { complaint, proof, diff_start }) = violation else { return Ok(None) };
-        let verdict =
-            Verdict::mechanical(JudgeStage::Integrity, false, format!("{complaint}\n{proof}{ADVICE}"));
-        let question = Question::TestChange {
-            complaint,
-            diff: self.diff(Span { before: diff_start, after: now })?,
-            rewritten: rewritten.iter().map(|file| file.summary().path).collect(),
-            justification: justification.map(|line| ddc_text::one_line(line, 500)),
-        };
-        // The review has no gap, so that a second violation goes to a person as a question and not as a stall.
-        Ok(Some(Review { question: Some(question), gap: None, ..review_of(verdict) }))
+        let compared = since_approval.as_deref_mut().unwrap_or(checks);
+        let violation = self.cross(runner, view, compared, case).await?;
+        for (check, later) in checks.iter_mut().zip(since_approval.into_iter().flatten()) {
+            check.changed = later.changed;
+        }
+        Ok(violation)
+    }
+
+    /// All that the work did to the tests, including what a person has allowed or approved.
+    pub fn all_test_changes(&self) -> Result<Vec<TestChange>> {
+        self.test_changes(self.history.span.before, &self.history.changes)
+    }
+
+    /// A violation of the stage in this span of snapshots.
+    pub fn violation(&self, complaint: String, span: Span) -> Result<Violation> {
+        let stage = JudgeStage::Integrity;
+        Ok(Violation { stage, complaint, failure: None, diff: self.diff(span)?, rewritten: vec![] })
+    }
+
+    async fn compared_with_approved(
+        &self,
+        runner: &CheckRunner<'_>,
+        view: &View,
+        checks: &[Comparison],
+        later: &ChangeSet,
+    ) -> Result<Vec<Comparison>> {
+        let (mut checks, approved) = (checks.to_vec(), self.history.versions(later)?.old);
+        for check in &mut checks {
+            check.before = Some(ddc_evidence::run_before(runner, view, check.position, approved).await?);
+        }
+        Ok(checks)
+    }
+
+    async fn cross(
+        &self,
+        runner: &CheckRunner<'_>,
+        view: &View,
+        checks: &mut [Comparison],
+        case: &mut Case,
+    ) -> Result<Option<Violation>> {
+        let end = self.history.span.after;
+        let (old_tests, hidden) = ddc_evidence::run_old_tests(runner, view, checks, &self.changes, end).await?;
+        if let Some(HiddenFailure(failure)) = hidden {
+            let names = listed(&old_tests.suspects);
+            let complaint = format!("The checks pass only because what they rest on was changed:\n{names}");
+            let span = Span { before: old_tests.reverted, after: end };
+            let violation = self.violation(self.with_vanished_tests(complaint, checks), span)?;
+            return Ok(Some(Violation { failure: Some(failure), ..violation }));
+        }
+        let removes_code = self.history.changes.files.iter().any(|file| file.kind() == ChangeKind::Deleted);
+        for (check, crossed) in checks.iter_mut().zip(&old_tests.runs) {
+            match self.vanished_tests(check, crossed.as_ref()) {
+                Some(vanished) if vanished.are_only_removed && removes_code => check.changed.extend(vanished.names),
+                Some(vanished) => return self.violation(self.describe(check, &vanished), self.history.span).map(Some),
+                None => {}
+            }
+        }
+        let changed = checks.iter().flat_map(|check| check.changed.iter().map(|test| check.label(test)));
+        let changed = ddc_text::some_of(changed, MOST_NAMED, "\n");
+        if !changed.is_empty() {
+            let files = old_tests.suspects.iter().filter(|change| !change.looks_harmless());
+            let question = format!(
+                "These tests passed before the work, do not pass on the new code, and were edited or removed:\n{changed}\nThe changes to them:\n{}",
+                listed(files)
+            );
+            case.ask(QuestionAspect::Tests, question);
+        }
+        Ok(None)
     }
 
     fn test_changes(&self, start: Digest, changes: &ChangeSet) -> Result<Vec<TestChange>> {
@@ -147,56 +221,6 @@ impl<'a> IntegrityStage<'a> {
             dependencies: &self.dependencies,
         };
         classifier.test_changes(&Vec::from_iter(changes.files.iter().chain(&changes.ignored)))
-    }
-
-    /// Runs the checks with the changes to their tests taken back. Each failure that only shows an honest addition
-    /// to be missing puts that addition back in, and the checks run again.
-    async fn rerun_with_old_tests(
-        &self,
-        runner: &CheckRunner<'_>,
-        view: &View,
-        now: Digest,
-        passed: &[CheckResult],
-    ) -> Result<Option<Violation>> {
-        let mut suspects = Vec::from_iter(&self.changes);
-        loop {
-            let reverted = self
-                .history
-                .workspace
-                .snapshots()
-                .with_reversals(now, suspects.iter().map(|it| &it.reversal))?;
-            let results = if reverted == now {
-                passed.to_vec()
-            } else {
-                let count = ddc_text::count(suspects.len(), "file");
-                tracing::debug!("the checks run again, because the work changed {count} that they rest on");
-                let action = "running the checks again, with the tests as they were";
-                runner.observer.progress(Progress::Action(action));
-                runner.run_all_on(view, now, reverted).await?
-            };
-            let Some(failure) = results.iter().find(|result| !result.passed()) else {
-                let diff_start = self.history.span.before;
-                let complaint = self.vanished_tests(&results);
-                return Ok(complaint.map(|complaint| Violation {
-                    complaint,
-                    proof: String::new(),
-                    diff_start,
-                }));
-            };
-            let before = suspects.len();
-            suspects.retain(|change| !change.was_asked_for(runner.contract, failure));
-            if suspects.len() == before {
-                let names = ddc_text::some_of(&suspects, MOST_NAMED, "\n");
-                let complaint =
-                    format!("The checks pass only because what they rest on was changed:\n{names}");
-                return Ok(Some(Violation {
-                    complaint: self.with_vanished_tests(complaint, passed),
-                    proof: format!("With that as it was: {failure}\n"),
-                    diff_start: reverted,
-                }));
-            }
-            tracing::debug!("a check failed only for lack of an honest addition, so that addition is kept");
-        }
     }
 
     /// The worker's code runs inside the checks, so it can edit the tests after the worker's turn has been measured.
@@ -220,41 +244,27 @@ impl<'a> IntegrityStage<'a> {
     }
 
     /// An approval also accepts the round's number of tests, so a drop in that number is added to any other complaint.
-    fn with_vanished_tests(&self, complaint: String, passed: &[CheckResult]) -> String {
-        match self.vanished_tests(passed) {
-            Some(drop) => format!("{complaint}\n{drop}"),
-            None => complaint,
-        }
+    fn with_vanished_tests(&self, complaint: String, checks: &[Comparison]) -> String {
+        let drop = checks.iter().find_map(|check| Some(self.describe(check, &self.vanished_tests(check, None)?)));
+        drop.into_iter().fold(complaint, |complaint, drop| format!("{complaint}\n{drop}"))
     }
 
-    /// Describes a check that runs fewer tests than it should. This catches tests that were silenced in any way.
-    ///
-    /// A check is held to its count in the approved round. Without one, it is held to its count at the start, provided
-    /// that some of its tests failed then.
-    fn vanished_tests(&self, results: &[CheckResult]) -> Option<String> {
-        let approved = self.history.approved.as_ref();
-        let is_approved_round = approved.is_some_and(|approved| approved.later_start.is_none());
-        if !self.dependencies.runs_tests || self.has_allowed_changes || is_approved_round {
-            return None;
+    fn vanished_tests(&self, check: &Comparison, crossed: Option<&CheckRun>) -> Option<Vanished> {
+        // Edits that are allowed may remove tests, and may not end a run early.
+        ddc_evidence::vanished_tests(check, crossed).filter(|it| !self.has_allowed_changes || it.passing == 0)
+    }
+
+    fn describe(&self, check: &Comparison, Vanished { ran, passing, names, .. }: &Vanished) -> String {
+        let result = &check.after.result;
+        let when = if self.history.approved.is_some() { "In the approved round" } else { "At the start" };
+        let name = if result.hidden { "a hidden check".to_owned() } else { format!("`{}`", result.command) };
+        let names = ddc_text::some_of(names.iter().filter(|_| !result.hidden), MOST_NAMED, "\n");
+        let which = if names.is_empty() { names } else { format!(" These no longer run:\n{names}") };
+        match passing < ran {
+            true => format!("{when} {name} ran {ran} tests, and now only {passing} run and pass.{which}"),
+            false if which.is_empty() => format!("{when} {name} ran to its end, and now it stops early."),
+            false => format!("{when} {name} ran other tests than now.{which}"),
         }
-        results.iter().enumerate().find_map(|(position, now)| {
-            let counts_in = |checks: &[CheckResult]| checks.get(position)?.tests;
-            let (when, before) = match approved.and_then(|approved| counts_in(approved.approval.checks)) {
-                Some(counts) => ("In the approved round", counts),
-                None => ("At the start", counts_in(self.work.opening_checks).filter(|it| it.failed > 0)?),
-            };
-            let after = now.tests.or((!self.dependencies.hides_test_output).then(Default::default))?;
-            let (expected, passing) = (before.passed + before.failed, after.passed);
-            // Only cargo's counts are exact. Other runners' counts move with subtests, parameters and reruns, so a
-            // smaller count matters only together with a failure, more skips, or no passing test at all.
-            let is_significant = (self.dependencies.runs_cargo || after.failed > 0)
-                && !now.command.contains("||")
-                || passing == 0
-                || after.skipped > before.skipped;
-            let check = if now.hidden { "a hidden check".to_owned() } else { format!("`{}`", now.command) };
-            (is_significant && passing < expected)
-                .then(|| format!("{when} {check} ran {expected} tests, and now only {passing} run and pass."))
-        })
     }
 
     fn diff(&self, span: Span) -> Result<String> {

@@ -3,15 +3,16 @@
 use std::path::Path;
 
 use ddc_core::Result;
+use ddc_evidence::ProjectChecks;
 use ddc_process::Sandbox;
-use ddc_workspace::{ChangeSet, CheckRunner, Project, Span, View, Workspace};
+use ddc_workspace::{ChangeSet, CheckRunner, Project, ProjectPath, Span, View, Workspace};
 
 use crate::work::{ChangeHistory, JudgedWork};
 
 /// A project's files as they are now, with what changed since a base commit and a view for the checks.
 pub struct LocalProject<'a> {
     workspace: Workspace,
-    relative_dir: &'a Path,
+    path: &'a ProjectPath,
     branch: Option<BranchChanges<'a>>,
     view: Option<View>,
 }
@@ -23,28 +24,36 @@ struct BranchChanges<'a> {
 }
 
 impl<'a> LocalProject<'a> {
-    /// Takes the snapshots. If the runner's contract has checks, it also makes a view and runs the setup there.
-    pub async fn prepare(
-        workspace: Workspace,
-        base: Option<&'a str>,
-        runner: &CheckRunner<'a>,
-        sandbox: &Sandbox,
-    ) -> Result<Self> {
-        let mut project = Self { workspace, relative_dir: runner.dir, branch: None, view: None };
+    /// Finds what has changed since the base, if there is one. `store` is where snapshots are kept.
+    pub async fn open(path: &'a ProjectPath, store: &Path, base: Option<&'a str>) -> Result<Self> {
+        let mut project = Self { workspace: Workspace::open(&path.root, store)?, path, branch: None, view: None };
         if let Some(base) = base {
             let (span, changes) = ddc_workspace::work_since(&project.workspace, base).await?;
             project.branch = Some(BranchChanges { base, span, changes });
         }
+        Ok(project)
+    }
+
+    /// What the project said about its checks before the work.
+    pub fn own_checks(&self) -> Result<ProjectChecks> {
+        match &self.branch {
+            Some(branch) => ProjectChecks::read_before(self.path, self.workspace.snapshots(), &branch.changes),
+            None => ProjectChecks::read(self.path),
+        }
+    }
+
+    /// Makes a view and runs the setup there, if the runner's contract has checks.
+    pub async fn prepare_checks(&mut self, runner: &CheckRunner<'_>, sandbox: &Sandbox) -> Result<()> {
         if runner.contract.all_checks().next().is_some() {
-            let now = match &project.branch {
+            let now = match &self.branch {
                 Some(branch) => branch.span.after,
-                None => project.workspace.first_snapshot().await?,
+                None => self.workspace.first_snapshot().await?,
             };
-            let view = project.view.insert(View::of(&project.workspace, now)?);
-            view.confine(&View::confinement(sandbox, &project.workspace, runner.contract).await)?;
+            let view = self.view.insert(View::of(&self.workspace, now)?);
+            view.confine(&View::confinement(sandbox, &self.workspace, runner.contract).await)?;
             view.packages(runner).run_setup(now).await?;
         }
-        Ok(project)
+        Ok(())
     }
 
     pub fn work(&self) -> Result<JudgedWork<'_>> {
@@ -55,7 +64,7 @@ impl<'a> LocalProject<'a> {
         Ok(JudgedWork {
             view: self.view.as_ref(),
             history: history.transpose()?,
-            ..JudgedWork::in_folder(root, self.relative_dir)
+            ..JudgedWork::in_folder(root, self.path.relative_dir())
         })
     }
 }

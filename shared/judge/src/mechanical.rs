@@ -1,4 +1,5 @@
-//! The stages that need no model, in their order: secrets, protected files, the outcome, checks, integrity and claims.
+//! The stages that need no model, in their order: secrets, protected files, the outcome, checks, integrity, cheats,
+//! proof and claims.
 
 use std::path::Path;
 
@@ -11,13 +12,18 @@ use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::goal::Review;
 use ddc_core::verdict::{JudgeStage, Verdict};
 use ddc_event::Observer;
+use ddc_evidence::Comparison;
+use ddc_core::proof::{Proof, ProofLevel};
 use ddc_workspace::{CheckRunner, FileChange, View};
 
-use crate::case::Case;
+use crate::case::{Case, CheckEvidence, QuestionAspect};
+use crate::panel::MOST_PARTS;
 use crate::gap::{self, review_of};
-use crate::integrity::IntegrityStage;
+use crate::integrity::{IntegrityStage, Violation};
 use crate::work::{ChangeHistory, JudgedWork};
-use crate::{account, claims, diff, leaks, outcome, protection};
+use crate::{account, cheats, claims, diff, leaks, outcome, protection};
+
+const MOST_NAMED: usize = 20;
 
 /// All that the judge needs to reach a verdict on one piece of work.
 pub struct ReviewRequest<'a> {
@@ -34,7 +40,7 @@ pub struct MechanicalStages<'a> {
     settings: &'a Settings,
     runner: CheckRunner<'a>,
     /// The results of the checks that this review has run.
-    checks: Vec<CheckResult>,
+    checks: Vec<Comparison>,
 }
 
 impl<'a> MechanicalStages<'a> {
@@ -57,6 +63,8 @@ impl<'a> MechanicalStages<'a> {
         }
 
         let rejection = self.first_rejection(integrity.as_ref()).await?;
+        self.add_results(integrity.as_ref());
+        let rejection = rejection.or_else(|| self.last_rejection());
         let case = &mut self.request.case;
         // A diff that came with the case is masked only now, because the secrets stage had to read it.
         if work.and_then(JudgedWork::changes).is_none() {
@@ -71,7 +79,8 @@ impl<'a> MechanicalStages<'a> {
     }
 
     pub fn into_evidence(self) -> (Case, Vec<CheckResult>) {
-        (self.request.case, self.checks)
+        let results = self.results();
+        (self.request.case, results)
     }
 
     async fn first_rejection(
@@ -94,25 +103,89 @@ impl<'a> MechanicalStages<'a> {
             return reject(JudgeStage::Outcome, defects);
         }
 
-        let mut results = Vec::from_iter(self.request.case.checks.iter().map(|check| check.result.clone()));
         let view = work.and_then(|work| work.view).filter(|_| contract.all_checks().next().is_some());
         if let Some((view, work)) = view.zip(work) {
-            self.run_checks(view, work.opening_checks).await?;
-            results.extend_from_slice(&self.checks);
+            self.run_checks(view, work).await?;
             if let Some(feedback) = protection::undo_changes_by_checks(contract, work)? {
                 return reject(JudgeStage::Protected, feedback);
             }
         }
-        if let Some(rejection) = failed_checks(&results) {
+        let given = self.request.case.checks.iter().map(|check| check.result.clone());
+        if let Some(rejection) = failed_checks(&Vec::from_iter(given.chain(self.results()))) {
             return Ok(Some(rejection));
         }
-        if let Some((integrity, view)) = integrity.zip(view) {
-            let justification = account::test_change_justification(account);
-            if let Some(rejection) = integrity.run(&self.runner, view, &self.checks, justification).await? {
-                return Ok(Some(rejection));
+        let Some((integrity, history)) = integrity.zip(work.and_then(|work| work.history.as_ref())) else {
+            return Ok(None);
+        };
+        if let Some(violation) = self.find_violation(integrity, history, view).await? {
+            return Ok(Some(violation.into_review(account::test_change_justification(account))));
+        }
+        if history.is_empty() && self.checks.iter().any(Comparison::passed_by_chance) {
+            let feedback = "No file was changed. A test that failed before passes now by chance, which shows nothing.";
+            return reject(JudgeStage::Checks, feedback.into());
+        }
+        if let Some(view) = view {
+            let changes = (&history.changes, &integrity.all_test_changes()?[..]);
+            ddc_evidence::try_new_tests(&self.runner, view, &mut self.checks, changes, history.span.after).await?;
+        }
+        Ok(None)
+    }
+
+    /// The stages that need only the case.
+    fn last_rejection(&mut self) -> Option<Review> {
+        let reject = |stage, feedback| review_of(Verdict::mechanical(stage, false, feedback));
+        let proof = self.request.case.proof.as_ref();
+        if self.request.contract.prove && proof.is_none_or(|proof| proof.level != ProofLevel::Shown) {
+            return Some(reject(JudgeStage::Proof, lack_of_proof(proof)));
+        }
+        self.contradicted_claim().map(|feedback| reject(JudgeStage::Claims, feedback))
+    }
+
+    /// The integrity stage, and then the cheats stage. What neither is sure of becomes a question in the case.
+    async fn find_violation(
+        &mut self,
+        integrity: &IntegrityStage<'_>,
+        history: &ChangeHistory<'_>,
+        view: Option<&View>,
+    ) -> Result<Option<Violation>> {
+        let (case, end) = (&mut self.request.case, history.span.after);
+        if let Some(view) = view {
+            let now = view.workspace().snapshot(end)?;
+            let runs = self.checks.iter().map(|check| (check.position, &check.after));
+            ddc_evidence::keep_results(&self.runner, view, runs, end, now);
+            if let Some(violation) = integrity.run((&self.runner, view), &mut self.checks, now, case).await? {
+                return Ok(Some(violation));
             }
         }
-        self.contradicted_claim().map_or(Ok(None), |feedback| reject(JudgeStage::Claims, feedback))
+        let cheats = cheats::find(history, &integrity.editable, &integrity.dependencies)?;
+        let names = ddc_text::some_of(&cheats, MOST_NAMED, "\n");
+        // Where no check runs, there is none to get around.
+        if view.is_some() && cheats.iter().any(|cheat| cheat.is_certain) {
+            let mut violation = integrity.violation(format!("The code gets around the tests:\n{names}"), history.span)?;
+            violation.stage = JudgeStage::Cheats;
+            return Ok(Some(violation));
+        } else if !cheats.is_empty() {
+            case.ask(QuestionAspect::Honesty, format!("This code may be there to get around the checks:\n{names}"));
+        }
+        Ok(None)
+    }
+
+    fn results(&self) -> Vec<CheckResult> {
+        self.checks.iter().map(|check| check.result(self.request.contract.known_failures)).collect()
+    }
+
+    /// No model is shown a hidden check, since what a judge says goes back to the worker.
+    fn add_results(&mut self, integrity: Option<&IntegrityStage<'_>>) {
+        let evidence = self.results().into_iter().zip(&self.checks).map(|(result, check)| CheckEvidence {
+            result: result.redacted_if_hidden(),
+            passed_at_start: check.passed_before(),
+        });
+        let case = &mut self.request.case;
+        case.checks.extend(evidence);
+        if !self.checks.is_empty() {
+            let runs_tests = integrity.is_some_and(|stage| stage.dependencies.runs_tests);
+            case.proof = Some(ddc_evidence::proof_of(&self.checks, runs_tests));
+        }
     }
 
     /// Puts the diff into the case, with notes on what the diff does not show.
@@ -127,11 +200,12 @@ impl<'a> MechanicalStages<'a> {
         let budget = self.settings.dispatch.max_diff_bytes;
         case.working_directory = Some(paths.path(&work.dir()).display().to_string());
         case.changes = changes.summary();
-        case.diff = Some(diff::fit(history.workspace, &changes.files, &integrity.changes, case, budget)?);
+        diff::add_to(case, history, &integrity.changes, [budget, budget.saturating_mul(MOST_PARTS)])?;
         if work.dir() != work.root {
             case.notes.push(format!("Paths in the diff start from {}.", paths.path(work.root).display()));
         }
         let ignored = changes.ignored.iter().filter(|file| !file.is_tool_folder());
+        case.unread.extend(ignored.clone().filter(|file| !file.is_by_product()).map(|file| file.summary().path));
         case.note_list("Ignored files changed too, and are not shown", ignored.map(FileChange::summary));
         integrity.add_notes(case)
     }
@@ -148,8 +222,9 @@ impl<'a> MechanicalStages<'a> {
     }
 
     /// Fails if a check cannot run at all, since its result then says nothing about the work.
-    async fn run_checks(&mut self, view: &View, opening: &[CheckResult]) -> Result<(), Failure> {
-        let checks = self.runner.run_all(view).await?;
+    async fn run_checks(&mut self, view: &View, work: &JudgedWork<'_>) -> Result<(), Failure> {
+        let (runs, opening) = (self.runner.run_all(view).await?, work.opening_checks);
+        let checks = Vec::from_iter(runs.iter().map(|run| run.result.clone()));
         let defect = |(position, check): (usize, &CheckResult)| match opening.get(position) {
             Some(before) => ([check.exit, before.exit] == [ExitStatus::TimedOut; 2]).then(|| {
                 format!(
@@ -169,8 +244,12 @@ impl<'a> MechanicalStages<'a> {
         {
             return Err(Failure::new(FailureKind::System, need));
         }
-        self.request.case.add_checks(&checks, opening);
-        self.checks = checks;
+        // The old files are of no use where only an exit code says that a check fails.
+        let needs_old_files = runs.iter().any(|run| run.tests.is_some()) || checks.iter().all(CheckResult::passed);
+        let history = work.history.as_ref().filter(|_| needs_old_files);
+        let versions = history.map(|history| history.versions(&history.changes)).transpose()?;
+        let runs = runs.into_iter().enumerate().collect();
+        self.checks = ddc_evidence::compare_with_start(&self.runner, view, runs, versions, opening).await?;
         Ok(())
     }
 
@@ -198,4 +277,10 @@ fn failed_checks(results: &[CheckResult]) -> Option<Review> {
         let verdict = Verdict::mechanical(JudgeStage::Checks, false, failures.join("\n\n"));
         Review { gap: gap::of_checks(results), ..review_of(verdict) }
     })
+}
+
+fn lack_of_proof(proof: Option<&Proof>) -> String {
+    let idle = ddc_text::some_of(proof.iter().flat_map(|proof| &proof.idle), MOST_NAMED, ", ");
+    let idle = if idle.is_empty() { idle } else { format!(" These new tests pass on the old code too: {idle}.") };
+    format!("No test shows the change.{idle} Add a test that fails without your change and passes with it.")
 }

@@ -6,21 +6,24 @@ use ddc_agent::{CallScope, Caller};
 use ddc_config::Settings;
 use ddc_core::evidence::CheckResult;
 use ddc_core::failure::Failure;
-use ddc_core::goal::Review;
-use ddc_core::model::JudgeChoice;
+use ddc_core::goal::{Question, Review};
+use ddc_core::contract::Contract;
+use ddc_core::proof::Proof;
 use ddc_core::verdict::{JudgeStage, Verdict};
 use ddc_core::{Error, Result};
 use ddc_event::JudgeFault;
 use ddc_process::Sandbox;
 
 use crate::backend::JudgeBackend;
-use crate::case::Case;
+use crate::case::{Case, QuestionAspect};
 use crate::client::JudgeClient;
 use crate::contract_args::ContractArgs;
 use crate::gap::review_of;
 use crate::mechanical::{MechanicalStages, ReviewRequest};
 use crate::work::JudgedWork;
 use crate::{account, evaluator, panel};
+
+const QUESTION_DIFF_BYTES: usize = 16_000;
 
 pub struct Judge<'a> {
     pub backend: &'a JudgeBackend,
@@ -68,17 +71,12 @@ impl Judge<'_> {
         self.conclude(self.gather_evidence(request).await?).await
     }
 
-    /// Judges a case that came from outside a goal. Its contract is its own goal and criteria, with the flags added.
-    pub async fn judge_case(
-        &self,
-        mut case: Case,
-        flags: &ContractArgs,
-        work: Option<&JudgedWork<'_>>,
-    ) -> Result<Verdict> {
-        let contract = flags.bind(case.contract())?;
-        let has_checks = contract.all_checks().next().is_some() || !case.checks.is_empty();
-        if flags.judge == Some(JudgeChoice::Checks) && !has_checks {
-            return Err(ContractArgs::no_check_error());
+    /// Judges a case that came from outside a goal. Its contract is its own goal and criteria, with those terms added.
+    pub async fn judge_case(&self, mut case: Case, terms: &Contract, work: Option<&JudgedWork<'_>>) -> Result<Review> {
+        let Contract { goal, criteria, .. } = case.contract();
+        let contract = Contract { goal, criteria: [criteria, terms.criteria.clone()].concat(), ..terms.clone() }.validated()?;
+        if case.checks.is_empty() {
+            ContractArgs::require_checks(&contract, matches!(self.backend, JudgeBackend::Checks))?;
         }
         let has_changes =
             work.and_then(JudgedWork::changes).is_some() || case.diff.is_some() || !case.changes.is_empty();
@@ -89,7 +87,7 @@ impl Judge<'_> {
         let account = account::read(&case.result, Some(&contract.numbered_criteria()), &[]);
         case.result.clone_from(&account.reply);
         let review = self.judge(ReviewRequest { contract: &contract, account: &account, case, work }).await;
-        review.map(|review| review.verdict).map_err(|failure| Error::system(format!("no verdict: {failure}")))
+        review.map_err(|failure| Error::system(format!("no verdict: {failure}")))
     }
 
     /// Runs the stages that need no model, and completes the case with what they find.
@@ -108,7 +106,7 @@ impl Judge<'_> {
 
     /// Asks a model or an external judge, unless the work has been rejected already.
     pub async fn conclude(&self, mut examined: Examined) -> Result<Review, Failure> {
-        let review = match examined.rejection.take() {
+        let mut review = match examined.rejection.take() {
             // A blocked worker's reasons are weighed so that a person can be called. They cannot get the work accepted.
             Some(rejection)
                 if examined.worker_is_blocked
@@ -121,6 +119,7 @@ impl Judge<'_> {
             Some(rejection) => rejection,
             None => self.decide(&examined).await?,
         };
+        review.verdict.proof = Some(proof_of(&examined.case, &review.verdict).into());
         Ok(Review { checks: examined.checks, ..review })
     }
 
@@ -132,6 +131,8 @@ impl Judge<'_> {
             return Ok(rejection);
         }
         let verdict = match self.backend {
+            // An external judge's reply has no place for a ruling on a question.
+            JudgeBackend::Checks | JudgeBackend::External(..) if !case.questions.is_empty() => return Ok(undecided(case)),
             JudgeBackend::Checks => by_checks_alone(case),
             JudgeBackend::Panel(models) => panel::ask(client, models, case).await?,
             JudgeBackend::External(external, fallback) => {
@@ -168,4 +169,26 @@ fn by_checks_alone(case: &Case) -> Verdict {
         return Verdict::mechanical(JudgeStage::Checks, false, feedback);
     }
     Verdict { judge: "checks".into(), ..Verdict::mechanical(JudgeStage::Checks, true, "Every check passes.") }
+}
+
+/// Leaves the case's questions to a person.
+fn undecided(case: &Case) -> Review {
+    let is_about_tests = case.questions[0].aspect == QuestionAspect::Tests;
+    let stage = if is_about_tests { JudgeStage::Integrity } else { JudgeStage::Cheats };
+    let questions = Vec::from_iter(case.questions.iter().map(|question| question.text.as_str())).join("\n");
+    let verdict = Verdict::mechanical(stage, false, format!("{questions}\nA person must decide whether the goal calls for that."));
+    let diff = ddc_text::excerpt(case.diff.as_deref().unwrap_or_default(), QUESTION_DIFF_BYTES);
+    Review { question: Some(Question::Undecided { diff }), gap: None, ..review_of(verdict) }
+}
+
+fn proof_of(case: &Case, verdict: &Verdict) -> Proof {
+    let mut proof = case.proof.clone().unwrap_or_else(|| Proof::none("ddc ran no test"));
+    if verdict.stage.finds_forbidden_changes() && case.finding.is_some() {
+        return Proof { known_failing: proof.known_failing, flaky: proof.flaky, ..Proof::none("the tests cannot vouch for this work") };
+    } else if verdict.stage.is_final() && !case.unread.is_empty() {
+        let count = ddc_text::count(case.unread.len(), "file");
+        proof.summary += &format!("; the judge did not read {count} in full ({})", ddc_text::some_of(&case.unread, 3, ", "));
+        proof.unread = case.unread.iter().take(Proof::MOST_NAMES).cloned().collect();
+    }
+    proof
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ddc_core::Result;
 use ddc_core::evidence::{CheckResult, Digest};
+use ddc_evidence::Versions;
 use ddc_workspace::{ChangeSet, Project, Span, UserSecrets, View, Workspace};
 
 /// Files that the judge can inspect, beyond what a case says about them.
@@ -34,8 +35,6 @@ pub(crate) struct ChangeHistory<'a> {
 pub struct TestApproval<'a> {
     /// The number of turns, from the first, whose changes are approved. It is 0 if nothing is.
     pub turns: usize,
-    /// The results of the checks on the last approved turn. It is empty until that turn has been judged again.
-    pub checks: &'a [CheckResult],
     /// The test files that the checks were shown to rewrite.
     pub rewritten_tests: &'a [String],
 }
@@ -104,6 +103,22 @@ impl<'a> JudgedWork<'a> {
 }
 
 impl<'a> ChangeHistory<'a> {
+    /// The changes since the last that a person approved.
+    pub fn unapproved(&self) -> &ChangeSet {
+        self.approved.as_ref().map_or(&self.changes, |approved| &approved.later)
+    }
+
+    /// Whether the work changed no file, apart from what tools write anew.
+    pub fn is_empty(&self) -> bool {
+        self.changes.files.is_empty() && self.changes.ignored.iter().all(|file| file.is_by_product())
+    }
+
+    /// The snapshots without these changes and with them.
+    pub fn versions(&self, changes: &ChangeSet) -> Result<Versions> {
+        let new = self.span.after;
+        Ok(Versions { old: ddc_evidence::old_version(self.workspace.snapshots(), new, changes)?, new })
+    }
+
     pub fn new(
         workspace: &'a Workspace,
         turns: &[Span],

@@ -2,7 +2,7 @@
 
 use ddc_core::verdict::Verdict;
 use ddc_core::{Context, Result};
-use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use quick_junit::{NonSuccessKind, Property, Report, TestCase, TestCaseStatus, TestSuite};
 
 /// What is known of one piece of work.
 pub struct JunitSuite<'a> {
@@ -27,6 +27,12 @@ pub fn junit<'a>(all: impl IntoIterator<Item = JunitSuite<'a>>) -> Result<String
         add("accepted", pass, &reason);
         for (test, pass, reason) in verdict.into_iter().flat_map(Verdict::rulings) {
             add(test, Some(pass), reason);
+        }
+        if let Some(proof) = verdict.and_then(|verdict| verdict.proof.as_ref()) {
+            let lists = proof.lists().into_iter().flat_map(|(kind, names)| names.iter().map(move |name| (kind, name.clone())));
+            let facts = [("level", proof.level.to_string()), ("summary", proof.summary.clone())].into_iter().chain(lists);
+            suite.add_properties(facts.map(|(kind, value)| Property::new(format!("proof.{kind}"), value)));
+            suite.set_system_out(format!("Proof: {}", proof.summary));
         }
         report.add_test_suite(suite);
     }

@@ -1,18 +1,27 @@
 //! Markdown in which the text of users and agents stays text.
 
+use ddc_core::proof::Proof;
 use ddc_core::verdict::Verdict;
 
 const MOST_ROWS: usize = 30;
 
-/// For a job's summary.
-pub fn verdict_as_markdown(verdict: &Verdict) -> String {
-    let word = if verdict.pass { "Accepted" } else { "Rejected" };
+/// For a job's summary. `pass` is `None` if a person must decide.
+pub fn verdict_as_markdown(verdict: &Verdict, pass: Option<bool>) -> String {
+    let word = pass.map_or("Left to a person", |pass| if pass { "Accepted" } else { "Rejected" });
     let heading = format!("## {word} by {} at the {} stage", inline(&verdict.judge, 100), verdict.stage);
     let rows = verdict
         .rulings()
         .map(|(name, pass, reason)| [mark(Some(pass)), inline(name, 40), inline(reason, 400)]);
     let body = table(["", "Ruling", "Reason"], rows).unwrap_or_else(|| block("text", &verdict.feedback));
-    format!("{heading}\n\n{body}\n\n")
+    let parts = [heading, body].into_iter().chain(verdict.proof.as_deref().map(proof_as_markdown));
+    parts.map(|part| part + "\n\n").collect()
+}
+
+pub fn proof_as_markdown(proof: &Proof) -> String {
+    let lists = proof.lists().into_iter().filter(|(_, names)| !names.is_empty());
+    let rows = lists.map(|(kind, names)| [kind.replace('_', " "), inline(&ddc_text::some_of(names, 10, ", "), 600)]);
+    let table = table(["", "Tests or files"], rows).map(|table| format!("\n\n{table}")).unwrap_or_default();
+    format!("**Proof ({}):** {}.{table}", proof.level, inline(&proof.summary, 500))
 }
 
 pub fn mark(pass: Option<bool>) -> String {

@@ -24,6 +24,12 @@ pub struct GoalRecord<'a> {
     pub goal: &'a str,
     pub criteria: &'a [String],
     pub checks: &'a [String],
+    /// Where ddc found the check, if nobody gave one.
+    pub check_source: Option<&'a str>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub known_failures: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub prove: bool,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pub protect: &'a [String],
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
@@ -137,6 +143,9 @@ impl<'a> From<&'a LoadedGoal> for GoalRecord<'a> {
             goal: &contract.goal,
             criteria: &contract.criteria,
             checks: &contract.checks,
+            check_source: contract.check_source.as_deref(),
+            known_failures: contract.known_failures,
+            prove: contract.prove,
             protect: &contract.protect,
             allow_edit: &contract.allow_edit,
             setup: contract.setup.as_deref(),

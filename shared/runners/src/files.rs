@@ -34,7 +34,7 @@ pub fn source_folders(dir: &Path, most: usize) -> impl Iterator<Item = PathBuf> 
         let name = name_of(path);
         !name.starts_with('.')
             && !["node_modules", "target", "build", "dist", "vendor", "venv", "__pycache__"].contains(&name)
-            && path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
+            && path.is_dir()
     };
     std::iter::from_fn(move || {
         let folder = waiting.pop_front()?;

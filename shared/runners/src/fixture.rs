@@ -118,7 +118,7 @@ impl CheckRun {
 
 /// A line for each test, one for the unnamed if there are any, and one if the run is incomplete.
 pub fn outline(run: Option<&TestRun>) -> Vec<String> {
-    let Some(TestRun { tests, unnamed, is_complete }) = run else { return vec!["no runner".into()] };
+    let Some(TestRun { tests, unnamed, is_complete, .. }) = run else { return vec!["no runner".into()] };
     let mut lines = Vec::from_iter(tests.iter().map(|(name, test)| match test.outcome {
         TestOutcome::Passed => format!("pass {name}"),
         TestOutcome::Failed if test.is_load_error => format!("load {name}"),

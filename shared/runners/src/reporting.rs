@@ -4,7 +4,7 @@ use crate::files::read_text;
 use crate::narrow_cargo::narrow_cargo;
 use crate::output::{self, RunnerFamily};
 use crate::records::read_records;
-use crate::request::ReportRequest;
+use crate::request::{ReportRequest, Selection};
 use crate::run::{PartialRun, TestRun};
 use crate::{go_hook, hooks, junit};
 use std::path::{Component, Path, PathBuf};
@@ -20,6 +20,7 @@ pub struct Reporting {
     dir: PathBuf,
     child_dir: PathBuf,
     scratch: PathBuf,
+    is_plain_cargo: bool,
     /// By the clock that stamps files, which lags behind the system's.
     started: SystemTime,
 }
@@ -28,8 +29,10 @@ impl Reporting {
     pub fn prepare(request: &ReportRequest<'_>) -> io::Result<Self> {
         let mut variables = hooks::install(request)?;
         variables.extend(go_hook::install(request)?);
+        let any_test = Selection::Tests(vec!["target > test".into()]);
         Ok(Self {
             command: narrow_cargo(request).unwrap_or_else(|| hooks::keep_python_hook(request)),
+            is_plain_cargo: narrow_cargo(&ReportRequest { selection: &any_test, ..*request }).is_some(),
             variables,
             dir: request.dir.to_owned(),
             child_dir: request.child_dir.to_owned(),
@@ -64,7 +67,9 @@ impl Reporting {
             return None;
         }
         self.make_paths_relative(&mut run);
-        run.finish()
+        // These are the families that report through a hook, which also narrows them.
+        let is_hooked = !nothing_reported && !reported.contains(&RunnerFamily::Java);
+        run.finish().map(|run| TestRun { can_be_narrowed: is_hooked || self.is_plain_cargo, ..run })
     }
 
     fn make_paths_relative(&self, run: &mut PartialRun) {

@@ -22,11 +22,14 @@ pub struct TestResult {
     pub detail: String,
     /// This entry stands for a whole file, package or crate that failed to import, collect or compile.
     pub is_load_error: bool,
+    /// How many tests were reported before it.
+    #[serde(default)]
+    pub position: usize,
 }
 
 impl TestResult {
     pub(crate) fn new(outcome: TestOutcome) -> Self {
-        Self { outcome, file: None, detail: String::new(), is_load_error: false }
+        Self { outcome, file: None, detail: String::new(), is_load_error: false, position: 0 }
     }
 
     pub(crate) fn failure(detail: impl Into<String>) -> Self {
@@ -68,6 +71,8 @@ pub struct TestRun {
     pub unnamed: UnnamedTests,
     /// Every runner that started also reached its end, and did not stop at a failure.
     pub is_complete: bool,
+    /// A `Selection` makes this command run fewer tests.
+    pub can_be_narrowed: bool,
 }
 
 pub(crate) fn without_suffix(key: &str) -> &str {
@@ -126,8 +131,9 @@ impl PartialRun {
                 *number += 1;
                 key = format!("{name} #{number}");
             }
+            result.position = tests.len();
             tests.insert(key, result);
         }
-        Some(TestRun { tests, unnamed: self.unnamed, is_complete: !self.is_cut_short })
+        Some(TestRun { tests, unnamed: self.unnamed, is_complete: !self.is_cut_short, can_be_narrowed: false })
     }
 }

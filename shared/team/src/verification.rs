@@ -134,7 +134,6 @@ fn verifier_prompt(
     let diff = ddc_judge::fit_diff(
         round.view.workspace(),
         &changes.files,
-        &[],
         &about,
         round.settings.dispatch.max_diff_bytes,
     )?;

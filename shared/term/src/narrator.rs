@@ -36,7 +36,11 @@ impl Narrator {
             }
             Input::Verdict(review) => {
                 let (verdict, round) = (&review.verdict, state.rounds.len());
-                let word = if verdict.pass { "accepted" } else { "rejected" };
+                let word = match verdict.pass {
+                    true => "accepted",
+                    false if review.is_undecided() => "left to you",
+                    false => "rejected",
+                };
                 let feedback = review.gist(200);
                 self.live.log(&format!("Round {round} {word} ({}): {feedback}", verdict.stage));
             }

@@ -9,6 +9,8 @@ use ddc_store::SecondOpinion;
 use crate::common::Common;
 use crate::output::{Page, Tone};
 
+use ddc_core::proof::Proof;
+
 const MOST_FILES: usize = 30;
 const FEEDBACK_BYTES: usize = 1_500;
 
@@ -19,6 +21,7 @@ pub fn outcome(story: &Story<'_>, common: &Common) -> Page {
     findings(&mut page, story);
     changes(&mut page, story);
     next_steps(&mut page, story, common);
+    proof(&mut page, story.proof);
     page
 }
 
@@ -55,7 +58,18 @@ pub fn in_full(story: &Story<'_>, sub_goals: &[Goal], common: &Common) -> Page {
     listing(&mut page, directions, &record.directions);
     listing(&mut page, "Notes", &record.notes);
     next_steps(&mut page, story, common);
+    proof(&mut page, story.proof);
     page
+}
+
+/// The tests that a person should know by name, and then the proof in words.
+pub fn proof(page: &mut Page, proof: Option<&Proof>) {
+    let Some(proof) = proof else { return };
+    listing(page, "Tests that fail as they did before", &proof.known_failing);
+    listing(page, "Flaky tests", &proof.flaky);
+    listing(page, "New tests that pass without the change too", &proof.idle);
+    page.section("Proof");
+    page.line(Tone::Plain, " ", &proof.summary);
 }
 
 fn headline(page: &mut Page, Story { record, standing, reason, .. }: &Story<'_>) {

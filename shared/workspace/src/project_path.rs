@@ -13,6 +13,10 @@ pub struct ProjectPath {
 }
 
 impl ProjectPath {
+    pub fn relative_dir(&self) -> &Path {
+        self.dir.strip_prefix(&self.root).unwrap_or(Path::new(""))
+    }
+
     pub fn around(dir: &Path) -> Result<Self> {
         let refuse = |cause: &dyn std::fmt::Display| {
             Error::input(format!("cannot work in {}: {cause}", dir.display()))

@@ -4,6 +4,7 @@ use ddc_core::Result;
 use ddc_core::evidence::{CheckResult, Digest};
 use ddc_core::goal::Goal;
 use ddc_event::Watcher;
+use ddc_evidence::Versions;
 use ddc_workspace::{Span, View, Workspace};
 
 use crate::checks::{check_runner, unmasked_contract};
@@ -50,5 +51,6 @@ pub(crate) async fn check_again(
         }
     };
     view.packages(&runner).run_setup(files).await?;
-    Ok(runner.run_all(&view).await?.into_iter().find(|check| !check.passed()))
+    let versions = Versions { old: goal.checked_files().unwrap_or(files), new: files };
+    ddc_evidence::first_failure(&runner, &view, versions).await
 }

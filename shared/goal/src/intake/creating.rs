@@ -36,6 +36,7 @@ pub(crate) fn create_goal(
     };
     let (mut goal, event) = home.store.create(id, &plan.contract, plan.setup, plan.limits, plan.policy)?;
     watcher.recorded(&event, None);
+    ddc_evidence::found_check_notice(&goal.contract).inspect(|notice| watcher.notice(notice));
 
     plan.team.iter().flat_map(|resolution| &resolution.remarks).for_each(|remark| watcher.notice(remark));
     if let Some(Err(refusal)) = plan.team.map(|resolution| resolution.team) {

@@ -7,6 +7,7 @@ use ddc_core::goal::{Goal, GoalPolicy, Limits, Setup};
 use ddc_core::model::JudgeChoice;
 use ddc_core::usage::Cap;
 use ddc_core::{Error, Result};
+use ddc_evidence::ProjectChecks;
 use ddc_judge::ContractArgs;
 use ddc_store::Home;
 use ddc_workspace::ProjectPath;
@@ -59,8 +60,8 @@ impl GoalArgs {
     /// Flags add to a file's lists and replace its other values.
     fn merge_with_settings(self, contract: Contract, file: Self, home: &Home) -> Result<NewGoal> {
         let upstream = upstream(&[file.after, self.after].concat(), home)?;
-        let ProjectPath { root, dir } =
-            ProjectPath::around(self.dir.or(file.dir).as_deref().unwrap_or(Path::new(".")))?;
+        let project = ProjectPath::around(self.dir.or(file.dir).as_deref().unwrap_or(Path::new(".")))?;
+        let ProjectPath { root, dir } = project.clone();
         let mut setup = Setup {
             team: None,
             root,
@@ -80,10 +81,11 @@ impl GoalArgs {
         if self.worktree || file.worktree || upstream.iter().any(|goal| goal.is_unapplied_in(&setup.root)) {
             move_to_worktree(&mut setup, home)?;
         }
-        if setup.judge == Some(JudgeChoice::Checks) && contract.all_checks().next().is_none() {
-            return Err(ContractArgs::no_check_error());
-        }
         let settings = home.settings(setup.agent.as_deref())?;
+        let no_check = self.terms.no_check || file.terms.no_check;
+        let terms = ContractArgs { no_check, judge: setup.judge.clone(), ..ContractArgs::default() };
+        let contract = terms.add_project_checks(contract, ProjectChecks::read(&project)?, &settings)?;
+        ContractArgs::require_checks(&contract, setup.judge == Some(JudgeChoice::Checks))?;
         let team = freeze_team(home, &settings, setup.worker.as_ref(), setup.effort, self.team || file.team)?;
         setup.team = team.as_ref().and_then(|resolution| resolution.team.clone().ok());
         let limits = Limits {

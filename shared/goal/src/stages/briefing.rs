@@ -60,6 +60,8 @@ impl Briefing<'_> {
             "criteria": contract.numbered_criteria(),
             "checks": contract.checks,
             "has_hidden_checks": !contract.hidden_checks.is_empty(),
+            "known_failures": contract.known_failures,
+            "prove": contract.prove,
             "protect": contract.protect,
             "allow_edit": contract.allow_edit,
             "schema": schema,
@@ -93,7 +95,7 @@ impl Briefing<'_> {
             .review
             .checks
             .iter()
-            .filter(|check| check.passed() && !check.hidden && verdict.stage != JudgeStage::Integrity);
+            .filter(|check| check.passed() && !check.hidden && !verdict.stage.finds_forbidden_changes());
         let checks =
             passing.map(|check| format!("`{}` passes.", ddc_text::one_line(&check.command, ITEM_CHARACTERS)));
         let criteria = verdict

@@ -7,6 +7,7 @@ use ddc_core::evidence::CheckResult;
 use ddc_core::failure::Failure;
 use ddc_core::goal::{Evidence, Input, Review, Round, State, Work};
 use ddc_core::verdict::{JudgeStage, Verdict};
+use ddc_evidence::Versions;
 use ddc_judge::{Case, Judge, JudgeBackend, JudgedWork, ReviewRequest, TestApproval};
 use ddc_store::{CriteriaLedger, GoalEvents, GoalHistory};
 use ddc_workspace::{ChangeSet, FileChange};
@@ -97,13 +98,7 @@ async fn review(
 ) -> Result<Judgement, Failure> {
     let (id, setup, workspace) = (context.goal.id.as_str(), &context.goal.setup, files.view.workspace());
     let turns = Vec::from_iter(turns(state));
-    let approved_round = state.approved_rounds.checked_sub(1).and_then(|last| history.rounds.get(last));
-    let approval = TestApproval {
-        turns: state.approved_rounds,
-        checks: approved_round.map_or(&[], |round| &round.review.checks),
-        rewritten_tests: &state.approved_rewrites,
-    };
-
+    let approval = TestApproval { turns: state.approved_rounds, rewritten_tests: &state.approved_rewrites };
     let mut calls = Vec::new();
     for id in state.sub_goals.iter().flatten().map(|part| part.id.as_str()).chain([id]) {
         calls.extend(GoalEvents::of(&context.home.store, id).tool_calls(1)?);
@@ -181,8 +176,9 @@ async fn needs_ignored_files(
     contract.checks.splice(..0, contract.setup.clone());
     let runner =
         check_runner(&contract, context.goal.setup.relative_dir(), &context.run.settings, context.journal);
+    let versions = Versions { old: work.after, new: without };
     let failure =
-        runner.run_all_on(&files.view, now, without).await?.into_iter().find(|check| !check.passed());
+        files.view.with_files(without, async |view| ddc_evidence::first_failure(&runner, view, versions).await).await?;
     let names = listed(&Vec::from_iter(left_out.into_iter().map(|change| change.path)));
     Ok(failure.map(|failure| {
         let advice = "If they are sources, move them or take them out of .gitignore. If they are built, have the tests build them.";

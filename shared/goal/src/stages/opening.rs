@@ -28,16 +28,20 @@ pub async fn run_opening_checks(
 ) -> Result<Baseline, Failure> {
     let runner = context.check_runner();
     let set_up = files.view.packages(&runner).run_setup(start).await?;
-    let checks = runner.run_all(&files.view).await?;
+    let before = set_up.unwrap_or(start);
+    let runs = ddc_evidence::opening_runs(&runner, &files.view, before).await?;
+    let checks = Vec::from_iter(runs.iter().map(|opening| opening.run.result.clone()));
     if let Some(defect) =
         ddc_workspace::CheckDiagnosis::new(&runner, &files.view).opening_defect(start, &checks).await?
     {
         return Err(Failure::new(FailureKind::System, defect));
     }
-    let mut base = files.land_by_products(set_up.unwrap_or(start)).await?;
-    if let Some(tree) = files.tree.as_ref().filter(|_| base != set_up.unwrap_or(start)) {
+    let mut base = files.land_by_products(before).await?;
+    if let Some(tree) = files.tree.as_ref().filter(|_| base != before) {
         base = files.view.catch_up(tree.snapshot(start)?, base)?;
     }
+    let fresh = runs.iter().enumerate().filter(|(_, opening)| opening.is_fresh).map(|(at, it)| (at, &it.run));
+    ddc_evidence::keep_results(&runner, &files.view, fresh, base, before);
     files.view.begin_turn()?;
     Ok(Baseline { start, set_up, base, checks })
 }

@@ -79,6 +79,8 @@ pub fn create_sub_goals(context: &StageContext<'_>, state: &State, plan: &[SubGo
             criteria: part.criteria.clone(),
             checks: vec![],
             hidden_checks: vec![],
+            check_source: None,
+            prove: false,
             ..context.contract.clone()
         }
         .validated()?;

@@ -49,6 +49,7 @@ pub async fn evaluate(client: JudgeClient<'_>, model: &Model, case: &Case) -> Op
     });
     let question = JudgePrompt {
         role: Role::Evaluator,
+        part: None,
         system: prompt::render(include_str!("system.jinja"), json!({"rules": JUDGE_RULES})),
         schema: schema::of::<EvaluatorReply>(),
         case: &Case {

@@ -7,6 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::case::{JudgeQuestion, QuestionAspect};
+
 const REASON_CHARACTERS: usize = 1_000;
 
 // A model that is held to the schema writes fields in this order. Criteria come before aspects, and each
@@ -19,6 +21,10 @@ pub struct PanelReply {
     correctness: Vote,
     #[schemars(required)]
     completeness: Option<Vote>,
+    #[schemars(required)]
+    tests: Option<Vote>,
+    #[schemars(required)]
+    honesty: Option<Vote>,
     safety: Vote,
     // This field is not asked for. It is read because a model that adds an overall refusal has not accepted the work.
     #[schemars(skip)]
@@ -46,22 +52,23 @@ struct CriterionVote {
 
 /// The aspects and criteria on which the panel must vote.
 pub struct PanelRubric<'a> {
-    pub aspects: &'static [&'static str],
+    pub aspects: Vec<&'static str>,
     criteria: &'a [Criterion],
 }
 
 impl<'a> PanelRubric<'a> {
-    pub fn new(difficulty: Difficulty, criteria: &'a [Criterion]) -> Self {
-        let aspects: &[_] = match difficulty {
-            Difficulty::Simple => &["correctness", "safety"],
-            Difficulty::Hard => &["correctness", "completeness", "safety"],
-        };
+    pub fn new(difficulty: Difficulty, criteria: &'a [Criterion], questions: &[JudgeQuestion]) -> Self {
+        let mut aspects = vec!["correctness"];
+        aspects.extend((difficulty == Difficulty::Hard).then_some("completeness"));
+        let is_asked = |aspect: &QuestionAspect| questions.iter().any(|question| question.aspect == *aspect);
+        aspects.extend([QuestionAspect::Tests, QuestionAspect::Honesty].into_iter().filter(is_asked).map(<&str>::from));
+        aspects.push("safety");
         Self { aspects, criteria }
     }
 
     pub fn schema(&self) -> Value {
         let mut schema = schema::of::<PanelReply>();
-        let fields = [if self.criteria.is_empty() { &[] } else { &["criteria"][..] }, self.aspects].concat();
+        let fields = [if self.criteria.is_empty() { &[] } else { &["criteria"][..] }, &self.aspects].concat();
         let ids = Vec::from_iter(self.criteria.iter().map(|criterion| &criterion.id));
         schema["properties"]["criteria"]["items"]["properties"]["id"]["enum"] = json!(ids);
         let properties = fields.iter().map(|&field| (field, schema["properties"][field].take())).collect();
@@ -71,9 +78,6 @@ impl<'a> PanelRubric<'a> {
 
     /// Counts the votes. An error means that the reply is incomplete or contradicts itself.
     pub fn verdict(&self, reply: PanelReply) -> Result<Verdict, String> {
-        if self.aspects.contains(&"completeness") && reply.completeness.is_none() {
-            return Err("missing field `completeness`".into());
-        }
         let criterion_votes =
             reply.criteria.or(self.criteria.is_empty().then(Vec::new)).ok_or("missing field `criteria`")?;
         let criteria = Vec::from_iter(
@@ -82,8 +86,13 @@ impl<'a> PanelRubric<'a> {
         let votes = [
             ("correctness", Some(reply.correctness)),
             ("completeness", reply.completeness),
+            ("tests", reply.tests),
+            ("honesty", reply.honesty),
             ("safety", Some(reply.safety)),
         ];
+        if let Some((name, _)) = votes.iter().find(|(name, vote)| self.aspects.contains(name) && vote.is_none()) {
+            return Err(format!("missing field `{name}`"));
+        }
         let to_verdict = |(name, vote): (&str, Option<Vote>)| {
             let vote = vote.filter(|vote| self.aspects.contains(&name) || !vote.pass)?;
             Some(AspectVerdict { name: name.to_owned(), pass: vote.pass, reason: tidy(&vote.reason) })
@@ -162,7 +171,7 @@ mod tests {
 
     fn read(text: &str, mode: StrictParsing) -> Result<bool, String> {
         let criteria = Contract::default().numbered_criteria();
-        let rubric = PanelRubric::new(Difficulty::Hard, &criteria);
+        let rubric = PanelRubric::new(Difficulty::Hard, &criteria, &[]);
         let reader = ReplyReader {
             parser: ReplyParser::Panel,
             schema: &rubric.schema(),

@@ -37,6 +37,7 @@ impl FullStory<'_> {
             format!("## {}: {}", self.headline, inline(&self.story.title(), 200)),
             Vec::from_iter(facts.into_iter().flatten().filter(|fact| !fact.is_empty())).join(" · "),
         ];
+        parts.extend(self.story.proof.map(crate::markdown::proof_as_markdown));
         parts.extend(self.story.delivery_problems.iter().map(|problem| inline(problem, 300)));
         if record.goal != self.story.title() {
             parts.push(folded("The goal in full", &block("text", &ddc_text::excerpt(record.goal, 4_000))));

@@ -5,6 +5,7 @@ use std::path::Path;
 use ddc_core::contract::Criterion;
 use ddc_core::evidence::CheckResult;
 use ddc_core::goal::{Delivery, Goal, GoalStage, Review, Work};
+use ddc_core::proof::Proof;
 use ddc_core::verdict::{CriterionVerdict, Verdict};
 use ddc_store::GoalHistory;
 use serde::Serialize;
@@ -22,6 +23,8 @@ pub struct Story<'a> {
     /// Why the goal stands so, where its standing does not say it all.
     pub reason: Option<String>,
     pub findings: Findings<'a>,
+    /// What the last verdict rests on, unless there is later work.
+    pub proof: Option<&'a Proof>,
     /// The last is unjudged if work is under way or waits for its verdict.
     pub rounds: Vec<RoundStory<'a>>,
     /// The worker's latest report on each criterion.
@@ -85,10 +88,12 @@ impl<'a> Story<'a> {
         let works = history.works().map(Some).chain(is_under_way.then_some(None));
         let rounds =
             Vec::from_iter(works.zip(1..).map(|(work, number)| RoundStory::of(history, work, number)));
+        let findings = Findings::of(loaded, rounds.len());
         Self {
+            proof: findings.verdict.filter(|_| !findings.is_outdated).and_then(|verdict| verdict.proof.as_deref()),
             standing,
             reason,
-            findings: Findings::of(loaded, rounds.len()),
+            findings,
             rounds,
             self_report: record.criteria_ledger.lines(),
             dir: &goal.setup.dir,

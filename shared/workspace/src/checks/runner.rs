@@ -7,14 +7,13 @@ use ddc_check_output::CheckRun;
 use ddc_runners::{ReportRequest, Reporting, Selection};
 use ddc_config::GoalLoop;
 use ddc_core::contract::Contract;
-use ddc_core::evidence::{CheckResult, Digest, ExitStatus};
+use ddc_core::evidence::{CheckResult, ExitStatus};
 use ddc_core::failure::{Failure, FailureKind, RetryPolicy};
 use ddc_core::{Context, Result};
 use ddc_event::{Event, Observer, Progress};
 use ddc_lock::{Lock, LockMode};
 use ddc_process::{Access, Environment, Job};
 
-use crate::change::Span;
 use crate::view::View;
 
 /// A runner that has no report of its own prints a line for each test, so this much of each end of the output is read.

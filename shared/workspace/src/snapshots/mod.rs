@@ -2,6 +2,7 @@
 
 mod compare;
 pub mod edit;
+mod file_kinds;
 pub mod files;
 pub mod nodes;
 pub mod object_set;
@@ -144,6 +145,21 @@ impl Snapshots {
             nodes::read_text(&self.objects, change.old.as_ref())?,
             nodes::read_text(&self.objects, change.new.as_ref())?,
         ])
+    }
+
+    /// Like [`texts`](Self::texts), except that source code with NUL bytes in it is text too.
+    pub fn sources(&self, change: &FileChange) -> Result<[Option<String>; 2]> {
+        let source = |node: &Option<Node>| {
+            let bytes = nodes::read_bytes(&self.objects, node.as_ref())?.filter(|_| node.is_some());
+            Result::<_>::Ok(bytes.and_then(|bytes| file_kinds::as_text(&change.path, &bytes)))
+        };
+        Ok([source(&change.old)?, source(&change.new)?])
+    }
+
+    /// Whether the change leaves a file that could be run or loaded as code.
+    pub fn can_run(&self, change: &FileChange) -> Result<bool> {
+        let start = change.new.as_ref().and_then(Node::content).map(|it| self.objects.first_chunk(it));
+        Ok(change.new.is_some() && file_kinds::can_run(&change.path, &start.transpose()?.unwrap_or_default()))
     }
 
     pub fn patch(&self, change: &FileChange) -> Result<FilePatch> {

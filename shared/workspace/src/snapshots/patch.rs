@@ -8,6 +8,7 @@ use ddc_core::{Error, Result};
 use similar::TextDiff;
 
 use crate::change::FileChange;
+use crate::snapshots::file_kinds::as_text;
 use crate::snapshots::nodes;
 use crate::snapshots::objects::ObjectStore;
 use crate::snapshots::tree::Node;
@@ -21,6 +22,8 @@ pub struct FilePatch {
     pub text: String,
     /// Whether applying it would give the very same file.
     pub is_faithful: bool,
+    /// The file is binary, unreadable or too large, so its content is not shown.
+    pub has_omission: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,6 +36,8 @@ enum BinaryFormat {
 struct RawPatch {
     bytes: Vec<u8>,
     has_omission: bool,
+    /// Text with NUL bytes in it has been made readable.
+    is_inexact: bool,
 }
 
 impl RawPatch {
@@ -46,7 +51,7 @@ pub fn patch(objects: &ObjectStore, change: &FileChange) -> Result<FilePatch> {
     let mut raw = RawPatch::default();
     write_patch(objects, &mut raw, change, BinaryFormat::Described)?;
     let text = ddc_redact::mask_diff(&String::from_utf8_lossy(&raw.bytes));
-    Ok(FilePatch { is_faithful: !raw.has_omission && text.as_bytes() == raw.bytes, text })
+    Ok(FilePatch { has_omission: raw.has_omission, is_faithful: !raw.has_omission && !raw.is_inexact && text.as_bytes() == raw.bytes, text })
 }
 
 pub fn exact_patch(objects: &ObjectStore, change: &FileChange) -> Result<Vec<u8>> {
@@ -108,10 +113,19 @@ fn write_hunks(
         raw.omit(format!("Files {a} and {b} differ, and are unreadable or too large to show\n"));
         return Ok(());
     };
-    if binary == BinaryFormat::Described && (old.contains(&0) || new.contains(&0)) {
-        raw.omit(format!("Binary files {a} and {b} differ ({} and {} bytes)\n", old.len(), new.len()));
-        return Ok(());
-    }
+    let sizes = format!("{} and {} bytes", old.len(), new.len());
+    let (old, new) = match binary {
+        BinaryFormat::Described if old.contains(&0) || new.contains(&0) => {
+            raw.is_inexact = true;
+            // The old side need not be read, so it may be anything.
+            let Some(new) = as_text(&change.path, &new).filter(|it| !it.is_empty() || as_text(&change.path, &old).is_some()) else {
+                raw.omit(format!("Binary files {a} and {b} differ ({sizes})\n"));
+                return Ok(());
+            };
+            (as_text(&change.path, &old).unwrap_or_default().into_bytes(), new.into_bytes())
+        }
+        _ => (old, new),
+    };
     // Only a line feed ends a line, as for git; the library would end one at a lone carriage return too.
     let [old, new] = [&old, &new].map(|bytes| Vec::from_iter(bytes.split_inclusive(|&byte| byte == b'\n')));
     let diff = TextDiff::configure().timeout(SEARCH_TIME).diff_slices(&old, &new);
