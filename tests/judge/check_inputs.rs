@@ -19,6 +19,7 @@ fn the_wording_of_a_goal_excuses_no_hollowed_build() {
         let world = World::new();
         std::os::unix::fs::symlink(which::which("make").unwrap(), world.path("bin/make")).unwrap();
         world.install("cc", r#"case "$*" in *-lm) ;; *) exit 1;; esac"#);
+        world.install("true", "exit 0");
         world.write("Makefile", "all:\n\tcc app.c\n").write("app.c", "");
         let worker = format!(r"printf 'all:\n\t{recipe}\n' > Makefile");
         assert_eq!(stage(&world, "Fix the link step of the build", "make", &worker), expected, "{recipe}");
