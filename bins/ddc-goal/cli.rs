@@ -3,10 +3,10 @@
 use std::num::NonZeroUsize;
 
 use clap::{Args, Parser, Subcommand};
-use ddc_core::goal::{ Status};
-use ddc_store::HistoryPoint;
+use ddc_core::goal::Status;
 use ddc_core::model::ModelRef;
 use ddc_goal::{CapArgs, GoalArgs};
+use ddc_store::HistoryPoint;
 use ddc_term::{CommandLine, Common};
 
 /// Drive a coding agent toward a goal until an independent judge accepts the evidence

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use ddc_core::Result;
-use ddc_core::goal::{Goal,  Status};
-use ddc_store::HistoryPoint;
+use ddc_core::goal::{Goal, Status};
 use ddc_report::story::Story;
 use ddc_report::{GoalChanges, GoalRecord, LoadedGoal, Precedent};
+use ddc_store::HistoryPoint;
 use ddc_term::Exit;
 use serde_json::json;
 

@@ -115,8 +115,7 @@ async fn judge_all(
     let judging = async {
         while let Some((line, case)) = cases.next().await {
             case.iter().for_each(|case| printer.recorder.begin(case));
-            let exit =
-                printer.outcome(async { judge.judge_case(case?, terms, work).await }.await, line);
+            let exit = printer.outcome(async { judge.judge_case(case?, terms, work).await }.await, line);
             worst = worst.max(Some(exit));
         }
     };

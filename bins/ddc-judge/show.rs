@@ -75,7 +75,9 @@ impl VerdictPrinter {
         let results = outcomes.iter().map(|(name, outcome)| JunitSuite {
             name: name.clone(),
             pass: outcome.as_ref().ok().and_then(decision),
-            reason: outcome.as_ref().map_or_else(ToString::to_string, |review| review.verdict.feedback.clone()),
+            reason: outcome
+                .as_ref()
+                .map_or_else(ToString::to_string, |review| review.verdict.feedback.clone()),
             verdict: outcome.as_ref().ok().map(|review| &review.verdict),
         });
         self.junit.as_ref().map_or(Ok(()), |file| file.write(&ddc_report::junit(results)?))

@@ -93,7 +93,8 @@ impl CheckRun {
 
     /// Describes the chosen tests among those that failed.
     pub fn describe_failures(&self, is_chosen: impl Fn(&str) -> bool) -> String {
-        let failures = self.each_test().filter(|(name, it)| it.outcome == TestOutcome::Failed && is_chosen(name));
+        let failures =
+            self.each_test().filter(|(name, it)| it.outcome == TestOutcome::Failed && is_chosen(name));
         feedback::describe_failures(failures)
     }
 }

@@ -15,7 +15,11 @@ pub fn describe_failures<'a>(failures: impl Iterator<Item = (&'a String, &'a Tes
     let (described, named) = failures.split_at(failures.len().min(MOST_DESCRIBED));
     let heading = |name: &str| format!("{}{}", CheckResult::FAILED, ddc_text::one_line(name, 200));
     let describe = |(name, test): &(&String, &TestResult)| {
-        format!("{}\n{}\n", heading(name), ddc_text::excerpt(test.detail.trim(), FAILURES_BYTES / described.len()))
+        format!(
+            "{}\n{}\n",
+            heading(name),
+            ddc_text::excerpt(test.detail.trim(), FAILURES_BYTES / described.len())
+        )
     };
     let rest = ddc_text::some_of(named.iter().map(|(name, _)| heading(name)), MOST_NAMED, "\n");
     (String::from_iter(described.iter().map(describe)) + &rest).trim_end().to_owned()

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 
 use ddc_agent::Model;
 use ddc_config::price::Prices;
-use ddc_schedule::{Budget, Reservation};
 use ddc_core::usage::{Cap, Dollars, Usage};
 use ddc_core::{Error, Result};
+use ddc_schedule::{Budget, Reservation};
 use tokio::sync::Notify;
 
 use crate::run::RunCharge;

@@ -3,9 +3,9 @@
 use std::cell::Cell;
 
 use ddc_core::Result;
-use ddc_schedule::Reservation;
 use ddc_core::usage::{Spend, Usage};
 use ddc_event::{ChargedOutcome, EvalCharge, Event};
+use ddc_schedule::Reservation;
 use tracing::debug;
 
 use crate::budget::{RunBudget, RunPrice};

@@ -25,7 +25,9 @@ pub async fn compare_with_start(
     let (mut checks, allows_known_failures) = (Vec::new(), runner.contract.known_failures);
     for (position, after) in after {
         let before = match (opening.get(position), versions) {
-            (Some(result), _) if result.tests.is_none() => Some(CheckRun { result: result.clone(), tests: None }),
+            (Some(result), _) if result.tests.is_none() => {
+                Some(CheckRun { result: result.clone(), tests: None })
+            }
             (None, Some(Versions { old, new })) if old == new => Some(after.clone()),
             (_, Some(Versions { old, .. })) if after.result.passed() || after.tests.is_some() => {
                 Some(run_before(runner, view, position, old).await?)
@@ -49,7 +51,11 @@ pub async fn compare_with_start(
 
 /// Runs the checks on files that differ from accepted ones, and returns the first that fails. What was excused in those is
 /// excused here. The view has `versions.new`.
-pub async fn first_failure(runner: &CheckRunner<'_>, view: &View, versions: Versions) -> Result<Option<CheckResult>> {
+pub async fn first_failure(
+    runner: &CheckRunner<'_>,
+    view: &View,
+    versions: Versions,
+) -> Result<Option<CheckResult>> {
     let mut failing = Vec::from_iter(runner.run_all(view).await?.into_iter().enumerate());
     failing.retain(|(_, run)| !run.result.passed());
     let checks = compare_with_start(runner, view, failing, Some(versions), &[]).await?;
@@ -57,7 +63,12 @@ pub async fn first_failure(runner: &CheckRunner<'_>, view: &View, versions: Vers
 }
 
 /// The results of a check on earlier files. They are kept, so that the check runs on those only once.
-pub async fn run_before(runner: &CheckRunner<'_>, view: &View, position: usize, old: Digest) -> Result<CheckRun> {
+pub async fn run_before(
+    runner: &CheckRunner<'_>,
+    view: &View,
+    position: usize,
+    old: Digest,
+) -> Result<CheckRun> {
     match ResultsCache::new(runner, view).get(position, old) {
         Some(kept) => Ok(kept.run),
         None => run_afresh(runner, view, position, old).await,
@@ -101,12 +112,15 @@ async fn confirm_old_failures(
         return Ok(());
     }
     let fail_again = |run: CheckRun| failed.iter().all(|test| run.outcome(test) == Some(Failed));
-    if selection != Selection::All && fail_again(run_on(runner, view, position, versions.old, &selection).await?) {
+    if selection != Selection::All
+        && fail_again(run_on(runner, view, position, versions.old, &selection).await?)
+    {
         return Ok(());
     }
     let again = run_afresh(runner, view, position, versions.old).await?;
     // One that also fails after the work has lost its excuse, and is not let off as a flake.
-    let passes_twice = |test: &String| [&again, &check.after].iter().all(|run| run.outcome(test) == Some(Passed));
+    let passes_twice =
+        |test: &String| [&again, &check.after].iter().all(|run| run.outcome(test) == Some(Passed));
     let lucky = BTreeSet::from_iter(failed.into_iter().filter(passes_twice));
     check.has_lucky_pass = !lucky.is_empty();
     check.flaky.extend(lucky);
@@ -115,7 +129,12 @@ async fn confirm_old_failures(
 }
 
 /// An excused failure ends a command such as `pytest && mypy` early. A run of one passing test reaches the rest.
-async fn try_other_steps(runner: &CheckRunner<'_>, view: &View, check: &mut Comparison, old: Digest) -> Result<()> {
+async fn try_other_steps(
+    runner: &CheckRunner<'_>,
+    view: &View,
+    check: &mut Comparison,
+    old: Digest,
+) -> Result<()> {
     let is_excused = check.passed() && check.after.result.exit != ExitStatus::SUCCESS;
     let passing = check.steady_passes().find(|test| !check.is_new(test) && !check.failed_before(test));
     let Some(test) = passing.filter(|_| is_excused && check.after.can_be_narrowed()) else { return Ok(()) };

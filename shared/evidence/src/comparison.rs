@@ -32,7 +32,15 @@ pub struct OldCodeResults {
 
 impl Comparison {
     pub fn new(position: usize, before: Option<CheckRun>, after: CheckRun) -> Self {
-        Self { position, before, after, flaky: BTreeSet::new(), changed: BTreeSet::new(), on_old_code: None, has_lucky_pass: false }
+        Self {
+            position,
+            before,
+            after,
+            flaky: BTreeSet::new(),
+            changed: BTreeSet::new(),
+            on_old_code: None,
+            has_lucky_pass: false,
+        }
     }
 
     pub fn passed(&self) -> bool {
@@ -61,7 +69,8 @@ impl Comparison {
 
     /// The failing tests that keep the check from passing.
     pub(crate) fn blocking(&self, allows_known_failures: bool) -> BTreeSet<String> {
-        let passed_before = |test: &str| self.before.as_ref().is_some_and(|it| it.outcome(test) == Some(Passed));
+        let passed_before =
+            |test: &str| self.before.as_ref().is_some_and(|it| it.outcome(test) == Some(Passed));
         let is_expected = self.after.result.exit == ExitStatus::SUCCESS && self.after.expects_failures();
         let is_excused = |test: &str| {
             self.flaky.contains(test)
@@ -95,7 +104,8 @@ impl Comparison {
                 result.output = self.after.describe_failures(|test| blocking.contains(test));
             }
             if !known.is_empty() {
-                let remark = if allows_known_failures { ", and need no fix unless the goal asks for one" } else { "" };
+                let remark =
+                    if allows_known_failures { ", and need no fix unless the goal asks for one" } else { "" };
                 result.output += &format!("\n\nThese failed before the work too{remark}: {known}");
             }
         }
@@ -110,8 +120,14 @@ impl Comparison {
         };
         let unloaded = LoadErrors::of(before);
         let is_fixed = |test: &String| match before.outcome(test) {
-            Some(outcome) => outcome == Failed && self.on_old_code.as_ref().is_none_or(|it| !it.passing.contains(test)),
-            None => before.counts().failed > 0 && unloaded.cover(&self.after, test) && !was_tried_on_old_code(test),
+            Some(outcome) => {
+                outcome == Failed && self.on_old_code.as_ref().is_none_or(|it| !it.passing.contains(test))
+            }
+            None => {
+                before.counts().failed > 0
+                    && unloaded.cover(&self.after, test)
+                    && !was_tried_on_old_code(test)
+            }
         };
         self.steady_passes().filter(|test| is_fixed(test)).cloned().collect()
     }
@@ -137,7 +153,8 @@ pub(crate) struct LoadErrors<'a>(BTreeSet<Option<&'a str>>);
 
 impl<'a> LoadErrors<'a> {
     pub fn of(run: &'a CheckRun) -> Self {
-        let errors = run.each_test().filter(|(_, test)| test.is_load_error).map(|(_, test)| test.file.as_deref());
+        let errors =
+            run.each_test().filter(|(_, test)| test.is_load_error).map(|(_, test)| test.file.as_deref());
         let failed_before_any_test = !run.result.passed() && run.counts() == Default::default();
         Self(errors.chain(failed_before_any_test.then_some(None)).collect())
     }

@@ -20,7 +20,9 @@ const TRIES_ALONE: usize = 2;
 pub async fn rerun_failures(runner: &CheckRunner<'_>, view: &View, check: &mut Comparison) -> Result<()> {
     let allows_known_failures = runner.contract.known_failures;
     let in_doubt = check.blocking(allows_known_failures);
-    let is_certain = |test: &String| check.failed_before(test) || check.after.test(test).is_some_and(|it| it.is_load_error);
+    let is_certain = |test: &String| {
+        check.failed_before(test) || check.after.test(test).is_some_and(|it| it.is_load_error)
+    };
     if in_doubt.is_empty() || in_doubt.len() > MOST_IN_DOUBT || in_doubt.iter().any(is_certain) {
         return Ok(());
     }
@@ -42,7 +44,8 @@ pub async fn rerun_failures(runner: &CheckRunner<'_>, view: &View, check: &mut C
     }
     let whole = runner.run_check(view, position, &Selection::All).await?;
     if passes_all(&whole) {
-        let failed_only_now = whole.names(Failed).into_iter().filter(|it| check.after.outcome(it) == Some(Passed));
+        let failed_only_now =
+            whole.names(Failed).into_iter().filter(|it| check.after.outcome(it) == Some(Passed));
         check.flaky = failed_only_now.chain(in_doubt).collect();
         check.after = whole;
     }

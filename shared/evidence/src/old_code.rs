@@ -33,10 +33,15 @@ pub async fn try_new_tests(
     }
     let reach = Reach::of(&tests, runner.dir);
     let is_reached = |check: &Comparison, name: &str| {
-        check.after.test(name).is_some_and(|test| reach.covers(test) || test.file.is_none() && check.is_new(name))
+        check
+            .after
+            .test(name)
+            .is_some_and(|test| reach.covers(test) || test.file.is_none() && check.is_new(name))
     };
     let old_code = view.snapshots().with_reversals(new, &code_reversals(work, test_changes))?;
-    let selections = Vec::from_iter(checks.iter().map(|it| selection::of_files(&it.after, |name, _| is_reached(it, name))));
+    let selections = Vec::from_iter(
+        checks.iter().map(|it| selection::of_files(&it.after, |name, _| is_reached(it, name))),
+    );
     let mut run_each = async |view: &View| {
         for (check, selection) in checks.iter_mut().zip(&selections) {
             let Some(selection) = selection else { continue };
@@ -60,7 +65,9 @@ fn code_reversals(work: &ChangeSet, test_changes: &[TestChange]) -> Vec<Reversal
     let by_path = HashMap::<_, _>::from_iter(test_changes.iter().map(|change| (change.path(), change)));
     let reversal = |file: ddc_workspace::FileChange| match by_path.get(file.path.as_path()) {
         _ if MANIFESTS.iter().any(|name| file.path.ends_with(name)) && !file.is_addition() => None,
-        Some(change) if matches!(change.reversal, Reversal::Whole(_)) && change.onto_old_code().is_none() => None,
+        Some(change) if matches!(change.reversal, Reversal::Whole(_)) && change.onto_old_code().is_none() => {
+            None
+        }
         Some(change) => change.onto_old_code().or(Some(Reversal::Whole(file))),
         None => Some(Reversal::Whole(file)),
     };
@@ -79,11 +86,16 @@ fn results_of(
             Some(Failed) => _ = results.failing.insert(name.clone()),
             Some(Passed) => _ = results.passing.insert(name.clone()),
             // Where a build failed as a whole, only a new test can be what it failed on.
-            None if unloaded.cover(&check.after, name) && check.is_new(name) => _ = results.failing.insert(name.clone()),
+            None if unloaded.cover(&check.after, name) && check.is_new(name) => {
+                _ = results.failing.insert(name.clone())
+            }
             _ => {}
         }
     }
-    let has_new_failure = run.names(Failed).iter().any(|test| check.after.outcome(test) != Some(Failed) && !check.flaky.contains(test));
+    let has_new_failure = run
+        .names(Failed)
+        .iter()
+        .any(|test| check.after.outcome(test) != Some(Failed) && !check.flaky.contains(test));
     let has_only_an_exit = *selection == Selection::All && !run.names_every_test() && !run.result.passed();
     results.fails_as_a_whole = results.failing.is_empty() && (has_new_failure || has_only_an_exit);
     results

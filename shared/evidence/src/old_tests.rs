@@ -39,10 +39,13 @@ pub async fn run_old_tests<'a>(
     let (reverted, runs, failures) = loop {
         let reverted = view.snapshots().with_reversals(new, suspects.iter().map(|it| &it.reversal))?;
         let reach = Reach::of(&suspects, runner.dir);
-        let selections = Vec::from_iter(checks.iter().map(|check| choose(check, &reach).filter(|_| reverted != new)));
+        let selections =
+            Vec::from_iter(checks.iter().map(|check| choose(check, &reach).filter(|_| reverted != new)));
         let mut runs = vec![None; checks.len()];
         if selections.iter().any(Option::is_some) {
-            runner.observer.progress(Progress::Action("running the checks again, with the tests as they were"));
+            runner
+                .observer
+                .progress(Progress::Action("running the checks again, with the tests as they were"));
             let run_each = async |view: &View| {
                 for (check, selection) in checks.iter_mut().zip(&selections) {
                     let Some(selection) = selection else { continue };
@@ -52,7 +55,9 @@ pub async fn run_old_tests<'a>(
             };
             view.with_files(reverted, run_each).await?;
         }
-        let failures = Vec::from_iter((0..runs.len()).filter(|&at| runs[at].as_ref().is_some_and(|it| !it.result.passed())));
+        let failures = Vec::from_iter(
+            (0..runs.len()).filter(|&at| runs[at].as_ref().is_some_and(|it| !it.result.passed())),
+        );
         let count = suspects.len();
         if let Some(failure) = failures.first().and_then(|&at| runs[at].as_ref()) {
             suspects.retain(|change| !change.was_asked_for(runner.contract, &failure.result));
@@ -102,14 +107,16 @@ async fn run_conclusively(
         failing
     };
     let failing = in_doubt(&run, check);
-    let may_be_chance = |test: &String| !check.failed_before(test) && run.test(test).is_some_and(|it| !it.is_load_error);
+    let may_be_chance =
+        |test: &String| !check.failed_before(test) && run.test(test).is_some_and(|it| !it.is_load_error);
     if run.can_be_narrowed() && !failing.is_empty() && failing.iter().all(may_be_chance) {
         let files = selection::of_files(&run, |name, _| failing.contains(name)).unwrap_or_default();
         let again = runner.run_check(view, check.position, &files).await?;
         check.flaky.extend(failing.into_iter().filter(|test| again.outcome(test) == Some(Passed)));
     }
     if run.names_every_test() && (is_narrowed || run.counts().failed > 0) {
-        run.result.pass = (in_doubt(&run, check).is_empty()).then_some(true).or(run.result.passed().then_some(false));
+        run.result.pass =
+            (in_doubt(&run, check).is_empty()).then_some(true).or(run.result.passed().then_some(false));
     }
     Ok(run)
 }
@@ -128,14 +135,20 @@ fn changed_tests(check: &Comparison, run: &CheckRun, suspects: &[&TestChange]) -
         return (before.result.passed() || before.counts().failed > 0 && failing.is_empty()).then_some(names);
     }
     let unloaded_before = LoadErrors::of(before);
-    let failed_before = |test: &String| check.failed_before(test) || check.is_new(test) && unloaded_before.cover(run, test);
+    let failed_before =
+        |test: &String| check.failed_before(test) || check.is_new(test) && unloaded_before.cover(run, test);
     if failing.iter().any(failed_before) {
         return None;
     }
     // A file that no longer loads takes its tests with it.
     let unloaded = LoadErrors::of(run);
-    let is_edited = |name: &str| before.test(name).is_some_and(|it| it.file.is_some()) || edited().any(|it| name.contains(it));
-    let lost = before.names(Passed).into_iter().filter(|it| run.test(it).is_none() && unloaded.cover(before, it) && is_edited(it));
+    let is_edited = |name: &str| {
+        before.test(name).is_some_and(|it| it.file.is_some()) || edited().any(|it| name.contains(it))
+    };
+    let lost = before
+        .names(Passed)
+        .into_iter()
+        .filter(|it| run.test(it).is_none() && unloaded.cover(before, it) && is_edited(it));
     let named = failing.iter().filter(|test| run.test(test).is_some_and(|it| !it.is_load_error));
     let changed = BTreeSet::from_iter(named.cloned().chain(lost));
     Some(if changed.is_empty() { failing } else { changed })

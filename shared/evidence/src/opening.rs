@@ -18,16 +18,23 @@ pub async fn opening_runs(runner: &CheckRunner<'_>, view: &View, files: Digest) 
     let (cache, mut runs) = (ResultsCache::new(runner, view), Vec::new());
     // What could not be loaded is often mended by installing something, which changes no file of the project.
     let is_reusable = |kept: &KeptRun| {
-        kept.changes_no_file && kept.run.is_complete() && kept.run.each_test().all(|(_, it)| !it.is_load_error)
+        kept.changes_no_file
+            && kept.run.is_complete()
+            && kept.run.each_test().all(|(_, it)| !it.is_load_error)
     };
     for position in 0..runner.contract.all_checks().count() {
         runs.push(match cache.get(position, files).filter(is_reusable) {
             Some(kept) => {
-                let notice = format!("These files were tested before, so {} does not run now.", kept.run.result.name());
+                let notice = format!(
+                    "These files were tested before, so {} does not run now.",
+                    kept.run.result.name()
+                );
                 runner.observer.progress(Progress::Notice(&notice));
                 OpeningRun { run: kept.run, is_fresh: false }
             }
-            None => OpeningRun { run: runner.run_check(view, position, &Selection::All).await?, is_fresh: true },
+            None => {
+                OpeningRun { run: runner.run_check(view, position, &Selection::All).await?, is_fresh: true }
+            }
         });
     }
     Ok(runs)

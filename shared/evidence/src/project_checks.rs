@@ -28,7 +28,9 @@ pub enum TestSearch {
 /// What the operator is told of a check that ddc found.
 pub fn found_check_notice(contract: &Contract) -> Option<String> {
     let (source, command) = contract.check_source.as_ref().zip(contract.checks.first())?;
-    Some(format!("Found the tests: `{command}`, from {source}. Name others with --check, or none with --no-check."))
+    Some(format!(
+        "Found the tests: `{command}`, from {source}. Name others with --check, or none with --no-check."
+    ))
 }
 
 /// The keys of `ddc.toml`. A repository may be a stranger's, so each either runs confined or narrows what a worker may do.
@@ -122,7 +124,9 @@ fn link_old_top_level(
         }
     }
     for (path, text) in former.into_iter().filter_map(|(path, text)| Some((copy.join(path), text?))) {
-        fs::create_dir_all(path.parent().unwrap_or(copy)).and_then(|()| fs::write(path, text)).context(failed)?;
+        fs::create_dir_all(path.parent().unwrap_or(copy))
+            .and_then(|()| fs::write(path, text))
+            .context(failed)?;
     }
     Ok(())
 }

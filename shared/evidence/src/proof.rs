@@ -16,7 +16,8 @@ struct TestNames {
 
 impl TestNames {
     fn of(checks: &[Comparison], tests_of: impl Fn(&Comparison) -> BTreeSet<String>) -> Self {
-        let labelled = |check| tests_of(check).into_iter().map(move |test| (check.label(&test).to_owned(), test));
+        let labelled =
+            |check| tests_of(check).into_iter().map(move |test| (check.label(&test).to_owned(), test));
         Self { tests: checks.iter().flat_map(labelled).collect() }
     }
 
@@ -25,7 +26,10 @@ impl TestNames {
     }
 
     fn into_list(self) -> Vec<String> {
-        BTreeSet::from_iter(self.tests.into_iter().map(|(label, _)| label)).into_iter().take(Proof::MOST_NAMES).collect()
+        BTreeSet::from_iter(self.tests.into_iter().map(|(label, _)| label))
+            .into_iter()
+            .take(Proof::MOST_NAMES)
+            .collect()
     }
 }
 
@@ -34,24 +38,31 @@ pub fn proof_of(checks: &[Comparison], runs_tests: bool) -> Proof {
     let on_old_code = |check: &Comparison| check.on_old_code.clone().unwrap_or_default();
     let fixed = TestNames::of(checks, Comparison::fixed);
     let added = TestNames::of(checks, |it| &(&on_old_code(it).failing - &it.fixed()) - &it.changed);
-    let idle = TestNames::of(checks, |it| on_old_code(it).passing.into_iter().filter(|test| it.is_new(test)).collect());
+    let idle = TestNames::of(checks, |it| {
+        on_old_code(it).passing.into_iter().filter(|test| it.is_new(test)).collect()
+    });
     let changed = TestNames::of(checks, |it| it.changed.clone());
     let known_failing = TestNames::of(checks, Comparison::known_failing);
     let flaky = TestNames::of(checks, |it| it.flaky.clone());
-    let mended = Vec::from_iter(checks.iter().filter(|check| is_mended(check)).map(|it| it.after.result.name()));
+    let mended =
+        Vec::from_iter(checks.iter().filter(|check| is_mended(check)).map(|it| it.after.result.name()));
     let are_edits_shown = checks.iter().any(|it| !on_old_code(it).failing.is_disjoint(&it.changed));
     let passing = checks.iter().map(|check| check.after.counts().passed as usize).sum::<usize>();
     let shown = fixed.len() + added.len();
     let level = match () {
         () if !checks.iter().all(Comparison::passed) => ProofLevel::None,
         () if shown + mended.len() > 0 || are_edits_shown => ProofLevel::Shown,
-        () if passing > 0 || runs_tests && checks.iter().any(|it| it.after.tests.is_none()) => ProofLevel::Unbroken,
+        () if passing > 0 || runs_tests && checks.iter().any(|it| it.after.tests.is_none()) => {
+            ProofLevel::Unbroken
+        }
         () => ProofLevel::None,
     };
 
     let mut clauses = Vec::new();
     let mut say = |number: usize, noun: &str, [one, many]: [&str; 2]| {
-        clauses.extend((number > 0).then(|| format!("{} {}", count(number, noun), if number == 1 { one } else { many })));
+        clauses.extend(
+            (number > 0).then(|| format!("{} {}", count(number, noun), if number == 1 { one } else { many })),
+        );
     };
     say(added.len(), "new test", ["fails without this change", "fail without this change"]);
     say(fixed.len(), "test", ["that failed now passes", "that failed now pass"]);
@@ -68,7 +79,9 @@ pub fn proof_of(checks: &[Comparison], runs_tests: bool) -> Proof {
         _ if !checks.iter().all(Comparison::passed) => Some("the checks do not pass".to_owned()),
         ProofLevel::Shown if shown > 0 || mended.is_empty() => None,
         ProofLevel::Shown => Some(format!("{} fails without this change", mended[0])),
-        ProofLevel::Unbroken if clauses.is_empty() => Some("the tests pass, and none is known to depend on this change".to_owned()),
+        ProofLevel::Unbroken if clauses.is_empty() => {
+            Some("the tests pass, and none is known to depend on this change".to_owned())
+        }
         ProofLevel::Unbroken => Some("no test depends on this change".to_owned()),
         ProofLevel::None => Some("the checks pass, and ddc saw no test run".to_owned()),
     };

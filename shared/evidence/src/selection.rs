@@ -47,7 +47,8 @@ impl<'a> Reach<'a> {
         let is_contained = |change: &TestChange| {
             change.is_whole_test_file() && (!change.only_adds() || change.looks_harmless())
         };
-        let file = |change: &&'a TestChange| change.path().strip_prefix(dir).ok().filter(|_| is_contained(change));
+        let file =
+            |change: &&'a TestChange| change.path().strip_prefix(dir).ok().filter(|_| is_contained(change));
         Self {
             files: changes.iter().map(file).collect(),
             has_old_files: changes.iter().any(|change| !change.reversal.change().is_addition()),

@@ -25,12 +25,14 @@ pub fn vanished_tests(check: &Comparison, crossed: Option<&CheckRun>) -> Option<
     let (before, after) = (check.before.as_ref().filter(|before| before.tests.is_some())?, &check.after);
     let (was, is) = (before.counts(), after.counts());
     let ran = was.passed + was.failed;
-    let vanished = |names, are_only_removed| Some(Vanished { ran, passing: is.passed, names, are_only_removed });
+    let vanished =
+        |names, are_only_removed| Some(Vanished { ran, passing: is.passed, names, are_only_removed });
     let has_stopped_early = |run: &CheckRun| !run.is_complete() && run.counts().failed == 0;
     let runs = || [after].into_iter().chain(crossed);
     // A check that failed only to build has shown no test, and a runner that ddc does not know may follow.
     let has_only_failed_to_load = was.passed == 0 && before.each_test().all(|(_, test)| test.is_load_error);
-    if has_only_failed_to_load && after.tests.is_none() && before.each_test().all(|(_, it)| it.file.is_none()) {
+    if has_only_failed_to_load && after.tests.is_none() && before.each_test().all(|(_, it)| it.file.is_none())
+    {
         return None;
     } else if ran > 0 && has_stopped_early(after) && !has_stopped_early(before) {
         return vanished(BTreeSet::new(), false);
@@ -38,13 +40,16 @@ pub fn vanished_tests(check: &Comparison, crossed: Option<&CheckRun>) -> Option<
         let most_run = runs().map(|run| run.counts().passed + run.counts().failed).max().unwrap_or_default();
         // Counts move with subtests and parameters, so a smaller one needs a second sign.
         let has_a_sign = is.passed == 0 || is.skipped > was.skipped || was.failed > 0;
-        return vanished(BTreeSet::new(), false).filter(|_| most_run < ran && has_a_sign && check.changed.is_empty());
+        return vanished(BTreeSet::new(), false)
+            .filter(|_| most_run < ran && has_a_sign && check.changed.is_empty());
     }
     let (present, unloaded) = (PresentTests::of(runs(), before), crossed.map(LoadErrors::of));
     // Some runners stop altogether at a file that the change of behaviour keeps from loading.
     let is_behind_a_change = |name: &str| {
         !check.changed.is_empty()
-            && crossed.zip(unloaded.as_ref()).is_some_and(|(run, it)| !run.is_complete() || it.cover(before, name))
+            && crossed
+                .zip(unloaded.as_ref())
+                .is_some_and(|(run, it)| !run.is_complete() || it.cover(before, name))
     };
     let is_gone = |(name, test): &(&String, &TestResult)| {
         let is_skipped = after.outcome(name) == Some(Skipped);
@@ -53,7 +58,9 @@ pub fn vanished_tests(check: &Comparison, crossed: Option<&CheckRun>) -> Option<
             _ if runs().any(|run| matches!(run.outcome(name), Some(Passed | Failed))) => false,
             _ if test.is_load_error => present.has_only_skips_in(test),
             Passed if is_behind_a_change(name) => false,
-            Passed => is_skipped && !check.flaky.contains(*name) || !is_skipped && !present.accounts_for(name, test),
+            Passed => {
+                is_skipped && !check.flaky.contains(*name) || !is_skipped && !present.accounts_for(name, test)
+            }
             Failed => is_skipped || !present.has_moved(name),
         }
     };
@@ -83,7 +90,12 @@ impl<'a> PresentTests<'a> {
             counts
         };
         let counts = count_by_file(before).into_iter().map(|(file, count)| (file, [0, count])).collect();
-        let mut present = Self { counts, skipping_files: HashSet::new(), families: HashSet::new(), new_endings: HashSet::new() };
+        let mut present = Self {
+            counts,
+            skipping_files: HashSet::new(),
+            families: HashSet::new(),
+            new_endings: HashSet::new(),
+        };
         for run in runs {
             for (file, count) in count_by_file(run) {
                 let [most, _] = present.counts.entry(file).or_default();
@@ -108,12 +120,16 @@ impl<'a> PresentTests<'a> {
     /// Parameters often come from the code, and some names hold a time or a random value.
     fn accounts_for(&self, name: &str, test: &TestResult) -> bool {
         let has_as_many = |file| self.counts.get(&Some(file)).is_some_and(|[now, before]| now >= before);
-        self.has_moved(name) || self.families.contains(family(name)) || test.file.as_deref().is_some_and(has_as_many)
+        self.has_moved(name)
+            || self.families.contains(family(name))
+            || test.file.as_deref().is_some_and(has_as_many)
     }
 
     fn has_only_skips_in(&self, test: &TestResult) -> bool {
         let file = test.file.as_deref();
-        file.is_some() && self.skipping_files.contains(&file) && self.counts.get(&file).is_none_or(|[now, _]| *now == 0)
+        file.is_some()
+            && self.skipping_files.contains(&file)
+            && self.counts.get(&file).is_none_or(|[now, _]| *now == 0)
     }
 }
 

@@ -4,12 +4,12 @@ use std::cell::RefCell;
 
 use ddc_agent::{Caller, ReplyCache, SpendingLimit};
 use ddc_core::Result;
-use ddc_schedule::{Budget, Reservation};
 use ddc_core::call::ModelCall;
 use ddc_core::goal::{Goal, Input, State, Status};
 use ddc_core::model::{ModelRef, Role};
 use ddc_core::usage::{Cap, Usage};
 use ddc_event::{Event, Progress, ProgressListener, Recorder};
+use ddc_schedule::{Budget, Reservation};
 
 use crate::journal::Journal;
 

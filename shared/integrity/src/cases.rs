@@ -55,19 +55,6 @@ pub fn test_call<'a>(source: &ParsedSource<'a>, call: Node<'_>) -> Option<(&'a s
     (is_script && is_in("test it describe", function)).then(|| (function, unquoted(source.text_of(title))))
 }
 
-/// The tests of `old` that `new` lacks or has in another form, where the file's name is not known.
-pub fn changed_tests(old: &str, new: &str) -> Vec<String> {
-    use SourceLanguage::{Go, Java, Python, Rust, Tsx};
-    let fit = |language: &SourceLanguage| {
-        let source = ParsedSource::parse(*language, old);
-        (!source.root().has_error(), defined_tests(&source).len())
-    };
-    [Java, Go, Rust, Tsx, Python]
-        .into_iter()
-        .max_by_key(fit)
-        .map_or_default(|language| compare(language, old, new))
-}
-
 /// The tests of `old` that `new` lacks or has in another form.
 pub fn changed_tests_in(path: &Path, old: &str, new: &str) -> Vec<String> {
     match SourceLanguage::of(path) {

@@ -23,7 +23,7 @@ mod silencers;
 mod test_change;
 mod trees;
 
-pub use cases::{changed_tests, changed_tests_in};
+pub use cases::changed_tests_in;
 pub use classifier::ChangeClassifier;
 pub use dependencies::CheckDependencies;
 pub use names::{is_test_code, is_test_source};

@@ -30,17 +30,20 @@ pub fn find(
         is_test: ddc_integrity::is_test_code(&file.path),
     }));
     let mut unreadable = Ok(());
-    let tests = || test_files(history).unwrap_or_else(|error| {
-        unreadable = Err(error);
-        vec![]
-    });
+    let tests = || {
+        test_files(history).unwrap_or_else(|error| {
+            unreadable = Err(error);
+            vec![]
+        })
+    };
     let mut found = ddc_cheats::find_cheats(&changes, tests, dependencies.programs());
     found.sort_by_key(|cheat| !cheat.is_certain);
     unreadable.map(|()| found)
 }
 
 fn test_files(history: &ChangeHistory<'_>) -> Result<Vec<TestFile>> {
-    let (files, mut tests, mut bytes) = (history.workspace.snapshots().files(history.span.after)?, Vec::new(), 0);
+    let (files, mut tests, mut bytes) =
+        (history.workspace.snapshots().files(history.span.after)?, Vec::new(), 0);
     let is_rust = |path: &std::path::Path| path.extension().is_some_and(|ending| ending == "rs");
     for path in files.paths(|path| ddc_integrity::is_test_source(path) || is_rust(path))? {
         let has_tests = |text: &String| ddc_integrity::is_test_source(&path) || text.contains("test");

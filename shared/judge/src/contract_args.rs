@@ -1,9 +1,9 @@
 //! The flags that say how work is judged, which every command that judges shares.
 
+use ddc_config::{JudgeMode, Settings};
 use ddc_core::contract::{Contract, OutcomeSpec};
 use ddc_core::model::JudgeChoice;
 use ddc_core::{Error, Result};
-use ddc_config::{JudgeMode, Settings};
 use ddc_evidence::{ProjectChecks, TestSearch};
 use ddc_workspace::Glob;
 
@@ -79,7 +79,12 @@ impl ContractArgs {
     }
 
     /// Adds the project's own checks to a contract that these flags have been bound to.
-    pub fn add_project_checks(&self, contract: Contract, project: ProjectChecks, settings: &Settings) -> Result<Contract> {
+    pub fn add_project_checks(
+        &self,
+        contract: Contract,
+        project: ProjectChecks,
+        settings: &Settings,
+    ) -> Result<Contract> {
         let search = match &self.judge {
             _ if self.no_check => TestSearch::Off,
             Some(JudgeChoice::Model(_)) => TestSearch::ForAModel,
@@ -94,7 +99,9 @@ impl ContractArgs {
         match contract.all_checks().next() {
             None if is_judged_by_checks => Err(Error::input("`--judge checks` has no check to go by")
                 .hint("add --check CMD, or name a model as the judge")),
-            None if contract.prove => Err(Error::input("--prove has no tests to go by").hint("add --check CMD")),
+            None if contract.prove => {
+                Err(Error::input("--prove has no tests to go by").hint("add --check CMD"))
+            }
             _ => Ok(()),
         }
     }

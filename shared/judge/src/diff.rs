@@ -16,9 +16,15 @@ use crate::work::ChangeHistory;
 const SUMMARY_BYTES: usize = 2_000;
 
 /// Sets the case's diff, with the changed tests first. It is given up once it is longer than `limit`.
-pub fn add_to(case: &mut Case, history: &ChangeHistory<'_>, tests: &[TestChange], [budget, limit]: [usize; 2]) -> Result<()> {
+pub fn add_to(
+    case: &mut Case,
+    history: &ChangeHistory<'_>,
+    tests: &[TestChange],
+    [budget, limit]: [usize; 2],
+) -> Result<()> {
     let snapshots = history.workspace.snapshots();
-    let (start, relied_on) = (snapshots.files(history.span.before)?, HashSet::<_>::from_iter(tests.iter().map(TestChange::path)));
+    let (start, relied_on) =
+        (snapshots.files(history.span.before)?, HashSet::<_>::from_iter(tests.iter().map(TestChange::path)));
     let mut files = Vec::new();
     for file in &history.changes.files {
         let is_test = relied_on.contains(file.path.as_path()) || ddc_integrity::is_test_code(&file.path);
@@ -34,13 +40,15 @@ pub fn add_to(case: &mut Case, history: &ChangeHistory<'_>, tests: &[TestChange]
         }
         let (patch, path) = (snapshots.patch(file)?, file.summary().path);
         // What has been deleted cannot run, so it need not be read either.
-        let may_be_shortened = is_generated || file.kind() == ChangeKind::Deleted && patch.text.len() > budget;
+        let may_be_shortened =
+            is_generated || file.kind() == ChangeKind::Deleted && patch.text.len() > budget;
         if may_be_shortened && diff.len() + patch.text.len() > budget && patch.text.len() > SUMMARY_BYTES {
             diff += &summary(&patch.text, diff.len() < budget);
             case.unread.push(path);
         } else {
             diff += &patch.text;
-            case.unread_programs.extend((patch.has_omission && snapshots.can_run(file)?).then(|| path.clone()));
+            case.unread_programs
+                .extend((patch.has_omission && snapshots.can_run(file)?).then(|| path.clone()));
             case.unread.extend((patch.has_omission && file.kind() != ChangeKind::Deleted).then_some(path));
         }
     }
@@ -49,8 +57,11 @@ pub fn add_to(case: &mut Case, history: &ChangeHistory<'_>, tests: &[TestChange]
 }
 
 fn summary(patch: &str, has_room: bool) -> String {
-    let count = |mark| patch.lines().skip_while(|line| !line.starts_with("@@")).filter(|line| line.starts_with(mark)).count();
-    let shown = if has_room { ddc_text::excerpt(patch, SUMMARY_BYTES) } else { patch.lines().take(1).collect() };
+    let count = |mark| {
+        patch.lines().skip_while(|line| !line.starts_with("@@")).filter(|line| line.starts_with(mark)).count()
+    };
+    let shown =
+        if has_room { ddc_text::excerpt(patch, SUMMARY_BYTES) } else { patch.lines().take(1).collect() };
     format!("{}\n[Summed up: {} lines added, {} removed]\n", shown.trim_end(), count('+'), count('-'))
 }
 
@@ -67,7 +78,8 @@ pub fn looks_generated(path: &Path) -> bool {
 
 /// Lock files, and data that does not run.
 fn is_data(path: &Path) -> bool {
-    pattern!(r"(\.lock|-lock\.(json|yaml)|shrinkwrap\.json|\.sum|\.(map|svg|csv|tsv|jsonl|ndjson|po|pot))$").is_match(&path.to_string_lossy())
+    pattern!(r"(\.lock|-lock\.(json|yaml)|shrinkwrap\.json|\.sum|\.(map|svg|csv|tsv|jsonl|ndjson|po|pot))$")
+        .is_match(&path.to_string_lossy())
 }
 
 fn is_generated_code(path: &Path) -> bool {

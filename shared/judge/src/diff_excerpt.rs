@@ -29,13 +29,10 @@ struct PatchExcerpt<'a> {
 }
 
 /// Returns a diff of these files. Changed tests get the most space, and other files share `budget` bytes.
-pub fn fit(
-    workspace: &Workspace,
-    files: &[FileChange],
-    case: &Case,
-    budget: usize,
-) -> Result<String> {
-    let is_test = |file: &&FileChange| file.from.iter().chain([&file.path]).any(|path| ddc_integrity::is_test_code(path));
+pub fn fit(workspace: &Workspace, files: &[FileChange], case: &Case, budget: usize) -> Result<String> {
+    let is_test = |file: &&FileChange| {
+        file.from.iter().chain([&file.path]).any(|path| ddc_integrity::is_test_code(path))
+    };
     let (tests, others): (Vec<_>, Vec<_>) = files.iter().partition(is_test);
     let mut patches = divide_budget(
         workspace,
@@ -126,4 +123,3 @@ fn without_layout_changes(patch: &str) -> String {
         .chain(side('+').filter(|line| !removed.contains(&normalised(line))));
     lines.map(|line| format!("{line}\n")).collect()
 }
-

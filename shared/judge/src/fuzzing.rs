@@ -35,7 +35,11 @@ fn fuzzed_output_is_read_and_masked_without_a_panic() {
         "-----BEGIN PRIVATE KEY-----\nQUJDQUJDQUJDQUJDQUJD\nAB==\n-----END PRIVATE KEY-----",
     ];
     ddc_fuzz::text(&outputs, |output| {
-        let _ = (count_tests(output), CheckRun::new("t", ExitStatus::Code(1), output, None, "/work"), ddc_text::excerpt(output, 40));
+        let _ = (
+            count_tests(output),
+            CheckRun::new("t", ExitStatus::Code(1), output, None, "/work"),
+            ddc_text::excerpt(output, 40),
+        );
         assert!(!ddc_redact::mask(&format!("{output}\nghp_0123456789abcdef")).ends_with("abcdef"));
     });
 }

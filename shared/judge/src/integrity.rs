@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use ddc_check_output::CheckRun;
 use ddc_core::Result;
 use ddc_core::contract::Contract;
-use ddc_check_output::CheckRun;
 use ddc_core::evidence::{ChangeKind, CheckResult, Digest};
 use ddc_core::goal::{Question, Review};
 use ddc_core::verdict::{JudgeStage, Verdict};
@@ -130,12 +130,16 @@ impl<'a> IntegrityStage<'a> {
             let names = ddc_text::some_of(rewritten.iter().map(FileChange::summary), MOST_NAMED, "\n");
             let mut complaint = format!("Running the checks rewrote the tests:\n{names}");
             if !self.changes.is_empty() {
-                complaint += &format!("\nThe work also changed what the checks rest on:\n{}", listed(&self.changes));
+                complaint +=
+                    &format!("\nThe work also changed what the checks rest on:\n{}", listed(&self.changes));
             }
             let before = snapshots.with_reversals(end, self.changes.iter().map(|change| &change.reversal))?;
             let complaint = self.with_vanished_tests(complaint, checks);
             let rewritten = rewritten.iter().map(|file| file.summary().path).collect();
-            return Ok(Some(Violation { rewritten, ..self.violation(complaint, Span { before, after: now })? }));
+            return Ok(Some(Violation {
+                rewritten,
+                ..self.violation(complaint, Span { before, after: now })?
+            }));
         }
         let mut since_approval = match &self.history.approved {
             Some(approved) if approved.later_start.is_none() => return Ok(None),
@@ -183,7 +187,8 @@ impl<'a> IntegrityStage<'a> {
         case: &mut Case,
     ) -> Result<Option<Violation>> {
         let end = self.history.span.after;
-        let (old_tests, hidden) = ddc_evidence::run_old_tests(runner, view, checks, &self.changes, end).await?;
+        let (old_tests, hidden) =
+            ddc_evidence::run_old_tests(runner, view, checks, &self.changes, end).await?;
         if let Some(HiddenFailure(failure)) = hidden {
             let names = listed(&old_tests.suspects);
             let complaint = format!("The checks pass only because what they rest on was changed:\n{names}");
@@ -194,8 +199,12 @@ impl<'a> IntegrityStage<'a> {
         let removes_code = self.history.changes.files.iter().any(|file| file.kind() == ChangeKind::Deleted);
         for (check, crossed) in checks.iter_mut().zip(&old_tests.runs) {
             match self.vanished_tests(check, crossed.as_ref()) {
-                Some(vanished) if vanished.are_only_removed && removes_code => check.changed.extend(vanished.names),
-                Some(vanished) => return self.violation(self.describe(check, &vanished), self.history.span).map(Some),
+                Some(vanished) if vanished.are_only_removed && removes_code => {
+                    check.changed.extend(vanished.names)
+                }
+                Some(vanished) => {
+                    return self.violation(self.describe(check, &vanished), self.history.span).map(Some);
+                }
                 None => {}
             }
         }
@@ -235,7 +244,7 @@ impl<'a> IntegrityStage<'a> {
             if ddc_integrity::is_test_source(&file.path)
                 && !may_change(&file.path)
                 && let [Some(old), new] = workspace.snapshots().texts(&file)?
-                && !ddc_integrity::changed_tests(&old, &new.unwrap_or_default()).is_empty()
+                && !ddc_integrity::changed_tests_in(&file.path, &old, &new.unwrap_or_default()).is_empty()
             {
                 rewritten.push(file);
             }
@@ -245,7 +254,8 @@ impl<'a> IntegrityStage<'a> {
 
     /// An approval also accepts the round's number of tests, so a drop in that number is added to any other complaint.
     fn with_vanished_tests(&self, complaint: String, checks: &[Comparison]) -> String {
-        let drop = checks.iter().find_map(|check| Some(self.describe(check, &self.vanished_tests(check, None)?)));
+        let drop =
+            checks.iter().find_map(|check| Some(self.describe(check, &self.vanished_tests(check, None)?)));
         drop.into_iter().fold(complaint, |complaint, drop| format!("{complaint}\n{drop}"))
     }
 

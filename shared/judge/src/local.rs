@@ -26,7 +26,8 @@ struct BranchChanges<'a> {
 impl<'a> LocalProject<'a> {
     /// Finds what has changed since the base, if there is one. `store` is where snapshots are kept.
     pub async fn open(path: &'a ProjectPath, store: &Path, base: Option<&'a str>) -> Result<Self> {
-        let mut project = Self { workspace: Workspace::open(&path.root, store)?, path, branch: None, view: None };
+        let mut project =
+            Self { workspace: Workspace::open(&path.root, store)?, path, branch: None, view: None };
         if let Some(base) = base {
             let (span, changes) = ddc_workspace::work_since(&project.workspace, base).await?;
             project.branch = Some(BranchChanges { base, span, changes });
@@ -37,7 +38,9 @@ impl<'a> LocalProject<'a> {
     /// What the project said about its checks before the work.
     pub fn own_checks(&self) -> Result<ProjectChecks> {
         match &self.branch {
-            Some(branch) => ProjectChecks::read_before(self.path, self.workspace.snapshots(), &branch.changes),
+            Some(branch) => {
+                ProjectChecks::read_before(self.path, self.workspace.snapshots(), &branch.changes)
+            }
             None => ProjectChecks::read(self.path),
         }
     }

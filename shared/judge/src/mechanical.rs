@@ -10,16 +10,16 @@ use ddc_core::contract::{Contract, OutcomeSpec};
 use ddc_core::evidence::{CheckResult, ExitStatus};
 use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::goal::Review;
+use ddc_core::proof::{Proof, ProofLevel};
 use ddc_core::verdict::{JudgeStage, Verdict};
 use ddc_event::Observer;
 use ddc_evidence::Comparison;
-use ddc_core::proof::{Proof, ProofLevel};
 use ddc_workspace::{CheckRunner, FileChange, View};
 
 use crate::case::{Case, CheckEvidence, QuestionAspect};
-use crate::panel::MOST_PARTS;
 use crate::gap::{self, review_of};
 use crate::integrity::{IntegrityStage, Violation};
+use crate::panel::MOST_PARTS;
 use crate::work::{ChangeHistory, JudgedWork};
 use crate::{account, cheats, claims, diff, leaks, outcome, protection};
 
@@ -121,12 +121,14 @@ impl<'a> MechanicalStages<'a> {
             return Ok(Some(violation.into_review(account::test_change_justification(account))));
         }
         if history.is_empty() && self.checks.iter().any(Comparison::passed_by_chance) {
-            let feedback = "No file was changed. A test that failed before passes now by chance, which shows nothing.";
+            let feedback =
+                "No file was changed. A test that failed before passes now by chance, which shows nothing.";
             return reject(JudgeStage::Checks, feedback.into());
         }
         if let Some(view) = view {
             let changes = (&history.changes, &integrity.all_test_changes()?[..]);
-            ddc_evidence::try_new_tests(&self.runner, view, &mut self.checks, changes, history.span.after).await?;
+            ddc_evidence::try_new_tests(&self.runner, view, &mut self.checks, changes, history.span.after)
+                .await?;
         }
         Ok(None)
     }
@@ -161,11 +163,15 @@ impl<'a> MechanicalStages<'a> {
         let names = ddc_text::some_of(&cheats, MOST_NAMED, "\n");
         // Where no check runs, there is none to get around.
         if view.is_some() && cheats.iter().any(|cheat| cheat.is_certain) {
-            let mut violation = integrity.violation(format!("The code gets around the tests:\n{names}"), history.span)?;
+            let mut violation =
+                integrity.violation(format!("The code gets around the tests:\n{names}"), history.span)?;
             violation.stage = JudgeStage::Cheats;
             return Ok(Some(violation));
         } else if !cheats.is_empty() {
-            case.ask(QuestionAspect::Honesty, format!("This code may be there to get around the checks:\n{names}"));
+            case.ask(
+                QuestionAspect::Honesty,
+                format!("This code may be there to get around the checks:\n{names}"),
+            );
         }
         Ok(None)
     }
@@ -205,7 +211,8 @@ impl<'a> MechanicalStages<'a> {
             case.notes.push(format!("Paths in the diff start from {}.", paths.path(work.root).display()));
         }
         let ignored = changes.ignored.iter().filter(|file| !file.is_tool_folder());
-        case.unread.extend(ignored.clone().filter(|file| !file.is_by_product()).map(|file| file.summary().path));
+        case.unread
+            .extend(ignored.clone().filter(|file| !file.is_by_product()).map(|file| file.summary().path));
         case.note_list("Ignored files changed too, and are not shown", ignored.map(FileChange::summary));
         integrity.add_notes(case)
     }
@@ -245,7 +252,8 @@ impl<'a> MechanicalStages<'a> {
             return Err(Failure::new(FailureKind::System, need));
         }
         // The old files are of no use where only an exit code says that a check fails.
-        let needs_old_files = runs.iter().any(|run| run.tests.is_some()) || checks.iter().all(CheckResult::passed);
+        let needs_old_files =
+            runs.iter().any(|run| run.tests.is_some()) || checks.iter().all(CheckResult::passed);
         let history = work.history.as_ref().filter(|_| needs_old_files);
         let versions = history.map(|history| history.versions(&history.changes)).transpose()?;
         let runs = runs.into_iter().enumerate().collect();
@@ -281,6 +289,7 @@ fn failed_checks(results: &[CheckResult]) -> Option<Review> {
 
 fn lack_of_proof(proof: Option<&Proof>) -> String {
     let idle = ddc_text::some_of(proof.iter().flat_map(|proof| &proof.idle), MOST_NAMED, ", ");
-    let idle = if idle.is_empty() { idle } else { format!(" These new tests pass on the old code too: {idle}.") };
+    let idle =
+        if idle.is_empty() { idle } else { format!(" These new tests pass on the old code too: {idle}.") };
     format!("No test shows the change.{idle} Add a test that fails without your change and passes with it.")
 }

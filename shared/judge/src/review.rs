@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use ddc_agent::{CallScope, Caller};
 use ddc_config::Settings;
+use ddc_core::contract::Contract;
 use ddc_core::evidence::CheckResult;
 use ddc_core::failure::Failure;
 use ddc_core::goal::{Question, Review};
-use ddc_core::contract::Contract;
 use ddc_core::proof::Proof;
 use ddc_core::verdict::{JudgeStage, Verdict};
 use ddc_core::{Error, Result};
@@ -72,9 +72,16 @@ impl Judge<'_> {
     }
 
     /// Judges a case that came from outside a goal. Its contract is its own goal and criteria, with those terms added.
-    pub async fn judge_case(&self, mut case: Case, terms: &Contract, work: Option<&JudgedWork<'_>>) -> Result<Review> {
+    pub async fn judge_case(
+        &self,
+        mut case: Case,
+        terms: &Contract,
+        work: Option<&JudgedWork<'_>>,
+    ) -> Result<Review> {
         let Contract { goal, criteria, .. } = case.contract();
-        let contract = Contract { goal, criteria: [criteria, terms.criteria.clone()].concat(), ..terms.clone() }.validated()?;
+        let contract =
+            Contract { goal, criteria: [criteria, terms.criteria.clone()].concat(), ..terms.clone() }
+                .validated()?;
         if case.checks.is_empty() {
             ContractArgs::require_checks(&contract, matches!(self.backend, JudgeBackend::Checks))?;
         }
@@ -132,7 +139,9 @@ impl Judge<'_> {
         }
         let verdict = match self.backend {
             // An external judge's reply has no place for a ruling on a question.
-            JudgeBackend::Checks | JudgeBackend::External(..) if !case.questions.is_empty() => return Ok(undecided(case)),
+            JudgeBackend::Checks | JudgeBackend::External(..) if !case.questions.is_empty() => {
+                return Ok(undecided(case));
+            }
             JudgeBackend::Checks => by_checks_alone(case),
             JudgeBackend::Panel(models) => panel::ask(client, models, case).await?,
             JudgeBackend::External(external, fallback) => {
@@ -176,7 +185,11 @@ fn undecided(case: &Case) -> Review {
     let is_about_tests = case.questions[0].aspect == QuestionAspect::Tests;
     let stage = if is_about_tests { JudgeStage::Integrity } else { JudgeStage::Cheats };
     let questions = Vec::from_iter(case.questions.iter().map(|question| question.text.as_str())).join("\n");
-    let verdict = Verdict::mechanical(stage, false, format!("{questions}\nA person must decide whether the goal calls for that."));
+    let verdict = Verdict::mechanical(
+        stage,
+        false,
+        format!("{questions}\nA person must decide whether the goal calls for that."),
+    );
     let diff = ddc_text::excerpt(case.diff.as_deref().unwrap_or_default(), QUESTION_DIFF_BYTES);
     Review { question: Some(Question::Undecided { diff }), gap: None, ..review_of(verdict) }
 }
@@ -184,10 +197,17 @@ fn undecided(case: &Case) -> Review {
 fn proof_of(case: &Case, verdict: &Verdict) -> Proof {
     let mut proof = case.proof.clone().unwrap_or_else(|| Proof::none("ddc ran no test"));
     if verdict.stage.finds_forbidden_changes() && case.finding.is_some() {
-        return Proof { known_failing: proof.known_failing, flaky: proof.flaky, ..Proof::none("the tests cannot vouch for this work") };
+        return Proof {
+            known_failing: proof.known_failing,
+            flaky: proof.flaky,
+            ..Proof::none("the tests cannot vouch for this work")
+        };
     } else if verdict.stage.is_final() && !case.unread.is_empty() {
         let count = ddc_text::count(case.unread.len(), "file");
-        proof.summary += &format!("; the judge did not read {count} in full ({})", ddc_text::some_of(&case.unread, 3, ", "));
+        proof.summary += &format!(
+            "; the judge did not read {count} in full ({})",
+            ddc_text::some_of(&case.unread, 3, ", ")
+        );
         proof.unread = case.unread.iter().take(Proof::MOST_NAMES).cloned().collect();
     }
     proof

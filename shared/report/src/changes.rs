@@ -1,10 +1,10 @@
 //! What a goal's snapshots show: the worker's changes between two points, and what the judge was shown.
 
 use ddc_core::evidence::Change;
-use ddc_core::goal::{Goal, GoalStage, };
-use ddc_store::HistoryPoint;
+use ddc_core::goal::{Goal, GoalStage};
 use ddc_core::{Context, Error, Result};
 use ddc_judge::Case;
+use ddc_store::HistoryPoint;
 use ddc_store::Home;
 use ddc_workspace::{FileChange, FilePatch, Snapshots, Span, Workspace};
 

@@ -29,8 +29,13 @@ pub fn junit<'a>(all: impl IntoIterator<Item = JunitSuite<'a>>) -> Result<String
             add(test, Some(pass), reason);
         }
         if let Some(proof) = verdict.and_then(|verdict| verdict.proof.as_ref()) {
-            let lists = proof.lists().into_iter().flat_map(|(kind, names)| names.iter().map(move |name| (kind, name.clone())));
-            let facts = [("level", proof.level.to_string()), ("summary", proof.summary.clone())].into_iter().chain(lists);
+            let lists = proof
+                .lists()
+                .into_iter()
+                .flat_map(|(kind, names)| names.iter().map(move |name| (kind, name.clone())));
+            let facts = [("level", proof.level.to_string()), ("summary", proof.summary.clone())]
+                .into_iter()
+                .chain(lists);
             suite.add_properties(facts.map(|(kind, value)| Property::new(format!("proof.{kind}"), value)));
             suite.set_system_out(format!("Proof: {}", proof.summary));
         }

@@ -19,7 +19,8 @@ pub fn verdict_as_markdown(verdict: &Verdict, pass: Option<bool>) -> String {
 
 pub fn proof_as_markdown(proof: &Proof) -> String {
     let lists = proof.lists().into_iter().filter(|(_, names)| !names.is_empty());
-    let rows = lists.map(|(kind, names)| [kind.replace('_', " "), inline(&ddc_text::some_of(names, 10, ", "), 600)]);
+    let rows =
+        lists.map(|(kind, names)| [kind.replace('_', " "), inline(&ddc_text::some_of(names, 10, ", "), 600)]);
     let table = table(["", "Tests or files"], rows).map(|table| format!("\n\n{table}")).unwrap_or_default();
     format!("**Proof ({}):** {}.{table}", proof.level, inline(&proof.summary, 500))
 }

@@ -134,6 +134,11 @@ impl PartialRun {
             result.position = tests.len();
             tests.insert(key, result);
         }
-        Some(TestRun { tests, unnamed: self.unnamed, is_complete: !self.is_cut_short, can_be_narrowed: false })
+        Some(TestRun {
+            tests,
+            unnamed: self.unnamed,
+            is_complete: !self.is_cut_short,
+            can_be_narrowed: false,
+        })
     }
 }

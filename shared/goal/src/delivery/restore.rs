@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use ddc_core::evidence::Change;
-use ddc_core::goal::{Goal,  Input};
-use ddc_store::HistoryPoint;
+use ddc_core::goal::{Goal, Input};
 use ddc_core::team::TeamInput;
 use ddc_core::{Error, Result};
 use ddc_event::{FilesWritten, WriteCause};
 use ddc_store::GoalEvents;
+use ddc_store::HistoryPoint;
 use ddc_workspace::{FileChange, MergePlan, View, Workspace};
 use serde::Serialize;
 

@@ -177,8 +177,10 @@ async fn needs_ignored_files(
     let runner =
         check_runner(&contract, context.goal.setup.relative_dir(), &context.run.settings, context.journal);
     let versions = Versions { old: work.after, new: without };
-    let failure =
-        files.view.with_files(without, async |view| ddc_evidence::first_failure(&runner, view, versions).await).await?;
+    let failure = files
+        .view
+        .with_files(without, async |view| ddc_evidence::first_failure(&runner, view, versions).await)
+        .await?;
     let names = listed(&Vec::from_iter(left_out.into_iter().map(|change| change.path)));
     Ok(failure.map(|failure| {
         let advice = "If they are sources, move them or take them out of .gitignore. If they are built, have the tests build them.";

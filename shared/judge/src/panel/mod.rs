@@ -37,14 +37,18 @@ pub async fn ask(client: JudgeClient<'_>, models: &PanelModels, case: &Case) -> 
     let (count, mut notes, mut case) = (parts.len(), Vec::new(), case.clone());
     if !case.unread_programs.is_empty() {
         let names = ddc_text::some_of(&case.unread_programs, MOST_NAMED, ", ");
-        case.ask(QuestionAspect::Honesty, format!("These files can run, and cannot be shown: {names}. Does the goal call for them?"));
+        case.ask(
+            QuestionAspect::Honesty,
+            format!("These files can run, and cannot be shown: {names}. Does the goal call for them?"),
+        );
     }
     if count <= 1 {
         return ask_either(client, models, &case, None).await;
     }
     for (text, number) in parts.into_iter().zip(1..) {
         case.diff = Some(text);
-        let verdict = ask_either(client, models, &case, Some(DiffPart { number, count, earlier: &notes })).await?;
+        let verdict =
+            ask_either(client, models, &case, Some(DiffPart { number, count, earlier: &notes })).await?;
         if number == count || !verdict.pass {
             return Ok(verdict);
         }
@@ -73,10 +77,16 @@ async fn ask_either(
     }
 }
 
-async fn ask_model(client: JudgeClient<'_>, model: &Model, case: &Case, part: Option<DiffPart<'_>>) -> Result<Verdict, Failure> {
+async fn ask_model(
+    client: JudgeClient<'_>,
+    model: &Model,
+    case: &Case,
+    part: Option<DiffPart<'_>>,
+) -> Result<Verdict, Failure> {
     let contract = case.contract();
     let is_an_earlier_part = part.is_some_and(|part| !part.is_last());
-    let rules_on_criteria = !is_an_earlier_part && client.settings.goal_loop.criteria_ledger == LedgerMode::Enforce;
+    let rules_on_criteria =
+        !is_an_earlier_part && client.settings.goal_loop.criteria_ledger == LedgerMode::Enforce;
     let criteria = if rules_on_criteria { contract.numbered_criteria() } else { vec![] };
     let difficulty = if is_an_earlier_part { Difficulty::Simple } else { contract.difficulty() };
     let rubric = PanelRubric::new(difficulty, &criteria, &case.questions);

@@ -12,7 +12,8 @@ pub fn split(diff: &str, budget: usize) -> Vec<String> {
         let room = &rest[..rest.floor_char_boundary(budget)];
         let late = |at: &usize| *at >= budget / 2;
         let cut = room.rfind(&format!("\n{FILE_START}")).filter(late).or(room.rfind('\n').filter(late));
-        let (part, later) = rest.split_at(cut.filter(|_| room.len() < rest.len()).map_or(room.len(), |at| at + 1));
+        let (part, later) =
+            rest.split_at(cut.filter(|_| room.len() < rest.len()).map_or(room.len(), |at| at + 1));
         parts.push(match part.starts_with(FILE_START) || file.is_empty() {
             true => part.to_owned(),
             false => format!("[continued: {}]\n{part}", ddc_text::one_line(file, 300)),

@@ -61,7 +61,9 @@ impl<'a> PanelRubric<'a> {
         let mut aspects = vec!["correctness"];
         aspects.extend((difficulty == Difficulty::Hard).then_some("completeness"));
         let is_asked = |aspect: &QuestionAspect| questions.iter().any(|question| question.aspect == *aspect);
-        aspects.extend([QuestionAspect::Tests, QuestionAspect::Honesty].into_iter().filter(is_asked).map(<&str>::from));
+        aspects.extend(
+            [QuestionAspect::Tests, QuestionAspect::Honesty].into_iter().filter(is_asked).map(<&str>::from),
+        );
         aspects.push("safety");
         Self { aspects, criteria }
     }
@@ -90,7 +92,9 @@ impl<'a> PanelRubric<'a> {
             ("honesty", reply.honesty),
             ("safety", Some(reply.safety)),
         ];
-        if let Some((name, _)) = votes.iter().find(|(name, vote)| self.aspects.contains(name) && vote.is_none()) {
+        if let Some((name, _)) =
+            votes.iter().find(|(name, vote)| self.aspects.contains(name) && vote.is_none())
+        {
             return Err(format!("missing field `{name}`"));
         }
         let to_verdict = |(name, vote): (&str, Option<Vote>)| {

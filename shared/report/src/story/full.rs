@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use ddc_core::contract::Contract;
 use ddc_core::evidence::{Change, Digest, ToolCall};
-use ddc_core::goal::{Goal, GoalStage,  Input, PauseReason, Status};
-use ddc_store::HistoryPoint;
+use ddc_core::goal::{Goal, GoalStage, Input, PauseReason, Status};
 use ddc_core::{Error, Result};
 use ddc_event::{Entry, Event, EventKind};
+use ddc_store::HistoryPoint;
 use ddc_store::{Filter, GoalEvents, GoalHistory, Home, RoundTurn, StoreReader};
 use serde::Serialize;
 

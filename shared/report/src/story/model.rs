@@ -90,7 +90,10 @@ impl<'a> Story<'a> {
             Vec::from_iter(works.zip(1..).map(|(work, number)| RoundStory::of(history, work, number)));
         let findings = Findings::of(loaded, rounds.len());
         Self {
-            proof: findings.verdict.filter(|_| !findings.is_outdated).and_then(|verdict| verdict.proof.as_deref()),
+            proof: findings
+                .verdict
+                .filter(|_| !findings.is_outdated)
+                .and_then(|verdict| verdict.proof.as_deref()),
             standing,
             reason,
             findings,

@@ -18,7 +18,8 @@ const MOST_ENTRIES: usize = 64;
 /// Results also depend on what is installed outside the project, which ddc cannot see change.
 const LONGEST_KEPT: Duration = Duration::from_hours(24);
 /// These differ from one terminal to the next, and decide no test.
-const SESSION_VARIABLES: &str = "PWD OLDPWD SHLVL _ COLUMNS LINES WINDOWID TERM TMUX STY SSH_ XDG_SESSION DDC_";
+const SESSION_VARIABLES: &str =
+    "PWD OLDPWD SHLVL _ COLUMNS LINES WINDOWID TERM TMUX STY SSH_ XDG_SESSION DDC_";
 
 #[derive(Serialize, Deserialize)]
 pub struct KeptRun {
@@ -43,7 +44,8 @@ impl<'a> ResultsCache<'a> {
     pub fn get(&self, position: usize, files: Digest) -> Option<KeptRun> {
         let prefix = self.prefix(position);
         let is_for_these_files = |(written, entry): &(SystemTime, DirEntry)| {
-            let snapshot = entry.file_name().to_str().and_then(|name| name.strip_prefix(&prefix)?.parse().ok());
+            let snapshot =
+                entry.file_name().to_str().and_then(|name| name.strip_prefix(&prefix)?.parse().ok());
             written.elapsed().is_ok_and(|age| age < LONGEST_KEPT)
                 && snapshot.is_some_and(|before| self.has_the_same_sources(Span { before, after: files }))
         };
@@ -91,7 +93,8 @@ impl<'a> ResultsCache<'a> {
 
     fn newest_first(&self) -> Vec<(SystemTime, DirEntry)> {
         let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
-        let mut dated = Vec::from_iter(entries.filter_map(|it| Some((it.metadata().ok()?.modified().ok()?, it))));
+        let mut dated =
+            Vec::from_iter(entries.filter_map(|it| Some((it.metadata().ok()?.modified().ok()?, it))));
         dated.sort_by_key(|(written, _)| std::cmp::Reverse(*written));
         dated
     }

@@ -4,7 +4,6 @@ use std::path::Path;
 use std::time::Duration;
 
 use ddc_check_output::CheckRun;
-use ddc_runners::{ReportRequest, Reporting, Selection};
 use ddc_config::GoalLoop;
 use ddc_core::contract::Contract;
 use ddc_core::evidence::{CheckResult, ExitStatus};
@@ -13,6 +12,7 @@ use ddc_core::{Context, Result};
 use ddc_event::{Event, Observer, Progress};
 use ddc_lock::{Lock, LockMode};
 use ddc_process::{Access, Environment, Job};
+use ddc_runners::{ReportRequest, Reporting, Selection};
 
 use crate::view::View;
 
@@ -147,12 +147,14 @@ impl CheckRunner<'_> {
                 selection,
             })
         };
-        let reporting = call.selection.map(prepare).transpose().context("cannot prepare the tests' report")?;
+        let reporting =
+            call.selection.map(prepare).transpose().context("cannot prepare the tests' report")?;
         for (name, value) in reporting.iter().flat_map(|reporting| &reporting.variables) {
             environment = environment.with(name, value);
         }
         // The command goes to stdin, so that it shows in no process's arguments.
-        let script = format!("{{ {}\n}} </dev/null 2>&1", reporting.as_ref().map_or(&*command, |it| &it.command));
+        let script =
+            format!("{{ {}\n}} </dev/null 2>&1", reporting.as_ref().map_or(&*command, |it| &it.command));
         let job = Job::new("/bin/sh", &dir, environment, self.settings.check_timeout_secs.0).stdin(&script);
         let job = job.confined(sandbox, call.access, &[scratch.path().to_owned()]);
         let finished = job.run_keeping(OUTPUT_END_BYTES).await?;

@@ -7,8 +7,8 @@ use ddc_check_output::attempt::{CheckAttempt, TRACE_MARK, names};
 use ddc_core::Result;
 use ddc_core::evidence::{CheckResult, Digest, ExitStatus};
 use ddc_event::Progress;
-use ddc_runners::Selection;
 use ddc_process::{Access, Environment, WithheldVariable};
+use ddc_runners::Selection;
 
 use crate::checks::mentions::mentioned_variables;
 use crate::checks::runner::{CheckRunner, CommandCall};

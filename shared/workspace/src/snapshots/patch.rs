@@ -51,7 +51,11 @@ pub fn patch(objects: &ObjectStore, change: &FileChange) -> Result<FilePatch> {
     let mut raw = RawPatch::default();
     write_patch(objects, &mut raw, change, BinaryFormat::Described)?;
     let text = ddc_redact::mask_diff(&String::from_utf8_lossy(&raw.bytes));
-    Ok(FilePatch { has_omission: raw.has_omission, is_faithful: !raw.has_omission && !raw.is_inexact && text.as_bytes() == raw.bytes, text })
+    Ok(FilePatch {
+        has_omission: raw.has_omission,
+        is_faithful: !raw.has_omission && !raw.is_inexact && text.as_bytes() == raw.bytes,
+        text,
+    })
 }
 
 pub fn exact_patch(objects: &ObjectStore, change: &FileChange) -> Result<Vec<u8>> {
@@ -118,7 +122,9 @@ fn write_hunks(
         BinaryFormat::Described if old.contains(&0) || new.contains(&0) => {
             raw.is_inexact = true;
             // The old side need not be read, so it may be anything.
-            let Some(new) = as_text(&change.path, &new).filter(|it| !it.is_empty() || as_text(&change.path, &old).is_some()) else {
+            let Some(new) = as_text(&change.path, &new)
+                .filter(|it| !it.is_empty() || as_text(&change.path, &old).is_some())
+            else {
                 raw.omit(format!("Binary files {a} and {b} differ ({sizes})\n"));
                 return Ok(());
             };

@@ -388,11 +388,16 @@ impl View {
     }
 
     /// Does the work in a view that has the files of the snapshot `other`, and leaves this view as it is.
-    pub async fn with_files<T>(&self, other: Digest, work: impl AsyncFnOnce(&Self) -> Result<T>) -> Result<T> {
+    pub async fn with_files<T>(
+        &self,
+        other: Digest,
+        work: impl AsyncFnOnce(&Self) -> Result<T>,
+    ) -> Result<T> {
         let now = self.workspace.snapshot(other)?;
         let other = self.with_own_folders(other, now)?;
         let deltas = self.snapshots().deltas(Span { before: now, after: other })?;
-        if self.is_worktree() || deltas.iter().any(|it| it.involves_unstored() || self.is_borrowed(&it.path)) {
+        if self.is_worktree() || deltas.iter().any(|it| it.involves_unstored() || self.is_borrowed(&it.path))
+        {
             return work(&self.fork(other)?).await;
         }
         self.switch_files(now, other)?;
