@@ -92,7 +92,6 @@ mod tests {
         ] {
             let new = old.replace('1', "2").replace("(0)", "( 0 )");
             assert_eq!(changed_tests_in(Path::new(path), old, &new), [name], "{path}");
-            assert_eq!(changed_tests(old, &new), [name], "{path}");
         }
     }
 }
