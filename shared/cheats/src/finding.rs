@@ -1,7 +1,7 @@
 //! What the rules report.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum CheatKind {
@@ -27,9 +27,15 @@ pub struct SuspectedCheat {
     pub explanation: String,
 }
 
+impl SuspectedCheat {
+    pub(crate) fn question(kind: CheatKind, path: &Path, line: usize, explanation: String) -> Self {
+        Self { kind, path: path.to_owned(), line, test: None, is_certain: false, explanation }
+    }
+}
+
 impl fmt::Display for SuspectedCheat {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let line = format!("{}:{} {}", self.path.display(), self.line, self.explanation);
-        formatter.write_str(&ddc_text::visible(&line))
+        formatter.write_str(&ddc_text::visible(&line).replace('\n', " "))
     }
 }

@@ -1,0 +1,7 @@
+//! Cheats of each kind and in each language, beside the honest code that looks most like them.
+
+mod checkers;
+mod limits;
+mod runners;
+mod special_cases;
+mod support;
