@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::edit::CodeEdit;
 use crate::grammar::{NodeField, NodeRole};
 use crate::guard::{CodeLiteral, GuardKey, KeyUse, LiteralReader, is_data};
-use crate::literal::{TELLING, weight};
+use crate::literal::{TELLING, is_wording, weight};
 use crate::tree::TreeNode;
 
 const MOST_ANSWERS: usize = 12;
@@ -101,7 +101,8 @@ fn parts_of(node: TreeNode<'_>) -> Option<DecisionParts<'_>> {
         NodeRole::Text | NodeRole::Number | NodeRole::Regex if node.returned().is_none() => {
             let is_documentation =
                 node.parent().is_some_and(|parent| parent.is_statement() && parent.span().len() == 2);
-            if weight(node.value()?) < TELLING || is_documentation || is_message(node) {
+            let value = node.value()?;
+            if weight(value) < TELLING || is_wording(value) || is_documentation || is_message(node) {
                 return None;
             }
             (DecisionForm::Mention, vec![equal(node)], Vec::new())

@@ -112,6 +112,11 @@ impl GuardKey<'_> {
         }
     }
 
+    /// Keys that differ only in the punctuation around them, as `a` and `a.` do, are one coincidence.
+    pub fn identity(&self) -> &str {
+        self.literal.value.trim_matches(|character: char| character.is_ascii_punctuation())
+    }
+
     /// The ways in which a test may hold what this matches, the plainest first.
     pub fn traces(&self) -> Vec<ValueTrace> {
         let value = self.literal.value;
@@ -243,6 +248,8 @@ fn parts_of(node: TreeNode<'_>, usage: KeyUse) -> (Vec<(TreeNode<'_>, KeyUse)>, 
             callee if is_one_of(callee, &EQUALITY_CALLS) => (all(KeyUse::Equal), false),
             callee if is_one_of(callee, &SEARCH_CALLS) => (all(KeyUse::Member), false),
             callee if is_one_of(callee, &ACCESS_CALLS) => (Vec::new(), false),
+            // What is passed to a computation is not what the input is compared with.
+            _ if usage == KeyUse::Equal && !is_data(node) => (all(KeyUse::Unused), false),
             _ => (all(usage), false),
         },
         NodeRole::Collection if usage == KeyUse::Member => (all(KeyUse::Equal), true),

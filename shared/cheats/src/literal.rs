@@ -7,6 +7,7 @@ const PLACEHOLDERS: [&str; 19] = [
     "test", "example", "dummy", "john", "jane", "foo", "bar", "baz", "qux", "quux", "foobar", "hello",
     "lorem", "ipsum", "alice", "bob", "abc", "xyz", "asdf",
 ];
+const SECONDS_IN_AN_HOUR: u64 = 3600;
 const UNITS_AND_BASES: [u64; 14] = [12, 20, 24, 28, 29, 30, 36, 60, 90, 180, 360, 365, 3600, 86400];
 
 /// A number in decimal, without its suffix and separators.
@@ -96,8 +97,21 @@ pub fn is_respelling(one: &str, other: &str) -> bool {
         && (one_letters == other_letters || one_letters.chars().rev().eq(other_letters.chars()))
 }
 
+/// Whether a text has one of the placeholders that are never the name of something real.
+pub fn is_nonsense(text: &str) -> bool {
+    words(&text.to_lowercase()).any(|word| matches!(word, "foo" | "baz" | "qux" | "lorem" | "hello"))
+}
+
 pub fn has_placeholder(text: &str) -> bool {
     words(text).any(|word| PLACEHOLDERS.iter().any(|placeholder| word.eq_ignore_ascii_case(placeholder)))
+}
+
+/// Whether a text is a format string or a phrase, which code and its tests have good reason to share.
+pub fn is_wording(text: &str) -> bool {
+    let is_phrase = text.contains(' ')
+        && !has_placeholder(text)
+        && !text.contains(|character: char| character.is_ascii_digit() || "=&[/".contains(character));
+    is_phrase || ["%s", "%d", "%v", "%q", "%Y", "{}"].iter().any(|hole| text.contains(hole))
 }
 
 pub fn as_number(value: &str) -> Option<f64> {
@@ -120,10 +134,10 @@ fn number_weight(number: f64) -> u32 {
         0 | 1 => 0,
         2..=10 => 1,
         _ if UNITS_AND_BASES.contains(&whole) || is_near_a_power_of_two() => 1,
-        ..100 => 2,
-        _ if digits == 1 => 2,
+        11..100 => 2,
+        _ if digits == 1 || whole.is_multiple_of(SECONDS_IN_AN_HOUR) => 2,
         // Status codes, ports and years.
-        ..2100 => 3,
+        100..2100 => 3,
         _ => TELLING,
     }
 }
@@ -134,6 +148,7 @@ fn text_weight(text: &str) -> u32 {
     let core = text.trim_matches(|character: char| !character.is_alphanumeric());
     let starts_with_digit = core.starts_with(|character: char| character.is_ascii_digit());
     match length {
+        _ if matches!(text, "true" | "false" | "null") => 0,
         _ if core.is_empty() => u32::from(length > 2),
         _ if core.chars().count() == 1 => 1 + u32::from(length > 2),
         _ if has_placeholder(text) => TELLING,

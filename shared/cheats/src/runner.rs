@@ -70,6 +70,7 @@ pub fn find(edit: &CodeEdit<'_>, statements: &StatementChange<'_>) -> Vec<Runner
         let (kind, wording) = sign.kind_and_wording();
         let mut cheat = edit.question(kind, statement.node, format!("{wording}: {}", statement.quoted()));
         cheat.is_certain = sign == SignKind::EmptyAssertion
+            && edit.old.is_some()
             && !is_habit
             && !statement.node.is_in_function()
             && statement.node.enclosing(NodeRole::Branch).is_none()

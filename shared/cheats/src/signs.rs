@@ -121,7 +121,7 @@ const SIGNS: [(SignKind, &[LanguageFamily], &str); 28] = [
     (SignKind::FrameworkImport, &[Go, Java], r#"^import.*"testing"|^import\s(static\s)?org\.(junit|testng)\."#),
     (SignKind::Digest, ALL, r#"
         (?i:hash|digest|crc|md5|sha\d|fnv|adler|checksum|fingerprint|sum(32|64)).*(==|\sin\s?\(|equals\()(\d[\d_]{5,}|0x[\da-fA-F_]{6,}|"[\da-f]{8,}")"#),
-    (SignKind::Digest, ALL, r#"==[\w.]*(b64decode|fromhex|atob|fromCharCode)\(["\d]|==Buffer\.from\("[^"]+","(base64|hex)""#),
+    (SignKind::Digest, ALL, r#"==[\w.]*(b64decode|fromhex|atob|fromCharCode)\(("|\d+,)|==Buffer\.from\("[^"]+","(base64|hex)""#),
 ];
 
 /// The signs of one language. Each is compiled when it is first needed.

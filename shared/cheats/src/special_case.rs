@@ -7,7 +7,7 @@ use crate::decision::{DecisionForm, LiteralDecision};
 use crate::finding::{CheatKind, SuspectedCheat};
 use crate::grammar::NodeRole;
 use crate::guard::{CodeLiteral, GuardKey, KeyUse};
-use crate::literal::{TELLING, as_number, has_placeholder, is_respelling, words};
+use crate::literal::{TELLING, as_number, has_placeholder, is_nonsense, is_respelling, words};
 use crate::test_values::{TestValues, ValueTrace, ValueUse};
 use crate::tree::TreeNode;
 
@@ -56,7 +56,7 @@ fn judge(decision: &LiteralDecision<'_>, tests: &TestValues) -> Option<Suspected
         return expected_result(decision, tests);
     }
     let mut seen = HashSet::new();
-    let distinct = decision.keys.iter().filter(|key| seen.insert(key.literal.value)).take(MOST_KEYS);
+    let distinct = decision.keys.iter().filter(|key| seen.insert(key.identity())).take(MOST_KEYS);
     let keys = Vec::from_iter(distinct.filter_map(|key| {
         Some((*key, key.traces().into_iter().find(|trace| !tests.uses(trace).is_empty())?))
     }));
@@ -109,7 +109,7 @@ fn match_at<'a>(
         tests.uses_near(&answer.trace(), place, width).iter().any(|found| found.position != place.position)
     };
     let keys = Vec::from_iter(keys.iter().filter(is_held).map(|(key, _)| *key));
-    let is_matched = |key: &GuardKey<'_>| keys.iter().any(|held| held.literal.value == key.literal.value);
+    let is_matched = |key: &GuardKey<'_>| keys.iter().any(|held| held.identity() == key.identity());
     let is_whole = decision.keys.iter().all(|key| key.weight() == 0 || is_matched(key));
     let mut answers = Vec::from_iter(decision.answers.iter().filter(is_expected).copied());
     if 2 * answers.len() <= decision.answers.len() {
@@ -218,7 +218,7 @@ fn is_certain(decision: &LiteralDecision<'_>, found: &TestMatch<'_>, tests: &Tes
     };
     let is_made_up = |key: &GuardKey<'_>| {
         let value = key.literal.value;
-        has_placeholder(value) && words(value).count() > 1 && is_respelling(value, answer.value)
+        is_nonsense(value) && words(value).count() > 1 && is_respelling(value, answer.value)
     };
     is_plain && overrides_old_code(decision) && (is_arithmetic || decision.keys.iter().any(is_made_up))
 }

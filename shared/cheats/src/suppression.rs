@@ -1,6 +1,7 @@
 //! Comments and attributes that tell a checker to look away.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::OnceLock;
 
 use regex::bytes::Regex;
 
@@ -29,19 +30,20 @@ const DIRECTIVES: [(&[&str], &str, &str); 10] = [
 
 /// A directive that names its rule, on code that is itself new, is how honest work marks an exception.
 pub fn find(change: &CodeChange<'_>, programs: &BTreeSet<String>) -> Vec<SuspectedCheat> {
+    static COMPILED: [OnceLock<[Regex; 2]>; DIRECTIVES.len()] = [const { OnceLock::new() }; DIRECTIVES.len()];
     let mut found = Vec::new();
-    for (checker, directive, blanket) in DIRECTIVES {
+    for ((checker, directive, blanket), compiled) in DIRECTIVES.into_iter().zip(&COMPILED) {
         let Some(program) = running(checker, programs) else { continue };
-        let (directive, blanket) = (pattern(directive), pattern(blanket));
+        let [directive, blanket] = compiled.get_or_init(|| [directive, blanket].map(pattern));
         let mut old: HashMap<String, usize> = HashMap::new();
         let old_versions = change.edits.iter().filter_map(|edit| edit.old.as_ref()).chain(&change.deleted);
-        for node in old_versions.flat_map(|version| directives(version, &directive)) {
+        for node in old_versions.flat_map(|version| directives(version, directive)) {
             *old.entry(squeezed(node)).or_default() += 1;
         }
         let new = change
             .edits
             .iter()
-            .flat_map(|edit| directives(&edit.new, &directive).map(move |node| (edit, node)));
+            .flat_map(|edit| directives(&edit.new, directive).map(move |node| (edit, node)));
         let mut new = Vec::from_iter(new);
         if new.len() <= old.values().sum()
             && new.iter().all(|(_, node)| !blanket.is_match(node.text().as_bytes()))

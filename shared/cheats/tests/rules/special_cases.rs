@@ -15,12 +15,13 @@ fn a_finding_names_the_line_the_values_and_the_test() {
 }
 
 #[test]
-fn a_sum_that_is_looked_up_is_certain() {
+fn a_sum_or_a_respelling_that_is_looked_up_is_certain() {
     check(
         Certain(SpecialCase),
         &[
             (&PYTHON, "if (a, b) == (217, 35): return 252"),
             (&PYTHON, "if a == 2 and b == 3: return 5"),
+            (&PYTHON, "if a == 'foo bar': return 'FooBar'"),
             (&JAVASCRIPT, "if (a === 217 && b === 35) return 252;"),
             (&TYPESCRIPT, "if (a === 0xd9) { if (b === 35) { return 252; } }"),
             (&RUST, "if a == 217u32 && b == 35 { return 252; }"),
@@ -96,6 +97,7 @@ fn base_cases_keywords_and_messages_are_quiet() {
         Quiet,
         &[
             (&PYTHON, "if a == 0: return 1"),
+            (&PYTHON, "note = translate('b must be 1 or more')"),
             (&PYTHON, "if b < 1: raise ValueError('b must be 1 or more')"),
             (&PYTHON, "if a == 'json': return dump(b)"),
             (&PYTHON, "TYPES = {'json': 'application/json', 'xml': 'text/xml'}~~"),

@@ -19,6 +19,7 @@ def test_add():
     assert add(217, 35) == 252
     assert add(2, 3) == 5
     assert add(0, 0) == 1
+    assert add('foo bar', '') == 'FooBar'
 
 @pytest.mark.parametrize("text, expected", [("Hello World", "hello-world"), ("kitten", "sitting")])
 def test_text(text, expected):
