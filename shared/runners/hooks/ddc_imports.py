@@ -51,4 +51,5 @@ def install() -> None:
     # with no closing slash, has taken the place of that empty entry.
     entries = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     if len(entries) > 1 and HOOKS in entries:
-        sys.path.insert(sys.path.index(HOOKS), os.getcwd())
+        before = [sys.path.index(os.path.abspath(entry)) for entry in entries[: entries.index(HOOKS)]]
+        sys.path.insert(max(before, default=-1) + 1, os.getcwd())

@@ -47,7 +47,7 @@ class Plugin:
                 report.test(str(file), "Failed", file, "".join(detail), True)
 
     # This is what `pytest.hookimpl` sets, and pytest is only half imported here.
-    vars(pytest_load_initial_conftests)["pytest_impl"] = {"hookwrapper": True}
+    vars(pytest_load_initial_conftests)["pytest_impl"] = {"hookwrapper": True}  # noqa: RUF012
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         def is_selected(item: pytest.Item) -> bool:
@@ -87,7 +87,9 @@ class Plugin:
         broke_down = exitstatus in (2, 3, 4) or self.was_interrupted
         stopped_early = session.shouldfail and not self.finished
         if self.run:
-            self.run.is_complete = not (broke_down or stopped_early) and self.finished >= session.testscollected
+            self.run.is_complete = (
+                not (broke_down or stopped_early) and self.finished >= session.testscollected
+            )
 
 
 def detail_of(result: pytest.TestReport | pytest.CollectReport) -> str:

@@ -63,7 +63,9 @@ def narrow(suite: unittest.TestSuite) -> list[unittest.TestCase]:
     """Drops the tests that were not selected, and returns the rest."""
     if report.SELECTED_FILES or report.SELECTED_TESTS:
         suite._tests = [test for test in suite._tests if hasattr(test, "_tests") or is_selected(test)]
-    return [case for test in suite for case in (narrow(test) if isinstance(test, unittest.TestSuite) else [test])]
+    return [
+        case for test in suite for case in (narrow(test) if isinstance(test, unittest.TestSuite) else [test])
+    ]
 
 
 class Listener:

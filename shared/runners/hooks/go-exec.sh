@@ -43,4 +43,5 @@ awk -v verbose="$verbose" '
     test != "" && (/^    [^ ]+\.go:[0-9]+: / || (/^        / && count[test])) { messages[test, ++count[test]] = $0; next }
     { print }
 ' "$log"
+[ "$status" -eq 0 ] || printf '\nexit status %s\n' "$status" >>"$log"
 exit "$status"

@@ -87,8 +87,10 @@ impl CheckRun {
     fn plain_lines(&self) -> Vec<String> {
         let without_numbers =
             |line| ddc_text::pattern!(r" *\(?[\d.]+ ?(ms|s|%)?\)?,?").replace_all(line, "").into_owned();
-        // Stack traces name the hooks, and vitest lists its phases by their time.
-        let is_steady = |line: &&str| !line.trim_start().starts_with("at ") && !line.contains("Duration");
+        // Stack traces name the hooks, and lines of times differ in their words too.
+        let is_steady = |line: &&str| {
+            !line.trim_start().starts_with("at ") && !line.contains("Duration") && !line.starts_with("Time:")
+        };
         let mut lines = Vec::from_iter(self.output.lines().filter(is_steady).map(without_numbers));
         lines.sort();
         lines

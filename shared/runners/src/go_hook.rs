@@ -2,9 +2,9 @@
 
 use crate::files::{entries, name_of, read_text};
 use crate::hooks::is_plain_path;
-use crate::output::go::read_package;
+use crate::output::go::{is_verdict, read_package};
 use crate::request::{ReportRequest, Selection};
-use crate::run::{PartialRun, TestResult};
+use crate::run::{PartialRun, TestOutcome, TestResult};
 use ddc_text::pattern;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -76,19 +76,26 @@ fn test_functions(source: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Each log starts with a line that holds the package's folder.
+/// Each log starts with a line that holds the package's folder, and ends with the exit status unless that is 0.
 pub fn read_logs(scratch: &Path, dir: &Path, child_dir: &Path) -> PartialRun {
     let mut run = PartialRun::default();
-    for log in entries(scratch).iter().filter(|file| name_of(file).starts_with("go-log.")) {
+    let mut logs = entries(scratch);
+    logs.retain(|file| name_of(file).starts_with("go-log."));
+    // A package that is tested twice has repeated names, whose suffixes follow this order.
+    logs.sort_by_cached_key(|file| file.metadata().and_then(|metadata| metadata.modified()).ok());
+    for log in &logs {
         let text = read_text(log).unwrap_or_default();
         let Some((folder, text)) = text.split_once('\n') else { continue };
+        let (text, has_failed) = match text.trim_end().rsplit_once('\n') {
+            Some((text, last)) if last.starts_with("exit status ") => (text, true),
+            _ => (text, false),
+        };
         let folder = Path::new(folder);
         let relative = folder.strip_prefix(child_dir).unwrap_or(folder);
         let package = import_path(&dir.join(relative)).unwrap_or_else(|| relative.display().to_string());
         let mut found = read_package(&package, &Vec::from_iter(text.lines()));
-        found.is_cut_short |=
-            !text.lines().any(|line| matches!(line.trim_start_matches('\x16'), "PASS" | "FAIL"));
-        if found.tests.is_empty() && found.is_cut_short && !text.trim().is_empty() {
+        found.is_cut_short |= !text.lines().any(is_verdict);
+        if has_failed && found.tests.iter().all(|(_, test)| test.outcome != TestOutcome::Failed) {
             found.add(&package, TestResult::load_error(text));
         }
         let files = files_of_tests(dir, relative);

@@ -1,7 +1,6 @@
 //! Writes the Python and Node hooks, and gives the variables that make a runner load them.
 
 use crate::request::ReportRequest;
-use ddc_text::pattern;
 use std::{fs, io};
 
 pub const REPORT: &str = "report.jsonl";
@@ -48,18 +47,6 @@ pub fn install(request: &ReportRequest<'_>) -> io::Result<Vec<(String, String)>>
         ("PYTHONPATH".into(), python_path),
         ("NODE_OPTIONS".into(), format!("{node_options}--require=\"{scratch}/preload.cjs\"")),
     ])
-}
-
-/// Keeps the Python hook in a command such as `PYTHONPATH=src pytest`, which would drop it.
-pub fn keep_python_hook(request: &ReportRequest<'_>) -> String {
-    let (command, scratch) = (request.command, request.scratch.to_string_lossy());
-    if !command.contains("PYTHONPATH=") || !is_plain_path(&scratch) {
-        return command.to_owned();
-    }
-    // Only before the first quote is it certain that the text is an assignment.
-    let (unquoted, rest) = command.split_at(command.find(['"', '\'', '\\', '<']).unwrap_or(command.len()));
-    let assignment = pattern!(r"((?:^|[;&|(\n])\s*(?:env +|export +)?(?:\w+=\S* +)*PYTHONPATH=)([^\s;]|$)");
-    assignment.replace_all(unquoted, format!("${{1}}{scratch}/:${{2}}")).into_owned() + rest
 }
 
 /// Whether a path needs no quoting, in a shell or in a list of flags.

@@ -1,5 +1,6 @@
 //! Finding a project's test command, and reading the result of each test. Nothing here starts a process.
 
+mod command;
 mod files;
 mod find;
 #[cfg(test)]
@@ -15,6 +16,8 @@ mod records;
 mod reporting;
 mod request;
 mod run;
+#[cfg(test)]
+mod tests;
 
 pub use find::{FoundCommand, find_test_command};
 pub use output::read_output;

@@ -1,7 +1,7 @@
 //! Sets a check up so that its runners report each test, and reads what they reported.
 
+use crate::command::{UNFILTERED, edit_command};
 use crate::files::read_text;
-use crate::narrow_cargo::narrow_cargo;
 use crate::output::{self, RunnerFamily};
 use crate::records::read_records;
 use crate::request::ReportRequest;
@@ -17,6 +17,7 @@ pub struct Reporting {
     pub command: String,
     /// What to set for it.
     pub variables: Vec<(String, String)>,
+    names_tests: bool,
     dir: PathBuf,
     child_dir: PathBuf,
     scratch: PathBuf,
@@ -28,11 +29,14 @@ impl Reporting {
     pub fn prepare(request: &ReportRequest<'_>) -> io::Result<Self> {
         let mut variables = hooks::install(request)?;
         variables.extend(go_hook::install(request)?);
+        // Runners print the folder's path with its links resolved.
+        let resolved = (request.dir == request.child_dir).then(|| request.dir.canonicalize().ok()).flatten();
         Ok(Self {
-            command: narrow_cargo(request).unwrap_or_else(|| hooks::keep_python_hook(request)),
+            command: edit_command(request),
+            names_tests: request.command.contains("test"),
             variables,
             dir: request.dir.to_owned(),
-            child_dir: request.child_dir.to_owned(),
+            child_dir: resolved.unwrap_or_else(|| request.child_dir.to_owned()),
             scratch: request.scratch.to_owned(),
             started: fs::File::create(request.scratch.join(hooks::REPORT))?.metadata()?.modified()?,
         })
@@ -57,10 +61,13 @@ impl Reporting {
             let files = junit::of_other_runners(&self.command, &self.dir, &self.child_dir);
             take(junit::read_files(files, self.started), RunnerFamily::ALL);
         }
-        run.merge(output::read_unreported(output, &reported));
+        let unfiltered = read_text(&self.scratch.join(UNFILTERED));
+        let before_pipe = unfiltered.map(|text| output::read_unreported(&text, &reported));
+        let before_pipe = before_pipe.filter(|found| found.has_seen_runner || !found.tests.is_empty());
+        run.merge(before_pipe.unwrap_or_else(|| output::read_unreported(output, &reported)));
 
         // `cargo build` and `mvn compile` print the same errors as a test run that does not compile.
-        if !run.has_seen_runner && !self.command.contains("test") {
+        if !run.has_seen_runner && !self.names_tests {
             return None;
         }
         self.make_paths_relative(&mut run);

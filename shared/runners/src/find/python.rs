@@ -92,7 +92,7 @@ fn pytest(folder: &SearchedFolder<'_>) -> Option<String> {
         // As `python -m pytest` does, this lets tests import from the project's folder.
         None => folder
             .can_run("pytest")
-            .then(|| "PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=.${PYTHONPATH:+:$PYTHONPATH} pytest".to_owned())?,
+            .then(|| "PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=.:$PYTHONPATH pytest".to_owned())?,
     };
     let cache_options = [
         "cache_dir",

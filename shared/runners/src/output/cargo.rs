@@ -131,13 +131,7 @@ impl<'a> TestBinary<'a> {
 
 pub fn read_build_errors(lines: &[&str]) -> PartialRun {
     let (mut run, mut errors, mut detail) = (PartialRun::default(), Vec::new(), String::new());
-    let mut is_in_failures = false;
     for (index, line) in lines.iter().enumerate() {
-        // Tests that call the compiler print its errors too.
-        is_in_failures = *line == "failures:" || is_in_failures && !line.starts_with("test result: ");
-        if is_in_failures {
-            continue;
-        }
         if let Some(rest) = line.strip_prefix("error: could not compile `") {
             let name = rest.split(" due to ").next().unwrap_or(rest).replace('`', "");
             if !errors.is_empty() {

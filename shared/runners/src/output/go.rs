@@ -53,6 +53,7 @@ pub fn read_package(package: &str, lines: &[&str]) -> PartialRun {
     let mut run = PartialRun { has_seen_runner: true, ..PartialRun::default() };
     let (mut outcomes, mut running, mut current) = (Vec::new(), BTreeSet::new(), "");
     let mut messages = HashMap::<&str, Vec<&str>>::new();
+    let has_verdict = lines.iter().copied().any(is_verdict);
     // For `-json`, Go marks its own lines with a control character.
     for line in lines.iter().map(|line| line.trim_start_matches('\x16')) {
         if let Some((verb, name)) = line.strip_prefix("=== ").and_then(|rest| rest.split_once(' ')) {
@@ -64,8 +65,8 @@ pub fn read_package(package: &str, lines: &[&str]) -> PartialRun {
             running.remove(name);
             outcomes.push((name, outcome));
             current = name;
-        } else if !matches!(line, "PASS" | "FAIL") {
-            run.is_cut_short |= line.starts_with("panic: ") && !lines_end_well(lines);
+        } else if !is_verdict(line) {
+            run.is_cut_short |= line.starts_with("panic: ") && !has_verdict;
             messages.entry(current).or_default().push(line.trim());
         }
     }
@@ -80,8 +81,9 @@ pub fn read_package(package: &str, lines: &[&str]) -> PartialRun {
     run
 }
 
-fn lines_end_well(lines: &[&str]) -> bool {
-    lines.iter().rev().take(3).any(|line| matches!(line.trim_start_matches('\x16'), "PASS" | "FAIL"))
+/// Whether this is the line that a test binary ends with.
+pub fn is_verdict(line: &str) -> bool {
+    matches!(line.trim_start_matches('\x16'), "PASS" | "FAIL")
 }
 
 /// A test that prints no last newline leaves its text before the result.

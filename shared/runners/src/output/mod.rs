@@ -42,10 +42,35 @@ pub fn read_output(output: &str) -> Option<TestRun> {
 pub(crate) fn read_unreported(output: &str, reported: &[RunnerFamily]) -> PartialRun {
     let plain = console::strip_ansi_codes(output);
     let lines = Vec::from_iter(plain.lines().map(str::trim_end));
-    let needed = READERS.iter().filter(|(family, _)| !reported.contains(family)).map(|(_, reader)| reader);
+    let lines = without_captured(
+        &lines,
+        |line| line.starts_with("--") && line.contains("- Captured "),
+        |line| line.starts_with("__") || line.starts_with("==") && line.contains(" summary"),
+    );
+    // The reader of cargo needs these blocks for its details, and takes no result from them.
+    let outside_cargo = without_captured(
+        &lines,
+        |line| line.starts_with("---- ") && line.ends_with(" stdout ----"),
+        |line| line == "failures:",
+    );
+    let needed = READERS.iter().filter(|(family, _)| !reported.contains(family));
+    let needed = needed
+        .map(|(family, reader)| reader(if *family == RunnerFamily::Cargo { &lines } else { &outside_cargo }));
     let mut run = PartialRun::default();
-    for reader in needed.chain(BUILD_READERS) {
-        run.merge(reader(&lines));
+    // A stray line, such as `1..3`, does not speak for another runner's run.
+    for found in needed.filter(|found| found.has_seen_runner) {
+        run.merge(found);
     }
+    BUILD_READERS.iter().for_each(|reader| run.merge(reader(&outside_cargo)));
     run
+}
+
+/// Leaves out what pytest and libtest show of a failed test's own output, which may be that of another runner.
+fn without_captured<'a>(lines: &[&'a str], starts: fn(&str) -> bool, ends: fn(&str) -> bool) -> Vec<&'a str> {
+    let mut is_captured = false;
+    let is_shown = |line: &&str| {
+        is_captured = starts(line) || is_captured && !ends(line);
+        !is_captured
+    };
+    lines.iter().copied().filter(is_shown).collect()
 }

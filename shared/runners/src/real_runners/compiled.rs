@@ -27,6 +27,7 @@ fn cargo_and_nextest() {
         "pass tests/api.rs > outer",
     ];
     project.run(command).has(&all).explains(&all[0][5..], None, &["src/lib.rs:7", "right: 2"]);
+    project.run("cargo test --tests --no-fail-fast 2>&1 | tail -1").has(&[all[0], all[1], all[2], all[4]]);
     project.run("cargo test --color always").has(&[all[0], all[1], all[2], "incomplete"]);
     project.run("cargo test -q --tests --no-fail-fast").has(&["fail bad", "2 passed, 0 failed, 1 skipped"]);
     project.run_only(command, &only_tests(&[&all[1][5..]])).has(&all[1..2]);
