@@ -33,11 +33,11 @@ pub fn read_build_errors(lines: &[&str]) -> PartialRun {
             let errors = block_after(lines, index, |line| line.contains("[Help 1]") || line == "[ERROR]");
             run.add(project.unwrap_or("Maven"), TestResult::load_error(errors));
             run.is_cut_short = true;
-        } else if let Some(task) = line.strip_prefix("> Task ").and_then(|rest| rest.strip_suffix(" FAILED"))
+        } else if let Some(task) =
+            line.strip_prefix("Execution failed for task '").and_then(|rest| rest.split('\'').next())
             && task.contains(":compile")
         {
-            let errors =
-                block_after(lines, index, |line| line.starts_with("> Task ") || line.starts_with("* Try"));
+            let errors = block_after(lines, index, |line| line.starts_with("* Try"));
             run.add(task, TestResult::load_error(errors));
             run.is_cut_short = true;
         }
