@@ -158,7 +158,8 @@ proptest! {
             RECORDED[which].0.lines().skip(first).take(count).map(move |line| &line[..line.floor_char_boundary(width)])
         });
         for test in read_output(&Vec::from_iter(pieces).join("\n")).unwrap_or_default().tests.values() {
-            prop_assert!(test.detail.len() <= if test.outcome == TestOutcome::Failed { 1_500 } else { 0 });
+            let longest = if test.outcome == TestOutcome::Failed { 1_500 } else { 0 };
+            prop_assert!(test.detail.len() <= longest);
         }
     }
 }
