@@ -1,5 +1,6 @@
 //! Writes the Python and Node hooks, and gives the variables that make a runner load them.
 
+use crate::files::read_text;
 use crate::request::ReportRequest;
 use std::{fs, io};
 
@@ -43,10 +44,15 @@ pub fn install(request: &ReportRequest<'_>) -> io::Result<Vec<(String, String)>>
     let python_path =
         request.variable("PYTHONPATH").map_or(scratch.to_owned(), |path| format!("{scratch}/:{path}"));
     let node_options = request.variable("NODE_OPTIONS").map(|options| options + " ").unwrap_or_default();
-    Ok(vec![
-        ("PYTHONPATH".into(), python_path),
-        ("NODE_OPTIONS".into(), format!("{node_options}--require=\"{scratch}/preload.cjs\"")),
-    ])
+    let mut variables = vec![("PYTHONPATH".into(), python_path)];
+    // Under `--permission`, Node ends with an error if it may not read the hook.
+    let manifest = read_text(&request.dir.join("package.json")).unwrap_or_default();
+    let limits_reading =
+        |text: &str| text.contains("--permission") || text.contains("--experimental-permission");
+    if ![request.command, &manifest, &node_options].into_iter().any(limits_reading) {
+        variables.push(("NODE_OPTIONS".into(), format!("{node_options}--require=\"{scratch}/preload.cjs\"")));
+    }
+    Ok(variables)
 }
 
 /// Whether a path needs no quoting, in a shell or in a list of flags.

@@ -34,10 +34,10 @@ pub fn read(lines: &[&str]) -> PartialRun {
         let indent = line.len() - text.len();
         // A point's YAML block may quote anything.
         if let Some(start) = yaml_indent.filter(|start| indent >= *start || text.is_empty()) {
-            yaml_indent = Some(start).filter(|_| (indent, text) != (start, "..."));
+            yaml_indent = ((indent, text) != (start, "...")).then_some(start);
             continue;
         }
-        yaml_indent = Some(indent).filter(|_| text == "---" && indent > 0);
+        yaml_indent = (text == "---" && indent > 0).then_some(indent);
         if line.starts_with("TAP version ") {
             stream.finish(&mut run);
             let next = lines.get(index + 1).unwrap_or(&"");

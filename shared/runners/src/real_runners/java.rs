@@ -1,4 +1,4 @@
-use crate::fixture::TinyProject;
+use crate::fixture::{CheckRun, TinyProject};
 
 const FILE: &str = "src/test/java/calc/CalcTest.java";
 const ALL: [&str; 3] = ["fail calc.CalcTest.bad", "pass calc.CalcTest.good", "skip calc.CalcTest.later"];
@@ -14,14 +14,15 @@ fn tests(good: &str) -> String {
     )
 }
 
-fn try_build(project: &TinyProject, command: &str, unbuilt: &str) {
+/// Returns the run in which a test ends the JVM.
+fn try_build(project: &TinyProject, command: &str, unbuilt: &str) -> CheckRun {
     project.write(FILE, &tests(""));
     project.run(command).has(&ALL).explains(&ALL[0][5..], None, &["expected:<1>", "CalcTest.java:4"]);
     // The reports of the run before are still there.
     project.write(FILE, &tests("two();"));
     project.run(command).has(&[&format!("load {unbuilt}"), "incomplete"]).explains(unbuilt, None, &["two()"]);
     project.write(FILE, &tests("System.exit(0);"));
-    project.run(command).is_incomplete();
+    project.run(command)
 }
 
 /// With the plugins and the JUnit that Debian packages.
@@ -38,7 +39,8 @@ fn maven() {
         &project,
         &format!("{} --offline --settings /etc/maven/settings-debian.xml", project.found()),
         "calc",
-    );
+    )
+    .is_incomplete();
 }
 
 #[test]
@@ -47,9 +49,11 @@ fn gradle() {
     let manifest = "apply plugin: 'java'
         dependencies { testImplementation files('/usr/share/java/junit4.jar', '/usr/share/java/hamcrest.jar') }";
     let project = TinyProject::new(&[("build.gradle", manifest), (FILE, "")]);
-    try_build(
+    let exited = try_build(
         &project,
         &format!("{} --offline --gradle-user-home .home", project.found()),
         ":compileTestJava",
     );
+    // Gradle calls this build a success, so only the tests that no longer pass give it away.
+    assert!(exited.run.unwrap().tests.values().all(|test| test.outcome != crate::TestOutcome::Passed));
 }

@@ -40,6 +40,7 @@ fn node_test() {
     let project =
         try_runner("node --test", header, &["fail test/a.test.js > bad", "2 passed, 0 failed, 1 skipped"]);
     project.run("node --test").is_incomplete();
+    project.run_both_ways("node --permission --print 1");
     let tap = ["fail sums", "fail sums > bad", "pass sums > good", "skip sums > later"];
     project.run("node --test-reporter=tap test/a.test.js").has(&tap);
     project.run("node --test --test-reporter=tap test/a.test.js").has(&ALL[..3]);
