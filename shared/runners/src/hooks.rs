@@ -1,7 +1,7 @@
 //! Writes the Python and Node hooks, and gives the variables that make a runner load them.
 
+use crate::files::read_text;
 use crate::request::ReportRequest;
-use ddc_text::pattern;
 use std::{fs, io};
 
 pub const REPORT: &str = "report.jsonl";
@@ -44,22 +44,15 @@ pub fn install(request: &ReportRequest<'_>) -> io::Result<Vec<(String, String)>>
     let python_path =
         request.variable("PYTHONPATH").map_or(scratch.to_owned(), |path| format!("{scratch}/:{path}"));
     let node_options = request.variable("NODE_OPTIONS").map(|options| options + " ").unwrap_or_default();
-    Ok(vec![
-        ("PYTHONPATH".into(), python_path),
-        ("NODE_OPTIONS".into(), format!("{node_options}--require=\"{scratch}/preload.cjs\"")),
-    ])
-}
-
-/// Keeps the Python hook in a command such as `PYTHONPATH=src pytest`, which would drop it.
-pub fn keep_python_hook(request: &ReportRequest<'_>) -> String {
-    let (command, scratch) = (request.command, request.scratch.to_string_lossy());
-    if !command.contains("PYTHONPATH=") || !is_plain_path(&scratch) {
-        return command.to_owned();
+    let mut variables = vec![("PYTHONPATH".into(), python_path)];
+    // Under `--permission`, Node ends with an error if it may not read the hook.
+    let manifest = read_text(&request.dir.join("package.json")).unwrap_or_default();
+    let limits_reading =
+        |text: &str| text.contains("--permission") || text.contains("--experimental-permission");
+    if ![request.command, &manifest, &node_options].into_iter().any(limits_reading) {
+        variables.push(("NODE_OPTIONS".into(), format!("{node_options}--require=\"{scratch}/preload.cjs\"")));
     }
-    // Only before the first quote is it certain that the text is an assignment.
-    let (unquoted, rest) = command.split_at(command.find(['"', '\'', '\\', '<']).unwrap_or(command.len()));
-    let assignment = pattern!(r"((?:^|[;&|(\n])\s*(?:env +|export +)?(?:\w+=\S* +)*PYTHONPATH=)([^\s;]|$)");
-    assignment.replace_all(unquoted, format!("${{1}}{scratch}/:${{2}}")).into_owned() + rest
+    Ok(variables)
 }
 
 /// Whether a path needs no quoting, in a shell or in a list of flags.
