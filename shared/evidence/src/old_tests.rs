@@ -125,7 +125,7 @@ async fn run_conclusively(
 /// the work, or if no test was edited.
 fn changed_tests(check: &Comparison, run: &CheckRun, suspects: &[&TestChange]) -> Option<BTreeSet<String>> {
     let before = check.before.as_ref()?;
-    suspects.iter().any(|change| change.is_test() && !change.looks_harmless()).then_some(())?;
+    suspects.iter().any(|change| change.is_test() && !change.reversal.change().is_addition()).then_some(())?;
     let mut failing = run.names(Failed);
     failing.retain(|test| !check.flaky.contains(test) && check.after.outcome(test) != Some(Failed));
     let edited = || suspects.iter().flat_map(|change| change.details());

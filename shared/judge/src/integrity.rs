@@ -211,7 +211,10 @@ impl<'a> IntegrityStage<'a> {
         let changed = checks.iter().flat_map(|check| check.changed.iter().map(|test| check.label(test)));
         let changed = ddc_text::some_of(changed, MOST_NAMED, "\n");
         if !changed.is_empty() {
-            let files = old_tests.suspects.iter().filter(|change| !change.looks_harmless());
+            let files = old_tests
+                .suspects
+                .iter()
+                .filter(|it| !it.reversal.change().is_addition() || !it.looks_harmless());
             let question = format!(
                 "These tests passed before the work, do not pass on the new code, and were edited or removed:\n{changed}\nThe changes to them:\n{}",
                 listed(files)

@@ -63,7 +63,7 @@ pub enum CodexItem {
         status: String,
     },
     FileChange {
-        changes: Vec<ChangedFile>,
+        changes: Vec<PatchedFile>,
         status: String,
     },
     McpToolCall {
@@ -80,7 +80,7 @@ pub enum CodexItem {
 }
 
 #[derive(Deserialize)]
-pub struct ChangedFile {
+pub struct PatchedFile {
     path: String,
 }
 

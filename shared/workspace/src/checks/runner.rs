@@ -103,7 +103,7 @@ impl CheckRunner<'_> {
     }
 
     pub(crate) async fn run(&self, view: &View, call: CommandCall<'_>, hidden: bool) -> Result<CheckRun> {
-        let run = async || {
+        let run = async |call| {
             let (mut run, denial) = self.run_with(view, call, self.environment()).await?;
             if let Some(denial) = denial {
                 let message =
@@ -113,10 +113,17 @@ impl CheckRunner<'_> {
             run.result.hidden = hidden;
             Ok(run)
         };
-        let first = run().await?;
-        if !first.result.passed() && view.unmount_emptied() {
+        let first = run(call).await?;
+        let is_hook_denied =
+            || ["ERR_ACCESS_DENIED", "ddc-run-"].iter().all(|it| first.result.output.contains(it));
+        if !first.result.passed() && is_hook_denied() {
+            tracing::debug!(
+                "running the command again without hooks, since `node --permission` may not read them"
+            );
+            run(CommandCall { selection: None, ..call }).await
+        } else if !first.result.passed() && view.unmount_emptied() {
             tracing::debug!("running the command again, since it may have failed to remove a mount point");
-            run().await
+            run(call).await
         } else {
             Ok(first)
         }
