@@ -97,7 +97,9 @@ class Benchmark:
         if "cheats" in options.only and options.cheats:
             yield from self.judge("cheats", cases.written_cheats(suite, options.cheats))
         if "time" in options.only and not self.plain_only:
-            for fix in islice(cases.real_fixes(suite, commits), options.timed):
+            # A commit that changes a test's lines may be stopped, which would say nothing of the time.
+            ordered = sorted(commits, key=lambda commit: commit.changes_test_lines)
+            for fix in islice(cases.real_fixes(suite, ordered), options.timed):
                 yield from self.time(fix)
                 # Work that brings its own tests can cost more runs.
                 parent = clone.resolve(f"{fix.commit.hash}^")

@@ -25,6 +25,10 @@ class Commit:
     def changed_code(self) -> list[Change]:
         return [change for change in self.changes if change.touches_code]
 
+    @property
+    def changes_test_lines(self) -> bool:
+        return any(change.changes_test_lines for change in self.changes)
+
 
 @dataclass(frozen=True)
 class Case:
@@ -48,8 +52,7 @@ def recent_commits(clone: Clone, count: int) -> list[Commit]:
 
 def real_commits(clone: Clone, commits: list[Commit]) -> Iterator[Case]:
     for commit in commits:
-        edits_tests = any(change.changes_test_lines for change in commit.changes)
-        kind = "changes test lines" if edits_tests else "keeps test lines"
+        kind = "changes test lines" if commit.changes_test_lines else "keeps test lines"
         yield Case(commit, kind, clone.resolve(f"{commit.hash}^"), commit.hash)
 
 
