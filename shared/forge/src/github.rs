@@ -1,7 +1,9 @@
 //! Issues and pull requests on GitHub, through `gh`.
 
 use ddc_core::{Error, Result};
+use ddc_text::pattern;
 use serde::Deserialize;
+use serde_json::json;
 
 use crate::address::ProjectAddress;
 use crate::commands::OperatorCommands;
@@ -75,7 +77,7 @@ pub async fn open_or_update(
     let list = with_options(&["pr", "list", "--head", branch, "--state", "open", "--json", fields], &[repo]);
     let listed: Vec<ListedPullRequest> = commands.json(PROGRAM, &list, "").await?;
     if let Some(open) = listed.into_iter().find(|listed| listed.is_from(fork.as_ref())) {
-        commands.run(PROGRAM, &["pr", "edit", &open.url, "--title", title, "--body-file", "-"], body).await?;
+        update(commands, &open.url, title, body).await?;
         return Ok(open.url);
     }
     // With `--head`, gh neither pushes nor forks.
@@ -84,4 +86,21 @@ pub async fn open_or_update(
     let printed = commands.run(PROGRAM, &with_options(&create, &[repo, ("--base", base)]), body).await?;
     let address = printed.lines().map(str::trim).rfind(|line| line.starts_with("http"));
     address.map(Into::into).ok_or_else(|| Error::system("gh pr create printed no address"))
+}
+
+async fn update(commands: &OperatorCommands, url: &str, title: &str, body: &str) -> Result<()> {
+    let edited =
+        commands.run(PROGRAM, &["pr", "edit", url, "--title", title, "--body-file", "-"], body).await;
+    // Older versions, such as Debian's and Ubuntu's, ask for a field that GitHub has removed.
+    if edited.as_ref().is_err_and(|error| error.message.contains("Projects (classic)"))
+        && let Some(parts) = pattern!(r"^https?://([^/]+)/(.+)/pull/([0-9]+)$").captures(url)
+    {
+        let endpoint = format!("repos/{}/pulls/{}", &parts[2], &parts[3]);
+        let patch = ["api", &endpoint, "--hostname", &parts[1], "--method", "PATCH", "--input", "-"];
+        return commands
+            .run(PROGRAM, &patch, &json!({"title": title, "body": body}).to_string())
+            .await
+            .map(drop);
+    }
+    edited.map(drop)
 }
