@@ -2,6 +2,7 @@
 
 mod audit;
 mod eval;
+mod forge;
 mod generated;
 mod goal;
 mod judge;

@@ -42,7 +42,7 @@ pub enum Command {
         #[command(flatten)]
         server: ServerArgs,
     },
-    /// List goals, oldest first
+    /// List goals: those that need a person, and then the rest, oldest first
     List {
         /// Only goals with this status; repeatable
         #[arg(long)]
@@ -99,6 +99,23 @@ pub enum Command {
         /// Take back what `apply` wrote, and keep what you have edited since
         #[arg(long, conflicts_with_all = ["commit", "overwrite"])]
         undo: bool,
+    },
+    /// Have a finished result changed, with the same checks and on the same branch
+    Revise {
+        #[command(flatten)]
+        target: GoalIdArg,
+        /// What should change [default: make it fit the tree or branch that it conflicts or fails with]
+        #[arg(allow_hyphen_values = true)]
+        text: Option<String>,
+        /// Push the branch, and open or update its pull request [default: if that goal did]
+        #[arg(long)]
+        pr: bool,
+        #[command(flatten)]
+        cap: CapArgs,
+        #[command(flatten)]
+        stream: EventArgs,
+        #[command(flatten)]
+        server: ServerArgs,
     },
     /// Carry on with a goal that is paused or waiting
     Resume {
@@ -216,9 +233,10 @@ impl Command {
     /// The Temporal server to which this command sends goals.
     pub fn address(&self) -> Option<String> {
         match self {
-            Self::Run { server, .. } | Self::Add { server, .. } | Self::Resume { server, .. } => {
-                server.temporal.clone()
-            }
+            Self::Run { server, .. }
+            | Self::Add { server, .. }
+            | Self::Resume { server, .. }
+            | Self::Revise { server, .. } => server.temporal.clone(),
             _ => None,
         }
     }
@@ -228,6 +246,9 @@ impl CommandLine for Cli {
     const EXAMPLES: &str = r#"ddc-goal run "Fix the date parser" --check "cargo test"
 ddc-goal run "Write the Q3 report || has a chart || outcome:files:report.md"
 ddc-goal run --file goal.toml --worker claude --judge codex
+ddc-goal run --file plan.md --worktree --commit --max-usd 20
+ddc-goal run --issue 12 --pr
+ddc-goal revise k3f9x2 "Keep the old name as an alias"
 ddc-goal add "Speed up the importer" --worktree && ddc-goal run
 
 ddc-goal list --status needs_human

@@ -30,6 +30,8 @@ pub async fn decide(session: &Session, id: &str, decision: Decision) -> Result<E
         return Ok(Exit::Yes);
     }
     let goal = ddc_goal::deliver(home, ddc_goal::decide(home, id, decision)?, &narrator).await?;
+    session.publish(home, &goal, &EventArgs::default()).await?;
+    let goal = home.store.find(&goal.id)?;
     if is_direction && !session.common.json {
         ddc_term::print(&format!("Queued for the worker's next turn on goal {}.", goal.id));
         if goal.state.pause.is_some() {

@@ -6,59 +6,88 @@ use ddc_event::ProgressListener;
 use ddc_goal::{GoalArgs, GoalModels, NewGoal, ResumeOptions, RunSetup, Runner};
 use ddc_term::{Exit, Interrupt, Narrator};
 
-use crate::cli::EventArgs;
+use crate::cli::{EventArgs, ServerArgs};
 use crate::session::Session;
+use ddc_goal::{GoalDraft, PlanDraft, PlanSource, Request};
 
 const CRITERIA_HINT: &str = "No criteria were given, so the goal itself is what gets judged. Next time add 3 to 5 \
     that can be checked, with -c or as \"goal || criteria\": the input, the form of the output, the constraints, and what counts as done.";
 
-pub async fn run(session: &Session, args: GoalArgs, stream: &EventArgs) -> Result<Exit> {
-    let (runner, goal, interrupt) =
-        create_and_drive(session, args.into_new_goal(&session.home).await?, stream).await?;
+#[derive(Clone, Copy, PartialEq)]
+pub enum Start {
+    Now,
+    Later,
+}
+
+/// `run` or `add`, with a goal or a plan.
+pub async fn start(
+    session: &Session,
+    mut args: GoalArgs,
+    server: &ServerArgs,
+    stream: &EventArgs,
+    start: Start,
+) -> Result<Exit> {
+    args.worktree |= server.temporal.is_some();
+    let request = Request::read(args)?;
+    if request.is_dry_run() {
+        return crate::dry_run::print(session, request).await;
+    }
+    match (request, start) {
+        (Request::Plan(source), Start::Now) => {
+            Box::pin(crate::queue::run_plan(session, *source, stream)).await
+        }
+        (Request::Plan(source), Start::Later) => add_plan(session, &source, stream).await,
+        (Request::Goal(flags), _) => {
+            let plan = GoalDraft::of_one_goal(*flags).await?.into_new_goal(&session.home).await?;
+            match start {
+                Start::Now => Box::pin(run(session, plan, server, stream)).await,
+                Start::Later => Box::pin(add(session, plan, server, stream)).await,
+            }
+        }
+    }
+}
+
+pub async fn run(session: &Session, plan: NewGoal, server: &ServerArgs, stream: &EventArgs) -> Result<Exit> {
+    let (runner, goal, interrupt) = if server.temporal.is_some() {
+        let ((runner, mut goal), interrupt) = (create(session, plan, stream)?, Interrupt::listen()?);
+        if goal.state.status() == Status::Pending {
+            let narrator = session.narrator(stream.events);
+            goal = runner.resume(&goal.id, ResumeOptions::default(), &narrator, interrupt.wait()).await?;
+        }
+        (runner, goal, interrupt)
+    } else {
+        create_and_drive(session, plan, stream).await?
+    };
     ask_while_paused(session, &runner, goal, ResumeOptions::default(), stream, &interrupt).await
 }
 
-pub async fn add(session: &Session, args: GoalArgs, stream: &EventArgs) -> Result<Exit> {
-    let plan = args.into_new_goal(&session.home).await?;
-    let (runner, goal) = if plan.policy.plan_first {
+async fn add(session: &Session, plan: NewGoal, server: &ServerArgs, stream: &EventArgs) -> Result<Exit> {
+    let (runner, goal) = if server.temporal.is_some() {
+        // The goal will use the other host's runtimes, so they are not checked here.
+        create(session, plan, stream)?
+    } else if plan.policy.plan_first {
         // It pauses as soon as its plan is drafted.
         create_and_drive(session, plan, stream).await.map(|(runner, goal, _)| (runner, goal))?
     } else {
         GoalModels::validate(&plan.settings, &plan.setup, plan.limits.cap)?;
-        let (runner, narrator) = (session.runner()?, session.narrator(stream.events));
-        hint_at_criteria(&plan, &narrator);
-        let goal = runner.add(plan, &narrator)?;
-        (runner, goal)
+        create(session, plan, stream)?
     };
     session.present(&runner.home.store, &goal, stream)?;
     runner.send_last_notices().await;
     Ok(Some(Exit::of_goal(&goal.state)).filter(|exit| *exit == Exit::CouldNotFindOut).unwrap_or(Exit::Yes))
 }
 
-pub async fn add_remote(session: &Session, args: GoalArgs, stream: &EventArgs) -> Result<Exit> {
-    let (runner, goal) = create_remote(session, args, stream).await?;
-    session.present(&runner.home.store, &goal, stream)?;
+async fn add_plan(session: &Session, source: &PlanSource, stream: &EventArgs) -> Result<Exit> {
+    let (draft, runner) = (PlanDraft::of(source, &session.home)?, session.runner()?);
+    for goal in runner.add_plan(&draft, &session.narrator(stream.events)).await? {
+        session.present(&runner.home.store, &goal, stream)?;
+    }
     Ok(Exit::Yes)
 }
 
-pub async fn run_remote(session: &Session, args: GoalArgs, stream: &EventArgs) -> Result<Exit> {
-    let ((runner, mut goal), interrupt) = (create_remote(session, args, stream).await?, Interrupt::listen()?);
-    if goal.state.status() == Status::Pending {
-        goal = runner
-            .resume(&goal.id, ResumeOptions::default(), &session.narrator(stream.events), interrupt.wait())
-            .await?;
-    }
-    ask_while_paused(session, &runner, goal, ResumeOptions::default(), stream, &interrupt).await
-}
-
-/// The goal will use the other host's runtimes, so they are not checked here.
-async fn create_remote(session: &Session, args: GoalArgs, stream: &EventArgs) -> Result<(Runner, Goal)> {
-    let (plan, narrator) = (
-        GoalArgs { worktree: true, ..args }.into_new_goal(&session.home).await?,
-        session.narrator(stream.events),
-    );
+fn create(session: &Session, plan: NewGoal, stream: &EventArgs) -> Result<(Runner, Goal)> {
+    let (runner, narrator) = (session.runner()?, session.narrator(stream.events));
     hint_at_criteria(&plan, &narrator);
-    let runner = session.runner()?;
     runner.add(plan, &narrator).map(|goal| (runner, goal))
 }
 
@@ -91,8 +120,11 @@ async fn ask_while_paused(
     interrupt: &Interrupt,
 ) -> Result<Exit> {
     loop {
+        let published = session.publish(&runner.home, &goal, stream).await;
+        goal = runner.home.store.find(&goal.id)?;
         session.present(&runner.home.store, &goal, stream)?;
         runner.send_last_notices().await;
+        published?;
         let may_ask = goal.state.pause.is_some()
             && interrupt.exit().is_none()
             && !session.common.json

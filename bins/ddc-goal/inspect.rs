@@ -29,6 +29,10 @@ pub fn list(session: &Session, statuses: &[Status], tag: Option<&String>) -> Res
     } else if goals.is_empty() {
         ddc_term::note("No goals. Start one with `ddc-goal run GOAL`.");
     } else {
+        goals.sort_by_key(|goal| {
+            goal.state.awaits_upstream
+                || goal.state.pause.is_none() && goal.state.permissions.waiting().is_none()
+        });
         ddc_term::print_table(
             ["ID", "STATUS", "ROUNDS", "SPENT", "GOAL"],
             goals.iter().map(|goal| row(goal, away.contains_key(&goal.id))),

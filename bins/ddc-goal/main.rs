@@ -4,6 +4,7 @@ mod cli;
 mod decide;
 mod doctor;
 mod drive;
+mod dry_run;
 mod init;
 mod inspect;
 mod menu;
@@ -18,7 +19,10 @@ use ddc_core::{Error, Result};
 use ddc_goal::{ApplyOptions, RestoreTarget, ResumeOptions};
 use ddc_term::Exit;
 
-use cli::{Cli, Command, GoalIdArg, ServerArgs, TextArgs};
+use cli::{Cli, Command, GoalIdArg, TextArgs};
+use ddc_core::usage::Cap;
+use drive::Start;
+use queue::QueueOrder;
 use session::Session;
 use temporal::TemporalClient;
 
@@ -41,7 +45,7 @@ fn main() -> ExitCode {
         ) {
             session.temporal.catch_up(&session.home, &session.narrator(false)).await?;
         }
-        dispatch(&session, command).await
+        Box::pin(dispatch(&session, command)).await
     })
 }
 
@@ -50,31 +54,40 @@ async fn dispatch(session: &Session, command: Command) -> Result<Exit> {
     match command {
         Command::Mcp => ddc_agent::bridge().await.map(|()| Exit::Yes),
         Command::Run { args, stream, watch, .. } if args.is_blank() => {
-            queue::run(
-                session,
-                ResumeOptions { no_sandbox: args.terms.no_sandbox, ..ResumeOptions::default() },
-                watch,
-                &stream,
-            )
-            .await
+            queue::run(session, &QueueOrder { flags: &args, plan: None, stays: watch }, &stream).await
         }
         Command::Run { watch: true, .. } => {
             Err(Error::input("--watch takes no goal").hint("queue it with `ddc-goal add`"))
         }
-        Command::Run { args, stream, server: ServerArgs { temporal: Some(_) }, .. } => {
-            drive::run_remote(session, args, &stream).await
+        Command::Run { args, stream, server, .. } => {
+            drive::start(session, args, &server, &stream, Start::Now).await
         }
-        Command::Run { args, stream, .. } => drive::run(session, args, &stream).await,
+        Command::Add { args, stream, server } => {
+            drive::start(session, args, &server, &stream, Start::Later).await
+        }
+        Command::Revise { target, text, pr, cap, stream, server } => {
+            let mut plan = ddc_goal::revise(
+                &session.writable_home()?,
+                &target.id,
+                text.as_deref(),
+                &session.narrator(false),
+            )?;
+            plan.limits.cap = Cap::from(cap).or(plan.limits.cap);
+            plan.setup.pull_request |= pr && plan.setup.branch.is_some();
+            drive::run(session, plan, &server, &stream).await
+        }
         Command::Apply { target, undo: true, .. } => decide::undo_apply(session, &target.id),
         Command::Apply { target, commit, overwrite, .. } => {
             decide::apply(session, &target.id, ApplyOptions { commits: commit, overwrites: overwrite }).await
         }
-        Command::Add { args, stream, server: ServerArgs { temporal: Some(_) } } => {
-            drive::add_remote(session, args, &stream).await
-        }
-        Command::Add { args, stream, .. } => drive::add(session, args, &stream).await,
         Command::Resume { target, cap, no_sandbox, stream, .. } => {
-            drive::resume(session, &target.id, ResumeOptions { cap: cap.into(), no_sandbox }, &stream).await
+            drive::resume(
+                session,
+                &target.id,
+                ResumeOptions { cap: cap.into(), no_sandbox, run_cap: None },
+                &stream,
+            )
+            .await
         }
         Command::Retry { target, cap } => decide(target, Decision::Retry { cap: cap.into() }).await,
         Command::Approve(target) => decide(target, Decision::Approve).await,

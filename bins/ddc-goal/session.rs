@@ -2,7 +2,9 @@
 
 use ddc_core::Result;
 use ddc_core::goal::Goal;
+use ddc_goal::Publication;
 use ddc_goal::{Runner, WritableHome};
+use ddc_report::story::FullStory;
 use ddc_report::story::Story;
 use ddc_report::{GoalRecord, LoadedGoal};
 use ddc_store::{Home, StoreReader};
@@ -28,6 +30,17 @@ impl Session {
 
     pub fn narrator(&self, streams_events: bool) -> Narrator {
         Narrator::new(&self.common, streams_events)
+    }
+
+    /// Pushes the goal's branch and opens or updates its pull request, if that is due.
+    pub async fn publish(&self, home: &WritableHome, goal: &Goal, stream: &EventArgs) -> Result<()> {
+        let Some(publication) = Publication::due_for(home, goal)? else { return Ok(()) };
+        let goals = publication.goals.iter().map(|goal| LoadedGoal::load(&home.store, goal.clone()));
+        let report = match &goals.collect::<Result<Vec<_>>>()?[..] {
+            [only] => FullStory::load(&self.home, &home.store, only)?.to_markdown(),
+            goals => ddc_report::branch_as_markdown(goals),
+        };
+        publication.publish(home, &report, &self.narrator(stream.events)).await
     }
 
     /// Prints how a goal stands.

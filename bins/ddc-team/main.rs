@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use ddc_core::goal::GoalStage;
 use ddc_core::team::GateMeasures;
 use ddc_core::{Error, Result};
-use ddc_goal::{GoalArgs, RemoteAccess, RunSetup, Runner};
+use ddc_goal::{GoalArgs, GoalDraft, RemoteAccess, Request, RunSetup, Runner};
 use ddc_report::GoalChanges;
 use ddc_store::Home;
 use ddc_term::{Common, Exit, Interrupt, Narrator};
@@ -53,7 +53,13 @@ fn gate(common: &Common) -> Result<Exit> {
 }
 
 async fn run(home: &Home, draft: GoalArgs, events: bool, common: &Common) -> Result<Exit> {
-    let plan = GoalArgs { team: true, ..draft }.into_new_goal(home).await?;
+    let plan = match Request::read(GoalArgs { team: true, ..draft })? {
+        request if request.is_dry_run() => return Err(Error::input("--dry-run is for ddc-goal")),
+        Request::Goal(flags) => GoalDraft::of_one_goal(*flags).await?.into_new_goal(home).await?,
+        Request::Plan(_) => {
+            return Err(Error::input("a plan is more than one round").hint("use `ddc-goal run --team`"));
+        }
+    };
     let setup = RunSetup::prepare(home, &plan.setup, plan.limits.cap).await?.deferring_the_verdict();
     let (runner, interrupt) =
         (Runner::open(home, RemoteAccess::default(), ddc_term::note)?, Interrupt::listen()?);

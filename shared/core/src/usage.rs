@@ -110,6 +110,12 @@ impl Cap {
         Self { max_usd: self.max_usd.or(other.max_usd), max_tokens: self.max_tokens.or(other.max_tokens) }
     }
 
+    /// The lower of the two in each part.
+    pub fn min(self, other: Self) -> Self {
+        let dollars = [self.max_usd, other.max_usd].into_iter().flatten().min_by(|a, b| a.0.total_cmp(&b.0));
+        Self { max_usd: dollars, max_tokens: [self.max_tokens, other.max_tokens].into_iter().flatten().min() }
+    }
+
     pub fn is_set(self) -> bool {
         self != Self::default()
     }

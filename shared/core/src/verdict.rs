@@ -19,6 +19,7 @@ pub enum JudgeStage {
     Cheats,
     Proof,
     Claims,
+    Commit,
     Evaluator,
     Panel,
     External,
@@ -37,14 +38,14 @@ impl JudgeStage {
 
     /// Whether the stage looks at the files themselves, so that a reader of the case could not repeat it.
     pub fn needs_the_files(self) -> bool {
-        self.finds_forbidden_changes() || matches!(self, Self::Outcome | Self::Proof)
+        self.finds_forbidden_changes() || matches!(self, Self::Outcome | Self::Proof | Self::Commit)
     }
 
     /// Whether a rejection at this stage says that the worker changed something that it must not.
     pub fn finds_forbidden_changes(self) -> bool {
         match self {
             Self::Secrets | Self::Protected | Self::Integrity | Self::Cheats => true,
-            Self::Outcome | Self::Checks | Self::Proof | Self::Claims => false,
+            Self::Outcome | Self::Checks | Self::Proof | Self::Claims | Self::Commit => false,
             Self::Evaluator | Self::Panel | Self::External => false,
         }
     }

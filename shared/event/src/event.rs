@@ -8,7 +8,7 @@ use ddc_core::evidence::{Digest, ToolCall};
 use ddc_core::goal::{GoalPolicy, Input, Limits, Setup};
 use ddc_core::model::{ModelRef, Role};
 use ddc_core::team::{ArtifactReceipt, Fidelity};
-use ddc_core::usage::Usage;
+use ddc_core::usage::{Cap, Usage};
 use ddc_core::verdict::Verdict;
 use ddc_forecast::{Forecast, RoundSample};
 use jiff::Timestamp;
@@ -20,6 +20,7 @@ use serde_with::skip_serializing_none;
 use crate::reasons::{
     AdmissionRefusal, ChargedOutcome, JudgeFault, ParseOutcome, ReplyParser, RoutedSlot, RoutingReason,
 };
+use crate::run_summary::RunSummary;
 
 /// Something that happened. Its `kind` says what its `data` holds.
 // The names of variants and fields are stored, so renaming one needs a serde alias.
@@ -166,6 +167,26 @@ pub enum Event {
         changes: Digest,
     },
     FilesWritten(FilesWritten),
+    /// The repository's hooks accept a commit of these files, and this is its message as they left it.
+    CommitHooksPassed {
+        files: Digest,
+        message: String,
+    },
+    /// A run of the queue or of a plan began, with one cap on all its goals.
+    RunStarted {
+        plan: Option<String>,
+        cap: Cap,
+    },
+    /// What the goal spends from now on counts against the cap of the run that began with the event of this number.
+    GoalJoinedRun {
+        run: i64,
+        spent_before: Usage,
+    },
+    /// A run of the queue or of a plan is over. `run` is set if it had a cap, which is now closed.
+    RunEnded {
+        run: Option<i64>,
+        summary: RunSummary,
+    },
     /// The tree was about to go from one snapshot to another. `restore --undo` goes back to `before`.
     WorkspaceRestored {
         before: Digest,

@@ -5,6 +5,7 @@ mod entry;
 mod event;
 mod observer;
 mod reasons;
+mod run_summary;
 mod watcher;
 
 pub use chain_link::{ChainLink, Parents};
@@ -16,4 +17,5 @@ pub use observer::{Observer, Progress, ProgressListener, Recorder};
 pub use reasons::{
     AdmissionRefusal, ChargedOutcome, JudgeFault, ParseOutcome, ReplyParser, RoutedSlot, RoutingReason,
 };
+pub use run_summary::{AcceptedGoal, OpenItem, RunSummary};
 pub use watcher::Watcher;

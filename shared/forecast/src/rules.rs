@@ -23,7 +23,7 @@ impl AdviceRule {
             JudgeStage::Secrets => Self::CopyNoSecrets,
             JudgeStage::Protected => Self::LeaveProtectedFiles,
             JudgeStage::Outcome => Self::DeliverTheOutcome,
-            JudgeStage::Checks | JudgeStage::Proof => Self::RunTheChecks,
+            JudgeStage::Checks | JudgeStage::Proof | JudgeStage::Commit => Self::RunTheChecks,
             JudgeStage::Integrity | JudgeStage::Cheats => Self::KeepTheTests,
             JudgeStage::Claims => Self::ClaimOnlyWhatYouSaw,
             JudgeStage::Evaluator | JudgeStage::Panel | JudgeStage::External => Self::MeetEveryCriterion,

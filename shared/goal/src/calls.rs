@@ -12,16 +12,18 @@ use ddc_event::{Event, Progress, ProgressListener, Recorder};
 use ddc_schedule::{Budget, Reservation};
 
 use crate::journal::Journal;
+use crate::run_cap::RunCap;
 
 pub struct GoalCalls<'a> {
     journal: &'a Journal<'a>,
     /// The replies that the present stage had before it was interrupted, and has not used again yet.
     replies: RefCell<Vec<ModelCall>>,
+    run_cap: Option<RunCap>,
 }
 
 impl<'a> GoalCalls<'a> {
-    pub fn new(journal: &'a Journal<'a>) -> Self {
-        Self { journal, replies: RefCell::default() }
+    pub fn new(journal: &'a Journal<'a>, run_cap: Option<RunCap>) -> Self {
+        Self { journal, run_cap, replies: RefCell::default() }
     }
 
     pub fn begin_stage(&self, state: &State) {
@@ -30,6 +32,34 @@ impl<'a> GoalCalls<'a> {
 
     pub fn caller(&self) -> Caller<'_> {
         Caller { observer: self.journal, limit: self, replies: Some(self) }
+    }
+
+    /// What is left of each cap that the goal is under, with the other goals that draw on it.
+    fn caps(&self) -> impl Iterator<Item = (Cap, Vec<Goal>)> {
+        let of_run = self.run_cap.map(|run| {
+            let standing = run.standing(self.journal.store).map_err(|error| self.journal.defer(error));
+            let (left, mut goals) = standing.unwrap_or((run.cap, vec![]));
+            goals.retain(|goal| goal.id != self.journal.id);
+            (left, goals)
+        });
+        [self.shared_cap()].into_iter().chain(of_run)
+    }
+
+    fn share_of(&self, (left, others): (Cap, Vec<Goal>), side_by_side: usize) -> Option<Cap> {
+        let own = self.journal.latest();
+        let is_open = |id: &String| others.iter().any(|it| it.id == *id && it.state.status() != Status::Done);
+        let at_work = others.iter().filter(|other| {
+            !other.state.has_ended()
+                && other.state.pause.is_none()
+                && other.state.parts_of_round().is_none()
+                && !other.setup.after.iter().any(|id| id == self.journal.id || is_open(id))
+        });
+        let calls = at_work.clone().flat_map(|other| &other.state.open_calls).chain(&own.open_calls);
+        let used = |call: &ModelCall| if call.estimated { Usage::default() } else { call.usage };
+        let under_way = Vec::from_iter(
+            calls.map(|call| Reservation { amount: call.share.unwrap_or_default(), used: used(call) }),
+        );
+        Budget { left, reservations: under_way }.share(side_by_side + at_work.count())
     }
 
     /// What is left of the cap, and the other sub-goals that draw on it. A sub-goal spends from its parent's cap.
@@ -55,28 +85,18 @@ impl<'a> GoalCalls<'a> {
 }
 
 impl SpendingLimit for GoalCalls<'_> {
-    /// The cap, less what has been charged and what the calls of other sub-goals have used so far.
+    /// The lowest cap, less what has been charged and what the calls of other goals have used so far.
     fn remaining(&self) -> Cap {
-        let (left, siblings) = self.shared_cap();
-        let calls = siblings.iter().flat_map(|sibling| &sibling.state.open_calls);
-        calls.filter(|call| !call.estimated).fold(left, |left, call| left.less(&call.usage))
+        let less_open_calls = |(left, others): (Cap, Vec<Goal>)| {
+            let calls = others.iter().flat_map(|other| &other.state.open_calls);
+            calls.filter(|call| !call.estimated).fold(left, |left, call| left.less(&call.usage))
+        };
+        self.caps().map(less_open_calls).fold(Cap::default(), Cap::min)
     }
 
     fn share(&self, side_by_side: usize) -> Option<Cap> {
-        let ((left, siblings), own) = (self.shared_cap(), self.journal.latest());
-        let is_done =
-            |id: &String| siblings.iter().any(|it| it.id == *id && it.state.status() == Status::Done);
-        let at_work = siblings.iter().filter(|sibling| {
-            !sibling.state.has_ended()
-                && sibling.state.pause.is_none()
-                && sibling.setup.after.iter().all(is_done)
-        });
-        let calls = at_work.clone().flat_map(|sibling| &sibling.state.open_calls).chain(&own.open_calls);
-        let used = |call: &ModelCall| if call.estimated { Usage::default() } else { call.usage };
-        let under_way = Vec::from_iter(
-            calls.map(|call| Reservation { amount: call.share.unwrap_or_default(), used: used(call) }),
-        );
-        Budget { left, reservations: under_way }.share(side_by_side + at_work.count())
+        self.caps()
+            .try_fold(Cap::default(), |lowest, cap| Some(lowest.min(self.share_of(cap, side_by_side)?)))
     }
 }
 

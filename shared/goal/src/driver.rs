@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use ddc_config::OnRestart;
 use ddc_core::Result;
+use ddc_core::failure::{Failure, FailureKind};
 use ddc_core::goal::{Goal, Input, State, StopRequest};
 use ddc_event::{Event, Recorder, Watcher};
 use jiff::Timestamp;
@@ -78,6 +79,15 @@ async fn step_until_stopped(
             stopped = journal.until(must_stop) => stopped.map(|()| Input::Stopped {})?,
             input = before_deadline(state.deadline, Box::pin(stage)) => input.unwrap_or(Input::TimeRanOut {}),
             never = report_silence(journal, patience, state.round(), &mut quiet_round) => match never {},
+        };
+        // A goal that has met only its run's cap has done nothing wrong, and waits for the next run.
+        let input = match (input, performer.context.run.run_cap) {
+            (Input::StageFailed(Failure { kind: FailureKind::OverBudget, .. }), Some(_))
+                if journal.stored()?.spent_flag().is_none() =>
+            {
+                Input::Interrupted { lost: false, requeue: true }
+            }
+            (input, _) => input,
         };
         let was_interrupted = matches!(input, Input::Interrupted { .. });
         let is_cut_short = was_interrupted

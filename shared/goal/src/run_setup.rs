@@ -11,6 +11,7 @@ use ddc_workspace::ProjectPath;
 use crate::admission::capacity_warnings;
 use crate::models::{GoalModels, ModelSummary};
 use crate::notices::channel::NoticeChannel;
+use crate::run_cap::RunCap;
 
 pub struct RunSetup {
     pub(crate) settings: Settings,
@@ -20,6 +21,8 @@ pub struct RunSetup {
     introductions: ModelSummary,
     warnings: Vec<String>,
     pub(crate) defers_verdict: bool,
+    /// The cap that the goal shares with the others of its run.
+    pub(crate) run_cap: Option<RunCap>,
 }
 
 impl RunSetup {
@@ -40,7 +43,7 @@ impl RunSetup {
         if !sandbox.is_on() {
             warnings.push("Confinement is off: the worker and the checks can write whatever you can.".into());
         }
-        Ok(Self { settings, models, sandbox, introductions, warnings, defers_verdict: false })
+        Ok(Self { settings, models, sandbox, introductions, warnings, defers_verdict: false, run_cap: None })
     }
 
     /// The goal will pause after one round, with the evidence gathered and no judge asked.

@@ -9,11 +9,14 @@ use crate::delivery::finish::deliver;
 use crate::dependencies::{lineage, readiness};
 use crate::intake::creating::create_goal;
 use crate::intake::new_goal::NewGoal;
+use crate::models::GoalModels;
 use crate::notices::notifier::Notifier;
-use crate::queue::backlog::{QueueRun, ResumeOptions};
+use crate::plans::intake::{PlanDraft, TaskDraft};
+use crate::queue::backlog::QueueRun;
 use crate::queue::dispatcher::{Dispatcher, SharedByThreads};
 use crate::recovery::find_goal;
 use crate::remote::{RemoteAccess, refuse_if_tied_to_this_host};
+use crate::resume_options::ResumeOptions;
 use crate::run_setup::RunSetup;
 use crate::writable_home::WritableHome;
 
@@ -44,6 +47,21 @@ impl Runner {
         }
         let (goal, _lease) = create_goal(&self.home, None, plan, watcher)?;
         self.remote.assignment_of(&self.home.store, &goal).map(|_| goal)
+    }
+
+    /// Stores the goals of a plan that it does not have yet, and returns all of its open ones.
+    pub async fn add_plan(&self, plan: &PlanDraft, watcher: &dyn Watcher) -> Result<Vec<Goal>> {
+        for TaskDraft { goal, .. } in &plan.tasks {
+            match self.remote.address {
+                Some(_) => refuse_if_tied_to_this_host(&goal.setup, &goal.contract, None)?,
+                None => GoalModels::validate(&goal.settings, &goal.setup, goal.limits.cap)?,
+            }
+        }
+        let goals = plan.store(&self.home, watcher).await?;
+        for goal in goals.iter().filter(|goal| !goal.state.has_ended()) {
+            self.remote.assignment_of(&self.home.store, goal)?;
+        }
+        Ok(goals)
     }
 
     /// Stores a goal and drives it until it ends or pauses, or `interrupt` completes.
@@ -117,7 +135,16 @@ impl Runner {
         let unfinished = lineage(&self.home.store, goal, |goal| !goal.state.has_ended())?;
         let ids = Vec::from_iter(unfinished.into_iter().map(|goal| goal.id));
         self.notifier
-            .during(&self.home, self.dispatcher().run_goals(&ids, no_sandbox, None, watcher, interrupt))
+            .during(
+                &self.home,
+                self.dispatcher().run_goals(
+                    &ids,
+                    ResumeOptions { no_sandbox, ..ResumeOptions::default() },
+                    None,
+                    watcher,
+                    interrupt,
+                ),
+            )
             .await?;
         self.home.store.find(&id)
     }

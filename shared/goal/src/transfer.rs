@@ -112,8 +112,7 @@ impl Transfer<'_> {
         workspace.check_out(packed.tree)?;
         let root = workspace.root().to_owned();
         let dir: PathBuf = root.iter().chain(setup.dir.iter().skip(setup.root.iter().count())).collect();
-        let setup =
-            Setup { root, dir, origin: None, commit: false, after: vec![], no_sandbox, ..setup.clone() };
+        let setup = Setup { root, dir, origin: None, after: vec![], no_sandbox, ..setup.without_delivery() };
         self.0.store.create(id.clone(), contract, setup, state.limits, state.policy.clone())?;
         self.0.store.import(&packed.goal, packed.tool_calls.clone(), &Event::GoalArrived {})?;
         // If its last host died, that is found out here, and the calls that were under way are charged.

@@ -88,7 +88,7 @@ pub async fn preview(home: &WritableHome, goal: &Goal, watcher: &dyn Watcher) ->
     }
     let run = &RunSetup::prepare(&home.home, &goal.setup, state.limits.cap).await?;
     let journal = Journal::new(&home.store, goal, watcher);
-    let model = UtilityModel { run, goal, state, calls: &GoalCalls::new(&journal), store: &home.store };
+    let model = UtilityModel { run, goal, state, calls: &GoalCalls::new(&journal, None), store: &home.store };
     let preview = model.ask_for_text(PREVIEW, PREVIEW_TIME).await;
     preview.map_err(|failure| Error::system(format!("there is no preview: {failure}")))
 }

@@ -49,6 +49,15 @@ impl WritableHome {
         })
     }
 
+    pub(crate) async fn wait_for_lease(&self, name: &str) -> Result<Lease> {
+        loop {
+            if let Some(lease) = self.home.lease(name)? {
+                return Ok(lease);
+            }
+            tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+        }
+    }
+
     pub(crate) fn history(&self, goal: &Goal) -> Result<GoalHistory> {
         GoalHistory::load(&self.store, &goal.id, &goal.state)
     }

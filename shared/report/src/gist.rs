@@ -17,6 +17,7 @@ pub const BOOKKEEPING: &[&str] = &[
     InputKind::WorktreeCreated.into_str(),
     InputKind::SubGoalCharged.into_str(),
     EventKind::ResultKept.into_str(),
+    EventKind::GoalJoinedRun.into_str(),
     EventKind::JudgeParseShadow.into_str(),
     EventKind::RoleOutcome.into_str(),
     EventKind::RoundObserved.into_str(),
@@ -49,6 +50,7 @@ fn particulars(entry: &Entry) -> Option<Vec<String>> {
         Event::SecondOpinion { verdict } => {
             vec![ruling(verdict, &ddc_text::both_ends(&verdict.feedback, 140))]
         }
+        Event::RunEnded { summary, .. } => summary.to_string().lines().take(1).map(str::to_owned).collect(),
         Event::OperatorNote { text } => vec![text.clone()],
         Event::TeamHandoff { member_id, to_role, packet_id, .. } => {
             vec![format!("{member_id} to {to_role}: {packet_id}")]

@@ -12,6 +12,7 @@ mod metrics;
 mod precedent;
 mod record;
 pub mod story;
+mod summary;
 
 pub use changes::GoalChanges;
 pub use gist::{BOOKKEEPING, gist};
@@ -20,3 +21,4 @@ pub use markdown::verdict_as_markdown;
 pub use metrics::metrics;
 pub use precedent::Precedent;
 pub use record::{GoalRecord, LoadedGoal};
+pub use summary::{branch_as_markdown, summary_of};

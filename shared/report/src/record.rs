@@ -70,6 +70,9 @@ pub struct GoalRecord<'a> {
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pub after: &'a [String],
     pub parent: Option<&'a str>,
+    /// The plan that it is a task of.
+    pub plan: Option<&'a Path>,
+    pub issue: Option<&'a str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sub_goals: Vec<&'a str>,
     pub precedent: Option<Precedent>,
@@ -181,6 +184,8 @@ impl<'a> From<&'a LoadedGoal> for GoalRecord<'a> {
                 .then_some(&state.delivery),
             after: &setup.after,
             parent: state.policy.parent.as_deref(),
+            plan: setup.task.as_ref().map(|task| task.file.as_path()),
+            issue: setup.issue.as_deref(),
             sub_goals: state.sub_goals.iter().flatten().map(|part| part.id.as_str()).collect(),
             precedent: None,
             away: None,

@@ -13,7 +13,7 @@ pub struct TinyProject {
     _root: TempDir,
 }
 
-pub struct CheckRun {
+pub struct FixtureRun {
     pub run: Option<TestRun>,
     pub output: String,
     pub code: Option<i32>,
@@ -46,24 +46,24 @@ impl TinyProject {
         (Reporting::prepare(&request).unwrap(), scratch)
     }
 
-    pub fn run(&self, command: &str) -> CheckRun {
+    pub fn run(&self, command: &str) -> FixtureRun {
         self.run_only(command, &Selection::All)
     }
 
-    pub fn run_only(&self, command: &str, selection: &Selection) -> CheckRun {
+    pub fn run_only(&self, command: &str, selection: &Selection) -> FixtureRun {
         let (reporting, _scratch) = self.prepare(command, selection);
         let (output, code) = self.shell(&reporting.command, &reporting.variables);
-        CheckRun { run: reporting.read(&output), output, code }
+        FixtureRun { run: reporting.read(&output), output, code }
     }
 
     /// Without hooks, so that only the output tells.
-    pub fn run_bare(&self, command: &str) -> CheckRun {
+    pub fn run_bare(&self, command: &str) -> FixtureRun {
         let (output, code) = self.shell(command, &[]);
-        CheckRun { run: crate::output::read_output(&output), output, code }
+        FixtureRun { run: crate::output::read_output(&output), output, code }
     }
 
     /// Runs with hooks and without. The exit code must agree, and the output but for its numbers and order.
-    pub fn run_both_ways(&self, command: &str) -> CheckRun {
+    pub fn run_both_ways(&self, command: &str) -> FixtureRun {
         let (bare, hooked) = (self.run_bare(command), self.run(command));
         assert_eq!((hooked.code, hooked.plain_lines()), (bare.code, bare.plain_lines()));
         hooked
@@ -83,7 +83,7 @@ impl TinyProject {
     }
 }
 
-impl CheckRun {
+impl FixtureRun {
     fn plain_lines(&self) -> Vec<String> {
         let without_numbers =
             |line| ddc_text::pattern!(r" *\(?[\d.]+ ?(ms|s|%)?\)?,?").replace_all(line, "").into_owned();

@@ -105,7 +105,10 @@ impl Store {
     pub fn record(&self, goal_id: Option<&str>, round: Option<u32>, event: &Event) -> Result<Entry> {
         ddc_sqlite::write(&self.connection, Durability::WithNextCommit, |connection| {
             let entry = NewEntry::of(event, round).append(connection, goal_id, Timestamp::now())?;
-            if matches!(event, Event::WorkerQuiet { .. } | Event::TeamRoundStarted { .. }) {
+            if matches!(
+                event,
+                Event::WorkerQuiet { .. } | Event::TeamRoundStarted { .. } | Event::RunEnded { .. }
+            ) {
                 self.queue_notice(&entry)?;
             }
             Ok(entry)

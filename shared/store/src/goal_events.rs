@@ -103,6 +103,14 @@ impl<'a> GoalEvents<'a> {
         })
     }
 
+    /// The commit's message, if the hooks have last accepted these very files.
+    pub fn message_after_hooks(&self, wanted: Digest) -> Result<Option<String>> {
+        self.last(EventKind::CommitHooksPassed.into_str(), |event, _| match event {
+            Event::CommitHooksPassed { files, message } if files == wanted => Some(message),
+            _ => None,
+        })
+    }
+
     pub fn last_decision(&self) -> Result<Option<Decision>> {
         self.last(InputKind::OperatorDecision.into_str(), |event, _| match event {
             Event::Input(Input::OperatorDecision(decision)) => Some(decision),

@@ -1,5 +1,7 @@
 //! Finding goals.
 
+use std::path::Path;
+
 use ddc_core::goal::{Goal, State, Status};
 use ddc_core::{Context, Error, Result};
 use rusqlite::Params;
@@ -57,6 +59,19 @@ impl StoreReader {
                 [json!(statuses).to_string()],
             ),
         }
+    }
+
+    /// The goals that were made from this plan, oldest first.
+    pub fn of_plan(&self, plan: &str) -> Result<Vec<Goal>> {
+        self.select("WHERE setup ->> '$.task.plan' = ? ORDER BY rowid", [plan])
+    }
+
+    /// The goals whose result is committed on this branch of this tree's repository, oldest first.
+    pub fn on_branch(&self, root: &Path, branch: &str) -> Result<Vec<Goal>> {
+        let mut goals = self
+            .select("WHERE status = 'done' AND state ->> '$.delivery.branch' = ? ORDER BY rowid", [branch])?;
+        goals.retain(|goal| goal.setup.target_root() == root);
+        Ok(goals)
     }
 
     fn with_prefix(&self, prefix: &str) -> Result<Vec<Goal>> {

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use ddc_core::evidence::Digest;
 use ddc_core::{Context, Error, Result};
 use ddc_document::read_regular_file;
 use ddc_process::Scratch;
@@ -125,6 +126,27 @@ pub async fn work_since(workspace: &Workspace, revision: &str) -> Result<(Span, 
             ignored: vec![],
         },
     ))
+}
+
+/// Saves a copy of the tree's present snapshot in which every file that git tracks is as the commit has it.
+pub async fn as_of_commit(workspace: &Workspace, now: Digest, commit: &str) -> Result<Digest> {
+    let (root, scratch) = (workspace.root(), Scratch::create()?);
+    let git = Git::with_index(root, copy_index(root, scratch.path())?);
+    let diff = [
+        "diff",
+        "--name-only",
+        "-z",
+        "--no-renames",
+        "--no-relative",
+        "--ignore-submodules=all",
+        commit,
+        "--",
+    ];
+    let paths = git.paths(&diff).await?;
+    let mut committed = files_at(workspace.snapshots().objects(), root, commit, &paths).await?;
+    let changes =
+        paths.into_iter().map(|path| FileChange::of(path.clone(), None, committed.remove(&path), false));
+    workspace.snapshots().with_changes(now, changes.collect())
 }
 
 /// Compares the repository in `folder`, and each of its submodules, with the commit or tree `base`.

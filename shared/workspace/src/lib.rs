@@ -27,14 +27,16 @@ mod view;
 mod working_tree;
 mod workspace;
 
-pub use branch::work_since;
+pub use branch::{as_of_commit, work_since};
 pub use change::{ChangeSet, FileChange, Reversal, Span};
 pub use checks::diagnosis::CheckDiagnosis;
 pub use checks::results_cache::{KeptRun, ResultsCache};
 pub use checks::runner::CheckRunner;
 pub use env_files::{is_env_file, register_secrets_in};
 pub use git::commit::{CommitRequest, CommitTarget, PreparedCommit};
+pub use git::hooks::{CommitHooks, HooksOutcome, TrialCommit};
 pub use git::repository::Repository;
+pub use git::subject::in_the_style_of;
 pub use glob::Glob;
 pub use leaks::{Leak, Project, UserSecrets};
 pub use losses::{Loss, Ownership};

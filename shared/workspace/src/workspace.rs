@@ -134,6 +134,18 @@ impl Workspace {
             .extend(merge, theirs)
     }
 
+    /// Returns the change that an edit would make to a text file as it is on the disk now.
+    pub fn edit_text(
+        &self,
+        path: &Path,
+        edit: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<Option<FileChange>> {
+        let objects = self.snapshots.objects();
+        let old = nodes::store_path(objects, &self.root().join(path))?;
+        objects.flush_lazily()?;
+        nodes::edit_text(objects, path, old, edit)
+    }
+
     /// Makes these changes, in which each folder must come before its contents. A path that no longer has the old
     /// side of its change has been saved by a person, and is left alone. Returns those paths.
     pub fn write(&self, changes: &[FileChange]) -> Result<Vec<PathBuf>> {

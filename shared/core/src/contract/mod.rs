@@ -87,6 +87,13 @@ impl Contract {
         Ok(Self { outcome, ..ddc_redact::masked(&Self { outcome: OutcomeSpec::Text, ..self.clone() })? })
     }
 
+    /// Adds the checks that it does not have yet.
+    pub fn add_checks(&mut self, checks: Vec<String>, hidden_checks: Vec<String>) {
+        for (own, more) in [(&mut self.checks, checks), (&mut self.hidden_checks, hidden_checks)] {
+            more.into_iter().for_each(|check| own.extend((!own.contains(&check)).then_some(check)));
+        }
+    }
+
     /// The visible checks, then the hidden ones.
     pub fn all_checks(&self) -> impl Iterator<Item = &String> {
         self.checks.iter().chain(&self.hidden_checks)

@@ -22,7 +22,7 @@ pub use machine::{Effect, Refused};
 pub use permissions::{Permissions, ToolRequest};
 pub use relations::{Delivery, GitHead, Readiness, SubGoal, WorktreeBase};
 pub use round::{Baseline, Evidence, Question, Review, Round, Work};
-pub use setup::{Autonomy, GoalPolicy, Limits, Origin, Setup};
+pub use setup::{Autonomy, GoalPolicy, Limits, Origin, Setup, TaskOfPlan};
 pub use state::{GoalStage, PlanState, State};
 pub use status::{Ending, Pause, PauseReason, PendingApproval, Status, StopRequest};
 pub use stored_goal::Goal;

@@ -37,6 +37,12 @@ impl Readiness {
 pub struct WorktreeBase {
     pub snapshot: Digest,
     pub commit: Option<String>,
+    /// The branch that the operator had checked out.
+    pub branch: Option<String>,
+    /// What the earlier tasks of its plan did, for a worker on a host that has no record of them.
+    pub earlier_work: Option<String>,
+    /// The snapshot with as much of the replaced goal's result as fits, and what the worker is told of the rest.
+    pub earlier_attempt: Option<(Digest, String)>,
 }
 
 /// What is checked out in a repository. It has no branch while detached, and no commit before the first.
@@ -70,6 +76,10 @@ pub struct Delivery {
     /// The operator's files that it would have destroyed, and that were left as they are.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub kept: Vec<String>,
+    /// The address of the pull request for its branch.
+    pub pull_request: Option<String>,
+    /// The goal in which its worker does it again, since it could not be delivered.
+    pub replaced_by: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

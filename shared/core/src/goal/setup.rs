@@ -36,6 +36,28 @@ pub struct Setup {
     pub no_sandbox: bool,
     /// If the contract holds a secret, the hash of its unmasked text in the snapshot store.
     pub unmasked_contract: Option<Digest>,
+    /// The branch that it shares with the other tasks of its plan, or with the goal that it revises.
+    pub branch: Option<String>,
+    /// Its branch is pushed, and gets a pull request.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub pull_request: bool,
+    /// The address of the issue that its text is from.
+    pub issue: Option<String>,
+    pub task: Option<TaskOfPlan>,
+    /// A finished goal whose result could not be delivered. This one starts with as much of it as still fits.
+    pub replaces: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TaskOfPlan {
+    /// The same for all tasks of one plan, in all its runs.
+    pub plan: String,
+    /// Relative to the root, unless it lies outside.
+    pub file: PathBuf,
+    /// Finds the task again after the plan was edited.
+    pub key: String,
+    /// What the plan says to every worker.
+    pub context: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -48,6 +70,11 @@ impl Setup {
     /// The folder in which commands run, relative to the root.
     pub fn relative_dir(&self) -> &Path {
         self.dir.strip_prefix(&self.root).unwrap_or(Path::new(""))
+    }
+
+    /// A copy for a goal whose result somebody else delivers.
+    pub fn without_delivery(&self) -> Self {
+        Self { commit: false, branch: None, pull_request: false, replaces: None, ..self.clone() }
     }
 
     /// The tree that the result is meant for.

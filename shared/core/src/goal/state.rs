@@ -213,7 +213,10 @@ impl State {
             .start()
             .into_iter()
             .chain(self.baseline.iter().flat_map(|it| it.set_up.into_iter().chain([it.base])));
-        opening
+        let earlier_attempt =
+            self.worktree_base.iter().flat_map(|base| &base.earlier_attempt).map(|(files, _)| *files);
+        earlier_attempt
+            .chain(opening)
             .chain(
                 self.works().flat_map(|work| work.pending_since.into_iter().chain([work.before, work.after])),
             )

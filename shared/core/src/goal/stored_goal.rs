@@ -38,6 +38,11 @@ impl Goal {
         }
     }
 
+    /// Whether the other goal is committed on the branch that this one goes on.
+    pub fn shares_branch_with(&self, other: &Self) -> bool {
+        self.setup.branch.is_some() && self.setup.branch == other.state.delivery.branch
+    }
+
     /// Whether its result is meant for this tree, and is or will be in a worktree instead.
     pub fn is_unapplied_in(&self, root: &Path) -> bool {
         self.setup.origin.as_ref().is_some_and(|origin| origin.root == root) && !self.state.delivery.applied

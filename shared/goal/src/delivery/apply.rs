@@ -10,12 +10,13 @@ use ddc_workspace::{CommitTarget, FileChange, MergePlan, Ownership, Span, Worksp
 use serde::Serialize;
 
 use crate::delivery::commit::Committer;
-use crate::delivery::recheck::check_again;
+use crate::delivery::recheck::Recheck;
 use crate::delivery::undo_log::UndoLog;
 use crate::delivery::worktrees::Worktrees;
 use crate::dependencies::unapplied_results;
 use crate::measuring::note_opening_checks;
 use crate::paths::listed;
+use crate::plans::tick::Tick;
 use crate::recovery::find_goal;
 use crate::writable_home::WritableHome;
 
@@ -61,6 +62,9 @@ impl Applier<'_> {
             Some(parent) => {
                 Some((format!("it is a part of goal {parent}"), "its result goes to that goal by itself"))
             }
+            None if let Some(other) = &goal.state.delivery.replaced_by => {
+                Some((format!("goal {other} does it again"), "apply that one"))
+            }
             None if goal.state.status() != Status::Done => Some((
                 format!("it is {}", goal.state.status()),
                 "finish it first, or accept it with `ddc-goal done`",
@@ -98,9 +102,15 @@ impl Applier<'_> {
         let tree = self.home.workspace_for_writing(goal.setup.target_root())?;
         let refuse = |reason: String| Error {
             kind: ErrorKind::Invalid,
-            ..Error::input(format!("goal {} {reason}", goal.id))
-                .hint(format!("`ddc-goal diff {}` shows its side", goal.id))
+            ..Error::input(format!("goal {} {reason}", goal.id)).hint(format!(
+                "`ddc-goal revise {0}` hands it back to the worker, and `ddc-goal diff {0}` shows its side",
+                goal.id
+            ))
         };
+        let recheck = Recheck { home: self.home, goal, tree: &tree, watcher: self.watcher };
+        let others = Vec::from_iter(
+            results.iter().filter(|other| other.id != goal.id && other.checked_files().is_some()).cloned(),
+        );
         let (mut checked, mut checks_left) = (goal.checked_files(), MOST_CHECKS);
         let ApplyPlan { merge, parts } = loop {
             let plan = self.plan_results(&tree, results, how).await?;
@@ -121,14 +131,18 @@ impl Applier<'_> {
                     "the merged tree needs no further check, since the checks have seen its files"
                 );
                 break plan;
-            } else if let Some(failure) = check_again(self.home, goal, &tree, after, self.watcher).await? {
+            } else if let Some(failure) = recheck.first_failure(after, &others).await? {
                 return Err(refuse(format!(
                     "fails its checks when merged with your tree; nothing was changed\n{failure}"
                 )));
             }
             (checked, checks_left) = (Some(after), checks_left - 1);
         };
-        let writes = merge.changes();
+        let mut writes = merge.changes();
+        let ticks = Vec::from_iter(
+            results.iter().filter(|it| it.state.status() == Status::Done).filter_map(Tick::of),
+        );
+        writes.extend(Tick::changes_in(&tree, &ticks)?);
         for (result, (changes, _)) in
             results.iter().zip(&parts).filter(|(result, _)| result.state.delivery.kept.is_empty())
         {

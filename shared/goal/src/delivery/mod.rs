@@ -2,7 +2,9 @@
 
 pub mod apply;
 pub mod commit;
+pub mod commit_message;
 pub mod finish;
+pub mod pull_request;
 pub mod recheck;
 pub mod restore;
 pub mod undo_log;

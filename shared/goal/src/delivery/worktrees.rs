@@ -10,11 +10,14 @@ use ddc_event::{Event, Watcher};
 use ddc_store::{GoalEvents, Home};
 use ddc_workspace::{FileChange, MergePlan, Ownership, Span, View, ViewChanges, Workspace};
 
-use crate::dependencies::unapplied_results;
+use crate::dependencies::results_to_start_from;
 use crate::journal::Journal;
 use crate::measuring::{note_opening_checks, opening_span, turns};
 use crate::paths::listed;
+use crate::plans::progress::earlier_work;
 use crate::writable_home::WritableHome;
+
+const ATTEMPT_BYTES: usize = 30_000;
 
 pub struct Worktrees<'a>(pub &'a WritableHome);
 
@@ -59,10 +62,22 @@ impl Worktrees<'_> {
         let tree = self.0.workspace(&origin.root)?;
         let (snapshot, head, is_dirty) =
             tokio::join!(tree.first_snapshot(), tree.repository().head(), async {
-                goal.setup.commit && ddc_workspace::Repository::at(&origin.root).has_uncommitted_work().await
+                goal.setup.commit
+                    && goal.setup.branch.is_none()
+                    && ddc_workspace::Repository::at(&origin.root).has_uncommitted_work().await
             });
-        let snapshot =
-            if is_remote { without_ignored_files(&tree, snapshot?, journal.watcher)? } else { snapshot? };
+        let (mut snapshot, (branch, mut commit)) =
+            (snapshot?, head.map_or_default(|head| (head.branch, head.commit)));
+        // What is checked must be what the shared branch gets, whatever the operator does in their tree meanwhile.
+        if let Some(branch) = &goal.setup.branch {
+            commit = tree.repository().tip_of(branch).await.or(commit);
+            if let Some(commit) = &commit {
+                snapshot = ddc_workspace::as_of_commit(&tree, snapshot, commit).await?;
+            }
+        }
+        if is_remote {
+            snapshot = without_ignored_files(&tree, snapshot, journal.watcher)?;
+        }
         // A sub-goal's original may be its parent's worktree.
         let parent = origin
             .root
@@ -73,26 +88,63 @@ impl Worktrees<'_> {
         let mut view =
             parent.map_or_else(|| View::of(&tree, snapshot), |parent| View::of_view(&parent, snapshot))?;
         view.hold(&goal.setup.root, true)?;
-        journal.apply(Input::WorktreeCreated(WorktreeBase {
-            snapshot,
-            commit: head.and_then(|head| head.commit),
-        }))?;
         if is_dirty {
             journal.watcher.notice(
                 "The worker and the checks see your uncommitted work, which the branch will not have.",
             );
         }
         let mut merge = MergePlan::default();
-        for upstream in unapplied_results(&self.0.store, goal)? {
+        for upstream in results_to_start_from(&self.0.store, goal)? {
             let mut files = self.result(&upstream, &tree)?.files;
             files.retain(|change| !view.is_borrowed(&change.path));
             view.workspace().merge_more(&mut merge, &files)?;
         }
-        if merge.conflicts.is_empty() {
-            view.workspace().write(&merge.changes())
+        let conflicts = if merge.conflicts.is_empty() {
+            view.workspace().write(&merge.changes())?
         } else {
-            Ok(merge.conflicts)
+            merge.conflicts
+        };
+        journal.apply(Input::WorktreeCreated(WorktreeBase {
+            snapshot,
+            commit,
+            branch,
+            earlier_work: earlier_work(self.0, goal)?,
+            earlier_attempt: self.earlier_attempt(goal, &tree, &view, snapshot)?,
+        }))?;
+        Ok(conflicts)
+    }
+
+    /// Merges the result that the goal replaces into a snapshot. The view keeps its files, since the opening checks must
+    /// run without that result, and the judge must see it as this goal's work.
+    fn earlier_attempt(
+        &self,
+        goal: &Goal,
+        tree: &Workspace,
+        view: &View,
+        base: Digest,
+    ) -> Result<Option<(Digest, String)>> {
+        let Some(id) = &goal.setup.replaces else { return Ok(None) };
+        let earlier = self.0.store.find(id)?;
+        let mut files = self.result(&earlier, tree)?.files;
+        files.retain(|change| !change.is_ignored());
+        let merge = view.workspace().merge(&files)?;
+        let cause = earlier
+            .state
+            .delivery
+            .not_committed
+            .as_deref()
+            .unwrap_or("it conflicts with later changes, or fails with them");
+        let mut note = format!(
+            "An earlier attempt was accepted, and could not be delivered: {cause}\nWhat still fits of it is in the files. Make it work with what is there now."
+        );
+        for file in files.iter().filter(|file| merge.conflicts.contains(&file.path)) {
+            note += &format!(
+                "\nThis part conflicts, and is not in the files:\n{}",
+                tree.snapshots().patch(file)?.text
+            );
         }
+        let merged = view.snapshots().with_changes(view.workspace().snapshot(base)?, merge.changes())?;
+        Ok(Some((view.snapshots().without_ignored(merged)?.0, ddc_text::excerpt(&note, ATTEMPT_BYTES))))
     }
 
     /// The goal's view while it has one, and the span of all that has happened there and is not in the operator's tree.
@@ -146,7 +198,8 @@ impl Worktrees<'_> {
         if !goal.state.has_ended() || !link.is_symlink() && (goal.setup.origin.is_none() || !link.exists()) {
             return Ok(());
         }
-        if goal.setup.origin.is_some() && !goal.state.delivery.applied && !goal.state.is_pruned {
+        let Delivery { applied, replaced_by, .. } = &goal.state.delivery;
+        if goal.setup.origin.is_some() && !applied && replaced_by.is_none() && !goal.state.is_pruned {
             let tree = self.0.workspace(goal.setup.target_root())?;
             let (result, undelivered) = self.undelivered(goal, &tree)?;
             match &undelivered[..] {
@@ -208,7 +261,7 @@ impl Worktrees<'_> {
 }
 /// Names a worktree, which is made when work starts.
 pub(crate) fn move_to_worktree(setup: &mut Setup, home: &Home) -> Result<()> {
-    let origin = Origin { root: setup.root.clone(), dir: setup.dir.clone() };
+    let origin = setup.origin.take().unwrap_or(Origin { root: setup.root.clone(), dir: setup.dir.clone() });
     let project = origin.root.file_name().unwrap_or_default().to_string_lossy();
     let worktrees = home.folder(ddc_process::WORKTREES)?.canonicalize().context("cannot find ddc's home")?;
     setup.root = worktrees.join(format!("{project:.40}-{:012x}", fastrand::u64(..1 << 48)));

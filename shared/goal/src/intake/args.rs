@@ -16,9 +16,21 @@ pub struct GoalArgs {
     /// What should be done: GOAL, or "GOAL || CRITERIA || outcome:SPEC"
     pub goal: Option<String>,
 
-    /// Read the goal from a TOML or JSON file, or from stdin with -
+    /// Read a goal from TOML or JSON, or a plan from Markdown, prd.json or JSON lines; - is stdin
     #[arg(short, long, value_name = "FILE", conflicts_with = "goal")]
     pub file: Option<PathBuf>,
+
+    /// Take the goal from this issue, through gh or glab
+    #[arg(long, value_name = "N|URL", conflicts_with = "goal")]
+    pub issue: Option<String>,
+
+    /// Take a plan's finished tasks too
+    #[arg(long)]
+    pub all: bool,
+
+    /// Print the goals as they were understood, and store nothing
+    #[arg(long)]
+    pub dry_run: bool,
 
     #[command(flatten)]
     pub terms: ContractArgs,
@@ -66,6 +78,10 @@ pub struct GoalArgs {
     #[arg(long)]
     pub commit: bool,
 
+    /// Like --worktree --commit, and then push the branch and open a pull request
+    #[arg(long)]
+    pub pr: bool,
+
     /// Start only when this goal is done, and from its result; repeatable
     #[arg(long, value_name = "ID")]
     pub after: Vec<String>,
@@ -81,6 +97,7 @@ impl GoalArgs {
         *self
             == Self {
                 terms: ContractArgs { no_sandbox: self.terms.no_sandbox, ..ContractArgs::default() },
+                cap: self.cap,
                 ..Self::default()
             }
     }

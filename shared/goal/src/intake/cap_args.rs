@@ -4,11 +4,11 @@ use ddc_core::usage::{Cap, Dollars};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, clap::Args)]
 pub struct CapArgs {
-    /// Start no model call once the goal has cost this many dollars
+    /// Start no model call once this many dollars are spent: by the goal or, for a plan or the queue, by the whole run
     #[arg(long, value_name = "X")]
     max_usd: Option<Dollars>,
 
-    /// Start no model call once the goal has used this many tokens, cached ones included
+    /// The same for tokens, cached ones included
     #[arg(long, value_name = "N")]
     max_tokens: Option<u64>,
 }

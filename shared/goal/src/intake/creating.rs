@@ -1,6 +1,6 @@
 //! Storing a new goal.
 
-use ddc_core::goal::{Goal, Input};
+use ddc_core::goal::{Delivery, Goal, Input};
 use ddc_core::{Context, Result};
 use ddc_event::{Event, Recorder, Watcher};
 use ddc_store::Lease;
@@ -36,8 +36,15 @@ pub(crate) fn create_goal(
     };
     let (mut goal, event) = home.store.create(id, &plan.contract, plan.setup, plan.limits, plan.policy)?;
     watcher.recorded(&event, None);
-    ddc_evidence::found_check_notice(&goal.contract).inspect(|notice| watcher.notice(notice));
+    ddc_evidence::found_check_notice(&goal.contract)
+        .filter(|_| plan.tells_of_checks)
+        .inspect(|notice| watcher.notice(notice));
 
+    if let Some(replaced) = &goal.setup.replaces {
+        let delivery =
+            Delivery { replaced_by: Some(goal.id.clone()), ..home.store.state(replaced)?.delivery };
+        let _ = home.store.apply(replaced, Input::Delivered(delivery))?;
+    }
     plan.team.iter().flat_map(|resolution| &resolution.remarks).for_each(|remark| watcher.notice(remark));
     if let Some(Err(refusal)) = plan.team.map(|resolution| resolution.team) {
         Journal::new(&home.store, &goal, watcher).record(Event::TeamRefused(refusal));

@@ -1,27 +1,21 @@
 //! A goal file. Its keys are read as the flags of the same names, so the two cannot drift apart.
 
-use std::path::Path;
-
 use clap::{Arg, ArgAction, Args, Command, FromArgMatches};
 use ddc_core::{Error, Result};
 use serde_json::{Map, Value, json};
 
 use crate::intake::args::GoalArgs;
 
-const LARGEST_FILE: u64 = 8 << 20;
-
-pub fn read(file: &Path) -> Result<GoalArgs> {
-    let text = ddc_document::read_file(file, LARGEST_FILE)
-        .map_err(|error| error.hint("give --file a TOML or JSON file of up to 8 MiB"))?;
-    parse(&text).map_err(|error| error.within(file.display()))
-}
-
-fn parse(text: &str) -> Result<GoalArgs> {
+pub fn parse(text: &str) -> Result<GoalArgs> {
     let keys: Map<String, Value> = if text.trim_start().starts_with('{') {
         serde_json::from_str(text).map_err(|error| Error::input(format!("it is not valid JSON: {error}")))?
     } else {
         ddc_document::typed(ddc_document::parse_toml(text)?)?
     };
+    from_keys(keys)
+}
+
+pub fn from_keys(keys: Map<String, Value>) -> Result<GoalArgs> {
     let command = flags();
     let (mut flags, mut goal) = (Vec::new(), None);
     for (key, value) in keys {
@@ -66,7 +60,7 @@ pub fn schema() -> Value {
         "title": "Goal",
         "type": "object",
         "properties": properties,
-        "required": ["goal"],
+        "anyOf": [{"required": ["goal"]}, {"required": ["issue"]}],
         "additionalProperties": false,
     })
 }
@@ -88,7 +82,7 @@ fn flag_for<'a>(key: &str, command: &'a Command) -> Result<(Option<&'a str>, &'a
     })
 }
 
-fn scalars(key: &str, value: Value) -> Result<Vec<String>> {
+pub fn scalars(key: &str, value: Value) -> Result<Vec<String>> {
     match value {
         Value::Null => Ok(vec![]),
         Value::String(text) => Ok(vec![text]),

@@ -8,4 +8,5 @@ pub mod goal_file;
 pub mod inline_contract;
 pub mod new_goal;
 pub mod planning;
+pub mod revising;
 pub mod team_choice;

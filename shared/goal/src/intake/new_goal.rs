@@ -20,4 +20,6 @@ pub struct NewGoal {
     pub(crate) assignment: Option<AgentAssignment>,
     /// The calls that were made to choose its agent. They are charged to it once it is stored.
     pub(crate) calls: Vec<ModelCall>,
+    /// Whether the operator is told of tests that ddc found.
+    pub(crate) tells_of_checks: bool,
 }

@@ -15,6 +15,11 @@ const DETAIL_CHARACTERS: usize = 300;
 
 /// The event's JSON, with the goal's title, its status and a few lines for a person added.
 pub fn notice_for(store: &StoreReader, entry: &Entry) -> Result<Value> {
+    if let Event::RunEnded { summary, .. } = &entry.event {
+        let mut notice = json!(entry.stored);
+        notice["text"] = format!("The run is over: {summary}").into();
+        return Ok(notice);
+    }
     let goal = store.find(entry.stored.goal_id.as_deref().unwrap_or_default())?;
     let status = entry.state.as_ref().map_or(Status::InProgress, |state| state.status);
     let (news, detail) = news(entry, status, &goal, &GoalHistory::load(store, &goal.id, &goal.state)?);

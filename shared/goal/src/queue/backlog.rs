@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use ddc_core::goal::{Goal, Input, Readiness, Status};
-use ddc_core::usage::Cap;
 use ddc_core::{Error, Result};
 use ddc_event::Watcher;
 use ddc_schedule::Backlog;
@@ -16,6 +15,7 @@ use crate::dependencies::readiness;
 use crate::journal::Journal;
 use crate::queue::slots::GoalSlots;
 use crate::recovery::recover_all;
+use crate::resume_options::ResumeOptions;
 use crate::writable_home::WritableHome;
 
 /// How soon a new goal, or a folder that another driver has left, is noticed.
@@ -27,8 +27,7 @@ const MOST_REMOTE_GOALS: i64 = 100;
 
 /// Which goals one pass over the queue takes, and who is told of them.
 pub struct QueueRun<'a> {
-    /// `None` takes every goal but the sub-goals, which their parents drive.
-    pub only: Option<&'a [String]>,
+    pub scope: QueueScope<'a>,
     /// Whether to wait for new goals when none is left.
     pub stays: bool,
     pub options: ResumeOptions,
@@ -37,11 +36,12 @@ pub struct QueueRun<'a> {
     pub concluded: &'a dyn Fn(&str, Result<Goal>),
 }
 
-/// What may be changed when a goal is taken up again.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct ResumeOptions {
-    pub cap: Cap,
-    pub no_sandbox: bool,
+#[derive(Clone, Copy)]
+pub enum QueueScope<'a> {
+    /// Every goal but the sub-goals, which their parents drive.
+    All,
+    Plan(&'a str),
+    Goals(&'a [String]),
 }
 
 pub type DriveGoal<'a> = &'a dyn Fn(Goal) -> LocalBoxFuture<'a, Result<Goal>>;
@@ -64,6 +64,7 @@ pub struct GoalBacklog<'a> {
     most_at_once: i64,
     last_look: Option<Instant>,
     has_told_of_a_wait: bool,
+    is_out_of_money: bool,
     /// After an error no further goal is started.
     pub error: Option<Error>,
 }
@@ -87,6 +88,9 @@ impl<'a> Backlog for GoalBacklog<'a> {
     fn finished(&mut self, (id, result): (String, Result<Goal>)) {
         self.running.remove(&id);
         self.taken.remove(&id);
+        // A goal that comes back waiting was stopped by the run's cap, and would be again.
+        self.is_out_of_money |= self.run.options.run_cap.is_some()
+            && result.as_ref().is_ok_and(|goal| goal.state.status() == Status::Pending);
         if result.is_err() {
             self.passed_over.insert(id.clone(), Instant::now());
         }
@@ -125,12 +129,13 @@ impl<'a> GoalBacklog<'a> {
             most_at_once: 1,
             last_look: None,
             has_told_of_a_wait: false,
+            is_out_of_money: false,
             error: None,
         }
     }
 
     fn is_closed(&self) -> bool {
-        self.error.is_some() || *self.interrupted.borrow()
+        self.error.is_some() || self.is_out_of_money || *self.interrupted.borrow()
     }
 
     fn find_job(&mut self) -> Result<Option<<Self as Backlog>::Job>> {
@@ -141,7 +146,7 @@ impl<'a> GoalBacklog<'a> {
             let had_some = !self.waiting.is_empty();
             let job = self.start_oldest_ready()?;
             // If the last waiting goals have just been settled, the queue must be looked at again before the run ends.
-            if job.is_some() || !had_some || !self.taken.is_empty() {
+            if job.is_some() || self.is_out_of_money || !had_some || !self.taken.is_empty() {
                 return Ok(job);
             }
         }
@@ -151,14 +156,18 @@ impl<'a> GoalBacklog<'a> {
         let (store, run) = (&self.home.store, self.run);
         self.last_look = Some(Instant::now());
         if self.is_remote {
-            self.most_at_once = MOST_REMOTE_GOALS;
+            // Another host cannot see what this run spends, so under a cap each goal takes all that is left with it.
+            self.most_at_once = if run.options.run_cap.is_some() { 1 } else { MOST_REMOTE_GOALS };
         } else if let Ok(settings) = self.home.home.settings(None) {
             self.most_at_once = settings.goal_loop.max_concurrent.get().into();
         }
         recover_all(self.home)?;
         self.passed_over.retain(|_, since| !run.stays || since.elapsed() < RETRY_DELAY);
-        let is_ours =
-            |goal: &Goal| run.only.map_or(goal.state.policy.parent.is_none(), |ids| ids.contains(&goal.id));
+        let is_ours = |goal: &Goal| match run.scope {
+            QueueScope::All => goal.state.policy.parent.is_none(),
+            QueueScope::Plan(id) => goal.setup.task.as_ref().is_some_and(|task| task.plan == id),
+            QueueScope::Goals(ids) => ids.contains(&goal.id),
+        };
         for goal in store.list(&[Status::NeedsHuman])?.into_iter().filter(is_ours) {
             if goal.state.awaits_upstream
                 && !matches!(readiness(store, &goal.setup.after)?, Readiness::Stuck(_))
@@ -166,7 +175,9 @@ impl<'a> GoalBacklog<'a> {
                 let _ = store.apply(&goal.id, Input::UpstreamRecovered {})?;
             }
         }
-        for id in run.only.map_or_else(|| store.ids(Status::Pending), |ids| Ok(ids.to_vec()))? {
+        let ids =
+            if let QueueScope::Goals(ids) = run.scope { ids.to_vec() } else { store.ids(Status::Pending)? };
+        for id in ids {
             if self.taken.contains(&id) || self.passed_over.contains_key(&id) {
                 continue;
             }
@@ -212,6 +223,12 @@ impl<'a> GoalBacklog<'a> {
                     let paused = Journal::new(&home.store, &goal, self.run.watcher)
                         .apply(Input::UpstreamStuck { detail });
                     (self.run.concluded)(&id, paused.map(|state| Goal { state, ..goal }));
+                }
+                Readiness::Ready
+                    if self.run.options.run_cap.map_or(Ok(false), |cap| cap.is_spent(&home.store))? =>
+                {
+                    self.is_out_of_money = true;
+                    return Ok(None);
                 }
                 Readiness::Ready => {
                     let Some(folder) = home.home.lease_folder(root)? else {

@@ -17,10 +17,11 @@ use tokio::sync::watch;
 use crate::delivery::finish::deliver;
 use crate::driver::before_deadline;
 use crate::journal::Journal;
-use crate::queue::backlog::{GoalBacklog, QueueRun, ResumeOptions};
+use crate::queue::backlog::{GoalBacklog, QueueRun, QueueScope};
 use crate::queue::slots::GoalSlots;
 use crate::queue::thread::on_own_thread;
 use crate::remote::RemoteAccess;
+use crate::resume_options::ResumeOptions;
 use crate::run_setup::RunSetup;
 use crate::stages::context::SubGoalQueue;
 use crate::writable_home::WritableHome;
@@ -61,11 +62,18 @@ impl<'a> Dispatcher<'a> {
     pub async fn resume_goal(
         self,
         mut goal: Goal,
-        options: ResumeOptions,
+        mut options: ResumeOptions,
         watcher: &dyn Watcher,
         interrupt: impl Future,
     ) -> Result<Goal> {
         goal.setup.no_sandbox |= options.no_sandbox;
+        let assignment = self.remote.assignment_of(&self.home.store, &goal)?;
+        if let Some(run) = options.run_cap {
+            run.admit(&self.home.store, &goal)?;
+            if assignment.as_ref().is_some_and(|assignment| assignment.run.is_none()) {
+                options.cap = run.for_one_goal(&self.home.store, &goal)?;
+            }
+        }
         let cap = options.cap.or(goal.state.limits.cap);
         let retry = |goal: Goal| {
             if goal.state.status() != Status::NeedsHuman && cap == goal.state.limits.cap {
@@ -74,9 +82,11 @@ impl<'a> Dispatcher<'a> {
             let retry = Input::OperatorDecision(Decision::Retry { cap: options.cap });
             Journal::new(&self.home.store, &goal, watcher).apply(retry).map(|state| Goal { state, ..goal })
         };
-        let Some(assignment) = self.remote.assignment_of(&self.home.store, &goal)? else {
+        let Some(assignment) = assignment else {
             // This comes first, so that a goal whose models cannot start stays paused.
-            let run = RunSetup::prepare(&self.home.home, &goal.setup, cap).await?;
+            let strictest = cap.min(options.run_cap.map_or_default(|run| run.cap));
+            let mut run = RunSetup::prepare(&self.home.home, &goal.setup, strictest).await?;
+            run.run_cap = options.run_cap;
             return self.drive(retry(goal)?, run, watcher, interrupt).await;
         };
         let executor = self.remote.executor.as_ref().ok_or_else(TemporalSettings::missing)?;
@@ -121,7 +131,7 @@ impl<'a> Dispatcher<'a> {
     pub async fn run_goals(
         self,
         ids: &[String],
-        no_sandbox: bool,
+        options: ResumeOptions,
         deadline: Option<Timestamp>,
         watcher: &dyn Watcher,
         interrupt: impl Future,
@@ -132,9 +142,14 @@ impl<'a> Dispatcher<'a> {
                 first_error.borrow_mut().get_or_insert(error.within(format!("goal {id}")));
             }
         };
-        let options = ResumeOptions { no_sandbox, ..ResumeOptions::default() };
         self.drain_queue(
-            &QueueRun { only: Some(ids), options, stays: false, watcher, concluded: &concluded },
+            &QueueRun {
+                scope: QueueScope::Goals(ids),
+                options,
+                stays: false,
+                watcher,
+                concluded: &concluded,
+            },
             deadline,
             interrupt,
         )
@@ -184,11 +199,11 @@ impl SubGoalQueue for Dispatcher<'_> {
     async fn drive_sub_goals(
         &self,
         ids: &[String],
-        no_sandbox: bool,
+        options: ResumeOptions,
         deadline: Option<Timestamp>,
         watcher: &dyn Watcher,
     ) -> Result<()> {
         let _lent = self.shared.slots.lend();
-        self.run_goals(ids, no_sandbox, deadline, watcher, std::future::pending::<()>()).await
+        self.run_goals(ids, options, deadline, watcher, std::future::pending::<()>()).await
     }
 }

@@ -23,6 +23,8 @@ pub struct Briefing<'a> {
     pub directions: &'a [String],
     /// Advice from the round's forecast.
     pub advice: &'a [String],
+    /// What the earlier tasks of the goal's plan did.
+    pub earlier_work: Option<&'a str>,
 }
 
 impl Briefing<'_> {
@@ -70,6 +72,9 @@ impl Briefing<'_> {
             "ledger": CriteriaLedger::of(self.goal, history).lines().filter(|_| has_ledger),
             "plan": if let PlanState::Drafted(plan) = &state.plan { Some(plan) } else { None },
             "directions": self.directions,
+            "task": self.goal.setup.task,
+            "earlier_work": self.earlier_work,
+            "earlier_attempt": state.worktree_base.as_ref().and_then(|base| base.earlier_attempt.as_ref()).map(|(_, note)| note),
             "advice": self.advice,
             "is_alone": is_alone,
             "team_plan": team_plan,

@@ -13,6 +13,7 @@ use crate::calls::GoalCalls;
 use crate::checks::check_runner;
 use crate::journal::Journal;
 use crate::models::GoalModels;
+use crate::resume_options::ResumeOptions;
 use crate::run_setup::RunSetup;
 use crate::utility::UtilityModel;
 use crate::writable_home::WritableHome;
@@ -24,7 +25,7 @@ pub trait SubGoalQueue {
     async fn drive_sub_goals(
         &self,
         ids: &[String],
-        no_sandbox: bool,
+        options: ResumeOptions,
         deadline: Option<Timestamp>,
         watcher: &dyn Watcher,
     ) -> Result<()>;

@@ -6,16 +6,13 @@ use ddc_core::Result;
 use ddc_core::evidence::CheckResult;
 use ddc_core::failure::Failure;
 use ddc_core::goal::{Evidence, Input, Review, Round, State, Work};
-use ddc_core::verdict::{JudgeStage, Verdict};
-use ddc_evidence::Versions;
 use ddc_judge::{Case, Judge, JudgeBackend, JudgedWork, ReviewRequest, TestApproval};
 use ddc_store::{CriteriaLedger, GoalEvents, GoalHistory};
-use ddc_workspace::{ChangeSet, FileChange};
 
-use crate::checks::check_runner;
 use crate::forecasts::save_round_sample;
 use crate::measuring::turns;
 use crate::paths::listed;
+use crate::stages::commit_rules::commit_finding;
 use crate::stages::context::StageContext;
 use crate::stages::goal_view::{GoalView, Landing};
 use crate::stages::team_round::{archive_artifacts, record_role_outcomes};
@@ -135,7 +132,7 @@ async fn review(
     if setup.commit
         && !examined.is_rejected()
         && let Some(changes) = judged.changes()
-        && let Some(finding) = needs_ignored_files(context, files, changes, work).await?
+        && let Some(finding) = commit_finding(context, files, changes, history, state).await?
     {
         examined.reject(finding);
     }
@@ -154,39 +151,6 @@ async fn review(
         files.view.show_overlays_as_links();
     }
     Ok(Judgement::Given(Box::new(Review { case: Some(case), ..judge.conclude(examined).await? })))
-}
-
-/// The rejection, if the checks pass only with files of the worker's that the commit would lack.
-async fn needs_ignored_files(
-    context: &StageContext<'_>,
-    files: &GoalView<'_>,
-    changes: &ChangeSet,
-    work: &Work,
-) -> Result<Option<Verdict>> {
-    let workspace = files.view.workspace();
-    let (_, left_out) = workspace.snapshots().ignored_work(changes, work.after)?;
-    if left_out.is_empty() || context.contract.all_checks().next().is_none() {
-        return Ok(None);
-    }
-    let now = workspace.snapshot(work.after)?;
-    let without =
-        workspace.snapshots().with_changes(now, left_out.iter().map(FileChange::reversed).collect())?;
-    // Whoever gets the commit runs the setup, which may well build those files.
-    let mut contract = context.contract.clone();
-    contract.checks.splice(..0, contract.setup.clone());
-    let runner =
-        check_runner(&contract, context.goal.setup.relative_dir(), &context.run.settings, context.journal);
-    let versions = Versions { old: work.after, new: without };
-    let failure = files
-        .view
-        .with_files(without, async |view| ddc_evidence::first_failure(&runner, view, versions).await)
-        .await?;
-    let names = listed(&Vec::from_iter(left_out.into_iter().map(|change| change.path)));
-    Ok(failure.map(|failure| {
-        let advice = "If they are sources, move them or take them out of .gitignore. If they are built, have the tests build them.";
-        let feedback = format!("The checks need files that git ignores, which the commit would lack: {names}\n{advice}\nWithout them: {failure}");
-        Verdict::mechanical(JudgeStage::Integrity, false, feedback)
-    }))
 }
 
 /// What the panel last asked for. It is shown that again, so that it does not raise the bar.

@@ -2,6 +2,7 @@
 
 mod approvals;
 mod briefing;
+mod commit_rules;
 pub mod context;
 mod goal_view;
 mod judging;

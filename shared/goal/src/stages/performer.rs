@@ -44,7 +44,7 @@ impl<'a> Performer<'a> {
             home,
             goal,
             journal,
-            calls: GoalCalls::new(journal),
+            calls: GoalCalls::new(journal, run.run_cap),
             sub_goal_queue,
             contract,
             run,

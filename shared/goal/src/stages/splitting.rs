@@ -85,7 +85,13 @@ pub fn create_sub_goals(context: &StageContext<'_>, state: &State, plan: &[SubGo
         }
         .validated()?;
         let after = part.depends_on.iter().map(|position| plan[*position].id.clone()).collect();
-        let mut setup = Setup { after, commit: false, unmasked_contract: None, ..context.goal.setup.clone() };
+        let mut setup = Setup {
+            after,
+            origin: None,
+            unmasked_contract: None,
+            task: None,
+            ..context.goal.setup.without_delivery()
+        };
         move_to_worktree(&mut setup, &context.home.home)?;
         let policy =
             GoalPolicy { parent: Some(context.goal.id.clone()), plan_first: false, ..state.policy.clone() };
@@ -99,6 +105,7 @@ pub fn create_sub_goals(context: &StageContext<'_>, state: &State, plan: &[SubGo
             team: None,
             assignment: None,
             calls: vec![],
+            tells_of_checks: false,
         };
         create_goal(context.home, Some(part.id.clone()), plan, context.journal.watcher).map(drop)?;
     }

@@ -8,6 +8,7 @@ use ddc_workspace::View;
 
 use crate::delivery::worktrees::Worktrees;
 use crate::recovery::recover_all;
+use crate::resume_options::ResumeOptions;
 use crate::stages::context::StageContext;
 use crate::stages::splitting::create_sub_goals;
 use crate::sub_goals::{end_sub_goals, sub_goals};
@@ -34,10 +35,12 @@ pub async fn run_sub_goals(
     // A stop may have come before there was anything to stop.
     end_sub_goals(context.home, &context.journal.stored()?)?;
     let ids = Vec::from_iter(plan.iter().map(|part| part.id.clone()));
-    context
-        .sub_goal_queue
-        .drive_sub_goals(&ids, context.goal.setup.no_sandbox, state.deadline, context.journal.watcher)
-        .await?;
+    let options = ResumeOptions {
+        no_sandbox: context.goal.setup.no_sandbox,
+        run_cap: context.run.run_cap,
+        ..ResumeOptions::default()
+    };
+    context.sub_goal_queue.drive_sub_goals(&ids, options, state.deadline, context.journal.watcher).await?;
 
     let parts = sub_goals(&context.home.store, state)?;
     let stuck = Vec::from_iter(
@@ -58,6 +61,11 @@ pub async fn run_sub_goals(
         |part: &&Goal| part.state.pause.as_ref().is_some_and(|pause| pause.reason == PauseReason::Infra);
     let kind = match context.journal.stored()?.spent_flag() {
         Some(_) => FailureKind::OverBudget,
+        None if options.run_cap.is_some()
+            && stuck.iter().any(|part| part.state.status() == Status::Pending) =>
+        {
+            FailureKind::OverBudget
+        }
         None if stuck.iter().any(is_broken) => FailureKind::System,
         None => FailureKind::Blocked,
     };

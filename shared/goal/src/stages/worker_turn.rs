@@ -16,6 +16,7 @@ use crate::admission::{AgentKind, admit_agent};
 use crate::forecasts::forecast_round;
 use crate::measuring::{landed_until, measure};
 use crate::models::GoalModels;
+use crate::plans::progress::earlier_work;
 use crate::stages::approvals::OperatorApprovals;
 use crate::stages::briefing::Briefing;
 use crate::stages::context::StageContext;
@@ -50,6 +51,7 @@ pub async fn run_turn(
             SubGoalResults::AllBut(parts) => left_over = Some(parts),
         }
     }
+    start_from_earlier_attempt(files, state)?;
     let forecast = context
         .run
         .settings
@@ -58,6 +60,10 @@ pub async fn run_turn(
         .then(|| forecast_round(&context.home.store, context.goal, state, context.journal));
     let advice = forecast.transpose()?.map(|forecast| forecast.advice()).unwrap_or_default();
     let soul = setup.agent.as_deref().map(|agent| context.home.home.soul(agent)).transpose()?.flatten();
+    let earlier = match &state.worktree_base {
+        Some(base) => base.earlier_work.clone(),
+        None => earlier_work(context.home, context.goal)?,
+    };
     let briefing = Briefing {
         goal: context.goal,
         contract: &context.contract,
@@ -67,6 +73,7 @@ pub async fn run_turn(
         soul: soul.as_deref(),
         directions: &directions(files, state)?,
         advice: &advice,
+        earlier_work: earlier.as_deref(),
     };
     let tool_host = OperatorApprovals {
         journal: context.journal,
@@ -92,6 +99,32 @@ pub async fn run_turn(
     let account = read_account(context, &reply, state)?;
     let work = end_turn(context, files, state, before, Work { account, receipts, ..Work::default() }).await?;
     Ok(Input::WorkFinished { work, directions_shown })
+}
+
+/// The first turn of a goal that replaces another begins with that one's changes, which so count as its own.
+fn start_from_earlier_attempt(files: &GoalView<'_>, state: &State) -> Result<()> {
+    let attempt = state.worktree_base.as_ref().and_then(|base| base.earlier_attempt.as_ref());
+    let Some(((after, _), before)) = attempt.zip(state.start()).filter(|_| state.works().next().is_none())
+    else {
+        return Ok(());
+    };
+    let mut changes = files.view.snapshots().deltas(Span { before, after: *after })?;
+    changes.retain(|change| !change.is_ignored() && !change.involves_unstored());
+    files.view.workspace().write(&files.view.workspace().merge(&changes)?.changes()).map(drop)
+}
+
+/// Puts the plan back as it was before the turn. Returns what the worker is told, if that was needed.
+fn undo_edits_to_plan(
+    context: &StageContext<'_>,
+    files: &GoalView<'_>,
+    turn: Span,
+) -> Result<Option<String>> {
+    let Some(task) = &context.goal.setup.task else { return Ok(None) };
+    let mut undone = files.view.snapshots().deltas(Span { before: turn.after, after: turn.before })?;
+    undone.retain(|undo| task.file.starts_with(&undo.path) && (undo.path == task.file || undo.is_addition()));
+    files.view.workspace().write(&undone)?;
+    Ok((!undone.is_empty())
+        .then(|| format!("Only ddc edits the plan, so {} is as it was.", task.file.display())))
 }
 
 /// The directions with their secrets. Those are masked from now on, since the worker may repeat them.
@@ -156,7 +189,8 @@ async fn end_turn(
 ) -> Result<Work> {
     let mut turn = Span { before, after: files.view.workspace().snapshot(before)? };
     let runner = context.check_runner();
-    let remarks = files.view.packages(&runner).verify(turn).await?;
+    let mut remarks = files.view.packages(&runner).verify(turn).await?;
+    remarks.extend(undo_edits_to_plan(context, files, turn)?);
     if !remarks.is_empty() {
         turn.after = files.view.workspace().snapshot(before)?;
     }

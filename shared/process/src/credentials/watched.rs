@@ -8,12 +8,12 @@ use std::time::{Duration, SystemTime};
 use crate::paths::existing;
 
 /// The inode and the modification time, which change when a file is replaced or written.
-type FileStamp = (u64, SystemTime);
+type PathStamp = (u64, SystemTime);
 
 #[derive(Default)]
 pub struct WatchedPaths {
     /// A path that does not exist is watched through the nearest folder that does, which many of them share.
-    stamps: HashMap<PathBuf, Option<FileStamp>>,
+    stamps: HashMap<PathBuf, Option<PathStamp>>,
     missing: HashSet<PathBuf>,
     /// Something changed so shortly before it was looked at that a second change could have left the same time.
     is_unsure: bool,
@@ -39,7 +39,7 @@ impl WatchedPaths {
     }
 }
 
-fn stamp(path: &Path) -> Option<FileStamp> {
+fn stamp(path: &Path) -> Option<PathStamp> {
     let found = path.metadata().ok()?;
     Some((found.ino(), found.modified().ok()?))
 }

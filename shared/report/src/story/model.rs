@@ -166,11 +166,12 @@ impl<'a> RoundStory<'a> {
 }
 
 fn delivery(Goal { setup, state, .. }: &Goal, worktree: Option<&Path>) -> Vec<String> {
-    let Delivery { applied, branch, .. } = &state.delivery;
+    let Delivery { applied, branch, pull_request, .. } = &state.delivery;
     let sentences = [
         worktree.map(|folder| format!("In the worktree {}", folder.display())),
         applied.then(|| format!("Applied to {}", setup.target_root().display())),
         branch.as_ref().map(|branch| format!("Committed on {branch}")),
+        pull_request.as_ref().map(|address| format!("Pull request: {address}")),
     ];
     sentences.into_iter().flatten().collect()
 }

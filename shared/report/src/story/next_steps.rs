@@ -34,6 +34,13 @@ pub fn next_steps(Goal { id, setup, state, .. }: &Goal) -> Vec<(String, &'static
                 steps.push((format!("restore {id} --round best"), "go back to the best round"));
             }
         }
+        Status::Done if let Some(other) = &state.delivery.replaced_by => {
+            steps.push((format!("show {other}"), "see the goal that does it again"))
+        }
+        Status::Done if setup.branch.is_some() && state.delivery.not_committed.is_some() => steps.extend([
+            (format!("resume {id}"), "try the commit again"),
+            (format!("revise {id}"), "hand it back to the worker"),
+        ]),
         Status::Done
             if setup.origin.is_some()
                 && setup.root.exists()

@@ -1,4 +1,4 @@
-use crate::fixture::{CheckRun, TinyProject};
+use crate::fixture::{FixtureRun, TinyProject};
 
 const FILE: &str = "src/test/java/calc/CalcTest.java";
 const ALL: [&str; 3] = ["fail calc.CalcTest.bad", "pass calc.CalcTest.good", "skip calc.CalcTest.later"];
@@ -15,7 +15,7 @@ fn tests(good: &str) -> String {
 }
 
 /// Returns the run in which a test ends the JVM.
-fn try_build(project: &TinyProject, command: &str, unbuilt: &str) -> CheckRun {
+fn try_build(project: &TinyProject, command: &str, unbuilt: &str) -> FixtureRun {
     project.write(FILE, &tests(""));
     project.run(command).has(&ALL).explains(&ALL[0][5..], None, &["expected:<1>", "CalcTest.java:4"]);
     // The reports of the run before are still there.

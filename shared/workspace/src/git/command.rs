@@ -48,11 +48,13 @@ pub struct Git<'a> {
     root: &'a Path,
     own_index: Option<PathBuf>,
     other_objects: Option<PathBuf>,
+    /// The secret variables that git gets.
+    secrets: &'static [&'static str],
 }
 
 impl<'a> Git<'a> {
     pub fn at(root: &'a Path) -> Self {
-        Self { root, own_index: None, other_objects: None }
+        Self { root, own_index: None, other_objects: None, secrets: &[] }
     }
 
     pub fn with_index(root: &'a Path, index: PathBuf) -> Self {
@@ -62,6 +64,14 @@ impl<'a> Git<'a> {
     /// Returns a runner that can also read the objects of another repository. That repository's settings are not read.
     pub fn with_objects_of(root: &'a Path, repository: &Path) -> Self {
         Self { other_objects: Some(repository.join("objects")), ..Self::at(root) }
+    }
+
+    /// Returns a runner that can reach the agent which holds the user's signing key.
+    pub fn for_signing(root: &'a Path) -> Self {
+        Self {
+            secrets: &["SSH_AUTH_SOCK", "GNUPGHOME", "GPG_*", "DBUS_SESSION_BUS_ADDRESS"],
+            ..Self::at(root)
+        }
     }
 
     /// Returns the id of the commit that has this name, if there is one.
@@ -115,7 +125,7 @@ impl<'a> Git<'a> {
     }
 
     pub async fn output(&self, args: &[impl AsRef<OsStr>], input: &str) -> Result<Vec<u8>> {
-        let job = Job::new("git", self.root, Environment::inherit(&[""; 0]), Duration::from_mins(10));
+        let job = Job::new("git", self.root, Environment::inherit(self.secrets), Duration::from_mins(10));
         let job = self.own_index.iter().fold(job, |job, index| job.env("GIT_INDEX_FILE", index));
         // A colon would end a path that is not quoted.
         let job = self

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use ddc_core::error::ErrorKind;
 use ddc_core::evidence::Digest;
 use ddc_core::{Context, Error, Result};
 use ddc_process::Scratch;
@@ -32,7 +33,12 @@ pub struct CommitRequest<'a> {
     pub start: Digest,
     /// The commit that was checked out when work began.
     pub start_commit: Option<&'a str>,
+    /// An edit of ddc's own, which is made to a file as the parent commit has it.
+    pub edit: Option<TextEdit<'a>>,
 }
+
+/// A file's path from the root, and a function from its text to the new text. `None` leaves the file alone.
+pub type TextEdit<'a> = (&'a Path, &'a dyn Fn(&str) -> Option<String>);
 
 /// A commit that lacks only its message.
 pub struct PreparedCommit<'a> {
@@ -42,6 +48,8 @@ pub struct PreparedCommit<'a> {
     tree: String,
     /// The changes, with each file as it will be committed.
     changes: Vec<FileChange>,
+    /// The request's edit, if it could be made.
+    edit: Option<FileChange>,
     /// The ref that the commit moves, and the commit that it must still be at.
     moved_ref: (String, Option<String>),
     is_checked_out: bool,
@@ -84,6 +92,11 @@ impl<'a> PreparedCommit<'a> {
             ["read-tree", parent.as_deref().unwrap_or("--empty")],
         );
         let (changes, _) = tokio::try_join!(rebased, staging.lines(&emptied))?;
+        let edit = match work.edit.zip(parent.as_deref()) {
+            Some((edit, parent)) => edit_in_commit(repository.root(), snapshots, parent, edit).await?,
+            None => None,
+        };
+        let (own_changes, changes) = (changes.clone(), [changes, Vec::from_iter(edit.clone())].concat());
         let base = staging.line(&["write-tree"]).await?;
         let files = write_new_files(snapshots, &scratch.folder("files")?, &changes)?;
         let update =
@@ -103,7 +116,8 @@ impl<'a> PreparedCommit<'a> {
             snapshots,
             parents,
             tree,
-            changes,
+            changes: own_changes,
+            edit,
             moved_ref,
             is_checked_out,
             branch: branch.unwrap_or("HEAD".into()),
@@ -120,23 +134,48 @@ impl<'a> PreparedCommit<'a> {
         (!differing.is_empty()).then(|| self.snapshots.with_changes(checked, differing)).transpose()
     }
 
+    pub fn has_edit(&self) -> bool {
+        self.edit.is_some()
+    }
+
+    /// The paths that the work changes.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.changes.iter().map(|change| change.path.clone()).collect()
+    }
+
+    pub fn parent(&self) -> Option<&str> {
+        self.parents.first().map(String::as_str)
+    }
+
     /// Makes the commit and returns its id. It fails if the branch has moved meanwhile.
     pub async fn commit(&self, message: &str) -> Result<String> {
         let git = Git::at(self.root);
         let parents = self.parents.iter().flat_map(|parent| ["-p", parent]);
-        let id = git
-            .lines_with_input(
-                &Vec::from_iter(["commit-tree", &self.tree].into_iter().chain(parents)),
-                message,
-            )
-            .await?
-            .concat();
+        // Unlike `git commit`, this command does not read the setting itself.
+        let signs = git.line(&["config", "--type=bool", "commit.gpgSign"]).await.is_ok_and(|it| it == "true");
+        let command = ["commit-tree", &self.tree].into_iter().chain(signs.then_some("-S")).chain(parents);
+        let id =
+            Git::for_signing(self.root).lines_with_input(&Vec::from_iter(command), message).await?.concat();
         let (name, former) = &self.moved_ref;
         let paths = Vec::from_iter(
-            self.changes.iter().filter(|_| self.is_checked_out).map(|change| change.path.clone()),
+            self.changes
+                .iter()
+                .chain(&self.edit)
+                .filter(|_| self.is_checked_out)
+                .map(|change| change.path.clone()),
         );
         git.move_ref(name, former.as_deref(), &id, &paths).await.map(|()| id)
     }
+}
+
+async fn edit_in_commit(
+    root: &Path,
+    snapshots: &Snapshots,
+    commit: &str,
+    (path, edit): TextEdit<'_>,
+) -> Result<Option<FileChange>> {
+    let old = files_at(snapshots.objects(), root, commit, &[path.to_owned()]).await?.remove(path);
+    nodes::edit_text(snapshots.objects(), path, old, edit)
 }
 
 /// Applies the changes to the files of the parent commit. The result includes what has been committed since work
@@ -171,7 +210,18 @@ async fn rebase_onto(
             overlap.push(change.path);
         }
     }
-    refuse_overlap(&overlap).map(|()| rebased)
+    let is_dirty = |path: &&PathBuf| {
+        let first = start.node(path).ok().flatten().filter(|node| !node.is_folder());
+        !Node::has_same_bytes(&first, &at_start.get(*path).cloned())
+    };
+    refuse_overlap(overlap.iter().filter(is_dirty))?;
+    match ddc_text::some_of(overlap.iter().map(|path| path.display()), 10, ", ") {
+        names if names.is_empty() => Ok(rebased),
+        names => Err(Error {
+            kind: ErrorKind::Invalid,
+            ..Error::input(format!("it conflicts with later commits in {names}"))
+        }),
+    }
 }
 
 fn refuse_uncommittable(root: &Path, changes: &[FileChange]) -> Result<()> {

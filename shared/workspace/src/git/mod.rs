@@ -3,4 +3,6 @@
 pub mod checkout;
 pub mod command;
 pub mod commit;
+pub mod hooks;
 pub mod repository;
+pub mod subject;

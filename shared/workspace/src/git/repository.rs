@@ -96,6 +96,22 @@ impl<'a> Repository<'a> {
         found.ok().filter(|id| !id.is_empty())
     }
 
+    pub async fn tip_of(self, branch: &str) -> Option<String> {
+        Git::at(self.root).resolve(&format!("refs/heads/{branch}")).await
+    }
+
+    /// Whether what is checked out has all of this branch's commits.
+    pub async fn has_merged(self, branch: &str) -> bool {
+        let name = format!("refs/heads/{branch}");
+        Git::at(self.root).lines(&["merge-base", "--is-ancestor", &name, "HEAD"]).await.is_ok()
+    }
+
+    /// The subjects of the latest commits, without merges.
+    pub async fn recent_subjects(self) -> Vec<String> {
+        let log = ["log", "--no-merges", "--no-show-signature", "--max-count=30", "--format=%s"];
+        Git::at(self.root).lines(&log).await.unwrap_or_default()
+    }
+
     /// Returns a branch's commit, unless some working tree has the branch checked out or is rebasing it.
     pub async fn tip_of_idle_branch(self, name: &str) -> Option<String> {
         let (git, full) = (Git::at(self.root), format!("refs/heads/{name}"));

@@ -8,6 +8,7 @@ use std::{fs, io};
 use ddc_core::{Context, Result};
 use similar::TextMerge;
 
+use crate::change::FileChange;
 use crate::snapshots::objects::ObjectStore;
 use crate::snapshots::tree::Node;
 
@@ -36,6 +37,19 @@ pub fn read_text(objects: &ObjectStore, node: Option<&Node>) -> Result<Option<St
 pub fn store_bytes(objects: &ObjectStore, bytes: &[u8], mode: u32) -> Result<Node> {
     let content = objects.put_file(bytes, bytes.len() as u64)?.context("cannot save a file")?;
     objects.flush_lazily().map(|()| Node::File { content, mode })
+}
+
+/// Returns the change that an edit makes to a file of UTF-8 text, or `None` if it is no such file or the edit declines.
+pub fn edit_text(
+    objects: &ObjectStore,
+    path: &Path,
+    old: Option<Node>,
+    edit: &dyn Fn(&str) -> Option<String>,
+) -> Result<Option<FileChange>> {
+    let Some(Node::File { mode, .. }) = old else { return Ok(None) };
+    let text = read_bytes(objects, old.as_ref())?.and_then(|bytes| edit(str::from_utf8(&bytes).ok()?));
+    let new = text.map(|text| store_bytes(objects, text.as_bytes(), mode)).transpose()?;
+    Ok(new.map(|new| FileChange::of(path.to_owned(), old, Some(new), false)))
 }
 
 /// Stores what is on the disk at this absolute path. A file is stored whatever its size, and of a folder only the mode.

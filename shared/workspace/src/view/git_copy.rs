@@ -96,7 +96,7 @@ fn copy_repository(source: &GitFolders, copy: &Path, objects: &Path) -> io::Resu
     fs::write(copy.join("objects/info/alternates"), format!("{}\n", objects.display()))
 }
 
-fn plain_copy(from: &Path, to: &Path, is_left_out: &(dyn Fn(&Path) -> bool + Sync)) -> io::Result<()> {
+pub fn plain_copy(from: &Path, to: &Path, is_left_out: &(dyn Fn(&Path) -> bool + Sync)) -> io::Result<()> {
     FolderSync { relocation: &Relocation::default(), complete_at: 0, is_left_out }.copy(from, to)
 }
 

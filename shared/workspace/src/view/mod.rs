@@ -8,7 +8,7 @@ mod borrowing;
 pub mod export;
 mod fill;
 mod folder_sync;
-mod git_copy;
+pub mod git_copy;
 mod git_credentials;
 pub mod git_work;
 pub mod packages;

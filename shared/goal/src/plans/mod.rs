@@ -1,0 +1,7 @@
+//! Plans: a file of tasks becomes goals, and is ticked as they are accepted.
+
+pub mod intake;
+mod json_lines;
+pub mod progress;
+pub mod source;
+pub mod tick;
