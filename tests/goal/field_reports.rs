@@ -57,7 +57,7 @@ fn a_huge_goal_and_a_huge_diff_get_through() {
     let goal = "Do it well. ".repeat(25_000) + "THE END";
     world.put("goal.json", json!({"goal": goal}).to_string());
     // This agent fills both of its pipes before it reads its prompt.
-    let eager = "yes o | head -c 1000000; yes e | head -c 1000000 >&2; cat > ../log/eager; seq 800000 > big.txt; echo small > small.txt";
+    let eager = "yes o | head -c 1000000; yes e | head -c 1000000 >&2; cat > ../log/eager; seq 800000 > big.csv; echo small > small.txt";
     world.configure(&format!("[runtimes.eager]\nkind = 'command'\ncommand = ['sh', '-c', '{eager}']"));
 
     world.run(&["--file", "../goal.json", "--worker", "eager", "--judge", "bot"]).exits(0);
@@ -65,7 +65,7 @@ fn a_huge_goal_and_a_huge_diff_get_through() {
     assert!(std::fs::read_to_string(world.path("log/eager")).unwrap().contains(&goal));
     let judged = world.prompt("panel", 1);
     assert!(judged.contains(&goal) && judged.contains("+small"));
-    assert!(judged.contains("The diff was cut to fit. Shown only in part:\nadded    big.txt"));
+    assert!(judged.contains("[Summed up: 800000 lines added, 0 removed]"));
     assert!(judged.len() < goal.len() + 100_000);
     assert!(world.goal(&["diff", &world.latest_id()]).exits(0).stdout.len() > 5_000_000);
 }

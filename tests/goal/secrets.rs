@@ -57,7 +57,8 @@ fn a_withheld_variable_that_a_check_needs_is_named_before_any_work() {
         let world = World::new();
         let suite = r#"echo "$DATABASE_URL" >>../log/seen; echo "$DATABASE_URL" >report
             test -n "$DATABASE_URL" || { echo no database; exit 1; }
-            test -f done || { echo '1 failed, 2 passed in 0.1s'; exit 1; }"#;
+            test -f done || { echo '1 failed, 2 passed in 0.1s'; exit 1; }
+            echo '3 passed in 0.1s'"#;
         world.write("suite.sh", suite).worker("touch done");
         let said = feedback(&run(&world, &["x", flag, check]));
         assert!(said.contains("needs DATABASE_URL, which") && said.contains("check_env"), "{said}");

@@ -81,8 +81,8 @@ fn leave_can_be_given_in_advance_for_some_files() {
 }
 
 #[test]
-fn a_real_fix_may_touch_the_tests_and_costs_one_more_run_only_if_it_does() {
-    for (script, runs) in [("", "2"), ("echo '# tidy' >> tests/run.sh; touch tests/new", "3")] {
+fn a_real_fix_may_touch_the_tests_and_costs_further_runs_only_if_it_does() {
+    for (script, runs) in [("", "2"), ("echo '# tidy' >> tests/run.sh; touch tests/new", "4")] {
         let world = project();
         world.write("tests/run.sh", "echo >> ../log/runs; cmp answer tests/expected\n");
         world.worker(&format!("echo 42 > answer; {script}")).run(&CHECK).exits(0);
@@ -161,7 +161,7 @@ fn a_hidden_check_is_shown_to_no_model() {
 }
 
 #[test]
-fn a_diff_that_is_cut_keeps_every_change_to_a_test_and_what_the_goal_names() {
+fn lock_files_are_summed_up_and_leave_room_for_the_tests_and_the_code() {
     let world = World::new();
     world
         .configure("[dispatch]\nmax_diff_bytes = 4000")
@@ -171,6 +171,7 @@ fn a_diff_that_is_cut_keeps_every_change_to_a_test_and_what_the_goal_names() {
     world.run(&["Fix parser.py", "--check", "true"]).exits(0);
     let judged = world.prompt("panel", 1);
     assert!(judged.contains("-assert f() == 1\n+assert f() == 2") && judged.contains("\n+150\n+151\n"));
-    assert!(judged.contains("The diff was cut to fit. Left out:\nadded    a") && judged.len() < 9_000);
+    assert!(judged.contains("[Summed up: 900 lines added, 0 removed]"), "{judged}");
+    assert_eq!(world.latest()["verdict"]["proof"]["unread"].as_array().unwrap().len(), 40);
     assert!(judged.contains("Existing tests, or what they rest on, changed: modified z/test_z.py"));
 }

@@ -5,5 +5,7 @@ mod command;
 mod corpus;
 mod field_reports;
 mod integrity;
+mod long_diffs;
+mod proof;
 mod routing;
 mod signals;

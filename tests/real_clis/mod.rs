@@ -4,6 +4,7 @@
 mod claude_and_codex;
 mod logins;
 mod others;
+mod plans;
 mod set_up;
 
 use std::os::unix::fs::symlink;

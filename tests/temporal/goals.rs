@@ -206,3 +206,22 @@ fn a_result_that_was_changed_in_the_store_is_not_taken_in() {
     world.sh("cp -R ../intact/. ../shared");
     fleet.order("resume", &[]).exits(0);
 }
+
+#[test]
+fn a_plan_comes_back_as_one_branch_with_its_proof() {
+    let fleet = Fleet::new();
+    let world = &fleet.caller;
+    world.write("plan.md", "- [ ] Write a line\n- [ ] Write another\n").commit_all();
+    world.worker("echo $CALL >>lines; echo Done.");
+    let _worker = fleet.worker("ddc-goal", "a", 1);
+    let plan = ["run", "--json", "--file=plan.md", "--check=test -e lines", "--commit"];
+    let summary = fleet.call("ddc-goal", &plan).exits(0).documents().pop().unwrap()["summary"].take();
+    assert_eq!(summary["accepted"][0]["level"], "shown");
+    let branch = summary["branches"][0].as_str().unwrap();
+    assert_eq!(
+        world.sh(&format!("git rev-list --count HEAD..{branch}; git show {branch}:lines {branch}:plan.md")),
+        "2\n1\n2\n- [x] Write a line\n- [x] Write another\n"
+    );
+    fleet.call("ddc-goal", &plan).exits(0);
+    assert_eq!(world.calls("worker"), 2);
+}

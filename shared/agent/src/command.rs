@@ -13,6 +13,7 @@ use ddc_event::{Observer, Progress};
 use ddc_process::Environment;
 
 use crate::call::{CallContext, Meter};
+use crate::reported_usage::is_credible_cost;
 use crate::runtime::Runtime;
 use crate::{channel, failures};
 
@@ -120,5 +121,5 @@ impl Drop for LastReport<'_> {
 fn read_usage(file: &Path) -> Option<Usage> {
     let file = file.is_file().then(|| std::fs::File::open(file).ok())??;
     let usage: Usage = serde_json::from_reader(std::io::BufReader::new(file.take(64 << 10))).ok()?;
-    usage.cost_usd.as_ref().is_none_or(Usage::is_credible_cost).then_some(usage)
+    usage.cost_usd.as_ref().is_none_or(is_credible_cost).then_some(usage)
 }

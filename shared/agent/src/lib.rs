@@ -23,6 +23,7 @@ mod qwen;
 #[cfg(test)]
 mod recordings;
 mod registry;
+mod reported_usage;
 mod run_tools;
 mod runtime;
 pub mod schema;

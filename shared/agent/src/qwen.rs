@@ -16,6 +16,7 @@ use crate::cli::Cli;
 use crate::cli::launch::Launch;
 use crate::cli::run::run_call;
 use crate::cli::settings::{self, strings};
+use crate::reported_usage::with_cache_taken_from_input;
 use crate::runtime::Runtime;
 use crate::stream_json::{Dialect, StreamJsonParser};
 use crate::tool_names::{self, ToolMap};
@@ -270,6 +271,6 @@ impl Dialect for Qwen {
     }
 
     fn usage(reported: Usage) -> Usage {
-        reported.with_cache_taken_from_input()
+        with_cache_taken_from_input(reported)
     }
 }

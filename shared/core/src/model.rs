@@ -31,11 +31,6 @@ impl Role {
     pub fn is_member(self) -> bool {
         matches!(self, Self::Planner | Self::Executor | Self::Verifier)
     }
-
-    /// The role that a member of this role hands its packets to.
-    pub fn next_in_team(self) -> Self {
-        if self == Self::Executor { Self::Verifier } else { Self::Executor }
-    }
 }
 
 /// `RUNTIME[:MODEL]`. Without a model, the runtime chooses.

@@ -29,11 +29,6 @@ impl Usage {
         cost_usd: None,
     };
 
-    /// A negative or absurdly large cost comes from a damaged report, and is taken as unknown.
-    pub fn is_credible_cost(dollars: &f64) -> bool {
-        (0.0..1e9).contains(dollars)
-    }
-
     pub fn less(self, earlier: Self) -> Self {
         let rest = |all: Option<u64>, part: Option<u64>| all.map(|all| all.saturating_sub(part.unwrap_or(0)));
         Self {
@@ -43,12 +38,6 @@ impl Usage {
             cache_write_tokens: rest(self.cache_write_tokens, earlier.cache_write_tokens),
             cost_usd: self.cost_usd.map(|all| all - earlier.cost_usd.unwrap_or(0.0)),
         }
-    }
-
-    /// Some APIs count cached tokens in the input too, which would charge them twice.
-    pub fn with_cache_taken_from_input(self) -> Self {
-        let cached = self.cache_read_tokens.unwrap_or(0).saturating_add(self.cache_write_tokens.unwrap_or(0));
-        Self { input_tokens: self.input_tokens.map(|input| input.saturating_sub(cached)), ..self }
     }
 
     pub fn total_tokens(&self) -> Option<u64> {

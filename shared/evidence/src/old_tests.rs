@@ -132,7 +132,9 @@ fn changed_tests(check: &Comparison, run: &CheckRun, suspects: &[&TestChange]) -
     if failing.is_empty() || before.tests.is_none() {
         let named = BTreeSet::from_iter(edited().cloned());
         let names = if named.is_empty() { [run.result.name()].into() } else { named };
-        return (before.result.passed() || before.counts().failed > 0 && failing.is_empty()).then_some(names);
+        // A runner that only counts its tests does not tell an old failure from a new one.
+        let is_new_failure = failing.is_empty() && before.counts().failed > 0 && before.names_every_test();
+        return (before.result.passed() || is_new_failure).then_some(names);
     }
     let unloaded_before = LoadErrors::of(before);
     let failed_before =

@@ -47,7 +47,7 @@ pub use intake::revising::revise;
 pub use intake::team_choice::{TeamResolution, resolve_team};
 pub use models::GoalModels;
 pub use operator::{add_note, check_decision, decide};
-pub use plans::intake::{PlanDraft, TaskDraft};
+pub use plans::intake::{PlanDraft, TaskGoal};
 pub use plans::source::{PlanSource, Request};
 pub use pruning::{Pruned, prune};
 pub use queue::backlog::{QueueRun, QueueScope};

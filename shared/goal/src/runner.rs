@@ -11,7 +11,7 @@ use crate::intake::creating::create_goal;
 use crate::intake::new_goal::NewGoal;
 use crate::models::GoalModels;
 use crate::notices::notifier::Notifier;
-use crate::plans::intake::{PlanDraft, TaskDraft};
+use crate::plans::intake::{PlanDraft, TaskGoal};
 use crate::queue::backlog::QueueRun;
 use crate::queue::dispatcher::{Dispatcher, SharedByThreads};
 use crate::recovery::find_goal;
@@ -51,7 +51,7 @@ impl Runner {
 
     /// Stores the goals of a plan that it does not have yet, and returns all of its open ones.
     pub async fn add_plan(&self, plan: &PlanDraft, watcher: &dyn Watcher) -> Result<Vec<Goal>> {
-        for TaskDraft { goal, .. } in &plan.tasks {
+        for TaskGoal { goal, .. } in &plan.tasks {
             match self.remote.address {
                 Some(_) => refuse_if_tied_to_this_host(&goal.setup, &goal.contract, None)?,
                 None => GoalModels::validate(&goal.settings, &goal.setup, goal.limits.cap)?,

@@ -39,7 +39,7 @@ impl PacketSender<'_> {
             ("from_role", json!(role), RefusalCode::FromRoleMismatch),
             ("goal_id", json!(round.goal_id), RefusalCode::TaskIdMismatch),
             ("round", json!(round.round), RefusalCode::RoundMismatch),
-            ("to_role", json!(role.next_in_team()), RefusalCode::InvalidHandoffEdge),
+            ("to_role", json!(recipient_of(role)), RefusalCode::InvalidHandoffEdge),
         ];
         for (field, own, code) in identity {
             let claimed = fields
@@ -138,4 +138,9 @@ impl PacketSender<'_> {
         });
         Ok(receipt)
     }
+}
+
+/// The role that a member of this role hands its packets to.
+fn recipient_of(role: Role) -> Role {
+    if role == Role::Executor { Role::Verifier } else { Role::Executor }
 }

@@ -15,6 +15,7 @@ use ddc_event::Progress;
 use super::connection::AgentMessage;
 use crate::call::{CallContext, Meter, tool_finished, tool_started};
 use crate::cli::output::extend_reply;
+use crate::reported_usage::{is_credible_cost, with_cache_taken_from_input};
 use crate::tool_names;
 
 pub struct AcpTurn<'a> {
@@ -57,8 +58,7 @@ impl<'a> AcpTurn<'a> {
             }
             SessionUpdate::UsageUpdate(update) => {
                 let dollars = update.cost.filter(|cost| cost.currency == "USD").map(|cost| cost.amount);
-                self.meter.usage.cost_usd =
-                    dollars.filter(|cost| *cost > 0.0 && Usage::is_credible_cost(cost));
+                self.meter.usage.cost_usd = dollars.filter(|cost| *cost > 0.0 && is_credible_cost(cost));
                 self.call.observer.progress(self.meter.progress());
             }
             _ => {}
@@ -118,7 +118,7 @@ impl<'a> AcpTurn<'a> {
             };
             // Only the total tells whether an agent counts cached input twice.
             let is_counted_twice = usage.total_tokens() > Some(tokens.total_tokens);
-            meter.usage = if is_counted_twice { usage.with_cache_taken_from_input() } else { usage };
+            meter.usage = if is_counted_twice { with_cache_taken_from_input(usage) } else { usage };
         }
         match ending.stop_reason {
             StopReason::EndTurn => Ok(self.reply),

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::failures;
+use crate::reported_usage::{is_credible_cost, with_cache_taken_from_input};
 
 /// The fields in which servers put a model's reasoning, or a signature of it. Some refuse a history that leaves it out.
 pub const REASONING_FIELDS: [&str; 4] =
@@ -105,15 +106,11 @@ pub fn usage(reply: &Value) -> Usage {
     // With the user's own key for a provider, OpenRouter's cost is only its fee.
     let upstream =
         usage["cost_details"]["upstream_inference_cost"].as_f64().filter(|_| usage["is_byok"] == true);
-    Usage {
+    with_cache_taken_from_input(Usage {
         input_tokens,
         output_tokens: usage["completion_tokens"].as_u64().max(rest),
         cache_read_tokens: cached_tokens(reply),
         cache_write_tokens: usage["prompt_tokens_details"]["cache_write_tokens"].as_u64(),
-        cost_usd: usage["cost"]
-            .as_f64()
-            .map(|cost| cost + upstream.unwrap_or(0.0))
-            .filter(Usage::is_credible_cost),
-    }
-    .with_cache_taken_from_input()
+        cost_usd: usage["cost"].as_f64().map(|cost| cost + upstream.unwrap_or(0.0)).filter(is_credible_cost),
+    })
 }

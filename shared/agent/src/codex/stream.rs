@@ -16,6 +16,7 @@ use serde_json::Value;
 use crate::call::{Meter, tool_finished, tool_started};
 use crate::cli::output::{OutputParser, content_text};
 use crate::failures;
+use crate::reported_usage::with_cache_taken_from_input;
 
 #[derive(Default)]
 pub struct CodexParser {
@@ -100,14 +101,13 @@ pub struct CodexTokens {
 
 impl From<CodexTokens> for Usage {
     fn from(tokens: CodexTokens) -> Self {
-        Self {
+        with_cache_taken_from_input(Self {
             input_tokens: tokens.input_tokens,
             output_tokens: tokens.output_tokens,
             cache_read_tokens: tokens.cached_input_tokens,
             cache_write_tokens: tokens.cache_write_input_tokens,
             cost_usd: None,
-        }
-        .with_cache_taken_from_input()
+        })
     }
 }
 

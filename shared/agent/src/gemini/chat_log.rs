@@ -7,6 +7,7 @@ use ddc_core::usage::Usage;
 use serde_json::Value;
 
 use crate::cli::usage_log::{LineReader, LoggedReply};
+use crate::reported_usage::with_cache_taken_from_input;
 
 /// Counts each reply once, although gemini writes it again whenever one of its tool calls changes state.
 pub fn reader() -> LineReader {
@@ -21,6 +22,6 @@ pub fn reader() -> LineReader {
         let reply = LoggedReply::counted(model, tokens, ["input", "output", "cached", ""]);
         // Thinking is billed as output.
         let thinking = Usage { output_tokens: tokens["thoughts"].as_u64(), ..Usage::default() };
-        Some(LoggedReply { usage: reply.usage.with_cache_taken_from_input() + thinking, calls_tool, ..reply })
+        Some(LoggedReply { usage: with_cache_taken_from_input(reply.usage) + thinking, calls_tool, ..reply })
     })
 }

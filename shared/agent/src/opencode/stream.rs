@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use crate::call::{Meter, tool_finished, tool_started};
 use crate::cli::output::OutputParser;
+use crate::reported_usage::is_credible_cost;
 use crate::{failures, tool_names};
 
 #[derive(Default)]
@@ -133,7 +134,7 @@ impl StepPart {
                 .map(|output| output.saturating_add(count("/reasoning").unwrap_or(0))),
             cache_read_tokens: count("/cache/read"),
             cache_write_tokens: count("/cache/write"),
-            cost_usd: self.cost.filter(|cost| *cost > 0.0 && Usage::is_credible_cost(cost)),
+            cost_usd: self.cost.filter(|cost| *cost > 0.0 && is_credible_cost(cost)),
         }
     }
 }

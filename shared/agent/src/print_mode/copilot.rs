@@ -9,6 +9,7 @@ use crate::call::CallContext;
 use crate::cli::launch::Launch;
 use crate::cli::usage_log::{LineReader, LoggedReply, UsageLog};
 use crate::cli::{Cli, settings};
+use crate::reported_usage::with_cache_taken_from_input;
 
 const SERVERS: &str = "mcp-config.json";
 const GITHUB_TOKENS: [&str; 2] = ["GH_TOKEN", "GITHUB_TOKEN"];
@@ -60,7 +61,7 @@ fn usage_reader() -> LineReader {
             "session.usage_record" => {
                 let fields = ["inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens"];
                 let reply = LoggedReply::counted(tokens["model"].as_str()?, tokens, fields);
-                Some(LoggedReply { usage: reply.usage.with_cache_taken_from_input(), ..reply })
+                Some(LoggedReply { usage: with_cache_taken_from_input(reply.usage), ..reply })
             }
             "assistant.message" => {
                 data["toolRequests"].get(0).and(data["model"].as_str()).map(LoggedReply::calling_tool)

@@ -7,6 +7,8 @@ use ddc_core::usage::Usage;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::reported_usage::is_credible_cost;
+
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum StreamJsonEvent {
@@ -130,7 +132,7 @@ impl StreamJsonResult {
         };
         let by_model = sum(&self.model_usage_since_last_result).or(sum(&self.session_usage));
         let usage: Usage = by_model.unwrap_or(self.usage.into());
-        Usage { cost_usd: usage.cost_usd.or(self.total_cost_usd).filter(Usage::is_credible_cost), ..usage }
+        Usage { cost_usd: usage.cost_usd.or(self.total_cost_usd).filter(is_credible_cost), ..usage }
     }
 
     /// The kind of failure, or `None` if only the CLI's error message tells.

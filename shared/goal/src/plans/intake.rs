@@ -26,10 +26,10 @@ const CONTEXT_BYTES: usize = 12_000;
 pub struct PlanDraft {
     pub id: String,
     /// Each comes after those that it waits for.
-    pub tasks: Vec<TaskDraft>,
+    pub tasks: Vec<TaskGoal>,
 }
 
-pub struct TaskDraft {
+pub struct TaskGoal {
     /// Its position in the plan's file, from 1.
     pub number: usize,
     pub source: PlanTask,
@@ -54,7 +54,7 @@ impl PlanDraft {
         let order = ddc_core::dependencies::in_order(plan.tasks.len(), |at| plan.tasks[at].after.clone());
         // For each task, the open tasks that stand for it, and the checks of it and of all before it.
         let mut passed_on = vec![(BTreeSet::new(), Vec::new()); plan.tasks.len()];
-        let mut tasks = Vec::<TaskDraft>::new();
+        let mut tasks = Vec::<TaskGoal>::new();
         for position in order.ok_or_else(|| Error::input("the plan's tasks wait for each other"))? {
             let task = &plan.tasks[position];
             let after = BTreeSet::from_iter(task.after.iter().flat_map(|&at| passed_on[at].0.clone()));
@@ -84,8 +84,8 @@ impl PlanDraft {
                 task: Some(link),
                 ..GoalDraft::new(contract, flags.clone(), own_flags)?
             };
-            let is_held = |other: &TaskDraft| other.waits_for_a_person && after.contains(&other.number);
-            tasks.push(TaskDraft {
+            let is_held = |other: &TaskGoal| other.waits_for_a_person && after.contains(&other.number);
+            tasks.push(TaskGoal {
                 number: position + 1,
                 source: task.clone(),
                 waits_for_a_person: task.needs_person || tasks.iter().any(is_held),
@@ -154,7 +154,7 @@ fn goal_text(task: &PlanTask) -> String {
 }
 
 /// The plan keeps its branch until that has been merged.
-async fn branch_for(first: &TaskDraft, earlier: &[Goal], home: &WritableHome) -> Result<Option<String>> {
+async fn branch_for(first: &TaskGoal, earlier: &[Goal], home: &WritableHome) -> Result<Option<String>> {
     let setup = &first.goal.setup;
     if !setup.commit || setup.origin.is_none() {
         return Ok(None);
@@ -176,7 +176,7 @@ async fn branch_for(first: &TaskDraft, earlier: &[Goal], home: &WritableHome) ->
 
 /// The goal of an earlier run that has done this task, or is still the right one for it.
 async fn find_earlier<'a>(
-    task: &TaskDraft,
+    task: &TaskGoal,
     after: &[String],
     earlier: &'a [Goal],
     open_keys: &HashSet<&String>,

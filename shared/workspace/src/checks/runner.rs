@@ -17,7 +17,7 @@ use ddc_runners::{ReportRequest, Reporting, Selection};
 use crate::view::View;
 
 /// A runner that has no report of its own prints a line for each test, so this much of each end of the output is read.
-const OUTPUT_END_BYTES: usize = 8 << 20;
+const OUTPUT_END_BYTES: usize = 3 << 20;
 /// The name under which a sandbox keeps the folders in which runners report.
 const REPORTS_FOLDER: &str = "checks";
 const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(50);
