@@ -1,5 +1,6 @@
 #!/bin/sh
 # Takes an issue's text on stdin to a branch, and prints a pull request's body. Your own tree is not touched.
+# It is for a tracker other than GitHub or GitLab, where `ddc-goal run --issue 12 --pr` does it all.
 # Arguments go to `ddc-goal run`. Needs jq.
 #
 #   sh issue-to-pr.sh --check "make test" <issue.md >body.md

@@ -1,6 +1,7 @@
 #!/bin/sh
 # A pull-request gate: pr-gate.sh BASE CHECK [more flags of ddc-judge run]
-# The exit code is the verdict. Commit messages are their author's claims, so they go in the result and not the goal.
+# The exit code is the verdict, or 3 if a person must decide.
+# Commit messages are their author's claims, so they go in the result and not the goal.
 # CI must fetch enough history to hold BASE, and should run this script from a copy that the branch cannot edit.
 set -eu
 base=$1 check=$2

@@ -2,7 +2,7 @@
 # Keeps Claude Code working until ddc-judge accepts the uncommitted change. In .claude/settings.json:
 #   {"hooks": {"Stop": [{"hooks": [{"type": "command", "timeout": 1800,
 #       "command": "sh /full/path/to/stop-hook.sh --goal 'Fix the parser' --check 'cargo test'"}]}]}}
-# When there is no verdict, Claude may stop, and you are shown why.
+# When there is no verdict, or a person must decide, Claude may stop, and you are shown why.
 verdict=$(ddc-judge run --json "$@" </dev/null)
 case $? in
     0) ;;
