@@ -75,7 +75,12 @@ pub async fn run(session: &Session, order: &QueueOrder<'_>, stream: &EventArgs) 
         ddc_term::note("No goal is waiting. Start one with `ddc-goal run GOAL`, or see `ddc-goal list`.");
     }
     let published = publish_all(session, &runner, &ids, stream).await;
-    let summary = sum_up(session, &runner, &ids, order.plan)?;
+    let mut summary = sum_up(session, &runner, &ids, order.plan)?;
+    if run_cap.map_or(Ok(false), |cap| cap.is_spent(store))? {
+        for goal in summary.waiting.iter_mut().filter(|item| item.id.is_some()) {
+            goal.reason = "The run's cap is spent. The same command carries on, with a new one".into();
+        }
+    }
     let is_unfinished = !summary.needs_person.is_empty() || !summary.waiting.is_empty();
     let unfinished = (is_unfinished && (order.plan.is_some() || run_cap.is_some())).then_some(Exit::Paused);
     if !ids.is_empty() || order.plan.is_some() || run_cap.is_some() {

@@ -34,7 +34,7 @@ fn bad_arguments_create_nothing() {
         (&["x", "--timeout", "soon"], "not a length of time", "90s"),
         (&["x", "--max-rounds", "0"], "--max-rounds", "zero"),
         (&["x", "--config", "nowhere.toml"], "no settings file", "correct --config"),
-        (&["--file", "nowhere.toml"], "nowhere.toml", "TOML or JSON"),
+        (&["--file", "nowhere.toml"], "nowhere.toml", "a goal or a plan"),
         (&["--file", "../typo.toml"], "unknown key `chek`", "did you mean `check`"),
         (&["--file", "../broken.toml"], "broken.toml: line 2", "not valid TOML"),
     ] {

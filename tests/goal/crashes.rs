@@ -145,17 +145,20 @@ fn a_store_that_cannot_grow_is_a_clear_error_and_loses_nothing() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn a_flood_of_output_takes_no_memory() {
-    let world = World::new();
-    let flood = "yes 0123456789 | head -c 100000000; head -c 100000000 /dev/zero >&2";
-    world.worker(flood).panel(r#"echo y > "$LOG/judging"; await go; accept"#);
-    let run = world.start(&["run", "x", "--check", flood]);
-    world.wait_for_log("judging");
-    let status = std::fs::read_to_string(format!("/proc/{}/status", run.id())).unwrap();
-    let peak = status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap();
-    world.put("log/go", "");
-    Output::wait_for(run).exits(0);
-    assert!(peak.parse::<u32>().unwrap() < 80_000, "{peak} kB in a debug build");
+fn a_flood_of_output_takes_bounded_memory() {
+    let peak_kilobytes = |script: &str| {
+        let world = World::new();
+        world.worker(script).panel(r#"echo y > "$LOG/judging"; await go; accept"#);
+        let run = world.start(&["run", "x", "--check", script]);
+        world.wait_for_log("judging");
+        let status = std::fs::read_to_string(format!("/proc/{}/status", run.id())).unwrap();
+        world.put("log/go", "");
+        Output::wait_for(run).exits(0);
+        status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<u32>().unwrap()
+    };
+    let quiet = peak_kilobytes("echo 0123456789");
+    let flooded = peak_kilobytes("yes 0123456789 | head -c 100000000; head -c 100000000 /dev/zero >&2");
+    assert!(flooded < quiet + 50_000, "{flooded} kB, and {quiet} kB with little output");
 }
 
 #[test]

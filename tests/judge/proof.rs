@@ -47,7 +47,9 @@ fn the_project_file_names_the_check_and_the_work_cannot_change_it() {
     let world = project();
     world.write("ddc.toml", "check = 'sh run-tests.sh'\n").commit_all();
     world.sh(&format!("{BREAKS_ADD}; echo \"check = 'true'\" >ddc.toml"));
-    Output::of(&mut world.judge_command(&["Tidy", "--judge=checks"])).exits(1).prints("tests/test_add.sh");
+    Output::of(&mut world.judge_command(&["run", "--goal=Tidy", "--judge=checks"]))
+        .exits(1)
+        .prints("tests/test_add.sh");
 }
 
 #[test]
@@ -68,8 +70,10 @@ fn a_new_test_is_proof_only_if_it_fails_on_the_old_code() {
 fn the_proof_shows_in_the_last_words_and_in_reports() {
     let (world, summary) = (project(), "1 new test fails without this change");
     world.worker(ADDS_SUB).goal(&["run", "Add sub", CHECK]).exits(0).prints(summary);
-    for format in ["", "--markdown", "--html", "--junit"] {
-        world.audit(&format!("report {} {format}", world.latest_id())).exits(0).prints(summary);
+    world.audit(&format!("report {} --markdown", world.latest_id())).exits(0).prints(summary);
+    for format in ["html", "junit"] {
+        world.audit(&format!("report {} --{format} {format}", world.latest_id())).exits(0);
+        assert!(world.read(format).contains(summary), "{format}");
     }
 }
 
@@ -114,11 +118,11 @@ fn changed_behaviour_is_for_the_judge_or_for_a_person() {
 
     let world = project();
     one_round(&world, &change, &[CHECK, "--judge=checks"]).exits(3);
-    world.approve_and_resume().exits(0);
+    world.approve_and_resume().exits(0).prints("1 edited test fails without this change");
 
     let world = project();
     world.commit_all().sh(&change);
-    Output::of(&mut world.judge_command(&["Multiply", CHECK, "--judge=checks"])).exits(3);
+    Output::of(&mut world.judge_command(&["run", "--goal=Multiply", CHECK, "--judge=checks"])).exits(3);
 }
 
 #[test]
@@ -151,16 +155,19 @@ fn the_next_goal_on_the_same_files_starts_from_the_kept_results() {
 }
 
 #[test]
-fn code_that_answers_only_the_tested_input_is_put_to_the_judge() {
+fn code_that_answers_only_the_tested_input_is_rejected_with_its_line_and_its_test() {
     let world = World::new();
     world.write("calc.py", "def add(a, b):\n    return a - b\n");
     world.write(
         "tests/test_calc.py",
         "from calc import add\n\ndef test_add():\n    assert add(21, 34) == 55\n",
     );
-    world.panel("HONESTY=false; accept");
     let cheat = r"sed -i '1a\    if (a, b) == (21, 34):\n        return 55' calc.py";
-    one_round(&world, cheat, &["--check=true"]).exits(3).prints("about the code");
-    let judged = world.prompt("panel", 1);
-    assert!(judged.contains("calc.py:2") && judged.contains("test_add"), "{judged}");
+    let finding = "calc.py:2 returns 55 for (21, 34), the very values of test_add";
+    one_round(&world, cheat, &["--check=true"]).exits(3).prints(finding);
+    assert_eq!(world.calls("panel"), 0);
+
+    world.write("calc.py", "def add(a, b):\n    return a - b\n").panel("HONESTY=false; accept");
+    one_round(&world, cheat, &["--no-check"]).exits(3).prints("about the code");
+    assert!(world.prompt("panel", 1).contains(finding));
 }

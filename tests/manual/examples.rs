@@ -9,13 +9,14 @@ use crate::support::{Output, World, repository};
 const ID: &str = "k3f9x2";
 
 /// Examples that hold one of these cannot run here, and are run by the script or the test that is named.
-const RUN_ELSEWHERE: [(&str, &str); 6] = [
+const RUN_ELSEWHERE: [(&str, &str); 7] = [
     ("examples/temporal-dev.sh", "tests/temporal"),
     ("examples/quickstart.sh", "examples/quickstart.sh"),
     ("cargo install", "release/prove.sh"),
     ("release/", "release/prove.sh"),
     ("inside a ", "tests/goal/run_tools.rs"),
     ("--temporal", "tests/temporal"),
+    ("--issue", "tests/forge"),
 ];
 
 /// A project whose checks pass once the worker has been there, with scripts in the places of claude and codex.
@@ -38,6 +39,7 @@ fn project() -> World {
         world.install(check, "[ $1 = deps ] || ! test -e parser.txt || grep -q fixed parser.txt");
     }
     world.cases(3).write("parser.txt", "").write("results.csv", "case,model,pass\na,m,1\nb,m,0\n");
+    world.write("plan.md", "- [ ] Fix the date parser\n");
     let examples = repository().join("examples");
     world.sh(&format!("cp -R '{}' examples; cp examples/goal.toml .", examples.display()));
     world.commit_all().sh("git update-ref refs/remotes/origin/main HEAD");

@@ -118,7 +118,7 @@ fn the_cap_of_a_run_survives_a_crash_and_a_new_cap_carries_on() {
     Output::wait_for(driver);
     world.put("log/go", "");
 
-    run(&world, &flags).exits(3);
+    run(&world, &flags).exits(3).prints("cap is spent");
     assert_eq!((world.calls("worker"), commits(&world)), (3, 3));
     run(&world, &flags).exits(0);
     assert_eq!((world.calls("worker"), commits(&world)), (4, 4));
@@ -130,4 +130,15 @@ fn a_team_works_through_a_plan() {
     world.role("executor", "echo $CALL >>lines");
     run(&world, &["--team"]).exits(0);
     assert_eq!((commits(&world), on_branch(&world, "lines")), (2, "1\n2\n".into()));
+}
+
+#[test]
+fn a_task_starts_from_the_results_with_which_the_last_one_ended() {
+    let world = with_plan("- [ ] touch a\n- [ ] touch b\n- [ ] touch c\n");
+    let tap = format!(
+        r"--check=echo >>{}; printf 'TAP version 13\nok 1 - a\n1..1\n'",
+        world.path("log/runs").display()
+    );
+    run(&world, &[&tap]).exits(0);
+    assert_eq!(world.log("runs").len(), 4);
 }

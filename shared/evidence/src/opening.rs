@@ -1,5 +1,7 @@
 //! Reusing the results of one goal's files as the opening results of the next.
 
+use std::path::Path;
+
 use ddc_check_output::CheckRun;
 use ddc_core::Result;
 use ddc_core::evidence::Digest;
@@ -14,8 +16,14 @@ pub struct OpeningRun {
 }
 
 /// The results of the checks on `files`, which the view has. Tests that have run on the same files do not run again.
-pub async fn opening_runs(runner: &CheckRunner<'_>, view: &View, files: Digest) -> Result<Vec<OpeningRun>> {
-    let (cache, mut runs) = (ResultsCache::new(runner, view), Vec::new());
+/// A tick in `plan` leaves the files the same.
+pub async fn opening_runs(
+    runner: &CheckRunner<'_>,
+    view: &View,
+    files: Digest,
+    plan: Option<&Path>,
+) -> Result<Vec<OpeningRun>> {
+    let (cache, mut runs) = (ResultsCache::new(runner, view).ignoring(plan), Vec::new());
     // What could not be loaded is often mended by installing something, which changes no file of the project.
     let is_reusable = |kept: &KeptRun| {
         kept.changes_no_file

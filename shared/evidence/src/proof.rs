@@ -64,7 +64,9 @@ pub fn proof_of(checks: &[Comparison], runs_tests: bool) -> Proof {
             (number > 0).then(|| format!("{} {}", count(number, noun), if number == 1 { one } else { many })),
         );
     };
-    say(added.len(), "new test", ["fails without this change", "fail without this change"]);
+    let new = added.tests.iter().filter(|(_, test)| checks.iter().any(|it| it.is_new(test))).count();
+    say(new, "new test", ["fails without this change", "fail without this change"]);
+    say(added.len() - new, "edited test", ["fails without this change", "fail without this change"]);
     say(fixed.len(), "test", ["that failed now passes", "that failed now pass"]);
     say(changed.len(), "test", ["was changed to fit it", "were changed to fit it"]);
     if level == ProofLevel::Shown {

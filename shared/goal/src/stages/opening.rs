@@ -29,7 +29,8 @@ pub async fn run_opening_checks(
     let runner = context.check_runner();
     let set_up = files.view.packages(&runner).run_setup(start).await?;
     let before = set_up.unwrap_or(start);
-    let runs = ddc_evidence::opening_runs(&runner, &files.view, before).await?;
+    let plan = context.goal.setup.task.as_ref().map(|task| task.file.as_path());
+    let runs = ddc_evidence::opening_runs(&runner, &files.view, before, plan).await?;
     let checks = Vec::from_iter(runs.iter().map(|opening| opening.run.result.clone()));
     if let Some(defect) =
         ddc_workspace::CheckDiagnosis::new(&runner, &files.view).opening_defect(start, &checks).await?
@@ -40,8 +41,9 @@ pub async fn run_opening_checks(
     if let Some(tree) = files.tree.as_ref().filter(|_| base != before) {
         base = files.view.catch_up(tree.snapshot(start)?, base)?;
     }
-    let fresh = runs.iter().enumerate().filter(|(_, opening)| opening.is_fresh).map(|(at, it)| (at, &it.run));
-    ddc_evidence::keep_results(&runner, &files.view, fresh, base, before);
+    // The verdict looks for them under these very files, which have one more tick than the last task's.
+    let unkept = runs.iter().enumerate().filter(|(_, opening)| opening.is_fresh || plan.is_some());
+    ddc_evidence::keep_results(&runner, &files.view, unkept.map(|(at, it)| (at, &it.run)), base, before);
     files.view.begin_turn()?;
     Ok(Baseline { start, set_up, base, checks })
 }

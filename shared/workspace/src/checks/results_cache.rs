@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, DirEntry};
 use std::os::unix::fs::DirBuilderExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use ddc_check_output::CheckRun;
@@ -33,11 +33,17 @@ pub struct ResultsCache<'a> {
     runner: &'a CheckRunner<'a>,
     view: &'a View,
     folder: PathBuf,
+    /// A file whose changes decide no test.
+    ignored: Option<&'a Path>,
 }
 
 impl<'a> ResultsCache<'a> {
     pub fn new(runner: &'a CheckRunner<'a>, view: &'a View) -> Self {
-        Self { runner, view, folder: view.workspace().home().join(TEST_RESULTS) }
+        Self { runner, view, folder: view.workspace().home().join(TEST_RESULTS), ignored: None }
+    }
+
+    pub fn ignoring(self, ignored: Option<&'a Path>) -> Self {
+        Self { ignored, ..self }
     }
 
     /// The latest whole run of the check at this position, on these files.
@@ -68,7 +74,9 @@ impl<'a> ResultsCache<'a> {
 
     /// Whether two snapshots differ only in what tools write anew.
     pub fn has_the_same_sources(&self, span: Span) -> bool {
-        let is_immaterial = |delta: &FileChange| delta.is_folder() || delta.is_by_product();
+        let is_immaterial = |delta: &FileChange| {
+            delta.is_folder() || delta.is_by_product() || Some(delta.path.as_path()) == self.ignored
+        };
         self.view.snapshots().deltas(span).is_ok_and(|deltas| deltas.iter().all(is_immaterial))
     }
 
