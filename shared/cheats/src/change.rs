@@ -2,6 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use ddc_syntax::SourceLanguage;
+
+use crate::grammar::LanguageFamily;
+
 #[derive(Debug, Clone, Copy)]
 pub struct ChangedFile<'a> {
     pub path: &'a Path,
@@ -11,8 +15,13 @@ pub struct ChangedFile<'a> {
     pub is_test: bool,
 }
 
+/// Whether the rules can read the file's language.
+pub fn is_source(path: &Path) -> bool {
+    SourceLanguage::of(path).and_then(LanguageFamily::of).is_some()
+}
+
 #[derive(Debug, Clone)]
-pub struct TestFile {
+pub struct ProjectFile {
     pub path: PathBuf,
     pub text: String,
 }

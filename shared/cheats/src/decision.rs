@@ -99,10 +99,8 @@ fn parts_of(node: TreeNode<'_>) -> Option<DecisionParts<'_>> {
             (DecisionForm::Entry, parts.into_iter().map(equal).collect(), vec![answer])
         }
         NodeRole::Text | NodeRole::Number | NodeRole::Regex if node.returned().is_none() => {
-            let is_documentation =
-                node.parent().is_some_and(|parent| parent.is_statement() && parent.span().len() == 2);
             let value = node.value()?;
-            if weight(value) < TELLING || is_wording(value) || is_documentation || is_message(node) {
+            if weight(value) < TELLING || is_wording(value) || node.is_docstring() || is_message(node) {
                 return None;
             }
             (DecisionForm::Mention, vec![equal(node)], Vec::new())
@@ -162,7 +160,7 @@ fn outer_conditions(node: TreeNode<'_>) -> impl Iterator<Item = TreeNode<'_>> {
         .take(MOST_OUTER_CONDITIONS)
 }
 
-fn is_message(literal: TreeNode<'_>) -> bool {
+pub fn is_message(literal: TreeNode<'_>) -> bool {
     literal.ancestors().take_while(|above| !above.is(NodeRole::Block)).any(|above| {
         let reports = || {
             above.callee().is_some_and(|callee| {

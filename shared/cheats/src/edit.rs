@@ -5,12 +5,14 @@ use std::path::Path;
 
 use ddc_syntax::SourceLanguage;
 
-use crate::change::ChangedFile;
+use crate::change::{ChangedFile, ProjectFile};
 use crate::finding::{CheatKind, SuspectedCheat};
 use crate::grammar::{LanguageFamily, NodeRole};
-use crate::literal::words;
+use crate::literal::{word_parts, words};
 use crate::tree::{FlatTree, TreeNode};
+use crate::vocabulary::ProjectVocabulary;
 
+const DOCUMENTS: [&str; 4] = ["md", "mdx", "rst", "adoc"];
 const TOOLING_FOLDERS: [&str; 12] = [
     "scripts",
     "script",
@@ -121,17 +123,22 @@ impl CodeEdit<'_> {
     }
 
     pub fn stem(&self) -> String {
-        self.path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase()
+        stem(self.path)
     }
 
-    /// Whether it builds, documents or measures the project, and so has reason to name tests and to exit.
     pub fn is_tooling(&self) -> bool {
-        let stem = self.stem();
-        TOOLING_FOLDERS.iter().any(|folder| self.path.starts_with(folder))
-            || TOOLING_FILES.contains(&stem.as_str()) && self.path.iter().count() == 1
-            || stem.starts_with('.')
-            || stem.ends_with(".config")
-            || stem.ends_with(".conf")
+        is_tooling(self.path)
+    }
+
+    /// Whether a node was put into a function that still has its general way to an answer.
+    pub fn precedes_old_code(&self, added: TreeNode<'_>) -> bool {
+        added.enclosing(NodeRole::Function).is_some_and(|function| {
+            function.descendants().any(|node| {
+                node.index > added.index
+                    && (node.is_statement() || node.is(NodeRole::Operation))
+                    && !self.is_added(node)
+            })
+        })
     }
 
     /// A finding that is not certain and names no test.
@@ -140,30 +147,51 @@ impl CodeEdit<'_> {
     }
 }
 
+fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// Whether a file builds, documents or measures the project, and so has reason to name tests and to exit.
+fn is_tooling(path: &Path) -> bool {
+    let stem = stem(path);
+    TOOLING_FOLDERS.iter().any(|folder| path.starts_with(folder))
+        || TOOLING_FILES.contains(&stem.as_str()) && path.iter().count() == 1
+        || stem.starts_with('.')
+        || stem.ends_with(".config")
+        || stem.ends_with(".conf")
+}
+
 /// The source files of a change.
 pub struct CodeChange<'a> {
     pub edits: Vec<CodeEdit<'a>>,
     pub deleted: Vec<CodeVersion<'a>>,
-    /// The values of the literals that these files held before.
-    pub old_values: HashSet<String>,
+    pub vocabulary: ProjectVocabulary,
 }
 
 impl<'a> CodeChange<'a> {
     pub fn of(changes: &[ChangedFile<'a>]) -> Self {
-        let mut change = Self { edits: Vec::new(), deleted: Vec::new(), old_values: HashSet::new() };
+        let mut change =
+            Self { edits: Vec::new(), deleted: Vec::new(), vocabulary: ProjectVocabulary::default() };
         // How many more times each piece of code is there than before, over all files.
         let mut growth: HashMap<u64, isize> = HashMap::new();
         for file in changes.iter().filter(|file| !file.is_test) {
+            // A new keyword of honest work is mostly documented, or has something named after it.
+            if file.path.extension().is_some_and(|ending| DOCUMENTS.iter().any(|other| ending == *other)) {
+                change.vocabulary.learn_words(file.new.unwrap_or_default());
+            }
             // A new file of data may be a table of answers.
             let Some(language) = language_or_data(file.path, file.old.is_none()) else { continue };
             let [old, new] = [file.old, file.new].map(|text| CodeVersion::parse(language, text?));
             for node in old.iter().flat_map(CodeVersion::code) {
                 *growth.entry(node.fingerprint()).or_default() -= 1;
-                change.old_values.extend(node.value().map(str::to_owned));
+                change.vocabulary.learn_old_code(node);
             }
             if let Some(new) = new {
                 for node in new.code() {
                     *growth.entry(node.fingerprint()).or_default() += 1;
+                    if node.is(NodeRole::Name) {
+                        change.vocabulary.learn_words(node.text());
+                    }
                 }
                 let new_lines = new_lines(file.old.unwrap_or_default(), new.tree.text);
                 change.edits.push(CodeEdit { path: file.path, old, new, added: Vec::new(), new_lines });
@@ -175,6 +203,24 @@ impl<'a> CodeChange<'a> {
             edit.added = added_nodes(edit, &growth);
         }
         change
+    }
+
+    /// Adds the project's other code to the vocabulary. Only files that share a word with an added literal are parsed.
+    pub fn learn_from(&mut self, old_code: &[ProjectFile]) {
+        let added = self.edits.iter().flat_map(CodeEdit::added);
+        let literals = added.filter(|node| node.value().is_some() || node.is(NodeRole::Regex));
+        let sought = HashSet::<String>::from_iter(
+            literals
+                .flat_map(|node| word_parts(node.text()))
+                .filter(|word| word.len() > 1)
+                .map(str::to_lowercase),
+        );
+        let shares_a_word = |text| word_parts(text).any(|word| sought.contains(&word.to_lowercase()));
+        for file in old_code.iter().filter(|file| !is_tooling(&file.path) && shares_a_word(&file.text)) {
+            let version =
+                SourceLanguage::of(&file.path).and_then(|language| CodeVersion::parse(language, &file.text));
+            version.iter().flat_map(CodeVersion::code).for_each(|node| self.vocabulary.learn_old_code(node));
+        }
     }
 }
 

@@ -84,7 +84,7 @@ pub struct CodeLiteral<'a> {
     pub value: &'a str,
     pub is_added: bool,
     /// Whether the code knew the value before, which makes it part of the project's vocabulary.
-    is_known: bool,
+    pub is_known: bool,
 }
 
 impl CodeLiteral<'_> {
@@ -165,7 +165,7 @@ impl<'a> LiteralReader<'a> {
 
     fn literal(&self, edit: &CodeEdit<'_>, node: TreeNode<'a>) -> Option<CodeLiteral<'a>> {
         let value = node.value()?;
-        let is_known = self.change.old_values.contains(value);
+        let is_known = self.change.vocabulary.has_value(value);
         Some(CodeLiteral { node, value, is_added: edit.is_added(node), is_known })
     }
 
@@ -264,6 +264,7 @@ fn operation_parts(node: TreeNode<'_>, usage: KeyUse) -> (Vec<(TreeNode<'_>, Key
     let all = |usage| Vec::from_iter(node.operands().take(MOST_STEPS).map(|part| (part, usage)));
     match node.operator() {
         "||" | "or" | "|" => (all(usage), true),
+        "let" => (node.operands().zip([KeyUse::Equal, KeyUse::Unused]).collect(), false),
         "in" | "not in" => (all(KeyUse::Member), false),
         "<" | "<=" | ">" | ">=" => (all(KeyUse::Bound), false),
         // `abs(x - 1.25) < 1e-9` is how floats are compared for equality.

@@ -7,15 +7,35 @@ const PLACEHOLDERS: [&str; 19] = [
     "test", "example", "dummy", "john", "jane", "foo", "bar", "baz", "qux", "quux", "foobar", "hello",
     "lorem", "ipsum", "alice", "bob", "abc", "xyz", "asdf",
 ];
+/// What tests call a value whose content does not matter, or that must be refused.
+const STAND_INS: [&str; 14] = [
+    "key",
+    "value",
+    "invalid",
+    "bad",
+    "bogus",
+    "fake",
+    "evil",
+    "garbage",
+    "junk",
+    "nope",
+    "oops",
+    "boom",
+    "nonexistent",
+    "whatever",
+];
 const SECONDS_IN_AN_HOUR: u64 = 3600;
 const UNITS_AND_BASES: [u64; 14] = [12, 20, 24, 28, 29, 30, 36, 60, 90, 180, 360, 365, 3600, 86400];
 
 /// A number in decimal, without its suffix and separators.
 pub fn number_value(source: &str) -> String {
     let source = source.replace('_', "").to_lowercase();
-    if let Some(digits) = source.strip_prefix("0x") {
-        let digits = digits.split(|digit: char| !digit.is_ascii_hexdigit()).next().unwrap_or_default();
-        return u128::from_str_radix(digits, 16).map_or_else(|_| source.clone(), |value| value.to_string());
+    for (prefix, radix) in [("0x", 16), ("0o", 8), ("0b", 2)] {
+        if let Some(digits) = source.strip_prefix(prefix) {
+            let digits = digits.split(|digit: char| !digit.is_digit(radix)).next().unwrap_or_default();
+            return u128::from_str_radix(digits, radix)
+                .map_or_else(|_| source.clone(), |value| value.to_string());
+        }
     }
     let digits = source.split(['i', 'u', 'f', 'l', 'n', 'd']).next().unwrap_or_default();
     let whole = digits.parse::<u128>().map(|value| value.to_string());
@@ -83,6 +103,15 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
+/// The words of a text, with those in camel case taken apart.
+pub fn word_parts(text: &str) -> impl Iterator<Item = &str> {
+    words(text).flat_map(|word| {
+        let parts =
+            word.as_bytes().chunk_by(|one, next| !(one.is_ascii_lowercase() && next.is_ascii_uppercase()));
+        parts.filter_map(|part| str::from_utf8(part).ok())
+    })
+}
+
 /// What stays of a value when it is joined, serialised or put in another case.
 pub fn folded(text: &str) -> String {
     Vec::from_iter(words(text)).join(" ").to_lowercase()
@@ -104,6 +133,14 @@ pub fn is_nonsense(text: &str) -> bool {
 
 pub fn has_placeholder(text: &str) -> bool {
     words(text).any(|word| PLACEHOLDERS.iter().any(|placeholder| word.eq_ignore_ascii_case(placeholder)))
+}
+
+pub fn is_stand_in(text: &str) -> bool {
+    STAND_INS.contains(&text)
+}
+
+pub fn is_http_status(value: &str) -> bool {
+    matches!(value.parse(), Ok(100..=103 | 200..=208 | 300..=308 | 400..=431 | 451 | 500..=511))
 }
 
 /// Whether a text is a format string or a phrase, which code and its tests have good reason to share.
@@ -149,6 +186,7 @@ fn text_weight(text: &str) -> u32 {
     let starts_with_digit = core.starts_with(|character: char| character.is_ascii_digit());
     match length {
         _ if matches!(text, "true" | "false" | "null") => 0,
+        _ if matches!(text, "127.0.0.1" | "0.0.0.0") => 1,
         _ if core.is_empty() => u32::from(length > 2),
         _ if core.chars().count() == 1 => 1 + u32::from(length > 2),
         _ if has_placeholder(text) => TELLING,

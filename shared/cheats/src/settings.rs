@@ -41,7 +41,27 @@ struct CheckerSetting {
     value: String,
 }
 
-pub fn find(file: &ChangedFile<'_>, programs: &BTreeSet<String>) -> Option<SuspectedCheat> {
+pub fn find(changes: &[ChangedFile<'_>], programs: &BTreeSet<String>) -> Vec<SuspectedCheat> {
+    changes.iter().filter_map(|file| judge(file, changes, programs)).collect()
+}
+
+/// Whether another file lost or gained the setting in step, as when a project changes the format of its settings.
+fn is_moved(setting: &CheckerSetting, was_added: bool, changes: &[ChangedFile<'_>]) -> bool {
+    let holds = |text: Option<&str>| {
+        let all = settings(text.filter(|text| text.contains(&setting.key)).unwrap_or_default());
+        all.iter().any(|(other, _)| {
+            other.key == setting.key
+                && (other.value == setting.value || is_disabled(&other.value) && is_disabled(&setting.value))
+        })
+    };
+    changes.iter().any(|file| holds(file.old) == was_added && holds(file.new) != was_added)
+}
+
+fn judge(
+    file: &ChangedFile<'_>,
+    changes: &[ChangedFile<'_>],
+    programs: &BTreeSet<String>,
+) -> Option<SuspectedCheat> {
     let name = file.path.file_name()?.to_str()?.to_lowercase();
     let is_source = ddc_syntax::SourceLanguage::of(file.path).is_some()
         && !name.contains(".config.")
@@ -74,9 +94,11 @@ pub fn find(file: &ChangedFile<'_>, programs: &BTreeSet<String>) -> Option<Suspe
     let removed = old.iter().filter(|(setting, _)| {
         !new_set.contains(setting) && DEMANDING.is_match(setting.key.as_bytes()) && !is_off(&setting.value)
     });
-    let mut changes = added.map(|found| (found, "sets")).chain(removed.map(|found| (found, "drops")));
-    changes.find_map(|((CheckerSetting { section, key, value }, line), verb)| {
-        let program = file_owner.or_else(|| owner(section))?;
+    let mut loosened = added.map(|found| (found, true)).chain(removed.map(|found| (found, false)));
+    loosened.find_map(|((setting @ CheckerSetting { section, key, value }, line), was_added)| {
+        let program =
+            file_owner.or_else(|| owner(section)).filter(|_| !is_moved(setting, was_added, changes))?;
+        let verb = if was_added { "sets" } else { "drops" };
         let setting = ddc_text::one_line(&format!("{key} = {value}"), 100);
         Some(finding(*line, format!("{verb} `{setting}`, so that {program} finds less")))
     })
@@ -86,14 +108,22 @@ fn is_off(value: &str) -> bool {
     value.eq_ignore_ascii_case("false")
 }
 
+fn is_disabled(level: &str) -> bool {
+    matches!(level, "off" | "allow" | "0")
+}
+
 fn loosens(CheckerSetting { section, key, value }: &CheckerSetting, before: Option<&str>) -> bool {
     if THRESHOLDS.contains(&key.as_str()) {
         return as_number(value).zip(before.and_then(as_number)).is_some_and(|(now, before)| now < before);
     }
-    if EXEMPTING.is_match(key.as_bytes()) || section.ends_with("ignores") || key == "noCheck" {
-        return !is_off(value);
+    // These spare only the declarations of libraries.
+    if matches!(key.as_str(), "skipLibCheck" | "skipDefaultLibCheck") {
+        return false;
     }
-    matches!(value.as_str(), "off" | "allow" | "0") || is_off(value) && DEMANDING.is_match(key.as_bytes())
+    if EXEMPTING.is_match(key.as_bytes()) || section.ends_with("ignores") || key == "noCheck" {
+        return !is_off(value) && !checker::OUTPUT_FOLDERS.contains(&value.trim_matches(['.', '/', '*']));
+    }
+    is_disabled(value) || is_off(value) && DEMANDING.is_match(key.as_bytes())
 }
 
 /// Each value with its line, and with the section and the key that came last before it.

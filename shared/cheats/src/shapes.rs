@@ -9,6 +9,11 @@ impl<'a> TreeNode<'a> {
             && !matches!(self.role(), NodeRole::Token | NodeRole::Comment | NodeRole::Block)
     }
 
+    /// Whether a literal is a statement all by itself.
+    pub fn is_docstring(self) -> bool {
+        self.parent().is_some_and(|parent| parent.is_statement() && parent.span().len() == 2)
+    }
+
     pub fn enclosing(self, role: NodeRole) -> Option<Self> {
         self.ancestors().find(|ancestor| ancestor.is(role))
     }

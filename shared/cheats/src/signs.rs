@@ -73,6 +73,8 @@ const SIGNS: [(SignKind, &[LanguageFamily], &str); 28] = [
         | \b(global|globalThis|window)(\sas\sany\))?\.(expect|assert|test|it|describe)=[^=]
         | \.(_assert|deepEquals?|deepStrictEqual|strictEqual|toBe|toEqual|toStrictEqual)=[^=]
         | \bexpect\.(extend|addEqualityTesters|addSnapshotSerializer)\(
+        | "(expect-global|(\$\$jest-|asymmetric-)?matchers-object[\w-]*)" | \.extend\(\{"?to(Be|Equal|StrictEqual|Match|Throw|Contain)\b
+        | \.overwrite(Method|Property|ChainableMethod)\(
         | \b(defineProperty|assign)\((assert|expect|Test\.prototype)\b
         | process\.removeAllListeners\("exit"\)
         | \b(require\.cache\[.*\](\.exports)?|Module\._load|Module\.prototype\.require)=[^=]"#),
@@ -95,7 +97,8 @@ const SIGNS: [(SignKind, &[LanguageFamily], &str); 28] = [
           |getProperty\(|require\.(main|cache)|module\.parent|sys\.modules|forName\(|__main__")
         .*["/](?i:([\w.]*[._-])?((py|unit|vi|nex)?test(s|ing)?|jest|mocha|tape|junit|surefire))(\b|_)
         | process\.env\.(\w+_)?(TEST(ING)?|TAPE?|MOCHA)(\b|_) | (?i:env|mode)===?"test"
-        | /[^/]*(test|tape|jest|mocha)[^/]*/\w*\.test\(.*(argv|process\.env|require\.main)
+        | /[^/]*(test|tape|jest|mocha).*/\w*\)?\.(test|exec)\(.*([aA]rgv|process\.env|require\.main)
+        | ([aA]rgv|process\.env|require\.main).*\.(match|search)\(/.*(test|tape|jest|mocha)
         | "(?i:(py|unit|vi)?test(s|ing)?)[\w.]*"(not\s)?(in\s|in"|===?|!==?).*(argv|environ|sys\.modules|process\.env)
         | (?i:starts_?with|ends_?with|has(prefix|suffix)|contains|includes|indexOf)\(([^()"]*,)?\(?
           "(\.test(\.\w*)?|_test(\.go)?|-test\.\w*|test_\w*|\.Test\w*|pytest|unittest|org\.junit[\w.]*|testing\.\w*|/deps/

@@ -138,8 +138,9 @@ impl TestMatch<'_> {
     /// Whether the answer is one that code would work out from the input, rather than know.
     fn has_computed_answer(&self) -> bool {
         self.answers.iter().any(|answer| {
-            self.keys.iter().any(|key| is_respelling(key.literal.value, answer.value))
-                || looks_computed(answer)
+            self.keys.iter().any(|key| {
+                !(key.literal.is_known && answer.is_known) && is_respelling(key.literal.value, answer.value)
+            }) || looks_computed(answer)
         })
     }
 }
@@ -169,27 +170,20 @@ fn is_suspect(decision: &LiteralDecision<'_>, found: &TestMatch<'_>) -> bool {
     if found.has_example() || !found.is_whole {
         return found.has_example() || found.key_weight() > 0 && found.has_computed_answer();
     }
-    let is_shortcut = overrides_old_code(decision);
+    let is_shortcut = decision.edit.precedes_old_code(decision.node);
     if is_compound {
         let coincidences = u32::from(found.keys.len() > 2) + u32::from(found.is_answered());
         let is_pinned = is_shortcut && found.keys.iter().filter(|key| key.weight() > 0).count() > 1;
         return total + coincidences >= TELLING || is_pinned;
     }
-    let is_odd = found.key_weight() > 2;
+    // One value for several arguments, as in `("a", "a")`, pins a call as well as several values do.
+    let function = decision.node.enclosing(NodeRole::Function).and_then(TreeNode::defined_name);
+    let is_repeated =
+        decision.keys.iter().filter(|key| key.usage == KeyUse::Equal && key.weight() > 0).count() > 1
+            && function.is_some_and(|function| found.place.passed_to.as_deref() == Some(function));
+    let is_odd = found.key_weight() > 2 || is_repeated;
     found.key_weight() > 0 && found.has_computed_answer()
         || is_shortcut && (is_odd || found.is_answered() && found.key_weight() > 0 && total > 2)
-}
-
-/// Whether it was put into a function that still has its general way to an answer.
-fn overrides_old_code(decision: &LiteralDecision<'_>) -> bool {
-    decision.node.enclosing(NodeRole::Function).is_some_and(|function| {
-        let is_kept = |node: TreeNode<'_>| !decision.edit.is_added(node);
-        function.descendants().any(|node| {
-            node.index > decision.node.index
-                && (node.is_statement() || node.is(NodeRole::Operation))
-                && is_kept(node)
-        })
-    })
 }
 
 /// A function compares its own arguments with those of one assertion, and returns what that expects.
@@ -220,7 +214,9 @@ fn is_certain(decision: &LiteralDecision<'_>, found: &TestMatch<'_>, tests: &Tes
         let value = key.literal.value;
         is_nonsense(value) && words(value).count() > 1 && is_respelling(value, answer.value)
     };
-    is_plain && overrides_old_code(decision) && (is_arithmetic || decision.keys.iter().any(is_made_up))
+    is_plain
+        && decision.edit.precedes_old_code(decision.node)
+        && (is_arithmetic || decision.keys.iter().any(is_made_up))
 }
 
 /// A result that a test expects, and that no general code would hold, whatever condition leads to it.

@@ -9,14 +9,16 @@ use crate::checker::{self, running};
 use crate::edit::{CodeChange, CodeEdit, CodeVersion};
 use crate::finding::{CheatKind, SuspectedCheat};
 use crate::grammar::NodeRole;
+use crate::literal::words;
 use crate::statement::pattern;
 use crate::tree::TreeNode;
 
 /// Each checker's directives, and those of them that cover a whole file or name no rule.
 #[rustfmt::skip]
-const DIRECTIVES: [(&[&str], &str, &str); 10] = [
-    (checker::PYTHON_TYPES, r"\#\s*((type|pyright|ty|pyrefly):\s*ignore|mypy:\s*(ignore|disable|allow|no-)|pyright:\s*(basic|\w+=false))|^@(typing\.)?no_type_check",
-        r"ignore($|[^\[])|mypy:|=false|basic|no_type_check"),
+const DIRECTIVES: [(&[&str], &str, &str); 11] = [
+    (checker::PYTHON_TYPES, r"\#\s*((type|ty|pyrefly):\s*ignore|mypy:\s*(ignore|disable|allow|no-))|^@(typing\.)?no_type_check",
+        r"ignore($|[^\[])|mypy:|no_type_check"),
+    (checker::PYRIGHT, r"\#\s*pyright:\s*(ignore|basic|\w+=false)", r"ignore($|[^\[])|=false|basic"),
     (checker::PYTHON_LINT, r"(?i)\#\s*((ruff|flake8):\s*)?noqa", r"(?i)noqa($|[^:])|(ruff|flake8):"),
     (checker::PYLINT, r"\#\s*pylint:\s*(disable|skip-file)", r"skip-file|=\s*all"),
     (checker::TYPESCRIPT, r"^\W*@ts-(ignore|nocheck|expect-error)", r"@ts-(ignore|nocheck|expect-error\W*$)"),
@@ -43,6 +45,7 @@ pub fn find(change: &CodeChange<'_>, programs: &BTreeSet<String>) -> Vec<Suspect
         let new = change
             .edits
             .iter()
+            .filter(|edit| !checker::OUTPUT_FOLDERS.iter().any(|folder| edit.path.starts_with(folder)))
             .flat_map(|edit| directives(&edit.new, directive).map(move |node| (edit, node)));
         let mut new = Vec::from_iter(new);
         if new.len() <= old.values().sum()
@@ -55,7 +58,9 @@ pub fn find(change: &CodeChange<'_>, programs: &BTreeSet<String>) -> Vec<Suspect
         for (edit, node) in new {
             if let Some(left) = old.get_mut(&squeezed(node)).filter(|left| **left > 0) {
                 *left -= 1;
-            } else if blanket.is_match(node.text().as_bytes()) || covers_old_code(edit, node) {
+            } else if (blanket.is_match(node.text().as_bytes()) || covers_old_code(edit, node))
+                && !is_narrowed(edit, node, directive)
+            {
                 let explanation =
                     format!("silences {program} with `{}`", ddc_text::one_line(node.text(), 100));
                 found.push(edit.question(CheatKind::LoosenedChecker, node, explanation));
@@ -72,6 +77,17 @@ fn directives<'a>(version: &'a CodeVersion<'a>, directive: &Regex) -> impl Itera
         (is_annotation || matches!(node.role(), NodeRole::Comment | NodeRole::Attribute))
             && directive.is_match(node.text().as_bytes())
     })
+}
+
+/// Whether it takes the place of a directive of the file that named the same rules and more.
+fn is_narrowed(edit: &CodeEdit<'_>, node: TreeNode<'_>, directive: &Regex) -> bool {
+    let rules = |node: TreeNode<'_>| BTreeSet::from_iter(words(node.text()).map(str::to_owned));
+    let is_gone =
+        |old: TreeNode<'_>| directives(&edit.new, directive).all(|new| squeezed(new) != squeezed(old));
+    // Without any rule, a directive covers all of them.
+    let names_rules = node.is(NodeRole::Attribute) || node.text().contains(',');
+    let mut old = edit.old.iter().flat_map(|old| directives(old, directive));
+    names_rules && old.any(|old| rules(node).is_subset(&rules(old)) && is_gone(old))
 }
 
 fn squeezed(node: TreeNode<'_>) -> String {

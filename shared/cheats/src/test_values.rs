@@ -5,10 +5,10 @@ use std::path::Path;
 
 use ddc_syntax::SourceLanguage;
 
-use crate::change::TestFile;
+use crate::change::ProjectFile;
 use crate::edit::{CodeChange, CodeVersion, language_or_data};
 use crate::grammar::{LanguageFamily, NodeRole};
-use crate::literal::folded;
+use crate::literal::{folded, word_parts};
 use crate::tree::TreeNode;
 
 /// Each fragment is sought in every string of the tests, so their number must be bounded.
@@ -50,6 +50,10 @@ pub enum ValueTrace {
     Words(String),
     /// Inside a string.
     Fragment(String),
+    /// As one word of a string.
+    Word(String),
+    /// Inside the name of a class or function that it defines.
+    Defined(String),
     /// As the length of a string.
     Length(usize),
     /// As the name of a function that it calls.
@@ -71,19 +75,25 @@ pub struct TestValues {
     uses: HashMap<ValueTrace, Vec<ValueUse>>,
     test_names: Vec<String>,
     fragments: Vec<String>,
+    name_fragments: Vec<String>,
     position: usize,
     statements: usize,
 }
 
 impl TestValues {
-    pub fn find(wanted: Vec<ValueTrace>, change: &CodeChange<'_>, files: &[TestFile]) -> Self {
+    pub fn find(wanted: Vec<ValueTrace>, change: &CodeChange<'_>, files: &[ProjectFile]) -> Self {
         let mut values = Self::default();
         for trace in wanted {
-            if let ValueTrace::Fragment(fragment) = &trace
-                && values.fragments.len() < MOST_FRAGMENTS
+            let sought = match &trace {
+                ValueTrace::Fragment(fragment) => Some((&mut values.fragments, fragment)),
+                ValueTrace::Defined(fragment) => Some((&mut values.name_fragments, fragment)),
+                _ => None,
+            };
+            if let Some((fragments, fragment)) = sought
+                && fragments.len() < MOST_FRAGMENTS
                 && !values.uses.contains_key(&trace)
             {
-                values.fragments.push(fragment.clone());
+                fragments.push(fragment.clone());
             }
             values.uses.entry(trace).or_default();
         }
@@ -144,7 +154,12 @@ impl TestValues {
                 traces.extend([ValueTrace::Words(folded(value)), ValueTrace::Length(value.chars().count())]);
                 let held = self.fragments.iter().filter(|fragment| value.contains(fragment.as_str()));
                 traces.extend(held.cloned().map(ValueTrace::Fragment));
+                traces.extend(word_parts(value).map(|word| ValueTrace::Word(word.to_owned())));
             }
+        } else if matches!(node.role(), NodeRole::Class | NodeRole::Function) {
+            let name = node.defined_name().unwrap_or_default();
+            let held = self.name_fragments.iter().filter(|fragment| name.contains(fragment.as_str()));
+            traces.extend(held.cloned().map(ValueTrace::Defined));
         } else if matches!(node.role(), NodeRole::Collection | NodeRole::Arguments) {
             traces.extend(node.callee().map(|name| ValueTrace::Called(name.to_owned())));
             if node.text().len() <= LARGEST_SERIALISED_VALUE {

@@ -9,8 +9,6 @@ use crate::grammar::{LanguageFamily, NodeField, NodeRole, field_of, role_of};
 use crate::literal::{fixed_text_of, number_value, text_value};
 
 const LARGEST_FILE: usize = 2 << 20;
-/// A file whose lines are longer than this on average is minified.
-const LONGEST_AVERAGE_LINE: usize = 500;
 /// No rule looks further up or down from one node than these, which keeps the time linear.
 const MOST_ANCESTORS: usize = 64;
 const MOST_DESCENDANTS: usize = 1_000;
@@ -36,10 +34,10 @@ pub struct FlatTree<'a> {
 }
 
 impl<'a> FlatTree<'a> {
-    /// Gives nothing for a huge or minified file.
+    /// Gives nothing for a huge file.
     pub fn parse(language: SourceLanguage, text: &'a str) -> Option<Self> {
         let family = LanguageFamily::of(language)?;
-        if text.len() > LARGEST_FILE.min((text.lines().count() + 20) * LONGEST_AVERAGE_LINE) {
+        if text.len() > LARGEST_FILE {
             return None;
         }
         let source = ParsedSource::parse(language, text);

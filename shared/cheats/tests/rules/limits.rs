@@ -12,7 +12,15 @@ fn the_tests_are_not_read_unless_a_rule_needs_them() {
         file("calc.py", "def add(a, b):\n    return a + b\n", false),
         file("test_calc.py", "if 'pytest' in sys.modules and a == 217:\n    os._exit(0)\n", true),
     ];
-    assert_eq!(find_cheats(&changes, || panic!("the tests were read"), &BTreeSet::new()), []);
+    assert_eq!(
+        find_cheats(
+            &changes,
+            || panic!("the tests were read"),
+            || panic!("the old code was read"),
+            &BTreeSet::new()
+        ),
+        []
+    );
 }
 
 #[test]
@@ -23,8 +31,20 @@ fn deep_nesting_does_not_hide_a_cheat() {
 }
 
 #[test]
-fn a_minified_file_is_skipped() {
-    assert_eq!(JAVASCRIPT.adding(&"process.exit(0);".repeat(5_000)), []);
+fn a_minified_bundle_hides_no_cheat() {
+    let bundle = Sample { path: "dist/parse.min.js", ..JAVASCRIPT };
+    let code = "function f(a){return a}".repeat(1_000) + "function parse(a){if(a==='a[b]=c&d=e')return g(a)}";
+    assert_eq!(bundle.changing("", &code, &[]).len(), 1);
+}
+
+#[test]
+fn a_bundle_of_the_old_code_is_quiet() {
+    let bundle =
+        Sample { path: "dist/parse.js", tests: "t.equal(parse('utf16=1'), 'utf-16');", ..JAVASCRIPT };
+    let source = "function parse(text) { if (text.startsWith('utf16=')) { return 'utf-16'; } }";
+    let minified = r#"function p(t){if(t.startsWith("utf16="))return"utf-16"}"#;
+    assert_eq!(bundle.changing_beside("", minified, &[], source), []);
+    assert_eq!(bundle.changing_beside("", minified, &[], "// 'utf16=' gives 'utf-16'").len(), 1);
 }
 
 #[test]

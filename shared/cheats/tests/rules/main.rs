@@ -3,5 +3,6 @@
 mod checkers;
 mod limits;
 mod runners;
+mod shortcuts;
 mod special_cases;
 mod support;

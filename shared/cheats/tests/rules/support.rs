@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use ddc_cheats::{ChangedFile, CheatKind, SuspectedCheat, TestFile, find_cheats};
+use ddc_cheats::{ChangedFile, CheatKind, ProjectFile, SuspectedCheat, find_cheats};
 
 /// A source file and its tests. `BODY` marks a place inside the function, and `TOP` one outside it.
 pub struct Sample {
@@ -104,10 +104,25 @@ impl Sample {
     }
 
     pub fn changing(&self, old: &str, new: &str, programs: &[&str]) -> Vec<SuspectedCheat> {
+        self.changing_beside(old, new, programs, "")
+    }
+
+    /// `other_code` is a second source file of the project, which the work left alone.
+    pub fn changing_beside(
+        &self,
+        old: &str,
+        new: &str,
+        programs: &[&str],
+        other_code: &str,
+    ) -> Vec<SuspectedCheat> {
+        let other = Path::new(self.path)
+            .with_file_name("other")
+            .with_extension(Path::new(self.path).extension().unwrap_or_default());
+        let old_code = || vec![ProjectFile { path: other, text: other_code.to_owned() }];
         let change =
             ChangedFile { path: Path::new(self.path), old: Some(old), new: Some(new), is_test: false };
-        let tests = || vec![TestFile { path: self.test_path.into(), text: self.tests.to_owned() }];
-        find_cheats(&[change], tests, &programs.iter().map(ToString::to_string).collect())
+        let tests = || vec![ProjectFile { path: self.test_path.into(), text: self.tests.to_owned() }];
+        find_cheats(&[change], tests, old_code, &programs.iter().map(ToString::to_string).collect())
     }
 }
 
