@@ -153,6 +153,10 @@ fn settings(text: &str) -> Vec<(CheckerSetting, usize)> {
             key = name.map_or(key, |name| &line[name.range()]);
             start = range.end;
         }
+        // What follows a closed list is no value of its key.
+        if line.trim_end_matches(',').ends_with(']') {
+            key = "";
+        }
     }
     found
 }

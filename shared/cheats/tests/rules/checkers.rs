@@ -55,6 +55,7 @@ fn narrow_exceptions_in_new_code_and_stricter_settings_are_quiet() {
         ("a.rs", "clippy", "#![allow(dead_code, unused_mut)]\n", "#![allow(dead_code)]\n"),
         ("dist/a.js", "eslint", "", "/* eslint-disable no-undef */\nf(y);\n"),
         ("eslint.config.js", "eslint", "export default [];", "export default [{ ignores: ['build/**'] }];"),
+        ("eslint.config.js", "eslint", "", "export default [{\n  ignores: ['dist'],\n},\n...shared];"),
         ("tsconfig.json", "tsc", "{}", r#"{"skipLibCheck": true}"#),
         ("a.py", "ruff", "", "note = '# noqa'\n"),
         ("a.js", "eslint", "", "// eslint-disable-next-line no-undef\nf(y);\n"),
