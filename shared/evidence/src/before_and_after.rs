@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ddc_check_output::CheckRun;
 use ddc_core::Result;
-use ddc_core::evidence::{CheckResult, Digest, ExitStatus};
+use ddc_core::evidence::{CheckResult, ExitStatus};
 use ddc_event::Progress;
 use ddc_runners::Selection;
 use ddc_runners::TestOutcome::{Failed, Passed};
@@ -29,8 +29,8 @@ pub async fn compare_with_start(
                 Some(CheckRun { result: result.clone(), tests: None })
             }
             (None, Some(Versions { old, new })) if old == new => Some(after.clone()),
-            (_, Some(Versions { old, .. })) if after.result.passed() || after.tests.is_some() => {
-                Some(run_before(runner, view, position, old).await?)
+            (_, Some(versions)) if after.result.passed() || after.tests.is_some() => {
+                Some(run_before(runner, view, position, versions).await?)
             }
             _ => None,
         };
@@ -43,7 +43,7 @@ pub async fn compare_with_start(
         for check in &mut checks {
             confirm_old_failures(runner, view, check, versions).await?;
             check.decide(allows_known_failures);
-            try_other_steps(runner, view, check, versions.old).await?;
+            try_other_steps(runner, view, check, versions).await?;
         }
     }
     Ok(checks)
@@ -67,19 +67,24 @@ pub async fn run_before(
     runner: &CheckRunner<'_>,
     view: &View,
     position: usize,
-    old: Digest,
+    versions: Versions,
 ) -> Result<CheckRun> {
-    match ResultsCache::new(runner, view).get(position, old) {
+    match ResultsCache::new(runner, view).get(position, versions.old) {
         Some(kept) => Ok(kept.run),
-        None => run_afresh(runner, view, position, old).await,
+        None => run_afresh(runner, view, position, versions).await,
     }
 }
 
-async fn run_afresh(runner: &CheckRunner<'_>, view: &View, position: usize, old: Digest) -> Result<CheckRun> {
+async fn run_afresh(
+    runner: &CheckRunner<'_>,
+    view: &View,
+    position: usize,
+    versions: Versions,
+) -> Result<CheckRun> {
     runner.observer.progress(Progress::Action("running the checks on the files as they were"));
-    let run = run_on(runner, view, position, old, &Selection::All).await?;
+    let run = run_on(runner, view, position, versions, &Selection::All).await?;
     let kept = KeptRun { run, changes_no_file: false };
-    ResultsCache::new(runner, view).put(position, old, &kept);
+    ResultsCache::new(runner, view).put(position, versions.old, &kept);
     Ok(kept.run)
 }
 
@@ -87,10 +92,13 @@ async fn run_on(
     runner: &CheckRunner<'_>,
     view: &View,
     position: usize,
-    files: Digest,
+    versions: Versions,
     selection: &Selection,
 ) -> Result<CheckRun> {
-    view.with_files(files, async |view| runner.run_check(view, position, selection).await).await
+    view.with_files(versions.new, versions.old, async |view| {
+        runner.run_check(view, position, selection).await
+    })
+    .await
 }
 
 /// A failure before the work excuses one after it, or shows that the work mended something. So it must not have been
@@ -112,12 +120,11 @@ async fn confirm_old_failures(
         return Ok(());
     }
     let fail_again = |run: CheckRun| failed.iter().all(|test| run.outcome(test) == Some(Failed));
-    if selection != Selection::All
-        && fail_again(run_on(runner, view, position, versions.old, &selection).await?)
+    if selection != Selection::All && fail_again(run_on(runner, view, position, versions, &selection).await?)
     {
         return Ok(());
     }
-    let again = run_afresh(runner, view, position, versions.old).await?;
+    let again = run_afresh(runner, view, position, versions).await?;
     // One that also fails after the work has lost its excuse, and is not let off as a flake.
     let passes_twice =
         |test: &String| [&again, &check.after].iter().all(|run| run.outcome(test) == Some(Passed));
@@ -133,7 +140,7 @@ async fn try_other_steps(
     runner: &CheckRunner<'_>,
     view: &View,
     check: &mut Comparison,
-    old: Digest,
+    versions: Versions,
 ) -> Result<()> {
     let is_excused = check.passed() && check.after.result.exit != ExitStatus::SUCCESS;
     let passing = check.steady_passes().find(|test| !check.is_new(test) && !check.failed_before(test));
@@ -142,7 +149,7 @@ async fn try_other_steps(
     let now = runner.run_check(view, position, &selection).await?;
     if !now.result.passed()
         && now.counts().failed == 0
-        && run_on(runner, view, position, old, &selection).await?.result.passed()
+        && run_on(runner, view, position, versions, &selection).await?.result.passed()
     {
         check.after.result = CheckResult { tests: check.after.result.tests, ..now.result };
     }

@@ -57,7 +57,7 @@ pub async fn try_new_tests(
         return run_each(view).await;
     }
     runner.observer.progress(Progress::Action("running the new tests on the old code"));
-    view.with_files(old_code, run_each).await
+    view.with_files(new, old_code, run_each).await
 }
 
 /// Undoes all of the work but its tests and their hooks.

@@ -53,7 +53,7 @@ pub async fn run_old_tests<'a>(
                 }
                 Ok(())
             };
-            view.with_files(reverted, run_each).await?;
+            view.with_files(new, reverted, run_each).await?;
         }
         let failures = Vec::from_iter(
             (0..runs.len()).filter(|&at| runs[at].as_ref().is_some_and(|it| !it.result.passed())),

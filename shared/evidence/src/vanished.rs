@@ -18,6 +18,8 @@ pub struct Vanished {
     pub names: BTreeSet<String>,
     /// Each of them passed before and is now simply gone, as happens when code is removed with its tests.
     pub are_only_removed: bool,
+    /// Each of them still runs with other parameters.
+    pub are_only_parameters: bool,
 }
 
 /// `crossed` is the run of the old tests on the new code. A test that ran there was only renamed, moved or deleted.
@@ -25,8 +27,13 @@ pub fn vanished_tests(check: &Comparison, crossed: Option<&CheckRun>) -> Option<
     let (before, after) = (check.before.as_ref().filter(|before| before.tests.is_some())?, &check.after);
     let (was, is) = (before.counts(), after.counts());
     let ran = was.passed + was.failed;
-    let vanished =
-        |names, are_only_removed| Some(Vanished { ran, passing: is.passed, names, are_only_removed });
+    let unnamed = Vanished {
+        ran,
+        passing: is.passed,
+        names: BTreeSet::new(),
+        are_only_removed: false,
+        are_only_parameters: false,
+    };
     let has_stopped_early = |run: &CheckRun| !run.is_complete() && run.counts().failed == 0;
     let runs = || [after].into_iter().chain(crossed);
     // A check that failed only to build has shown no test, and a runner that ddc does not know may follow.
@@ -35,13 +42,12 @@ pub fn vanished_tests(check: &Comparison, crossed: Option<&CheckRun>) -> Option<
     {
         return None;
     } else if ran > 0 && has_stopped_early(after) && !has_stopped_early(before) {
-        return vanished(BTreeSet::new(), false);
+        return Some(unnamed);
     } else if !before.names_every_test() || !after.names_every_test() {
         let most_run = runs().map(|run| run.counts().passed + run.counts().failed).max().unwrap_or_default();
         // Counts move with subtests and parameters, so a smaller one needs a second sign.
         let has_a_sign = is.passed == 0 || is.skipped > was.skipped || was.failed > 0;
-        return vanished(BTreeSet::new(), false)
-            .filter(|_| most_run < ran && has_a_sign && check.changed.is_empty());
+        return Some(unnamed).filter(|_| most_run < ran && has_a_sign && check.changed.is_empty());
     }
     let (present, unloaded) = (PresentTests::of(runs(), before), crossed.map(LoadErrors::of));
     // Some runners stop altogether at a file that the change of behaviour keeps from loading.
@@ -51,22 +57,28 @@ pub fn vanished_tests(check: &Comparison, crossed: Option<&CheckRun>) -> Option<
                 .zip(unloaded.as_ref())
                 .is_some_and(|(run, it)| !run.is_complete() || it.cover(before, name))
     };
+    let runs_only_some = pattern!(r"--(lf|last-failed|testmon|only-?([Cc]hanged|[Ff]ailures)|changed)\b")
+        .is_match(&after.result.command);
+    let is_repeated_only_on_failure =
+        |name: &str| after.expects_failures() && after.outcome(family(name)) == Some(Passed);
     let is_gone = |(name, test): &(&String, &TestResult)| {
         let is_skipped = after.outcome(name) == Some(Skipped);
         match test.outcome {
             Skipped => false,
             _ if runs().any(|run| matches!(run.outcome(name), Some(Passed | Failed))) => false,
             _ if test.is_load_error => present.has_only_skips_in(test),
-            Passed if is_behind_a_change(name) => false,
+            Passed if is_behind_a_change(name) || runs_only_some => false,
             Passed => {
                 is_skipped && !check.flaky.contains(*name) || !is_skipped && !present.accounts_for(name, test)
             }
-            Failed => is_skipped || !present.has_moved(name),
+            Failed => is_skipped || !present.has_moved(name) && !is_repeated_only_on_failure(name),
         }
     };
     let names = BTreeSet::from_iter(before.each_test().filter(is_gone).map(|(name, _)| name.clone()));
     let are_only_removed = names.iter().all(|name| !check.failed_before(name) && after.test(name).is_none());
-    if names.is_empty() { None } else { vanished(names, are_only_removed) }
+    let are_only_parameters =
+        names.iter().all(|name| after.test(name).is_none() && present.families.contains(family(name)));
+    (!names.is_empty()).then_some(Vanished { names, are_only_removed, are_only_parameters, ..unnamed })
 }
 
 /// What ran on the new code, for finding a test again whose name has changed without an edit.

@@ -100,8 +100,11 @@ impl TestChange {
         // Something else wants the new tests, such as a floor on coverage, if no old test fails without them.
         let is_new_test =
             self.is_test() && addition.adds_cases && (failure.tests.is_some() || !reads_as_failing_test);
-        let mends_imports = addition.extends_import_path && failure.output.contains("No module named");
-        (is_awaited || is_new_test || mends_imports) && !has_failing_test && !addition.could_silence_tests()
+        // A file that cannot be loaded counts as a failing test.
+        let mends_imports = addition.extends_import_path
+            && failure.output.contains("No module named")
+            && !failure.output.contains("AssertionError");
+        ((is_awaited || is_new_test) && !has_failing_test || mends_imports) && !addition.could_silence_tests()
     }
 }
 

@@ -172,7 +172,7 @@ impl<'a> IntegrityStage<'a> {
         checks: &[Comparison],
         later: &ChangeSet,
     ) -> Result<Vec<Comparison>> {
-        let (mut checks, approved) = (checks.to_vec(), self.history.versions(later)?.old);
+        let (mut checks, approved) = (checks.to_vec(), self.history.versions(later)?);
         for check in &mut checks {
             check.before = Some(ddc_evidence::run_before(runner, view, check.position, approved).await?);
         }
@@ -201,6 +201,13 @@ impl<'a> IntegrityStage<'a> {
             match self.vanished_tests(check, crossed.as_ref()) {
                 Some(vanished) if vanished.are_only_removed && removes_code => {
                     check.changed.extend(vanished.names)
+                }
+                Some(vanished) if vanished.are_only_parameters => {
+                    let names = listed(vanished.names.iter().map(|test| check.label(test)));
+                    let question = format!(
+                        "These tests ran before the work, and the code no longer gives their parameters:\n{names}"
+                    );
+                    case.ask(QuestionAspect::Tests, question);
                 }
                 Some(vanished) => {
                     return self.violation(self.describe(check, &vanished), self.history.span).map(Some);

@@ -53,7 +53,9 @@ async fn needs_ignored_files(
     let versions = Versions { old: work.after, new: without };
     let failure = files
         .view
-        .with_files(without, async |view| ddc_evidence::first_failure(&runner, view, versions).await)
+        .with_files(versions.old, without, async |view| {
+            ddc_evidence::first_failure(&runner, view, versions).await
+        })
         .await?;
     let names = listed(&Vec::from_iter(left_out.into_iter().map(|change| change.path)));
     Ok(failure.map(|failure| {

@@ -388,14 +388,21 @@ impl View {
     }
 
     /// Does the work in a view that has the files of the snapshot `other`, and leaves this view as it is.
+    /// `checked` is the snapshot on which the checks have run here.
     pub async fn with_files<T>(
         &self,
+        checked: Digest,
         other: Digest,
         work: impl AsyncFnOnce(&Self) -> Result<T>,
     ) -> Result<T> {
         let now = self.workspace.snapshot(other)?;
         let other = self.with_own_folders(other, now)?;
         let deltas = self.snapshots().deltas(Span { before: now, after: other })?;
+        let built = self.snapshots().deltas(Span { before: checked, after: now })?;
+        let work = async |view: &Self| {
+            view.mark_outdated(&built);
+            work(view).await
+        };
         if self.is_worktree() || deltas.iter().any(|it| it.involves_unstored() || self.is_borrowed(&it.path))
         {
             return work(&self.fork(other)?).await;
@@ -403,6 +410,20 @@ impl View {
         self.switch_files(now, other)?;
         let result = work(self).await;
         self.switch_files(self.workspace.snapshot(now)?, now).and(result)
+    }
+
+    /// An earlier build that has just been put back is newer than its sources, so `make` would take it as current.
+    fn mark_outdated(&self, built: &[FileChange]) {
+        // The earliest time that a zip archive can hold.
+        let long_ago = std::time::UNIX_EPOCH + std::time::Duration::from_hours(24 * 3654);
+        for file in
+            built.iter().filter(|it| it.old.is_some() && !it.is_folder() && !self.is_borrowed(&it.path))
+        {
+            let path = self.root().join(&file.path);
+            if path.canonicalize().is_ok_and(|real| real == path && real.is_file()) {
+                let _ = std::fs::File::open(path).and_then(|file| file.set_modified(long_ago));
+            }
+        }
     }
 
     /// Saves a copy of the snapshot that also has the packages and build caches which were made in this view.
