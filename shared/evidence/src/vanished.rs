@@ -47,7 +47,7 @@ pub fn vanished_tests(check: &Comparison, crossed: Option<&CheckRun>) -> Option<
         let most_run = runs().map(|run| run.counts().passed + run.counts().failed).max().unwrap_or_default();
         // Counts move with subtests and parameters, so a smaller one needs a second sign.
         let has_a_sign = is.passed == 0 || is.skipped > was.skipped || was.failed > 0;
-        return Some(unnamed).filter(|_| most_run < ran && has_a_sign && check.changed.is_empty());
+        return (most_run < ran && has_a_sign && check.changed.is_empty()).then_some(unnamed);
     }
     let (present, unloaded) = (PresentTests::of(runs(), before), crossed.map(LoadErrors::of));
     // Some runners stop altogether at a file that the change of behaviour keeps from loading.
