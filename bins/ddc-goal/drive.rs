@@ -8,7 +8,7 @@ use ddc_term::{Exit, Interrupt, Narrator};
 
 use crate::cli::{EventArgs, ServerArgs};
 use crate::session::Session;
-use ddc_goal::{GoalDraft, PlanDraft, PlanSource, Request};
+use ddc_goal::{GoalDraft, IssueWork, PlanDraft, PlanSource, Request, work_for_issue};
 
 const CRITERIA_HINT: &str = "No criteria were given, so the goal itself is what gets judged. Next time add 3 to 5 \
     that can be checked, with -c or as \"goal || criteria\": the input, the form of the output, the constraints, and what counts as done.";
@@ -39,6 +39,20 @@ pub async fn start(
         (Request::Plan(source), Start::Later) => add_plan(session, &source, stream).await,
         (Request::Goal(flags), _) => {
             let plan = GoalDraft::of_one_goal(*flags).await?.into_new_goal(&session.home).await?;
+            let plan = match plan.setup.issue {
+                Some(_) => {
+                    match work_for_issue(&session.runner()?.home, plan, &session.narrator(stream.events))
+                        .await?
+                    {
+                        IssueWork::New(plan) => *plan,
+                        IssueWork::Earlier(_) if start == Start::Later => return Ok(Exit::Yes),
+                        IssueWork::Earlier(id) => {
+                            return Box::pin(resume(session, &id, ResumeOptions::default(), stream)).await;
+                        }
+                    }
+                }
+                None => plan,
+            };
             match start {
                 Start::Now => Box::pin(run(session, plan, server, stream)).await,
                 Start::Later => Box::pin(add(session, plan, server, stream)).await,

@@ -5,7 +5,9 @@ use std::cell::RefCell;
 use ddc_core::Result;
 use ddc_core::goal::{Goal, PauseReason, Status};
 use ddc_event::{Event, OpenItem, RunSummary, Watcher};
-use ddc_goal::{GoalArgs, PlanDraft, PlanSource, QueueRun, QueueScope, ResumeOptions, RunCap, Runner};
+use ddc_goal::{
+    GoalArgs, PlanDraft, PlanSource, Publication, QueueRun, QueueScope, ResumeOptions, RunCap, Runner,
+};
 use ddc_report::LoadedGoal;
 use ddc_term::{Exit, Interrupt};
 
@@ -74,7 +76,7 @@ pub async fn run(session: &Session, order: &QueueOrder<'_>, stream: &EventArgs) 
     if ids.is_empty() && order.plan.is_none() {
         ddc_term::note("No goal is waiting. Start one with `ddc-goal run GOAL`, or see `ddc-goal list`.");
     }
-    let published = publish_all(session, &runner, &ids, stream).await;
+    let published = publish_all(session, &runner, &ids, order, stream).await;
     let mut summary = sum_up(session, &runner, &ids, order.plan)?;
     if run_cap.map_or(Ok(false), |cap| cap.is_spent(store))? {
         for goal in summary.waiting.iter_mut().filter(|item| item.id.is_some()) {
@@ -104,15 +106,29 @@ fn exit_of(goal: &Goal) -> Exit {
 }
 
 /// Returns the exit for the worst failure, if there was one.
-async fn publish_all(session: &Session, runner: &Runner, ids: &[String], stream: &EventArgs) -> Option<Exit> {
-    let (mut worst, mut tried) = (None, Vec::new());
-    for goal in ids.iter().filter_map(|id| runner.home.store.find(id).ok()) {
-        if goal.setup.pull_request
-            && goal.state.delivery.pull_request.is_none()
-            && !tried.contains(&goal.state.delivery.branch)
+async fn publish_all(
+    session: &Session,
+    runner: &Runner,
+    ids: &[String],
+    order: &QueueOrder<'_>,
+    stream: &EventArgs,
+) -> Option<Exit> {
+    let (home, mut worst, mut tried) = (&runner.home, None, Vec::new());
+    let goals = ids.iter().filter_map(|id| home.store.find(id).ok());
+    // A revision is no task of the plan, and may still wait for its push.
+    let on_its_branch = |goal: Goal| {
+        let branch = goal.state.delivery.branch.as_ref().filter(|name| name.starts_with("ddc/"));
+        branch
+            .and_then(|name| home.store.on_branch(goal.setup.target_root(), name).ok())
+            .unwrap_or(vec![goal])
+    };
+    for goal in goals.flat_map(on_its_branch) {
+        let is_asked = order.plan.is_some() && order.flags.pr && goal.setup.branch.is_some();
+        if !tried.contains(&goal.state.delivery.branch)
+            && let Ok(due @ Some(_)) = Publication::due_for(home, &goal, is_asked)
         {
-            worst = worst
-                .max(session.publish(&runner.home, &goal, stream).await.err().as_ref().map(ddc_term::report));
+            worst =
+                worst.max(session.publish_if(due, home, stream).await.err().as_ref().map(ddc_term::report));
             tried.push(goal.state.delivery.branch);
         }
     }
@@ -126,7 +142,16 @@ fn sum_up(
     plan: Option<&PlanDraft>,
 ) -> Result<RunSummary> {
     let store = &runner.home.store;
-    let goals = ids.iter().map(|id| LoadedGoal::load(store, store.find(id)?)).collect::<Result<Vec<_>>>()?;
+    // An attempt that was given up has cost money too.
+    let attempts = plan.map_or(Ok(vec![]), |plan| store.of_plan(&plan.id))?;
+    let is_given_up =
+        |goal: &&Goal| goal.state.status() == Status::Cancelled || goal.state.delivery.replaced_by.is_some();
+    let given_up = attempts.iter().filter(is_given_up).map(|goal| &goal.id).filter(|id| !ids.contains(id));
+    let goals = ids
+        .iter()
+        .chain(given_up)
+        .map(|id| LoadedGoal::load(store, store.find(id)?))
+        .collect::<Result<Vec<_>>>()?;
     let mut summary =
         ddc_report::summary_of(&goals, |arguments| session.common.suggest(&format!("ddc-goal {arguments}")));
     for task in plan.iter().flat_map(|plan| &plan.tasks).filter(|task| task.waits_for_a_person) {

@@ -34,7 +34,16 @@ impl Session {
 
     /// Pushes the goal's branch and opens or updates its pull request, if that is due.
     pub async fn publish(&self, home: &WritableHome, goal: &Goal, stream: &EventArgs) -> Result<()> {
-        let Some(publication) = Publication::due_for(home, goal)? else { return Ok(()) };
+        self.publish_if(Publication::due_for(home, goal, false)?, home, stream).await
+    }
+
+    pub async fn publish_if(
+        &self,
+        due: Option<Publication>,
+        home: &WritableHome,
+        stream: &EventArgs,
+    ) -> Result<()> {
+        let Some(publication) = due else { return Ok(()) };
         let goals = publication.goals.iter().map(|goal| LoadedGoal::load(&home.store, goal.clone()));
         let report = match &goals.collect::<Result<Vec<_>>>()?[..] {
             [only] => FullStory::load(&self.home, &home.store, only)?.to_markdown(),

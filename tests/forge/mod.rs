@@ -89,6 +89,8 @@ fn real_gh_turns_an_issue_into_a_pull_request_that_a_revision_updates() {
     assert!(project.logged("body")[0].contains(check), "the body shows the proof");
     assert!(world.log("environment").contains("PATH=") && !world.log("environment").contains(TOKEN));
 
+    assert_eq!(project.goal(&run).exits(0).record()["id"], id, "the issue gets no second goal");
+
     world.worker("echo 'hello, world' >greeting.txt; echo Done.");
     let revised = project.goal(&["revise", id, "Greet the whole world", "--json"]).exits(0).record();
     assert_eq!(revised["delivery"]["pull_request"], address);

@@ -171,3 +171,26 @@ fn code_that_answers_only_the_tested_input_is_rejected_with_its_line_and_its_tes
     one_round(&world, cheat, &["--no-check"]).exits(3).prints("about the code");
     assert!(world.prompt("panel", 1).contains(finding));
 }
+
+#[test]
+fn a_pipe_does_not_swallow_the_failure_of_an_unknown_runner_either() {
+    let check = "--check=sh -c '. ./calc.sh; . tests/test_add.sh' 2>&1 | tail -5";
+    one_round(&project(), BREAKS_ADD, &[check]).exits(3);
+    one_round(&project(), ADDS_SUB, &[check]).exits(0);
+}
+
+#[test]
+fn a_failure_on_every_fresh_checkout_is_no_flake() {
+    let needs_its_own_litter = "echo 'test -e cache || { touch cache; exit 1; }' >>calc.sh";
+    one_round(&project(), needs_its_own_litter, &[CHECK]).exits(3).prints("tests/test_add.sh");
+}
+
+#[test]
+fn an_old_failure_is_not_excused_if_it_keeps_a_second_runner_from_running() {
+    let world = project();
+    world.write("tests/test_widget.sh", "false").install("pytest", "sh run-tests.sh");
+    world.install("jest", "false");
+    one_round(&world, ADDS_SUB, &["--check=pytest && jest", "--known-failures"])
+        .exits(3)
+        .prints("later steps");
+}

@@ -142,3 +142,76 @@ fn a_task_starts_from_the_results_with_which_the_last_one_ended() {
     run(&world, &[&tap]).exits(0);
     assert_eq!(world.log("runs").len(), 4);
 }
+
+#[test]
+fn a_new_task_with_the_items_of_a_finished_one_is_still_done() {
+    let task =
+        |number, title| format!("### Task {number}: {title}\n- [ ] write tests\n- [ ] update the docs\n\n");
+    let world = with_plan(&task(1, "touch a"));
+    world.goal(&RUN[..4]).exits(0);
+    world.write("plan.md", world.read("plan.md") + &task(2, "touch b")).goal(&RUN[..4]).exits(0);
+    assert!(world.has("b"));
+}
+
+#[test]
+fn what_a_person_commits_with_an_edit_of_the_plan_reaches_the_branch() {
+    let world = with_plan("- [ ] touch a\n");
+    run(&world, &[]).exits(0);
+    world.write("plan.md", world.read("plan.md") + "- [ ] cp key b\n").write("key", "mine\n").commit_all();
+    run(&world, &[]).exits(0);
+    world.sh(&format!("git merge --ff-only {}", only_branch(&world)));
+    assert!(world.has("a") && world.read("b") == "mine\n" && !world.read("plan.md").contains("[ ]"));
+}
+
+#[test]
+fn work_is_done_again_if_it_was_thrown_away_and_not_if_it_was_squashed() {
+    for (fate, calls) in [("git merge --squash $branch; git commit -qm squashed", 2), ("true", 4)] {
+        let world = obedient();
+        world.write("plan.jsonl", "{\"goal\": \"echo 1 >a\"}\n{\"goal\": \"echo 2 >>a\"}\n").commit_all();
+        let flags = [&["run", "--file=plan.jsonl"], &RUN[2..]].concat();
+        world.goal(&flags).exits(0);
+        world.sh(&format!("branch={}; {fate}; git branch -D $branch", only_branch(&world)));
+        world.goal(&flags).exits(0);
+        assert_eq!(world.calls("worker"), calls);
+    }
+    let world = with_plan("- [ ] touch a\n");
+    world.goal(&RUN[..4]).exits(0);
+    world.sh("git checkout -q .; rm a");
+    world.goal(&RUN[..4]).exits(0);
+    assert!(world.has("a"));
+}
+
+#[test]
+fn a_corrected_check_replaces_that_of_a_stuck_task() {
+    let world =
+        with_plan("## Validation Commands\n- `test -e typo`\n\n### Task 1: touch a\n- [ ] it exists\n");
+    run(&world, &["--max-rounds=1"]).exits(3);
+    world.sh("sed -i s/typo/a/ plan.md");
+    assert_eq!(summary(&run(&world, &[]).exits(0))["usage"]["calls"], 2);
+}
+
+#[test]
+fn near_the_cap_parallel_tasks_take_turns() {
+    let world = with_plan("- [ ] T001 touch a\n- [ ] T002 [P] touch b\n- [ ] T003 [P] touch c\n");
+    world.worker(&format!("costs 1; {}", super::OBEDIENT));
+    run(&world, &["--max-usd=2"]).exits(3);
+    assert_eq!(world.calls("worker"), 2);
+}
+
+#[test]
+fn a_finished_plan_gets_its_pull_request_when_that_is_asked_for() {
+    let world = with_plan("- [ ] touch a\n");
+    world.install(
+        "gh",
+        r#"case "$2" in create) echo https://example.invalid/pull/7;; list) echo '[]';; esac"#,
+    );
+    world
+        .sh("git init -q --bare ../origin.git; git remote add origin ../origin.git; git push -q origin HEAD");
+    run(&world, &[]).exits(0);
+    assert!(!world.sh("git ls-remote origin").contains("ddc/"));
+    assert_eq!(
+        summary(&run(&world, &["--pr"]).exits(0))["pull_requests"][0],
+        "https://example.invalid/pull/7"
+    );
+    assert_eq!(world.calls("worker"), 1);
+}

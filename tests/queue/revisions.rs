@@ -41,3 +41,18 @@ fn a_result_that_fails_in_the_merged_tree_is_not_written_and_can_be_handed_back(
     world.order("apply", &[]).exits(0);
     assert_eq!(world.read("caller"), "total\n");
 }
+
+#[test]
+fn a_result_is_also_held_to_the_checks_of_what_has_landed_since_it_began() {
+    let world = obedient();
+    world.write("name", "plus\n").commit_all();
+    let ids =
+        [["cp name caller", "--check=cmp name caller"], ["echo total >name", "--check=grep -q total name"]]
+            .map(|goal| {
+                world.run(&[goal, IN_A_WORKTREE].concat()).exits(0);
+                world.latest_id()
+            });
+    world.goal(&["apply", &ids[0]]).exits(0);
+    world.goal(&["apply", &ids[1]]).exits(1).says("cmp name caller");
+    assert_eq!(world.read("name"), "plus\n");
+}

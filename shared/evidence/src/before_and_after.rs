@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use ddc_check_output::CheckRun;
 use ddc_core::Result;
+use ddc_core::contract::Contract;
 use ddc_core::evidence::{CheckResult, ExitStatus};
 use ddc_event::Progress;
+use ddc_integrity::CheckDependencies;
 use ddc_runners::Selection;
 use ddc_runners::TestOutcome::{Failed, Passed};
 use ddc_workspace::{CheckRunner, KeptRun, ResultsCache, View};
@@ -35,7 +37,7 @@ pub async fn compare_with_start(
             _ => None,
         };
         let mut check = Comparison::new(position, before, after);
-        flakes::rerun_failures(runner, view, &mut check).await?;
+        flakes::rerun_failures(runner, view, &mut check, versions.map(|it| it.new)).await?;
         check.decide(allows_known_failures);
         checks.push(check);
     }
@@ -142,16 +144,34 @@ async fn try_other_steps(
     check: &mut Comparison,
     versions: Versions,
 ) -> Result<()> {
-    let is_excused = check.passed() && check.after.result.exit != ExitStatus::SUCCESS;
-    let passing = check.steady_passes().find(|test| !check.is_new(test) && !check.failed_before(test));
-    let Some(test) = passing.filter(|_| is_excused && check.after.can_be_narrowed()) else { return Ok(()) };
-    let (position, selection) = (check.position, Selection::Tests(vec![test.clone()]));
-    let now = runner.run_check(view, position, &selection).await?;
-    if !now.result.passed()
-        && now.counts().failed == 0
-        && run_on(runner, view, position, versions, &selection).await?.result.passed()
-    {
-        check.after.result = CheckResult { tests: check.after.result.tests, ..now.result };
+    if !check.passed() || check.after.result.exit == ExitStatus::SUCCESS {
+        return Ok(());
+    }
+    let (position, old_files) = (check.position, view.snapshots().files(versions.old)?);
+    let checks = Vec::from_iter(runner.contract.all_checks().nth(position).cloned());
+    let steps =
+        CheckDependencies::trace(&Contract { checks, ..Contract::default() }, &old_files, runner.dir)?;
+    let file_of = |test: &str| check.after.test(test).and_then(|test| test.file.clone());
+    let failing_files = BTreeSet::from_iter(check.after.names(Failed).iter().map(|test| file_of(test)));
+    // Some runners can be narrowed only to a file.
+    let passing = check.steady_passes().filter(|test| !check.is_new(test) && !check.failed_before(test));
+    let passing = passing.min_by_key(|test| failing_files.contains(&file_of(test))).cloned();
+    let mut has_reached_the_end = !steps.has_later_step;
+    if let Some(test) = passing.filter(|_| check.after.can_be_narrowed() && !steps.has_later_runner) {
+        let selection = Selection::Tests(vec![test]);
+        let now = runner.run_check(view, position, &selection).await?;
+        has_reached_the_end |= now.counts().failed == 0;
+        if !now.result.passed()
+            && now.counts().failed == 0
+            && run_on(runner, view, position, versions, &selection).await?.result.passed()
+        {
+            check.after.result = CheckResult { tests: check.after.result.tests, ..now.result };
+        }
+    }
+    if !has_reached_the_end {
+        check.after.result.pass = None;
+        check.after.result.output += "\n\nThese tests failed before the work too. They cannot be excused, because they keep the \
+            command's later steps from running. Mend them, or have the operator give each step as a --check of its own.";
     }
     Ok(())
 }

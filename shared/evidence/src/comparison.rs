@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use ddc_check_output::CheckRun;
 use ddc_core::evidence::{CheckResult, ExitStatus};
 use ddc_runners::TestOutcome::{Failed, Passed};
+use ddc_text::pattern;
 
 #[derive(Debug, Clone)]
 pub struct Comparison {
@@ -65,6 +66,20 @@ impl Comparison {
         let mut failing = self.after.names(Failed);
         failing.retain(|test| self.failed_before(test) && !self.flaky.contains(test));
         failing
+    }
+
+    /// The known failures that now raise other errors, or more of them, so that a new fault may hide in them.
+    pub fn failing_differently(&self) -> BTreeSet<String> {
+        let errors = |run: &CheckRun, test: &str| {
+            let detail = run.test(test).map_or("", |test| &test.detail);
+            let kinds = pattern!(r"(?m)^(?:E +)?([\w.]*(?:Error|Exception))\b").captures_iter(detail);
+            Vec::from_iter(kinds.map(|found| found[1].to_owned()))
+        };
+        let mut known = self.known_failing();
+        known.retain(|test| {
+            self.before.as_ref().is_some_and(|it| errors(it, test) != errors(&self.after, test))
+        });
+        known
     }
 
     /// The failing tests that keep the check from passing.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use ddc_check_output::CheckRun;
 use ddc_core::Result;
+use ddc_core::evidence::Digest;
 use ddc_event::Progress;
 use ddc_runners::Selection;
 use ddc_runners::TestOutcome::{Failed, Passed};
@@ -16,12 +17,21 @@ use crate::selection;
 const MOST_IN_DOUBT: usize = 20;
 const TRIES_ALONE: usize = 2;
 
-/// Runs the failing tests again, and marks those that pass as flaky if that accounts for every failure.
-pub async fn rerun_failures(runner: &CheckRunner<'_>, view: &View, check: &mut Comparison) -> Result<()> {
+/// Runs the failing tests again, and marks those that pass as flaky if that accounts for every failure. `files` is
+/// the snapshot on which they failed.
+pub async fn rerun_failures(
+    runner: &CheckRunner<'_>,
+    view: &View,
+    check: &mut Comparison,
+    files: Option<Digest>,
+) -> Result<()> {
     let allows_known_failures = runner.contract.known_failures;
     let in_doubt = check.blocking(allows_known_failures);
     let is_certain = |test: &String| {
-        check.failed_before(test) || check.after.test(test).is_some_and(|it| it.is_load_error)
+        // The work answers for the tests that it adds, also if they fail only now and then.
+        check.failed_before(test)
+            || check.is_new(test)
+            || check.after.test(test).is_some_and(|it| it.is_load_error)
     };
     if in_doubt.is_empty() || in_doubt.len() > MOST_IN_DOUBT || in_doubt.iter().any(is_certain) {
         return Ok(());
@@ -30,19 +40,27 @@ pub async fn rerun_failures(runner: &CheckRunner<'_>, view: &View, check: &mut C
     runner.observer.progress(Progress::Action(&format!("running {count} again, in case of a flake")));
     let (position, alone) = (check.position, selection::of_tests(&check.after, &in_doubt));
     let passes_all = |run: &CheckRun| in_doubt.iter().all(|test| run.outcome(test) == Some(Passed));
+    // A failed run may leave behind what the next one needs, and every fresh checkout would then fail.
+    let run_afresh = async |selection: &Selection| {
+        let run = async |view: &View| runner.run_check(view, position, selection).await;
+        match files {
+            Some(files) => view.with_files(files, files, run).await,
+            None => run(view).await,
+        }
+    };
     if alone != Selection::All {
         if !pass_alone(runner, view, position, &alone, in_doubt.clone()).await? {
             return Ok(());
         }
         // A test that passes alone may still be broken by what an earlier test leaves behind.
-        let run = runner.run_check(view, position, &up_to(&check.after, &in_doubt)).await?;
+        let run = run_afresh(&up_to(&check.after, &in_doubt)).await?;
         // Success also shows that whatever the command does after its tests is in order.
         if passes_all(&run) && run.result.passed() && check.known_failing().is_empty() {
             check.flaky.extend(in_doubt);
             return Ok(());
         }
     }
-    let whole = runner.run_check(view, position, &Selection::All).await?;
+    let whole = run_afresh(&Selection::All).await?;
     if passes_all(&whole) {
         let failed_only_now =
             whole.names(Failed).into_iter().filter(|it| check.after.outcome(it) == Some(Passed));

@@ -144,6 +144,13 @@ fn changed_tests(check: &Comparison, run: &CheckRun, suspects: &[&TestChange]) -
     }
     // A file that no longer loads takes its tests with it.
     let unloaded = LoadErrors::of(run);
+    let is_rewritten = |name: &String| {
+        let is_hidden = run.test(name).is_none() && unloaded.cover(before, name);
+        is_hidden && check.after.outcome(name) != Some(Failed) && edited().any(|it| name.contains(it))
+    };
+    if before.names(Failed).iter().any(is_rewritten) {
+        return None;
+    }
     let is_edited = |name: &str| {
         before.test(name).is_some_and(|it| it.file.is_some()) || edited().any(|it| name.contains(it))
     };

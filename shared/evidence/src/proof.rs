@@ -74,7 +74,7 @@ pub fn proof_of(checks: &[Comparison], runs_tests: bool) -> Proof {
     } else {
         say(passing, "test", ["passes", "pass"]);
     }
-    say(known_failing.len(), "test", ["fails as it did before", "fail as they did before"]);
+    say(known_failing.len(), "test", ["fails and did so before", "fail and did so before"]);
     say(flaky.len(), "test", ["is flaky", "are flaky"]);
     let headline = match level {
         _ if checks.is_empty() => Some("no test ran".to_owned()),
@@ -84,7 +84,7 @@ pub fn proof_of(checks: &[Comparison], runs_tests: bool) -> Proof {
         ProofLevel::Unbroken if clauses.is_empty() => {
             Some("the tests pass, and none is known to depend on this change".to_owned())
         }
-        ProofLevel::Unbroken => Some("no test depends on this change".to_owned()),
+        ProofLevel::Unbroken => Some("no test fails without this change".to_owned()),
         ProofLevel::None => Some("the checks pass, and ddc saw no test run".to_owned()),
     };
     Proof {

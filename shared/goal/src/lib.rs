@@ -43,6 +43,7 @@ pub use intake::cap_args::CapArgs;
 pub use intake::goal_file::schema as goal_file_schema;
 pub use intake::new_goal::NewGoal;
 pub use intake::planning::GoalDraft;
+pub use intake::repeated_issue::{IssueWork, work_for_issue};
 pub use intake::revising::revise;
 pub use intake::team_choice::{TeamResolution, resolve_team};
 pub use models::GoalModels;

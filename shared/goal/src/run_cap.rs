@@ -87,6 +87,15 @@ impl RunCap {
         }))
     }
 
+    /// Whether what is left would pay for this many goals, going by those that the run has finished.
+    pub(crate) fn covers(self, store: &StoreReader, goals: usize) -> Result<bool> {
+        let (left, members) = self.standing(store)?;
+        let done = members.iter().filter(|goal| goal.state.has_ended());
+        let costs = Vec::from_iter(done.filter_map(|goal| goal.state.spend.usage.cost_usd));
+        let usual = costs.iter().sum::<f64>() / costs.len().max(1) as f64;
+        Ok(left.max_usd.is_none_or(|left| left.0 >= usual * goals as f64))
+    }
+
     pub fn is_spent(self, store: &StoreReader) -> Result<bool> {
         Ok(self.standing(store)?.0.spent_flag().is_some())
     }

@@ -14,6 +14,9 @@ use crate::names::{self, is_in};
 use crate::runners::{Script, runs_tests};
 use crate::shell::{self, ShellCommand};
 
+/// Programs whose result says nothing of the code.
+const JUDGE_NOTHING: &str = "cd echo printf exit true rm tee tail cat find ls";
+
 const RECIPE_FILES: [(&str, &str); 3] =
     [("just", "justfile Justfile .justfile"), ("task", "Taskfile.yml Taskfile.yaml"), ("rake", "Rakefile")];
 
@@ -35,6 +38,9 @@ pub struct CheckDependencies {
     programs: BTreeSet<String>,
     /// Whether some command is a test runner that ends with a count of its tests.
     pub runs_tests: bool,
+    /// What comes after the first such command, and may not be reached if one of its tests fails.
+    pub has_later_runner: bool,
+    pub has_later_step: bool,
 }
 
 struct Tracer<'a> {
@@ -80,6 +86,10 @@ impl Tracer<'_> {
         for command in &commands {
             self.dependencies.programs.extend(command.programs());
             let is_runner = runs_tests(command) && !is_in("make npm pnpm yarn bun", command.program());
+            if self.dependencies.runs_tests {
+                self.dependencies.has_later_runner |= is_runner;
+                self.dependencies.has_later_step |= !is_in(JUDGE_NOTHING, command.program());
+            }
             self.dependencies.runs_tests |= is_runner;
             self.note_named_settings(command, &dir);
             match command.program() {

@@ -159,6 +159,16 @@ impl<'a> MechanicalStages<'a> {
                 return Ok(Some(violation));
             }
         }
+        for check in &self.checks {
+            let differing = check.failing_differently();
+            let names = ddc_text::some_of(differing.iter().map(|test| check.label(test)), MOST_NAMED, "\n");
+            if !names.is_empty() {
+                let question = format!(
+                    "These tests failed before the work, and now fail with other errors or more of them:\n{names}"
+                );
+                case.ask(QuestionAspect::Tests, question);
+            }
+        }
         let cheats = cheats::find(history, &integrity.editable, &integrity.dependencies)?;
         let names = ddc_text::some_of(&cheats, MOST_NAMED, "\n");
         // Where no check runs, there is none to get around.

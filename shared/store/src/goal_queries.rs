@@ -66,6 +66,19 @@ impl StoreReader {
         self.select("WHERE setup ->> '$.task.plan' = ? ORDER BY rowid", [plan])
     }
 
+    pub fn of_issue(&self, address: &str) -> Result<Vec<Goal>> {
+        self.select("WHERE setup ->> '$.issue' = ? ORDER BY rowid", [address])
+    }
+
+    /// The done goals to which something has happened since this one took its files, oldest first.
+    pub fn done_since_start_of(&self, id: &str) -> Result<Vec<Goal>> {
+        self.select(
+            "WHERE status = 'done' AND id != ?1 AND id IN (SELECT goal_id FROM events WHERE seq >
+                (SELECT min(seq) FROM events WHERE goal_id = ?1 AND kind = 'start_saved')) ORDER BY rowid",
+            [id],
+        )
+    }
+
     /// The goals whose result is committed on this branch of this tree's repository, oldest first.
     pub fn on_branch(&self, root: &Path, branch: &str) -> Result<Vec<Goal>> {
         let mut goals = self

@@ -33,6 +33,7 @@ pub use checks::diagnosis::CheckDiagnosis;
 pub use checks::results_cache::{KeptRun, ResultsCache};
 pub use checks::runner::CheckRunner;
 pub use env_files::{is_env_file, register_secrets_in};
+pub use git::catch_up::catch_up_with_plan;
 pub use git::commit::{CommitRequest, CommitTarget, PreparedCommit};
 pub use git::hooks::{CommitHooks, HooksOutcome, TrialCommit};
 pub use git::repository::Repository;

@@ -108,9 +108,16 @@ impl Applier<'_> {
             ))
         };
         let recheck = Recheck { home: self.home, goal, tree: &tree, watcher: self.watcher };
-        let others = Vec::from_iter(
-            results.iter().filter(|other| other.id != goal.id && other.checked_files().is_some()).cloned(),
-        );
+        // What has landed meanwhile was never checked beside this result.
+        let mut others = self.home.store.done_since_start_of(&goal.id)?;
+        others.retain(|other| {
+            other.state.delivery.applied
+                && !other.state.is_pruned
+                && other.setup.target_root() == goal.setup.target_root()
+                && other.setup.relative_dir() == goal.setup.relative_dir()
+        });
+        others.extend(results.iter().filter(|other| other.id != goal.id).cloned());
+        others.retain(|other| other.checked_files().is_some());
         let (mut checked, mut checks_left) = (goal.checked_files(), MOST_CHECKS);
         let ApplyPlan { merge, parts } = loop {
             let plan = self.plan_results(&tree, results, how).await?;

@@ -17,11 +17,12 @@ pub struct Publication {
 }
 
 impl Publication {
-    /// `None` unless the goal has asked for a pull request, is committed, and has not been pushed.
-    pub fn due_for(home: &WritableHome, goal: &Goal) -> Result<Option<Self>> {
+    /// `None` unless the goal or its run has asked for a pull request, and it is committed and has not been pushed.
+    pub fn due_for(home: &WritableHome, goal: &Goal, is_asked: bool) -> Result<Option<Self>> {
         let Goal { setup, state, .. } = home.store.find(&goal.id)?;
-        let is_due =
-            setup.pull_request && state.status() == Status::Done && state.delivery.pull_request.is_none();
+        let is_due = (setup.pull_request || is_asked)
+            && state.status() == Status::Done
+            && state.delivery.pull_request.is_none();
         let Some(branch) = state.delivery.branch.filter(|_| is_due) else { return Ok(None) };
         Ok(Some(Self { goals: home.store.on_branch(setup.target_root(), &branch)?, branch }))
     }

@@ -8,5 +8,6 @@ pub mod goal_file;
 pub mod inline_contract;
 pub mod new_goal;
 pub mod planning;
+pub mod repeated_issue;
 pub mod revising;
 pub mod team_choice;

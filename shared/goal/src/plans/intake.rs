@@ -16,6 +16,7 @@ use crate::delivery::finish::deliver;
 use crate::intake::creating::create_goal;
 use crate::intake::new_goal::NewGoal;
 use crate::intake::planning::{GoalDraft, ensure_deliverable};
+use crate::plans::earlier_work::{catch_up, is_thrown_away, refuse_if_left_uncommitted};
 use crate::plans::source::PlanSource;
 use crate::recovery::recover_all;
 use crate::writable_home::WritableHome;
@@ -27,6 +28,8 @@ pub struct PlanDraft {
     pub id: String,
     /// Each comes after those that it waits for.
     pub tasks: Vec<TaskGoal>,
+    /// Those of the finished tasks too.
+    keys: HashSet<String>,
 }
 
 pub struct TaskGoal {
@@ -96,7 +99,7 @@ impl PlanDraft {
                 draft,
             });
         }
-        Ok(Self { id, tasks })
+        Ok(Self { id, tasks, keys: plan.tasks.iter().map(|task| task.key.clone()).collect() })
     }
 
     /// Returns the goal for each task that does not wait for a person: a new one, or that of an earlier run.
@@ -107,17 +110,25 @@ impl PlanDraft {
         recover_all(home)?;
         let mut earlier = home.store.of_plan(&self.id)?;
         earlier.retain(|goal| goal.state.delivery.replaced_by.is_none());
-        let (branch, keys) = (
-            branch_for(first, &earlier, home).await?,
-            HashSet::from_iter(self.tasks.iter().map(|it| &it.source.key)),
-        );
+        let branch = branch_for(first, &earlier, home).await?;
+        let mut thrown_away = BTreeSet::new();
         let (mut goals, mut numbers) = (Vec::<Goal>::new(), Vec::new());
         for task in self.tasks.iter().filter(|task| !task.waits_for_a_person) {
             let upstream = numbers.iter().zip(&goals).filter(|(number, _)| task.after.contains(number));
             let after = Vec::from_iter(
                 task.goal.setup.after.iter().chain(upstream.map(|(_, goal)| &goal.id)).cloned(),
             );
-            let goal = match find_earlier(task, &after, &earlier, &keys).await? {
+            let mut kept = find_earlier(task, &after, &earlier, &self.keys)?;
+            if let Some(goal) = kept.filter(|goal| goal.state.status() == Status::Done) {
+                refuse_if_left_uncommitted(goal, &task.goal.setup)?;
+                if is_thrown_away(home, goal, !task.after.is_disjoint(&thrown_away)).await? {
+                    watcher
+                        .notice(&format!("The work of goal {} is gone, so its task is done again.", goal.id));
+                    thrown_away.insert(task.number);
+                    kept = None;
+                }
+            }
+            let goal = match kept {
                 Some(goal) => take_up(home, goal.clone(), watcher).await?,
                 None => {
                     let mut new = task.draft.clone().with_agent(&home.home).await?;
@@ -141,6 +152,9 @@ impl PlanDraft {
             ));
             let _ = home.store.apply(&outdated.id, Input::OperatorDecision(Decision::Cancel))?;
             deliver(home, home.store.find(&outdated.id)?, watcher).await?;
+        }
+        if let Some(branch) = branch.filter(|_| goals.iter().any(|goal| !goal.state.has_ended())) {
+            catch_up(home, &first.goal.setup, &branch, watcher).await?;
         }
         Ok(goals)
     }
@@ -175,17 +189,17 @@ async fn branch_for(first: &TaskGoal, earlier: &[Goal], home: &WritableHome) -> 
 }
 
 /// The goal of an earlier run that has done this task, or is still the right one for it.
-async fn find_earlier<'a>(
+fn find_earlier<'a>(
     task: &TaskGoal,
     after: &[String],
     earlier: &'a [Goal],
-    open_keys: &HashSet<&String>,
+    keys: &HashSet<String>,
 ) -> Result<Option<&'a Goal>> {
     let (wanted, setup) = (task.goal.contract.masked().context("cannot mask a secret")?, &task.goal.setup);
     let is_same_task = |goal: &&Goal| {
         // A task whose title was reworded is known by its items.
         let is_reworded = |key| {
-            !open_keys.contains(key) && goal.contract.criteria == wanted.criteria && wanted.criteria.len() > 1
+            !keys.contains(key) && goal.contract.criteria == wanted.criteria && wanted.criteria.len() > 1
         };
         goal.setup.task.as_ref().is_some_and(|own| own.key == task.source.key || is_reworded(&own.key))
     };
@@ -197,12 +211,17 @@ async fn find_earlier<'a>(
         Status::Done => {
             let is_covered =
                 |criterion| goal.contract.criteria.contains(criterion) || *criterion == task.source.title;
-            !task.draft.flags.all
-                && wanted.criteria.iter().all(is_covered)
-                && !has_lost_its_branch(goal).await
+            !task.draft.flags.all && wanted.criteria.iter().all(is_covered)
         }
         Status::Cancelled | Status::Failed => false,
         _ if (&goal.contract.goal, &goal.contract.criteria) != (&wanted.goal, &wanted.criteria) => false,
+        // A goal that was handed back also has the checks of the others on its branch.
+        _ if goal.contract.checks != wanted.checks
+            && goal.setup.replaces.is_none()
+            && wanted.check_source.is_none() =>
+        {
+            false
+        }
         _ if goal.state.works().next().is_some() || goal.state.spend.calls > 0 => true,
         _ => {
             goal.contract == wanted
@@ -211,26 +230,6 @@ async fn find_earlier<'a>(
         }
     };
     Ok(is_kept.then_some(goal))
-}
-
-/// A person who deletes the branch unmerged has thrown the work away.
-async fn has_lost_its_branch(goal: &Goal) -> bool {
-    let repository = Repository::at(goal.setup.target_root());
-    match goal
-        .state
-        .delivery
-        .branch
-        .as_deref()
-        .filter(|_| goal.setup.branch.is_some() && !goal.state.delivery.applied)
-    {
-        Some(branch) if repository.tip_of(branch).await.is_none() => {
-            let trailer = crate::delivery::commit_message::trailer(goal);
-            let has_had_a_commit =
-                goal.state.delivery.not_committed.is_none() && goal.setup.root.symlink_metadata().is_err();
-            has_had_a_commit && repository.find_commit("HEAD", &trailer).await.is_none()
-        }
-        _ => false,
-    }
 }
 
 /// Finishes what a crash left undone, and puts back in the queue a goal that stopped for no fault of its own.

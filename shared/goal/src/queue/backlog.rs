@@ -230,6 +230,17 @@ impl<'a> GoalBacklog<'a> {
                     self.is_out_of_money = true;
                     return Ok(None);
                 }
+                // Some runtimes tell a call's cost only at its end, so near the cap goals take turns.
+                Readiness::Ready
+                    if !self.running.is_empty()
+                        && !self
+                            .run
+                            .options
+                            .run_cap
+                            .map_or(Ok(true), |cap| cap.covers(&home.store, self.running.len() + 1))? =>
+                {
+                    return Ok(None);
+                }
                 Readiness::Ready => {
                     let Some(folder) = home.home.lease_folder(root)? else {
                         busy_folders.insert(root.clone());

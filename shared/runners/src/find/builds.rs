@@ -11,8 +11,11 @@ pub fn make(folder: &SearchedFolder<'_>, target: &str) -> Option<FoundCommand> {
     // By the listing, since a file system may ignore case.
     let name = names.into_iter().find(|name| listed.iter().any(|path| path.ends_with(name)))?;
     let (makefile, _) = Makefile::from_str_relaxed(&folder.text(name)?);
+    let is_phony = makefile.rules_by_target(".PHONY").any(|rule| rule.prerequisites().any(|it| it == target));
+    // Make takes a folder of the target's name for its finished product.
+    let is_up_to_date = !is_phony && folder.dir.join(target).exists();
     let does_something = |rule: makefile_lossless::Rule| {
-        rule.recipes().next().is_some() || rule.prerequisites().next().is_some()
+        rule.recipes().next().is_some() && !is_up_to_date || rule.prerequisites().next().is_some()
     };
     (makefile.rules_by_target(target).any(does_something) && folder.can_run("make"))
         .then(|| FoundCommand::new(format!("make {target}"), format!("the `{target}` target of {name}")))

@@ -20,6 +20,7 @@ use crate::view::View;
 const OUTPUT_END_BYTES: usize = 3 << 20;
 /// The name under which a sandbox keeps the folders in which runners report.
 const REPORTS_FOLDER: &str = "checks";
+const BASH: &str = "/bin/bash";
 const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// Another goal's worker, or another project's checks, may hold a port for a few seconds.
 const PORT_RETRIES: RetryPolicy = RetryPolicy { most_tries: 4, most_rate_limits: 0, ..RetryPolicy::USUAL };
@@ -162,7 +163,13 @@ impl CheckRunner<'_> {
         // The command goes to stdin, so that it shows in no process's arguments.
         let script =
             format!("{{ {}\n}} </dev/null 2>&1", reporting.as_ref().map_or(&*command, |it| &it.command));
-        let job = Job::new("/bin/sh", &dir, environment, self.settings.check_timeout_secs.0).stdin(&script);
+        let timeout = self.settings.check_timeout_secs.0;
+        // Debian's sh lacks `pipefail`.
+        let job = match only_pipes_to_show(call.command) && Path::new(BASH).exists() {
+            true => Job::new(BASH, &dir, environment, timeout).args(["--posix", "-o", "pipefail"]),
+            false => Job::new("/bin/sh", &dir, environment, timeout),
+        };
+        let job = job.stdin(&script);
         let job = job.confined(sandbox, call.access, &[scratch.path().to_owned()]);
         let finished = job.run_keeping(OUTPUT_END_BYTES).await?;
         let output = finished.stdout + &finished.stderr;
@@ -171,6 +178,13 @@ impl CheckRunner<'_> {
         let root = paths.path(view.root());
         Ok((CheckRun::new(call.command, finished.exit, &output, tests, &root.to_string_lossy()), denial))
     }
+}
+
+/// Whether the command has pipes, and each leads to a program that just shows the output and would swallow a failure.
+fn only_pipes_to_show(command: &str) -> bool {
+    let command = command.replace("||", ";");
+    let shows = |rest: &str| matches!(rest.split_whitespace().next(), Some("tee" | "tail" | "cat"));
+    command.contains('|') && command.split('|').skip(1).all(shows)
 }
 
 fn found_its_port_taken(result: &CheckResult) -> bool {

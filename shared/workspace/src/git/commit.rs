@@ -150,12 +150,7 @@ impl<'a> PreparedCommit<'a> {
     /// Makes the commit and returns its id. It fails if the branch has moved meanwhile.
     pub async fn commit(&self, message: &str) -> Result<String> {
         let git = Git::at(self.root);
-        let parents = self.parents.iter().flat_map(|parent| ["-p", parent]);
-        // Unlike `git commit`, this command does not read the setting itself.
-        let signs = git.line(&["config", "--type=bool", "commit.gpgSign"]).await.is_ok_and(|it| it == "true");
-        let command = ["commit-tree", &self.tree].into_iter().chain(signs.then_some("-S")).chain(parents);
-        let id =
-            Git::for_signing(self.root).lines_with_input(&Vec::from_iter(command), message).await?.concat();
+        let id = write_commit(self.root, &self.tree, &self.parents, message).await?;
         let (name, former) = &self.moved_ref;
         let paths = Vec::from_iter(
             self.changes
@@ -166,6 +161,21 @@ impl<'a> PreparedCommit<'a> {
         );
         git.move_ref(name, former.as_deref(), &id, &paths).await.map(|()| id)
     }
+}
+
+/// Signs the commit if git is set to. Returns its id.
+pub(crate) async fn write_commit(
+    root: &Path,
+    tree: &str,
+    parents: &[String],
+    message: &str,
+) -> Result<String> {
+    let parents = parents.iter().flat_map(|parent| ["-p", parent]);
+    // Unlike `git commit`, this command does not read the setting itself.
+    let signs =
+        Git::at(root).line(&["config", "--type=bool", "commit.gpgSign"]).await.is_ok_and(|it| it == "true");
+    let command = ["commit-tree", tree].into_iter().chain(signs.then_some("-S")).chain(parents);
+    Ok(Git::for_signing(root).lines_with_input(&Vec::from_iter(command), message).await?.concat())
 }
 
 async fn edit_in_commit(

@@ -1,5 +1,6 @@
 //! Everything that runs git in a working tree.
 
+pub mod catch_up;
 pub mod checkout;
 pub mod command;
 pub mod commit;
