@@ -65,7 +65,7 @@ pub fn in_full(story: &Story<'_>, sub_goals: &[Goal], common: &Common) -> Page {
 /// The tests that a person should know by name, and then the proof in words.
 pub fn proof(page: &mut Page, proof: Option<&Proof>) {
     let Some(proof) = proof else { return };
-    listing(page, "Tests that fail as they did before", &proof.known_failing);
+    listing(page, "Tests that failed before too", &proof.known_failing);
     listing(page, "Flaky tests", &proof.flaky);
     listing(page, "New tests that pass without the change too", &proof.idle);
     page.section("Proof");
