@@ -85,7 +85,7 @@ async fn run_afresh(
 ) -> Result<CheckRun> {
     runner.observer.progress(Progress::Action("running the checks on the files as they were"));
     let run = run_on(runner, view, position, versions, &Selection::All).await?;
-    let kept = KeptRun { run, changes_no_file: false };
+    let kept = KeptRun { run, changes_no_file: false, is_confirmed: false };
     ResultsCache::new(runner, view).put(position, versions.old, &kept);
     Ok(kept.run)
 }
@@ -118,12 +118,17 @@ async fn confirm_old_failures(
     let decides_the_verdict = runner.contract.prove || is_unchanged || !check.known_failing().is_empty();
     // A load error is no matter of chance, and a whole run is too dear to spend on a label.
     let is_cheap = selection != Selection::All && before.each_test().all(|(_, test)| !test.is_load_error);
-    if !decides_the_verdict && !is_cheap {
+    let cache = ResultsCache::new(runner, view);
+    let kept = cache.get(position, versions.old);
+    if !decides_the_verdict && (!is_cheap || kept.as_ref().is_some_and(|it| it.is_confirmed)) {
         return Ok(());
     }
     let fail_again = |run: CheckRun| failed.iter().all(|test| run.outcome(test) == Some(Failed));
     if selection != Selection::All && fail_again(run_on(runner, view, position, versions, &selection).await?)
     {
+        if let Some(kept) = kept {
+            cache.put(position, versions.old, &KeptRun { is_confirmed: true, ..kept });
+        }
         return Ok(());
     }
     let again = run_afresh(runner, view, position, versions).await?;

@@ -60,7 +60,7 @@ pub fn keep_results<'a>(
     let cache = ResultsCache::new(runner, view);
     for (position, run) in runs.into_iter().filter(|(_, run)| run.tests.is_some()) {
         let changes_no_file = cache.has_the_same_sources(Span { before: files, after: other_end });
-        let mut kept = KeptRun { run: run.clone(), changes_no_file };
+        let mut kept = KeptRun { run: run.clone(), changes_no_file, is_confirmed: false };
         // What this verdict has excused, another may not.
         kept.run.result.pass.take_if(|pass| *pass);
         cache.put(position, files, &kept);

@@ -26,6 +26,8 @@ pub struct KeptRun {
     pub run: CheckRun,
     /// The checks were seen to write nothing but caches, so a goal learns nothing more by running them again.
     pub changes_no_file: bool,
+    /// Its failures were seen twice.
+    pub is_confirmed: bool,
 }
 
 /// A missing or damaged entry only costs a run, so nothing here fails.
