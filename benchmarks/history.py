@@ -161,7 +161,7 @@ def median_time(results: list[Result]) -> str:
     ratio = statistics.median(timing.in_suite_runs for timing in timings)
     seconds = statistics.median(timing.suite_seconds for timing in timings)
     counts = [timing.whole_runs for timing in timings if timing.whole_runs is not None]
-    counted = f"; whole runs of the check: {statistics.median(counts):g}" if counts else ""
+    counted = f"; runs of the check, some narrowed by hooks: {statistics.median(counts):g}" if counts else ""
     return f"{ratio:.1f}, of {seconds:.1f} s each{counted}"
 
 

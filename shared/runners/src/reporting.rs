@@ -29,8 +29,10 @@ pub struct Reporting {
 
 impl Reporting {
     pub fn prepare(request: &ReportRequest<'_>) -> io::Result<Self> {
-        let mut variables = hooks::install(request)?;
-        variables.extend(go_hook::install(request)?);
+        let variables = match may_start_a_runner(request.command) {
+            true => hooks::install(request)?.into_iter().chain(go_hook::install(request)?).collect(),
+            false => vec![],
+        };
         let any_test = Selection::Tests(vec!["target > test".into()]);
         // Runners print the folder's path with its links resolved.
         let resolved = (request.dir == request.child_dir).then(|| request.dir.canonicalize().ok()).flatten();
@@ -97,4 +99,12 @@ impl Reporting {
             });
         }
     }
+}
+
+/// Writing the hooks takes longer than a check that only looks at files.
+fn may_start_a_runner(command: &str) -> bool {
+    const START_NOTHING: [&str; 11] =
+        ["[", "cat", "cmp", "diff", "echo", "false", "grep", "ls", "test", "true", "wc"];
+    let mut programs = command.split([';', '&', '|', '\n']).filter_map(|step| step.split_whitespace().next());
+    command.contains(['(', '`']) || programs.any(|program| !START_NOTHING.contains(&program))
 }
